@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.18)
+project(leasetrace VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A forensic and replay debugger for GPU schedulers")
+
+set(LEASETRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(LEASETRACE_WERROR "Treat warnings as errors" OFF)
+option(LEASETRACE_TESTS "Build the unit tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE LEASETRACE_VERSION="${PROJECT_VERSION}")
+# Hooks share one signature and tables leave trailing fields zero, hence the two exceptions.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wformat-security -Wno-unused-parameter -Wno-missing-field-initializers
+                    -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. $<$<BOOL:${LEASETRACE_WERROR}>:-Werror>)
+if(LEASETRACE_SANITIZE)
+  add_compile_options(-fsanitize=${LEASETRACE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${LEASETRACE_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 libzstd)
+pkg_check_modules(PARSERS REQUIRED IMPORTED_TARGET libpcre2-8 zlib jansson expat libarchive)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
+
+include(cmake/Layers.cmake)
+
+# One target a layer, so that an upward call fails to link.
+add_layer(core PkgConfig::CORE Threads::Threads m)
+add_layer(parsers leasetrace_core PkgConfig::PARSERS)
+add_layer(replay leasetrace_parsers)
+add_layer(reports leasetrace_replay)
+
+list_parts(families "parsers/*/family.c" "parsers/(.*)/family.c")
+list_parts(checks "replay/checks/check_*.c" "check_(.*)[.]c")
+list_parts(commands "cli/commands/*.c" "commands/(.*)[.]c")
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(leasetrace ${cli_sources})
+target_link_libraries(leasetrace PRIVATE leasetrace_reports PkgConfig::EDIT)
+
+# Each file here adds one optional or separate thing to the build.
+file(GLOB extras CONFIGURE_DEPENDS cmake/extras/*.cmake)
+foreach(extra ${extras})
+  include(${extra})
+endforeach()
+
+if(LEASETRACE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

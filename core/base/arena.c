@@ -1,0 +1,53 @@
+#include "core/base/arena.h"
+
+enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20 };
+
+typedef struct ArenaChunk {
+    struct ArenaChunk *older;
+    size_t size;
+} ArenaChunk;
+
+static void add_chunk(Arena *arena, size_t wanted) {
+    size_t size = arena->chunks ? MIN(arena->chunks->size * 2, LARGEST_CHUNK) : FIRST_CHUNK;
+    size = MAX(size, wanted);
+    ArenaChunk *chunk = xcalloc(1, sizeof *chunk + size);
+    *chunk = (ArenaChunk){arena->chunks, size};
+    *arena = (Arena){chunk, (char *)(chunk + 1), size};
+}
+
+void *arena_alloc(Arena *arena, size_t size) {
+    size = (size + 7) & ~(size_t)7;
+    if (!arena->next || size > arena->left)
+        add_chunk(arena, size);
+    void *block = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return block;
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t size) {
+    void *copy = arena_alloc(arena, size);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_string(Arena *arena, const char *text, size_t length) {
+    char *copy = arena_alloc(arena, length + 1);
+    return length ? memcpy(copy, text, length) : copy;
+}
+
+void arena_adopt(Arena *into, Arena *from) {
+    ArenaChunk **last = &from->chunks;
+    while (*last)
+        last = &(*last)->older;
+    *last = into->chunks;
+    into->chunks = from->chunks;
+    *from = (Arena){0};
+}
+
+void arena_free(Arena *arena) {
+    for (ArenaChunk *chunk = arena->chunks, *older; chunk; chunk = older) {
+        older = chunk->older;
+        free(chunk);
+    }
+    *arena = (Arena){0};
+}

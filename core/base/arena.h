@@ -1,0 +1,21 @@
+/* Small objects cut from chunks that are freed together. All zero is an empty arena. */
+#pragma once
+
+#include "core/base/memory.h"
+
+typedef struct Arena {
+    struct ArenaChunk *chunks;
+    char *next;
+    size_t left;
+} Arena;
+
+/* Zeroed, aligned to 8 bytes, and at a fixed address until arena_free. */
+__attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
+void *arena_copy(Arena *arena, const void *data, size_t size);
+/* A NUL-terminated copy. */
+char *arena_string(Arena *arena, const char *text, size_t length);
+/* Moves every chunk of `from` into `into`, leaving `from` empty. */
+void arena_adopt(Arena *into, Arena *from);
+void arena_free(Arena *arena);
+
+#define arena_new(arena, type) ((type *)arena_alloc(arena, sizeof(type)))

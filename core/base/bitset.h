@@ -1,0 +1,50 @@
+/* A set of small integers that grows as needed. All zero is empty. */
+#pragma once
+
+#include "core/base/memory.h"
+
+typedef VEC(uint64_t) Bitset;
+
+static inline uint64_t bitset_word(const Bitset *set, size_t word) {
+    return word < set->count ? set->items[word] : 0;
+}
+
+static inline bool bitset_has(const Bitset *set, size_t bit) {
+    return bitset_word(set, bit / 64) >> (bit % 64) & 1;
+}
+
+static inline void bitset_put(Bitset *set, size_t bit, bool present) {
+    vec_extend(set, bit / 64 + 1);
+    uint64_t mask = (uint64_t)1 << (bit % 64);
+    set->items[bit / 64] = (set->items[bit / 64] & ~mask) | (present ? mask : 0);
+}
+
+/* `set` becomes the members that `a` and `b` have in common; it may be either of them. */
+static inline void bitset_intersect(Bitset *set, const Bitset *a, const Bitset *b) {
+    size_t count = MIN(a->count, b->count);
+    vec_reserve(set, count);
+    for (size_t i = 0; i < count; i++)
+        set->items[i] = a->items[i] & b->items[i];
+    set->count = count;
+}
+
+static inline void bitset_unite(Bitset *set, const Bitset *other) {
+    vec_extend(set, other->count);
+    for (size_t i = 0; i < other->count; i++)
+        set->items[i] |= other->items[i];
+}
+
+/* The smallest member that is `from` or more, or SIZE_MAX. */
+static inline size_t bitset_next(const Bitset *set, size_t from) {
+    size_t word = from / 64;
+    uint64_t bits = bitset_word(set, word) & (~(uint64_t)0 << (from % 64));
+    while (!bits) {
+        if (++word >= set->count)
+            return SIZE_MAX;
+        bits = set->items[word];
+    }
+    return word * 64 + (size_t)__builtin_ctzll(bits);
+}
+
+#define BITSET_EACH(bit, set)                                                                      \
+    for (size_t bit = bitset_next(set, 0); bit != SIZE_MAX; bit = bitset_next(set, bit + 1))

@@ -1,0 +1,14 @@
+#include "core/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void error_set(Error *error, const char *format, ...) {
+    /* Through a copy, so that a caller may wrap the message that is already there. */
+    Error wrapped;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(wrapped.message, sizeof wrapped.message, format, arguments);
+    va_end(arguments);
+    *error = wrapped;
+}

@@ -1,0 +1,23 @@
+#include "core/base/heap.h"
+
+void heap_push(Heap *heap, HeapItem item) {
+    vec_push(heap, item);
+    size_t at = heap->count - 1;
+    for (; at > 0 && heap_before(&item, &heap->items[(at - 1) / 2]); at = (at - 1) / 2)
+        heap->items[at] = heap->items[(at - 1) / 2];
+    heap->items[at] = item;
+}
+
+HeapItem heap_pop(Heap *heap) {
+    HeapItem first = heap->items[0], last = heap->items[--heap->count];
+    size_t at = 0;
+    for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+        if (child + 1 < heap->count && heap_before(&heap->items[child + 1], &heap->items[child]))
+            child++;
+        if (!heap_before(&heap->items[child], &last))
+            break;
+        heap->items[at] = heap->items[child];
+    }
+    heap->items[at] = last;
+    return first;
+}

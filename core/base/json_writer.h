@@ -1,0 +1,35 @@
+/* Writes JSON into a Text, and on to a file if one is given. Any bytes become valid JSON.
+ * Each function takes the key, or NULL inside an array and at the top. */
+#pragma once
+
+#include "core/base/names.h"
+#include "core/base/text.h"
+#include "core/base/timestamp.h"
+
+#include <stdio.h>
+
+typedef struct JsonWriter {
+    FILE *file;     /* NULL: everything stays in `text` */
+    int line_depth; /* values nested up to this deep each start a line */
+    Text text;
+    int depth;
+    bool needs_comma;
+} JsonWriter;
+
+void jw_object(JsonWriter *json, const char *key);
+void jw_end_object(JsonWriter *json);
+void jw_array(JsonWriter *json, const char *key);
+void jw_end_array(JsonWriter *json);
+void jw_slice(JsonWriter *json, const char *key, Slice value);
+void jw_int(JsonWriter *json, const char *key, int64_t value);
+void jw_bool(JsonWriter *json, const char *key, bool value);
+void jw_null(JsonWriter *json, const char *key);
+/* These write null for NULL, NO_NAME, NAN, and NO_TIME or FOREVER. */
+void jw_string(JsonWriter *json, const char *key, const char *value);
+void jw_name(JsonWriter *json, const char *key, const Names *names, Name value);
+void jw_double(JsonWriter *json, const char *key, double value);
+void jw_time(JsonWriter *json, const char *key, Time value);
+
+/* Opens a command's result, with its "schema" key; jw_end_result closes, writes and frees it. */
+JsonWriter jw_result(FILE *file);
+void jw_end_result(JsonWriter *json);

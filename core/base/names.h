@@ -1,0 +1,65 @@
+/* Interned strings: equal text gives the same small integer. All zero is an empty table.
+ * A comma-separated list is a name too, so equal lists are stored and split only once.
+ * One thread at a time may add names; text, once added, stays at its address. */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/map.h"
+#include "core/base/slice.h"
+
+typedef uint32_t Name;
+enum { NO_NAME = 0 }; /* the empty string: absent or unknown */
+
+typedef struct NameList {
+    const Name *items;
+    size_t count;
+} NameList;
+
+typedef struct Names {
+    VEC(const char *) texts; /* by Name - 1; each is preceded by its uint32_t length */
+    struct NameSlot *slots;
+    size_t slot_count;
+    Map list_of_name; /* index into `lists`, plus 1 */
+    VEC(NameList) lists;
+    Arena arena;
+} Names;
+
+Name names_add(Names *names, Slice text);
+/* The same, with slice_hash(text) worked out already, perhaps on another thread. */
+Name names_add_hashed(Names *names, Slice text, uint64_t hash);
+PRINTF_LIKE(2) Name names_printf(Names *names, const char *format, ...);
+/* NO_NAME if the text was never added. */
+Name names_find(const Names *names, Slice text);
+NameList names_list(Names *names, Name list);
+bool names_list_has(Names *names, Name list, Name item);
+void names_free(Names *names);
+
+static inline Name names_add_string(Names *names, const char *text) {
+    return text ? names_add(names, slice_of(text)) : NO_NAME;
+}
+
+/* NUL-terminated; "" for NO_NAME. */
+static inline const char *names_text(const Names *names, Name name) {
+    return name ? names->texts.items[name - 1] : "";
+}
+
+static inline Slice names_slice(const Names *names, Name name) {
+    const char *text = names_text(names, name);
+    uint32_t length = 0;
+    if (name)
+        memcpy(&length, text - sizeof length, sizeof length);
+    return (Slice){text, length};
+}
+
+/* A number for each name, 0 until it is set. Faster than a Map where most names have one. */
+typedef VEC(uint32_t) NameTable;
+
+static inline uint32_t name_table_get(const NameTable *table, Name name) {
+    return name < table->count ? table->items[name] : 0;
+}
+
+static inline void name_table_set(NameTable *table, Name name, uint32_t value) {
+    if (name >= table->count)
+        vec_extend(table, (size_t)name + 256);
+    table->items[name] = value;
+}

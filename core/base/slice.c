@@ -1,0 +1,163 @@
+#include "core/base/slice.h"
+
+#include <math.h>
+#include <strings.h>
+
+bool slice_ends(Slice slice, const char *suffix) {
+    size_t length = strlen(suffix);
+    return slice.length >= length && slice_is(slice_from(slice, slice.length - length), suffix);
+}
+
+bool slice_is_nocase(Slice slice, const char *text) {
+    return slice.length == strlen(text) &&
+           (slice.length == 0 || strncasecmp(slice.data, text, slice.length) == 0);
+}
+
+bool slice_contains(Slice slice, const char *needle) {
+    return slice_cut(slice, needle, NULL, NULL);
+}
+
+Slice slice_trim(Slice slice) {
+    while (slice.length && is_blank(slice.data[0]))
+        slice = slice_from(slice, 1);
+    while (slice.length && is_blank(slice.data[slice.length - 1]))
+        slice.length--;
+    return slice;
+}
+
+static bool split_at(Slice slice, const char *at, size_t width, Slice *before, Slice *after) {
+    if (!at)
+        return false;
+    size_t offset = (size_t)(at - slice.data);
+    if (before)
+        *before = slice_first(slice, offset);
+    if (after)
+        *after = slice_from(slice, offset + width);
+    return true;
+}
+
+bool slice_cut(Slice slice, const char *separator, Slice *before, Slice *after) {
+    size_t width = strlen(separator);
+    return slice.length && split_at(slice, memmem(slice.data, slice.length, separator, width),
+                                    width, before, after);
+}
+
+bool slice_cut_last(Slice slice, char separator, Slice *before, Slice *after) {
+    return slice.length &&
+           split_at(slice, memrchr(slice.data, separator, slice.length), 1, before, after);
+}
+
+bool slice_take_word(Slice *cursor, Slice *word) {
+    size_t start = 0;
+    while (start < cursor->length && is_blank(cursor->data[start]))
+        start++;
+    size_t end = start;
+    while (end < cursor->length && !is_blank(cursor->data[end]))
+        end++;
+    if (end == start)
+        return false;
+    *word = (Slice){cursor->data + start, end - start};
+    *cursor = slice_from(*cursor, end);
+    return true;
+}
+
+bool slice_take_int(Slice *cursor, int64_t *value) {
+    Slice rest = *cursor;
+    bool negative = slice_take(&rest, "-");
+    int64_t number = 0;
+    size_t used = 0;
+    for (; used < rest.length && is_digit(rest.data[used]); used++)
+        if (__builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, rest.data[used] - '0', &number))
+            return false;
+    if (used == 0)
+        return false;
+    *value = negative ? -number : number;
+    *cursor = slice_from(rest, used);
+    return true;
+}
+
+bool slice_take_digits(Slice *cursor, size_t count, int *value) {
+    if (cursor->length < count)
+        return false;
+    int number = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_digit(cursor->data[i]))
+            return false;
+        number = number * 10 + (cursor->data[i] - '0');
+    }
+    *value = number;
+    *cursor = slice_from(*cursor, count);
+    return true;
+}
+
+bool slice_to_int(Slice slice, int64_t *value) {
+    int64_t number;
+    if (!slice_take_int(&slice, &number) || slice.length)
+        return false;
+    *value = number;
+    return true;
+}
+
+bool slice_to_double(Slice slice, double *value) {
+    int64_t whole;
+    if (slice_to_int(slice, &whole)) {
+        *value = (double)whole;
+        return true;
+    }
+    char copy[64];
+    if (slice.length == 0 || slice.length >= sizeof copy || is_blank(slice.data[0]))
+        return false;
+    memcpy(copy, slice.data, slice.length);
+    copy[slice.length] = '\0';
+    char *end;
+    double number = strtod(copy, &end);
+    if (end != copy + slice.length || !isfinite(number))
+        return false;
+    *value = number;
+    return true;
+}
+
+size_t slice_count_byte(Slice slice, char byte) {
+    /* Byte-wide sums over short stretches are what the compiler turns into vector code. */
+    enum { STRETCH = 224 };
+    size_t count = 0, at = 0;
+    for (; at + STRETCH <= slice.length; at += STRETCH) {
+        uint8_t found = 0;
+        for (size_t i = 0; i < STRETCH; i++)
+            found += slice.data[at + i] == byte;
+        count += found;
+    }
+    for (; at < slice.length; at++)
+        count += slice.data[at] == byte;
+    return count;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ (hash >> 32);
+}
+
+static uint64_t load(const char *at, size_t size) {
+    uint64_t word = 0;
+    memcpy(&word, at, size);
+    return word;
+}
+
+uint64_t slice_hash(Slice slice) {
+    const char *at = slice.data;
+    size_t length = slice.length;
+    uint64_t hash = length * 0xff51afd7ed558ccdU;
+    /* The last load overlaps the one before it, so no byte-by-byte tail is needed. */
+    if (length >= 8) {
+        for (size_t i = 0; i + 8 < length; i += 8)
+            hash = mix(hash, load(at + i, 8));
+        hash = mix(hash, load(at + length - 8, 8));
+    } else if (length >= 4) {
+        hash = mix(hash, load(at, 4) << 32 | load(at + length - 4, 4));
+    } else if (length > 0) {
+        hash =
+            mix(hash, load(at, 1) << 16 | load(at + length / 2, 1) << 8 | load(at + length - 1, 1));
+    }
+    return mix(hash, 0);
+}

@@ -1,0 +1,87 @@
+/* Bounded views of text, and cursor functions that take from their front.
+ * A slice_take_* function moves the cursor only when it returns true. */
+#pragma once
+
+#include "core/base/memory.h"
+
+typedef struct Slice {
+    const char *data; /* not NUL-terminated */
+    size_t length;
+} Slice;
+
+#define SLICE(literal) ((Slice){"" literal, sizeof(literal) - 1})
+/* For "%.*s". Messages quote at most 200 bytes of input. */
+#define SLICE_ARG(slice) (int)MIN((slice).length, 200), (slice).data ? (slice).data : ""
+
+static inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static inline bool is_blank(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+static inline Slice slice_of(const char *text) {
+    return (Slice){text, strlen(text)};
+}
+
+static inline Slice slice_from(Slice slice, size_t offset) {
+    return offset == 0             ? slice
+           : offset > slice.length ? (Slice){"", 0}
+                                   : (Slice){slice.data + offset, slice.length - offset};
+}
+
+static inline Slice slice_first(Slice slice, size_t length) {
+    return (Slice){slice.data, MIN(length, slice.length)};
+}
+
+static inline bool slice_equal(Slice a, Slice b) {
+    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+}
+
+static inline bool slice_is(Slice slice, const char *text) {
+    return slice_equal(slice, slice_of(text));
+}
+
+static inline bool slice_starts(Slice slice, const char *prefix) {
+    size_t length = strlen(prefix);
+    return slice.length >= length && (length == 0 || memcmp(slice.data, prefix, length) == 0);
+}
+
+static inline bool slice_take(Slice *cursor, const char *prefix) {
+    if (!slice_starts(*cursor, prefix))
+        return false;
+    *cursor = slice_from(*cursor, strlen(prefix));
+    return true;
+}
+
+/* The text up to `separator` or the end, and moves past it. False once the cursor is empty. */
+static inline bool slice_take_field(Slice *cursor, char separator, Slice *field) {
+    if (cursor->length == 0)
+        return false;
+    const char *end = memchr(cursor->data, separator, cursor->length);
+    *field = (Slice){cursor->data, end ? (size_t)(end - cursor->data) : cursor->length};
+    *cursor = slice_from(*cursor, field->length + (end != NULL));
+    return true;
+}
+
+bool slice_ends(Slice slice, const char *suffix);
+bool slice_is_nocase(Slice slice, const char *text);
+bool slice_contains(Slice slice, const char *needle);
+Slice slice_trim(Slice slice);
+/* Splits around the first `separator`; either output may be NULL. */
+bool slice_cut(Slice slice, const char *separator, Slice *before, Slice *after);
+bool slice_cut_last(Slice slice, char separator, Slice *before, Slice *after);
+
+/* The next run of non-blanks. */
+bool slice_take_word(Slice *cursor, Slice *word);
+/* A signed decimal number; false if there is none or it overflows. */
+bool slice_take_int(Slice *cursor, int64_t *value);
+/* Exactly `count` digits, at most 9. */
+bool slice_take_digits(Slice *cursor, size_t count, int *value);
+/* These need the whole slice to be one finite number. */
+bool slice_to_int(Slice slice, int64_t *value);
+bool slice_to_double(Slice slice, double *value);
+
+size_t slice_count_byte(Slice slice, char byte);
+uint64_t slice_hash(Slice slice);
