@@ -1,0 +1,199 @@
+/* The reducer's entry point, and the life of a job. */
+#include "core/model/cluster_internal.h"
+
+Cluster *cluster_create(Names *names) {
+    Cluster *cluster = xcalloc(1, sizeof *cluster);
+    cluster->names = names;
+    cluster->now = cluster->resumed_at = NO_TIME;
+    cluster_need_node(cluster, NO_NAME);
+    return cluster;
+}
+
+void cluster_destroy(Cluster *cluster) {
+    if (!cluster)
+        return;
+    VEC_EACH (node, &cluster->nodes)
+        vec_free(&node->gpus);
+    vec_free(&cluster->gpus);
+    vec_free(&cluster->nodes);
+    vec_free(&cluster->jobs);
+    vec_free(&cluster->usable);
+    vec_free(&cluster->unheld);
+    vec_free(&cluster->holder_priority);
+    vec_free(&cluster->joinable);
+    vec_free(&cluster->gpu_of_name);
+    vec_free(&cluster->node_of_name);
+    vec_free(&cluster->job_of_name);
+    arena_free(&cluster->arena);
+    free(cluster);
+}
+
+Job *cluster_need_job(Cluster *cluster, Name id) {
+    Job *job = cluster_job(cluster, id);
+    if (job)
+        return job;
+    job = arena_new(&cluster->arena, Job);
+    *job = (Job){.id = id, .order = cluster->submissions++, .request = &REQUEST_UNKNOWN};
+    vec_push(&cluster->jobs, job);
+    name_table_set(&cluster->job_of_name, id, (uint32_t)cluster->jobs.count);
+    cluster->totals.jobs++;
+    return job;
+}
+
+Run *cluster_run(const Cluster *cluster, Name id, uint32_t number) {
+    const Job *job = cluster_job(cluster, id);
+    Run *run = job ? job->runs : NULL;
+    while (run && number && run->number != number)
+        run = run->next_of_job;
+    return run;
+}
+
+Hold *cluster_hold(const Cluster *cluster, const Gpu *gpu, Name job) {
+    /* Walks whichever is likely to be shorter: a broken log can pile thousands on one GPU. */
+    if (gpu->holder_count <= 8) {
+        for (Hold *hold = gpu->last_hold; hold; hold = hold->previous_on_gpu)
+            if (hold->run->job->id == job)
+                return hold;
+        return NULL;
+    }
+    for (Run *run = cluster_run(cluster, job, 0); run; run = run->next_of_job)
+        for (Hold *hold = run->holds; hold; hold = hold->next_in_run)
+            if (&cluster->gpus.items[hold->gpu] == gpu)
+                return hold;
+    return NULL;
+}
+
+static void enter_state(Job *job, JobState state, const Event *event) {
+    job->state = (uint8_t)state;
+    job->since = event->time;
+    job->since_ref = event->ref;
+}
+
+static void submit(Cluster *cluster, const Event *event) {
+    Job *job = cluster_need_job(cluster, event->job);
+    if (job->state == JOB_ENDED) { /* the id is used again */
+        job->order = cluster->submissions++;
+        job->has_run = false;
+    }
+    if (job->state == JOB_ENDED || job->state == JOB_UNSEEN)
+        enter_state(job, JOB_WAITING, event);
+    job->request = event->request;
+    job->submit_ref = event->ref;
+    if (!job->runs)
+        return;
+    job->runs->request = event->request;
+    for (const Hold *hold = job->runs->holds; hold; hold = hold->next_in_run)
+        cluster_refresh_gpu(cluster, hold->gpu);
+}
+
+static void order_stop(Cluster *cluster, Run *run, const Event *event) {
+    bool preempts = event_is_preemption(event);
+    cluster->totals.preemptions += preempts && !run->preempted;
+    run->stopping = true;
+    run->preempted = run->preempted || preempts;
+    Job *preemptor = event->by && !run->preemptor ? cluster_job(cluster, event->by) : NULL;
+    if (preemptor && preemptor->state != JOB_RUNNING)
+        preemptor->preempting = true;
+    if (event->by)
+        run->preemptor = event->by;
+}
+
+static void stop_job(Cluster *cluster, const Event *event) {
+    Job *job = cluster_need_job(cluster, event->job);
+    cluster->incomplete = cluster->incomplete || job->state == JOB_UNSEEN;
+    Run *run = cluster_run(cluster, job->id, event->run);
+    if (run)
+        order_stop(cluster, run, event);
+    if (event->kind == EVENT_STOP)
+        return;
+    if (run)
+        cluster_end_run(cluster, run, event);
+    while (event->kind == EVENT_END && !event->run && job->runs)
+        cluster_end_run(cluster, job->runs, event);
+    if (job->runs || job->state == JOB_ENDED)
+        return;
+    cluster->totals.finished += event->kind == EVENT_END && job->has_run;
+    enter_state(job, event->kind == EVENT_END ? JOB_ENDED : JOB_WAITING, event);
+}
+
+static void cross_gap(Cluster *cluster, const Event *event, Time last_record) {
+    Event lost = *event;
+    lost.time = last_record;
+    lost.early = 0;
+    lost.late = UNKNOWN_SLACK;
+    while (cluster->live_runs) {
+        enter_state(cluster->live_runs->job, JOB_LOST, &lost);
+        cluster_end_run(cluster, cluster->live_runs, &lost);
+    }
+    cluster_forget_leases(cluster, &lost);
+    VEC_EACH (gpu, &cluster->gpus) {
+        gpu->seen_in_use = false;
+        gpu->free_since = NO_TIME;
+    }
+    VEC_EACH (node, &cluster->nodes)
+        node->free_since = NO_TIME;
+    cluster->incomplete = true;
+    cluster->resumed_at = event->time;
+}
+
+static void set_suspended(Cluster *cluster, const Event *event) {
+    Run *run = cluster_run(cluster, event->job, event->run);
+    if (run)
+        run->suspended = event->kind == EVENT_SUSPEND;
+}
+
+void cluster_apply(Cluster *cluster, const Event *event) {
+    Time before = cluster->now;
+    cluster->now = event->time;
+    switch (event->kind) {
+    case EVENT_NODE:
+        cluster_declare_node(cluster, event);
+        break;
+    case EVENT_GPU:
+        cluster_declare_gpus(cluster, event);
+        break;
+    case EVENT_HEALTH:
+        cluster_set_health(cluster, event);
+        break;
+    case EVENT_SUBMIT:
+        submit(cluster, event);
+        break;
+    case EVENT_ASSIGN:
+        cluster_start_run(cluster, event);
+        enter_state(cluster->assigned->job, JOB_RUNNING, &cluster->assigned->start);
+        break;
+    case EVENT_LEASE:
+        cluster_write_leases(cluster, event);
+        break;
+    case EVENT_RELEASE:
+        cluster_release_leases(cluster, event);
+        break;
+    case EVENT_STOP:
+    case EVENT_PREEMPT:
+    case EVENT_REQUEUE:
+    case EVENT_END:
+        stop_job(cluster, event);
+        break;
+    case EVENT_SUSPEND:
+    case EVENT_RESUME:
+        set_suspended(cluster, event);
+        break;
+    case EVENT_RESTART:
+        if (!event_detail(event)->node)
+            cluster->restart = arena_copy(&cluster->arena, event, sizeof *event);
+        break;
+    case EVENT_GAP:
+        cross_gap(cluster, event, before);
+        break;
+    default:
+        break;
+    }
+}
+
+static void accept(void *cluster, const Event *event) {
+    cluster_apply(cluster, event);
+}
+
+EventSink cluster_sink(Cluster *cluster) {
+    return (EventSink){accept, cluster};
+}

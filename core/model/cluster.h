@@ -1,0 +1,198 @@
+/* The cluster at one moment, and the one reducer that applies an event to it.
+ * It records what happened and judges nothing: any sequence of events is accepted.
+ * Jobs stay at their address; a Run and its holds and stays last until the run ends; GPUs and nodes
+ * are known by index, in order of declaration. An event costs the GPUs that it touches. */
+#pragma once
+
+#include "core/base/bitset.h"
+#include "core/model/event.h"
+
+#define NO_INDEX UINT32_MAX
+/* Holds the GPUs whose node is not known. */
+enum { NAMELESS_NODE = 0 };
+
+typedef struct Run Run;
+
+typedef enum JobState { JOB_UNSEEN, JOB_WAITING, JOB_RUNNING, JOB_LOST, JOB_ENDED } JobState;
+
+typedef struct Job {
+    Name id;
+    uint32_t order;    /* of submission */
+    uint32_t last_run; /* the highest run number so far */
+    uint8_t state;
+    bool preempting;        /* a run was stopped for it since it last started */
+    bool has_run;           /* since it was submitted */
+    const Request *request; /* &REQUEST_UNKNOWN if no submission was seen */
+    Run *runs;              /* the live ones, newest first */
+    Time since;             /* when it entered `state` */
+    Ref since_ref, submit_ref;
+} Job;
+
+typedef struct Hold {
+    Run *run;
+    uint32_t gpu;
+    int32_t shares; /* 0: the whole GPU */
+    int32_t mem_mb; /* GPU memory asked for */
+    Event start;
+    bool own_lease; /* the hold is its own lease: a share, or no lease table is kept */
+    Time leased_at; /* when it first had a live lease in its job's name, or NO_TIME */
+    Time renewed_at, lease_expires; /* of the latest such lease */
+    Ref lease_ref;
+    Time lease_lost_at; /* when that lease was released or overwritten while live, or NO_TIME */
+    Ref lease_lost_ref;
+    bool released_by_owner; /* the loss was a release in its own job's name */
+    Name foreign_lease;     /* the job whose lease was live on the GPU when the hold began */
+    Ref foreign_lease_ref;
+    struct Hold *next_in_run, *next_on_gpu, *previous_on_gpu;
+} Hold;
+
+/* One run on one node. */
+typedef struct Stay {
+    Run *run;
+    uint32_t node;
+    int32_t cpus, mem_mb;
+    int32_t unnamed_min, unnamed_max; /* bounds on its GPUs here that no hold names */
+    struct Stay *next_in_run, *next_on_node, *previous_on_node;
+} Stay;
+
+struct Run {
+    Job *job;
+    const Request *request;
+    uint32_t number;
+    uint32_t serial;    /* runs started before it */
+    int32_t gpus;       /* named or not, or UNKNOWN_COUNT; a GPU listed twice counts twice */
+    int32_t asked_gpus; /* by the request as it stood at the start */
+    int32_t shares;     /* taken of each GPU; 0 is the whole */
+    bool by_preemption; /* it began after another run was stopped for it */
+    bool stopping, preempted, suspended;
+    Name preemptor;
+    Event start;
+    Hold *holds, *last_hold;
+    Stay *stays;
+    Run *next_of_job, *next_live, *previous_live;
+    void *mark; /* for the cluster's owner; NULL at the start */
+};
+
+typedef struct Lease {
+    bool present;
+    Name job;            /* may be unknown */
+    Time since, expires; /* `since` is kept by renewals */
+    Ref ref;             /* the latest write */
+    Time job_stopped_at; /* when its job left the GPU, or NO_TIME */
+    Ref job_stopped_ref;
+    uint32_t stopped_run;
+} Lease;
+
+typedef struct Gpu {
+    Name key; /* as events name it: gpu01/0 */
+    Name id;  /* as results name it: 0 */
+    uint32_t node;
+    Name type;
+    int32_t mem_mb;
+    int32_t shares; /* 0: no limit is known for jobs that take shares */
+    bool declared, healthy;
+    bool seen_in_use; /* assigned since the history began or resumed, so its state is known */
+    uint32_t holder_count, whole_holders;
+    int64_t shares_taken, mem_taken_mb;
+    Hold *holds, *last_hold; /* oldest first */
+    Lease lease;
+    Time free_since; /* at the latest; NO_TIME if it was never taken or down */
+    Ref declared_ref, freed_ref;
+    const Event *health; /* the latest health event, or NULL */
+} Gpu;
+
+typedef struct Node {
+    Name name;
+    Name type;                       /* of its GPUs, where they are only counted */
+    int32_t gpu_count, cpus, mem_mb; /* as declared; 0 is unknown */
+    bool healthy;
+    VEC(uint32_t) gpus;
+    Stay *stays; /* newest first */
+    int64_t cpus_taken, mem_taken_mb, unnamed_min, unnamed_max;
+    uint32_t stays_without_cpus, stays_without_memory; /* whose share of the node is unknown */
+    Time free_since; /* when a run with unnamed GPUs last left, or the node came back */
+    Ref declared_ref;
+    const Event *health;
+} Node;
+
+typedef struct Totals {
+    uint64_t jobs, runs, finished, preemptions;
+    uint64_t waits;               /* first starts of jobs whose submission was seen */
+    double waited, gpu_time_lost; /* ms */
+    Duration longest_wait;
+} Totals;
+
+/* Called before the change is made. Either may be NULL. */
+typedef struct ClusterObserver {
+    void (*run_ending)(void *context, Run *run, const Event *event);
+    void (*lease_changing)(void *context, const Gpu *gpu, const Event *event);
+    void *context;
+} ClusterObserver;
+
+typedef struct Cluster {
+    Names *names;
+    ClusterObserver observer;
+    Time now; /* NO_TIME before the first event */
+    VEC(Gpu) gpus;
+    VEC(Node) nodes;
+    VEC(Job *) jobs; /* in order of first mention */
+    Run *live_runs;  /* newest first */
+    Run *assigned;   /* the run that the latest assign began or added to */
+    Hold *new_holds; /* the first hold that it added; the others follow in the run */
+    Stay *new_stays; /* likewise */
+    Bitset usable;   /* healthy, on a healthy node */
+    Bitset unheld;
+    VEC(double) holder_priority; /* by GPU, for quick scans: its one holder's, else -INFINITY */
+    Bitset joinable;             /* unheld, or held only in shares */
+    uint32_t inventory_version;  /* rises when a GPU or node is added or changed */
+    uint32_t submissions;
+    bool has_leases;
+    bool incomplete;      /* it began mid-job or has a gap, so a GPU not seen in use may be held */
+    Time resumed_at;      /* the end of the latest gap, or NO_TIME */
+    const Event *restart; /* the scheduler's latest, or NULL */
+    Totals totals;
+    NameTable gpu_of_name, node_of_name, job_of_name; /* index + 1 */
+    Arena arena;
+    Run *spare_runs;
+    Hold *spare_holds;
+    Stay *spare_stays;
+} Cluster;
+
+Cluster *cluster_create(Names *names);
+void cluster_destroy(Cluster *cluster);
+/* Events come in time order. Their requests and details must outlive the cluster. */
+void cluster_apply(Cluster *cluster, const Event *event);
+EventSink cluster_sink(Cluster *cluster);
+
+/* NULL or NO_INDEX if it has not been mentioned. */
+static inline Job *cluster_job(const Cluster *cluster, Name id) {
+    uint32_t slot = name_table_get(&cluster->job_of_name, id);
+    return slot ? cluster->jobs.items[slot - 1] : NULL;
+}
+
+static inline uint32_t cluster_gpu(const Cluster *cluster, Name key) {
+    return name_table_get(&cluster->gpu_of_name, key) - 1;
+}
+
+static inline uint32_t cluster_node(const Cluster *cluster, Name name) {
+    return name_table_get(&cluster->node_of_name, name) - 1;
+}
+
+/* The live run with that number, or with 0 the newest; NULL if there is none. */
+Run *cluster_run(const Cluster *cluster, Name job, uint32_t number);
+Hold *cluster_hold(const Cluster *cluster, const Gpu *gpu, Name job);
+/* The keys in `event->gpu`. For a single key the list points into the event. */
+NameList cluster_gpu_keys(const Cluster *cluster, const Event *event);
+/* Declared, counted or seen in use. */
+uint64_t cluster_gpu_total(const Cluster *cluster);
+
+static inline bool lease_is_live(const Lease *lease, Time now) {
+    return lease->present && lease->expires > now;
+}
+
+/* Whether the scheduler has this hold on record. */
+static inline bool hold_is_leased(const Cluster *cluster, const Hold *hold) {
+    const Lease *lease = &cluster->gpus.items[hold->gpu].lease;
+    return hold->own_lease ? hold->lease_lost_at == NO_TIME
+                           : lease_is_live(lease, cluster->now) && lease->job == hold->run->job->id;
+}

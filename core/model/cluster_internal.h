@@ -1,0 +1,27 @@
+/* The parts of the reducer, for cluster*.c alone. */
+#pragma once
+
+#include "core/model/cluster.h"
+
+/* These find it, or add it. */
+uint32_t cluster_need_node(Cluster *cluster, Name name);
+uint32_t cluster_need_gpu(Cluster *cluster, Name key);
+Job *cluster_need_job(Cluster *cluster, Name id);
+
+void cluster_declare_node(Cluster *cluster, const Event *event);
+void cluster_declare_gpus(Cluster *cluster, const Event *event);
+void cluster_set_health(Cluster *cluster, const Event *event);
+
+/* Brings the bit sets and holder_priority up to date with the GPU's holds. */
+void cluster_refresh_gpu(Cluster *cluster, uint32_t index);
+void cluster_start_run(Cluster *cluster, const Event *event);
+void cluster_end_run(Cluster *cluster, Run *run, const Event *event);
+
+void cluster_write_leases(Cluster *cluster, const Event *event);
+void cluster_release_leases(Cluster *cluster, const Event *event);
+void cluster_forget_leases(Cluster *cluster, const Event *event);
+
+static inline void gpu_mark_freed(Gpu *gpu, const Event *event) {
+    gpu->free_since = MAX(gpu->free_since, event_latest(event));
+    gpu->freed_ref = event->ref;
+}

@@ -1,0 +1,128 @@
+/* The reducer for nodes, GPUs and their health. */
+#include "core/model/cluster_internal.h"
+
+uint32_t cluster_need_node(Cluster *cluster, Name name) {
+    uint32_t index = cluster_node(cluster, name);
+    if (index != NO_INDEX)
+        return index;
+    vec_push(&cluster->nodes, (Node){.name = name, .healthy = true, .free_since = NO_TIME});
+    name_table_set(&cluster->node_of_name, name, (uint32_t)cluster->nodes.count);
+    cluster->inventory_version++;
+    return (uint32_t)cluster->nodes.count - 1;
+}
+
+static void refresh_usable(Cluster *cluster, uint32_t index) {
+    const Gpu *gpu = &cluster->gpus.items[index];
+    bitset_put(&cluster->usable, index, gpu->healthy && cluster->nodes.items[gpu->node].healthy);
+}
+
+static uint32_t add_gpu(Cluster *cluster, Name key, Name node_name) {
+    Names *names = cluster->names;
+    Name id = key;
+    Slice before, after;
+    if (slice_cut(names_slice(names, key), "/", &before, &after) && before.length && after.length &&
+        (!node_name || slice_equal(before, names_slice(names, node_name)))) {
+        node_name = names_add(names, before);
+        id = names_add(names, after);
+    }
+    uint32_t index = (uint32_t)cluster->gpus.count, node = cluster_need_node(cluster, node_name);
+    vec_push(&cluster->gpus,
+             (Gpu){.key = key, .id = id, .node = node, .healthy = true, .free_since = NO_TIME});
+    vec_push(&cluster->nodes.items[node].gpus, index);
+    name_table_set(&cluster->gpu_of_name, key, index + 1);
+    vec_extend(&cluster->holder_priority, index + 1);
+    cluster_refresh_gpu(cluster, index);
+    refresh_usable(cluster, index);
+    cluster->inventory_version++;
+    return index;
+}
+
+uint32_t cluster_need_gpu(Cluster *cluster, Name key) {
+    uint32_t index = cluster_gpu(cluster, key);
+    return index != NO_INDEX ? index : add_gpu(cluster, key, NO_NAME);
+}
+
+/* `gpu=0 node=n1` can later be named n1/0, and only so if another node took the bare id first. */
+static uint32_t find_declared(Cluster *cluster, Name key, Name node) {
+    Names *names = cluster->names;
+    if (!node || slice_contains(names_slice(names, key), "/")) {
+        uint32_t known = cluster_gpu(cluster, key);
+        return known != NO_INDEX ? known : add_gpu(cluster, key, node);
+    }
+    Name full = names_printf(names, "%s/%s", names_text(names, node), names_text(names, key));
+    uint32_t index = cluster_gpu(cluster, full), bare = cluster_gpu(cluster, key);
+    if (index == NO_INDEX && bare != NO_INDEX && cluster->gpus.items[bare].node == NAMELESS_NODE)
+        index = bare;
+    if (index == NO_INDEX)
+        index = add_gpu(cluster, bare == NO_INDEX ? key : full, node);
+    name_table_set(&cluster->gpu_of_name, full, index + 1);
+    return index;
+}
+
+static void set_gpu_health(Cluster *cluster, uint32_t index, bool healthy, const Event *event) {
+    Gpu *gpu = &cluster->gpus.items[index];
+    if (healthy && !gpu->healthy)
+        gpu_mark_freed(gpu, event);
+    gpu->healthy = healthy;
+    gpu->health = event->kind == EVENT_HEALTH ? event : NULL;
+    refresh_usable(cluster, index);
+}
+
+void cluster_declare_gpus(Cluster *cluster, const Event *event) {
+    const Detail *detail = event_detail(event);
+    NameList keys = cluster_gpu_keys(cluster, event);
+    for (size_t i = 0; i < keys.count; i++) {
+        uint32_t index = find_declared(cluster, keys.items[i], detail->node);
+        Gpu *gpu = &cluster->gpus.items[index];
+        Gpu was = *gpu;
+        gpu->type = detail->type ? detail->type : gpu->type;
+        gpu->mem_mb = detail->mem_mb ? detail->mem_mb : gpu->mem_mb;
+        gpu->shares = detail->shares ? detail->shares : gpu->shares;
+        gpu->declared = true;
+        gpu->declared_ref = event->ref;
+        set_gpu_health(cluster, index, true, event);
+        cluster->inventory_version += was.type != gpu->type || was.mem_mb != gpu->mem_mb;
+    }
+}
+
+void cluster_declare_node(Cluster *cluster, const Event *event) {
+    const Detail *detail = event_detail(event);
+    uint32_t index = cluster_need_node(cluster, detail->node);
+    Node *node = &cluster->nodes.items[index];
+    node->type = detail->type ? detail->type : node->type;
+    node->gpu_count = detail->count ? detail->count : node->gpu_count;
+    node->cpus = detail->cpus ? detail->cpus : node->cpus;
+    node->mem_mb = detail->mem_mb ? detail->mem_mb : node->mem_mb;
+    node->declared_ref = event->ref;
+}
+
+void cluster_set_health(Cluster *cluster, const Event *event) {
+    const Event *kept = arena_copy(&cluster->arena, event, sizeof *event);
+    bool healthy = event->flags & EVENT_HEALTHY;
+    NameList keys = cluster_gpu_keys(cluster, event);
+    for (size_t i = 0; i < keys.count; i++)
+        set_gpu_health(cluster, cluster_need_gpu(cluster, keys.items[i]), healthy, kept);
+    if (keys.count || !event_detail(event)->node)
+        return;
+    uint32_t index = cluster_need_node(cluster, event_detail(event)->node);
+    Node *node = &cluster->nodes.items[index];
+    if (healthy && !node->healthy)
+        node->free_since = MAX(node->free_since, event_latest(event));
+    node->healthy = healthy;
+    node->health = kept;
+    VEC_EACH (gpu, &node->gpus)
+        refresh_usable(cluster, *gpu);
+}
+
+NameList cluster_gpu_keys(const Cluster *cluster, const Event *event) {
+    if (cluster_gpu(cluster, event->gpu) != NO_INDEX)
+        return (NameList){&event->gpu, 1};
+    return names_list(cluster->names, event->gpu);
+}
+
+uint64_t cluster_gpu_total(const Cluster *cluster) {
+    uint64_t total = 0;
+    VEC_EACH (node, &cluster->nodes)
+        total += MAX(node->gpus.count, (size_t)node->gpu_count);
+    return total;
+}

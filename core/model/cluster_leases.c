@@ -1,0 +1,90 @@
+/* The reducer for the lease table. */
+#include "core/model/cluster_internal.h"
+
+static void announce(Cluster *cluster, const Gpu *gpu, const Event *event) {
+    if (gpu->lease.present && cluster->observer.lease_changing)
+        cluster->observer.lease_changing(cluster->observer.context, gpu, event);
+}
+
+static void take_from(Hold *hold, const Event *event) {
+    if (!hold || hold->lease_lost_at != NO_TIME)
+        return;
+    hold->lease_lost_at = event->time;
+    hold->lease_lost_ref = event->ref;
+    hold->released_by_owner = event->kind == EVENT_RELEASE && event->job == hold->run->job->id;
+}
+
+static void take_live_lease(Cluster *cluster, const Gpu *gpu, const Event *event) {
+    Hold *hold =
+        lease_is_live(&gpu->lease, event->time) ? cluster_hold(cluster, gpu, gpu->lease.job) : NULL;
+    if (hold && !hold->shares)
+        take_from(hold, event);
+}
+
+/* A lease that is written when its job is not on the GPU may be early, or left over. */
+static void find_absent_owner(Cluster *cluster, Lease *lease, const Event *event) {
+    const Job *job = cluster_job(cluster, event->job);
+    if (!event->job) {
+        lease->job_stopped_at = event->time;
+    } else if (!job || job->state == JOB_UNSEEN) {
+        cluster->incomplete = true;
+    } else if (job->state == JOB_ENDED && job->has_run) {
+        lease->job_stopped_at = job->since;
+        lease->job_stopped_ref = job->since_ref;
+        lease->stopped_run = job->last_run;
+    }
+}
+
+static void write_lease(Cluster *cluster, Gpu *gpu, const Event *event) {
+    announce(cluster, gpu, event);
+    Lease *lease = &gpu->lease;
+    if (!lease_is_live(lease, event->time) || lease->job != event->job) {
+        take_live_lease(cluster, gpu, event);
+        *lease = (Lease){
+            .present = true, .job = event->job, .since = event->time, .job_stopped_at = NO_TIME};
+    }
+    lease->expires = event->expires;
+    lease->ref = event->ref;
+    Hold *hold = cluster_hold(cluster, gpu, event->job);
+    if (hold) {
+        hold->leased_at = hold->leased_at == NO_TIME ? event->time : hold->leased_at;
+        hold->renewed_at = event->time;
+        hold->lease_expires = event->expires;
+        hold->lease_ref = event->ref;
+        hold->lease_lost_at = NO_TIME;
+    } else if (lease->job_stopped_at == NO_TIME) {
+        find_absent_owner(cluster, lease, event);
+    }
+}
+
+void cluster_write_leases(Cluster *cluster, const Event *event) {
+    cluster->has_leases = true;
+    NameList keys = cluster_gpu_keys(cluster, event);
+    for (size_t i = 0; i < keys.count; i++) {
+        uint32_t index = cluster_need_gpu(cluster, keys.items[i]);
+        write_lease(cluster, &cluster->gpus.items[index], event);
+    }
+}
+
+void cluster_release_leases(Cluster *cluster, const Event *event) {
+    NameList keys = cluster_gpu_keys(cluster, event);
+    for (size_t i = 0; i < keys.count; i++) {
+        uint32_t index = cluster_need_gpu(cluster, keys.items[i]);
+        Gpu *gpu = &cluster->gpus.items[index];
+        announce(cluster, gpu, event);
+        take_live_lease(cluster, gpu, event);
+        Hold *named = cluster_hold(cluster, gpu, event->job);
+        if (named && named->own_lease)
+            take_from(named, event);
+        if (lease_is_live(&gpu->lease, event->time))
+            gpu_mark_freed(gpu, event);
+        gpu->lease.present = false;
+    }
+}
+
+void cluster_forget_leases(Cluster *cluster, const Event *event) {
+    VEC_EACH (gpu, &cluster->gpus) {
+        announce(cluster, gpu, event);
+        gpu->lease.present = false;
+    }
+}

@@ -1,0 +1,266 @@
+/* The reducer for runs, with their holds on GPUs and stays on nodes. */
+#include "core/model/cluster_internal.h"
+
+/* More than any node has: stands for "some GPUs, and no telling how many". */
+enum { ANY_NUMBER = 1 << 20 };
+
+/* Takes from a list of ended objects before asking the arena, so memory follows live runs. */
+#define RECYCLE(cluster, spare, link, out)                                                         \
+    ((out) = (cluster)->spare,                                                                     \
+     (out) ? (void)((cluster)->spare = (out)->link)                                                \
+           : (void)((out) = arena_alloc(&(cluster)->arena, sizeof *(out))))
+
+static Stay *need_stay(Cluster *cluster, Run *run, uint32_t node_index) {
+    Stay **link = &run->stays, *stay;
+    Node *node = &cluster->nodes.items[node_index];
+    if (node->stays && node->stays->run == run)
+        return node->stays;
+    for (; *link; link = &(*link)->next_in_run)
+        if ((*link)->node == node_index)
+            return *link;
+    RECYCLE(cluster, spare_stays, next_in_run, stay);
+    *stay = (Stay){.run = run,
+                   .node = node_index,
+                   .cpus = run->request->cpus,
+                   .mem_mb = run->request->host_mem_mb,
+                   .next_on_node = node->stays};
+    if (node->stays)
+        node->stays->previous_on_node = stay;
+    node->stays = *link = stay;
+    node->cpus_taken += stay->cpus;
+    node->mem_taken_mb += stay->mem_mb;
+    node->stays_without_cpus += !stay->cpus;
+    node->stays_without_memory += !stay->mem_mb;
+    if (!cluster->new_stays)
+        cluster->new_stays = stay;
+    return stay;
+}
+
+static void end_stay(Cluster *cluster, Stay *stay, const Event *event) {
+    Node *node = &cluster->nodes.items[stay->node];
+    *(stay->previous_on_node ? &stay->previous_on_node->next_on_node : &node->stays) =
+        stay->next_on_node;
+    if (stay->next_on_node)
+        stay->next_on_node->previous_on_node = stay->previous_on_node;
+    node->cpus_taken -= stay->cpus;
+    node->mem_taken_mb -= stay->mem_mb;
+    node->unnamed_min -= stay->unnamed_min;
+    node->unnamed_max -= stay->unnamed_max;
+    node->stays_without_cpus -= !stay->cpus;
+    node->stays_without_memory -= !stay->mem_mb;
+    if (stay->unnamed_max)
+        node->free_since = MAX(node->free_since, event_latest(event));
+    stay->next_in_run = cluster->spare_stays;
+    cluster->spare_stays = stay;
+}
+
+void cluster_refresh_gpu(Cluster *cluster, uint32_t index) {
+    const Gpu *gpu = &cluster->gpus.items[index];
+    bitset_put(&cluster->unheld, index, gpu->holder_count == 0);
+    bitset_put(&cluster->joinable, index, gpu->whole_holders == 0);
+    cluster->holder_priority.items[index] =
+        gpu->holder_count == 1 ? gpu->holds->run->request->priority : -INFINITY;
+}
+
+static void count_on_gpu(Cluster *cluster, const Hold *hold, int sign) {
+    Gpu *gpu = &cluster->gpus.items[hold->gpu];
+    gpu->holder_count += (uint32_t)sign;
+    gpu->whole_holders += (uint32_t)(hold->shares ? 0 : sign);
+    gpu->shares_taken += (int64_t)sign * hold->shares;
+    gpu->mem_taken_mb += (int64_t)sign * hold->mem_mb;
+    cluster_refresh_gpu(cluster, hold->gpu);
+}
+
+static void meet_lease(Hold *hold, Lease *lease) {
+    if (hold->own_lease) {
+        hold->leased_at = hold->start.time;
+        hold->lease_expires = FOREVER;
+    }
+    if (!lease_is_live(lease, hold->start.time))
+        return;
+    if (lease->job != hold->run->job->id) {
+        hold->foreign_lease = lease->job;
+        hold->foreign_lease_ref = lease->ref;
+        return;
+    }
+    hold->leased_at = hold->start.time;
+    hold->lease_expires = lease->expires;
+    hold->lease_ref = lease->ref;
+    lease->job_stopped_at = NO_TIME;
+}
+
+static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *event) {
+    Gpu *gpu = &cluster->gpus.items[index];
+    Hold *hold = cluster_hold(cluster, gpu, run->job->id);
+    if (hold && hold->run == run) {
+        /* Listed twice in one event, it takes two shares. Said again later, it is the same fact. */
+        if (hold->shares && memcmp(&hold->start, event, offsetof(Event, early)) == 0) {
+            count_on_gpu(cluster, hold, -1);
+            hold->shares = (int32_t)MIN((int64_t)hold->shares + run->shares, INT32_MAX);
+            count_on_gpu(cluster, hold, 1);
+            run->gpus++;
+        }
+        return;
+    }
+    RECYCLE(cluster, spare_holds, next_in_run, hold);
+    *hold = (Hold){.run = run,
+                   .gpu = index,
+                   .shares = run->shares,
+                   .mem_mb = run->request->mem_mb,
+                   .start = *event,
+                   .own_lease = run->shares || event->flags & EVENT_LEASED,
+                   .leased_at = NO_TIME,
+                   .lease_lost_at = NO_TIME,
+                   .previous_on_gpu = gpu->last_hold};
+    *(gpu->last_hold ? &gpu->last_hold->next_on_gpu : &gpu->holds) = hold;
+    *(run->last_hold ? &run->last_hold->next_in_run : &run->holds) = hold;
+    gpu->last_hold = run->last_hold = hold;
+    gpu->seen_in_use = true;
+    run->gpus++;
+    count_on_gpu(cluster, hold, 1);
+    meet_lease(hold, &gpu->lease);
+    need_stay(cluster, run, gpu->node);
+    if (!cluster->new_holds)
+        cluster->new_holds = hold;
+}
+
+static void end_hold(Cluster *cluster, Hold *hold, const Event *event) {
+    Gpu *gpu = &cluster->gpus.items[hold->gpu];
+    *(hold->previous_on_gpu ? &hold->previous_on_gpu->next_on_gpu : &gpu->holds) =
+        hold->next_on_gpu;
+    *(hold->next_on_gpu ? &hold->next_on_gpu->previous_on_gpu : &gpu->last_hold) =
+        hold->previous_on_gpu;
+    count_on_gpu(cluster, hold, -1);
+    gpu_mark_freed(gpu, event);
+    Lease *lease = &gpu->lease;
+    if (lease->present && lease->job == hold->run->job->id && event->kind != EVENT_GAP &&
+        !cluster_hold(cluster, gpu, lease->job)) {
+        lease->job_stopped_at = event->time;
+        lease->job_stopped_ref = event->ref;
+        lease->stopped_run = hold->run->number;
+    }
+    hold->next_in_run = cluster->spare_holds;
+    cluster->spare_holds = hold;
+}
+
+static void set_unnamed(Cluster *cluster, Stay *stay, int64_t least, int64_t most) {
+    Node *node = &cluster->nodes.items[stay->node];
+    least = stay->run->shares ? 0 : MIN(MAX(least, 0), ANY_NUMBER);
+    most = MIN(MAX(most, 0), ANY_NUMBER);
+    node->unnamed_min += least - stay->unnamed_min;
+    node->unnamed_max += most - stay->unnamed_max;
+    stay->unnamed_min = (int32_t)least;
+    stay->unnamed_max = (int32_t)most;
+}
+
+/* NODE or NODE:COUNT. `count` is left alone for the first form. */
+static Stay *listed_stay(Cluster *cluster, Run *run, Name item, int64_t *count) {
+    Slice name, number;
+    if (slice_cut_last(names_slice(cluster->names, item), ':', &name, &number) &&
+        slice_to_int(number, count)) {
+        item = names_add(cluster->names, name);
+        *count = MIN(MAX(*count, 0), ANY_NUMBER);
+    }
+    return need_stay(cluster, run, cluster_need_node(cluster, item));
+}
+
+/* Spreads the GPUs that are counted but not named: exactly where the event says, as bounds
+ * elsewhere. */
+static void place_unnamed(Cluster *cluster, Run *run, const Detail *detail) {
+    NameList listed = names_list(cluster->names, detail->nodes);
+    VEC(Stay *) open = {0};
+    int64_t room = 0, placed = run->gpus;
+    for (size_t i = 0; i < listed.count; i++) {
+        int64_t count = UNKNOWN_COUNT;
+        Stay *stay = listed_stay(cluster, run, listed.items[i], &count);
+        if (count != UNKNOWN_COUNT) {
+            set_unnamed(cluster, stay, count, count);
+            placed += count;
+        } else {
+            vec_push(&open, stay);
+        }
+    }
+    if (!listed.count && (!run->stays || detail->count > placed))
+        vec_push(&open, need_stay(cluster, run, NAMELESS_NODE));
+    bool unknown = !detail->count && !placed && open.count && run->request->gpus != 0;
+    int64_t rest = unknown ? ANY_NUMBER : detail->count - placed;
+    VEC_EACH (stay, &open)
+        room += cluster->nodes.items[(*stay)->node].gpu_count
+                    ? cluster->nodes.items[(*stay)->node].gpu_count
+                    : ANY_NUMBER;
+    VEC_EACH (stay, &open) {
+        int32_t own = cluster->nodes.items[(*stay)->node].gpu_count;
+        set_unnamed(cluster, *stay, unknown ? 0 : rest - (room - (own ? own : ANY_NUMBER)), rest);
+    }
+    run->gpus = unknown ? UNKNOWN_COUNT : (int32_t)MIN(MAX(placed, detail->count), ANY_NUMBER);
+    vec_free(&open);
+}
+
+static Run *begin_run(Cluster *cluster, Job *job, const Event *event) {
+    Totals *totals = &cluster->totals;
+    if (job->state == JOB_WAITING && !job->has_run) {
+        totals->waits++;
+        totals->waited += (double)(event->time - job->since);
+        totals->longest_wait = MAX(totals->longest_wait, event->time - job->since);
+    }
+    Run *run;
+    RECYCLE(cluster, spare_runs, next_live, run);
+    *run = (Run){.job = job,
+                 .request = job->request,
+                 .number = event->run ? event->run : job->last_run + 1,
+                 .serial = (uint32_t)totals->runs++,
+                 .asked_gpus = job->request->gpus,
+                 .by_preemption = job->preempting,
+                 .start = *event,
+                 .next_of_job = job->runs,
+                 .next_live = cluster->live_runs};
+    run->shares = event_detail(event)->shares ? event_detail(event)->shares : job->request->shares;
+    if (cluster->live_runs)
+        cluster->live_runs->previous_live = run;
+    cluster->live_runs = job->runs = run;
+    job->last_run = MAX(job->last_run, run->number);
+    job->has_run = true;
+    job->preempting = false;
+    return run;
+}
+
+void cluster_start_run(Cluster *cluster, const Event *event) {
+    Job *job = cluster_need_job(cluster, event->job);
+    cluster->incomplete = cluster->incomplete || job->state == JOB_UNSEEN;
+    Run *run = cluster_run(cluster, job->id, event->run);
+    if (!run || (run->stopping && !event->run))
+        run = begin_run(cluster, job, event);
+    cluster->assigned = run;
+    cluster->new_holds = NULL;
+    cluster->new_stays = NULL;
+    run->gpus = MAX(run->gpus, 0);
+    NameList keys = cluster_gpu_keys(cluster, event);
+    for (size_t i = 0; i < keys.count; i++)
+        begin_hold(cluster, run, cluster_need_gpu(cluster, keys.items[i]), event);
+    if (event->detail || !run->stays)
+        place_unnamed(cluster, run, event_detail(event));
+}
+
+void cluster_end_run(Cluster *cluster, Run *run, const Event *event) {
+    if (cluster->observer.run_ending)
+        cluster->observer.run_ending(cluster->observer.context, run, event);
+    if (run->preempted && run->gpus > 0)
+        cluster->totals.gpu_time_lost += (double)(event->time - run->start.time) * run->gpus;
+    Run **link = &run->job->runs;
+    while (*link != run)
+        link = &(*link)->next_of_job;
+    *link = run->next_of_job;
+    for (Hold *hold = run->holds, *next; hold; hold = next) {
+        next = hold->next_in_run;
+        end_hold(cluster, hold, event);
+    }
+    for (Stay *stay = run->stays, *next; stay; stay = next) {
+        next = stay->next_in_run;
+        end_stay(cluster, stay, event);
+    }
+    *(run->previous_live ? &run->previous_live->next_live : &cluster->live_runs) = run->next_live;
+    if (run->next_live)
+        run->next_live->previous_live = run->previous_live;
+    run->next_live = cluster->spare_runs;
+    cluster->spare_runs = run;
+}

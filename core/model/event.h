@@ -1,0 +1,164 @@
+/* Events: the one language between parsers and everything else. docs/native-log.md gives their
+ * meaning; event_keys.c maps the fields below to the keys of the native log. */
+#pragma once
+
+#include "core/base/names.h"
+#include "core/base/timestamp.h"
+
+#include <math.h>
+
+/* A line of input. Sources and lines count from 1; all zero is "no line". */
+typedef struct Ref {
+    uint32_t source, line;
+} Ref;
+
+/* In the order in which reconciled events of one instant are applied. */
+typedef enum EventKind {
+    EVENT_COVERAGE, /* what these sources cannot show about a check, and what to collect */
+    EVENT_GAP, /* records are missing before this moment: what ran and what is free is unknown */
+    EVENT_RESTART, /* a daemon started */
+    EVENT_NODE,
+    EVENT_GPU,
+    EVENT_HEALTH, /* of `gpu`, or of a whole `node` */
+    EVENT_SUBMIT, /* for a job that is waiting or running: its request changes */
+    EVENT_STOP,   /* a stop is ordered; the holds last until `requeue` or `end` */
+    EVENT_PREEMPT,
+    EVENT_REQUEUE, /* the run is over and the job waits again; no preemption by itself */
+    EVENT_END,
+    EVENT_RELEASE,
+    EVENT_ASSIGN,
+    EVENT_LEASE,
+    EVENT_SUSPEND, /* the run keeps its GPUs */
+    EVENT_RESUME,
+    EVENT_NOTE, /* a remark; with `check`, it explains that check's findings on its job or place */
+    EVENT_SAMPLE, /* one reading of a `metric`, for a job or a GPU */
+    EVENT_USAGE,  /* the usage figure that the scheduler reports for a run */
+    EVENT_DEVICE, /* what a GPU itself reports */
+    EVENT_KIND_COUNT
+} EventKind;
+
+#define KIND_BIT(kind) ((uint32_t)1 << (kind))
+
+enum EventFlag {
+    EVENT_HEALTHY = 1,   /* health */
+    EVENT_LEASED = 2,    /* assign: the scheduler keeps no lease table, so this is its own lease */
+    EVENT_PREEMPTED = 4, /* stop: a preemption, even if `by` is unknown */
+    EVENT_OTHER_CLOCK = 8, /* stamped by a host whose clock may differ from the scheduler's */
+    EVENT_DOUBT = 16, /* inferred, not recorded: a finding that rests on it is only suspected */
+};
+
+#define UNKNOWN_SLACK INT32_MAX
+#define UNKNOWN_COUNT (-1)
+
+/* What a job asks for. A parser resolves its scheduler's partitions, features and expressions into
+ * `only`, `prefer_nodes` and `ranks`. Lists are comma-separated names; NO_NAME and 0 set no limit.
+ */
+typedef struct Request {
+    double priority; /* what the scheduler preempts by, higher wins; NAN if unknown */
+    Name user, name;
+    int32_t gpus;        /* over all nodes; may be 0 or UNKNOWN_COUNT */
+    int32_t nodes;       /* 0 is one */
+    int32_t shares;      /* of each GPU; 0 is the whole GPU */
+    int32_t mem_mb;      /* GPU memory, on each GPU */
+    int32_t cpus;        /* on each node */
+    int32_t host_mem_mb; /* on each node */
+    Name types;
+    Name only; /* the nodes and GPUs on which it may run */
+    Name prefer_gpus, prefer_types, prefer_nodes;
+    Name ranks;       /* PLACE:NUMBER for nodes and GPUs; higher is better; replaces prefer_* */
+    Name job_class;   /* its QOS, queue or partition */
+    Name may_preempt; /* the classes that it may preempt */
+    bool unpreemptable;
+    bool uncertain; /* it may have constraints beyond these, or one could not be evaluated */
+} Request;
+
+extern const Request REQUEST_DEFAULT; /* priority 0, one GPU */
+extern const Request REQUEST_UNKNOWN; /* of a job whose submission was not seen */
+
+enum { MAX_ALSO = 3 };
+
+/* The fields that most events do without. NO_NAME, 0 and NAN are unknown. */
+typedef struct Detail {
+    Name node;
+    Name nodes; /* assign: NODE or NODE:COUNT, where COUNT GPUs there are not named in `gpu` */
+    Name type;
+    Name cause; /* a short name, such as controller-restart */
+    Name text;  /* a sentence for people */
+    Name check; /* a list */
+    Name metric;
+    int32_t count;  /* node: its GPUs; assign: the run's GPUs in all, named or not */
+    int32_t shares; /* gpu: how many it is split into; assign: taken of each listed GPU */
+    int32_t cpus;
+    int32_t mem_mb; /* of the GPU, or the node's host memory */
+    double value;   /* sample, usage, device */
+    double
+        reference; /* usage: the same figure from the device's or slot's side; sample: its limit */
+    double estimate;    /* usage: the best figure over all of the job's runs */
+    Ref also[MAX_ALSO]; /* further lines that the event rests on */
+} Detail;
+
+extern const Detail DETAIL_NONE;
+
+/* An event that holds from the start of the history, such as undated configuration. */
+#define UNDATED NO_TIME
+
+typedef struct Event {
+    Time time;
+    union {
+        Time expires;           /* lease; FOREVER if it has no expiry */
+        const Request *request; /* submit */
+    };
+    const Detail *detail; /* may be NULL: read it through event_detail */
+    Name job;
+    Name gpu; /* a list; NODE/ID where ids repeat from node to node */
+    Name by;  /* the preemptor */
+    Name status;
+    Ref ref;
+    /* The true time is in [time - early, time + late], in ms, or UNKNOWN_SLACK on that side.
+     * A stamp cut to seconds has late = 999. An overlap is proven if it holds over all of that
+     * range, and suspected if it holds at `time` by more than a second's rounding. */
+    int32_t early, late;
+    uint32_t run; /* from 1; 0 is the job's current run, or for assign its next */
+    uint8_t kind;
+    uint8_t flags;
+} Event;
+
+static inline const Detail *event_detail(const Event *event) {
+    return event->detail ? event->detail : &DETAIL_NONE;
+}
+
+/* Gives the event a detail of its own, a copy of any it had, and returns it for filling in. */
+Detail *event_new_detail(Event *event, Arena *arena);
+/* Adds a line to `also`, unless it is there already or there is no room. */
+void detail_cite(Detail *detail, Ref ref);
+
+/* NO_TIME or FOREVER where that side is unknown. */
+static inline Time event_earliest(const Event *event) {
+    return event->early == UNKNOWN_SLACK ? NO_TIME : event->time - event->early;
+}
+
+static inline Time event_latest(const Event *event) {
+    return event->late == UNKNOWN_SLACK ? FOREVER : event->time + event->late;
+}
+
+/* A span as `early` or `late`. */
+static inline int32_t slack_of(Duration span) {
+    return (int32_t)MIN(MAX(span, 0), UNKNOWN_SLACK);
+}
+
+static inline bool event_is_preemption(const Event *event) {
+    return event->kind == EVENT_PREEMPT ||
+           (event->kind == EVENT_STOP && (event->by || event->flags & EVENT_PREEMPTED));
+}
+
+/* "at-least", "at-most" or "estimate" where the time is not known to the second; otherwise NULL. */
+const char *event_bound(const Event *event);
+
+const char *event_kind_name(EventKind kind);
+bool event_kind_parse(Slice text, EventKind *kind);
+
+/* Where events go one at a time. The event itself need not outlive the call. */
+typedef struct EventSink {
+    void (*accept)(void *context, const Event *event);
+    void *context;
+} EventSink;

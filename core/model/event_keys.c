@@ -1,0 +1,81 @@
+#include "core/model/event_keys.h"
+
+#define ON(kind) KIND_BIT(EVENT_##kind)
+#define STOPS (ON(STOP) | ON(PREEMPT) | ON(REQUEUE) | ON(END))
+#define NEED_JOB (ON(SUBMIT) | ON(ASSIGN) | STOPS | ON(SUSPEND) | ON(RESUME) | ON(USAGE))
+#define READINGS (ON(SAMPLE) | ON(USAGE) | ON(DEVICE))
+#define ANY (~(uint32_t)0)
+
+#define KEY(name, kinds, required, type, home, place)                                              \
+    { {name, sizeof(name) - 1}, kinds, required, type, home, place }
+#define EVENT(name, kinds, required, type, field)                                                  \
+    KEY(name, kinds, required, type, IN_EVENT, offsetof(Event, field))
+#define FLAG(name, kinds, required, flag) KEY(name, kinds, required, KEY_FLAG, IN_EVENT, flag)
+#define REQUEST(name, type, field)                                                                 \
+    KEY(name, ON(SUBMIT), 0, type, IN_REQUEST, offsetof(Request, field))
+#define DETAIL(name, kinds, required, type, field)                                                 \
+    KEY(name, kinds, required, type, IN_DETAIL, offsetof(Detail, field))
+
+/* In the order in which they are written; the commonest come first, which also finds them fastest.
+ */
+const EventKey EVENT_KEYS[] = {
+    EVENT("job", NEED_JOB | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS, NEED_JOB, KEY_NAME, job),
+    EVENT("gpu", ON(GPU) | ON(HEALTH) | ON(ASSIGN) | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS,
+          ON(GPU) | ON(LEASE) | ON(RELEASE) | ON(DEVICE), KEY_LIST, gpu),
+    EVENT("expires", ON(LEASE), 0, KEY_TIME, expires),
+    EVENT("status", STOPS | ON(COVERAGE) | READINGS, ON(COVERAGE), KEY_NAME, status),
+    EVENT("by", ON(STOP) | ON(PREEMPT) | ON(SUSPEND), 0, KEY_NAME, by),
+    REQUEST("user", KEY_NAME, user),
+    REQUEST("priority", KEY_NUMBER, priority),
+    REQUEST("gpus", KEY_INT, gpus),
+    REQUEST("mem_mb", KEY_INT, mem_mb),
+    REQUEST("types", KEY_LIST, types),
+    REQUEST("prefer_gpus", KEY_LIST, prefer_gpus),
+    REQUEST("prefer_types", KEY_LIST, prefer_types),
+    REQUEST("prefer_nodes", KEY_LIST, prefer_nodes),
+    REQUEST("ranks", KEY_LIST, ranks),
+    REQUEST("only", KEY_LIST, only),
+    REQUEST("node_count", KEY_INT, nodes),
+    REQUEST("shares", KEY_INT, shares),
+    REQUEST("cpus", KEY_INT, cpus),
+    REQUEST("host_mem_mb", KEY_INT, host_mem_mb),
+    REQUEST("class", KEY_NAME, job_class),
+    REQUEST("may_preempt", KEY_LIST, may_preempt),
+    REQUEST("unpreemptable", KEY_BOOL, unpreemptable),
+    REQUEST("uncertain", KEY_BOOL, uncertain),
+    REQUEST("name", KEY_NAME, name),
+    EVENT("run", (NEED_JOB & ~ON(SUBMIT)) | ON(NOTE) | READINGS, 0, KEY_INT, run),
+    DETAIL("node", ON(NODE) | ON(GPU) | ON(HEALTH) | ON(RESTART) | ON(NOTE) | READINGS, ON(NODE),
+           KEY_NAME, node),
+    DETAIL("type", ON(NODE) | ON(GPU), 0, KEY_NAME, type),
+    DETAIL("mem_mb", ON(NODE) | ON(GPU) | ON(DEVICE), 0, KEY_INT, mem_mb),
+    DETAIL("cpus", ON(NODE), 0, KEY_INT, cpus),
+    DETAIL("gpus", ON(NODE), 0, KEY_INT, count),
+    DETAIL("nodes", ON(ASSIGN), 0, KEY_LIST, nodes),
+    DETAIL("count", ON(ASSIGN) | ON(USAGE), 0, KEY_INT, count),
+    DETAIL("shares", ON(GPU) | ON(ASSIGN), 0, KEY_INT, shares),
+    FLAG("healthy", ON(HEALTH), ON(HEALTH), EVENT_HEALTHY),
+    FLAG("leased", ON(ASSIGN), 0, EVENT_LEASED),
+    FLAG("preempted", ON(STOP), 0, EVENT_PREEMPTED),
+    DETAIL("metric", READINGS, ON(SAMPLE), KEY_NAME, metric),
+    DETAIL("value", READINGS, ON(SAMPLE), KEY_NUMBER, value),
+    DETAIL("reference", READINGS, 0, KEY_NUMBER, reference),
+    DETAIL("estimate", ON(USAGE), 0, KEY_NUMBER, estimate),
+    DETAIL("check", ON(NOTE) | ON(COVERAGE), ON(COVERAGE), KEY_LIST, check),
+    EVENT("early_ms", ANY, 0, KEY_SLACK, early),
+    EVENT("late_ms", ANY, 0, KEY_SLACK, late),
+    FLAG("other_clock", ANY, 0, EVENT_OTHER_CLOCK),
+    FLAG("doubt", ANY, 0, EVENT_DOUBT),
+    DETAIL("cause", ANY, 0, KEY_NAME, cause),
+    DETAIL("text", ANY, 0, KEY_NAME, text),
+};
+
+const size_t EVENT_KEY_COUNT = COUNT_OF(EVENT_KEYS);
+_Static_assert(COUNT_OF(EVENT_KEYS) <= 64, "a set of keys is one uint64_t");
+
+const EventKey *event_key_find(EventKind kind, Slice name) {
+    for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++)
+        if (key->kinds & KIND_BIT(kind) && slice_equal(key->name, name))
+            return key;
+    return NULL;
+}

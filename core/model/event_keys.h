@@ -1,0 +1,57 @@
+/* The keys of the native log, and where each lives in an Event. Reading, writing and storing all go
+ * through this table, so a new key is one field and one row. */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/base/json_writer.h"
+#include "core/model/event.h"
+
+typedef enum KeyType {
+    KEY_NAME,
+    KEY_LIST,
+    KEY_INT,
+    KEY_SLACK,
+    KEY_NUMBER,
+    KEY_BOOL,
+    KEY_FLAG,
+    KEY_TIME
+} KeyType;
+
+typedef enum KeyHome { IN_EVENT, IN_REQUEST, IN_DETAIL } KeyHome;
+
+typedef struct EventKey {
+    Slice name;
+    uint32_t kinds;    /* KIND_BITs of the events that have it */
+    uint32_t required; /* KIND_BITs of the events that need it */
+    KeyType type;
+    KeyHome home;
+    size_t place; /* the field's offset, or for KEY_FLAG the flag */
+} EventKey;
+
+extern const EventKey EVENT_KEYS[];
+extern const size_t EVENT_KEY_COUNT;
+
+/* NULL if that kind of event has no such key. */
+const EventKey *event_key_find(EventKind kind, Slice name);
+
+/* Builds one event from text: event_draft_begin, any number of event_draft_set, event_draft_end. */
+typedef struct EventDraft {
+    Names *names;
+    Arena *arena; /* owns the request and the detail */
+    Event event;
+    Request *request;
+    Detail *detail;
+    uint64_t given; /* a bit for each row of EVENT_KEYS */
+} EventDraft;
+
+void event_draft_begin(EventDraft *draft, EventKind kind, Time time);
+bool event_draft_set(EventDraft *draft, const EventKey *key, Slice value, Error *error);
+/* Fails if a key that the event needs was not given. */
+bool event_draft_end(EventDraft *draft, Error *error);
+
+/* Appends one line of the text form, without the newline. */
+void event_write_text(Text *text, const Names *names, const Event *event);
+/* Appends " key=value" for each key that is set, apart from those in `skipped` (a bit a row). */
+void event_write_keys(Text *text, const Names *names, const Event *event, uint64_t skipped);
+/* Writes the keys of the JSON Lines form into the object that is open. */
+void event_write_json(JsonWriter *json, Names *names, const Event *event);

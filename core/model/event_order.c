@@ -1,0 +1,95 @@
+/* Sorts events. Small keys are merge-sorted, so each event moves only once. */
+#include "core/model/history.h"
+
+typedef struct SortKey {
+    Time time;
+    uint32_t rank; /* within an instant */
+    uint32_t index;
+} SortKey;
+
+static bool comes_after(const SortKey *a, const SortKey *b) {
+    return a->time != b->time ? a->time > b->time : a->rank > b->rank;
+}
+
+/* Stable. `spare` has room for half of the keys. */
+static void merge_sort(SortKey *keys, size_t count, SortKey *spare) {
+    if (count < 2)
+        return;
+    size_t half = count / 2;
+    merge_sort(keys, half, spare);
+    merge_sort(keys + half, count - half, spare);
+    if (!comes_after(&keys[half - 1], &keys[half]))
+        return;
+    memcpy(spare, keys, half * sizeof *keys);
+    for (size_t left = 0, right = half, out = 0; left < half; out++)
+        keys[out] = right < count && comes_after(&spare[left], &keys[right]) ? keys[right++]
+                                                                             : spare[left++];
+}
+
+static bool stops_a_run(const Event *event) {
+    return event->kind >= EVENT_STOP && event->kind <= EVENT_END;
+}
+
+/* Within one sorted instant, ranks last the stops of runs that also start in it. */
+static void delay_instant_stops(const Events *events, SortKey *keys, size_t count, SortKey *spare,
+                                NameTable *start_of_job) {
+    for (size_t i = 0; i < count; i++)
+        if (events->items[keys[i].index].kind == EVENT_ASSIGN)
+            name_table_set(start_of_job, events->items[keys[i].index].job, keys[i].index + 1);
+    for (size_t i = 0; i < count; i++) {
+        const Event *stop = &events->items[keys[i].index];
+        uint32_t known = stops_a_run(stop) ? name_table_get(start_of_job, stop->job) : 0;
+        const Event *start = known ? &events->items[known - 1] : NULL;
+        if (start && start->time == stop->time &&
+            (start->run == stop->run || (!stop->run && stop->kind == EVENT_END)))
+            keys[i].rank += EVENT_KIND_COUNT;
+    }
+    merge_sort(keys, count, spare);
+}
+
+static void rearrange(Events *events, const SortKey *keys) {
+    Event *sorted = xmalloc(events->count * sizeof *sorted);
+    for (size_t i = 0; i < events->count; i++)
+        sorted[i] = events->items[keys[i].index];
+    free(events->items);
+    events->items = sorted;
+    events->capacity = events->count;
+}
+
+static void sort(Events *events, bool by_kind) {
+    size_t count = events->count;
+    SortKey *keys = xmalloc(count * sizeof *keys), *spare = xmalloc(count / 2 * sizeof *spare);
+    for (size_t i = 0; i < count; i++)
+        keys[i] =
+            (SortKey){events->items[i].time, by_kind ? events->items[i].kind : 0, (uint32_t)i};
+    merge_sort(keys, count, spare);
+    NameTable start_of_job = {0};
+    for (size_t first = 0, end = 0; by_kind && first < count; first = end) {
+        while (end < count && keys[end].time == keys[first].time)
+            end++;
+        if (end - first > 1)
+            delay_instant_stops(events, keys + first, end - first, spare, &start_of_job);
+    }
+    rearrange(events, keys);
+    vec_free(&start_of_job);
+    free(keys);
+    free(spare);
+}
+
+void events_sort_by_kind(Events *events) {
+    sort(events, true);
+}
+
+void events_sort(Events *events) {
+    for (size_t i = 1; i < events->count; i++)
+        if (events->items[i].time < events->items[i - 1].time) {
+            sort(events, false);
+            break;
+        }
+    size_t undated = 0;
+    while (undated < events->count && events->items[undated].time == UNDATED)
+        undated++;
+    Time first = undated < events->count ? events->items[undated].time : 0;
+    for (size_t i = 0; i < undated; i++)
+        events->items[i].time = first;
+}

@@ -1,0 +1,88 @@
+/* What the checks conclude about a history. */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/model/cluster.h"
+
+typedef enum CheckId {
+    CHECK_DOUBLE_ALLOCATION,
+    CHECK_GPU_OVERCOMMIT,
+    CHECK_MEMORY_OVERCOMMIT,
+    CHECK_MISSING_LEASE,
+    CHECK_EXPIRED_LEASE,
+    CHECK_LEAKED_LEASE,
+    CHECK_INELIGIBLE_PLACEMENT,
+    CHECK_PREFERENCE_VIOLATION,
+    CHECK_PRIORITY_INVERSION,
+    CHECK_NEEDLESS_PREEMPTION,
+    CHECK_WRONG_VICTIM,
+    CHECK_USAGE_MISSING,
+    CHECK_USAGE_WRONG,
+    CHECK_LEDGER_MISMATCH,
+    CHECK_COUNT
+} CheckId;
+
+typedef uint32_t CheckSet;
+#define CHECK_BIT(check) ((CheckSet)1 << (check))
+#define ALL_CHECKS (CHECK_BIT(CHECK_COUNT) - 1)
+
+const char *check_name(CheckId check);
+/* Adds a comma-separated list of names, or "all", to the set. */
+bool check_set_parse(Slice list, CheckSet *set, Error *error);
+
+typedef struct Party {
+    Name job;
+    uint32_t run; /* 0: unknown, or not yet started */
+} Party;
+
+typedef struct Finding {
+    CheckId check;
+    bool proven;
+    bool assumes_silence; /* it takes a GPU that was never seen in use to be free */
+    uint16_t party_count, evidence_count;
+    Name node, gpu; /* `gpu` is its id on that node */
+    Name cause;
+    Time start, end; /* `end` may be NO_TIME */
+    const char *message;
+    const char *explanation; /* the cause as a sentence, or NULL */
+    const Party *parties;    /* the subject first */
+    const Ref *evidence;
+    uint64_t key; /* 48 bits made from the content */
+} Finding;
+
+typedef struct KeyText {
+    char text[13];
+} KeyText;
+
+KeyText finding_key(const Finding *finding);
+
+typedef enum CoverageStatus { COVERAGE_CHECKED, COVERAGE_PARTIAL, COVERAGE_NONE } CoverageStatus;
+
+typedef struct Coverage {
+    CoverageStatus status;
+    const char *reason; /* what is missing and what to collect; NULL when checked in full */
+} Coverage;
+
+const char *coverage_name(CoverageStatus status);
+
+/* Each is its exit status. For a replay or a corpus they read pass, fail and unknown. */
+typedef enum Verdict { VERDICT_CLEAN = 0, VERDICT_FAULTY = 1, VERDICT_UNKNOWN = 3 } Verdict;
+
+const char *verdict_name(Verdict verdict);
+
+/* All zero is empty. */
+typedef struct Assessment {
+    Verdict verdict;
+    const char *why_unknown; /* set with VERDICT_UNKNOWN */
+    VEC(Finding) findings;   /* by start; a finding's id is its index + 1 */
+    Coverage coverage[CHECK_COUNT];
+    CheckSet checks; /* those that were asked for */
+    Totals totals;
+    uint64_t gpus;
+    Time first_time, last_time; /* NO_TIME without events */
+    Arena arena;
+} Assessment;
+
+/* By id or by key; NULL if there is none. */
+const Finding *assessment_find(const Assessment *assessment, const char *id_or_key);
+void assessment_free(Assessment *assessment);

@@ -1,0 +1,211 @@
+#include "core/model/fit.h"
+
+typedef enum EntryKind { BY_TYPES, BY_MEMORY, BY_PLACES, BY_RANKS } EntryKind;
+
+typedef struct FitEntry {
+    Bitset sure, possible; /* GPUs */
+    Bitset nodes;
+    VEC(int) tiers;
+} FitEntry;
+
+static const Bitset EMPTY = {0};
+
+static void drop_entries(Fit *fit) {
+    VEC_EACH (entry, &fit->entries) {
+        vec_free(&(*entry)->sure);
+        vec_free(&(*entry)->possible);
+        vec_free(&(*entry)->nodes);
+        vec_free(&(*entry)->tiers);
+        free(*entry);
+    }
+    fit->entries.count = fit->memory_sizes.count = 0;
+    map_free(&fit->entry_of_key);
+}
+
+void fit_free(Fit *fit) {
+    drop_entries(fit);
+    vec_free(&fit->entries);
+    vec_free(&fit->memory_sizes);
+    vec_free(&fit->preferred);
+}
+
+static int compare_sizes(const void *a, const void *b) {
+    return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
+}
+
+static void refresh(Fit *fit) {
+    if (fit->inventory_version == fit->cluster->inventory_version)
+        return;
+    drop_entries(fit);
+    fit->inventory_version = fit->cluster->inventory_version;
+    Map seen = {0};
+    VEC_EACH (gpu, &fit->cluster->gpus)
+        if ((*map_slot(&seen, (uint32_t)gpu->mem_mb))++ == 0)
+            vec_push(&fit->memory_sizes, gpu->mem_mb);
+    vec_sort(&fit->memory_sizes, compare_sizes);
+    map_free(&seen);
+}
+
+static void fill_by_property(const Cluster *cluster, FitEntry *entry, EntryKind kind,
+                             uint32_t wanted) {
+    for (size_t i = 0; i < cluster->gpus.count; i++) {
+        const Gpu *gpu = &cluster->gpus.items[i];
+        bool known = kind == BY_TYPES ? gpu->type != NO_NAME : gpu->mem_mb != 0;
+        bool fits = known && (kind == BY_TYPES ? names_list_has(cluster->names, wanted, gpu->type)
+                                               : (uint32_t)gpu->mem_mb >= wanted);
+        bitset_put(&entry->sure, i, fits);
+        bitset_put(&entry->possible, i, fits || !known);
+    }
+}
+
+/* The GPUs that a name stands for: itself, or all of a node's. `one` is room for the first case. */
+static const uint32_t *gpus_of_place(const Cluster *cluster, Name place, uint32_t *one,
+                                     size_t *count) {
+    uint32_t node = place ? cluster_node(cluster, place) : NO_INDEX;
+    *one = cluster_gpu(cluster, place);
+    *count = *one != NO_INDEX ? 1 : node != NO_INDEX ? cluster->nodes.items[node].gpus.count : 0;
+    return *one == NO_INDEX && node != NO_INDEX ? cluster->nodes.items[node].gpus.items : one;
+}
+
+static void fill_places(const Cluster *cluster, FitEntry *entry, Name list) {
+    NameList places = names_list(cluster->names, list);
+    for (size_t i = 0; i < places.count; i++) {
+        uint32_t one, node = cluster_node(cluster, places.items[i]);
+        size_t count;
+        const uint32_t *gpus = gpus_of_place(cluster, places.items[i], &one, &count);
+        for (size_t j = 0; j < count; j++) {
+            bitset_put(&entry->sure, gpus[j], true);
+            node = cluster->gpus.items[gpus[j]].node;
+        }
+        if (node != NO_INDEX)
+            bitset_put(&entry->nodes, node, true);
+    }
+}
+
+typedef struct RankedPlace {
+    Name place;
+    double rank;
+} RankedPlace;
+
+static int compare_ranks(const void *a, const void *b) {
+    return COMPARE(((const RankedPlace *)b)->rank, ((const RankedPlace *)a)->rank);
+}
+
+static void fill_ranks(const Cluster *cluster, FitEntry *entry, Name list) {
+    VEC(RankedPlace) places = {0};
+    Slice rest = names_slice(cluster->names, list), item, place, number;
+    for (double rank; slice_take_field(&rest, ',', &item);)
+        if (slice_cut_last(item, ':', &place, &number) && slice_to_double(number, &rank))
+            vec_push(&places, (RankedPlace){names_find(cluster->names, place), rank});
+    vec_sort(&places, compare_ranks);
+    vec_extend(&entry->tiers, cluster->gpus.count + 1);
+    VEC_EACH (tier, &entry->tiers)
+        *tier = UNRANKED;
+    int tier = 0;
+    VEC_EACH (ranked, &places) {
+        tier += ranked != places.items && ranked->rank != ranked[-1].rank;
+        uint32_t one;
+        size_t count;
+        const uint32_t *gpus = gpus_of_place(cluster, ranked->place, &one, &count);
+        for (size_t i = 0; i < count; i++)
+            entry->tiers.items[gpus[i]] = MIN(entry->tiers.items[gpus[i]], tier);
+    }
+    vec_free(&places);
+}
+
+static const FitEntry *entry_for(Fit *fit, EntryKind kind, uint32_t wanted) {
+    refresh(fit);
+    if (kind == BY_MEMORY) { /* requests that the same GPUs satisfy share an entry */
+        size_t at = 0;
+        while (at < fit->memory_sizes.count && (uint32_t)fit->memory_sizes.items[at] < wanted)
+            at++;
+        wanted = at < fit->memory_sizes.count ? (uint32_t)fit->memory_sizes.items[at] : UINT32_MAX;
+    }
+    uint32_t known = map_get(&fit->entry_of_key, map_key(kind, wanted));
+    if (known)
+        return fit->entries.items[known - 1];
+    FitEntry *entry = xcalloc(1, sizeof *entry);
+    if (kind == BY_PLACES)
+        fill_places(fit->cluster, entry, wanted);
+    else if (kind == BY_RANKS)
+        fill_ranks(fit->cluster, entry, wanted);
+    else
+        fill_by_property(fit->cluster, entry, kind, wanted);
+    vec_push(&fit->entries, entry);
+    *map_slot(&fit->entry_of_key, map_key(kind, wanted)) = (uint32_t)fit->entries.count;
+    return entry;
+}
+
+Misfit fit_gpu(Fit *fit, const Request *request, uint32_t index) {
+    const Gpu *gpu = &fit->cluster->gpus.items[index];
+    if (request->types && gpu->type &&
+        !bitset_has(&entry_for(fit, BY_TYPES, request->types)->sure, index))
+        return MISFIT_TYPE;
+    if (gpu->mem_mb && gpu->mem_mb < request->mem_mb)
+        return MISFIT_MEMORY;
+    if (request->only && !bitset_has(&entry_for(fit, BY_PLACES, request->only)->sure, index))
+        return MISFIT_PLACE;
+    if (!bitset_has(&fit->cluster->usable, index))
+        return MISFIT_UNHEALTHY;
+    return (request->types && !gpu->type) || (request->mem_mb && !gpu->mem_mb) ? MAY_FIT : FITS;
+}
+
+static void narrow(Bitset *eligible, const FitEntry *entry, bool lenient) {
+    bitset_intersect(eligible, eligible, lenient ? &entry->possible : &entry->sure);
+}
+
+void fit_eligible(Fit *fit, const Request *request, bool lenient, Bitset *eligible) {
+    bitset_intersect(eligible, &fit->cluster->usable, &fit->cluster->usable);
+    if (request->types)
+        narrow(eligible, entry_for(fit, BY_TYPES, request->types), lenient);
+    if (request->mem_mb)
+        narrow(eligible, entry_for(fit, BY_MEMORY, (uint32_t)request->mem_mb), lenient);
+    if (request->only)
+        narrow(eligible, entry_for(fit, BY_PLACES, request->only), false);
+}
+
+bool fit_allows_node(Fit *fit, const Request *request, uint32_t node) {
+    return !request->only || bitset_has(&entry_for(fit, BY_PLACES, request->only)->nodes, node);
+}
+
+bool fit_may_preempt(Fit *fit, const Request *request, const Request *victim) {
+    return victim->priority < request->priority && !victim->unpreemptable &&
+           (!request->may_preempt ||
+            names_list_has(fit->cluster->names, request->may_preempt, victim->job_class));
+}
+
+Tiers fit_tiers(Fit *fit, const Request *request) {
+    const Cluster *cluster = fit->cluster;
+    Tiers tiers = {&EMPTY, &EMPTY, &EMPTY, NULL};
+    if (request->ranks)
+        tiers.ranked = entry_for(fit, BY_RANKS, request->ranks)->tiers.items;
+    if (request->prefer_types)
+        tiers.types = &entry_for(fit, BY_TYPES, request->prefer_types)->sure;
+    if (request->prefer_nodes)
+        tiers.nodes = &entry_for(fit, BY_PLACES, request->prefer_nodes)->sure;
+    if (request
+            ->prefer_gpus) { /* nearly every job has a list of its own, so these are not cached */
+        fit->preferred.count = 0;
+        Slice rest = names_slice(cluster->names, request->prefer_gpus), key;
+        while (slice_take_field(&rest, ',', &key)) {
+            uint32_t gpu = cluster_gpu(cluster, names_find(cluster->names, slice_trim(key)));
+            if (gpu != NO_INDEX)
+                bitset_put(&fit->preferred, gpu, true);
+        }
+        tiers.gpus = &fit->preferred;
+    }
+    return tiers;
+}
+
+void tiers_keep_better(const Tiers *tiers, int tier, Bitset *gpus) {
+    if (tiers->ranked) {
+        BITSET_EACH (gpu, gpus)
+            if (tiers->ranked[gpu] >= tier)
+                bitset_put(gpus, gpu, false);
+        return;
+    }
+    for (size_t i = 0; tier <= 2 && i < gpus->count; i++)
+        gpus->items[i] &=
+            (tier > 0 ? bitset_word(tiers->gpus, i) : 0) |
+            (tier > 1 ? bitset_word(tiers->types, i) | bitset_word(tiers->nodes, i) : 0);
+}

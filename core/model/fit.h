@@ -1,0 +1,80 @@
+/* What "eligible" and "tier" mean: which GPUs a request may have, and how well each suits it.
+ * The checks and the allocator share these definitions, and nothing of how they search or rank.
+ * Sets are cached for each distinct list, until the inventory changes. */
+#pragma once
+
+#include "core/model/cluster.h"
+
+typedef enum Misfit {
+    FITS,
+    MAY_FIT, /* its type or memory is not known */
+    MISFIT_UNHEALTHY,
+    MISFIT_TYPE,
+    MISFIT_MEMORY,
+    MISFIT_PLACE, /* not among the request's `only` */
+} Misfit;
+
+/* All zero but `cluster` is ready for use. */
+typedef struct Fit {
+    const Cluster *cluster;
+    uint32_t inventory_version;
+    Map entry_of_key;
+    VEC(struct FitEntry *) entries;
+    VEC(int32_t) memory_sizes; /* the distinct ones, ascending */
+    Bitset preferred;
+} Fit;
+
+void fit_free(Fit *fit);
+
+Misfit fit_gpu(Fit *fit, const Request *request, uint32_t gpu);
+/* The GPUs that fit; with `lenient`, also those that may. */
+void fit_eligible(Fit *fit, const Request *request, bool lenient, Bitset *eligible);
+/* Whether `only` names the node or one of its GPUs. */
+bool fit_allows_node(Fit *fit, const Request *request, uint32_t node);
+
+/* Whether the node's CPUs and memory suffice, once `freed_*` are given back. Unknown sizes do. */
+static inline bool node_has_room(const Node *node, const Request *request, int64_t freed_cpus,
+                                 int64_t freed_mem_mb) {
+    return (!request->cpus || !node->cpus ||
+            node->cpus_taken - freed_cpus + request->cpus <= node->cpus) &&
+           (!request->host_mem_mb || !node->mem_mb ||
+            node->mem_taken_mb - freed_mem_mb + request->host_mem_mb <= node->mem_mb);
+}
+
+/* Whether a job that takes shares fits beside holders that have `shares` and `mem_mb` between them.
+ */
+static inline bool gpu_has_room(const Gpu *gpu, const Request *request, int64_t shares,
+                                int64_t mem_mb) {
+    return request->shares && (!gpu->shares || shares + request->shares <= gpu->shares) &&
+           (!gpu->mem_mb || !request->mem_mb || mem_mb + request->mem_mb <= gpu->mem_mb);
+}
+
+/* Whether priority and the classes allow `request` to take `victim`'s place. */
+bool fit_may_preempt(Fit *fit, const Request *request, const Request *victim);
+
+/* The tier of a GPU that a request's `ranks` leave out. */
+enum { UNRANKED = 1 << 30 };
+
+/* A request's preferences, ready to be asked of each GPU. Valid until the next fit_tiers. */
+typedef struct Tiers {
+    const Bitset *gpus, *types, *nodes;
+    const int *ranked; /* by GPU, where the request has ranks */
+} Tiers;
+
+static inline bool request_has_preferences(const Request *request) {
+    return request->prefer_gpus || request->prefer_types || request->prefer_nodes || request->ranks;
+}
+
+Tiers fit_tiers(Fit *fit, const Request *request);
+
+/* Lower is better. A placement has the tier of its worst GPU. */
+static inline int tier_of(const Tiers *tiers, size_t gpu) {
+    if (tiers->ranked)
+        return tiers->ranked[gpu];
+    return bitset_has(tiers->gpus, gpu)                                     ? 0
+           : bitset_has(tiers->types, gpu) || bitset_has(tiers->nodes, gpu) ? 1
+                                                                            : 2;
+}
+
+/* Drops from the set the GPUs whose tier is not below `tier`. */
+void tiers_keep_better(const Tiers *tiers, int tier, Bitset *gpus);

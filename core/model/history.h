@@ -1,0 +1,38 @@
+/* A history: events in the order in which they happened, and the files they came from. */
+#pragma once
+
+#include "core/model/event.h"
+
+typedef VEC(Event) Events;
+
+typedef struct Source {
+    const char *path;
+    const char *format;  /* NULL: not recognised */
+    const char *zone;    /* assumed for its stamps; NULL if none needed one */
+    int year;            /* likewise; 0 if none needed one */
+    const char *problem; /* why it was passed over or cut short, and what to do; or NULL */
+    bool cut;            /* it stops before its true end, as a cut gzip does */
+    uint64_t lines, malformed;
+} Source;
+
+/* All zero but `names` is empty. Strings, requests and details belong to the arena. */
+typedef struct History {
+    Names *names; /* borrowed, so that a replay can share them */
+    Arena arena;
+    Events events;
+    VEC(Source) sources; /* by Ref.source - 1 */
+    VEC(const char *) warnings;
+} History;
+
+PRINTF_LIKE(2) void history_warn(History *history, const char *format, ...);
+PRINTF_LIKE(2) const char *history_printf(History *history, const char *format, ...);
+/* A sink that appends to `history->events`. */
+EventSink history_sink(History *history);
+void history_play(const History *history, EventSink sink);
+void history_free(History *history);
+
+/* Orders by time, and keeps the order within an instant. UNDATED events take the first time. */
+void events_sort(Events *events);
+/* The same, but within an instant by kind: what ends comes before what begins, except that a run
+ * never ends before its own start. That needs `run` on both events. */
+void events_sort_by_kind(Events *events);

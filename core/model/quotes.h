@@ -1,0 +1,23 @@
+/* The text of cited lines. Evidence stays a Ref until it is printed: quotes_want each one, have the
+ * input layer fetch them all in one pass, then quotes_text. All zero is empty. */
+#pragma once
+
+#include "core/model/finding.h"
+
+typedef struct Quote {
+    Ref ref;
+    const char *text; /* NULL until fetched, or if the line is gone */
+} Quote;
+
+typedef struct Quotes {
+    VEC(Quote) lines;
+    Arena arena;
+} Quotes;
+
+void quotes_want(Quotes *quotes, Ref ref);
+void quotes_want_findings(Quotes *quotes, const Assessment *assessment);
+/* Sorts by source and line, and drops repeats. Fetching starts with this. */
+void quotes_settle(Quotes *quotes);
+/* "" for a line that was not fetched. */
+const char *quotes_text(const Quotes *quotes, Ref ref);
+void quotes_free(Quotes *quotes);
