@@ -1,0 +1,14 @@
+/* The zone and year of each file's stamps, for the loader. A stamp's zone is its own, else --tz,
+ * else what the files reveal, else UTC with a warning. */
+#pragma once
+
+#include "parsers/input/format.h"
+
+typedef struct Clocks Clocks;
+
+Clocks *clocks_create(const Inputs *inputs, const LoadOptions *options, Error *error);
+/* After a pass over the files: whether it revealed a zone or year other than the one it assumed. */
+bool clocks_learn(Clocks *clocks);
+/* Records on each source what was assumed, and warns of guesses and contradictions. */
+void clocks_report(const Clocks *clocks, History *history);
+void clocks_destroy(Clocks *clocks);

@@ -1,0 +1,113 @@
+/* What a parser is, and what the loader offers it.
+ *
+ * A family is one scheduler's formats, with one state. Its readers gather what each file claims;
+ * `finish` reconciles those claims and emits neutral events. A folder parsers/NAME whose family.c
+ * defines `const Family family_NAME` is found by the build.
+ *
+ * When the files reveal their zone or year, the whole load is run again with that knowledge, so a
+ * parser converts each stamp as it reads it and keeps nothing outside its state. */
+#pragma once
+
+#include "parsers/input/load.h"
+#include "parsers/input/reader.h"
+
+typedef struct Load {
+    History *history;
+    Names *names;
+    Arena *arena; /* the history's: for requests and details */
+    const LoadOptions *options;
+    const Policy *policy;
+    Events emitted; /* by the family that is being finished */
+    struct Clocks *clocks;
+    bool failed; /* under --strict; `error` says why */
+    Error *error;
+} Load;
+
+/* One file being read. */
+typedef struct Reading {
+    Load *load;
+    const Input *input;
+    const struct Format *format;
+    Source *source;
+    Ref ref;    /* the line that reading_line last gave */
+    Slice rest; /* of the current block; at first, the head that `detect` saw */
+    Reader *reader;
+    Time last_stamp; /* of reading_log_time; NO_TIME at first */
+} Reading;
+
+typedef struct Format {
+    const char *name;
+    const char *summary; /* one line, for `leasetrace formats` */
+    /* From 0 (no) to 100 (certain); the highest wins. `head` is the whole file or at least its
+     * first 64 KiB, and may begin with a shell prompt, a title or half a record. */
+    int (*detect)(Slice head, const char *path);
+    /* Returns false only through reading_refuse. */
+    bool (*read)(void *state, Reading *reading);
+} Format;
+
+typedef struct Family {
+    const Format *const *formats; /* ends with NULL */
+    void *(*create)(Load *load);  /* called before its first file; these three may be NULL */
+    void (*finish)(void *state, Load *load);
+    void (*destroy)(void *state);
+} Family;
+
+extern const Family *const FAMILIES[]; /* ends with NULL */
+
+/* The next line, without its line end; valid until the next call. */
+bool reading_line(Reading *reading, Slice *line);
+/* What is left of the block, for a parser that splits it itself; `first_line` is its line number.
+ */
+bool reading_block(Reading *reading, Slice *block, uint32_t *first_line);
+
+/* Counts the current line as malformed, and shows the first few. */
+PRINTF_LIKE(2) void reading_malformed(Reading *reading, const char *format, ...);
+PRINTF_LIKE(3) void load_malformed(Load *load, Ref ref, const char *format, ...);
+/* The file is of this format but cannot be used: say why, and on a second line what to collect. */
+PRINTF_LIKE(2) bool reading_refuse(Reading *reading, const char *format, ...);
+
+/* A time with its uncertainty, as in Event. */
+typedef struct Stamp {
+    Time time;
+    int32_t early, late;
+} Stamp;
+
+#define NO_STAMP ((Stamp){NO_TIME, 0, 0})
+
+/* A stamp anywhere in the file. It supplies the zone and year if they are lacking; in the repeated
+ * hour of daylight saving the result spans both readings. `civil` must be valid. */
+Stamp reading_time(Reading *reading, const Civil *civil);
+/* The stamp that heads a line of a log in time order; the order settles the repeated hour. */
+Stamp reading_log_time(Reading *reading, const Civil *civil);
+
+static inline Stamp stamp_of_seconds(Time time) {
+    return (Stamp){time, 0, 999};
+}
+
+static inline Event event_at(EventKind kind, Stamp stamp, Ref ref) {
+    return (Event){.time = stamp.time,
+                   .early = stamp.early,
+                   .late = stamp.late,
+                   .ref = ref,
+                   .kind = (uint8_t)kind};
+}
+
+/* Says that the moment which `ref`'s file stamped `local` (as reading_time gave it) was truly
+ * `utc`, to within a minute or two. It reveals the zone and year, or contradicts --tz. */
+void load_clock_hint(Load *load, Ref ref, Time local, Time utc);
+
+/* From `finish`, in any order: the loader sorts by time and kind. Give `run` on every event about a
+ * run. Requests and details must be in `load->arena`. */
+static inline void load_emit(Load *load, const Event *event) {
+    vec_push(&load->emitted, *event);
+}
+
+/* From a reader whose lines are in the order in which things happened. */
+static inline void load_emit_in_order(Load *load, const Event *event) {
+    vec_push(&load->history->events, *event);
+}
+
+/* Emits a `coverage` event: `checks` is a list, `status` is "partial" or "not-checked". */
+PRINTF_LIKE(5)
+void load_limit(Load *load, const char *checks, const char *status, bool doubt, const char *format,
+                ...);

@@ -1,0 +1,133 @@
+#include "parsers/input/json_records.h"
+
+#include "parsers/input/poll_stamp.h"
+
+enum { MAX_RECORD = 64 << 20 };
+
+/* Takes a string, whose opening quote is at the front. JSON strings do not span lines. */
+static Slice take_string(Slice *line) {
+    size_t at = 1;
+    while (at < line->length && line->data[at] != '"')
+        at += line->data[at] == '\\' ? 2 : 1;
+    Slice content = {line->data + 1, MIN(at, line->length) - 1};
+    *line = slice_from(*line, at + 1);
+    return content;
+}
+
+static bool next_line(JsonRecords *records) {
+    while (reading_line(records->reading, &records->line)) {
+        if (records->depth > 0 && !slice_starts(records->line, POLL_MARK))
+            return true;
+        Slice text = slice_trim(records->line);
+        if (poll_stamp_read(records->reading, records->line, &records->poll))
+            records->depth = 0;
+        else if (slice_starts(text, "{") || slice_starts(text, "["))
+            return true;
+        else if (text.length && text.data[0] != '#' && !slice_is(text, "...") &&
+                 !slice_is(text, ",") && records->ref.line)
+            reading_malformed(records->reading, "text between JSON documents: %.*s",
+                              SLICE_ARG(text));
+    }
+    return false;
+}
+
+static bool begins_record(const JsonRecords *records) {
+    return records->container ? records->in_container && records->depth == 2
+                              : records->depth == records->record_depth;
+}
+
+/* Moves to the opening brace of the next record. */
+static bool seek_record(JsonRecords *records) {
+    Slice *line = &records->line;
+    while (line->length || next_line(records)) {
+        char c = line->length ? line->data[0] : ' ';
+        if (c == '"') {
+            records->key.count = 0;
+            text_add(&records->key, take_string(line));
+            continue;
+        }
+        if (records->depth == 0 && (c == '{' || c == '['))
+            records->record_depth = c == '[';
+        if (c == '{' && begins_record(records))
+            return true;
+        if (records->depth == 1 && (c == '{' || c == '['))
+            records->in_container =
+                records->container && slice_is(text_slice(&records->key), records->container);
+        records->depth += (c == '{' || c == '[') - ((c == '}' || c == ']') && records->depth > 0);
+        *line = slice_from(*line, 1);
+    }
+    return false;
+}
+
+/* Copies the record into `text`; false if the file ends first. */
+static bool copy_record(JsonRecords *records) {
+    Slice *line = &records->line;
+    records->text.count = 0;
+    for (int64_t depth = 0;;) {
+        Slice start = *line;
+        while (line->length) {
+            char c = line->data[0];
+            if (c == '"') {
+                take_string(line);
+                continue;
+            }
+            *line = slice_from(*line, 1);
+            depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+            if (depth == 0)
+                break;
+        }
+        if (records->text.count <= MAX_RECORD)
+            text_add(&records->text, slice_first(start, start.length - line->length));
+        if (depth == 0)
+            return true;
+        text_add_char(&records->text, '\n');
+        if (!reading_line(records->reading, line))
+            return false;
+        if (slice_starts(*line, POLL_MARK) &&
+            poll_stamp_read(records->reading, *line, &records->poll)) {
+            records->depth = 0;
+            line->length = 0;
+            return false;
+        }
+    }
+}
+
+bool json_records_next(JsonRecords *records) {
+    json_decref(records->record);
+    records->record = NULL;
+    Load *load = records->reading->load;
+    while (!records->record && seek_record(records)) {
+        records->ref = records->reading->ref;
+        json_error_t problem;
+        if (!copy_record(records))
+            load_malformed(load, records->ref, "this JSON record is cut short");
+        else if (records->text.count > MAX_RECORD)
+            load_malformed(load, records->ref, "this JSON record is larger than %d MiB",
+                           MAX_RECORD >> 20);
+        else if (!(records->record =
+                       json_loadb(records->text.items, records->text.count, 0, &problem)))
+            load_malformed(
+                load,
+                (Ref){records->ref.source, records->ref.line + (uint32_t)MAX(problem.line - 1, 0)},
+                "not valid JSON: %s", problem.text);
+    }
+    if (!records->record && records->depth > 0 && !load->failed) {
+        reading_malformed(records->reading, "the JSON is cut short");
+        records->depth = 0;
+    }
+    return records->record;
+}
+
+Ref json_records_find(const JsonRecords *records, const char *needle) {
+    Ref ref = records->ref;
+    Slice before;
+    if (slice_cut(text_slice(&records->text), needle, &before, NULL))
+        ref.line += (uint32_t)slice_count_byte(before, '\n');
+    return ref;
+}
+
+void json_records_free(JsonRecords *records) {
+    json_decref(records->record);
+    vec_free(&records->key);
+    vec_free(&records->text);
+}

@@ -1,0 +1,21 @@
+/* Turns inputs into a history: detects each file's format, reads it, and merges the results. */
+#pragma once
+
+#include "core/model/history.h"
+#include "core/model/policy.h"
+#include "parsers/input/input.h"
+
+/* All zero is the default. */
+typedef struct LoadOptions {
+    VEC(const char *) zones;   /* [GLOB=]ZONE */
+    VEC(const char *) formats; /* a name, or a format file */
+    int year;
+    bool strict;
+    const char *columns;  /* of a table that has no header */
+    const Policy *policy; /* NULL for the default */
+} LoadOptions;
+
+/* `history` is empty, with its names set. Source n of the result is input n - 1. */
+bool history_load(History *history, const Inputs *inputs, const LoadOptions *options, Error *error);
+
+void load_options_free(LoadOptions *options);

@@ -1,0 +1,98 @@
+/* The native log's text form: TIME EVENT key=value ... */
+#include "parsers/native/native.h"
+
+/* Takes a double-quoted value, unescaped into `scratch`. */
+static bool take_quoted(Slice *cursor, Text *scratch) {
+    scratch->count = 0;
+    for (size_t at = 1; at < cursor->length; at++) {
+        char c = cursor->data[at];
+        if (c == '"') {
+            *cursor = slice_from(*cursor, at + 1);
+            return true;
+        }
+        if (c == '\\' && at + 1 < cursor->length && cursor->data[at + 1] &&
+            strchr("\"\\nr", cursor->data[at + 1])) {
+            c = cursor->data[++at];
+            c = c == 'n' ? '\n' : c == 'r' ? '\r' : c;
+        }
+        text_add_char(scratch, c);
+    }
+    return false;
+}
+
+static bool read_keys(EventDraft *draft, Slice rest, Text *scratch, Error *error) {
+    for (Slice word; slice_take_word(&rest, &word);) {
+        const char *equals = memchr(word.data, '=', word.length);
+        if (!equals)
+            return FAIL(error, "'%.*s' is not key=value", SLICE_ARG(word));
+        Slice name = {word.data, (size_t)(equals - word.data)},
+              value = slice_from(word, name.length + 1);
+        if (slice_starts(value, "\"")) {
+            rest = (Slice){value.data, value.length + rest.length};
+            if (!take_quoted(&rest, scratch))
+                return FAIL(error, "the value of %.*s has no closing quote", SLICE_ARG(name));
+            value = text_slice(scratch);
+        }
+        const EventKey *key = event_key_find(draft->event.kind, name);
+        if (key && !event_draft_set(draft, key, value, error))
+            return false;
+    }
+    return event_draft_end(draft, error);
+}
+
+static bool read_event(EventDraft *draft, Reading *reading, Slice line, Text *scratch,
+                       Error *error) {
+    Civil civil;
+    Slice word = {0};
+    EventKind kind;
+    if (!civil_take_iso(&line, &civil) || (line.length && !is_blank(line.data[0])))
+        return FAIL(error, "the line does not begin with an RFC 3339 time");
+    if (!slice_take_word(&line, &word) || !event_kind_parse(word, &kind))
+        return FAIL(error, "unknown event '%.*s'", SLICE_ARG(word));
+    event_draft_begin(draft, kind, reading_log_time(reading, &civil).time);
+    return read_keys(draft, line, scratch, error);
+}
+
+static Slice job_named_in(Slice line) {
+    Slice job = {0};
+    if (slice_cut(line, " job=", NULL, &line))
+        slice_take_word(&line, &job);
+    return job;
+}
+
+static bool read_text(void *state, Reading *reading) {
+    EventDraft draft = {.names = reading->load->names, .arena = reading->load->arena};
+    Text scratch = {0};
+    Error cause;
+    for (Slice line; reading_line(reading, &line);) {
+        line = slice_trim(line);
+        if (line.length == 0 || line.data[0] == '#')
+            continue;
+        if (!read_event(&draft, reading, line, &scratch, &cause)) {
+            native_line_lost(reading, job_named_in(line), cause.message);
+            continue;
+        }
+        draft.event.ref = reading->ref;
+        load_emit_in_order(reading->load, &draft.event);
+    }
+    vec_free(&scratch);
+    return true;
+}
+
+static int detect_text(Slice head, const char *path) {
+    Civil civil;
+    EventKind kind;
+    int others = 0;
+    for (Slice line, word; others < 50 && slice_take_field(&head, '\n', &line);) {
+        line = slice_trim(line);
+        others += line.length && line.data[0] != '#';
+        if (civil_take_iso(&line, &civil) && slice_take_word(&line, &word) &&
+            event_kind_parse(word, &kind) && slice_take_word(&line, &word) &&
+            slice_contains(word, "="))
+            return 90;
+    }
+    return 0;
+}
+
+const Format NATIVE_TEXT = {"native", "leasetrace's own log, one event a line", detect_text,
+                            read_text};
