@@ -1,0 +1,205 @@
+/* The search for a better set of victims. It counts only GPUs that are free, or have one holder
+ * under a live lease in its own name. */
+#include "replay/checks/alternative.h"
+
+/* What evicting one run would free on a node. */
+typedef struct Offer {
+    const Stay *stay;
+    int32_t gpus;
+    uint32_t shown;
+} Offer;
+
+static bool is_better(const Alternative *a, const Alternative *b) {
+    if (a->victim_priority != b->victim_priority)
+        return a->victim_priority < b->victim_priority;
+    if (a->victim_count != b->victim_count)
+        return a->victim_count < b->victim_count;
+    return a->tier != b->tier ? a->tier < b->tier : a->doubtful < b->doubtful;
+}
+
+static const Run *evictable_holder(const Search *search, uint32_t index, double max_priority) {
+    const Cluster *cluster = search->judge->cluster;
+    const Gpu *gpu = &cluster->gpus.items[index];
+    if (gpu->holder_count != 1)
+        return NULL;
+    const Run *run = gpu->holds->run;
+    bool evictable = run->request->priority <= max_priority && !run->stopping &&
+                     event_latest(&gpu->holds->start) <= search->free_by &&
+                     hold_is_leased(cluster, gpu->holds) &&
+                     fit_may_preempt(&search->judge->fit, search->request, run->request) &&
+                     (!search->request->shares || gpu_has_room(gpu, search->request, 0, 0));
+    return evictable ? run : NULL;
+}
+
+static void add_victim(Alternative *alternative, const Run *run, uint32_t gpu) {
+    if (alternative->victim_count++ == 0) {
+        alternative->gpu = gpu;
+        alternative->victim = run->job->id;
+        alternative->victim_submit = run->job->submit_ref;
+        alternative->victim_start = run->start.ref;
+    }
+    alternative->victim_priority = MAX(alternative->victim_priority, run->request->priority);
+    alternative->doubtful = alternative->doubtful || run->start.flags & EVENT_DOUBT;
+}
+
+static Alternative no_victims(const Search *search, uint32_t node, int tier) {
+    return (Alternative){.victim_priority = -INFINITY,
+                         .tier = tier,
+                         .doubtful = search_node_is_doubtful(search, node)};
+}
+
+static void consider(const Alternative *alternative, Alternative *best) {
+    if (alternative->victim_count && is_better(alternative, best))
+        *best = *alternative;
+}
+
+static int compare_offers(const void *left, const void *right) {
+    const Offer *a = left, *b = right;
+    return a->gpus != b->gpus ? COMPARE(b->gpus, a->gpus)
+                              : COMPARE(a->stay->run->serial, b->stay->run->serial);
+}
+
+static void list_offers(Search *search, uint32_t node, int tier, double max_priority) {
+    const Cluster *cluster = search->judge->cluster;
+    search->offers.count = 0;
+    for (const Stay *stay = cluster->nodes.items[node].stays; stay; stay = stay->next_on_node) {
+        Offer offer = {stay, 0, NO_INDEX};
+        for (const Hold *hold = stay->run->holds;
+             hold && stay->run->request->priority <= max_priority; hold = hold->next_in_run)
+            if (cluster->gpus.items[hold->gpu].node == node &&
+                bitset_has(&search->candidates, hold->gpu) &&
+                tier_of(&search->tiers, hold->gpu) <= tier) {
+                offer.shown = offer.gpus++ ? offer.shown : hold->gpu;
+            }
+        if (offer.gpus)
+            vec_push(&search->offers, offer);
+    }
+    vec_sort(&search->offers, compare_offers);
+}
+
+/* Taking the largest offers first needs the fewest victims. Where the node is also short of CPUs or
+ * memory that no longer holds, so only single victims and all of them together are tried. */
+static void try_limits(Search *search, uint32_t index, int tier, double max_priority,
+                       Alternative *best) {
+    const Cluster *cluster = search->judge->cluster;
+    const Node *node = &cluster->nodes.items[index];
+    Alternative alternative = no_victims(search, index, tier);
+    int64_t lacking = request_gpus_a_node(search->request) + node->unnamed_max;
+    VEC_EACH (gpu, &node->gpus)
+        if (bitset_has(&search->candidates, *gpu) && !cluster->gpus.items[*gpu].holder_count &&
+            tier_of(&search->tiers, *gpu) <= tier) {
+            lacking--;
+            alternative.assumes_silence =
+                alternative.assumes_silence || !cluster->gpus.items[*gpu].seen_in_use;
+        }
+    list_offers(search, index, tier, max_priority);
+    bool has_room = search_node_has_room(search, index, 0, 0);
+    if (has_room && lacking <= 0 && search->request->nodes > 1)
+        *best = alternative;
+    Alternative together = alternative;
+    int64_t gpus = 0, cpus = 0, mem_mb = 0;
+    VEC_EACH (offer, &search->offers) {
+        Alternative alone = alternative;
+        add_victim(&alone, offer->stay->run, offer->shown);
+        if (offer->gpus >= lacking &&
+            search_node_has_room(search, index, offer->stay->cpus, offer->stay->mem_mb))
+            consider(&alone, best);
+        if (has_room && gpus >= lacking)
+            continue;
+        add_victim(&together, offer->stay->run, offer->shown);
+        gpus += offer->gpus;
+        cpus += offer->stay->cpus;
+        mem_mb += offer->stay->mem_mb;
+    }
+    together.victim_count += !has_room && together.victim_count ? UNCOUNTED_VICTIMS : 0;
+    if (gpus >= lacking && search_node_has_room(search, index, cpus, mem_mb))
+        consider(&together, best);
+}
+
+static double next_priority(const Node *node, double above) {
+    double next = INFINITY;
+    for (const Stay *stay = node->stays; stay; stay = stay->next_on_node)
+        if (stay->run->request->priority > above)
+            next = MIN(next, stay->run->request->priority);
+    return next;
+}
+
+static Alternative best_on_node(Search *search, uint32_t index, double max_priority) {
+    Alternative best = {.victim_priority = INFINITY};
+    const Node *node = &search->judge->cluster->nodes.items[index];
+    double limit = -INFINITY;
+    while (limit <= max_priority && best.victim_priority == INFINITY) {
+        VEC_EACH (tier, &search->tier_limits)
+            try_limits(search, index, *tier, limit, &best);
+        limit = next_priority(node, limit);
+    }
+    return best;
+}
+
+static int compare_alternatives(const void *a, const void *b) {
+    return is_better(b, a) - is_better(a, b);
+}
+
+/* Over several nodes only the priority is worked out: victims may span nodes. */
+static Alternative best_over_nodes(Search *search, double max_priority) {
+    VEC(Alternative) found = {0};
+    BITSET_EACH (node, &search->nodes)
+        vec_push(&found, best_on_node(search, (uint32_t)node, max_priority));
+    vec_sort(&found, compare_alternatives);
+    size_t wanted = (size_t)search->request->nodes;
+    Alternative best = found.count >= wanted ? found.items[wanted - 1]
+                                             : (Alternative){.victim_priority = INFINITY};
+    for (size_t i = 0; i < MIN(wanted, found.count); i++) {
+        best.doubtful = best.doubtful || found.items[i].doubtful;
+        best.assumes_silence = best.assumes_silence || found.items[i].assumes_silence;
+    }
+    best.victim_count += best.victim_count ? UNCOUNTED_VICTIMS : 0;
+    vec_free(&found);
+    return best;
+}
+
+/* The usual case, one GPU and nothing else, needs no look at nodes. */
+static Alternative best_single_gpu(Search *search, double max_priority) {
+    const Cluster *cluster = search->judge->cluster;
+    Alternative best = {.victim_priority = INFINITY};
+    BITSET_EACH (gpu, &search->eligible) {
+        if (!(cluster->holder_priority.items[gpu] <= MIN(max_priority, best.victim_priority)))
+            continue;
+        int tier = tier_of(&search->tiers, gpu);
+        if (cluster->holder_priority.items[gpu] == best.victim_priority && tier >= best.tier &&
+            !best.doubtful)
+            continue;
+        const Run *run = evictable_holder(search, (uint32_t)gpu, max_priority);
+        if (!run)
+            continue;
+        Alternative alternative = no_victims(search, cluster->gpus.items[gpu].node, tier);
+        add_victim(&alternative, run, (uint32_t)gpu);
+        consider(&alternative, &best);
+    }
+    return best;
+}
+
+bool search_victims(Search *search, double max_priority, Alternative *best) {
+    const Request *request = search->request;
+    *best = (Alternative){.victim_priority = INFINITY};
+    if (request->gpus == 1 && request->nodes <= 1 && !request->cpus && !request->host_mem_mb) {
+        *best = best_single_gpu(search, max_priority);
+        return best->victim_count;
+    }
+    search->candidates.count = 0;
+    BITSET_EACH (gpu, &search->eligible)
+        if (search_gpu_is_free(search, (uint32_t)gpu) ||
+            evictable_holder(search, (uint32_t)gpu, max_priority))
+            bitset_put(&search->candidates, gpu, true);
+    search_list_nodes(search);
+    if (request->nodes > 1) {
+        *best = best_over_nodes(search, max_priority);
+        return best->victim_count;
+    }
+    BITSET_EACH (node, &search->nodes) {
+        Alternative on_node =
+            best_on_node(search, (uint32_t)node, MIN(max_priority, best->victim_priority));
+        consider(&on_node, best);
+    }
+    return best->victim_count;
+}

@@ -1,0 +1,87 @@
+/* What a check is, and what the judge offers it. A file check_NAME.c in this folder that defines
+ * `const Check check_NAME` is found by the build. */
+#pragma once
+
+#include "core/base/text.h"
+#include "core/model/fit.h"
+#include "replay/checks/judge.h"
+
+/* Every hook may be NULL. `state` is `state_size` zeroed bytes. */
+typedef struct Check {
+    CheckSet reports;
+    size_t state_size;
+    uint32_t before_kinds, after_kinds; /* KIND_BITs of the events that the next two want */
+    void (*before)(void *state, Judge *judge, const Event *event);
+    void (*after)(void *state, Judge *judge, const Event *event);
+    /* The time that was given to judge_remind has passed; the next event is not yet applied. */
+    void (*remind)(void *state, Judge *judge, Time next);
+    /* `event` is NULL when the history ends with the run or lease still there. */
+    void (*run_ending)(void *state, Judge *judge, Run *run, const Event *event);
+    void (*lease_changing)(void *state, Judge *judge, const Gpu *gpu, const Event *event);
+    /* Files what is left, states the coverage, and frees what the state points to. */
+    void (*finish)(void *state, Judge *judge);
+} Check;
+
+/* A finding being put together. There is one at a time: finding_begin, fill in, finding_file. */
+typedef struct Draft {
+    Finding finding;
+    Text message, explanation;
+    VEC(Party) parties;
+    VEC(Ref) evidence;
+} Draft;
+
+typedef struct ActiveCheck {
+    const Check *check;
+    void *state;
+} ActiveCheck;
+
+struct Judge {
+    Names *names;
+    JudgeOptions options;
+    Cluster *cluster;
+    Fit fit;
+    bool damaged; /* a line was malformed or a file cut short; known only once the history ends */
+    Assessment result;
+    Draft draft;
+    Events notes;  /* those with a check, and the coverage events */
+    uint64_t gaps; /* after the first event */
+    Time remind_after;
+    VEC(ActiveCheck) checks;
+    VEC(ActiveCheck) before[EVENT_KIND_COUNT], after[EVENT_KIND_COUNT];
+    struct Clashes *clashes;
+};
+
+/* A proven finding with no place and no end, until the caller says otherwise. */
+Draft *finding_begin(Judge *judge, CheckId check, Time start);
+void finding_party(Draft *draft, Name job, uint32_t run);
+void finding_cite(Draft *draft, Ref ref);
+/* Cites the event's lines; if the event is in doubt, so is the finding. */
+void finding_rest_on(Draft *draft, const Event *event);
+void finding_at_gpu(Judge *judge, uint32_t gpu);
+void finding_cause(Judge *judge, const char *cause);
+void finding_file(Judge *judge);
+
+/* Lowers a check's coverage. The first reason given for the lowest status is kept. */
+PRINTF_LIKE(4)
+void judge_limit(Judge *judge, CheckId check, CoverageStatus status, const char *format, ...);
+/* Not checked if `known` is 0, partial if `unknown` is above 0; `lack` follows "N of M ". */
+void judge_limit_by_share(Judge *judge, CheckId check, uint64_t known, uint64_t unknown,
+                          const char *lack);
+/* Asks for the `remind` hooks to be called before the first event later than `time`. */
+void judge_remind(Judge *judge, Time time);
+
+static inline const char *judge_text(const Judge *judge, Name name) {
+    return names_text(judge->names, name);
+}
+
+/* "gpu01 GPU 0", or "GPU gpu-3" where the node is unknown; valid as long as the names. */
+const char *judge_gpu_label(Judge *judge, uint32_t gpu);
+
+/* Whether the event is stamped exactly, by a scheduler whose own lease table is in the log. Only
+ * then does the order of lines show what the scheduler knew. */
+static inline bool event_is_exact(const Event *event) {
+    return !event->early && !event->late && !(event->flags & (EVENT_LEASED | EVENT_OTHER_CLOCK));
+}
+
+/* Applies notes and coverage events, orders the findings, and gives keys and the verdict. */
+void judge_conclude(Judge *judge, const History *history);

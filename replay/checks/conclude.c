@@ -1,0 +1,115 @@
+/* Turns what the checks filed into the final assessment. */
+#include "replay/checks/notes.h"
+
+static int compare_text(const Names *names, Name a, Name b) {
+    return a == b ? 0 : strverscmp(names_text(names, a), names_text(names, b));
+}
+
+static Name subject_of(const Finding *finding) {
+    return finding->party_count ? finding->parties[0].job : NO_NAME;
+}
+
+/* By content alone, so that the order does not depend on when a finding was filed. */
+static int compare_findings(const void *left, const void *right, void *names) {
+    const Finding *a = left, *b = right;
+    int order = COMPARE(a->start, b->start);
+    order = order ? order : COMPARE(a->check, b->check);
+    order = order ? order : compare_text(names, subject_of(a), subject_of(b));
+    order = order ? order : compare_text(names, a->node, b->node);
+    order = order ? order : compare_text(names, a->gpu, b->gpu);
+    return order ? order : strcmp(a->message, b->message);
+}
+
+/* FNV-1a. Keys are kept in baselines, so this must never change. */
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    do
+        hash = (hash ^ (uint8_t)*text) * 0x100000001b3U;
+    while (*text++);
+    return hash;
+}
+
+/* From what further sources leave alone: the check, the subject, the place and the second. */
+static void give_keys(Judge *judge) {
+    Map taken = {0};
+    VEC_EACH (finding, &judge->result.findings) {
+        uint64_t hash = hash_text(0xcbf29ce484222325U, check_name(finding->check));
+        hash = hash_text(hash, judge_text(judge, subject_of(finding)));
+        hash = hash_text(hash, judge_text(judge, finding->node));
+        hash = hash_text(hash, judge_text(judge, finding->gpu));
+        hash = hash_text(hash, time_readable(finding->start).text);
+        uint32_t twins = (*map_slot(&taken, hash))++;
+        hash += twins * 0x9e3779b97f4a7c15U;
+        finding->key = (hash ^ hash >> 48) & 0xffffffffffffU;
+    }
+    map_free(&taken);
+}
+
+static void doubt_silence(Judge *judge, Finding *finding) {
+    if (!finding->assumes_silence || !judge->cluster->incomplete)
+        return;
+    Text *text = &finding_begin(judge, finding->check, 0)->explanation;
+    if (finding->explanation)
+        text_printf(text, "%s; ", finding->explanation);
+    text_add_string(text,
+                    "the log begins mid-job or has a gap, so the other GPU may have been in use");
+    finding->explanation = arena_string(&judge->result.arena, text->items, text->count);
+    finding->proven = false;
+}
+
+/* The reason why part of the record is missing, or NULL. */
+static const char *limit_by_damage(Judge *judge, const History *history) {
+    const char *missing =
+        judge->gaps ? "the logs have a gap; collect the files that cover it" : NULL;
+    for (size_t i = 0; history && i < history->sources.count; i++)
+        if (history->sources.items[i].cut)
+            missing = "a file is cut short; collect it again";
+    for (int check = 0; check < CHECK_COUNT; check++) {
+        if (judge->cluster->totals.runs == 0)
+            judge_limit(judge, check,
+                        check == CHECK_LEDGER_MISMATCH ? COVERAGE_CHECKED : COVERAGE_NONE,
+                        "no job starts in these files; collect the scheduler's log or accounting");
+        if (missing || judge->damaged)
+            judge_limit(judge, check, COVERAGE_PARTIAL, "%s",
+                        missing ? missing : "some lines are malformed and were not read");
+    }
+    return missing;
+}
+
+static const char *why_unknown(Judge *judge, const char *missing) {
+    const Assessment *result = &judge->result;
+    if (result->findings.count)
+        return "the findings are only suspected";
+    for (int check = 0; check < CHECK_COUNT; check++) {
+        CheckSet needed =
+            judge->options.required | (judge->options.checks & CHECK_BIT(CHECK_DOUBLE_ALLOCATION));
+        if (needed & CHECK_BIT(check) && result->coverage[check].status == COVERAGE_NONE)
+            return judge_text(
+                judge, names_printf(judge->names, "%s could not be checked", check_name(check)));
+    }
+    return missing;
+}
+
+void judge_conclude(Judge *judge, const History *history) {
+    Assessment *result = &judge->result;
+    const char *missing = limit_by_damage(judge, history);
+    notes_apply(judge);
+    bool proven = false;
+    VEC_EACH (finding, &result->findings) {
+        doubt_silence(judge, finding);
+        proven = proven || finding->proven;
+        if (result->coverage[finding->check].status == COVERAGE_NONE)
+            result->coverage[finding->check].status = COVERAGE_PARTIAL;
+    }
+    if (result->findings.count)
+        qsort_r(result->findings.items, result->findings.count, sizeof(Finding), compare_findings,
+                judge->names);
+    give_keys(judge);
+    result->why_unknown = proven ? NULL : why_unknown(judge, missing);
+    result->verdict = proven                ? VERDICT_FAULTY
+                      : result->why_unknown ? VERDICT_UNKNOWN
+                                            : VERDICT_CLEAN;
+    result->checks = judge->options.checks;
+    result->totals = judge->cluster->totals;
+    result->gpus = cluster_gpu_total(judge->cluster);
+    result->last_time = judge->cluster->now;
+}

@@ -1,0 +1,133 @@
+#include "replay/checks/notes.h"
+
+/* Notes chained by the job, or else the node, that they name; entries are an index + 1. */
+typedef struct NoteIndex {
+    Map first;
+    VEC(uint32_t) next;
+    VEC(CheckSet) checks;
+} NoteIndex;
+
+enum { BY_JOB, BY_NODE };
+
+static CheckSet checks_of(Judge *judge, const Event *note) {
+    CheckSet set = 0;
+    NameList names = names_list(judge->names, event_detail(note)->check);
+    Error unknown_check; /* a later release's check: the note is still good for the others */
+    for (size_t i = 0; i < names.count; i++)
+        check_set_parse(names_slice(judge->names, names.items[i]), &set, &unknown_check);
+    return set;
+}
+
+static bool names_the_gpu(Judge *judge, const Event *note, const Finding *finding) {
+    const Cluster *cluster = judge->cluster;
+    NameList keys = cluster_gpu_keys(cluster, note);
+    for (size_t i = 0; i < keys.count; i++) {
+        uint32_t index = cluster_gpu(cluster, keys.items[i]);
+        const Gpu *gpu = index == NO_INDEX ? NULL : &cluster->gpus.items[index];
+        if (gpu && gpu->id == finding->gpu && cluster->nodes.items[gpu->node].name == finding->node)
+            return true;
+    }
+    return keys.count == 0;
+}
+
+static bool concerns(Judge *judge, const Event *note, const Finding *finding, uint32_t run) {
+    Name node = event_detail(note)->node;
+    return (!note->run || !run || note->run == run) && (!node || node == finding->node) &&
+           (note->job || note->time <= finding->start) && names_the_gpu(judge, note, finding);
+}
+
+/* The contract fixes these checks' causes, so a note adds only its words to them. */
+static bool has_fixed_causes(CheckId check) {
+    return check == CHECK_WRONG_VICTIM || check == CHECK_USAGE_MISSING ||
+           check == CHECK_USAGE_WRONG;
+}
+
+static void annotate(Judge *judge, Finding *finding, const Event *note, bool *explained) {
+    const Detail *detail = event_detail(note);
+    Draft *draft = finding_begin(judge, finding->check, finding->start);
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        finding_cite(draft, finding->evidence[i]);
+    finding_rest_on(draft, note);
+    Arena *arena = &judge->result.arena;
+    finding->proven = finding->proven && draft->finding.proven;
+    finding->evidence_count = (uint16_t)draft->evidence.count;
+    finding->evidence =
+        arena_copy(arena, draft->evidence.items, draft->evidence.count * sizeof(Ref));
+    bool replaces = detail->cause && !*explained && !has_fixed_causes(finding->check);
+    if (replaces) {
+        finding->cause = detail->cause;
+        finding->explanation = NULL;
+        *explained = true;
+    }
+    const char *text = judge_text(judge, detail->text), *before = finding->explanation;
+    if (*text && !(before && strstr(before, text))) {
+        text_printf(&draft->explanation, "%s%s%s", before ? before : "", before ? "; " : "", text);
+        finding->explanation =
+            arena_string(arena, draft->explanation.items, draft->explanation.count);
+    }
+}
+
+static void annotate_from(Judge *judge, const NoteIndex *index, uint64_t key, uint32_t run,
+                          Finding *finding, bool *explained) {
+    for (uint32_t entry = map_get(&index->first, key); entry;
+         entry = index->next.items[entry - 1]) {
+        const Event *note = &judge->notes.items[entry - 1];
+        if (index->checks.items[entry - 1] & CHECK_BIT(finding->check) &&
+            concerns(judge, note, finding, run))
+            annotate(judge, finding, note, explained);
+    }
+}
+
+/* Returns the checks whose findings it puts in doubt. */
+static CheckSet apply_coverage(Judge *judge, const Event *event, CheckSet checks) {
+    const char *status_name = judge_text(judge, event->status),
+               *text = judge_text(judge, event_detail(event)->text);
+    CoverageStatus status = strcmp(status_name, "not-checked") == 0 ? COVERAGE_NONE
+                            : strcmp(status_name, "partial") == 0   ? COVERAGE_PARTIAL
+                                                                    : COVERAGE_CHECKED;
+    for (int check = 0; check < CHECK_COUNT; check++) {
+        Coverage *coverage = &judge->result.coverage[check];
+        if (!(checks & judge->options.checks & CHECK_BIT(check)))
+            continue;
+        coverage->status = MAX(coverage->status, status);
+        /* The parser knows better than the check what to collect. */
+        if (coverage->status != COVERAGE_CHECKED && (*text || !coverage->reason))
+            coverage->reason = *text ? text : "the log says that it cannot show this in full";
+    }
+    return event->flags & EVENT_DOUBT ? checks : 0;
+}
+
+void notes_apply(Judge *judge) {
+    NoteIndex index = {0};
+    CheckSet doubted = 0;
+    vec_extend(&index.next, judge->notes.count);
+    vec_extend(&index.checks, judge->notes.count);
+    for (size_t i = judge->notes.count; i-- > 0;) {
+        const Event *note = &judge->notes.items[i];
+        index.checks.items[i] = checks_of(judge, note);
+        if (note->kind == EVENT_COVERAGE) {
+            doubted |= apply_coverage(judge, note, index.checks.items[i]);
+            continue;
+        }
+        uint32_t *first =
+            map_slot(&index.first, note->job ? map_key(BY_JOB, note->job)
+                                             : map_key(BY_NODE, event_detail(note)->node));
+        index.next.items[i] = *first;
+        *first = (uint32_t)i + 1;
+    }
+    for (size_t i = 0; judge->notes.count && i < judge->result.findings.count; i++) {
+        Finding *finding = &judge->result.findings.items[i];
+        bool explained = false;
+        finding->proven = finding->proven && !(doubted & CHECK_BIT(finding->check));
+        for (const Party *party = finding->parties; party < finding->parties + finding->party_count;
+             party++)
+            annotate_from(judge, &index, map_key(BY_JOB, party->job), party->run, finding,
+                          &explained);
+        if (finding->node)
+            annotate_from(judge, &index, map_key(BY_NODE, finding->node), 0, finding, &explained);
+        annotate_from(judge, &index, map_key(BY_NODE, NO_NAME), 0, finding, &explained);
+    }
+    map_free(&index.first);
+    vec_free(&index.next);
+    vec_free(&index.checks);
+}
