@@ -1,0 +1,43 @@
+#include "cli/session.h"
+#include "reports/check_report.h"
+
+static int check(Session *session, const Invocation *invocation, Error *error) {
+    Assessment assessment;
+    judge_history(&session->history, &session->judge, &assessment);
+    Quotes quotes = {0};
+    CheckReport report = {&session->history, &assessment, &quotes, session->retyped.items,
+                          option_value(invocation, "all")};
+    if (invocation->json) {
+        quotes_want_findings(&quotes, &assessment);
+        session_quote(session, &quotes);
+        JsonWriter json = jw_result(stdout);
+        check_json(&report, &json);
+        jw_end_result(&json);
+    } else {
+        check_text_want(&report, &quotes);
+        session_quote(session, &quotes);
+        Terminal terminal = terminal_on(stdout);
+        check_text(&report, &terminal);
+    }
+    Verdict verdict = assessment.verdict;
+    quotes_free(&quotes);
+    assessment_free(&assessment);
+    return (int)verdict;
+}
+
+static int run(const Invocation *invocation, Error *error) {
+    return session_run(invocation, error, check);
+}
+
+const Command command_check = {
+    .name = "check",
+    .place = 10,
+    .synopsis = "[OPTIONS] INPUT...",
+    .summary = "Find what went wrong, with the lines that show it",
+    .examples = "leasetrace check /var/log/slurm\n"
+                "leasetrace check --tz Europe/Amsterdam --only double-allocation logs/\n"
+                "leasetrace check --json manager.log",
+    .options = (const Option[]){{"all", NULL, "show every finding in full"}, {0}},
+    .reads_logs = true,
+    .run = run,
+};

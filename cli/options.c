@@ -1,0 +1,113 @@
+/* Reads a command's options and arguments. */
+#include "cli/command.h"
+
+#include <getopt.h>
+
+const Option COMMON_OPTIONS[] = {
+    {"json", NULL, "print the result as JSON"},
+    {"tz", "[GLOB=]ZONE", "the zone of stamps that lack one; may be repeated"},
+    {"year", "N", "the year of the first stamp, in logs that lack one"},
+    {"format", "NAME|FILE.yaml", "read the inputs as this format, or by this format file"},
+    {"columns", "LIST", "the columns of a table that has no header"},
+    {"policy", "FILE.yaml", "grace times, lease times and rankings"},
+    {"only", "CHECKS", "run only these checks"},
+    {"skip", "CHECKS", "leave these checks out"},
+    {"require", "CHECKS", "the verdict is unknown unless these can be checked"},
+    {"strict", NULL, "a malformed line is an error"},
+    {0},
+};
+
+static const Option HELP_OPTION[] = {{"help", NULL, "", 'h'}, {0}};
+
+enum { FIRST_LONG_ONLY = 256 };
+
+typedef struct OptionTable {
+    VEC(const Option *) options;
+    VEC(struct option) long_options;
+    VEC(char) letters;
+} OptionTable;
+
+static void add_options(OptionTable *table, const Option *options) {
+    for (const Option *option = options; option && option->name; option++) {
+        int code = option->letter ? option->letter : FIRST_LONG_ONLY + (int)table->options.count;
+        vec_push(&table->options, option);
+        vec_push(&table->long_options,
+                 (struct option){option->name, option->argument ? required_argument : no_argument,
+                                 NULL, code});
+        if (option->letter)
+            vec_push(&table->letters, option->letter);
+        if (option->letter && option->argument)
+            vec_push(&table->letters, ':');
+    }
+}
+
+static const Option *option_with_code(const OptionTable *table, int code) {
+    for (size_t i = 0; i < table->options.count; i++)
+        if (table->long_options.items[i].val == code)
+            return table->options.items[i];
+    return NULL;
+}
+
+static bool refuse(const OptionTable *table, const Command *command, int code, const char *word,
+                   Error *error) {
+    const Option *known = option_with_code(table, optopt);
+    if (known)
+        return FAIL(error, code == ':' ? "--%s needs a value" : "--%s takes no value", known->name);
+    char typed[64];
+    snprintf(typed, sizeof typed, "%.*s", (int)strcspn(word, "="), word);
+    if (optopt)
+        snprintf(typed, sizeof typed, "-%c", optopt);
+    const char *near = NULL;
+    VEC_EACH (option, &table->options)
+        near = nearer_word(typed + strspn(typed, "-"), (*option)->name, near);
+    if (near)
+        return FAIL(error, "%s has no option %s; did you mean --%s?", command->name, typed, near);
+    return FAIL(error, "%s has no option %s\n  see: leasetrace %s --help", command->name, typed,
+                command->name);
+}
+
+bool invocation_parse(Invocation *invocation, const Command *command, int argc, char **argv,
+                      Error *error) {
+    *invocation = (Invocation){.command = command};
+    OptionTable table = {0};
+    vec_push(&table.letters, ':');
+    add_options(&table, HELP_OPTION);
+    add_options(&table, command->options);
+    add_options(&table, command->reads_logs ? COMMON_OPTIONS : NULL);
+    vec_push(&table.long_options, (struct option){0});
+    vec_push(&table.letters, '\0');
+    bool ok = true;
+    optind = 0;
+    for (int code; ok && (code = getopt_long(argc, argv, table.letters.items,
+                                             table.long_options.items, NULL)) != -1;) {
+        const Option *option = option_with_code(&table, code);
+        if (option)
+            vec_push(&invocation->options,
+                     (GivenOption){option->name, option->argument ? optarg : ""});
+        else
+            ok = refuse(&table, command, code, argv[optind - 1], error);
+    }
+    invocation->arguments = argv + optind;
+    invocation->argument_count = (size_t)(argc - optind);
+    invocation->json = option_value(invocation, "json");
+    vec_free(&table.options);
+    vec_free(&table.long_options);
+    vec_free(&table.letters);
+    return ok;
+}
+
+const char *option_value(const Invocation *invocation, const char *name) {
+    const char *value = NULL;
+    VEC_EACH (given, &invocation->options)
+        if (strcmp(given->name, name) == 0)
+            value = given->value;
+    return value;
+}
+
+const char *option_required(const Invocation *invocation, const char *name, Error *error) {
+    const char *value = option_value(invocation, name);
+    if (!value)
+        error_set(error, "%s needs --%s\n  usage: leasetrace %s %s", invocation->command->name,
+                  name, invocation->command->name, invocation->command->synopsis);
+    return value;
+}

@@ -1,0 +1,83 @@
+#include "reports/check_report.h"
+
+static void write_sources(const History *history, JsonWriter *json) {
+    jw_array(json, "sources");
+    VEC_EACH (source, &history->sources) {
+        jw_object(json, NULL);
+        jw_string(json, "path", source->path);
+        jw_string(json, "format", source->format);
+        jw_string(json, "tz", source->zone ? source->zone : source->format ? "UTC" : NULL);
+        jw_double(json, "year", source->year ? (double)source->year : NAN);
+        jw_int(json, "lines", (int64_t)source->lines);
+        jw_int(json, "malformed", (int64_t)source->malformed);
+        jw_string(json, "problem", source->problem);
+        jw_end_object(json);
+    }
+    jw_end_array(json);
+}
+
+static void write_coverage(const Assessment *assessment, JsonWriter *json) {
+    jw_array(json, "coverage");
+    for (int check = 0; check < CHECK_COUNT; check++) {
+        jw_object(json, NULL);
+        jw_string(json, "check", check_name(check));
+        jw_string(json, "status", coverage_name(assessment->coverage[check].status));
+        jw_string(json, "reason", assessment->coverage[check].reason);
+        jw_end_object(json);
+    }
+    jw_end_array(json);
+}
+
+void evidence_json(const History *history, const Quotes *quotes, Ref ref, JsonWriter *json) {
+    jw_object(json, NULL);
+    jw_string(json, "path", history->sources.items[ref.source - 1].path);
+    jw_int(json, "line", ref.line);
+    jw_string(json, "text", quotes_text(quotes, ref));
+    jw_end_object(json);
+}
+
+void finding_json(const CheckReport *report, const Finding *finding, JsonWriter *json) {
+    const Names *names = report->history->names;
+    jw_object(json, NULL);
+    jw_int(json, "id", finding - report->assessment->findings.items + 1);
+    jw_string(json, "key", finding_key(finding).text);
+    jw_string(json, "check", check_name(finding->check));
+    jw_string(json, "confidence", finding->proven ? "proven" : "suspected");
+    jw_array(json, "jobs");
+    for (size_t i = 0; i < finding->party_count; i++)
+        jw_name(json, NULL, names, finding->parties[i].job);
+    jw_end_array(json);
+    jw_array(json, "runs");
+    for (size_t i = 0; i < finding->party_count; i++)
+        jw_double(json, NULL, finding->parties[i].run ? (double)finding->parties[i].run : NAN);
+    jw_end_array(json);
+    jw_name(json, "node", names, finding->node);
+    jw_name(json, "gpu", names, finding->gpu);
+    jw_time(json, "start", finding->start);
+    jw_time(json, "end", finding->end);
+    jw_name(json, "cause", names, finding->cause);
+    jw_string(json, "message", finding->message);
+    jw_string(json, "explanation", finding->explanation);
+    jw_array(json, "evidence");
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        evidence_json(report->history, report->quotes, finding->evidence[i], json);
+    jw_end_array(json);
+    jw_end_object(json);
+}
+
+void check_json(const CheckReport *report, JsonWriter *json) {
+    const Assessment *assessment = report->assessment;
+    jw_string(json, "verdict", verdict_name(assessment->verdict));
+    jw_string(json, "why_unknown", assessment->why_unknown);
+    write_sources(report->history, json);
+    jw_object(json, "totals");
+    jw_int(json, "jobs", (int64_t)assessment->totals.jobs);
+    jw_int(json, "runs", (int64_t)assessment->totals.runs);
+    jw_int(json, "gpus", (int64_t)assessment->gpus);
+    jw_end_object(json);
+    write_coverage(assessment, json);
+    jw_array(json, "findings");
+    VEC_EACH (finding, &assessment->findings)
+        finding_json(report, finding, json);
+    jw_end_array(json);
+}

@@ -1,0 +1,29 @@
+/* The result of `check`, as text and as JSON. */
+#pragma once
+
+#include "core/base/json_writer.h"
+#include "core/model/history.h"
+#include "core/model/quotes.h"
+#include "reports/terminal.h"
+
+typedef struct CheckReport {
+    const History *history; /* for its names and sources */
+    const Assessment *assessment;
+    const Quotes *quotes;
+    const char *inputs; /* as they would be typed again, with their options */
+    bool all;           /* every finding in full, not the first of each kind */
+} CheckReport;
+
+/* Asks for the lines that the text form will show. */
+void check_text_want(const CheckReport *report, Quotes *quotes);
+void check_text(const CheckReport *report, const Terminal *terminal);
+void finding_text(const CheckReport *report, const Finding *finding, const Terminal *terminal);
+/* One cited line, as "path:line  text". */
+void evidence_text(const History *history, const Quotes *quotes, Ref ref, int indent,
+                   const Terminal *terminal);
+
+/* Writes the keys into the object that is open. */
+void check_json(const CheckReport *report, JsonWriter *json);
+/* Each writes one object into the array that is open. */
+void finding_json(const CheckReport *report, const Finding *finding, JsonWriter *json);
+void evidence_json(const History *history, const Quotes *quotes, Ref ref, JsonWriter *json);

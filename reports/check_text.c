@@ -1,0 +1,227 @@
+#include "reports/check_report.h"
+
+#include <inttypes.h>
+
+enum { LISTED_IN_GROUP = 3, QUOTE_WIDTH = 150, NAMED_SOURCES = 8 };
+
+/* Findings of one check, cause and confidence. */
+typedef struct Group {
+    VEC(const Finding *) findings;
+} Group;
+
+typedef VEC(Group) Groups;
+
+static int compare_groups(const void *left, const void *right) {
+    const Finding *a = ((const Group *)left)->findings.items[0],
+                  *b = ((const Group *)right)->findings.items[0];
+    int order = COMPARE(b->proven, a->proven);
+    order = order ? order : COMPARE(a->check, b->check);
+    return order ? order : COMPARE(a, b);
+}
+
+static Groups group_findings(const Assessment *assessment) {
+    Groups groups = {0};
+    Map group_of = {0};
+    VEC_EACH (finding, &assessment->findings) {
+        uint32_t *slot =
+            map_slot(&group_of, map_key(finding->check * 2 + finding->proven, finding->cause));
+        *slot = *slot ? *slot : (uint32_t)groups.count + 1;
+        vec_extend(&groups, *slot);
+        vec_push(&groups.items[*slot - 1].findings, finding);
+    }
+    map_free(&group_of);
+    vec_sort(&groups, compare_groups);
+    return groups;
+}
+
+static void free_groups(Groups *groups) {
+    VEC_EACH (group, groups)
+        vec_free(&group->findings);
+    vec_free(groups);
+}
+
+void check_text_want(const CheckReport *report, Quotes *quotes) {
+    Groups groups = group_findings(report->assessment);
+    VEC_EACH (group, &groups)
+        for (size_t i = 0; i < (report->all ? group->findings.count : 1); i++)
+            for (size_t line = 0; line < group->findings.items[i]->evidence_count; line++)
+                quotes_want(quotes, group->findings.items[i]->evidence[line]);
+    free_groups(&groups);
+}
+
+/* Drops the folders that every source has in common. */
+static const char *short_path(const History *history, const char *path) {
+    const char *first = history->sources.items[0].path,
+               *last = history->sources.items[history->sources.count - 1].path, *shown = path;
+    for (size_t i = 0; path[i] && path[i] == first[i] && path[i] == last[i]; i++)
+        shown = path[i] == '/' ? path + i + 1 : shown;
+    return shown;
+}
+
+void evidence_text(const History *history, const Quotes *quotes, Ref ref, int indent,
+                   const Terminal *terminal) {
+    Slice text = slice_trim(slice_of(quotes_text(quotes, ref)));
+    size_t shown = MIN(text.length, QUOTE_WIDTH);
+    while (shown < text.length && ((uint8_t)text.data[shown] & 0xc0) == 0x80)
+        shown++;
+    terminal_print(terminal, CYAN, "%*s%s:%u", indent, "",
+                   short_path(history, history->sources.items[ref.source - 1].path), ref.line);
+    terminal_print(terminal, DIM, "  %.*s%s", (int)shown, text.data,
+                   shown < text.length ? " ..." : "");
+    terminal_print(terminal, PLAIN, "\n");
+}
+
+static void print_place(const Names *names, const Finding *finding, const Terminal *terminal) {
+    if (finding->node)
+        terminal_print(terminal, PLAIN, " %s", names_text(names, finding->node));
+    if (finding->gpu)
+        terminal_print(terminal, PLAIN, " GPU %s", names_text(names, finding->gpu));
+}
+
+void finding_text(const CheckReport *report, const Finding *finding, const Terminal *terminal) {
+    const Names *names = report->history->names;
+    terminal_print(terminal, finding->proven ? RED : YELLOW, "#%td %s (%s) ",
+                   finding - report->assessment->findings.items + 1, check_name(finding->check),
+                   finding->proven ? "proven" : "suspected");
+    print_place(names, finding, terminal);
+    terminal_print(terminal, PLAIN, "  %s", time_readable(finding->start).text);
+    if (finding->end != NO_TIME)
+        terminal_print(terminal, PLAIN, ", for %s",
+                       duration_readable(finding->end - finding->start).text);
+    terminal_print(terminal, PLAIN, "\n   %s\n", finding->message);
+    if (finding->explanation)
+        terminal_print(terminal, PLAIN, "   cause: %s\n", finding->explanation);
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        evidence_text(report->history, report->quotes, finding->evidence[i], 5, terminal);
+}
+
+static void print_group(const CheckReport *report, const Group *group, const Terminal *terminal) {
+    const Names *names = report->history->names;
+    size_t count = group->findings.count, full = report->all ? count : 1;
+    for (size_t i = 0; i < full; i++) {
+        terminal_print(terminal, PLAIN, "\n");
+        finding_text(report, group->findings.items[i], terminal);
+    }
+    if (full < count)
+        terminal_print(terminal, BOLD, "   %zu more with this cause%s:\n", count - 1,
+                       count - 1 > LISTED_IN_GROUP ? " (--all shows them), such as" : "");
+    for (size_t i = full; i < MIN(count, full + LISTED_IN_GROUP); i++) {
+        const Finding *finding = group->findings.items[i];
+        terminal_print(terminal, PLAIN, "     #%td ",
+                       finding - report->assessment->findings.items + 1);
+        print_place(names, finding, terminal);
+        terminal_print(terminal, PLAIN, "  %s  %s\n", time_of_day(finding->start).text,
+                       finding->message);
+    }
+}
+
+static void print_sources(const CheckReport *report, const Terminal *terminal) {
+    const History *history = report->history;
+    const Totals *totals = &report->assessment->totals;
+    size_t read = 0, passed = 0;
+    const Source *zoned = NULL, *dated = NULL;
+    VEC_EACH (source, &history->sources) {
+        read += !source->problem || source->cut;
+        zoned = zoned || !source->zone ? zoned : source;
+        dated = dated || !source->year ? dated : source;
+    }
+    terminal_print(
+        terminal, DIM, "read %zu file%s: %" PRIu64 " job%s, %" PRIu64 " run%s, %" PRIu64 " GPU%s",
+        read, plural(read), totals->jobs, plural(totals->jobs), totals->runs, plural(totals->runs),
+        report->assessment->gpus, plural(report->assessment->gpus));
+    if (zoned)
+        terminal_print(terminal, DIM, "; local times taken as %s", zoned->zone);
+    if (dated)
+        terminal_print(terminal, DIM, "; the year as %d", dated->year);
+    terminal_print(terminal, PLAIN, "\n");
+    VEC_EACH (source, &history->sources)
+        if (source->problem && !source->cut && (passed++ < NAMED_SOURCES || report->all))
+            terminal_print(terminal, DIM, "passed over %s: %.*s\n",
+                           short_path(history, source->path), (int)strcspn(source->problem, "\n"),
+                           source->problem);
+    if (passed > NAMED_SOURCES && !report->all)
+        terminal_print(terminal, DIM, "passed over %zu more (--all lists them)\n",
+                       passed - NAMED_SOURCES);
+}
+
+static bool same_coverage(const Coverage *a, const Coverage *b) {
+    return a->status == b->status &&
+           (a->status == COVERAGE_CHECKED || strcmp(a->reason, b->reason) == 0);
+}
+
+/* One entry for all the checks that share a status and a reason. */
+static void print_coverage(const Assessment *assessment, const Terminal *terminal) {
+    CheckSet left = assessment->checks;
+    terminal_print(terminal, PLAIN, "\n");
+    for (int status = COVERAGE_CHECKED; status <= COVERAGE_NONE; status++)
+        for (int first = 0; first < CHECK_COUNT; first++) {
+            const Coverage *coverage = &assessment->coverage[first];
+            if (!(left & CHECK_BIT(first)) || (int)coverage->status != status)
+                continue;
+            terminal_print(terminal, status == COVERAGE_CHECKED ? GREEN : YELLOW, "%-12s",
+                           coverage_name(status));
+            for (int check = first, listed = 0; check < CHECK_COUNT; check++)
+                if (left & CHECK_BIT(check) &&
+                    same_coverage(coverage, &assessment->coverage[check])) {
+                    terminal_print(terminal, PLAIN, "%s %s",
+                                   listed == 0  ? ""
+                                   : listed % 4 ? ","
+                                                : ",\n            ",
+                                   check_name(check));
+                    left &= ~CHECK_BIT(check);
+                    listed++;
+                }
+            terminal_print(terminal, PLAIN, "\n");
+            if (coverage->reason)
+                terminal_print(terminal, DIM, "%15s%s\n", "", coverage->reason);
+        }
+}
+
+static void print_verdict(const CheckReport *report, const Finding *worst,
+                          const Terminal *terminal) {
+    const Assessment *assessment = report->assessment;
+    size_t proven = 0;
+    VEC_EACH (finding, &assessment->findings)
+        proven += finding->proven;
+    Verdict verdict = assessment->verdict;
+    terminal_print(terminal,
+                   verdict == VERDICT_CLEAN    ? GREEN
+                   : verdict == VERDICT_FAULTY ? RED
+                                               : YELLOW,
+                   "\n%s", verdict_name(verdict));
+    if (worst)
+        terminal_print(terminal, PLAIN, ": %zu proven finding%s, %zu suspected\n", proven,
+                       plural(proven), assessment->findings.count - proven);
+    else
+        terminal_print(terminal, PLAIN, ": no finding%s%s\n",
+                       assessment->why_unknown ? ", but " : " in what could be checked",
+                       assessment->why_unknown ? assessment->why_unknown : "");
+    Text next = {0};
+    if (worst && worst->party_count) {
+        text_add_string(&next,
+                        worst->check == CHECK_USAGE_MISSING || worst->check == CHECK_USAGE_WRONG
+                            ? "usage --job "
+                            : "explain --job ");
+        bool about_preemptor =
+            worst->check >= CHECK_PRIORITY_INVERSION && worst->check <= CHECK_WRONG_VICTIM;
+        text_add_shell_word(
+            &next, names_text(report->history->names,
+                              worst->parties[about_preemptor ? worst->party_count - 1 : 0].job));
+    } else {
+        text_add_string(&next, "timeline");
+    }
+    terminal_print(terminal, PLAIN, "next: ");
+    terminal_print(terminal, BOLD, "leasetrace %s %s", text_string(&next), report->inputs);
+    terminal_print(terminal, PLAIN, "\n");
+    vec_free(&next);
+}
+
+void check_text(const CheckReport *report, const Terminal *terminal) {
+    Groups groups = group_findings(report->assessment);
+    print_sources(report, terminal);
+    VEC_EACH (group, &groups)
+        print_group(report, group, terminal);
+    print_coverage(report->assessment, terminal);
+    print_verdict(report, groups.count ? groups.items[0].findings.items[0] : NULL, terminal);
+    free_groups(&groups);
+}

@@ -1,0 +1,43 @@
+/* Text for people. Everything goes through here, so that log text cannot drive the terminal. */
+#pragma once
+
+#include "core/base/text.h"
+
+#include <stdio.h>
+
+typedef enum Style { PLAIN, BOLD, DIM, RED, YELLOW, GREEN, CYAN } Style;
+
+typedef struct Terminal {
+    FILE *file;
+    bool colour;
+} Terminal;
+
+/* Coloured if the file is a terminal, unless NO_COLOR is set or TERM is dumb. */
+Terminal terminal_on(FILE *file);
+/* Control characters other than newline and tab, and bytes that are not UTF-8, are shown as \xNN.
+ */
+PRINTF_LIKE(3) void terminal_print(const Terminal *terminal, Style style, const char *format, ...);
+
+/* Columns as wide as their widest cell. All zero but `columns` is empty; the first row is the head.
+ */
+typedef struct Table {
+    size_t columns;
+    Text cells; /* each ends in NUL */
+} Table;
+
+PRINTF_LIKE(2) void table_cell(Table *table, const char *format, ...);
+/* Adds the cells of a tab-separated list. */
+void table_head(Table *table, const char *titles);
+/* Prints the table and frees it. */
+void table_print(Table *table, const Terminal *terminal, int indent);
+
+/* Appends the word, quoted for a shell if it needs that. */
+void text_add_shell_word(Text *text, const char *word);
+
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static inline const char *or_dash(const char *text) {
+    return text && *text ? text : "-";
+}
