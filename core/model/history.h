@@ -13,6 +13,7 @@ typedef struct Source {
     const char *problem; /* why it was passed over or cut short, and what to do; or NULL */
     bool cut;            /* it stops before its true end, as a cut gzip does */
     uint64_t lines, malformed;
+    const char *format_text; /* the YAML of the user's format file that read it, or NULL */
 } Source;
 
 /* All zero but `names` is empty. Strings, requests and details belong to the arena. */

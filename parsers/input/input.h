@@ -22,6 +22,7 @@ struct Input {
     Time modified;    /* NO_TIME if unknown */
     /* Set where an input brings its own settings, as one kept in a case file does. */
     const char *zone, *format;
+    const char *format_text; /* of the format file to read it by; it overrides `format` */
     int year;
     Stream *(*open)(const Input *input, Error *error); /* the bytes as stored, perhaps compressed */
     void *context;                                     /* for `open` */
