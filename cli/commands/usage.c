@@ -1,0 +1,96 @@
+#include "reports/usage.h"
+#include "cli/session.h"
+
+typedef enum Form { FORM_TEXT, FORM_SVG, FORM_CSV, FORM_JSON, FORM_COUNT } Form;
+
+/* --as, else --json, else the ending of the output's name. */
+static bool choose_form(const Invocation *invocation, Form *form, Error *error) {
+    static const char *const names[FORM_COUNT] = {"text", "svg", "csv", "json"};
+    const char *given = option_value(invocation, "as"), *path = option_value(invocation, "output");
+    const char *ending = path && strrchr(path, '.') ? strrchr(path, '.') + 1 : "";
+    const char *wanted = given ? given : invocation->json ? "json" : ending;
+    for (*form = 0; *form < FORM_COUNT; ++*form)
+        if (strcasecmp(wanted, names[*form]) == 0)
+            return true;
+    *form = FORM_TEXT;
+    return !given || FAIL(error, "--as takes text, svg, csv or json, not '%s'", given);
+}
+
+/* The job with that id, or else the only one whose id is that and a dotted suffix. */
+static bool find_job(const History *history, const char *typed, Name *job, Error *error) {
+    Name other = NO_NAME;
+    *job = NO_NAME;
+    VEC_EACH (event, &history->events) {
+        Slice rest = names_slice(history->names, event->job);
+        if (!event->job || !slice_take(&rest, typed) || (rest.length && rest.data[0] != '.'))
+            continue;
+        other = *job && *job != event->job ? *job : other;
+        *job = event->job;
+        if (!rest.length)
+            return true;
+    }
+    if (other)
+        return FAIL(error, "'%s' could be job %s or %s\n  give the whole id", typed,
+                    names_text(history->names, other), names_text(history->names, *job));
+    return *job ||
+           FAIL(error,
+                "these logs have no job '%s'\n  `leasetrace timeline` lists the jobs that ran",
+                typed);
+}
+
+static void write_usage(const JobUsage *usage, const History *history, Form form, FILE *file) {
+    if (form == FORM_JSON) {
+        JsonWriter json = jw_result(file);
+        usage_json(usage, history, &json);
+        jw_end_result(&json);
+    } else if (form == FORM_SVG) {
+        Text svg = {0};
+        usage_svg(usage, true, &svg);
+        fwrite(svg.items, 1, svg.count, file);
+        vec_free(&svg);
+    } else if (form == FORM_CSV) {
+        usage_csv(usage, file);
+    } else {
+        Terminal terminal = terminal_on(file);
+        usage_text(usage, &terminal);
+    }
+}
+
+static int show(Session *session, const Invocation *invocation, Error *error) {
+    const char *path = option_value(invocation, "output");
+    Form form;
+    Name job;
+    OutputFile output;
+    if (!choose_form(invocation, &form, error) ||
+        !find_job(&session->history, option_value(invocation, "job"), &job, error) ||
+        !session_output(session, &output, path ? path : "-", error))
+        return EXIT_ERROR;
+    JobUsage usage;
+    usage_collect(&usage, &session->history, job, option_value(invocation, "metric"));
+    write_usage(&usage, &session->history, form, output.stream);
+    usage_free(&usage);
+    return output_file_commit(&output, error) ? 0 : EXIT_ERROR;
+}
+
+static int run(const Invocation *invocation, Error *error) {
+    return option_required(invocation, "job", error) ? session_run(invocation, error, show)
+                                                     : EXIT_ERROR;
+}
+
+const Command command_usage = {
+    .name = "usage",
+    .place = 100,
+    .synopsis = "--job J [--metric LIST] [--as text|svg|csv|json] [-o FILE] INPUT...",
+    .summary = "Draw a job's memory, GPU and CPU use over time",
+    .examples = "leasetrace usage --job 702 qstat.poll\n"
+                "leasetrace usage --job 702 --metric mem_kb -o memory.svg qstat.poll",
+    .options =
+        (const Option[]){{"job", "J", "the job; 702 will do for 702.server"},
+                         {"metric", "LIST",
+                          "only these: mem_kb, vmem_kb, gpu_mem_kb, gpu_util, cpu_s, walltime_s"},
+                         {"as", "FORM", "text, svg, csv or json; otherwise by the output's ending"},
+                         {"output", "FILE", "write to this file", 'o'},
+                         {0}},
+    .reads_logs = true,
+    .run = run,
+};
