@@ -1,0 +1,218 @@
+#include "core/allocator/chooser_internal.h"
+
+static const Bitset *unheld_or_shared(const Cluster *cluster, const Request *request) {
+    return request->shares ? &cluster->joinable : &cluster->unheld;
+}
+
+static bool sees_every_hold(const Cluster *cluster, const Hold *hold) {
+    return true;
+}
+
+static bool writes_every_lease(const Cluster *cluster, const Event *event) {
+    return true;
+}
+
+const Steps CORRECT_STEPS = {unheld_or_shared, sees_every_hold, node_has_room, writes_every_lease};
+
+void chooser_init(Chooser *chooser, const Cluster *cluster, const Policy *policy,
+                  const Steps *steps) {
+    *chooser = (Chooser){
+        .cluster = cluster, .policy = *policy, .steps = *steps, .fit = {.cluster = cluster}};
+}
+
+void chooser_free(Chooser *chooser) {
+    fit_free(&chooser->fit);
+    vec_free(&chooser->eligible);
+    vec_free(&chooser->candidates);
+    vec_free(&chooser->nodes);
+    placement_free(&chooser->trial);
+    placement_free(&chooser->on_node);
+    vec_free(&chooser->ranked);
+    vec_free(&chooser->victims);
+    vec_free(&chooser->tier_limits);
+}
+
+void chooser_consider(Chooser *chooser, const Job *job) {
+    chooser->job = job;
+    chooser->request = job->request;
+    chooser->tiers = fit_tiers(&chooser->fit, job->request);
+    fit_eligible(&chooser->fit, job->request, true, &chooser->eligible);
+}
+
+bool chooser_can_use(const Chooser *chooser, uint32_t index, const Placement *placement) {
+    const Cluster *cluster = chooser->cluster;
+    const Gpu *gpu = &cluster->gpus.items[index];
+    const Lease *lease = &gpu->lease;
+    /* A lease written for this job ahead of its start is no obstacle. */
+    bool leased = lease_is_live(lease, cluster->now) &&
+                  (lease->job != chooser->job->id || lease->job_stopped_at != NO_TIME);
+    int64_t shares = 0, mem_mb = 0;
+    for (const Hold *hold = gpu->holds; hold; hold = hold->next_on_gpu) {
+        if (!chooser->steps.sees(cluster, hold))
+            continue;
+        if (placement_evicts(placement, hold->run)) {
+            leased = leased && lease->job != hold->run->job->id;
+            continue;
+        }
+        if (!hold->shares || !chooser->request->shares)
+            return false;
+        shares += hold->shares;
+        mem_mb += hold->mem_mb;
+    }
+    return !leased &&
+           (!chooser->request->shares || gpu_has_room(gpu, chooser->request, shares, mem_mb));
+}
+
+/* The holder that is cheapest to lose, or NULL. */
+static const Run *next_victim(Chooser *chooser, const Gpu *gpu, const Placement *placement) {
+    const Run *best = NULL;
+    for (const Hold *hold = gpu->last_hold; hold; hold = hold->previous_on_gpu)
+        if ((!best || hold->run->request->priority < best->request->priority) &&
+            chooser->steps.sees(chooser->cluster, hold) &&
+            !placement_evicts(placement, hold->run) &&
+            fit_may_preempt(&chooser->fit, chooser->request, hold->run->request))
+            best = hold->run;
+    return best;
+}
+
+bool chooser_rate(Chooser *chooser, uint32_t index, Placement *placement) {
+    const Gpu *gpu = &chooser->cluster->gpus.items[index];
+    placement_clear(placement);
+    while (!chooser_can_use(chooser, index, placement)) {
+        const Run *victim = chooser->policy.preempt ? next_victim(chooser, gpu, placement) : NULL;
+        if (!victim)
+            return false;
+        vec_push(&placement->victims, victim);
+    }
+    vec_push(&placement->gpus, index);
+    vec_push(&placement->nodes, gpu->node);
+    placement_score(chooser, placement);
+    return true;
+}
+
+static bool place_one_free(Chooser *chooser, Placement *placement) {
+    bitset_intersect(&chooser->candidates, &chooser->eligible,
+                     chooser->steps.maybe_free(chooser->cluster, chooser->request));
+    Score best = {.first_gpu = NO_INDEX};
+    placement_clear(placement);
+    BITSET_EACH (gpu, &chooser->candidates) {
+        Score score = chooser_score_gpu(chooser, (uint32_t)gpu);
+        if ((best.first_gpu == NO_INDEX ||
+             score_compare(&score, &best, &chooser->policy.placement) < 0) &&
+            chooser_can_use(chooser, (uint32_t)gpu, placement))
+            best = score;
+    }
+    return best.first_gpu != NO_INDEX && chooser_rate(chooser, best.first_gpu, placement);
+}
+
+static bool place_one_by_preempting(Chooser *chooser, Placement *best) {
+    const Ranking *ranking = &chooser->policy.victims;
+    const double *holder_priority = chooser->cluster->holder_priority.items;
+    double highest = nextafter(chooser->request->priority, -INFINITY);
+    bool found = false;
+    BITSET_EACH (gpu, &chooser->eligible) {
+        if (!(holder_priority[gpu] <= highest) ||
+            !chooser_rate(chooser, (uint32_t)gpu, &chooser->trial))
+            continue;
+        if (found && score_compare(&chooser->trial.score, &best->score, ranking) >= 0)
+            continue;
+        placement_swap(&chooser->trial, best);
+        found = true;
+        if (ranking->count && ranking->keys[0] == RANK_VICTIM_PRIORITY)
+            highest = best->score.keys[RANK_VICTIM_PRIORITY];
+    }
+    return found;
+}
+
+static void list_nodes(Chooser *chooser, const Scope *scope, bool preempt) {
+    const Cluster *cluster = chooser->cluster;
+    const Request *request = chooser->request;
+    chooser->nodes.count = 0;
+    if (request->gpus >= MAX(request->nodes, 1)) {
+        bitset_intersect(&chooser->candidates, &chooser->eligible,
+                         preempt ? &chooser->eligible
+                                 : chooser->steps.maybe_free(cluster, request));
+        BITSET_EACH (gpu, &chooser->candidates)
+            bitset_put(&chooser->nodes, cluster->gpus.items[gpu].node, true);
+    } else { /* some of its nodes need no GPU */
+        for (uint32_t node =
+                 cluster->nodes.count > 1 && !cluster->nodes.items[NAMELESS_NODE].gpus.count;
+             node < cluster->nodes.count; node++)
+            bitset_put(&chooser->nodes, node,
+                       cluster->nodes.items[node].healthy &&
+                           fit_allows_node(&chooser->fit, request, node));
+    }
+    if (scope)
+        bitset_intersect(&chooser->nodes, &chooser->nodes, &scope->nodes);
+}
+
+typedef struct NodeChoice {
+    Score score;
+    uint32_t node;
+} NodeChoice;
+
+static int compare_choices(const void *left, const void *right, void *ranking) {
+    const NodeChoice *a = left, *b = right;
+    int order = score_compare(&a->score, &b->score, ranking);
+    return order ? order : COMPARE(a->node, b->node);
+}
+
+static void merge(Placement *into, const Placement *part) {
+    VEC_EACH (gpu, &part->gpus)
+        vec_push(&into->gpus, *gpu);
+    VEC_EACH (node, &part->nodes)
+        vec_push(&into->nodes, *node);
+    VEC_EACH (victim, &part->victims)
+        if (!placement_evicts(into, *victim))
+            vec_push(&into->victims, *victim);
+}
+
+/* Adds the best `count` of the nodes that are left, each with `wanted` GPUs. */
+static bool take_nodes(Chooser *chooser, int32_t count, int32_t wanted, bool preempt,
+                       Placement *placement) {
+    Ranking *ranking = preempt ? &chooser->policy.victims : &chooser->policy.placement;
+    VEC(NodeChoice) choices = {0};
+    BITSET_EACH (node, &chooser->nodes) {
+        if (count == 0 || (wanted == 0 && !preempt && choices.count == (size_t)count))
+            break;
+        if (chooser_place_on_node(chooser, (uint32_t)node, wanted, preempt, &chooser->on_node))
+            vec_push(&choices, (NodeChoice){chooser->on_node.score, (uint32_t)node});
+    }
+    bool enough = choices.count >= (size_t)count;
+    if (enough && choices.count)
+        qsort_r(choices.items, choices.count, sizeof *choices.items, compare_choices, ranking);
+    for (size_t i = 0; enough && i < choices.count && i < (size_t)count; i++) {
+        chooser_place_on_node(chooser, choices.items[i].node, wanted, preempt, &chooser->on_node);
+        merge(placement, &chooser->on_node);
+        bitset_put(&chooser->nodes, choices.items[i].node, false);
+    }
+    vec_free(&choices);
+    return enough;
+}
+
+/* The GPUs are split as evenly as they can be, and the larger parts choose first. */
+static bool place_on_nodes(Chooser *chooser, const Scope *scope, bool preempt,
+                           Placement *placement) {
+    int32_t nodes = MAX(chooser->request->nodes, 1), gpus = MAX(chooser->request->gpus, 0);
+    list_nodes(chooser, scope, preempt);
+    placement_clear(placement);
+    bool placed =
+        take_nodes(chooser, gpus % nodes, gpus / nodes + (nodes > 1), preempt, placement) &&
+        take_nodes(chooser, nodes - gpus % nodes, gpus / nodes, preempt, placement);
+    placement_score(chooser, placement);
+    return placed;
+}
+
+bool chooser_place(Chooser *chooser, const Job *job, const Scope *scope, Placement *placement) {
+    chooser_consider(chooser, job);
+    bool preempt = chooser->policy.preempt && !isnan(job->request->priority);
+    if (request_is_simple(job->request)) {
+        if (scope)
+            bitset_intersect(&chooser->eligible, &chooser->eligible, &scope->gpus);
+        return place_one_free(chooser, placement) ||
+               (preempt && place_one_by_preempting(chooser, placement));
+    }
+    scope = job->request->nodes > 1 ? NULL : scope;
+    return place_on_nodes(chooser, scope, false, placement) ||
+           (preempt && place_on_nodes(chooser, scope, true, placement));
+}

@@ -1,0 +1,78 @@
+/* The allocator's decision for one job: which GPUs, and whom to preempt. It reads a cluster and
+ * changes nothing, so it can also be asked what it would have done in a recorded state. */
+#pragma once
+
+#include "core/model/fit.h"
+#include "core/model/policy.h"
+
+/* The steps that can be replaced, to reproduce a faulty scheduler. */
+typedef struct Steps {
+    /* The GPUs that are worth a look for a placement without victims. */
+    const Bitset *(*maybe_free)(const Cluster *cluster, const Request *request);
+    bool (*sees)(const Cluster *cluster, const Hold *hold);
+    bool (*node_has_room)(const Node *node, const Request *request, int64_t freed_cpus,
+                          int64_t freed_mem_mb);
+    /* Whether a lease or release reaches the table. */
+    bool (*writes)(const Cluster *cluster, const Event *event);
+} Steps;
+
+extern const Steps CORRECT_STEPS;
+
+/* Lower is better on every key. */
+typedef struct Score {
+    double keys[RANK_KEY_COUNT];
+    uint32_t first_gpu; /* settles ties */
+} Score;
+
+/* All zero is empty. */
+typedef struct Placement {
+    VEC(uint32_t) gpus, nodes;
+    VEC(const Run *) victims;
+    Score score;
+} Placement;
+
+void placement_free(Placement *placement);
+/* Below 0 if `a` is better. */
+int score_compare(const Score *a, const Score *b, const Ranking *ranking);
+
+/* Where to look, when it is known that nothing fits elsewhere. */
+typedef struct Scope {
+    Bitset gpus, nodes;
+} Scope;
+
+typedef struct Chooser {
+    const Cluster *cluster;
+    Policy policy;
+    Steps steps;
+    Fit fit;
+    /* About the job in hand. */
+    const Job *job;
+    const Request *request;
+    Tiers tiers;
+    Bitset eligible;
+    /* Scratch space. */
+    Bitset candidates, nodes;
+    Placement trial, on_node;
+    VEC(Score) ranked;
+    VEC(struct Candidate) victims;
+    VEC(int) tier_limits;
+} Chooser;
+
+void chooser_init(Chooser *chooser, const Cluster *cluster, const Policy *policy,
+                  const Steps *steps);
+void chooser_free(Chooser *chooser);
+
+/* False if the job cannot start now. `scope` may be NULL. A GPU of unknown type or memory is taken
+ * to fit. The cost is linear in the eligible GPUs. */
+bool chooser_place(Chooser *chooser, const Job *job, const Scope *scope, Placement *placement);
+
+/* For a table of the candidates: chooser_consider, then chooser_rate for any GPU. */
+void chooser_consider(Chooser *chooser, const Job *job);
+/* Whether the job could have this GPU, leaving aside eligibility and the node's CPUs and memory.
+ * Fills in the victims that it would take, and the score. */
+bool chooser_rate(Chooser *chooser, uint32_t gpu, Placement *placement);
+
+/* Whether one GPU, anywhere, is all that the request needs. */
+static inline bool request_is_simple(const Request *request) {
+    return request->gpus == 1 && request->nodes <= 1 && !request->cpus && !request->host_mem_mb;
+}

@@ -1,0 +1,23 @@
+/* Shared by the files of the chooser. */
+#pragma once
+
+#include "core/allocator/chooser.h"
+
+/* A run that could be preempted, and how many suitable GPUs that alone would free. */
+typedef struct Candidate {
+    const Stay *stay;
+    int32_t gain;
+} Candidate;
+
+void placement_clear(Placement *placement);
+void placement_swap(Placement *a, Placement *b);
+bool placement_evicts(const Placement *placement, const Run *run);
+void placement_score(const Chooser *chooser, Placement *placement);
+/* The score of one GPU with no victims. */
+Score chooser_score_gpu(const Chooser *chooser, uint32_t gpu);
+/* Whether the job can have the GPU once the placement's victims are gone. */
+bool chooser_can_use(const Chooser *chooser, uint32_t gpu, const Placement *placement);
+
+/* The best way to have `wanted` GPUs on the node; with `preempt`, taking victims if it must. */
+bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, bool preempt,
+                           Placement *best);

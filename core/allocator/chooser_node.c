@@ -1,0 +1,181 @@
+/* The best placement on one node. Trying every set of victims would be exponential, so for each
+ * limit on victim priority and on tier it takes the victims that free the most GPUs first. That is
+ * exact when only GPUs are short; when CPUs or memory are too, each single victim is also tried. */
+#include "core/allocator/chooser_internal.h"
+
+#include <limits.h>
+
+typedef struct NodeSearch {
+    Chooser *chooser;
+    const Node *node;
+    uint32_t index;
+    int32_t wanted;
+    int max_tier;
+    Placement *trial, *best;
+    bool found;
+} NodeSearch;
+
+static bool suits(const NodeSearch *search, uint32_t gpu) {
+    return bitset_has(&search->chooser->eligible, gpu) &&
+           tier_of(&search->chooser->tiers, gpu) <= search->max_tier;
+}
+
+static bool has_room(const NodeSearch *search) {
+    int64_t cpus = 0, mem_mb = 0;
+    VEC_EACH (victim, &search->trial->victims)
+        for (const Stay *stay = (*victim)->stays; stay; stay = stay->next_in_run)
+            if (stay->node == search->index) {
+                cpus += stay->cpus;
+                mem_mb += stay->mem_mb;
+            }
+    return search->chooser->steps.node_has_room(search->node, search->chooser->request, cpus,
+                                                mem_mb);
+}
+
+/* Whether the job fits once the trial's victims are gone. Leaves the usable GPUs in `ranked`. */
+static bool fits(NodeSearch *search) {
+    Chooser *chooser = search->chooser;
+    chooser->ranked.count = 0;
+    if (!has_room(search))
+        return false;
+    VEC_EACH (gpu, &search->node->gpus)
+        if (search->wanted && suits(search, *gpu) && chooser_can_use(chooser, *gpu, search->trial))
+            vec_push(&chooser->ranked, chooser_score_gpu(chooser, *gpu));
+    return chooser->ranked.count >= (size_t)search->wanted;
+}
+
+static int compare_scores(const void *a, const void *b, void *ranking) {
+    return score_compare(a, b, ranking);
+}
+
+/* Follows a call of `fits` that said yes. */
+static void keep_if_better(NodeSearch *search) {
+    Chooser *chooser = search->chooser;
+    Placement *trial = search->trial;
+    if (chooser->ranked.count > (size_t)search->wanted)
+        qsort_r(chooser->ranked.items, chooser->ranked.count, sizeof(Score), compare_scores,
+                &chooser->policy.placement);
+    for (int32_t i = 0; i < search->wanted; i++)
+        vec_push(&trial->gpus, chooser->ranked.items[i].first_gpu);
+    vec_push(&trial->nodes, search->index);
+    placement_score(chooser, trial);
+    if (!search->found ||
+        score_compare(&trial->score, &search->best->score, &chooser->policy.victims) < 0)
+        placement_swap(trial, search->best);
+    search->found = true;
+}
+
+static int compare_candidates(const void *left, const void *right) {
+    const Candidate *a = left, *b = right;
+    int order = COMPARE(b->gain, a->gain);
+    order = order ? order : COMPARE(b->stay->run->start.time, a->stay->run->start.time);
+    return order ? order : COMPARE(a->stay->run->serial, b->stay->run->serial);
+}
+
+static void list_victims(NodeSearch *search, double max_priority) {
+    Chooser *chooser = search->chooser;
+    chooser->victims.count = 0;
+    for (const Stay *stay = search->node->stays; stay; stay = stay->next_on_node) {
+        const Run *run = stay->run;
+        if (!(run->request->priority <= max_priority) ||
+            !fit_may_preempt(&chooser->fit, chooser->request, run->request))
+            continue;
+        Candidate candidate = {stay, 0};
+        placement_clear(search->trial);
+        vec_push(&search->trial->victims, run);
+        for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+            candidate.gain += chooser->cluster->gpus.items[hold->gpu].node == search->index &&
+                              suits(search, hold->gpu) &&
+                              chooser_can_use(chooser, hold->gpu, search->trial);
+        placement_clear(search->trial);
+        for (const Hold *hold = run->holds; hold && hold->shares; hold = hold->next_in_run)
+            candidate.gain -= chooser->cluster->gpus.items[hold->gpu].node == search->index &&
+                              suits(search, hold->gpu) &&
+                              chooser_can_use(chooser, hold->gpu, search->trial);
+        vec_push(&chooser->victims, candidate);
+    }
+    vec_sort(&chooser->victims, compare_candidates);
+}
+
+/* Spares every victim that the others make unnecessary. */
+static void spare_needless(NodeSearch *search) {
+    Placement *trial = search->trial;
+    for (size_t i = trial->victims.count - 1; i-- > 0;) {
+        const Run *spared = trial->victims.items[i];
+        trial->victims.items[i] = trial->victims.items[--trial->victims.count];
+        if (!fits(search))
+            vec_push(&trial->victims, spared);
+    }
+}
+
+static void try_victims(NodeSearch *search) {
+    Chooser *chooser = search->chooser;
+    placement_clear(search->trial);
+    bool short_of_room = !has_room(search);
+    VEC_EACH (candidate, &chooser->victims) {
+        vec_push(&search->trial->victims, candidate->stay->run);
+        if (!fits(search))
+            continue;
+        spare_needless(search);
+        if (fits(search))
+            keep_if_better(search);
+        break;
+    }
+    for (size_t i = 0; short_of_room && i < chooser->victims.count; i++) {
+        placement_clear(search->trial);
+        vec_push(&search->trial->victims, chooser->victims.items[i].stay->run);
+        if (fits(search))
+            keep_if_better(search);
+    }
+}
+
+static void list_tier_limits(NodeSearch *search) {
+    Chooser *chooser = search->chooser;
+    chooser->tier_limits.count = 0;
+    vec_push(&chooser->tier_limits, INT_MAX);
+    if (!request_has_preferences(chooser->request) ||
+        !ranking_has(&chooser->policy.victims, RANK_TIER))
+        return;
+    VEC_EACH (gpu, &search->node->gpus) {
+        int tier = tier_of(&chooser->tiers, *gpu);
+        bool listed = false;
+        VEC_EACH (limit, &chooser->tier_limits)
+            listed = listed || *limit == tier;
+        if (!listed)
+            vec_push(&chooser->tier_limits, tier);
+    }
+}
+
+/* The lowest priority on the node above `floor`, or INFINITY. */
+static double next_priority(const Node *node, double floor) {
+    double next = INFINITY;
+    for (const Stay *stay = node->stays; stay; stay = stay->next_on_node)
+        if (stay->run->request->priority > floor && stay->run->request->priority < next)
+            next = stay->run->request->priority;
+    return next;
+}
+
+bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, bool preempt,
+                           Placement *best) {
+    NodeSearch search = {
+        chooser, &chooser->cluster->nodes.items[node], node, wanted, INT_MAX, &chooser->trial, best,
+        false};
+    placement_clear(search.trial);
+    if (fits(&search))
+        keep_if_better(&search);
+    if (search.found || !preempt)
+        return search.found;
+    const Ranking *ranking = &chooser->policy.victims;
+    bool lowest_first = ranking->count && ranking->keys[0] == RANK_VICTIM_PRIORITY;
+    list_tier_limits(&search);
+    double limit = next_priority(search.node, -INFINITY);
+    while (limit < chooser->request->priority && !(search.found && lowest_first)) {
+        VEC_EACH (tier, &chooser->tier_limits) {
+            search.max_tier = *tier;
+            list_victims(&search, limit);
+            try_victims(&search);
+        }
+        limit = next_priority(search.node, limit);
+    }
+    return search.found;
+}
