@@ -1,0 +1,116 @@
+#include "cli/session.h"
+#include "reports/native_log.h"
+#include "reports/replay_report.h"
+
+/* A workload, and the second history that its inventory may come from. */
+typedef struct Setup {
+    Workload workload;
+    Inputs inventory_inputs;
+    History inventory;
+} Setup;
+
+static bool change_inventory(Setup *setup, Session *session, const Invocation *invocation,
+                             Error *error) {
+    const char *path = option_value(invocation, "inventory"),
+               *kept = option_value(invocation, "keep-nodes");
+    if (path) {
+        LoadOptions options = session->load;
+        options.formats.count = 0;
+        if (!inputs_add(&setup->inventory_inputs, path, error) ||
+            !history_load(&setup->inventory, &setup->inventory_inputs, &options, error))
+            return false;
+        workload_take_inventory(&setup->workload, &setup->inventory);
+        if (setup->workload.inventory.count == 0)
+            return FAIL(error, "%s: no node or GPU is declared in it", path);
+    }
+    double fraction;
+    if (kept && (!slice_to_double(slice_of(kept), &fraction) || fraction <= 0 || fraction > 1))
+        return FAIL(error,
+                    "--keep-nodes takes a fraction above 0 and up to 1, such as 0.25, not '%s'",
+                    kept);
+    if (kept)
+        workload_keep_nodes(&setup->workload, fraction);
+    return true;
+}
+
+static bool replay_and_emit(Replay *replay, Session *session, const Workload *workload,
+                            ReplayOptions *options, const char *path, Error *error) {
+    if (!path)
+        return replay_run(replay, workload, options, error);
+    OutputFile output;
+    if (!session_output(session, &output, path, error))
+        return false;
+    NativeLog log = {output.stream, &session->names};
+    options->tap = native_log_sink(&log);
+    bool ok = replay_run(replay, workload, options, error);
+    native_log_end(&log);
+    options->tap = (EventSink){0};
+    if (ok)
+        return output_file_commit(&output, error);
+    output_file_abandon(&output);
+    return false;
+}
+
+static void print(const ReplayReport *report, const Invocation *invocation) {
+    /* With `--emit -` the log has standard output to itself. */
+    const char *emit = option_value(invocation, "emit");
+    FILE *file = emit && strcmp(emit, "-") == 0 ? stderr : stdout;
+    if (invocation->json) {
+        JsonWriter json = jw_result(file);
+        replay_json(report, &json);
+        jw_end_result(&json);
+    } else {
+        Terminal terminal = terminal_on(file);
+        replay_text(report, &terminal);
+    }
+}
+
+static int replay_session(Session *session, const Invocation *invocation, Error *error) {
+    ReplayOptions options = {.judge = session->judge};
+    VEC_EACH (given, &invocation->options)
+        if (strcmp(given->name, "defect") == 0 &&
+            !defect_set_parse(slice_of(given->value), &options.defects, error))
+            return EXIT_ERROR;
+    Setup setup = {.inventory = {.names = &session->names}};
+    workload_extract(&setup.workload, &session->history);
+    Replay replay = {0};
+    int status = EXIT_ERROR;
+    if (change_inventory(&setup, session, invocation, error) &&
+        replay_and_emit(&replay, session, &setup.workload, &options,
+                        option_value(invocation, "emit"), error)) {
+        Assessment recorded;
+        judge_history(&session->history, &session->judge, &recorded);
+        print(&(ReplayReport){&setup.workload, &recorded, &replay, NULL, options.defects,
+                              session->retyped.items},
+              invocation);
+        assessment_free(&recorded);
+        status = (int)replay.verdict;
+    }
+    replay_free(&replay);
+    workload_free(&setup.workload);
+    history_free(&setup.inventory);
+    inputs_free(&setup.inventory_inputs);
+    return status;
+}
+
+static int run(const Invocation *invocation, Error *error) {
+    return session_run(invocation, error, replay_session);
+}
+
+const Command command_replay = {
+    .name = "replay",
+    .place = 60,
+    .synopsis = "[--defect NAME]... [--emit FILE] INPUT...",
+    .summary = "Run the recorded jobs through the corrected allocator, or yours",
+    .examples = "leasetrace replay logs/\n"
+                "leasetrace replay --defect lease-not-written --emit faulty.log manager.log\n"
+                "leasetrace replay --inventory nodes.csv --keep-nodes 0.01 pods.csv",
+    .options = (const Option[]){{"defect", "NAME", "put a known fault back; may be repeated"},
+                                {"emit", "FILE", "write the replayed history as a native log"},
+                                {"inventory", "FILE", "take the nodes and GPUs from this file"},
+                                {"keep-nodes", "FRACTION",
+                                 "keep this part of each kind of node, to force contention"},
+                                {0}},
+    .reads_logs = true,
+    .run = run,
+};

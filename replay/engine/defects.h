@@ -1,0 +1,22 @@
+/* Known faults that can be put back into the allocator. Each replaces one of its steps. */
+#pragma once
+
+#include "core/allocator/chooser.h"
+
+typedef enum Defect {
+    DEFECT_IGNORE_PREFERENCE,
+    DEFECT_LEASE_NOT_WRITTEN,
+    DEFECT_LEASE_NOT_UPDATED,
+    DEFECT_UNRANKED_PREEMPTION,
+    DEFECT_MEMORY_NOT_RESERVED,
+    DEFECT_COUNT
+} Defect;
+
+typedef uint32_t DefectSet;
+#define DEFECT_BIT(defect) ((DefectSet)1 << (defect))
+
+const char *defect_name(Defect defect);
+/* Adds a comma-separated list of names to the set. */
+bool defect_set_parse(Slice list, DefectSet *set, Error *error);
+/* Changes the policy, and returns the steps, of an allocator that has these defects. */
+Steps defects_apply(DefectSet defects, Policy *policy);

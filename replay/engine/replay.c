@@ -1,0 +1,251 @@
+/* The replay's clock: it delivers arrivals and inventory, ends the jobs, and asks for decisions. */
+#include "replay/engine/replay.h"
+
+#include "core/allocator/allocator.h"
+#include "core/base/heap.h"
+
+/* An allocator that keeps preempting and restarting would never let the replay end. */
+enum { MOST_STARTS_A_JOB = 10000 };
+#define WITHDRAWAL UINT32_MAX
+
+typedef struct Progress {
+    enum { NOT_ARRIVED, WAITING, RUNNING, OVER } state;
+    uint32_t starts;
+} Progress;
+
+typedef struct Engine {
+    const Workload *workload;
+    const ReplayOptions *options;
+    Agent agent;
+    Judge *judge;
+    Time now, wake;
+    size_t next_inventory, next_arrival;
+    Progress *progress;       /* by arrival */
+    NameTable arrival_of_job; /* index + 1 */
+    Heap ends;                /* id is the arrival; tag is its count of starts, or WITHDRAWAL */
+    Starts starts;
+    bool failed;
+    Error *error;
+} Engine;
+
+static void record(Engine *engine, const Event *event) {
+    judge_event(engine->judge, event);
+    if (engine->options->tap.accept)
+        engine->options->tap.accept(engine->options->tap.context, event);
+}
+
+static void announce(Engine *engine, Event event) {
+    event.ref = (Ref){0};
+    record(engine, &event);
+    engine->failed =
+        engine->failed || !engine->agent.tell(engine->agent.self, &event, engine->error);
+}
+
+static void refuse(Engine *engine, const Event *event, const char *why) {
+    if (!engine->failed)
+        error_set(engine->error, "at %s the allocator said '%s' for job '%s', %s",
+                  time_iso(engine->now).text, event_kind_name(event->kind),
+                  names_text(engine->workload->names, event->job), why);
+    engine->failed = true;
+}
+
+static void start_job(Engine *engine, uint32_t index, const Event *event) {
+    const Arrival *arrival = &engine->workload->arrivals.items[index];
+    Progress *progress = &engine->progress[index];
+    progress->state = RUNNING;
+    if (++progress->starts > MOST_STARTS_A_JOB)
+        refuse(engine, event, "which it has restarted 10000 times");
+    /* A job that never ran has no known length: it runs until its withdrawal or the record's end.
+     */
+    Time end = arrival->runtime ? engine->now + arrival->runtime
+                                : MAX(engine->workload->last_time, engine->now) + 1;
+    heap_push(&engine->ends,
+              (HeapItem){(double)end, engine->starts.count, index, progress->starts});
+    vec_push(&engine->starts, (Start){engine->now, event->job, event->gpu, {0}});
+}
+
+static void add_to_start(Engine *engine, const Event *event) {
+    Names *names = engine->workload->names;
+    Start *last = engine->starts.count ? &engine->starts.items[engine->starts.count - 1] : NULL;
+    if (last && last->job == event->job && last->time == engine->now)
+        last->gpus = names_printf(names, "%s,%s", names_text(names, last->gpus),
+                                  names_text(names, event->gpu));
+}
+
+static void carry_out(void *context, const Event *event) {
+    Engine *engine = context;
+    if (event->kind == EVENT_ASSIGN || event->kind == EVENT_PREEMPT) {
+        uint32_t slot = name_table_get(&engine->arrival_of_job, event->job);
+        Progress *progress = slot ? &engine->progress[slot - 1] : NULL;
+        if (!progress || (progress->state == OVER && event->kind == EVENT_ASSIGN)) {
+            refuse(engine, event, progress ? "which has ended" : "which was never submitted");
+            return;
+        }
+        if (event->kind == EVENT_ASSIGN && progress->state == WAITING) {
+            start_job(engine, slot - 1, event);
+        } else if (event->kind == EVENT_ASSIGN) {
+            add_to_start(engine, event);
+        } else if (progress->state == RUNNING) {
+            progress->state = WAITING;
+        }
+    }
+    record(engine, event);
+}
+
+static bool is_due(const Engine *engine, const HeapItem *end) {
+    const Progress *progress = &engine->progress[end->id];
+    return end->tag == WITHDRAWAL ? progress->state != OVER
+                                  : progress->state == RUNNING && progress->starts == end->tag;
+}
+
+static Time next_end(Engine *engine) {
+    while (engine->ends.count && !is_due(engine, &engine->ends.items[0]))
+        heap_pop(&engine->ends);
+    return engine->ends.count ? (Time)engine->ends.items[0].key : FOREVER;
+}
+
+static void end_jobs(Engine *engine) {
+    while (next_end(engine) <= engine->now) {
+        uint32_t index = heap_pop(&engine->ends).id;
+        const Arrival *arrival = &engine->workload->arrivals.items[index];
+        engine->progress[index].state = OVER;
+        announce(engine, (Event){.time = engine->now,
+                                 .kind = EVENT_END,
+                                 .job = arrival->job,
+                                 .status = arrival->status});
+    }
+}
+
+static void deliver(Engine *engine) {
+    const Workload *workload = engine->workload;
+    while (engine->next_inventory < workload->inventory.count &&
+           workload->inventory.items[engine->next_inventory].time <= engine->now)
+        announce(engine, workload->inventory.items[engine->next_inventory++]);
+    while (engine->next_arrival < workload->arrivals.count &&
+           workload->arrivals.items[engine->next_arrival].time <= engine->now) {
+        uint32_t index = (uint32_t)engine->next_arrival++;
+        const Arrival *arrival = &workload->arrivals.items[index];
+        name_table_set(&engine->arrival_of_job, arrival->job, index + 1);
+        engine->progress[index].state = WAITING;
+        if (arrival->withdrawn != NO_TIME)
+            heap_push(&engine->ends,
+                      (HeapItem){(double)arrival->withdrawn, index, index, WITHDRAWAL});
+        announce(engine, (Event){.time = engine->now,
+                                 .kind = EVENT_SUBMIT,
+                                 .job = arrival->job,
+                                 .request = arrival->request});
+    }
+}
+
+/* FOREVER once nothing runs and nothing more will arrive, whatever wake-up was asked for. */
+static Time next_instant(Engine *engine) {
+    const Workload *workload = engine->workload;
+    Time next = next_end(engine);
+    if (engine->next_inventory < workload->inventory.count)
+        next = MIN(next, workload->inventory.items[engine->next_inventory].time);
+    if (engine->next_arrival < workload->arrivals.count)
+        next = MIN(next, workload->arrivals.items[engine->next_arrival].time);
+    return next != FOREVER && engine->wake > engine->now ? MIN(next, engine->wake) : next;
+}
+
+static void play(Engine *engine) {
+    while (!engine->failed && (engine->now = next_instant(engine)) < LATEST_TIME) {
+        end_jobs(engine);
+        deliver(engine);
+        end_jobs(engine);
+        engine->wake = FOREVER;
+        engine->failed = engine->failed || !engine->agent.decide(engine->agent.self, engine->now,
+                                                                 &engine->wake, engine->error);
+    }
+}
+
+static void conclude(Replay *replay, const Engine *engine) {
+    const Workload *workload = engine->workload;
+    for (size_t i = 0; i < workload->arrivals.count; i++) {
+        if (workload->arrivals.items[i].finished && engine->progress[i].state == OVER)
+            replay->finished++;
+        else if (workload->arrivals.items[i].finished)
+            vec_push(&replay->unfinished, workload->arrivals.items[i].job);
+    }
+    replay->divergence =
+        starts_diverge(workload->names, &workload->starts, &engine->starts, workload->last_time);
+    Verdict judged = replay->assessment.verdict;
+    bool idle = workload->starts.count && workload->arrivals.count && !engine->starts.count;
+    replay->verdict =
+        judged == VERDICT_FAULTY || replay->unfinished.count || idle ? VERDICT_FAULTY : judged;
+    if (judged == VERDICT_FAULTY)
+        replay->why = "the replayed history has findings";
+    else if (replay->verdict == VERDICT_FAULTY)
+        replay->why = idle ? "the allocator started no job"
+                           : "jobs that finished in the record did not finish";
+    else if (judged == VERDICT_UNKNOWN)
+        replay->why = replay->assessment.totals.runs && replay->assessment.gpus
+                          ? replay->assessment.why_unknown
+                          : "the logs show no job that used GPUs, so there is nothing to replay";
+}
+
+typedef struct BuiltIn {
+    const ReplayOptions *options;
+    Allocator *allocator;
+} BuiltIn;
+
+static bool begin_built_in(void *self, Names *names, Arena *arena, EventSink out, Error *error) {
+    BuiltIn *built_in = self;
+    Policy policy = built_in->options->judge.policy;
+    Steps steps = defects_apply(built_in->options->defects, &policy);
+    built_in->allocator = allocator_create(names, arena, &policy, &steps, out);
+    return true;
+}
+
+static bool tell_built_in(void *self, const Event *event, Error *error) {
+    allocator_tell(((BuiltIn *)self)->allocator, event);
+    return true;
+}
+
+static bool ask_built_in(void *self, Time now, Time *wake, Error *error) {
+    *wake = allocator_decide(((BuiltIn *)self)->allocator, now);
+    return true;
+}
+
+static bool end_built_in(void *self, Error *error) {
+    allocator_destroy(((BuiltIn *)self)->allocator);
+    return true;
+}
+
+bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *options,
+                Error *error) {
+    *replay = (Replay){0};
+    BuiltIn built_in = {options, NULL};
+    Engine engine = {.workload = workload,
+                     .options = options,
+                     .now = NO_TIME,
+                     .wake = FOREVER,
+                     .error = error,
+                     .agent = options->agent ? *options->agent
+                                             : (Agent){&built_in, begin_built_in, tell_built_in,
+                                                       ask_built_in, end_built_in}};
+    if (!engine.agent.begin(engine.agent.self, workload->names, &replay->arena,
+                            (EventSink){carry_out, &engine}, error))
+        return false;
+    engine.judge = judge_create(workload->names, &options->judge);
+    engine.progress = xcalloc(workload->arrivals.count, sizeof *engine.progress);
+    play(&engine);
+    bool ok = engine.agent.end(engine.agent.self, engine.failed ? NULL : error) && !engine.failed;
+    judge_finish(engine.judge, NULL, &replay->assessment);
+    conclude(replay, &engine);
+    free(engine.progress);
+    vec_free(&engine.arrival_of_job);
+    vec_free(&engine.ends);
+    vec_free(&engine.starts);
+    return ok;
+}
+
+void replay_free(Replay *replay) {
+    assessment_free(&replay->assessment);
+    vec_free(&replay->unfinished);
+    arena_free(&replay->arena);
+}
+
+const char *replay_verdict_name(Verdict verdict) {
+    return verdict == VERDICT_CLEAN ? "pass" : verdict == VERDICT_FAULTY ? "fail" : "unknown";
+}

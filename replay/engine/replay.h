@@ -1,0 +1,53 @@
+/* Runs a workload through an allocator, and judges the history that results. */
+#pragma once
+
+#include "replay/checks/judge.h"
+#include "replay/engine/defects.h"
+#include "replay/engine/workload.h"
+
+/* An allocator as the replay sees it. It gives its decisions to `out` as events at the present
+ * time, whose details must last as long as the Replay. A call that fails ends the replay. */
+typedef struct Agent {
+    void *self;
+    bool (*begin)(void *self, Names *names, Arena *arena, EventSink out, Error *error);
+    bool (*tell)(void *self, const Event *event, Error *error);
+    /* `wake` is when to ask again even if nothing happens; it starts as FOREVER. */
+    bool (*decide)(void *self, Time now, Time *wake, Error *error);
+    /* Follows every `begin` that succeeded. `error` is NULL when the replay has failed already. */
+    bool (*end)(void *self, Error *error);
+} Agent;
+
+typedef struct ReplayOptions {
+    JudgeOptions judge;
+    DefectSet defects;  /* of the built-in allocator */
+    const Agent *agent; /* NULL for the built-in one */
+    EventSink tap;      /* if set, is given each event of the new history */
+} ReplayOptions;
+
+/* The first instant in which the two histories start different jobs, or on different GPUs. */
+typedef struct Divergence {
+    Name job; /* NO_NAME if they never part */
+    Time time;
+    Start recorded, replayed; /* that job's first start from then on; `job` is NO_NAME for none */
+} Divergence;
+
+typedef struct Replay {
+    Verdict verdict;
+    const char *why;       /* unless it passed */
+    Assessment assessment; /* its findings cite no lines */
+    uint64_t finished;     /* of the jobs that finished in the record */
+    VEC(Name) unfinished;
+    Divergence divergence;
+    Arena arena; /* the details of the new events */
+} Replay;
+
+/* replay_free must follow, whether or not it succeeds. */
+bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *options,
+                Error *error);
+void replay_free(Replay *replay);
+
+Divergence starts_diverge(Names *names, const Starts *recorded, const Starts *replayed,
+                          Time last_time);
+
+/* "pass", "fail" or "unknown". */
+const char *replay_verdict_name(Verdict verdict);

@@ -1,0 +1,149 @@
+#include "replay/engine/workload.h"
+
+#include "core/model/cluster.h"
+
+typedef struct Extraction {
+    Workload *workload;
+    Cluster *cluster;
+    NameTable arrival_of_job; /* index + 1 */
+    Map uses_of_id;
+    VEC(uint32_t) peaks;
+} Extraction;
+
+static Arrival *arrival_of(const Extraction *extraction, Name job) {
+    uint32_t slot = name_table_get(&extraction->arrival_of_job, job);
+    return slot ? &extraction->workload->arrivals.items[slot - 1] : NULL;
+}
+
+static Arrival *arrive(Extraction *extraction, const Event *event) {
+    Workload *workload = extraction->workload;
+    Name id = event->job;
+    if (arrival_of(extraction, id))
+        id = names_printf(workload->names, "%s#%u", names_text(workload->names, id),
+                          ++*map_slot(&extraction->uses_of_id, id) + 1);
+    vec_push(&workload->arrivals, (Arrival){.job = id,
+                                            .time = event->time,
+                                            .request = &REQUEST_UNKNOWN,
+                                            .withdrawn = NO_TIME});
+    name_table_set(&extraction->arrival_of_job, event->job, (uint32_t)workload->arrivals.count);
+    return arrival_of(extraction, event->job);
+}
+
+static const Request *request_as_run(Workload *workload, const Run *run) {
+    Request request = *run->request;
+    int32_t nodes = 0;
+    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
+        nodes += stay->node != NAMELESS_NODE;
+    if (request.gpus == UNKNOWN_COUNT)
+        request.gpus = MAX(run->gpus, 0);
+    if (!request.nodes && nodes > 1)
+        request.nodes = nodes;
+    request.shares = run->shares;
+    bool same = request.gpus == run->request->gpus && request.nodes == run->request->nodes &&
+                request.shares == run->request->shares;
+    return same ? run->request : arena_copy(&workload->arena, &request, sizeof request);
+}
+
+static void run_ending(void *context, Run *run, const Event *event) {
+    Extraction *extraction = context;
+    Arrival *arrival = arrival_of(extraction, run->job->id);
+    /* A run that outlasts the record must not free its GPUs within it. */
+    Time end = event ? event->time : extraction->cluster->now + 1;
+    arrival->runtime = MAX(end - run->start.time, 1);
+    arrival->request = request_as_run(extraction->workload, run);
+}
+
+static void note_peaks(Extraction *extraction, const Run *run) {
+    const Cluster *cluster = extraction->cluster;
+    vec_extend(&extraction->peaks, cluster->nodes.count);
+    int32_t nodes = 0;
+    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
+        nodes++;
+    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run) {
+        if (!stay->unnamed_max || run->gpus == UNKNOWN_COUNT)
+            continue;
+        int64_t held =
+            MAX(cluster->nodes.items[stay->node].unnamed_min, (run->gpus + nodes - 1) / nodes);
+        extraction->peaks.items[stay->node] =
+            (uint32_t)MAX(extraction->peaks.items[stay->node], held);
+    }
+}
+
+static void note_start(Extraction *extraction, const Event *event) {
+    Workload *workload = extraction->workload;
+    Name job = arrival_of(extraction, event->job)->job;
+    Start *last =
+        workload->starts.count ? &workload->starts.items[workload->starts.count - 1] : NULL;
+    if (last && last->job == job && last->time == event->time && last->gpus && event->gpu &&
+        extraction->cluster->assigned->holds != extraction->cluster->new_holds)
+        last->gpus = names_printf(workload->names, "%s,%s", names_text(workload->names, last->gpus),
+                                  names_text(workload->names, event->gpu));
+    else
+        vec_push(&workload->starts, (Start){event->time, job, event->gpu, event->ref});
+    workload->foreign = workload->foreign || event->flags & EVENT_LEASED;
+    if (event->detail)
+        note_peaks(extraction, extraction->cluster->assigned);
+}
+
+static void take_job_event(Extraction *extraction, const Event *event) {
+    const Job *job = cluster_job(extraction->cluster, event->job);
+    Arrival *arrival = arrival_of(extraction, event->job);
+    bool over = job && job->state == JOB_ENDED;
+    if (event->kind == EVENT_END && arrival && job && !over) {
+        arrival->finished = job->has_run;
+        arrival->withdrawn = job->has_run ? NO_TIME : event->time;
+        arrival->status = event->status;
+    } else if (event->kind == EVENT_SUBMIT) {
+        (arrival && !over ? arrival : arrive(extraction, event))->request = event->request;
+    } else if (event->kind == EVENT_ASSIGN && !arrival) {
+        arrive(extraction, event);
+    }
+}
+
+static void take_event(Extraction *extraction, const Event *event) {
+    if (event->kind == EVENT_LEASE || event->kind == EVENT_RELEASE)
+        return;
+    if (event->kind == EVENT_NODE || event->kind == EVENT_GPU || event->kind == EVENT_HEALTH) {
+        Event exact = *event;
+        exact.early = exact.late = 0;
+        exact.flags &= EVENT_HEALTHY;
+        vec_push(&extraction->workload->inventory, exact);
+    } else if (event->job) {
+        take_job_event(extraction, event);
+    }
+    cluster_apply(extraction->cluster, event);
+    if (event->kind == EVENT_ASSIGN)
+        note_start(extraction, event);
+}
+
+void workload_extract(Workload *workload, const History *history) {
+    *workload = (Workload){.names = history->names};
+    Extraction extraction = {workload, cluster_create(history->names)};
+    extraction.cluster->observer = (ClusterObserver){run_ending, NULL, &extraction};
+    VEC_EACH (event, &history->events)
+        take_event(&extraction, event);
+    const Events *events = &history->events;
+    extraction.cluster->now = workload->last_time =
+        events->count ? events->items[events->count - 1].time : 0;
+    for (Run *run = extraction.cluster->live_runs; run; run = run->next_live)
+        run_ending(&extraction, run, NULL);
+    size_t kept = 0; /* a job of which neither the request nor a run is known cannot be replayed */
+    VEC_EACH (arrival, &workload->arrivals)
+        if (arrival->request->gpus != UNKNOWN_COUNT)
+            workload->arrivals.items[kept++] = *arrival;
+    workload->arrivals.count = kept;
+    vec_extend(&extraction.peaks, extraction.cluster->nodes.count);
+    workload_complete_inventory(workload, extraction.cluster, extraction.peaks.items,
+                                events->count ? events->items[0].time : 0);
+    cluster_destroy(extraction.cluster);
+    vec_free(&extraction.arrival_of_job);
+    vec_free(&extraction.peaks);
+    map_free(&extraction.uses_of_id);
+}
+
+void workload_free(Workload *workload) {
+    vec_free(&workload->inventory);
+    vec_free(&workload->arrivals);
+    vec_free(&workload->starts);
+    arena_free(&workload->arena);
+}

@@ -1,0 +1,49 @@
+/* What a history asked of its scheduler: the inventory and the jobs, without the decisions. */
+#pragma once
+
+#include "core/model/history.h"
+
+typedef struct Arrival {
+    Name job; /* an id that is used again becomes ID#2, since the two may now overlap */
+    Name status;
+    Time time;
+    const Request *request; /* with the GPU and node counts filled in from its last run */
+    Duration runtime;       /* of its last run; 0 if it never ran */
+    Time withdrawn;         /* when it was ended without having run, or NO_TIME */
+    bool finished;          /* it ran and ended in the record */
+} Arrival;
+
+/* One start of a job. */
+typedef struct Start {
+    Time time;
+    Name job;
+    Name gpus; /* as the event lists them; NO_NAME where they are not named */
+    Ref ref;
+} Start;
+
+typedef VEC(Start) Starts;
+
+typedef struct Workload {
+    Names *names;
+    Events inventory;      /* node, gpu and health, in time order */
+    VEC(Arrival) arrivals; /* in order of submission */
+    Starts starts;         /* as recorded, to find where a replay parts from them */
+    Time last_time;        /* of the record */
+    bool foreign;          /* the scheduler keeps no lease table, so it is not one like ours */
+    Arena arena;
+} Workload;
+
+/* The history must outlive the workload. GPUs that were used but never declared are there from the
+ * start, and those that were only counted are named NODE/#1 and so on. */
+void workload_extract(Workload *workload, const History *history);
+/* Replaces the inventory with another history's, all of it present and healthy from the start. */
+void workload_take_inventory(Workload *workload, const History *other);
+/* Keeps that fraction of each kind of node, and at least one, so that every job still fits. */
+void workload_keep_nodes(Workload *workload, double fraction);
+void workload_free(Workload *workload);
+
+/* For workload_extract: declares, at `time`, the GPUs that the cluster used without a declaration.
+ * `peaks` is, by node, the most GPUs that were held there at once. */
+struct Cluster;
+void workload_complete_inventory(Workload *workload, const struct Cluster *cluster,
+                                 const uint32_t *peaks, Time time);

@@ -1,0 +1,106 @@
+/* Completes, replaces or thins a workload's inventory. */
+#include "replay/engine/workload.h"
+
+#include "core/model/cluster.h"
+
+/* A count beyond this is a broken record, not a machine. */
+enum { MOST_UNNAMED_GPUS = 1 << 16 };
+
+static void declare_gpu(Workload *workload, Events *events, Time time, Name node, const Gpu *gpu) {
+    Event event = {.time = time, .kind = EVENT_GPU, .gpu = gpu->key, .ref = gpu->declared_ref};
+    Detail *detail = event_new_detail(&event, &workload->arena);
+    detail->node = node;
+    detail->type = gpu->type;
+    detail->mem_mb = gpu->mem_mb;
+    detail->shares = gpu->shares;
+    vec_push(events, event);
+}
+
+static void declare_unnamed(Workload *workload, Events *events, Time time, const Node *node,
+                            size_t total) {
+    const char *name = names_text(workload->names, node->name);
+    for (size_t number = 1; number + node->gpus.count <= MIN(total, MOST_UNNAMED_GPUS); number++)
+        declare_gpu(
+            workload, events, time, node->name,
+            &(Gpu){.key = names_printf(workload->names, "%s%s#%zu", name, *name ? "/" : "", number),
+                   .type = node->type});
+}
+
+void workload_complete_inventory(Workload *workload, const Cluster *cluster, const uint32_t *peaks,
+                                 Time time) {
+    Events *events = &workload->inventory;
+    VEC_EACH (gpu, &cluster->gpus)
+        if (!gpu->declared)
+            declare_gpu(workload, events, time, cluster->nodes.items[gpu->node].name, gpu);
+    bool has_gpus = cluster_gpu_total(cluster) > 0;
+    for (size_t i = 0; i < cluster->nodes.count; i++) {
+        const Node *node = &cluster->nodes.items[i];
+        if (i != NAMELESS_NODE && !node->declared_ref.source && !node->gpus.count) {
+            Event event = {.time = time, .kind = EVENT_NODE};
+            event_new_detail(&event, &workload->arena)->node = node->name;
+            vec_push(events, event);
+        }
+        /* Runs on no known node say nothing about an inventory that is known. */
+        if (i != NAMELESS_NODE || !has_gpus)
+            declare_unnamed(workload, events, time, node,
+                            node->gpu_count ? (size_t)node->gpu_count : peaks[i]);
+    }
+    events_sort(events);
+}
+
+static Cluster *cluster_of(const Workload *workload) {
+    Cluster *cluster = cluster_create(workload->names);
+    VEC_EACH (event, &workload->inventory)
+        cluster_apply(cluster, event);
+    return cluster;
+}
+
+void workload_take_inventory(Workload *workload, const History *other) {
+    Workload donor;
+    workload_extract(&donor, other);
+    workload->inventory.count = 0;
+    VEC_EACH (event, &donor.inventory) {
+        event->time = workload->arrivals.count ? workload->arrivals.items[0].time : 0;
+        event->ref = (Ref){0};
+        if (event->kind != EVENT_HEALTH)
+            vec_push(&workload->inventory, *event);
+    }
+    arena_adopt(&workload->arena, &donor.arena);
+    workload_free(&donor);
+}
+
+static uint64_t kind_of(const Cluster *cluster, const Node *node) {
+    const Gpu *gpu = node->gpus.count ? &cluster->gpus.items[node->gpus.items[0]] : &(Gpu){0};
+    const int64_t traits[] = {(int64_t)node->gpus.count, gpu->type, gpu->mem_mb, node->cpus,
+                              node->mem_mb};
+    return slice_hash((Slice){(const char *)traits, sizeof traits});
+}
+
+static uint32_t node_of(const Cluster *cluster, const Event *event) {
+    if (event_detail(event)->node)
+        return cluster_node(cluster, event_detail(event)->node);
+    NameList keys = cluster_gpu_keys(cluster, event);
+    uint32_t gpu = keys.count ? cluster_gpu(cluster, keys.items[0]) : NO_INDEX;
+    return gpu == NO_INDEX ? NAMELESS_NODE : cluster->gpus.items[gpu].node;
+}
+
+void workload_keep_nodes(Workload *workload, double fraction) {
+    Cluster *cluster = cluster_of(workload);
+    Map seen_of_kind = {0};
+    Bitset kept_nodes = {0};
+    for (size_t i = 0; i < cluster->nodes.count; i++) {
+        double seen =
+            i == NAMELESS_NODE
+                ? 0
+                : (*map_slot(&seen_of_kind, kind_of(cluster, &cluster->nodes.items[i])))++;
+        bitset_put(&kept_nodes, i, ceil((seen + 1) * fraction) > ceil(seen * fraction));
+    }
+    size_t kept = 0;
+    VEC_EACH (event, &workload->inventory)
+        if (bitset_has(&kept_nodes, node_of(cluster, event)))
+            workload->inventory.items[kept++] = *event;
+    workload->inventory.count = kept;
+    vec_free(&kept_nodes);
+    map_free(&seen_of_kind);
+    cluster_destroy(cluster);
+}
