@@ -1,52 +1,18 @@
 #include "reports/check_report.h"
 
+#include "reports/finding_groups.h"
+
 #include <inttypes.h>
 
 enum { LISTED_IN_GROUP = 3, QUOTE_WIDTH = 150, NAMED_SOURCES = 8 };
 
-/* Findings of one check, cause and confidence. */
-typedef struct Group {
-    VEC(const Finding *) findings;
-} Group;
-
-typedef VEC(Group) Groups;
-
-static int compare_groups(const void *left, const void *right) {
-    const Finding *a = ((const Group *)left)->findings.items[0],
-                  *b = ((const Group *)right)->findings.items[0];
-    int order = COMPARE(b->proven, a->proven);
-    order = order ? order : COMPARE(a->check, b->check);
-    return order ? order : COMPARE(a, b);
-}
-
-static Groups group_findings(const Assessment *assessment) {
-    Groups groups = {0};
-    Map group_of = {0};
-    VEC_EACH (finding, &assessment->findings) {
-        uint32_t *slot =
-            map_slot(&group_of, map_key(finding->check * 2 + finding->proven, finding->cause));
-        *slot = *slot ? *slot : (uint32_t)groups.count + 1;
-        vec_extend(&groups, *slot);
-        vec_push(&groups.items[*slot - 1].findings, finding);
-    }
-    map_free(&group_of);
-    vec_sort(&groups, compare_groups);
-    return groups;
-}
-
-static void free_groups(Groups *groups) {
-    VEC_EACH (group, groups)
-        vec_free(&group->findings);
-    vec_free(groups);
-}
-
 void check_text_want(const CheckReport *report, Quotes *quotes) {
-    Groups groups = group_findings(report->assessment);
+    FindingGroups groups = finding_groups(report->assessment);
     VEC_EACH (group, &groups)
         for (size_t i = 0; i < (report->all ? group->findings.count : 1); i++)
             for (size_t line = 0; line < group->findings.items[i]->evidence_count; line++)
                 quotes_want(quotes, group->findings.items[i]->evidence[line]);
-    free_groups(&groups);
+    finding_groups_free(&groups);
 }
 
 /* Drops the folders that every source has in common. */
@@ -95,7 +61,8 @@ void finding_text(const CheckReport *report, const Finding *finding, const Termi
         evidence_text(report->history, report->quotes, finding->evidence[i], 5, terminal);
 }
 
-static void print_group(const CheckReport *report, const Group *group, const Terminal *terminal) {
+static void print_group(const CheckReport *report, const FindingGroup *group,
+                        const Terminal *terminal) {
     const Names *names = report->history->names;
     size_t count = group->findings.count, full = report->all ? count : 1;
     for (size_t i = 0; i < full; i++) {
@@ -198,15 +165,8 @@ static void print_verdict(const CheckReport *report, const Finding *worst,
                        assessment->why_unknown ? assessment->why_unknown : "");
     Text next = {0};
     if (worst && worst->party_count) {
-        text_add_string(&next,
-                        worst->check == CHECK_USAGE_MISSING || worst->check == CHECK_USAGE_WRONG
-                            ? "usage --job "
-                            : "explain --job ");
-        bool about_preemptor =
-            worst->check >= CHECK_PRIORITY_INVERSION && worst->check <= CHECK_WRONG_VICTIM;
-        text_add_shell_word(
-            &next, names_text(report->history->names,
-                              worst->parties[about_preemptor ? worst->party_count - 1 : 0].job));
+        text_add_string(&next, finding_is_about_usage(worst) ? "usage --job " : "explain --job ");
+        text_add_shell_word(&next, names_text(report->history->names, finding_decided_job(worst)));
     } else {
         text_add_string(&next, "timeline");
     }
@@ -217,11 +177,11 @@ static void print_verdict(const CheckReport *report, const Finding *worst,
 }
 
 void check_text(const CheckReport *report, const Terminal *terminal) {
-    Groups groups = group_findings(report->assessment);
+    FindingGroups groups = finding_groups(report->assessment);
     print_sources(report, terminal);
     VEC_EACH (group, &groups)
         print_group(report, group, terminal);
     print_coverage(report->assessment, terminal);
     print_verdict(report, groups.count ? groups.items[0].findings.items[0] : NULL, terminal);
-    free_groups(&groups);
+    finding_groups_free(&groups);
 }

@@ -1,0 +1,29 @@
+/* Findings of one check, cause and confidence, so that a long list can be told briefly. */
+#pragma once
+
+#include "core/model/finding.h"
+
+typedef struct FindingGroup {
+    VEC(const Finding *) findings; /* at least one, in order of time */
+} FindingGroup;
+
+typedef VEC(FindingGroup) FindingGroups;
+
+/* The gravest first: proven before suspected, then in the order of the checks. */
+FindingGroups finding_groups(const Assessment *assessment);
+void finding_groups_free(FindingGroups *groups);
+
+/* The job whose start shows how the finding came about: the preemptor, or else the subject. */
+Name finding_decided_job(const Finding *finding);
+
+static inline size_t finding_id(const Assessment *assessment, const Finding *finding) {
+    return (size_t)(finding - assessment->findings.items) + 1;
+}
+
+static inline const char *finding_confidence(const Finding *finding) {
+    return finding->proven ? "proven" : "suspected";
+}
+
+static inline bool finding_is_about_usage(const Finding *finding) {
+    return finding->check == CHECK_USAGE_MISSING || finding->check == CHECK_USAGE_WRONG;
+}
