@@ -169,6 +169,14 @@ Stamp reading_log_time(Reading *reading, const Civil *civil) {
     return stamp;
 }
 
+void reading_default_zone(Reading *reading, const char *name) {
+    Clocks *clocks = reading->load->clocks;
+    FileClock *file = &clocks->files.items[reading->ref.source - 1];
+    Error unused;
+    if (!file->zone)
+        file->zone = need_zone(clocks, name, &unused);
+}
+
 void load_clock_hint(Load *load, Ref ref, Time local, Time utc) {
     Clocks *clocks = load->clocks;
     FileClock *file = &clocks->files.items[ref.source - 1];

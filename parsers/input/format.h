@@ -21,6 +21,7 @@ typedef struct Load {
     struct Clocks *clocks;
     bool failed; /* under --strict; `error` says why */
     Error *error;
+    struct Catalog *catalog; /* the format files in reach */
 } Load;
 
 /* One file being read. */
@@ -79,6 +80,8 @@ typedef struct Stamp {
 Stamp reading_time(Reading *reading, const Civil *civil);
 /* The stamp that heads a line of a log in time order; the order settles the repeated hour. */
 Stamp reading_log_time(Reading *reading, const Civil *civil);
+/* Gives the file this zone unless --tz gave it one. zone_load must know the name. */
+void reading_default_zone(Reading *reading, const char *name);
 
 static inline Stamp stamp_of_seconds(Time time) {
     return (Stamp){time, 0, 999};

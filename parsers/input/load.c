@@ -96,11 +96,13 @@ static bool run_pass(History *history, const Inputs *inputs, const LoadOptions *
                           .policy = options->policy ? options->policy : &POLICY_DEFAULT,
                           .clocks = clocks,
                           .error = error}};
+    pass.load.failed = !formats_open(&pass.load);
     VEC_EACH (input, &inputs->files)
         vec_push(&history->sources, (Source){.path = history_printf(history, "%s", input->path)});
     for (size_t i = 0; i < inputs->files.count && !pass.load.failed; i++)
         read_input(&pass, &inputs->files.items[i], (uint32_t)i + 1);
     finish_families(&pass);
+    formats_close(&pass.load);
     return !pass.load.failed;
 }
 
@@ -126,8 +128,6 @@ static bool sum_up(History *history, Error *error) {
 
 bool history_load(History *history, const Inputs *inputs, const LoadOptions *options,
                   Error *error) {
-    if (!formats_exist(options, error))
-        return false;
     Clocks *clocks = clocks_create(inputs, options, error);
     if (!clocks)
         return false;

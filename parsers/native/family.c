@@ -1,19 +1,22 @@
 #include "parsers/native/native.h"
 
-void native_line_lost(Reading *reading, Slice job, const char *cause) {
+void native_doubt_job(Reading *reading, Name job) {
     Load *load = reading->load;
-    reading_malformed(reading, "%s", cause);
-    if (job.length == 0)
-        return;
     Event note = {.time = reading->last_stamp,
                   .kind = EVENT_NOTE,
                   .flags = EVENT_DOUBT,
                   .ref = reading->ref,
-                  .job = names_add(load->names, job)};
+                  .job = job};
     Detail *detail = event_new_detail(&note, load->arena);
     detail->check = names_add_string(load->names, "all");
     detail->text = names_add_string(load->names, "a line about this job could not be read");
     load_emit_in_order(load, &note);
+}
+
+void native_line_lost(Reading *reading, Slice job, const char *cause) {
+    reading_malformed(reading, "%s", cause);
+    if (job.length)
+        native_doubt_job(reading, names_add(reading->load->names, job));
 }
 
 const Family family_native = {.formats = (const Format *const[]){&NATIVE_TEXT, &NATIVE_JSON, NULL}};

@@ -15,3 +15,5 @@ bool native_event_from_json(EventDraft *draft, const json_t *object, Time time, 
 /* Counts the current line as malformed. If it names a job, findings on that job become suspected,
  * since the lost line may be the one that clears it. */
 void native_line_lost(Reading *reading, Slice job, const char *cause);
+/* The same for a further job that a lost line names. */
+void native_doubt_job(Reading *reading, Name job);

@@ -1,0 +1,81 @@
+#include "cli/command.h"
+#include "reports/formats_report.h"
+
+static void list(const Invocation *invocation) {
+    Catalog catalog;
+    catalog_open(&catalog);
+    Terminal terminal = terminal_on(stdout), warnings = terminal_on(stderr);
+    VEC_EACH (entry, &catalog.entries)
+        if (!entry->file) {
+            terminal_print(&warnings, YELLOW, "warning: ");
+            terminal_print(&warnings, PLAIN, "%s\n", entry->problem);
+        }
+    if (invocation->json) {
+        JsonWriter json = jw_result(stdout);
+        formats_json(&catalog, &json);
+        jw_end_result(&json);
+    } else {
+        formats_text(&catalog, &terminal);
+    }
+    catalog_close(&catalog);
+}
+
+static bool try_on_logs(FormatFile *file, const Invocation *invocation, Error *error) {
+    Inputs inputs = {0};
+    bool ok = true;
+    for (size_t i = 2; ok && i < invocation->argument_count; i++)
+        ok = inputs_add(&inputs, invocation->arguments[i], error);
+    Trial trial;
+    trial_begin(&trial, file);
+    VEC_EACH (input, &inputs.files)
+        ok = ok && trial_read(&trial, input, error);
+    trial_end(&trial);
+    if (ok && invocation->json) {
+        JsonWriter json = jw_result(stdout);
+        trial_json(&trial, &json);
+        jw_end_result(&json);
+    } else if (ok) {
+        Terminal terminal = terminal_on(stdout);
+        trial_text(&trial, &terminal);
+    }
+    trial_free(&trial);
+    inputs_free(&inputs);
+    return ok;
+}
+
+static bool test(const Invocation *invocation, Error *error) {
+    Catalog catalog;
+    catalog_open(&catalog);
+    FormatFile *file = catalog_find(&catalog, invocation->arguments[1]);
+    const CatalogEntry *entry =
+        file ? NULL : catalog_add_path(&catalog, invocation->arguments[1], FROM_OPTION);
+    bool ok = entry && !entry->file ? FAIL(error, "%s", entry->problem)
+                                    : try_on_logs(entry ? entry->file : file, invocation, error);
+    catalog_close(&catalog);
+    return ok;
+}
+
+static int run(const Invocation *invocation, Error *error) {
+    if (invocation->argument_count == 0) {
+        list(invocation);
+        return 0;
+    }
+    if (invocation->argument_count >= 2 && strcmp(invocation->arguments[0], "test") == 0)
+        return test(invocation, error) ? 0 : EXIT_ERROR;
+    error_set(
+        error,
+        "formats takes no argument, or `test` and a format file\n  usage: leasetrace formats %s",
+        invocation->command->synopsis);
+    return EXIT_ERROR;
+}
+
+const Command command_formats = {
+    .name = "formats",
+    .place = 150,
+    .synopsis = "[test FILE.yaml [LOG]...]",
+    .summary = "List the formats, or try a format file of your own",
+    .examples = "leasetrace formats\n"
+                "leasetrace formats test manager.yaml manager.log",
+    .options = (const Option[]){{"json", NULL, "print the result as JSON"}, {0}},
+    .run = run,
+};

@@ -1,0 +1,250 @@
+#include "parsers/custom/translator.h"
+
+#include "parsers/custom/time_layout.h"
+
+/* Patterns see no more of a line, since a search can take the square of its length. */
+enum { LONGEST_LINE = 16 << 10 };
+
+static bool take_stamp(const FormatFile *file, Slice *cursor, Civil *civil) {
+    VEC_EACH (layout, &file->layouts)
+        if (time_layout_take(*layout, cursor, civil))
+            return true;
+    return false;
+}
+
+/* What a layout left unread could be the zone, so all of the text must be used. */
+static bool parse_stamp(const FormatFile *file, Slice text, Civil *civil) {
+    VEC_EACH (layout, &file->layouts) {
+        Slice rest = text;
+        if (time_layout_take(*layout, &rest, civil) && !rest.length)
+            return true;
+    }
+    return false;
+}
+
+bool translator_find_stamp(const FormatFile *file, Slice line, Civil *civil, Slice *stamp) {
+    Slice text = line;
+    if (file->time_at) {
+        if (pattern_search(file->time_at, slice_first(line, LONGEST_LINE)) != MATCH_FOUND)
+            return false;
+        text = pattern_group(file->time_at, file->time_group);
+        if (!parse_stamp(file, text, civil))
+            return false;
+    } else if (take_stamp(file, &line, civil)) {
+        text.length -= line.length;
+    } else {
+        return false;
+    }
+    if (stamp)
+        *stamp = text;
+    return true;
+}
+
+static Time resolve(Translator *translator, Civil civil, bool heads_line) {
+    if (translator->reading)
+        return heads_line ? reading_log_time(translator->reading, &civil).time
+                          : reading_time(translator->reading, &civil).time;
+    civil.year = civil.year ? civil.year : 2000;
+    Time time = civil_to_time(&civil), other;
+    if (!civil.has_offset)
+        zone_resolve(&translator->file->zone, time, &time, &other);
+    return time;
+}
+
+static bool is_absent(const FormatFile *file, Slice text) {
+    VEC_EACH (word, &file->absent)
+        if (slice_equal(*word, text))
+            return true;
+    return text.length == 0;
+}
+
+static bool is_one_of(char c, const char *characters) {
+    return c && strchr(characters, c);
+}
+
+static Slice unwrap(Slice text, const char *openers, const char *closers) {
+    text = slice_trim(text);
+    if (text.length < 2 || !is_one_of(text.data[0], openers) ||
+        text.data[text.length - 1] != closers[strchr(openers, text.data[0]) - openers])
+        return text;
+    return slice_trim((Slice){text.data + 1, text.length - 2});
+}
+
+static Slice mapped(Translator *translator, const Field *field, Slice text) {
+    YamlFile *yaml = &translator->file->yaml;
+    for (size_t i = 0; i < yaml_length(field->map); i++)
+        if (slice_is(text, yaml_text(yaml_key(yaml, field->map, i))))
+            return slice_of(yaml_text(yaml_item(yaml, field->map, i)));
+    return text;
+}
+
+static const Piece *last_group_piece(const Field *field) {
+    const Piece *last = NULL;
+    VEC_EACH (piece, &field->pieces)
+        last = piece->group ? piece : last;
+    return last;
+}
+
+/* The field's text with `item` for its last group, through its map. Empty if it is absent. */
+static Slice fill(Translator *translator, const Field *field, Slice item) {
+    const Piece *last = last_group_piece(field);
+    if (field->pieces.count > 1 || !last || last->literal.length) {
+        bool gone = last && field->key->type == KEY_LIST && is_absent(translator->file, item);
+        translator->item.count = 0;
+        VEC_EACH (piece, &field->pieces) {
+            text_add(&translator->item, piece->literal);
+            if (piece->group)
+                text_add(&translator->item,
+                         piece == last ? item
+                                       : pattern_group(translator->rule->pattern, piece->group));
+        }
+        item = gone ? SLICE("") : text_slice(&translator->item);
+    }
+    Slice result = mapped(translator, field, item);
+    return last && result.data == item.data && is_absent(translator->file, item) ? SLICE("")
+                                                                                 : result;
+}
+
+/* The text is filled in once for each item of its last group, so '{node}/{ids}' names each GPU. */
+static Slice fill_list(Translator *translator, const Field *field, Slice list) {
+    translator->value.count = 0;
+    list = is_absent(translator->file, list) ? list : unwrap(list, "[({", "])}");
+    do {
+        size_t length = 0;
+        while (length < list.length && !is_one_of(list.data[length], field->separators))
+            length++;
+        Slice item = fill(translator, field, unwrap(slice_first(list, length), "'\"", "'\""));
+        if (item.length)
+            text_add_item(&translator->value, item);
+        list = slice_from(list, length + 1);
+    } while (list.length);
+    return text_slice(&translator->value);
+}
+
+/* In the field's own unit. A reading has none: sizes become KiB, spans seconds, and 100% is 1. */
+static bool convert(Translator *translator, const Field *field, Slice text, double *number) {
+    Quantity given;
+    bool ok = quantity_parse(text, &given);
+    if (!given.dimension && field->unit.dimension)
+        given = (Quantity){given.amount * field->unit.amount, field->unit.dimension};
+    if (given.dimension && field->target.dimension)
+        *number = given.amount / field->target.amount;
+    else
+        *number = given.amount / (given.dimension == DIMENSION_SIZE ? 1024 : 1);
+    if (ok && (!given.dimension || !field->target.dimension ||
+               given.dimension == field->target.dimension))
+        return true;
+    return FAIL(&translator->cause, "%s=%.*s is not a %s",
+                field->is_ttl ? "ttl" : field->key->name.data, SLICE_ARG(text),
+                field->target.dimension == DIMENSION_SIZE ? "size"
+                : field->target.dimension                 ? "duration"
+                                                          : "number");
+}
+
+/* Rewrites a value as the native log would spell it. */
+static bool normalise(Translator *translator, const Field *field, Slice *value) {
+    const EventKey *key = field->key;
+    bool has_unit = field->target.dimension || (key->type == KEY_NUMBER && key->home == IN_DETAIL);
+    Text *out = &translator->value;
+    double number = 0;
+    Civil civil;
+    if (!value->length || slice_is(*value, key->type == KEY_TIME ? "never" : "unknown") ||
+        !(has_unit || (key->type == KEY_TIME && parse_stamp(translator->file, *value, &civil))))
+        return true;
+    if (has_unit && !convert(translator, field, *value, &number))
+        return false;
+    out->count = 0;
+    if (field->is_ttl)
+        text_add_string(out, time_iso(translator->draft.event.time +
+                                      llround(MIN(number * SECOND, (double)LATEST_TIME)))
+                                 .text);
+    else if (!has_unit)
+        text_add_string(out, time_iso(resolve(translator, civil, false)).text);
+    else
+        text_add_double(out, key->type == KEY_NUMBER ? number : round(number));
+    *value = text_slice(out);
+    return true;
+}
+
+static bool set_field(Translator *translator, const Field *field) {
+    const Piece *last = last_group_piece(field);
+    Slice text =
+        last ? slice_trim(pattern_group(translator->rule->pattern, last->group)) : SLICE("");
+    Slice value = field->key->type == KEY_LIST ? fill_list(translator, field, text)
+                                               : fill(translator, field, text);
+    return normalise(translator, field, &value) &&
+           event_draft_set(&translator->draft, field->key, value, &translator->cause);
+}
+
+static bool build_events(Translator *translator, Slice line) {
+    const Rule *rule = translator->rule;
+    Civil civil;
+    if (rule->time_group
+            ? !parse_stamp(translator->file, pattern_group(rule->pattern, rule->time_group), &civil)
+            : !translator_find_stamp(translator->file, line, &civil, NULL))
+        return FAIL(&translator->cause, "the line has no valid time of the form '%s'%s",
+                    translator->file->layouts.items[0],
+                    rule->time_group || translator->file->time_at ? "" : " at its start");
+    Time time = resolve(translator, civil, true);
+    VEC_EACH (event, &rule->events) {
+        event_draft_begin(&translator->draft, event->kind, time);
+        VEC_EACH (field, &event->fields)
+            if (!set_field(translator, field))
+                return false;
+        if (!event_draft_end(&translator->draft, &translator->cause))
+            return false;
+        translator->events[translator->event_count++] = translator->draft.event;
+    }
+    return true;
+}
+
+static Outcome give_up(Translator *translator, size_t pattern_line) {
+    error_set(&translator->cause, "the pattern at %s:%zu backtracks too much on this line",
+              translator->file->path, pattern_line);
+    return LINE_BROKEN;
+}
+
+Outcome translator_read(Translator *translator, Slice line) {
+    const FormatFile *file = translator->file;
+    Slice seen = slice_first(line, LONGEST_LINE);
+    translator->rule = NULL;
+    translator->ignore = NULL;
+    translator->event_count = 0;
+    VEC_EACH (rule, &file->rules) {
+        Match match = pattern_search(rule->pattern, seen);
+        if (match == MATCH_NONE)
+            continue;
+        translator->rule = rule;
+        if (match == MATCH_TOO_COSTLY)
+            return give_up(translator, rule->line);
+        if (seen.length == line.length)
+            return build_events(translator, line) ? LINE_CAUGHT : LINE_BROKEN;
+        error_set(&translator->cause, "the line is longer than %d KiB", LONGEST_LINE >> 10);
+        return LINE_BROKEN;
+    }
+    VEC_EACH (ignore, &file->ignores) {
+        Match match = pattern_search(ignore->pattern, seen);
+        if (match == MATCH_NONE)
+            continue;
+        translator->ignore = ignore;
+        return match == MATCH_FOUND ? LINE_IGNORED
+                                    : give_up(translator, ignore->node->start_mark.line + 1);
+    }
+    return LINE_UNMATCHED;
+}
+
+void translator_free(Translator *translator) {
+    vec_free(&translator->value);
+    vec_free(&translator->item);
+}
+
+Translator *rehearsal_begin(Rehearsal *rehearsal, FormatFile *file) {
+    *rehearsal = (Rehearsal){.translator = {file, .draft = {&rehearsal->names, &rehearsal->arena}}};
+    return &rehearsal->translator;
+}
+
+void rehearsal_end(Rehearsal *rehearsal) {
+    translator_free(&rehearsal->translator);
+    names_free(&rehearsal->names);
+    arena_free(&rehearsal->arena);
+}
