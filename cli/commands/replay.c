@@ -1,9 +1,11 @@
+#include "cli/allocator_options.h"
 #include "cli/session.h"
 #include "reports/native_log.h"
 #include "reports/replay_report.h"
 
-/* A workload, and the second history that its inventory may come from. */
+/* An allocator, a workload, and the second history that its inventory may come from. */
 typedef struct Setup {
+    ExternalAllocator allocator;
     Workload workload;
     Inputs inventory_inputs;
     History inventory;
@@ -33,16 +35,16 @@ static bool change_inventory(Setup *setup, Session *session, const Invocation *i
     return true;
 }
 
-static bool replay_and_emit(Replay *replay, Session *session, const Workload *workload,
+static bool replay_and_emit(Replay *replay, Session *session, const Setup *setup,
                             ReplayOptions *options, const char *path, Error *error) {
     if (!path)
-        return replay_run(replay, workload, options, error);
+        return replay_run_external(replay, &setup->workload, options, &setup->allocator, error);
     OutputFile output;
     if (!session_output(session, &output, path, error))
         return false;
     NativeLog log = {output.stream, &session->names};
     options->tap = native_log_sink(&log);
-    bool ok = replay_run(replay, workload, options, error);
+    bool ok = replay_run_external(replay, &setup->workload, options, &setup->allocator, error);
     native_log_end(&log);
     options->tap = (EventSink){0};
     if (ok)
@@ -67,21 +69,19 @@ static void print(const ReplayReport *report, const Invocation *invocation) {
 
 static int replay_session(Session *session, const Invocation *invocation, Error *error) {
     ReplayOptions options = {.judge = session->judge};
-    VEC_EACH (given, &invocation->options)
-        if (strcmp(given->name, "defect") == 0 &&
-            !defect_set_parse(slice_of(given->value), &options.defects, error))
-            return EXIT_ERROR;
     Setup setup = {.inventory = {.names = &session->names}};
+    if (!allocator_options_read(invocation, &setup.allocator, &options.defects, error))
+        return EXIT_ERROR;
     workload_extract(&setup.workload, &session->history);
     Replay replay = {0};
     int status = EXIT_ERROR;
     if (change_inventory(&setup, session, invocation, error) &&
-        replay_and_emit(&replay, session, &setup.workload, &options,
-                        option_value(invocation, "emit"), error)) {
+        replay_and_emit(&replay, session, &setup, &options, option_value(invocation, "emit"),
+                        error)) {
         Assessment recorded;
         judge_history(&session->history, &session->judge, &recorded);
-        print(&(ReplayReport){&setup.workload, &recorded, &replay, NULL, options.defects,
-                              session->retyped.items},
+        print(&(ReplayReport){&setup.workload, &recorded, &replay, setup.allocator.command,
+                              options.defects, session->retyped.items},
               invocation);
         assessment_free(&recorded);
         status = (int)replay.verdict;
@@ -100,12 +100,15 @@ static int run(const Invocation *invocation, Error *error) {
 const Command command_replay = {
     .name = "replay",
     .place = 60,
-    .synopsis = "[--defect NAME]... [--emit FILE] INPUT...",
+    .synopsis = "[--allocator CMD] [--defect NAME]... [--emit FILE] INPUT...",
     .summary = "Run the recorded jobs through the corrected allocator, or yours",
     .examples = "leasetrace replay logs/\n"
+                "leasetrace replay --allocator 'python3 allocator.py' manager.log\n"
                 "leasetrace replay --defect lease-not-written --emit faulty.log manager.log\n"
                 "leasetrace replay --inventory nodes.csv --keep-nodes 0.01 pods.csv",
-    .options = (const Option[]){{"defect", "NAME", "put a known fault back; may be repeated"},
+    .options = (const Option[]){OPTION_ALLOCATOR,
+                                OPTION_TIMEOUT,
+                                OPTION_DEFECT,
                                 {"emit", "FILE", "write the replayed history as a native log"},
                                 {"inventory", "FILE", "take the nodes and GPUs from this file"},
                                 {"keep-nodes", "FRACTION",

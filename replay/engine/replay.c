@@ -154,8 +154,9 @@ static void play(Engine *engine) {
         deliver(engine);
         end_jobs(engine);
         engine->wake = FOREVER;
-        engine->failed = engine->failed || !engine->agent.decide(engine->agent.self, engine->now,
-                                                                 &engine->wake, engine->error);
+        if (!engine->failed &&
+            !engine->agent.decide(engine->agent.self, engine->now, &engine->wake, engine->error))
+            engine->failed = true;
     }
 }
 
