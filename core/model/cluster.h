@@ -190,9 +190,10 @@ static inline bool lease_is_live(const Lease *lease, Time now) {
     return lease->present && lease->expires > now;
 }
 
-/* Whether the scheduler has this hold on record. */
+/* Whether the scheduler has this hold on record. Without a lease table, the hold is the record. */
 static inline bool hold_is_leased(const Cluster *cluster, const Hold *hold) {
     const Lease *lease = &cluster->gpus.items[hold->gpu].lease;
-    return hold->own_lease ? hold->lease_lost_at == NO_TIME
-                           : lease_is_live(lease, cluster->now) && lease->job == hold->run->job->id;
+    if (hold->own_lease || !cluster->has_leases)
+        return hold->lease_lost_at == NO_TIME;
+    return lease_is_live(lease, cluster->now) && lease->job == hold->run->job->id;
 }
