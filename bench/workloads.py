@@ -1,0 +1,155 @@
+"""Simulated logs for the benchmark. The same seed gives the same bytes."""
+
+import heapq
+import random
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+EPOCH = 1_772_359_200  # 2026-03-01 10:00 UTC
+MODELS = [("A100", 40960), ("A100", 81920), ("H100", 81920), ("V100", 16384), ("V100", 32768)]
+MEAN_RUNTIME_S = 1200
+
+
+def clock(ms: int, between: str = "T") -> str:
+    return time.strftime(f"%Y-%m-%d{between}%H:%M:%S", time.gmtime(EPOCH + ms // 1000))
+
+
+def stamp(ms: int) -> str:
+    return f"{clock(ms)}.{ms % 1000:03d}"
+
+
+def request(rng: random.Random, gpus: int) -> str:
+    types = rng.choice(["", "", "A100", "H100", "V100", "A100,H100", "A100,V100", "H100,V100"])
+    sizes = [8000, 16000] if types == "V100" else [8000, 8000, 16000, 32000, 64000]
+    words = f"user=user{rng.randrange(40)} priority={rng.randrange(10)} mem_mb={rng.choice(sizes)}"
+    if types:
+        words += f" types={types}"
+    if rng.random() < 0.4:
+        words += f" prefer_gpus=gpu-{rng.randrange(gpus)},gpu-{rng.randrange(gpus)}"
+    if rng.random() < 0.3:
+        words += f" prefer_types={rng.choice((types or 'A100,H100').split(','))}"
+    return words
+
+
+def demand(seed: int, gpus: int, jobs: int, load: float) -> Iterator[str]:
+    """A native log that states only the inventory, the requests and how long each job runs."""
+    rng = random.Random(seed)
+    for gpu in range(gpus):
+        model, memory = MODELS[gpu % len(MODELS)]
+        yield f"{stamp(0)}Z gpu gpu=gpu-{gpu} node=node-{gpu // 8} type={model} mem_mb={memory}\n"
+    now = 0.0
+    for job in range(1, jobs + 1):
+        now += rng.expovariate(gpus * load / MEAN_RUNTIME_S / 1000)
+        start = int(now) + 1
+        end = start + rng.randrange(30_000, 2 * MEAN_RUNTIME_S * 1000 - 30_000)
+        yield f"{stamp(start)}Z submit job=job-{job} {request(rng, gpus)}\n"
+        yield f"{stamp(start)}Z assign job=job-{job} gpu=gpu-{job % gpus}\n"
+        yield f"{stamp(end)}Z end job=job-{job} status=completed\n"
+
+
+def native(
+    path: Path, binary: Path, seed: int, gpus: int, jobs: int, load: float, defects: str
+) -> None:
+    """The log of a manager with those defects, which the replay engine plays."""
+    requests = path.with_suffix(".demand")
+    with requests.open("w") as file:
+        file.writelines(demand(seed, gpus, jobs, load))
+    command = [str(binary), "replay", "--only", "double-allocation", "--emit", str(path)]
+    command += ["--defect", defects] if defects else []
+    done = subprocess.run([*command, str(requests)], stdout=subprocess.DEVNULL)
+    requests.unlink()
+    if done.returncode not in (0, 1):
+        raise RuntimeError(f"could not generate {path}")
+
+
+def pile(jobs: int) -> Iterator[str]:
+    """Every job holds the one GPU at once."""
+    yield f"{stamp(0)}Z gpu gpu=gpu-0\n"
+    for job in range(jobs):
+        yield f"{stamp(job)}Z submit job=job-{job}\n{stamp(job)}Z assign job=job-{job} gpu=gpu-0\n"
+    for job in range(jobs):
+        yield f"{stamp(jobs + job)}Z end job=job-{job}\n"
+
+
+@dataclass
+class Run:
+    job: int
+    node: int
+    gpu: int
+    start: int
+    end: int
+
+
+def runs(seed: int, count: int, nodes: int = 128) -> Iterator[Run]:
+    """One-GPU runs in order of start, on nodes of 8 GPUs, with no overlap."""
+    rng = random.Random(seed)
+    free = [(slot * 997, slot) for slot in range(nodes * 8)]
+    for job in range(1, count + 1):
+        start, slot = heapq.heappop(free)
+        end = start + rng.randrange(30_000, 2 * MEAN_RUNTIME_S * 1000)
+        heapq.heappush(free, (end + rng.randrange(2_000, 20_000), slot))
+        yield Run(job, slot // 8, slot % 8, start + 5_000, end + 5_000)
+
+
+def in_time_order(seed: int, count: int) -> Iterator[tuple[bool, Run]]:
+    """Each run as it starts (True) and as it ends (False)."""
+    running: list[tuple[int, int, Run]] = []
+    for run in runs(seed, count):
+        while running and running[0][0] <= run.start:
+            yield False, heapq.heappop(running)[2]
+        heapq.heappush(running, (run.end, run.job, run))
+        yield True, run
+    for _, _, run in sorted(running):
+        yield False, run
+
+
+def sacct(seed: int, rows: int) -> Iterator[str]:
+    """A job row and its batch step for each run."""
+    yield "JobID|JobIDRaw|User|Partition|QOS|State|Submit|Start|End|NodeList|ReqTRES|AllocTRES\n"
+    for run in runs(seed, rows // 2):
+        tres = f"cpu=4,gres/gpu=1,mem={8 * (1 + run.job % 4)}G,node=1"
+        span = f"{clock(run.start)}|{clock(run.end)}|gpu{run.node:03d}"
+        yield (
+            f"{run.job}|{run.job}|user{run.job % 40}|gpu|normal|COMPLETED|"
+            f"{clock(run.start - 3000)}|{span}|billing=4,{tres}|billing=4,{tres}\n"
+            f"{run.job}.batch|{run.job}.batch||||COMPLETED|{clock(run.start)}|{span}||{tres}\n"
+        )
+
+
+def condor(seed: int, count: int) -> Iterator[str]:
+    """A user log in the default form, with the events and attributes of HTCondor 25."""
+    for starts, run in in_time_order(seed, count):
+        job, host = f"({run.job:03d}.000.000)", f"ep{run.node:03d}.example.org"
+        name = f"{run.node * 8 + run.gpu + 0xA0000000:08x}"
+        if starts:
+            when = clock(run.start, " ")
+            yield (
+                f"000 {job} {when} Job submitted from host: <192.0.2.1:9618?alias=ap.example.org>\n"
+                f"...\n001 {job} {when} Job executing on host: "
+                f"<192.0.2.2:9618?alias={host}&noUDP&sock=startd_1_a1>\n"
+                f"\tSlotName: slot1_{run.gpu + 1}@{host}\n"
+                f"\tAvailableGPUs = {{ GPUs_GPU_{name} }}\n"
+                f'\tCondorScratchDir = "/var/lib/condor/execute/dir_{run.job}/scratch"\n'
+                f"\tCpus = 1\n\tDisk = 102400\n\tGPUs = 1\n"
+                f'\tGPUs_GPU_{name} = [ GlobalMemoryMb = 40441; Capability = 8.0; DeviceName = "A100"; '
+                f'DeviceUuid = "{name}-0000-4000-8000-000000000000"; Id = "GPU-{name}" ]\n'
+                f"\tMemory = 2048\n...\n"
+            )
+            continue
+        cpu = "\t\tUsr 0 00:00:01, Sys 0 00:00:00  -  {} Usage\n"
+        sides = ["Run Remote", "Run Local", "Total Remote", "Total Local"]
+        moved = [f"{a} Bytes {b}" for a in ("Run", "Total") for b in ("Sent", "Received")]
+        yield (
+            f"005 {job} {clock(run.end, ' ')} Job terminated.\n"
+            "\t(1) Normal termination (return value 0)\n"
+            + "".join(cpu.format(side) for side in sides)
+            + "".join(f"\t0  -  {what} By Job\n" for what in moved)
+            + "\tPartitionable Resources :    Usage  Request Allocated Assigned\n"
+            "\t   Cpus                 :        0        1         1 \n"
+            "\t   Disk (KB)            :       25       25    102400 \n"
+            f'\t   GPUs (Average)       :     0.80        1         1 "GPU-{name}"\n'
+            "\t   Memory (MB)          :      900     2048      2048 \n...\n"
+        )
