@@ -12,6 +12,8 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(CheckIPOSupported)
+check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
 
 add_compile_definitions(_GNU_SOURCE LEASETRACE_VERSION="${PROJECT_VERSION}")
 # Hooks share one signature and tables leave trailing fields zero, hence the two exceptions.

@@ -1,6 +1,6 @@
 #include "core/base/arena.h"
 
-enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20 };
+enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 8 << 20 };
 
 typedef struct ArenaChunk {
     struct ArenaChunk *older;
@@ -42,6 +42,15 @@ void arena_adopt(Arena *into, Arena *from) {
     *last = into->chunks;
     into->chunks = from->chunks;
     *from = (Arena){0};
+}
+
+void arena_clear(Arena *arena) {
+    ArenaChunk *newest = arena->chunks;
+    if (!newest)
+        return;
+    arena_free(&(Arena){.chunks = newest->older});
+    newest->older = NULL;
+    *arena = (Arena){newest, memset(newest + 1, 0, newest->size), newest->size};
 }
 
 void arena_free(Arena *arena) {

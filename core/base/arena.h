@@ -16,6 +16,8 @@ void *arena_copy(Arena *arena, const void *data, size_t size);
 char *arena_string(Arena *arena, const char *text, size_t length);
 /* Moves every chunk of `from` into `into`, leaving `from` empty. */
 void arena_adopt(Arena *into, Arena *from);
+/* Gives up the objects, and keeps the newest chunk for the next ones. */
+void arena_clear(Arena *arena);
 void arena_free(Arena *arena);
 
 #define arena_new(arena, type) ((type *)arena_alloc(arena, sizeof(type)))

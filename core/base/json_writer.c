@@ -4,15 +4,34 @@
 
 enum { FLUSH_AT = 1 << 16, RESULT_SCHEMA = 1 };
 
+static bool is_plain(char c) {
+    return (uint8_t)c >= 0x20 && (uint8_t)c < 0x7f && c != '"' && c != '\\';
+}
+
+/* How many leading bytes need no escape. Most text has none, so it is tested sixteen at a time. */
+static size_t plain_length(Slice value) {
+    typedef signed char Bytes __attribute__((vector_size(16)));
+    size_t length = 0;
+    while (value.length >= sizeof(Bytes) && length < value.length) {
+        size_t at = MIN(length, value.length - sizeof(Bytes));
+        Bytes bytes;
+        memcpy(&bytes, value.data + at, sizeof bytes);
+        Bytes special = (bytes < 0x20) | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\');
+        uint64_t halves[2];
+        memcpy(halves, &special, sizeof halves);
+        if (halves[0] | halves[1])
+            break;
+        length = at + sizeof(Bytes);
+    }
+    while (length < value.length && is_plain(value.data[length]))
+        length++;
+    return length;
+}
+
 static void add_quoted(Text *text, Slice value) {
     text_add_char(text, '"');
     while (value.length) {
-        size_t plain = 0;
-        for (; plain < value.length; plain++) {
-            uint8_t c = (uint8_t)value.data[plain];
-            if (c < 0x20 || c >= 0x7f || c == '"' || c == '\\')
-                break;
-        }
+        size_t plain = plain_length(value);
         text_add(text, slice_first(value, plain));
         value = slice_from(value, plain);
         if (value.length == 0)

@@ -1,6 +1,11 @@
 #include "core/base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 static void *or_exit(void *block) {
     if (!block) {
@@ -10,12 +15,22 @@ static void *or_exit(void *block) {
     return block;
 }
 
+/* Faulting a large block in 4 KiB at a time costs more than filling it. The advice covers the whole
+ * mapping, since realloc cannot move one that is split. */
+static void *in_huge_pages(void *block, size_t size) {
+    if (size >= 2 * (size_t)HUGE_PAGE) {
+        size_t into_page = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+        madvise((char *)block - into_page, into_page + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+    return block;
+}
+
 void *xmalloc(size_t size) {
-    return or_exit(malloc(size ? size : 1));
+    return in_huge_pages(or_exit(malloc(size ? size : 1)), size);
 }
 
 void *xcalloc(size_t count, size_t size) {
-    return or_exit(calloc(count ? count : 1, size ? size : 1));
+    return in_huge_pages(or_exit(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *xrealloc(void *block, size_t size) {
@@ -28,5 +43,5 @@ char *xstrdup(const char *text) {
 
 void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
     *capacity = MAX(MAX(wanted, *capacity * 2), 4);
-    return or_exit(reallocarray(items, *capacity, item_size));
+    return in_huge_pages(or_exit(reallocarray(items, *capacity, item_size)), *capacity * item_size);
 }

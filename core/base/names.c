@@ -2,6 +2,10 @@
 
 #include "core/base/text.h"
 
+#include <sched.h>
+
+enum { SPINS_BEFORE_YIELD = 4096 };
+
 typedef struct NameSlot {
     uint32_t hash;
     Name name;
@@ -33,25 +37,58 @@ static void grow(Names *names) {
     names->slot_count = count;
 }
 
-Name names_add_hashed(Names *names, Slice text, uint64_t hash) {
+/* A spin lock: it is held for less time than a thread takes to fall asleep. */
+static void lock(const Names *names) {
+    for (int spins = 0;
+         names->shared && __atomic_test_and_set((bool *)&names->locked, __ATOMIC_ACQUIRE);)
+        while (__atomic_load_n(&names->locked, __ATOMIC_RELAXED))
+            if (++spins % SPINS_BEFORE_YIELD == 0)
+                sched_yield();
+}
+
+static void unlock(const Names *names) {
+    if (names->shared)
+        __atomic_clear((bool *)&names->locked, __ATOMIC_RELEASE);
+}
+
+static void append_text(Names *names, const char *text) {
+    size_t count = names->texts.count;
+    if (count == names->texts.capacity) {
+        const char **old = names->texts.items,
+                   **larger = vec_grow(NULL, &names->texts.capacity, 256, sizeof *larger);
+        if (old)
+            memcpy(larger, old, count * sizeof *larger);
+        __atomic_store_n(&names->texts.items, larger, __ATOMIC_RELEASE);
+        if (names->shared)
+            vec_push(&names->outgrown, old);
+        else
+            free(old);
+    }
+    names->texts.items[names->texts.count++] = text;
+}
+
+static Name add(Names *names, Slice text) {
     if (text.length == 0)
         return NO_NAME;
     if (names->texts.count * 3 >= names->slot_count * 2)
         grow(names);
-    NameSlot *slot = find(names, text, (uint32_t)hash);
+    uint32_t hash = (uint32_t)slice_hash(text), length = (uint32_t)text.length;
+    NameSlot *slot = find(names, text, hash);
     if (!slot->name) {
-        uint32_t length = (uint32_t)text.length;
         char *stored = arena_alloc(&names->arena, sizeof length + text.length + 1);
         memcpy(stored, &length, sizeof length);
         memcpy(stored + sizeof length, text.data, text.length);
-        vec_push(&names->texts, stored + sizeof length);
-        *slot = (NameSlot){(uint32_t)hash, (Name)names->texts.count};
+        append_text(names, stored + sizeof length);
+        *slot = (NameSlot){hash, (Name)names->texts.count};
     }
     return slot->name;
 }
 
 Name names_add(Names *names, Slice text) {
-    return names_add_hashed(names, text, slice_hash(text));
+    lock(names);
+    Name name = add(names, text);
+    unlock(names);
+    return name;
 }
 
 Name names_printf(Names *names, const char *format, ...) {
@@ -66,13 +103,15 @@ Name names_printf(Names *names, const char *format, ...) {
 }
 
 Name names_find(const Names *names, Slice text) {
-    return names->slot_count && text.length ? find(names, text, (uint32_t)slice_hash(text))->name
-                                            : NO_NAME;
+    lock(names);
+    Name name = names->slot_count && text.length
+                    ? find(names, text, (uint32_t)slice_hash(text))->name
+                    : NO_NAME;
+    unlock(names);
+    return name;
 }
 
-NameList names_list(Names *names, Name list) {
-    if (!list)
-        return (NameList){0};
+static NameList split_list(Names *names, Name list) {
     uint32_t known = map_get(&names->list_of_name, list);
     if (known)
         return names->lists.items[known - 1];
@@ -81,9 +120,18 @@ NameList names_list(Names *names, Name list) {
     NameList split = {items, 0};
     while (slice_take_field(&rest, ',', &item))
         if ((item = slice_trim(item)).length)
-            items[split.count++] = names_add(names, item);
+            items[split.count++] = add(names, item);
     vec_push(&names->lists, split);
     *map_slot(&names->list_of_name, list) = (uint32_t)names->lists.count;
+    return split;
+}
+
+NameList names_list(Names *names, Name list) {
+    if (!list)
+        return (NameList){0};
+    lock(names);
+    NameList split = split_list(names, list);
+    unlock(names);
     return split;
 }
 
@@ -96,6 +144,9 @@ bool names_list_has(Names *names, Name list, Name item) {
 }
 
 void names_free(Names *names) {
+    VEC_EACH (copy, &names->outgrown)
+        free(*copy);
+    vec_free(&names->outgrown);
     vec_free(&names->texts);
     vec_free(&names->lists);
     free(names->slots);

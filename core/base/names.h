@@ -1,6 +1,7 @@
 /* Interned strings: equal text gives the same small integer. All zero is an empty table.
  * A comma-separated list is a name too, so equal lists are stored and split only once.
- * One thread at a time may add names; text, once added, stays at its address. */
+ * Text, once added, stays at its address. While `shared` is set, several threads may use the table;
+ * the numbers then depend on timing, so nothing that is printed may depend on them. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -22,11 +23,12 @@ typedef struct Names {
     Map list_of_name; /* index into `lists`, plus 1 */
     VEC(NameList) lists;
     Arena arena;
+    bool shared; /* change it only while one thread is running */
+    bool locked;
+    VEC(void *) outgrown; /* earlier copies of `texts`, which another thread may still be reading */
 } Names;
 
 Name names_add(Names *names, Slice text);
-/* The same, with slice_hash(text) worked out already, perhaps on another thread. */
-Name names_add_hashed(Names *names, Slice text, uint64_t hash);
 PRINTF_LIKE(2) Name names_printf(Names *names, const char *format, ...);
 /* NO_NAME if the text was never added. */
 Name names_find(const Names *names, Slice text);
@@ -40,7 +42,7 @@ static inline Name names_add_string(Names *names, const char *text) {
 
 /* NUL-terminated; "" for NO_NAME. */
 static inline const char *names_text(const Names *names, Name name) {
-    return name ? names->texts.items[name - 1] : "";
+    return name ? __atomic_load_n(&names->texts.items, __ATOMIC_ACQUIRE)[name - 1] : "";
 }
 
 static inline Slice names_slice(const Names *names, Name name) {

@@ -77,20 +77,6 @@ bool slice_take_int(Slice *cursor, int64_t *value) {
     return true;
 }
 
-bool slice_take_digits(Slice *cursor, size_t count, int *value) {
-    if (cursor->length < count)
-        return false;
-    int number = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!is_digit(cursor->data[i]))
-            return false;
-        number = number * 10 + (cursor->data[i] - '0');
-    }
-    *value = number;
-    *cursor = slice_from(*cursor, count);
-    return true;
-}
-
 bool slice_to_int(Slice slice, int64_t *value) {
     int64_t number;
     if (!slice_take_int(&slice, &number) || slice.length)
@@ -118,7 +104,7 @@ bool slice_to_double(Slice slice, double *value) {
     return true;
 }
 
-size_t slice_count_byte(Slice slice, char byte) {
+__attribute__((always_inline)) static inline size_t count_byte(Slice slice, char byte) {
     /* Byte-wide sums over short stretches are what the compiler turns into vector code. */
     enum { STRETCH = 224 };
     size_t count = 0, at = 0;
@@ -131,6 +117,20 @@ size_t slice_count_byte(Slice slice, char byte) {
     for (; at < slice.length; at++)
         count += slice.data[at] == byte;
     return count;
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static size_t count_byte_avx2(Slice slice, char byte) {
+    return count_byte(slice, byte);
+}
+#endif
+
+size_t slice_count_byte(Slice slice, char byte) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return count_byte_avx2(slice, byte);
+#endif
+    return count_byte(slice, byte);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word) {

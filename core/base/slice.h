@@ -78,7 +78,20 @@ bool slice_take_word(Slice *cursor, Slice *word);
 /* A signed decimal number; false if there is none or it overflows. */
 bool slice_take_int(Slice *cursor, int64_t *value);
 /* Exactly `count` digits, at most 9. */
-bool slice_take_digits(Slice *cursor, size_t count, int *value);
+static inline bool slice_take_digits(Slice *cursor, size_t count, int *value) {
+    if (cursor->length < count)
+        return false;
+    int number = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_digit(cursor->data[i]))
+            return false;
+        number = number * 10 + (cursor->data[i] - '0');
+    }
+    *value = number;
+    *cursor = (Slice){cursor->data + count, cursor->length - count};
+    return true;
+}
+
 /* These need the whole slice to be one finite number. */
 bool slice_to_int(Slice slice, int64_t *value);
 bool slice_to_double(Slice slice, double *value);

@@ -1,18 +1,6 @@
 /* Turns the text of keys into an Event. */
 #include "core/model/event_keys.h"
 
-void event_draft_begin(EventDraft *draft, EventKind kind, Time time) {
-    draft->event = (Event){.time = time, .kind = (uint8_t)kind};
-    draft->request = NULL;
-    draft->detail = NULL;
-    draft->given = 0;
-    if (kind == EVENT_LEASE)
-        draft->event.expires = FOREVER;
-    if (kind == EVENT_SUBMIT)
-        draft->event.request = draft->request =
-            arena_copy(draft->arena, &REQUEST_DEFAULT, sizeof(Request));
-}
-
 static void *field_of(EventDraft *draft, const EventKey *key) {
     if (key->home == IN_DETAIL && !draft->detail)
         draft->detail = event_new_detail(&draft->event, draft->arena);
@@ -89,10 +77,7 @@ bool event_draft_end(EventDraft *draft, Error *error) {
     for (size_t i = 0; i < EVENT_KEY_COUNT; i++)
         if (EVENT_KEYS[i].required & KIND_BIT(event->kind) && !(draft->given >> i & 1))
             return FAIL(error, "this %s event has no %s", kind, EVENT_KEYS[i].name.data);
-    const Detail *detail = event_detail(event);
-    bool placed =
-        event->gpu || detail->node || detail->nodes || detail->count || event->flags & EVENT_LEASED;
-    if ((event->kind == EVENT_ASSIGN || event->kind == EVENT_HEALTH) && !placed)
+    if (!event_draft_is_placed(draft))
         return FAIL(error, "this %s event has no gpu", kind);
     return true;
 }

@@ -41,10 +41,33 @@ typedef struct EventDraft {
     Event event;
     Request *request;
     Detail *detail;
-    uint64_t given; /* a bit for each row of EVENT_KEYS */
+    Arena *request_arena; /* if set, owns the request instead */
+    uint64_t given;       /* a bit for each row of EVENT_KEYS */
 } EventDraft;
 
-void event_draft_begin(EventDraft *draft, EventKind kind, Time time);
+static inline void event_draft_begin(EventDraft *draft, EventKind kind, Time time) {
+    draft->event = (Event){.time = time, .kind = (uint8_t)kind};
+    draft->request = NULL;
+    draft->detail = NULL;
+    draft->given = 0;
+    if (kind == EVENT_LEASE)
+        draft->event.expires = FOREVER;
+    if (kind == EVENT_SUBMIT) {
+        draft->request =
+            arena_new(draft->request_arena ? draft->request_arena : draft->arena, Request);
+        *draft->request = REQUEST_DEFAULT;
+        draft->event.request = draft->request;
+    }
+}
+
+/* An assignment, or a change of health, has to say where. */
+static inline bool event_draft_is_placed(const EventDraft *draft) {
+    const Event *event = &draft->event;
+    const Detail *detail = event_detail(event);
+    return event->gpu || (event->kind != EVENT_ASSIGN && event->kind != EVENT_HEALTH) ||
+           detail->node || detail->nodes || detail->count || event->flags & EVENT_LEASED;
+}
+
 bool event_draft_set(EventDraft *draft, const EventKey *key, Slice value, Error *error);
 /* Fails if a key that the event needs was not given. */
 bool event_draft_end(EventDraft *draft, Error *error);

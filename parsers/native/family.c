@@ -1,4 +1,5 @@
 #include "parsers/native/native.h"
+#include "parsers/native/scanner.h"
 
 void native_doubt_job(Reading *reading, Name job) {
     Load *load = reading->load;
@@ -19,4 +20,14 @@ void native_line_lost(Reading *reading, Slice job, const char *cause) {
         native_doubt_job(reading, names_add(reading->load->names, job));
 }
 
-const Family family_native = {.formats = (const Format *const[]){&NATIVE_TEXT, &NATIVE_JSON, NULL}};
+static void *create(Load *load) {
+    return scanner_create();
+}
+
+static void destroy(void *scanner) {
+    scanner_destroy(scanner);
+}
+
+const Family family_native = {.formats = (const Format *const[]){&NATIVE_TEXT, &NATIVE_JSON, NULL},
+                              .create = create,
+                              .destroy = destroy};

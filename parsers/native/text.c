@@ -1,5 +1,6 @@
 /* The native log's text form: TIME EVENT key=value ... */
 #include "parsers/native/native.h"
+#include "parsers/native/scanner.h"
 
 /* Takes a double-quoted value, unescaped into `scratch`. */
 static bool take_quoted(Slice *cursor, Text *scratch) {
@@ -49,7 +50,11 @@ static bool read_event(EventDraft *draft, Reading *reading, Slice line, Text *sc
         return FAIL(error, "the line does not begin with an RFC 3339 time");
     if (!slice_take_word(&line, &word) || !event_kind_parse(word, &kind))
         return FAIL(error, "unknown event '%.*s'", SLICE_ARG(word));
-    event_draft_begin(draft, kind, reading_log_time(reading, &civil).time);
+    Stamp stamp = reading_log_time(reading, &civil);
+    event_draft_begin(draft, kind, stamp.time);
+    /* The order of lines settles a whole second, but not an hour that daylight saving repeats. */
+    draft->event.early = stamp.early;
+    draft->event.late = stamp.late >= SECOND ? stamp.late : 0;
     return read_keys(draft, line, scratch, error);
 }
 
@@ -60,20 +65,37 @@ static Slice job_named_in(Slice line) {
     return job;
 }
 
+/* False at the end of the file. */
+static bool read_unusual_line(Reading *reading, EventDraft *draft, Text *scratch, bool *has_event) {
+    Slice line;
+    Error cause;
+    if (!reading_line(reading, &line))
+        return false;
+    line = slice_trim(line);
+    bool is_record = line.length && line.data[0] != '#';
+    *has_event = is_record && read_event(draft, reading, line, scratch, &cause);
+    if (is_record && !*has_event)
+        native_line_lost(reading, job_named_in(line), cause.message);
+    return true;
+}
+
 static bool read_text(void *state, Reading *reading) {
     EventDraft draft = {.names = reading->load->names, .arena = reading->load->arena};
+    Scanner *scanner = state;
     Text scratch = {0};
-    Error cause;
-    for (Slice line; reading_line(reading, &line);) {
-        line = slice_trim(line);
-        if (line.length == 0 || line.data[0] == '#')
-            continue;
-        if (!read_event(&draft, reading, line, &scratch, &cause)) {
-            native_line_lost(reading, job_named_in(line), cause.message);
-            continue;
+    for (;;) {
+        /* The first stamp, and any step back, go the long way, past the file's clock. */
+        bool has_event = reading->last_stamp != NO_TIME &&
+                         scanner_take_line(scanner, &reading->rest, reading->last_stamp, &draft);
+        if (has_event) {
+            reading->ref.line++;
+            reading->last_stamp = draft.event.time;
+        } else if (!read_unusual_line(reading, &draft, &scratch, &has_event)) {
+            break;
         }
         draft.event.ref = reading->ref;
-        load_emit_in_order(reading->load, &draft.event);
+        if (has_event)
+            load_emit_in_order(reading->load, &draft.event);
     }
     vec_free(&scratch);
     return true;
