@@ -30,7 +30,9 @@ def run(*args, status=None, stdin=b"", env=None, cwd=None):
         cwd=cwd,
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    assert done.returncode in ((0, 1, 2, 3) if status is None else (status,)), done.stderr or done.stdout
+    assert done.returncode in ((0, 1, 2, 3) if status is None else (status,)), (
+        done.stderr or done.stdout
+    )
     return done
 
 

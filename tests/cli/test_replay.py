@@ -1,0 +1,156 @@
+"""The corrected allocator, its policy, and `replay`."""
+
+import pytest
+import yaml
+from harness import CORPUS, ask, at, native, run
+
+SIMULATED = sorted(set((CORPUS / "manager").iterdir()) - {CORPUS / "manager/every-check"})
+GPUS = """
+0 gpu gpu=big node=n1 type=A mem_mb=80
+0 gpu gpu=small node=n1 type=A mem_mb=40
+0 gpu gpu=other node=n2 type=B mem_mb=40
+"""
+
+
+def job(name, arrives, runtime, request=""):
+    return f"""
+        {arrives} submit job={name} {request}
+        {arrives} assign job={name} gpu=big
+        {arrives + runtime} end job={name}"""
+
+
+def replayed(tmp_path, scene, policy="", *options):
+    """Each hold of the replay as (job, gpu, start)."""
+    (tmp_path / "policy.yaml").write_text(policy)
+    emitted = tmp_path / "replayed.log"
+    run(
+        "replay",
+        "--policy",
+        tmp_path / "policy.yaml",
+        "--emit",
+        emitted,
+        *options,
+        "-",
+        stdin=native(scene),
+    )
+    return [(h["job"], h["gpu"], h["start"]) for h in ask("timeline", emitted)["holds"]]
+
+
+@pytest.mark.parametrize("case", SIMULATED, ids=lambda case: case.name)
+def test_corrected_allocator_passes(case):
+    result = ask("replay", case / "logs", status=0)
+    assert (result["replayed"]["findings"], result["replayed"]["jobs_finished"]) == ({}, 150)
+    assert result["fixed"] == result["recorded"]["findings"]
+    assert (result["first_divergence"] is None) == (case.name == "clean")
+
+
+@pytest.mark.parametrize("case", SIMULATED, ids=lambda case: case.name)
+def test_the_recorded_defects_give_the_recorded_history(case, tmp_path):
+    defects = [
+        f"--defect={name}" for name in yaml.safe_load((case / "case.yaml").read_text())["defects"]
+    ]
+    result = ask("replay", *defects, "--emit", tmp_path / "again.log", case / "logs")
+    assert result["verdict"] == ("fail" if defects else "pass")
+    assert result["remaining"] == result["recorded"]["findings"]
+    assert (
+        ask("timeline", tmp_path / "again.log")["holds"] == ask("timeline", case / "logs")["holds"]
+    )
+
+
+@pytest.mark.parametrize(
+    "request_, policy, gpu",
+    [
+        ("", "", "small"),
+        ("mem_mb=41", "", "big"),
+        ("types=B", "", "other"),
+        ("prefer_gpus=big prefer_types=B", "", "big"),
+        ("prefer_gpus=big", "placement: [smallest-memory, tier]", "small"),
+        ("", "placement: []", "big"),
+    ],
+)
+def test_choice_among_free_gpus(tmp_path, request_, policy, gpu):
+    assert replayed(tmp_path, GPUS + job("a", 1, 9, request_), policy) == [("a", gpu, at(1))]
+
+
+def test_victim_is_the_lowest_then_the_latest_and_restarts_from_zero(tmp_path):
+    scene = GPUS + job("a", 1, 100, "priority=1") + job("b", 2, 100, "priority=1")
+    scene += job("c", 3, 200, "priority=2") + job("high", 10, 5, "priority=9")
+    assert replayed(tmp_path, scene)[3:] == [("high", "other", at(10)), ("b", "other", at(15))]
+    assert replayed(tmp_path, scene, "preempt: false")[3:] == [("high", "small", at(101))]
+
+
+def test_wide_job_starts_whole_and_does_not_block_those_behind_it(tmp_path):
+    scene = GPUS + job("a", 1, 50, "types=A") + job("wide", 2, 9, "gpus=2") + job("b", 3, 9)
+    starts = {name: start for name, _, start in replayed(tmp_path, scene)}
+    assert (starts["b"], starts["wide"]) == (at(3), at(51))
+
+
+def test_lease_time_follows_the_policy(tmp_path):
+    replayed(tmp_path, GPUS + job("a", 0, 50), "lease: 30s")
+    leases = [
+        line for line in (tmp_path / "replayed.log").read_text().splitlines() if " lease " in line
+    ]
+    assert [(line[:24], line[-24:]) for line in leases] == [
+        (at(n), at(n + 30)) for n in (0, 20, 40)
+    ]
+
+
+def test_job_that_fits_nowhere_fails_the_replay():
+    done = run("replay", "-", stdin=native(GPUS + job("lost", 1, 9, "types=C")), status=1)
+    assert "never finished: lost" in done.stdout
+
+
+def test_counted_gpus_replay_with_a_caveat():
+    scene = "0 node node=n gpus=2\n1 assign job=a nodes=n:2 leased=true\n2 assign job=b nodes=n:1"
+    done = run("replay", "-", stdin=native(scene + "\n9 end job=a\n9 end job=b"), status=0)
+    assert (
+        "gpu-overcommit" in done.stdout
+        and "does not show that your scheduler is fixed" in done.stdout
+    )
+
+
+def test_nothing_to_replay_is_unknown():
+    assert ask("replay", "-", stdin=native(GPUS), status=3)["verdict"] == "unknown"
+
+
+def test_reused_id_is_two_jobs(tmp_path):
+    assert [h[0] for h in replayed(tmp_path, GPUS + job("a", 1, 5) + job("a", 9, 5))] == [
+        "a",
+        "a#2",
+    ]
+
+
+def test_other_inventory_and_fewer_nodes(tmp_path):
+    (tmp_path / "nodes.log").write_text(
+        native("\n".join(f"0 node node=m{n} gpus=1" for n in range(4)))
+    )
+    scene = job("a", 1, 9) + job("b", 1, 9) + job("c", 1, 9)
+    holds = replayed(
+        tmp_path, scene, "", "--inventory", tmp_path / "nodes.log", "--keep-nodes", 0.5
+    )
+    assert [start for *_, start in holds] == [at(1), at(1), at(10)]
+
+
+@pytest.mark.parametrize(
+    "policy, message",
+    [
+        ("grace: 5s\ngrase: 1s", "policy.yaml:2: unknown setting 'grase'"),
+        ("grace: soon", "policy.yaml:1: grace takes a duration"),
+        ("victims: [tier, tier]", "policy.yaml:1: 'tier' is repeated"),
+        ("lease: 10s\nrenew_every: 10s", "policy.yaml:2: renew_every must be shorter"),
+        ("preempt: [", "not valid YAML"),
+    ],
+)
+def test_bad_policy_names_its_line(tmp_path, policy, message):
+    (tmp_path / "policy.yaml").write_text(policy)
+    assert (
+        message
+        in run("replay", "--policy", tmp_path / "policy.yaml", SIMULATED[0], status=2).stderr
+    )
+
+
+def test_emit_never_overwrites_an_input(tmp_path):
+    log = tmp_path / "manager.log"
+    log.write_text(native(GPUS + job("a", 1, 9)))
+    assert "one of the inputs" in run("replay", "--emit", log, log, status=2).stderr
+    assert log.read_text() == native(GPUS + job("a", 1, 9))
