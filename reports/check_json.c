@@ -65,6 +65,11 @@ void finding_json(const CheckReport *report, const Finding *finding, JsonWriter 
     jw_end_object(json);
 }
 
+static void write_finding(JsonWriter *json, const void *context, size_t index) {
+    const CheckReport *report = context;
+    finding_json(report, &report->assessment->findings.items[index], json);
+}
+
 void check_json(const CheckReport *report, JsonWriter *json) {
     const Assessment *assessment = report->assessment;
     jw_string(json, "verdict", verdict_name(assessment->verdict));
@@ -77,7 +82,6 @@ void check_json(const CheckReport *report, JsonWriter *json) {
     jw_end_object(json);
     write_coverage(assessment, json);
     jw_array(json, "findings");
-    VEC_EACH (finding, &assessment->findings)
-        finding_json(report, finding, json);
+    jw_items(json, assessment->findings.count, write_finding, report);
     jw_end_array(json);
 }

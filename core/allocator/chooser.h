@@ -71,8 +71,3 @@ void chooser_consider(Chooser *chooser, const Job *job);
 /* Whether the job could have this GPU, leaving aside eligibility and the node's CPUs and memory.
  * Fills in the victims that it would take, and the score. */
 bool chooser_rate(Chooser *chooser, uint32_t gpu, Placement *placement);
-
-/* Whether one GPU, anywhere, is all that the request needs. */
-static inline bool request_is_simple(const Request *request) {
-    return request->gpus == 1 && request->nodes <= 1 && !request->cpus && !request->host_mem_mb;
-}

@@ -1,8 +1,10 @@
 #include "core/base/json_writer.h"
 
+#include "core/base/task.h"
+
 #include <math.h>
 
-enum { FLUSH_AT = 1 << 16, RESULT_SCHEMA = 1 };
+enum { FLUSH_AT = 1 << 16, RESULT_SCHEMA = 1, ITEMS_A_TURN = 2048 };
 
 static bool is_plain(char c) {
     return (uint8_t)c >= 0x20 && (uint8_t)c < 0x7f && c != '"' && c != '\\';
@@ -28,7 +30,7 @@ static size_t plain_length(Slice value) {
     return length;
 }
 
-static void add_quoted(Text *text, Slice value) {
+static void add_escaped(Text *text, Slice value) {
     text_add_char(text, '"');
     while (value.length) {
         size_t plain = plain_length(value);
@@ -49,6 +51,19 @@ static void add_quoted(Text *text, Slice value) {
         value = slice_from(value, MAX(width, 1));
     }
     text_add_char(text, '"');
+}
+
+static inline void add_quoted(Text *text, Slice value) {
+    if (plain_length(value) < value.length) {
+        add_escaped(text, value);
+        return;
+    }
+    vec_reserve(text, text->count + value.length + 2);
+    char *at = text->items + text->count;
+    at[0] = at[value.length + 1] = '"';
+    if (value.length)
+        memcpy(at + 1, value.data, value.length);
+    text->count += value.length + 2;
 }
 
 static void flush(JsonWriter *json) {
@@ -149,6 +164,42 @@ void jw_time(JsonWriter *json, const char *key, Time value) {
         jw_null(json, key);
     else
         jw_string(json, key, time_iso(value).text);
+}
+
+typedef struct Turn {
+    JsonWriter *json;
+    JsonItemWriter *write;
+    const void *context;
+    size_t first, end;
+} Turn;
+
+static void take_turn(void *context) {
+    /* On copies, or the two threads would fight over the cache line of the caller's stack. */
+    Turn turn = *(const Turn *)context;
+    JsonWriter json = *turn.json;
+    for (size_t i = turn.first; i < turn.end; i++)
+        turn.write(&json, turn.context, i);
+    *turn.json = json;
+}
+
+void jw_items(JsonWriter *json, size_t count, JsonItemWriter *write, const void *context) {
+    JsonWriter aside = {.line_depth = json->line_depth, .depth = json->depth, .needs_comma = true};
+    size_t done = 0;
+    /* This thread also does the writing, so it takes the smaller share. */
+    for (; json->file && count - done >= (size_t)2 * ITEMS_A_TURN;
+         done += (size_t)2 * ITEMS_A_TURN) {
+        size_t middle = done + ITEMS_A_TURN * 7 / 8;
+        Turn second = {&aside, write, context, middle, done + (size_t)2 * ITEMS_A_TURN};
+        Task task;
+        task_start(&task, take_turn, &second);
+        take_turn(&(Turn){json, write, context, done, middle});
+        flush(json);
+        task_wait(&task);
+        fwrite(aside.text.items, 1, aside.text.count, json->file);
+        aside.text.count = 0;
+    }
+    take_turn(&(Turn){json, write, context, done, count});
+    vec_free(&aside.text);
 }
 
 JsonWriter jw_result(FILE *file) {

@@ -22,6 +22,7 @@ void cluster_destroy(Cluster *cluster) {
     vec_free(&cluster->holder_priority);
     vec_free(&cluster->joinable);
     vec_free(&cluster->gpu_of_name);
+    map_free(&cluster->gpu_of_hash);
     vec_free(&cluster->node_of_name);
     vec_free(&cluster->job_of_name);
     arena_free(&cluster->arena);

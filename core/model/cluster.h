@@ -146,6 +146,8 @@ typedef struct Cluster {
     Bitset joinable;             /* unheld, or held only in shares */
     uint32_t inventory_version;  /* rises when a GPU or node is added or changed */
     uint32_t submissions;
+    int64_t unnamed_max; /* over all nodes */
+    Map gpu_of_hash;     /* by slice_hash of its key; index + 1 */
     bool has_leases;
     bool incomplete;      /* it began mid-job or has a gap, so a GPU not seen in use may be held */
     Time resumed_at;      /* the end of the latest gap, or NO_TIME */
@@ -177,6 +179,9 @@ static inline uint32_t cluster_gpu(const Cluster *cluster, Name key) {
 static inline uint32_t cluster_node(const Cluster *cluster, Name name) {
     return name_table_get(&cluster->node_of_name, name) - 1;
 }
+
+/* By its key as text. Quicker than going through the names, most of which are jobs. */
+uint32_t cluster_gpu_spelled(const Cluster *cluster, Slice key);
 
 /* The live run with that number, or with 0 the newest; NULL if there is none. */
 Run *cluster_run(const Cluster *cluster, Name job, uint32_t number);

@@ -30,6 +30,7 @@ static uint32_t add_gpu(Cluster *cluster, Name key, Name node_name) {
              (Gpu){.key = key, .id = id, .node = node, .healthy = true, .free_since = NO_TIME});
     vec_push(&cluster->nodes.items[node].gpus, index);
     name_table_set(&cluster->gpu_of_name, key, index + 1);
+    *map_slot(&cluster->gpu_of_hash, slice_hash(names_slice(names, key))) = index + 1;
     vec_extend(&cluster->holder_priority, index + 1);
     cluster_refresh_gpu(cluster, index);
     refresh_usable(cluster, index);
@@ -112,6 +113,14 @@ void cluster_set_health(Cluster *cluster, const Event *event) {
     node->health = kept;
     VEC_EACH (gpu, &node->gpus)
         refresh_usable(cluster, *gpu);
+}
+
+uint32_t cluster_gpu_spelled(const Cluster *cluster, Slice key) {
+    uint32_t index = map_get(&cluster->gpu_of_hash, slice_hash(key)) - 1;
+    if (index != NO_INDEX &&
+        slice_equal(names_slice(cluster->names, cluster->gpus.items[index].key), key))
+        return index;
+    return cluster_gpu(cluster, names_find(cluster->names, key));
 }
 
 NameList cluster_gpu_keys(const Cluster *cluster, const Event *event) {

@@ -46,6 +46,7 @@ static void end_stay(Cluster *cluster, Stay *stay, const Event *event) {
     node->mem_taken_mb -= stay->mem_mb;
     node->unnamed_min -= stay->unnamed_min;
     node->unnamed_max -= stay->unnamed_max;
+    cluster->unnamed_max -= stay->unnamed_max;
     node->stays_without_cpus -= !stay->cpus;
     node->stays_without_memory -= !stay->mem_mb;
     if (stay->unnamed_max)
@@ -149,6 +150,7 @@ static void set_unnamed(Cluster *cluster, Stay *stay, int64_t least, int64_t mos
     most = MIN(MAX(most, 0), ANY_NUMBER);
     node->unnamed_min += least - stay->unnamed_min;
     node->unnamed_max += most - stay->unnamed_max;
+    cluster->unnamed_max += most - stay->unnamed_max;
     stay->unnamed_min = (int32_t)least;
     stay->unnamed_max = (int32_t)most;
 }

@@ -188,7 +188,7 @@ Tiers fit_tiers(Fit *fit, const Request *request) {
         fit->preferred.count = 0;
         Slice rest = names_slice(cluster->names, request->prefer_gpus), key;
         while (slice_take_field(&rest, ',', &key)) {
-            uint32_t gpu = cluster_gpu(cluster, names_find(cluster->names, slice_trim(key)));
+            uint32_t gpu = cluster_gpu_spelled(cluster, slice_trim(key));
             if (gpu != NO_INDEX)
                 bitset_put(&fit->preferred, gpu, true);
         }

@@ -61,6 +61,11 @@ typedef struct Tiers {
     const int *ranked; /* by GPU, where the request has ranks */
 } Tiers;
 
+/* Whether one GPU, anywhere, is all that the request needs. */
+static inline bool request_is_simple(const Request *request) {
+    return request->gpus == 1 && request->nodes <= 1 && !request->cpus && !request->host_mem_mb;
+}
+
 static inline bool request_has_preferences(const Request *request) {
     return request->prefer_gpus || request->prefer_types || request->prefer_nodes || request->ranks;
 }

@@ -11,12 +11,13 @@ typedef struct Quote {
 
 typedef struct Quotes {
     VEC(Quote) lines;
+    VEC(struct QuotedLines) sources; /* by Ref.source */
     Arena arena;
 } Quotes;
 
 void quotes_want(Quotes *quotes, Ref ref);
 void quotes_want_findings(Quotes *quotes, const Assessment *assessment);
-/* Sorts by source and line, and drops repeats. Fetching starts with this. */
+/* Fills `lines`, in order of source and line and without repeats. Fetching starts with this. */
 void quotes_settle(Quotes *quotes);
 /* "" for a line that was not fetched. */
 const char *quotes_text(const Quotes *quotes, Ref ref);

@@ -116,6 +116,28 @@ static bool find_at_tier(const Search *search, int tier, bool sure, Alternative 
     return false;
 }
 
+/* The usual case, one GPU and nothing else, needs no look at nodes unless some have unnamed holds.
+ */
+static bool find_single_gpu(const Search *search, Alternative *best) {
+    const Cluster *cluster = search->judge->cluster;
+    *best = (Alternative){
+        .victim_priority = -INFINITY, .gpu = NO_INDEX, .doubtful = search->request->uncertain};
+    BITSET_EACH (gpu, &search->candidates) {
+        int tier = tier_of(&search->tiers, gpu);
+        if (best->gpu != NO_INDEX &&
+            (tier > best->tier || (tier == best->tier && !best->assumes_silence)))
+            continue;
+        bool silent = !cluster->gpus.items[gpu].seen_in_use;
+        if ((best->gpu != NO_INDEX && tier == best->tier && silent) ||
+            !search_gpu_is_free(search, (uint32_t)gpu))
+            continue;
+        best->gpu = (uint32_t)gpu;
+        best->tier = tier;
+        best->assumes_silence = silent;
+    }
+    return best->gpu != NO_INDEX;
+}
+
 bool search_free_placement(Search *search, int tier_to_beat, Alternative *best) {
     const Cluster *cluster = search->judge->cluster;
     /* A run on an unknown node could be anywhere. */
@@ -126,6 +148,8 @@ bool search_free_placement(Search *search, int tier_to_beat, Alternative *best) 
     for (const Hold *hold = search->own ? search->own->holds : NULL; hold; hold = hold->next_in_run)
         bitset_put(candidates, hold->gpu, bitset_has(&search->eligible, hold->gpu));
     tiers_keep_better(&search->tiers, tier_to_beat, candidates);
+    if (request_is_simple(search->request) && !cluster->unnamed_max)
+        return find_single_gpu(search, best);
     BITSET_EACH (gpu, candidates)
         if (!search_gpu_is_free(search, (uint32_t)gpu))
             bitset_put(candidates, gpu, false);

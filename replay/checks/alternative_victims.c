@@ -182,7 +182,7 @@ static Alternative best_single_gpu(Search *search, double max_priority) {
 bool search_victims(Search *search, double max_priority, Alternative *best) {
     const Request *request = search->request;
     *best = (Alternative){.victim_priority = INFINITY};
-    if (request->gpus == 1 && request->nodes <= 1 && !request->cpus && !request->host_mem_mb) {
+    if (request_is_simple(request)) {
         *best = best_single_gpu(search, max_priority);
         return best->victim_count;
     }

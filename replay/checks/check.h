@@ -48,6 +48,9 @@ struct Judge {
     Time remind_after;
     VEC(ActiveCheck) checks;
     VEC(ActiveCheck) before[EVENT_KIND_COUNT], after[EVENT_KIND_COUNT];
+    VEC(Request *) spare_requests; /* copies whose job has ended */
+    Arena requests;
+    VEC(const char *) gpu_labels;
     struct Clashes *clashes;
 };
 

@@ -16,7 +16,7 @@ typedef struct Victim {
 
 typedef struct Choice {
     Name preemptor;
-    const Request *request;
+    Request request;
     Ref submit_ref;
     VEC(Victim) victims;
     bool has_free, has_other;
@@ -54,13 +54,13 @@ static Draft *begin(Judge *judge, CheckId check, const Choice *choice, const Vic
 static bool report_inversions(Judge *judge, const Choice *choice, const Run *started) {
     bool any = false;
     VEC_EACH (victim, &choice->victims) {
-        if (!(victim->priority >= choice->request->priority))
+        if (!(victim->priority >= choice->request.priority))
             continue;
         Draft *draft = begin(judge, CHECK_PRIORITY_INVERSION, choice, victim, 1, started);
-        finding_cause(judge, victim->priority == choice->request->priority ? "equal-priority"
-                                                                           : "higher-priority");
+        finding_cause(judge, victim->priority == choice->request.priority ? "equal-priority"
+                                                                          : "higher-priority");
         text_printf(&draft->message, ", whose priority of %.15g is not above its %.15g",
-                    choice->request->priority, victim->priority);
+                    choice->request.priority, victim->priority);
         finding_file(judge);
         any = true;
     }
@@ -80,11 +80,11 @@ static void report_needless(Judge *judge, const Choice *choice, const Run *start
 
 /* The tier of the GPUs that the preemptor got, or 0 where that is not known. */
 static int tier_taken(Judge *judge, const Choice *choice, const Run *started) {
-    Tiers tiers = fit_tiers(&judge->fit, choice->request);
+    Tiers tiers = fit_tiers(&judge->fit, &choice->request);
     int worst = 0;
     for (const Hold *hold = started ? started->holds : NULL; hold; hold = hold->next_in_run) {
         int tier = tier_of(&tiers, hold->gpu);
-        bool unrated = tier == UNRANKED || (choice->request->prefer_types &&
+        bool unrated = tier == UNRANKED || (choice->request.prefer_types &&
                                             !judge->cluster->gpus.items[hold->gpu].type);
         worst = unrated ? worst : MAX(worst, tier);
     }
@@ -141,7 +141,7 @@ static void close_choice(State *state, Judge *judge, Name preemptor, const Run *
 static Choice *open_choice(State *state, Judge *judge, const Job *job, const Event *decision) {
     Choice *choice = vec_add(&state->open);
     *choice =
-        (Choice){.preemptor = job->id, .request = job->request, .submit_ref = job->submit_ref};
+        (Choice){.preemptor = job->id, .request = *job->request, .submit_ref = job->submit_ref};
     name_table_set(&state->choice_of_job, job->id, (uint32_t)state->open.count);
     /* Once the preemptor has started, the state before the choice is gone. */
     if (job->runs || !search_begin(&state->search, judge, job->request, job->id, decision))

@@ -5,7 +5,7 @@
 
 typedef struct Start {
     Party party;
-    const Request *request;
+    Request request;
     Event event;
     Ref submit_ref;
     uint32_t worst_gpu;
@@ -22,9 +22,9 @@ static void report(Judge *judge, const Start *start, const Alternative *better) 
     Draft *draft = finding_begin(judge, CHECK_PREFERENCE_VIOLATION, start->event.time);
     finding_party(draft, start->party.job, start->party.run);
     finding_at_gpu(judge, start->worst_gpu);
-    finding_cause(judge, start->request->ranks ? "higher-rank-free"
-                         : better->tier == 0   ? "preferred-gpu-free"
-                                               : "preferred-type-free");
+    finding_cause(judge, start->request.ranks ? "higher-rank-free"
+                         : better->tier == 0  ? "preferred-gpu-free"
+                                              : "preferred-type-free");
     finding_cite(draft, start->submit_ref);
     alternative_cite(judge, better);
     finding_rest_on(draft, &start->event);
@@ -35,7 +35,7 @@ static void report(Judge *judge, const Start *start, const Alternative *better) 
 
 static void judge_start(State *state, Judge *judge, const Start *start) {
     Search *search = &state->search;
-    if (!search_begin(search, judge, start->request, start->party.job, &start->event))
+    if (!search_begin(search, judge, &start->request, start->party.job, &start->event))
         return;
     search->own = cluster_run(judge->cluster, start->party.job, start->party.run);
     Alternative better;
@@ -80,8 +80,8 @@ static void after_assign(void *context, Judge *judge, const Event *event) {
     if (gpu == NO_INDEX || run->by_preemption || event->time != run->start.time ||
         event->late == UNKNOWN_SLACK)
         return;
-    Start start = {{run->job->id, run->number}, request, *event,
-                   run->job->submit_ref,        gpu,     event_latest(event)};
+    Start start = {{run->job->id, run->number}, *request, *event,
+                   run->job->submit_ref,        gpu,      event_latest(event)};
     if (event_is_exact(event)) {
         judge_start(state, judge, &start);
         return;

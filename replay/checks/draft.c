@@ -83,8 +83,12 @@ void judge_limit_by_share(Judge *judge, CheckId check, uint64_t known, uint64_t 
 }
 
 const char *judge_gpu_label(Judge *judge, uint32_t index) {
+    vec_extend(&judge->gpu_labels, (size_t)index + 1);
+    const char **label = &judge->gpu_labels.items[index];
     const Gpu *gpu = &judge->cluster->gpus.items[index];
     const char *node = judge_text(judge, judge->cluster->nodes.items[gpu->node].name);
-    return judge_text(judge, names_printf(judge->names, "%s%sGPU %s", node, *node ? " " : "",
-                                          judge_text(judge, gpu->id)));
+    if (!*label)
+        *label = judge_text(judge, names_printf(judge->names, "%s%sGPU %s", node, *node ? " " : "",
+                                                judge_text(judge, gpu->id)));
+    return *label;
 }

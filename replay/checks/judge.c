@@ -81,7 +81,30 @@ static void keep_remark(Judge *judge, const Event *event) {
         vec_push(&judge->notes, *event);
 }
 
+static const Request *keep_request(Judge *judge, const Request *request) {
+    if (request == &REQUEST_UNKNOWN)
+        return request;
+    Request *copy = judge->spare_requests.count
+                        ? judge->spare_requests.items[--judge->spare_requests.count]
+                        : arena_new(&judge->requests, Request);
+    *copy = *request;
+    return copy;
+}
+
+static void forget_request(Judge *judge, Job *job) {
+    if (job->state != JOB_ENDED || job->request == &REQUEST_UNKNOWN)
+        return;
+    vec_push(&judge->spare_requests, (Request *)job->request);
+    job->request = &REQUEST_UNKNOWN;
+}
+
 void judge_event(Judge *judge, const Event *event) {
+    Event submit;
+    if (event->kind == EVENT_SUBMIT) {
+        submit = *event;
+        submit.request = keep_request(judge, event->request);
+        event = &submit;
+    }
     if (judge->result.first_time == NO_TIME)
         judge->result.first_time = event->time;
     if (event->time > judge->remind_after)
@@ -94,6 +117,8 @@ void judge_event(Judge *judge, const Event *event) {
     cluster_apply(judge->cluster, event);
     VEC_EACH (active, &judge->after[event->kind])
         active->check->after(active->state, judge, event);
+    if (event->kind == EVENT_END)
+        forget_request(judge, cluster_job(judge->cluster, event->job));
 }
 
 static void accept(void *judge, const Event *event) {
@@ -113,6 +138,9 @@ static void destroy(Judge *judge) {
     }
     vec_free(&judge->checks);
     vec_free(&judge->notes);
+    vec_free(&judge->spare_requests);
+    vec_free(&judge->gpu_labels);
+    arena_free(&judge->requests);
     vec_free(&judge->draft.message);
     vec_free(&judge->draft.explanation);
     vec_free(&judge->draft.parties);

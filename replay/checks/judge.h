@@ -19,6 +19,7 @@ typedef struct JudgeOptions {
 JudgeOptions judge_defaults(void);
 
 Judge *judge_create(Names *names, const JudgeOptions *options);
+/* The judge copies a request and forgets it when the job ends, so only details need to last. */
 void judge_event(Judge *judge, const Event *event);
 EventSink judge_sink(Judge *judge);
 /* `history` tells which sources were damaged; it may be NULL, and its events are not read. */
