@@ -51,6 +51,7 @@ typedef struct Family {
     void *(*create)(Load *load);  /* called before its first file; these three may be NULL */
     void (*finish)(void *state, Load *load);
     void (*destroy)(void *state);
+    bool finishes_last; /* so that its `finish` can read the events of the others */
 } Family;
 
 extern const Family *const FAMILIES[]; /* ends with NULL */

@@ -36,6 +36,19 @@ static bool begins_record(const JsonRecords *records) {
                               : records->depth == records->record_depth;
 }
 
+/* The line is just after a string outside any record. */
+static void read_stamp_key(JsonRecords *records) {
+    Slice value = slice_trim(records->line);
+    int64_t seconds;
+    Time time;
+    if (records->depth != 1 || !records->stamp_key ||
+        !slice_is(text_slice(&records->key), records->stamp_key) || !slice_take(&value, ":"))
+        return;
+    value = slice_trim(value);
+    if (slice_take_int(&value, &seconds) && time_from_epoch(seconds, &time))
+        records->poll = stamp_of_seconds(time);
+}
+
 /* Moves to the opening brace of the next record. */
 static bool seek_record(JsonRecords *records) {
     Slice *line = &records->line;
@@ -44,6 +57,7 @@ static bool seek_record(JsonRecords *records) {
         if (c == '"') {
             records->key.count = 0;
             text_add(&records->key, take_string(line));
+            read_stamp_key(records);
             continue;
         }
         if (records->depth == 0 && (c == '{' || c == '['))

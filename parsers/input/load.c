@@ -66,15 +66,23 @@ static void read_input(Pass *pass, const Input *input, uint32_t number) {
     }
 }
 
-static void finish_families(Pass *pass) {
+static void finish_some(Pass *pass, bool last) {
     Load *load = &pass->load;
-    Events *events = &load->history->events;
     for (size_t i = 0; FAMILIES[i]; i++) {
+        if (FAMILIES[i]->finishes_last != last)
+            continue;
         if (pass->used[i] && FAMILIES[i]->finish && !load->failed)
             FAMILIES[i]->finish(pass->states[i], load);
         if (pass->used[i] && FAMILIES[i]->destroy)
             FAMILIES[i]->destroy(pass->states[i]);
     }
+}
+
+static void finish_families(Pass *pass) {
+    Load *load = &pass->load;
+    Events *events = &load->history->events;
+    finish_some(pass, false);
+    finish_some(pass, true);
     events_sort_by_kind(&load->emitted);
     if (events->count == 0) {
         vec_free(events);
