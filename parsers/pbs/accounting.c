@@ -1,0 +1,140 @@
+/* The server's accounting log: MM/DD/YYYY HH:MM:SS;TYPE;JOB;key=value ... */
+#include "parsers/pbs/pbs.h"
+
+static const Caveat NODES_RELEASED = {"nodes-released",
+                                      "it gave back some of its nodes before it ended"};
+
+typedef struct Frame {
+    Civil stamp;
+    char type;
+    Slice id, body;
+} Frame;
+
+static bool read_frame(Slice line, Frame *frame) {
+    Civil *stamp = &frame->stamp;
+    *stamp = (Civil){0};
+    if (!slice_take_digits(&line, 2, &stamp->month) || !slice_take(&line, "/") ||
+        !slice_take_digits(&line, 2, &stamp->day) || !slice_take(&line, "/") ||
+        !slice_take_digits(&line, 4, &stamp->year) || !slice_take(&line, " ") ||
+        !civil_take_clock(&line, stamp) || !stamp->year || !civil_is_valid(stamp) ||
+        line.length < 4 || line.data[0] != ';' || line.data[2] != ';')
+        return false;
+    frame->type = line.data[1];
+    return slice_cut(slice_from(line, 3), ";", &frame->id, &frame->body) && frame->id.length;
+}
+
+static bool is_record(Slice line) {
+    Frame frame;
+    return read_frame(line, &frame);
+}
+
+static int detect(Slice head, const char *path) {
+    return head_count(head, 20, is_record) ? 90 : 0;
+}
+
+/* PBS Pro quotes a value that holds blanks. */
+static Slice take_value(Slice *body) {
+    Slice value = {0};
+    char quote = body->length ? body->data[0] : ' ';
+    if ((quote == '"' || quote == '\'') && memchr(body->data + 1, quote, body->length - 1)) {
+        *body = slice_from(*body, 1);
+        slice_take_field(body, quote, &value);
+    } else {
+        slice_take_field(body, ' ', &value);
+    }
+    return value;
+}
+
+static void read_attributes(Slice body, Record *record) {
+    for (Slice key; slice_take_field(&body, '=', &key);) {
+        slice_cut_last(key, ' ', NULL, &key);
+        Slice value = take_value(&body);
+        Attribute attribute = pbs_attribute(key);
+        if (attribute != ATTRIBUTE_COUNT) {
+            record->values[attribute] = value;
+            record->refs[attribute] = record->ref;
+        }
+    }
+}
+
+/* False for a record that is not about a job's life: reservations, licences, provisioning. */
+static bool kind_of_type(char type, ClaimKind *kind) {
+    static const struct {
+        const char *types;
+        ClaimKind kind;
+    } KINDS[] = {{"S", CLAIM_RUNNING},   {"E", CLAIM_ENDED},    {"QaCTM", CLAIM_KNOWN},
+                 {"DA", CLAIM_STOPPING}, {"R", CLAIM_REQUEUED}, {"z", CLAIM_SUSPENDED},
+                 {"r", CLAIM_RESUMED},   {"suce", CLAIM_PLACED}};
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
+        if (type && strchr(KINDS[i].types, type)) {
+            *kind = KINDS[i].kind;
+            return true;
+        }
+    return false;
+}
+
+static void claim_record(Pbs *pbs, Reading *reading, const Record *record, Claim *claim) {
+    ClaimKind kind = claim->kind;
+    bool closes = kind == CLAIM_ENDED || kind == CLAIM_REQUEUED;
+    Stamp logged = claim->at, end = closes ? pbs_time(reading, record, ATTR_END) : NO_STAMP;
+    claim->submitted = pbs_time(reading, record, ATTR_CREATED).time;
+    if ((closes || kind == CLAIM_RUNNING) && !pbs_is_array(pbs, record->job))
+        claim->start = pbs_time(reading, record, ATTR_START);
+    if (end.time != NO_TIME) {
+        load_clock_hint(pbs->load, record->ref, logged.time, end.time);
+        claim->at = end;
+    }
+    if (kind == CLAIM_RUNNING && claim->start.time != NO_TIME) {
+        /* A job that is started again may keep its first start, so only a prompt line is a hint. */
+        if (field_count(record->values[ATTR_RUN_COUNT]) <= 1)
+            load_clock_hint(pbs->load, record->ref, logged.time, claim->start.time);
+        claim->at = NO_STAMP;
+        claim->logged = true;
+    }
+    /* start=0 is a job that never ran, though it may name the hosts that it was offered. */
+    if (claim->start.time == NO_TIME && (kind == CLAIM_ENDED || kind == CLAIM_RUNNING))
+        claim->kind = kind == CLAIM_ENDED ? CLAIM_GONE : CLAIM_KNOWN;
+    claim->status = kind == CLAIM_STOPPING ? names_add_string(pbs->load->names, "deleted")
+                                           : pbs_exit_status(pbs, record);
+    if (kind == CLAIM_PLACED)
+        claim->caveat = &NODES_RELEASED;
+    else
+        pbs_describe(pbs, record, claim);
+    runs_claim(pbs->runs, claim);
+    if (closes && claim->start.time != NO_TIME)
+        pbs_sample(pbs, record, NO_STAMP);
+}
+
+static bool read_log(void *state, Reading *reading) {
+    Pbs *pbs = state;
+    Time first = FOREVER, last = NO_TIME;
+    for (Slice line; reading_line(reading, &line);) {
+        Frame frame;
+        ClaimKind kind;
+        if (!read_frame(line, &frame)) {
+            if (slice_trim(line).length)
+                reading_malformed(reading, "expected 'MM/DD/YYYY HH:MM:SS;TYPE;JOB;...'");
+            continue;
+        }
+        Stamp logged = reading_log_time(reading, &frame.stamp);
+        first = MIN(first, logged.time);
+        last = MAX(last, logged.time);
+        if (!kind_of_type(frame.type, &kind))
+            continue;
+        Record record = {.job = names_add(pbs->load->names, frame.id), .ref = reading->ref};
+        read_attributes(frame.body, &record);
+        if (kind == CLAIM_RUNNING && !record.values[ATTR_START].length) {
+            reading_malformed(reading, "this S record has no start=; is it cut short?");
+            continue;
+        }
+        Claim claim = claim_of(kind, record.job, record.ref);
+        claim.at = logged;
+        claim_record(pbs, reading, &record, &claim);
+    }
+    runs_cover(pbs->runs, reading->ref.source, first, last);
+    return true;
+}
+
+const Format FORMAT_PBS_ACCOUNTING = {
+    "pbs-accounting", "TORQUE, PBS Pro or OpenPBS accounting log (server_priv/accounting)", detect,
+    read_log};

@@ -1,0 +1,201 @@
+/* Turns pbsnodes listings into the inventory, node health and what the GPUs themselves report. */
+#include "parsers/pbs/pbs.h"
+
+/* One group of gpu_status: gpu[3]=gpu_id=...;gpu_memory_used=788 MB;... */
+typedef struct GpuStatus {
+    Name key, type;
+    Slice state;
+    double total_kb, used_kb, busy;
+} GpuStatus;
+
+/* What has been said of the host in hand. */
+typedef struct Told {
+    NodeSighting size;
+    const NodeSighting *down, *last_down;
+    Time reported;
+    bool has_gpus;
+} Told;
+
+static Stamp time_of(const NodeSighting *node) {
+    return node->at.time != NO_TIME ? node->at : node->reported;
+}
+
+static int compare_sightings(const void *left, const void *right, void *context) {
+    const NodeSighting *a = left, *b = right;
+    const Load *load = context;
+    const Source *sources = load->history->sources.items;
+    int order = strverscmp(names_text(load->names, a->host), names_text(load->names, b->host));
+    order = order ? order : COMPARE(time_of(a).time, time_of(b).time);
+    order =
+        order ? order : strcmp(sources[a->ref.source - 1].path, sources[b->ref.source - 1].path);
+    order = order ? order : COMPARE(a->listing, b->listing);
+    order = order ? order
+                  : strcmp(names_text(load->names, a->vnode), names_text(load->names, b->vnode));
+    return order ? order : COMPARE(a->ref.line, b->ref.line);
+}
+
+static bool read_gpu(Load *load, Name host, Slice group, GpuStatus *gpu) {
+    int64_t index;
+    if (!slice_take(&group, "gpu[") || !slice_take_int(&group, &index) || !slice_take(&group, "]="))
+        return false;
+    *gpu = (GpuStatus){.key = names_printf(load->names, "%s/%lld", names_text(load->names, host),
+                                           (long long)index),
+                       .total_kb = NAN,
+                       .used_kb = NAN,
+                       .busy = NAN};
+    for (Slice item; slice_take_field(&group, ';', &item);) {
+        if (slice_take(&item, "gpu_product_name="))
+            gpu->type = names_add(load->names, item);
+        else if (slice_take(&item, "gpu_memory_total="))
+            gpu->total_kb = field_size_kb(item, 1024);
+        else if (slice_take(&item, "gpu_memory_used="))
+            gpu->used_kb = field_size_kb(item, 1024);
+        else if (slice_take(&item, "gpu_state="))
+            gpu->state = item;
+        else if (slice_take(&item, "gpu_utilization=") && slice_cut(item, "%", &item, NULL))
+            gpu->busy = field_number(slice_trim(item)) / 100;
+    }
+    return true;
+}
+
+static Detail *emit_on_gpu(Load *load, Event event, const NodeSighting *node,
+                           const GpuStatus *gpu) {
+    event.gpu = gpu->key;
+    Detail *detail = event_new_detail(&event, load->arena);
+    detail->node = node->host;
+    load_emit(load, &event);
+    return detail;
+}
+
+static void emit_sample(Load *load, const NodeSighting *node, const GpuStatus *gpu,
+                        const char *metric, double value, double limit) {
+    if (isnan(value))
+        return;
+    Detail *detail =
+        emit_on_gpu(load, event_at(EVENT_SAMPLE, node->reported, node->status_ref), node, gpu);
+    detail->metric = names_add_string(load->names, metric);
+    detail->value = value;
+    detail->reference = limit;
+}
+
+static void emit_device(Load *load, const NodeSighting *node, const GpuStatus *gpu) {
+    emit_sample(load, node, gpu, "gpu_mem_kb", gpu->used_kb, gpu->total_kb);
+    emit_sample(load, node, gpu, "gpu_util", gpu->busy, NAN);
+    if (isnan(gpu->used_kb))
+        return;
+    Event event = event_at(EVENT_DEVICE, node->reported, node->status_ref);
+    if (slice_is(gpu->state, "Unallocated"))
+        event.status = names_add_string(load->names, "unallocated");
+    else if (slice_is(gpu->state, "Exclusive") || slice_is(gpu->state, "Shared"))
+        event.status = names_add_string(load->names, "allocated");
+    Detail *detail = emit_on_gpu(load, event, node, gpu);
+    detail->mem_mb = mb_of_kb(gpu->used_kb);
+    detail_cite(detail, node->ref);
+}
+
+/* The groups come highest index first, and the order of declaration should be the other way. */
+static void emit_gpus(Load *load, NodeSighting node, Told *told) {
+    Slice status = names_slice(load->names, node.gpu_status);
+    node.reported = node.reported.time != NO_TIME ? node.reported : node.at;
+    /* A node that is down repeats its last report. */
+    bool fresh = node.reported.time > told->reported;
+    for (Slice group; status.length;) {
+        if (!slice_cut_last(status, ',', &status, &group)) {
+            group = status;
+            status.length = 0;
+        }
+        GpuStatus gpu;
+        if (!read_gpu(load, node.host, group, &gpu))
+            continue;
+        if (!told->has_gpus) {
+            Event event = {.time = UNDATED, .kind = EVENT_GPU, .ref = node.status_ref};
+            Detail *detail = emit_on_gpu(load, event, &node, &gpu);
+            detail->type = gpu.type;
+            detail->mem_mb = mb_of_kb(gpu.total_kb);
+        }
+        if (fresh)
+            emit_device(load, &node, &gpu);
+    }
+    told->has_gpus = true;
+    told->reported = MAX(told->reported, node.reported.time);
+}
+
+/* The first size holds from the start; a change is dated by its listing. */
+static void emit_size(Load *load, const NodeSighting *node, Told *told) {
+    const NodeSighting *was = &told->size;
+    if (was->host && was->gpus == node->gpus && was->cpus == node->cpus &&
+        (was->mem_kb == node->mem_kb || node->mem_kb == 0))
+        return;
+    /* A node that grew may have done so at any time since it was last seen. */
+    bool grew = node->gpus > was->gpus || node->mem_kb > was->mem_kb;
+    Event event = event_at(EVENT_NODE, !was->host ? NO_STAMP : time_of(grew ? was : node),
+                           node->gpus ? node->gpus_ref : node->ref);
+    Detail *detail = event_new_detail(&event, load->arena);
+    detail->node = node->host;
+    detail->count = node->gpus;
+    detail->cpus = node->cpus;
+    detail->mem_mb = mb_of_kb(node->mem_kb);
+    load_emit(load, &event);
+}
+
+/* Between two listings the node may have been back for a while, hence the doubt. */
+static void emit_health(Load *load, const NodeSighting *node, bool healthy, int32_t late) {
+    Event event = event_at(EVENT_HEALTH, time_of(node), node->state_ref);
+    event.flags = EVENT_DOUBT | (healthy ? EVENT_HEALTHY : 0);
+    event.late = MAX(event.late, late);
+    Detail *detail = event_new_detail(&event, load->arena);
+    detail->node = node->host;
+    detail->text = healthy ? NO_NAME : node->state;
+    load_emit(load, &event);
+}
+
+static void follow_health(Load *load, const NodeSighting *node, bool down, Told *told) {
+    if (time_of(node).time == NO_TIME)
+        return;
+    if (down && !told->down)
+        emit_health(load, told->down = node, false, 0);
+    if (down) {
+        told->last_down = node;
+    } else if (told->down) {
+        emit_health(load, told->last_down, true,
+                    slack_of(time_of(node).time - time_of(told->last_down).time));
+        told->down = NULL;
+    }
+}
+
+/* Adds up the vnodes that one listing gives the host, and returns the sighting after them. */
+static const NodeSighting *emit_listing(Load *load, const NodeSighting *first,
+                                        const NodeSighting *end, Told *told) {
+    NodeSighting host = *first;
+    const NodeSighting *next = first + 1;
+    for (; next < end && next->host == host.host && next->listing == host.listing &&
+           next->vnode != next[-1].vnode;
+         next++) {
+        host.gpus_ref = host.gpus ? host.gpus_ref : next->gpus_ref;
+        host.gpus = MIN(host.gpus + next->gpus, MAX_COUNT);
+        host.cpus = MIN(host.cpus + next->cpus, MAX_COUNT);
+        host.mem_kb += next->mem_kb;
+        host.out_of_service = host.out_of_service && next->out_of_service;
+    }
+    emit_size(load, &host, told);
+    told->size = host;
+    follow_health(load, first, host.out_of_service, told);
+    if (host.gpu_status)
+        emit_gpus(load, host, told);
+    return next;
+}
+
+void pbs_emit_nodes(Pbs *pbs, Time last_start) {
+    if (!pbs->nodes.count)
+        return;
+    qsort_r(pbs->nodes.items, pbs->nodes.count, sizeof(NodeSighting), compare_sightings, pbs->load);
+    const NodeSighting *node = pbs->nodes.items, *end = node + pbs->nodes.count;
+    while (node < end) {
+        Told told = {.reported = NO_TIME};
+        for (Name host = node->host; node < end && node->host == host;)
+            node = emit_listing(pbs->load, node, end, &told);
+        /* Nothing shows that it stayed down for the jobs that start after its last listing. */
+        if (told.down && time_of(told.last_down).time < last_start)
+            emit_health(pbs->load, told.last_down, true, UNKNOWN_SLACK);
+    }
+}

@@ -1,0 +1,157 @@
+/* Gathers a qstat listing's jobs, whatever its syntax, and says what each one's state claims. */
+#include "parsers/input/poll_stamp.h"
+#include "parsers/pbs/pbs.h"
+
+enum { MAX_JOB_TEXT = 64 << 20 };
+
+static void end_poll(Listing *listing) {
+    listing_end_job(listing);
+    if (!listing->in_poll)
+        return;
+    listing->in_poll = false;
+    Time shown = runs_end_poll(listing->pbs->runs);
+    /* A start plus the time elapsed is the local time of the poll, as long as it keeps moving. */
+    if (listing->poll_is_absolute && shown != NO_TIME && shown != listing->shown_before)
+        load_clock_hint(listing->pbs->load, listing->poll_ref, shown, listing->poll.time);
+    listing->shown_before = shown;
+}
+
+void listing_poll(Listing *listing, Stamp at, bool absolute, Ref ref) {
+    end_poll(listing);
+    listing->in_poll = true;
+    listing->poll = at;
+    listing->poll_ref = ref;
+    listing->poll_is_absolute = absolute;
+    listing->serial++;
+    runs_begin_poll(listing->pbs->runs, at, ref);
+}
+
+bool listing_take_stamp(Listing *listing, Slice line) {
+    Stamp at;
+    if (!poll_stamp_read(listing->reading, line, &at))
+        return false;
+    line = slice_trim(line);
+    Civil civil = {0};
+    bool absolute = slice_starts(line, POLL_MARK) || field_epoch(line).time != NO_TIME ||
+                    slice_contains(line, " UTC") || slice_contains(line, " +") ||
+                    slice_contains(line, " -") ||
+                    (civil_take_iso(&line, &civil) && civil.has_offset);
+    listing_poll(listing, at, absolute, listing->reading->ref);
+    return true;
+}
+
+void listing_job(Listing *listing, Slice id, Ref ref) {
+    listing_end_job(listing);
+    Name job = names_add(listing->pbs->load->names, slice_trim(id));
+    if (!job) {
+        load_malformed(listing->pbs->load, ref, "this job has no id");
+        return;
+    }
+    /* A listing names a job once, so a repeat begins another, which has no stamp of its own. */
+    if (!listing->in_poll || name_table_get(&listing->poll_of_job, job) == listing->serial)
+        listing_poll(listing, NO_STAMP, false, ref);
+    name_table_set(&listing->poll_of_job, job, listing->serial);
+    listing->record = (Record){.job = job, .ref = ref};
+    listing->values.count = 0;
+    listing->last = ATTRIBUTE_COUNT;
+    listing->in_job = true;
+}
+
+void listing_set(Listing *listing, Slice name, Slice value, Ref ref) {
+    listing->last = listing->in_job ? pbs_attribute(name) : ATTRIBUTE_COUNT;
+    if (listing->last == ATTRIBUTE_COUNT)
+        return;
+    listing->starts[listing->last] = listing->values.count;
+    listing->record.values[listing->last].length = 0;
+    listing->record.refs[listing->last] = ref;
+    listing_continue(listing, value);
+}
+
+void listing_continue(Listing *listing, Slice more) {
+    if (!listing->in_job || listing->last == ATTRIBUTE_COUNT ||
+        listing->values.count > MAX_JOB_TEXT)
+        return;
+    text_add(&listing->values, more);
+    listing->record.values[listing->last].length += more.length;
+}
+
+static ClaimKind kind_of_state(char state, bool started, bool has_end) {
+    switch (state) {
+    case 'R':
+        return started ? CLAIM_RUNNING : CLAIM_KNOWN;
+    case 'S':
+    case 'U':
+        return started ? CLAIM_SUSPENDED : CLAIM_KNOWN;
+    case 'E': /* exiting: its GPUs may already have been given back */
+        return started ? CLAIM_STOPPING : CLAIM_KNOWN;
+    case 'C':
+    case 'F':
+    case 'X':
+        return started && has_end ? CLAIM_ENDED : CLAIM_GONE;
+    case 'Q':
+    case 'H':
+    case 'W':
+        return CLAIM_WAITING;
+    default:
+        return CLAIM_KNOWN;
+    }
+}
+
+static void claim_job(Listing *listing, const Record *record) {
+    Pbs *pbs = listing->pbs;
+    Reading *reading = listing->reading;
+    Stamp start = pbs_is_array(pbs, record->job) ? NO_STAMP : pbs_time(reading, record, ATTR_START);
+    Stamp end = pbs_time(reading, record, ATTR_END);
+    ClaimKind kind = kind_of_state(record->values[ATTR_STATE].data[0], start.time != NO_TIME,
+                                   end.time != NO_TIME);
+    Claim claim = claim_of(kind, record->job, record->refs[ATTR_STATE]);
+    claim.polled = true;
+    claim.job_ref = record->ref;
+    claim.submitted = pbs_time(reading, record, ATTR_CREATED).time;
+    double elapsed = field_seconds(record->values[ATTR_USED_WALLTIME]);
+    if (kind != CLAIM_KNOWN && kind != CLAIM_WAITING && start.time != NO_TIME) {
+        claim.start = start;
+        claim.start_ref = record->refs[ATTR_START];
+        if (!isnan(elapsed) && kind != CLAIM_ENDED)
+            claim.seen = MIN(start.time + (Duration)elapsed * SECOND, LATEST_TIME);
+    }
+    if (kind == CLAIM_ENDED || kind == CLAIM_GONE) {
+        claim.at = end.time != NO_TIME ? end : pbs_time(reading, record, ATTR_MODIFIED);
+        claim.ref = end.time != NO_TIME ? record->refs[ATTR_END] : claim.ref;
+        claim.status = pbs_exit_status(pbs, record);
+    }
+    pbs_describe(pbs, record, &claim);
+    runs_claim(pbs->runs, &claim);
+    Stamp now = listing->poll.time != NO_TIME ? listing->poll
+                : claim.seen != NO_TIME       ? stamp_of_seconds(claim.seen)
+                                              : NO_STAMP;
+    if (claim.start.time != NO_TIME)
+        pbs_sample(pbs, record, kind == CLAIM_RUNNING || kind == CLAIM_SUSPENDED ? now : NO_STAMP);
+}
+
+void listing_end_job(Listing *listing) {
+    if (!listing->in_job)
+        return;
+    listing->in_job = false;
+    Record *record = &listing->record;
+    for (int i = 0; i < ATTRIBUTE_COUNT; i++)
+        if (record->values[i].length)
+            record->values[i] = slice_trim(
+                (Slice){listing->values.items + listing->starts[i], record->values[i].length});
+    Slice state = record->values[ATTR_STATE];
+    if (!state.length)
+        load_malformed(listing->pbs->load, record->ref,
+                       "this job has no job_state; is it cut short?");
+    else if (slice_is(state, "R") && record->values[ATTR_EXEC_GPUS].length &&
+             !record->values[ATTR_START].length)
+        load_malformed(listing->pbs->load, record->ref,
+                       "this running job has no start_time; is it cut short?");
+    else
+        claim_job(listing, record);
+}
+
+void listing_close(Listing *listing) {
+    end_poll(listing);
+    vec_free(&listing->values);
+    vec_free(&listing->poll_of_job);
+}

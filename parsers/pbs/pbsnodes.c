@@ -1,0 +1,114 @@
+/* pbsnodes -a from TORQUE, and pbsnodes -av from PBS Pro: a name, then indented attributes. */
+#include "parsers/input/poll_stamp.h"
+#include "parsers/pbs/pbs.h"
+
+typedef struct NodeReader {
+    Pbs *pbs;
+    Reading *reading;
+    NodeSighting node; /* its `vnode` is NO_NAME between nodes */
+    Stamp poll;
+} NodeReader;
+
+static bool is_node_attribute(Slice line) {
+    return line.length && is_blank(line.data[0]) && slice_starts(slice_trim(line), "ntype = ");
+}
+
+static int detect(Slice head, const char *path) {
+    return head_count(head, 200, is_node_attribute) && slice_contains(head, " state = ") ? 85 : 0;
+}
+
+/* The value of `key` (with its "=") in the status attribute. */
+static Slice status_value(Slice status, const char *key) {
+    for (Slice item; slice_take_field(&status, ',', &item);)
+        if (slice_take(&item, key))
+            return item;
+    return SLICE("");
+}
+
+static void read_gpu_status(NodeReader *reader, Slice value) {
+    NodeSighting *node = &reader->node;
+    node->gpu_status = names_add(reader->pbs->load->names, value);
+    node->status_ref = reader->reading->ref;
+    Slice stamp = status_value(value, "timestamp=");
+    Civil civil;
+    if (node->reported.time == NO_TIME && civil_take_ctime(&stamp, &civil, NULL) && civil.year)
+        node->reported = reading_time(reader->reading, &civil);
+}
+
+static void read_attribute(NodeReader *reader, Slice name, Slice value) {
+    NodeSighting *node = &reader->node;
+    Names *names = reader->pbs->load->names;
+    if (slice_is(name, "state")) {
+        node->state = names_add(names, value);
+        node->state_ref = reader->reading->ref;
+        node->out_of_service = slice_contains(value, "down") || slice_contains(value, "offline");
+    } else if (slice_is(name, "gpus") || slice_is(name, "resources_available.ngpus")) {
+        node->gpus = MAX(field_count(value), 0);
+        node->gpus_ref = reader->reading->ref;
+    } else if (slice_is(name, "np") || slice_is(name, "resources_available.ncpus")) {
+        node->cpus = MAX(field_count(value), 0);
+    } else if (slice_is(name, "resources_available.mem")) {
+        node->mem_kb = fmax(field_size_kb(value, 1.0 / 1024), 0);
+    } else if (slice_is(name, "resources_available.host") && value.length) {
+        node->host = names_add(names, value);
+    } else if (slice_is(name, "status")) {
+        node->mem_kb = fmax(field_size_kb(status_value(value, "physmem="), 1.0 / 1024), 0);
+        node->reported = field_epoch(status_value(value, "rectime="));
+    } else if (slice_is(name, "gpu_status")) {
+        read_gpu_status(reader, value);
+    }
+}
+
+static void end_node(NodeReader *reader) {
+    if (reader->node.vnode && reader->node.state)
+        vec_push(&reader->pbs->nodes, reader->node);
+    else if (reader->node.vnode)
+        load_malformed(reader->pbs->load, reader->node.ref,
+                       "this node has no state; is it cut short?");
+    reader->node.vnode = NO_NAME;
+}
+
+static void begin_node(NodeReader *reader, Slice name) {
+    Names *names = reader->pbs->load->names;
+    Slice host = name;
+    slice_cut(name, "[", &host, NULL);
+    reader->node = (NodeSighting){.host = names_add(names, host.length ? host : name),
+                                  .vnode = names_add(names, name),
+                                  .at = reader->poll,
+                                  .listing = reader->pbs->listings,
+                                  .reported = NO_STAMP,
+                                  .ref = reader->reading->ref};
+}
+
+static void read_line(NodeReader *reader, Slice line) {
+    Slice text = slice_trim(line), name, value;
+    if (text.length && is_blank(line.data[0])) {
+        if (reader->node.vnode && slice_cut(text, " =", &name, &value))
+            read_attribute(reader, name, slice_trim(value));
+        return;
+    }
+    /* A note may hold line breaks, so a line of several words does not end the node. */
+    bool is_name = text.length && !memchr(text.data, ' ', text.length) && text.data[0] != '#';
+    Stamp stamp;
+    if (poll_stamp_read(reader->reading, line, &stamp)) {
+        end_node(reader);
+        reader->poll = stamp;
+        reader->pbs->listings++;
+    } else if (is_name) {
+        end_node(reader);
+        begin_node(reader, text);
+    }
+}
+
+static bool read_nodes(void *state, Reading *reading) {
+    NodeReader reader = {.pbs = state, .reading = reading, .poll = NO_STAMP};
+    reader.pbs->listings++;
+    for (Slice line; reading_line(reading, &line);)
+        read_line(&reader, line);
+    end_node(&reader);
+    return true;
+}
+
+const Format FORMAT_PBSNODES = {"pbsnodes",
+                                "TORQUE `pbsnodes -a` with gpu_status, or PBS Pro `pbsnodes -av`",
+                                detect, read_nodes};
