@@ -1,0 +1,134 @@
+/* The story of a job: each decision about it with its candidates, each wait with what blocked it,
+ * and the other events that concern it. One pass tells the stories of any number of jobs:
+ * explainer_create, explainer_want for each, events into explainer_sink, then explainer_finish.
+ * A decision costs a sort of the GPUs; an instant of waiting costs the nodes that it touches. */
+#pragma once
+
+#include "core/model/finding.h"
+#include "core/model/policy.h"
+
+/* Where a GPU stood for a job. Those from STANDING_UNKNOWN on have no rank. */
+typedef enum Standing {
+    STANDING_FREE,
+    STANDING_PREEMPTIBLE,
+    STANDING_UNKNOWN, /* runs on its node do not name their GPUs */
+    STANDING_HELD,    /* by a job that it may not preempt */
+    STANDING_LEASED,  /* to a job that is not on it */
+    STANDING_NO_ROOM, /* the node lacks CPUs or memory */
+    STANDING_TOO_FEW, /* the node lacks enough such GPUs */
+    STANDING_UNHEALTHY,
+    STANDING_WRONG_TYPE,
+    STANDING_TOO_SMALL,
+    STANDING_NOT_ALLOWED,
+    STANDING_COUNT
+} Standing;
+
+/* One GPU at a decision, or with no `key` a node whose GPUs are only counted. */
+typedef struct Contender {
+    Name key, node, gpu; /* as in Gpu: gpu01/0, gpu01, 0 */
+    Name type;
+    int32_t mem_mb;
+    Standing standing;
+    uint32_t rank; /* from 1, over the free and then the preemptible; otherwise 0 */
+    int tier;
+    uint32_t holders;
+    Name holder; /* the first victim, or else the oldest holder */
+    double holder_priority;
+    Time held_since;
+    bool holder_unleased; /* the lease table did not have that hold */
+    Name lessee;          /* of its live lease */
+    bool chosen, correct; /* by the scheduler; by the corrected allocator */
+} Contender;
+
+typedef VEC(Name) NameVec;
+
+typedef struct Pick {
+    NameVec gpus; /* keys */
+    NameVec nodes, victims;
+} Pick;
+
+typedef enum Agreement {
+    AGREEMENT_SAME,
+    AGREEMENT_EQUAL, /* another choice, which no ranking key tells from ours */
+    AGREEMENT_DIFFERENT,
+    AGREEMENT_WOULD_WAIT,
+    AGREEMENT_UNKNOWN,
+} Agreement;
+
+typedef struct Decision {
+    Time time; /* of the first preemption, or else of the start */
+    Ref ref;
+    Name job; /* that was placed: the preemptor, in a victim's story */
+    const Request *request;
+    uint32_t run; /* 0 if no start followed */
+    Time started;
+    Pick recorded, corrected;
+    Agreement agreement;
+    const char *because; /* completes `agreement` as a clause, or is NULL */
+    const char *caveat;  /* what the table may be missing, or NULL */
+    VEC(Contender) rows; /* by standing, then best first; the chosen ones are always there */
+    uint32_t tally[STANDING_COUNT]; /* with the rows that were left out */
+} Decision;
+
+typedef enum Blocker {
+    BLOCKER_HELD,
+    BLOCKER_LEASED,
+    BLOCKER_NO_ROOM,
+    BLOCKER_UNHEALTHY,
+    BLOCKER_NO_SUCH_GPU,
+    BLOCKER_NONE_IF_PREEMPTING,
+    BLOCKER_NONE,
+    BLOCKER_UNKNOWN,
+    BLOCKER_COUNT
+} Blocker;
+
+/* A run that held GPUs which would have suited the waiting job. */
+typedef struct Occupant {
+    Party party;
+    double priority;
+    Name place; /* the first such GPU's key, or the node where they are only counted */
+    uint32_t places;
+    Duration overlap; /* with the wait */
+} Occupant;
+
+typedef struct Wait {
+    Time start, end;
+    bool open; /* the events end first */
+    Duration blocked[BLOCKER_COUNT];
+    VEC(Occupant) occupants; /* longest first */
+    uint64_t occupant_count; /* with those that were left out */
+} Wait;
+
+/* A decision, a wait, or if both are NULL the event. */
+typedef struct Episode {
+    const Decision *decision;
+    const Wait *wait;
+    Event event;
+} Episode;
+
+typedef struct Story {
+    Name job;
+    VEC(Episode) episodes; /* in time order; none if the events never name the job */
+} Story;
+
+/* It points to the events' requests and details, which must outlive it. */
+typedef struct Stories {
+    VEC(Story) stories; /* in the order wanted */
+    VEC(Decision *) decisions;
+    VEC(Wait *) waits;
+} Stories;
+
+typedef struct Explainer Explainer;
+
+/* Unless `all_rows` is set, long tables keep only the first few rows of each kind. */
+Explainer *explainer_create(Names *names, const Policy *policy, bool all_rows);
+void explainer_want(Explainer *explainer, Name job);
+EventSink explainer_sink(Explainer *explainer);
+/* Destroys the explainer. */
+void explainer_finish(Explainer *explainer, Stories *stories);
+
+/* NULL if it was not wanted. */
+const Story *stories_find(const Stories *stories, Name job);
+void stories_free(Stories *stories);
+
+bool finding_names_job(const Finding *finding, Name job);
