@@ -1,0 +1,54 @@
+#include "reports/escape.h"
+
+#include <ctype.h>
+
+/* Appends the first character, or its escape, and returns the bytes that it took. */
+static size_t add_character(Text *text, Slice raw) {
+    size_t width = utf8_length(raw);
+    uint8_t first = (uint8_t)raw.data[0];
+    bool control = (first < 0x20 && first != '\t') || first == 0x7f ||
+                   (width == 2 && first == 0xc2 && (uint8_t)raw.data[1] < 0xa0);
+    bool barred_in_xml = slice_starts(raw, "\xef\xbf\xbe") || slice_starts(raw, "\xef\xbf\xbf");
+    if (width == 0 || control || barred_in_xml) {
+        text_printf(text, "\\x%02x", first);
+        return 1;
+    }
+    text_add(text, slice_first(raw, width));
+    return width;
+}
+
+void text_add_printable(Text *text, Slice raw) {
+    while (raw.length)
+        raw = slice_from(raw, add_character(text, raw));
+}
+
+void text_add_xml(Text *text, Slice raw) {
+    while (raw.length) {
+        char c = raw.data[0];
+        bool special = c && strchr("<>&\"'\n", c);
+        if (special)
+            text_printf(text, "&#%d;", c);
+        raw = slice_from(raw, special ? 1 : add_character(text, raw));
+    }
+}
+
+/* Renderers make links of "://", "www." and "@", and an underscore inside a word is harmless. */
+static bool needs_backslash(Slice raw, size_t at) {
+    char c = raw.data[at];
+    bool in_word = at > 0 && at + 1 < raw.length && isalnum((uint8_t)raw.data[at - 1]) &&
+                   isalnum((uint8_t)raw.data[at + 1]);
+    if (c == '_')
+        return !in_word;
+    if (c == ':' || c == '.')
+        return slice_starts(slice_from(raw, at), "://") ||
+               slice_ends(slice_first(raw, at + 1), "www.");
+    return c && (strchr("\\`*[]<>|&~$@#", c) || (at == 0 && strchr("+-=", c)));
+}
+
+void text_add_markdown(Text *text, Slice raw) {
+    for (size_t at = 0; at < raw.length;) {
+        if (needs_backslash(raw, at))
+            text_add_char(text, '\\');
+        at += add_character(text, slice_from(raw, at));
+    }
+}

@@ -1,0 +1,12 @@
+/* Keeps log text as text inside markup. Control characters and bytes that are not UTF-8 are shown
+ * as \xNN, as on the terminal. */
+#pragma once
+
+#include "core/base/text.h"
+
+/* For the content or a quoted attribute of HTML and XML. Newlines and tabs stay. */
+void text_add_xml(Text *text, Slice raw);
+/* For one line of Markdown prose or one cell of a table. */
+void text_add_markdown(Text *text, Slice raw);
+/* One line with nothing else changed, for a block of code. */
+void text_add_printable(Text *text, Slice raw);

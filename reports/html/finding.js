@@ -1,0 +1,102 @@
+// The list of findings, and the panel that shows one in full.
+import { data, extent } from "./model.js";
+import { badge, button, byId, capital, clock, DAY, duration, element, number, placeOf, stamp } from "./words.js";
+
+const OPEN_AT_FIRST = 12;
+const paths = data.check.sources.map((source) => source.path);
+
+// The folders that every source has in common tell nothing.
+const commonFolder = paths.reduce((common, path) => {
+  let kept = common;
+  while (!path.startsWith(kept)) kept = kept.replace(/[^/]*\/$/, "");
+  return kept;
+}, (paths[0] ?? "").replace(/[^/]*$/, ""));
+
+export const shortPath = (path) => path.slice(commonFolder.length);
+
+function entryOf(finding, onChoose) {
+  const long = extent.to - extent.from > DAY;
+  finding.entry = button(
+    "finding",
+    () => onChoose(finding),
+    element("time", long ? stamp(finding.start).slice(5, 16) : clock(finding.start)),
+    element("b", `#${finding.id} `),
+    finding.jobs.length ? `${finding.jobs.length > 1 ? "jobs" : "job"} ${finding.jobs.join(", ")}` : "no known job",
+    element("small", placeOf(finding)),
+  );
+  finding.entry.dataset.id = finding.id;
+  return finding.entry;
+}
+
+export function listFindings(onChoose) {
+  let listed = 0;
+  for (const { size, findings: shown } of data.groups) {
+    const { check, confidence, cause } = shown[0];
+    const group = element(
+      "details",
+      element("summary", badge(confidence, `${number(size)} ${confidence}`), element("b", check), cause && element("small", cause)),
+      element("div.entries", ...shown.map((finding) => entryOf(finding, onChoose))),
+      size > shown.length && element("p.muted", `The first ${shown.length} are listed; leasetrace check --all gives the rest.`),
+    );
+    listed += shown.length;
+    group.open = listed <= OPEN_AT_FIRST;
+    byId("findings").append(group);
+  }
+  byId("findings").hidden = !listed;
+  byId("workspace").classList.toggle("alone", !listed);
+}
+
+export function plotOf({ svg }) {
+  const plot = element("div.plot");
+  // usage_svg.c escapes the log text in it.
+  plot.innerHTML = svg;
+  return plot;
+}
+
+function evidenceOf(finding) {
+  const lines = finding.evidence.flatMap(({ path, line, text }) => [
+    element("code.where", `${shortPath(path)}:${line}`),
+    element("code", text.trim() || "(the line is no longer there)"),
+  ]);
+  return lines.length ? [element("h3", "Evidence"), element("div.evidence", ...lines)] : [];
+}
+
+function usageOf(finding) {
+  const plot = /^(usage|memory)/.test(finding.check) && data.plots.find(({ job }) => job === finding.jobs[0]);
+  return plot ? [element("h3", "Usage"), plotOf(plot)] : [];
+}
+
+// Unlike scrollIntoView, it leaves the page where it is.
+function scrollWithin(frame, entry) {
+  const outer = frame.getBoundingClientRect();
+  const inner = entry.getBoundingClientRect();
+  frame.scrollTop += Math.min(inner.top - outer.top, Math.max(inner.bottom - outer.bottom, 0));
+}
+
+function markEntry(entry) {
+  const list = byId("findings");
+  list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  if (!entry) return;
+  entry.setAttribute("aria-current", "true");
+  entry.closest("details").open = true;
+  scrollWithin(entry.parentElement, entry);
+  scrollWithin(list, entry);
+}
+
+export function showFinding(finding) {
+  const lasted = finding.end > finding.start && `for ${duration(finding.end - finding.start)}`;
+  const where = [placeOf(finding), `${stamp(finding.start)} UTC`, lasted, finding.entry ? `key ${finding.key}` : "in the replay"];
+  const cause = finding.explanation ?? finding.cause;
+  const parts = [
+    element("h2", `#${finding.id} ${finding.check} `, badge(finding.confidence)),
+    element("p.muted", where.filter(Boolean).join(" · ")),
+    element("p.message", `${capital(finding.message)}.`),
+    cause && element("p", element("b", "Cause: "), `${cause}.`),
+    finding.remedy && element("p", element("b", "Rule: "), finding.remedy),
+    ...evidenceOf(finding),
+    ...usageOf(finding),
+  ];
+  byId("detail").replaceChildren(...parts.filter(Boolean));
+  byId("detail").hidden = false;
+  markEntry(finding.entry);
+}

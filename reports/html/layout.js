@@ -1,0 +1,74 @@
+// Where things are on the chart: a band for each node's heading and each lane, and a panel a side.
+import { lanes } from "./model.js";
+import { clamp, DAY, HOUR, MINUTE, SECOND, stamp } from "./words.js";
+
+export const AXIS_HEIGHT = 44;
+const HEADING_HEIGHT = 19;
+const PANEL_GAP = 14;
+
+const isEmpty = (track) => !track.holds.length && !track.findings.length && !track.summary;
+
+function laneBand(lane, shownSides) {
+  const tracks = shownSides.map((side) => side.tracks[lane.index]);
+  const rows = Math.max(...tracks.map((track) => track.rows));
+  const rowHeight = tracks.every(isEmpty) ? 11 : clamp(Math.floor(130 / rows), 2, 16);
+  const leaseHeight = tracks.some((track) => track.leases.length) ? 4 : 0;
+  return { lane, rowHeight, height: rows * rowHeight + leaseHeight + 5 };
+}
+
+// A replay gives names such as #1 to GPUs that the record only counts; those lanes are its own.
+function isWanted(lane, shownSides) {
+  return !lane.gpu.startsWith("#") || shownSides.some((side) => side.name === "replayed");
+}
+
+export function layBands(shownSides) {
+  const bands = [];
+  let node = "";
+  for (const lane of lanes.filter((each) => isWanted(each, shownSides))) {
+    if (lane.node !== node) bands.push({ node: lane.node, height: HEADING_HEIGHT });
+    node = lane.node;
+    bands.push(laneBand(lane, shownSides));
+  }
+  let top = AXIS_HEIGHT;
+  for (const band of bands) {
+    band.top = top;
+    top += band.height;
+  }
+  return { bands, height: top + 2 };
+}
+
+export const laneLabel = (lane) => (/^gpu/i.test(lane.gpu) ? lane.gpu : lane.gpu ? `GPU ${lane.gpu}` : "unnamed");
+
+const LONGEST_LABEL = lanes.reduce((most, lane) => Math.max(most, laneLabel(lane).length + Math.min(lane.type.length, 8)), 0);
+export const GUTTER = clamp(LONGEST_LABEL * 6.6 + 30, 100, 190);
+
+export function layPanels(shownSides, width) {
+  const count = shownSides.length;
+  const each = Math.max((width - GUTTER - PANEL_GAP * (count - 1)) / count, 1);
+  return shownSides.map((side, index) => ({ side, left: GUTTER + index * (each + PANEL_GAP), width: each }));
+}
+
+const STEPS = [
+  ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[1, 2, 5, 10, 15, 30].map((count) => count * SECOND),
+  ...[1, 2, 5, 10, 15, 30].map((count) => count * MINUTE),
+  ...[1, 2, 3, 6, 12].map((count) => count * HOUR),
+  ...[1, 2, 7, 14, 28, 91, 182, 364].map((count) => count * DAY),
+];
+
+function tickLabel(time, step) {
+  if (step < SECOND) return new Date(time).toISOString().slice(14, 23);
+  if (step >= DAY) return stamp(time).slice(0, 10);
+  if (time % DAY === 0) return stamp(time).slice(5, 10);
+  return stamp(time).slice(11, step < MINUTE ? 19 : 16);
+}
+
+export function layTicks(from, to, width) {
+  const wanted = ((to - from) * 84) / width;
+  const step = STEPS.find((each) => each >= wanted) ?? Math.ceil(wanted / DAY) * DAY;
+  const ticks = [];
+  for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
+    ticks.push({ time, label: tickLabel(time, step) });
+  }
+  return ticks;
+}

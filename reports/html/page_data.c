@@ -1,0 +1,129 @@
+#include "reports/html/page_data.h"
+
+#include "reports/check_report.h"
+#include "reports/usage.h"
+
+/* Each plot costs a pass over the history, so a long history has fewer of them. */
+enum { MOST_PLOTS = 40, FEWEST_PLOTS = 3, EVENTS_FOR_PLOTS = 20000000, MOST_REPLAY_FINDINGS = 500 };
+
+static void write_words(const Incident *incident, JsonWriter *json) {
+    Text words = {0};
+    incident_headline(&words, incident);
+    jw_slice(json, "headline", text_slice(&words));
+    words.count = 0;
+    incident_story(&words, incident);
+    jw_array(json, "story");
+    for (Slice rest = text_slice(&words), line; slice_take_field(&rest, '\n', &line);)
+        jw_slice(json, NULL, line);
+    jw_end_array(json);
+    vec_free(&words);
+    jw_string(json, "inputs", incident->options.inputs);
+    jw_string(json, "version", LEASETRACE_VERSION);
+}
+
+static void write_findings(const Incident *incident, JsonWriter *json) {
+    Assessment without_findings = incident->assessment;
+    without_findings.findings.count = 0;
+    jw_object(json, "check");
+    check_json(&(CheckReport){incident->history, &without_findings}, json);
+    jw_end_object(json);
+    size_t proven = 0;
+    VEC_EACH (finding, &incident->assessment.findings)
+        proven += finding->proven;
+    jw_int(json, "proven", (int64_t)proven);
+    jw_int(json, "suspected", (int64_t)(incident->assessment.findings.count - proven));
+    CheckReport report = {incident->history, &incident->assessment, &incident->quotes};
+    jw_array(json, "groups");
+    VEC_EACH (group, &incident->groups) {
+        jw_object(json, NULL);
+        jw_int(json, "size", (int64_t)incident->group_sizes.items[group - incident->groups.items]);
+        jw_string(json, "remedy", check_remedy(group->findings.items[0]->check));
+        jw_array(json, "findings");
+        VEC_EACH (finding, &group->findings)
+            finding_json(&report, *finding, json);
+        jw_end_array(json);
+        jw_end_object(json);
+    }
+    jw_end_array(json);
+}
+
+static void write_replay(const Incident *incident, JsonWriter *json) {
+    const Assessment *assessment = &incident->replay.assessment;
+    CheckReport report = {incident->history, assessment, &incident->quotes};
+    jw_object(json, "replay");
+    replay_json(&incident->comparison, json);
+    jw_array(json, "findings");
+    for (size_t i = 0; i < MIN(assessment->findings.count, MOST_REPLAY_FINDINGS); i++)
+        finding_json(&report, &assessment->findings.items[i], json);
+    jw_end_array(json);
+    jw_end_object(json);
+}
+
+typedef struct Plots {
+    const Incident *incident;
+    JsonWriter *json;
+    Bitset wanted; /* the jobs with readings that have no plot yet */
+    size_t room, left_out;
+} Plots;
+
+static void offer_plot(Plots *plots, Name job) {
+    if (!job || !bitset_has(&plots->wanted, job))
+        return;
+    bitset_put(&plots->wanted, job, false);
+    if (!plots->room) {
+        plots->left_out++;
+        return;
+    }
+    plots->room--;
+    JobUsage usage;
+    usage_collect(&usage, plots->incident->history, job, NULL);
+    if (usage.series.count || usage.figures.count) {
+        Text svg = {0};
+        usage_svg(&usage, false, &svg);
+        jw_object(plots->json, NULL);
+        jw_name(plots->json, "job", plots->incident->names, job);
+        jw_slice(plots->json, "svg", text_slice(&svg));
+        jw_end_object(plots->json);
+        vec_free(&svg);
+    }
+    usage_free(&usage);
+}
+
+/* The jobs of the findings come first. A GPU's own readings may tell about any of them. */
+static void write_plots(const Incident *incident, JsonWriter *json) {
+    const Events *events = &incident->history->events;
+    size_t affordable = MAX(EVENTS_FOR_PLOTS / MAX(events->count, 1), FEWEST_PLOTS);
+    Plots plots = {incident, json, .room = MIN(affordable, MOST_PLOTS)};
+    bool by_gpu = false;
+    VEC_EACH (event, events)
+        if (event->kind == EVENT_SAMPLE || event->kind == EVENT_USAGE) {
+            bitset_put(&plots.wanted, event->job, true);
+            by_gpu = by_gpu || !event->job;
+        }
+    const Cluster *cluster = incident->recorded.cluster;
+    for (size_t i = 0; by_gpu && i < cluster->jobs.count; i++)
+        bitset_put(&plots.wanted, cluster->jobs.items[i]->id, true);
+    jw_array(json, "plots");
+    VEC_EACH (group, &incident->groups)
+        VEC_EACH (finding, &group->findings)
+            for (size_t i = 0; i < (*finding)->party_count; i++)
+                offer_plot(&plots, (*finding)->parties[i].job);
+    VEC_EACH (job, &cluster->jobs)
+        offer_plot(&plots, (*job)->id);
+    BITSET_EACH (job, &plots.wanted)
+        offer_plot(&plots, (Name)job);
+    jw_end_array(json);
+    jw_int(json, "plots_left_out", (int64_t)plots.left_out);
+    vec_free(&plots.wanted);
+}
+
+void page_data_json(const Incident *incident, JsonWriter *json) {
+    jw_object(json, NULL);
+    write_words(incident, json);
+    write_findings(incident, json);
+    if (incident->has_replay)
+        write_replay(incident, json);
+    write_plots(incident, json);
+    page_timeline_json(incident, json);
+    jw_end_object(json);
+}

@@ -1,0 +1,9 @@
+/* The JSON that the page reads; model.js is the other side. */
+#pragma once
+
+#include "reports/incident/incident.h"
+
+/* Writes the lanes, holds, leases and marks into the object that is open. */
+void page_timeline_json(const Incident *incident, JsonWriter *json);
+/* Writes the whole object. */
+void page_data_json(const Incident *incident, JsonWriter *json);

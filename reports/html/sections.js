@@ -1,0 +1,121 @@
+// The heading's figures, and the tables below the timeline.
+import { plotOf, shortPath } from "./finding.js";
+import { data, extent, marks, sides } from "./model.js";
+import { badge, button, byId, counted, duration, element, number, periodOf, SECOND, stamp, table, toneOf } from "./words.js";
+
+function fillSection(id, ...children) {
+  byId(id).append(...children.filter(Boolean));
+  byId(id).hidden = false;
+}
+
+export function showHeading() {
+  const { totals, verdict, sources } = data.check;
+  const figures = [
+    [data.proven, "proven"],
+    [data.suspected, "suspected"],
+    [sources.filter((source) => source.format).length, "files read"],
+    [totals.jobs, "jobs"],
+    [totals.gpus, "GPUs"],
+    [data.recorded.hold_count, "holds"],
+  ];
+  byId("figures").replaceChildren(...figures.map(([value, name]) => element("div", element("dt", name), element("dd", number(value)))));
+  byId("verdict").classList.add(toneOf(verdict));
+  byId("period").textContent = data.origin ? periodOf(extent.from, sides.recorded.last) : "";
+  byId("made").replaceChildren(`Made by leasetrace ${data.version}. To see it again: `, element("code", `leasetrace check ${data.inputs}`));
+  document.title = `${data.headline} · leasetrace`;
+}
+
+export function showThinning() {
+  const cut = Object.keys(sides).flatMap((name) =>
+    [["holds", data[name].hold_count], ["leases", data[name].lease_count]]
+      .filter(([kind, all]) => data[name][kind].length < all)
+      .map(([kind, all]) => `${number(data[name][kind].length)} of ${number(all)} ${name} ${kind}`),
+  );
+  const which = data.groups.length ? "nearest to a finding" : "that are latest";
+  byId("thinned").hidden = !cut.length;
+  byId("thinned").textContent =
+    `Thinned out: drawn and searched are the ${cut.join(", ")} ${which}. Grey shading stands for the other holds. The checks saw them all.`;
+}
+
+export function showLegend() {
+  const all = Object.values(sides);
+  const present = {
+    party: all.some((side) => side.findings.length),
+    fault: all.some((side) => side.findings.length),
+    lease: all.some((side) => side.tracks.some((track) => track.leases.length)),
+    preemption: all.some((side) => side.holds.some((hold) => hold.endedBy === "preempt")),
+    restart: marks.some((mark) => mark.kind === "restart" || mark.kind === "gap"),
+    unhealthy: marks.some((mark) => mark.kind === "unhealthy"),
+    summary: Boolean(data.recorded.summary),
+  };
+  for (const item of byId("legend").children) item.hidden = present[item.className] === false;
+}
+
+function replayRows({ recorded, replayed }) {
+  const checks = [...new Set([...Object.keys(recorded.findings), ...Object.keys(replayed.findings)])];
+  const wait = (seconds) => (seconds === null ? "unknown" : duration(seconds * SECOND));
+  const row = (title, key, spell) => [title, spell(recorded[key]), spell(replayed[key])];
+  return [
+    ...checks.map((check) => [
+      check,
+      number(recorded.findings[check] ?? 0),
+      /^(usage|ledger)/.test(check) ? "not replayed" : number(replayed.findings[check] ?? 0),
+    ]),
+    row("jobs finished", "jobs_finished", number),
+    row("preemptions", "preemptions", number),
+    row("mean wait", "mean_wait_s", wait),
+    row("longest wait", "max_wait_s", wait),
+    row("GPU hours lost", "gpu_hours_lost", (hours) => hours.toFixed(2)),
+  ];
+}
+
+export function showReplay(goTo) {
+  const { replay } = data;
+  if (!replay) return;
+  const allocator = replay.allocator === "built-in" ? "the corrected allocator" : element("code", replay.allocator);
+  const parting = replay.first_divergence;
+  const comparison = table(["Measure", "Recorded", "Replayed"], replayRows(replay));
+  comparison.classList.add("narrow");
+  fillSection(
+    "replay",
+    element("p", badge(replay.verdict), " The recorded jobs, run through ", allocator, `: ${replay.reason ?? "no finding, and every job that finished finishes again"}.`),
+    comparison,
+    parting && element("p", "The two first part at ", button("link", () => goTo(Date.parse(parting.time)), stamp(parting.time)), `, over job ${parting.job}.`),
+    replay.caveat && element("p.muted", replay.caveat),
+  );
+}
+
+export function showUsage() {
+  if (!data.plots.length) return;
+  const choice = element("select", ...data.plots.map(({ job }) => element("option", `job ${job}`)));
+  const holder = element("div", plotOf(data.plots[0]));
+  choice.setAttribute("aria-label", "The job to plot");
+  choice.addEventListener("change", () => holder.replaceChildren(plotOf(data.plots[choice.selectedIndex])));
+  const more = data.plots_left_out > 0 && element("span.muted", ` For ${counted(data.plots_left_out, "other job")}, run leasetrace usage --job J.`);
+  fillSection("usage", element("p", choice, more), holder);
+}
+
+export function showEvents(goTo) {
+  if (!marks.length) return;
+  const rows = marks.map((mark) => [
+    button("link", () => goTo(mark.start, mark.lanes[0]), element("time", stamp(mark.start))),
+    mark.kind,
+    mark.text,
+    mark.source > 0 && element("code", `${shortPath(data.check.sources[mark.source - 1].path)}:${mark.line}`),
+  ]);
+  const list = () => element("div.scroll", table(["Time (UTC)", "Event", "What happened", "Line"], rows));
+  const cut = marks.length < data.mark_count && element("p.muted", `These are ${number(marks.length)} of ${number(data.mark_count)}; leasetrace timeline lists them all.`);
+  fillSection("events", cut, rows.length > 200 ? element("details", element("summary", counted(rows.length, "event")), list()) : list());
+}
+
+export function showCoverage() {
+  const rows = data.check.coverage.map(({ check, status, reason }) => [check, badge(status, status.replace("-", " ")), reason]);
+  fillSection("coverage", table(["Check", "Status", "What is missing, and what to collect"], rows));
+}
+
+export function showSources() {
+  const rows = data.check.sources.map(({ path, format, tz, lines, malformed, problem }) => [
+    element("code", shortPath(path)), format ?? "passed over", tz, number(lines), number(malformed), problem?.split("\n")[0],
+  ]);
+  fillSection("sources", element("div.scroll", table(["File", "Format", "Zone", "Lines", "Malformed", "Problem"], rows)));
+}

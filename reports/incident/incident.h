@@ -1,0 +1,83 @@
+/* Everything that a report tells about one history, worked out once for all of its forms.
+ * incident_build, fetch `quotes`, write any of the forms, incident_free. */
+#pragma once
+
+#include "core/model/quotes.h"
+#include "core/model/timeline.h"
+#include "reports/finding_groups.h"
+#include "reports/replay_report.h"
+
+typedef enum MarkKind {
+    MARK_RESTART,
+    MARK_GAP,
+    MARK_UNHEALTHY,
+    MARK_PREEMPTION,
+    MARK_REQUEUE,
+    MARK_SUSPEND,
+    MARK_RESUME,
+    MARK_NOTE
+} MarkKind;
+
+/* Something that happened around the holds. */
+typedef struct Mark {
+    MarkKind kind;
+    const Event *event;
+    Name node, gpu; /* either may be NO_NAME; `gpu` is its id on that node */
+    Time end;       /* of an unhealthy span that ended; otherwise NO_TIME */
+} Mark;
+
+typedef VEC(Mark) Marks;
+
+/* In order of time. `cluster` is as the history left it. */
+Marks marks_collect(const History *history, const Cluster *cluster);
+const char *mark_kind_name(MarkKind kind);
+/* Appends a sentence without its full stop. */
+void mark_describe(Text *text, const Names *names, const Mark *mark);
+
+typedef struct IncidentOptions {
+    ReplayOptions replay; /* its `judge` judges the record too */
+    bool with_replay;
+    const char *allocator; /* the command behind `replay.agent`, or NULL */
+    const char *title;     /* NULL for one made from the findings */
+    const char *inputs;    /* as they would be typed again */
+} IncidentOptions;
+
+/* Points into itself, so it stays where it was built. */
+typedef struct Incident {
+    const History *history;
+    const Names *names;
+    IncidentOptions options;
+    Assessment assessment;
+    FindingGroups groups;    /* those shown: a bounded number of each kind */
+    VEC(size_t) group_sizes; /* by group: how many there are in all */
+    size_t shown;
+    Quotes quotes; /* wanted, for the caller to fetch */
+    Timeline recorded;
+    Marks marks;
+    bool has_replay; /* the fields below are set */
+    Workload workload;
+    Replay replay;
+    Timeline replayed;
+    ReplayReport comparison;
+} Incident;
+
+/* Fails only if the user's allocator does. incident_free must follow either way. */
+bool incident_build(Incident *incident, const History *history, const IncidentOptions *options,
+                    Error *error);
+void incident_free(Incident *incident);
+
+/* The first finding of the gravest kind, or NULL. */
+const Finding *incident_worst(const Incident *incident);
+/* The request of a job as the record left it; never NULL. */
+const Request *incident_request(const Incident *incident, Name job);
+
+/* These append plain words, which may hold log text. The story is a sentence or two a line. */
+void incident_headline(Text *text, const Incident *incident);
+void incident_story(Text *text, const Incident *incident);
+void text_add_place(Text *text, const Names *names, Name node, Name gpu);
+/* What would keep that check's findings from happening again. */
+const char *check_remedy(CheckId check);
+
+void incident_html(const Incident *incident, FILE *file);
+void incident_markdown(const Incident *incident, FILE *file);
+void incident_perfetto(const Incident *incident, FILE *file);

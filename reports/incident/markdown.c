@@ -1,0 +1,249 @@
+/* The incident as the draft of a post-mortem. */
+#include "reports/escape.h"
+#include "reports/incident/focus.h"
+
+#include <inttypes.h>
+
+enum { KINDS_IN_FULL = 10, ROWS_A_KIND = 5, MOST_MARKS = 12, QUOTE_WIDTH = 300 };
+
+typedef struct Draft {
+    const Incident *incident;
+    const Names *names;
+    Text out;
+    Text words; /* plain text on its way into `out` */
+} Draft;
+
+static void flush_words(Draft *draft) {
+    text_add_markdown(&draft->out, text_slice(&draft->words));
+    draft->words.count = 0;
+}
+
+PRINTF_LIKE(2) static void say(Draft *draft, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&draft->words, format, arguments);
+    va_end(arguments);
+    flush_words(draft);
+}
+
+static void markup(Draft *draft, const char *text) {
+    text_add_string(&draft->out, text);
+}
+
+static size_t kinds_shown(const Incident *incident) {
+    return MIN(incident->groups.count, KINDS_IN_FULL);
+}
+
+static void write_summary(Draft *draft) {
+    const Assessment *assessment = &draft->incident->assessment;
+    markup(draft, "# ");
+    incident_headline(&draft->words, draft->incident);
+    flush_words(draft);
+    text_printf(&draft->out, "\n\n**Verdict: %s.** %" PRIu64 " job%s on %" PRIu64 " GPU%s",
+                verdict_name(assessment->verdict), assessment->totals.jobs,
+                plural(assessment->totals.jobs), assessment->gpus, plural(assessment->gpus));
+    if (assessment->first_time != NO_TIME)
+        say(draft, ", from %s to %s", time_readable(assessment->first_time).text,
+            time_readable(assessment->last_time).text);
+    markup(draft, ".\n\n## What happened\n\n");
+    Text story = {0};
+    incident_story(&story, draft->incident);
+    for (Slice rest = text_slice(&story), line; slice_take_field(&rest, '\n', &line);) {
+        text_add_markdown(&draft->out, line);
+        markup(draft, "\n");
+    }
+    vec_free(&story);
+}
+
+typedef struct Moment {
+    Time time;
+    size_t order;
+    const Finding *finding; /* or else */
+    const Mark *mark;
+} Moment;
+
+static int compare_moments(const void *left, const void *right) {
+    const Moment *a = left, *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
+}
+
+static void write_moment(Draft *draft, const Moment *moment) {
+    const Finding *finding = moment->finding;
+    text_printf(&draft->out, "| %.19s | ", time_readable(moment->time).text);
+    if (finding) {
+        text_printf(&draft->out, "**%s** (%s) | ", check_name(finding->check),
+                    finding_confidence(finding));
+        text_add_place(&draft->words, draft->names, finding->node, finding->gpu);
+        say(draft, "%s%s", draft->words.count ? ": " : "", finding->message);
+    } else {
+        text_printf(&draft->out, "%s | ", mark_kind_name(moment->mark->kind));
+        mark_describe(&draft->words, draft->names, moment->mark);
+        flush_words(draft);
+    }
+    markup(draft, " |\n");
+}
+
+static void write_sequence(Draft *draft) {
+    const Incident *incident = draft->incident;
+    VEC(Moment) moments = {0};
+    Focus focus = focus_create(incident);
+    Bitset marks = focus_marks(&focus, &incident->marks, MOST_MARKS);
+    BITSET_EACH (i, &marks)
+        vec_push(&moments, (Moment){incident->marks.items[i].event->time, moments.count, NULL,
+                                    &incident->marks.items[i]});
+    for (size_t kind = 0; kind < kinds_shown(incident); kind++) {
+        const FindingGroup *group = &incident->groups.items[kind];
+        for (size_t i = 0; i < MIN(group->findings.count, ROWS_A_KIND); i++)
+            vec_push(&moments, (Moment){group->findings.items[i]->start, moments.count,
+                                        group->findings.items[i]});
+    }
+    vec_sort(&moments, compare_moments);
+    markup(draft, moments.count ? "\n| Time (UTC) | What | Detail |\n|---|---|---|\n" : "");
+    VEC_EACH (moment, &moments)
+        write_moment(draft, moment);
+    size_t all = incident->marks.count + incident->assessment.findings.count;
+    if (moments.count < all)
+        text_printf(&draft->out, "\nThese are %zu of %zu findings and events.\n", moments.count,
+                    all);
+    vec_free(&moments);
+    vec_free(&marks);
+    vec_free(&focus);
+}
+
+/* Indented, not fenced: no text can close an indented block. */
+static void code_line(Draft *draft) {
+    markup(draft, "    ");
+    text_add_printable(&draft->out, text_slice(&draft->words));
+    markup(draft, "\n");
+    draft->words.count = 0;
+}
+
+static void write_quote(Draft *draft, Ref ref) {
+    Slice text = slice_trim(slice_of(quotes_text(&draft->incident->quotes, ref)));
+    size_t shown = MIN(text.length, QUOTE_WIDTH);
+    while (shown < text.length && ((uint8_t)text.data[shown] & 0xc0) == 0x80)
+        shown++;
+    text_printf(&draft->words, "%s:%u  %.*s%s",
+                draft->incident->history->sources.items[ref.source - 1].path, ref.line, (int)shown,
+                text.data, shown < text.length ? " ..." : "");
+    code_line(draft);
+}
+
+static void write_evidence(Draft *draft) {
+    const Incident *incident = draft->incident;
+    markup(draft, "\n## Evidence\n");
+    markup(draft, incident->groups.count ? "" : "\nThere is no finding to cite lines for.\n");
+    for (size_t kind = 0; kind < kinds_shown(incident); kind++) {
+        const Finding *first = incident->groups.items[kind].findings.items[0];
+        text_printf(&draft->out, "\n### Finding %zu: %s (%s)\n\n",
+                    finding_id(&incident->assessment, first), check_name(first->check),
+                    finding_confidence(first));
+        say(draft, "At %s: %s.", time_readable(first->start).text, first->message);
+        if (incident->group_sizes.items[kind] > 1)
+            say(draft, " It is the first of %zu with this cause.",
+                incident->group_sizes.items[kind]);
+        markup(draft, "\n\n");
+        for (size_t i = 0; i < first->evidence_count; i++)
+            write_quote(draft, first->evidence[i]);
+    }
+    if (kinds_shown(incident) < incident->groups.count)
+        text_printf(&draft->out, "\n`leasetrace check` lists %zu further kinds of finding.\n",
+                    incident->groups.count - kinds_shown(incident));
+}
+
+static void write_cause(Draft *draft) {
+    const Incident *incident = draft->incident;
+    markup(draft, "\n## Root cause\n\n");
+    markup(draft, incident->groups.count ? "" : "No fault was found.\n");
+    for (size_t kind = 0; kind < kinds_shown(incident); kind++) {
+        const Finding *first = incident->groups.items[kind].findings.items[0];
+        text_printf(&draft->out, "- **%s** (finding %zu): ", check_name(first->check),
+                    finding_id(&incident->assessment, first));
+        say(draft, "%s.",
+            first->explanation ? first->explanation
+            : first->cause     ? names_text(draft->names, first->cause)
+                               : "the logs do not show the cause");
+        markup(draft, "\n");
+    }
+}
+
+static void write_fix(Draft *draft) {
+    CheckSet told = 0;
+    markup(draft, "\n## Fix\n\n");
+    VEC_EACH (group, &draft->incident->groups) {
+        CheckId check = group->findings.items[0]->check;
+        if (!(told & CHECK_BIT(check)))
+            text_printf(&draft->out, "- [ ] **%s**: %s\n", check_name(check), check_remedy(check));
+        told |= CHECK_BIT(check);
+    }
+    markup(draft, told ? "\n_These are the rules that were broken. Add the change that you made, "
+                         "its owner and its date._\n"
+                       : "These logs call for none.\n");
+}
+
+static void count_row(Draft *draft, const char *title, uint64_t recorded, uint64_t replayed) {
+    text_printf(&draft->out, "| %s | %" PRIu64 " | %" PRIu64 " |\n", title, recorded, replayed);
+}
+
+static void write_replay(Draft *draft) {
+    const Incident *incident = draft->incident;
+    const Replay *replay = &incident->replay;
+    say(draft, "The recorded jobs, replayed through %s: ",
+        incident->options.allocator ? incident->options.allocator : "the corrected allocator");
+    text_printf(&draft->out, "**%s**%s%s.\n\n| | Recorded | Replayed |\n|---|---:|---:|\n",
+                replay_verdict_name(replay->verdict), replay->why ? ", as " : "",
+                replay->why ? replay->why : "");
+    Outcome outcomes[CHECK_COUNT];
+    replay_outcomes(&incident->comparison, outcomes);
+    for (int check = 0; check < CHECK_COUNT; check++)
+        if (check >= CHECK_USAGE_MISSING && outcomes[check].recorded)
+            text_printf(&draft->out, "| %s | %" PRIu64 " | not replayed |\n", check_name(check),
+                        outcomes[check].recorded);
+        else if (outcomes[check].recorded || outcomes[check].replayed)
+            count_row(draft, check_name(check), outcomes[check].recorded, outcomes[check].replayed);
+    count_row(draft, "jobs finished", replay->finished + replay->unfinished.count,
+              replay->finished);
+    count_row(draft, "preemptions", incident->assessment.totals.preemptions,
+              replay->assessment.totals.preemptions);
+    const char *caveat = replay_caveat(&incident->comparison);
+    text_printf(&draft->out, "\n%s%s", caveat ? caveat : "", caveat ? "\n\n" : "");
+}
+
+static void write_validation(Draft *draft) {
+    markup(draft, "\n## Validation\n\n");
+    if (draft->incident->has_replay)
+        write_replay(draft);
+    markup(draft, "To repeat this, and to keep it as a regression test:\n\n");
+    static const char *const commands[] = {"check", "replay", "corpus add corpus/this-incident"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        text_printf(&draft->words, "leasetrace %s %s", commands[i],
+                    draft->incident->options.inputs);
+        code_line(draft);
+    }
+}
+
+static void write_coverage(Draft *draft) {
+    markup(draft,
+           "\n## What could be checked\n\n| Check | Status | What is missing |\n|---|---|---|\n");
+    for (int check = 0; check < CHECK_COUNT; check++) {
+        const Coverage *coverage = &draft->incident->assessment.coverage[check];
+        text_printf(&draft->out, "| %s | %s | ", check_name(check),
+                    coverage_name(coverage->status));
+        say(draft, "%s", coverage->reason ? coverage->reason : "");
+        markup(draft, " |\n");
+    }
+}
+
+void incident_markdown(const Incident *incident, FILE *file) {
+    Draft draft = {incident, incident->names};
+    write_summary(&draft);
+    write_sequence(&draft);
+    write_evidence(&draft);
+    write_cause(&draft);
+    write_fix(&draft);
+    write_validation(&draft);
+    write_coverage(&draft);
+    fwrite(draft.out.items, 1, draft.out.count, file);
+    vec_free(&draft.out);
+    vec_free(&draft.words);
+}

@@ -1,0 +1,168 @@
+/* The incident in words. Every sentence restates a finding, a count or the replay's result. */
+#include "reports/incident/incident.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+typedef struct Wording {
+    const char *headline; /* follows "Suspected: " too, so it starts in lower case */
+    const char *remedy;
+} Wording;
+
+static const Wording WORDINGS[CHECK_COUNT] = {
+    [CHECK_DOUBLE_ALLOCATION] = {"a GPU was given to two jobs at once",
+                                 "Keep a GPU on record as taken until the job's processes are "
+                                 "gone, across restarts, reconfiguration and preemption."},
+    [CHECK_GPU_OVERCOMMIT] = {"a node ran jobs on more GPUs than it has",
+                              "Count the GPUs of every running job against its node, across "
+                              "restarts and reconfiguration."},
+    [CHECK_MEMORY_OVERCOMMIT] = {"more memory was promised than there is",
+                                 "Reserve memory: compare the sum of the requests with what the "
+                                 "node or GPU has."},
+    [CHECK_MISSING_LEASE] = {"a job ran without a lease on its GPU",
+                             "Make assigning a GPU and writing its lease one step, on every path."},
+    [CHECK_EXPIRED_LEASE] = {"a job ran on after its lease expired",
+                             "Renew the lease while the job runs, and evict a job whose lease has "
+                             "lapsed before its GPU is used again."},
+    [CHECK_LEAKED_LEASE] = {"a GPU stayed reserved for a job that had stopped",
+                            "Release the lease on every path by which a job can stop."},
+    [CHECK_INELIGIBLE_PLACEMENT] = {"a job got a GPU that does not meet its request",
+                                    "Filter by health, type, memory and constraints before "
+                                    "ranking the GPUs."},
+    [CHECK_PREFERENCE_VIOLATION] = {"a job's preference was passed over",
+                                    "Rank the free, eligible GPUs by the job's preference first."},
+    [CHECK_PRIORITY_INVERSION] = {"a job was preempted for one of no higher priority",
+                                  "Preempt only jobs of strictly lower priority."},
+    [CHECK_NEEDLESS_PREEMPTION] = {"a job was preempted while a suitable GPU was free",
+                                   "Try every free, eligible placement before preempting."},
+    [CHECK_WRONG_VICTIM] = {"the wrong job was preempted",
+                            "Rank all possible victims: lowest priority, then fewest, then the "
+                            "preferred GPU."},
+    [CHECK_USAGE_MISSING] = {"GPU usage was not recorded",
+                             "Sample the GPUs more often than the shortest job lasts, and treat a "
+                             "missing figure as unknown, not as zero."},
+    [CHECK_USAGE_WRONG] = {"reported GPU usage is not the job's own",
+                           "Start each run's usage afresh, and check the figure against the "
+                           "device's before billing by it."},
+    [CHECK_LEDGER_MISMATCH] = {"a GPU was in use without the scheduler knowing",
+                               "Confine jobs to the devices that they were given, and end stray "
+                               "processes when a job ends."},
+};
+
+const char *check_remedy(CheckId check) {
+    return WORDINGS[check].remedy;
+}
+
+void text_add_place(Text *text, const Names *names, Name node, Name gpu) {
+    text_printf(text, "%s%s%s%s", names_text(names, node), node && gpu ? " " : "",
+                gpu ? "GPU " : "", names_text(names, gpu));
+}
+
+static void add_capitalised(Text *text, const char *words) {
+    text_printf(text, "%c%s", toupper((uint8_t)words[0]), words + 1);
+}
+
+static void add_sentence(Text *text, const char *words) {
+    size_t first = text->count;
+    add_capitalised(text, words);
+    for (size_t i = first; i < text->count; i++)
+        if (text->items[i] == '\n')
+            text->items[i] = ' ';
+    text_add_string(text, slice_ends(slice_of(words), ".") ? "\n" : ".\n");
+}
+
+void incident_headline(Text *text, const Incident *incident) {
+    const Finding *worst = incident_worst(incident);
+    if (incident->options.title)
+        text_add_string(text, incident->options.title);
+    else if (worst && worst->proven)
+        add_capitalised(text, WORDINGS[worst->check].headline);
+    else if (worst)
+        text_printf(text, "Suspected: %s", WORDINGS[worst->check].headline);
+    else
+        text_add_string(text, incident->assessment.verdict == VERDICT_CLEAN
+                                  ? "No fault in what could be checked"
+                                  : "These logs cannot settle it");
+}
+
+static void tell_worst(Text *words, const Incident *incident) {
+    const Finding *worst = incident_worst(incident);
+    if (!worst) {
+        const char *why = incident->assessment.why_unknown;
+        text_printf(words, "there is no finding%s%s", why ? ", but " : "", why ? why : "");
+        return;
+    }
+    text_printf(words, "at %s", time_readable(worst->start).text);
+    text_add_string(words, worst->node || worst->gpu ? ", on " : "");
+    text_add_place(words, incident->names, worst->node, worst->gpu);
+    text_printf(words, ", %s", worst->message);
+    if (worst->end != NO_TIME && worst->end > worst->start)
+        text_printf(words, ". It lasted %s", duration_readable(worst->end - worst->start).text);
+}
+
+static void tell_cause(Text *words, const Incident *incident) {
+    const Finding *worst = incident_worst(incident);
+    if (worst && worst->explanation)
+        text_printf(words, "cause: %s", worst->explanation);
+}
+
+static const char *separator(size_t index, size_t count) {
+    return index == 0 ? "" : index + 1 == count ? " and " : ", ";
+}
+
+static void tell_counts(Text *words, const Incident *incident) {
+    size_t counts[2][CHECK_COUNT] = {0}, kinds[2] = {0}, totals[2] = {0};
+    VEC_EACH (finding, &incident->assessment.findings) {
+        kinds[finding->proven] += counts[finding->proven][finding->check]++ == 0;
+        totals[finding->proven]++;
+    }
+    for (int proven = 1; proven >= 0 && totals[0] + totals[1] > 1; proven--) {
+        if (!totals[proven])
+            continue;
+        text_printf(words, "%s%zu %s: ", words->count ? ". " : "", totals[proven],
+                    proven           ? totals[1] == 1 ? "finding is proven" : "findings are proven"
+                    : totals[0] == 1 ? "is only suspected"
+                                     : "are only suspected");
+        for (size_t check = 0, told = 0; check < CHECK_COUNT; check++)
+            if (counts[proven][check])
+                text_printf(words, "%s%zu %s", separator(told++, kinds[proven]),
+                            counts[proven][check], check_name(check));
+    }
+}
+
+static void tell_replay(Text *words, const Incident *incident) {
+    const Finding *worst = incident_worst(incident);
+    const Replay *replay = &incident->replay;
+    bool replayable = worst && worst->check < CHECK_USAGE_MISSING;
+    if (!incident->has_replay || !(replayable || incident->options.allocator))
+        return;
+    text_printf(words, "replayed through %s, ",
+                incident->options.allocator ? "the allocator under test" : "a correct allocator");
+    if (replay->verdict == VERDICT_CLEAN)
+        text_add_string(words, "the same jobs finish without a finding");
+    else
+        text_printf(words, "the same jobs do not pass: %s", replay->why);
+}
+
+static void tell_coverage(Text *words, const Incident *incident) {
+    size_t counts[COVERAGE_NONE + 1] = {0};
+    for (int check = 0; check < CHECK_COUNT; check++)
+        counts[incident->assessment.coverage[check].status]++;
+    if (counts[COVERAGE_CHECKED] < CHECK_COUNT)
+        text_printf(words, "of the %d checks, %zu ran in full, %zu in part and %zu not at all",
+                    CHECK_COUNT, counts[COVERAGE_CHECKED], counts[COVERAGE_PARTIAL],
+                    counts[COVERAGE_NONE]);
+}
+
+void incident_story(Text *text, const Incident *incident) {
+    void (*const parts[])(Text *, const Incident *) = {tell_worst, tell_cause, tell_counts,
+                                                       tell_replay, tell_coverage};
+    Text words = {0};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        words.count = 0;
+        parts[i](&words, incident);
+        if (words.count)
+            add_sentence(text, text_string(&words));
+    }
+    vec_free(&words);
+}
