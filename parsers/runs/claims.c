@@ -42,7 +42,9 @@ void runs_claim(Runs *runs, const Claim *claim) {
     runs->claim_dropped = !is_dated(claim->start) && !is_dated(claim->at) &&
                           claim->submitted == NO_TIME &&
                           !(in_poll && runs->polls.items[runs->polls.count - 1].stamped);
-    if (!runs->claim_dropped)
+    if (runs->claim_dropped)
+        load_malformed(runs->load, claim->ref, "this record of a job has no time at all");
+    else
         vec_push(&runs->entries, (Entry){*claim, in_poll ? (uint32_t)runs->polls.count : 0,
                                          (uint32_t)runs->samples.count, 0});
 }

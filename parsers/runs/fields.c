@@ -1,6 +1,6 @@
 #include "parsers/runs/fields.h"
 
-#include <ctype.h>
+#include "parsers/input/quantity.h"
 
 double field_number(Slice text) {
     double value;
@@ -18,16 +18,15 @@ double field_size_kb(Slice text, double bare_kb) {
     Slice unit = slice_trim(slice_from(text, digits));
     if (!unit.length)
         return value * bare_kb;
-    static const char PREFIXES[] = "kmgtp";
-    const char *prefix =
-        memchr(PREFIXES, tolower((unsigned char)unit.data[0]), sizeof PREFIXES - 1);
-    unit = slice_from(unit, prefix != NULL);
-    value = prefix ? ldexp(value, 10 * (int)(prefix - PREFIXES)) : value / 1024;
-    if (slice_is_nocase(unit, "w"))
-        return value * 8;
-    bool bytes = !unit.length || slice_is_nocase(unit, "b") || slice_is_nocase(unit, "ib") ||
-                 slice_is_nocase(unit, "bytes");
-    return bytes ? value : NAN;
+    /* PBS also counts in words, and LSF spells its units out. */
+    bool words = slice_ends(unit, "w");
+    unit.length -= words ? 1 : slice_ends(unit, "bytes") ? 4 : 0;
+    Quantity one = {1, DIMENSION_SIZE};
+    if (slice_is(unit, "m"))
+        unit = SLICE("M");
+    if (unit.length && (!quantity_unit(unit, &one) || one.dimension != DIMENSION_SIZE))
+        return NAN;
+    return value * one.amount / (words ? 128 : 1024);
 }
 
 double field_seconds(Slice text) {

@@ -79,7 +79,7 @@ static inline Claim claim_of(ClaimKind kind, Name job, Ref ref) {
 
 /* A copy that lasts as long as the history. Equal requests share one. */
 const Request *runs_request(Runs *runs, const Request *request);
-/* A claim without any time is dropped. */
+/* A claim without any time is counted as malformed. */
 void runs_claim(Runs *runs, const Claim *claim);
 /* A reading for the latest claim's run; NAN is passed over. Without a time it is the run's closing
  * figure, which is used only if the run has no series. */
@@ -95,7 +95,8 @@ void runs_cover(Runs *runs, uint32_t source, Time first, Time last);
 
 typedef struct RunsSummary {
     Time last_start;   /* NO_TIME if nothing ran */
-    uint64_t unstated; /* runs that name their GPUs, and not whether they share them */
+    uint64_t named;    /* runs that name their GPUs */
+    uint64_t unstated; /* those of them that do not say whether they share them */
 } RunsSummary;
 
 RunsSummary runs_emit(Runs *runs);

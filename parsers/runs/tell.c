@@ -40,6 +40,7 @@ static const Request *request_for(Runs *runs, const Attempt *attempt) {
                       : asked && asked->sharing   ? asked->sharing
                                                   : runs->unstated;
     if (attempt && attempt->placed && attempt->placed->placement.gpus) {
+        runs->summary.named++;
         runs->summary.unstated += !attempt->sharing && !(asked && asked->sharing);
         request.gpus = request.gpus ? request.gpus : UNKNOWN_COUNT;
     }

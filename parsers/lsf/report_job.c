@@ -1,0 +1,255 @@
+#include "parsers/lsf/report.h"
+
+/* The text between `label`, which ends in "<", and the next ">". */
+static Slice bracketed(Slice text, const char *label) {
+    Slice value;
+    return slice_cut(text, label, NULL, &text) && slice_cut(text, ">", &value, NULL) ? value
+                                                                                     : SLICE("");
+}
+
+/* The text between two marks, or up to the end if the second is absent. */
+static Slice between(Slice text, const char *before, const char *after) {
+    if (!slice_cut(text, before, NULL, &text))
+        return SLICE("");
+    slice_cut(text, after, &text, NULL);
+    return text;
+}
+
+static bool has_status(const ReportJob *job, const char *status) {
+    return slice_is(names_slice(job->lsf->load->names, job->status), status);
+}
+
+void report_job_begin(ReportJob *job, Name id, Slice header, Ref ref) {
+    Names *names = job->lsf->load->names;
+    Slice after_name = header;
+    slice_cut(header, ",User<", NULL, &after_name);
+    *job = (ReportJob){.lsf = job->lsf,
+                       .id = id,
+                       .status = names_add(names, bracketed(after_name, ",Status<")),
+                       .ref = ref,
+                       .request = REQUEST_UNKNOWN,
+                       .submitted = NO_TIME,
+                       .table = job->table};
+    job->request.user = names_add(names, bracketed(header, ",User<"));
+    job->request.name = names_add(names, bracketed(header, "JobName<"));
+    job->request.job_class = names_add(names, bracketed(after_name, ",Queue<"));
+    job->lsf->hosts.shares.count = 0;
+    job->lsf->gpus.count = 0;
+}
+
+static Claim claim_at(const ReportJob *job, ClaimKind kind, Stamp at, Ref ref) {
+    Claim claim = claim_of(kind, job->id, ref);
+    claim.at = at;
+    claim.job_ref = job->ref;
+    claim.submitted = job->submitted;
+    return claim;
+}
+
+static void claim_run(ReportJob *job) {
+    Lsf *lsf = job->lsf;
+    Claim *run = &job->run;
+    /* The message spells hosts in full, so it is the better of the two. */
+    if (!job->has_message && !job->table_is_ambiguous && job->table.count) {
+        text_add(&lsf->gpus, text_slice(&job->table));
+        run->placement.ref = job->table_ref;
+    }
+    lsf_describe(lsf, job->request, &job->need, run);
+    runs_claim(lsf->runs, run);
+    runs_sample(lsf->runs, MEM_KB, job->collected, job->mem_kb, NAN, job->mem_ref);
+    runs_sample(lsf->runs, CPU_S, job->collected, job->cpu_s, NAN, job->cpu_ref);
+    runs_sample(lsf->runs, GPU_MEM_KB, NO_STAMP, job->gpu_mem_kb, NAN, job->gpu_ref);
+    runs_sample(lsf->runs, GPU_UTIL, NO_STAMP, job->gpu_util, NAN, job->gpu_ref);
+}
+
+static void begin_run(ReportJob *job, Stamp at, Slice text, Ref ref) {
+    if (job->has_run)
+        claim_run(job);
+    job->has_run = true;
+    job->has_message = job->table_is_ambiguous = false;
+    job->table.count = job->lsf->gpus.count = job->lsf->hosts.shares.count = 0;
+    job->need = job->asked;
+    job->collected = NO_STAMP;
+    job->mem_kb = job->cpu_s = job->gpu_mem_kb = job->gpu_util = NAN;
+    job->run = claim_at(job, CLAIM_RUNNING, NO_STAMP, ref);
+    job->run.start = at;
+    job->run.start_ref = ref;
+    lsf_read_resources(between(text, "RES_REQ<", ">;"), &job->need);
+    Slice host;
+    for (bool more = slice_cut(text, "<", NULL, &text); more && slice_cut(text, ">", &host, &text);
+         more = slice_take(&text, "<"))
+        lsf_add_host(job->lsf, host);
+}
+
+static bool is_running(const ReportJob *job) {
+    return job->has_run && job->run.kind == CLAIM_RUNNING;
+}
+
+static void end_run(ReportJob *job, ClaimKind kind, Stamp at, Slice text, Ref ref) {
+    bool done = slice_starts(text, "Done") || slice_starts(text, "Completed<done>");
+    Name status = kind == CLAIM_ENDED
+                      ? names_add_string(job->lsf->load->names, done ? "done" : "exit")
+                      : NO_NAME;
+    if (is_running(job)) {
+        job->run.kind = (uint8_t)kind;
+        job->run.at = at;
+        job->run.ref = ref;
+        job->run.status = status;
+        job->collected = NO_STAMP;
+    } else {
+        Claim claim = claim_at(job, kind == CLAIM_ENDED ? CLAIM_GONE : kind, at, ref);
+        claim.status = status;
+        runs_claim(job->lsf->runs, &claim);
+    }
+    job->run.preempted = job->run.preempted || slice_contains(text, "TERM_PREEMPT");
+}
+
+static void read_submission(ReportJob *job, Stamp at, Slice text) {
+    Slice queue = bracketed(text, "toQueue<"), gpu = bracketed(text, "RequestedGPU<");
+    job->submitted = at.time;
+    if (queue.length)
+        job->request.job_class = names_add(job->lsf->load->names, queue);
+    lsf_read_resources(between(text, "RequestedResources<", ">,"), &job->asked);
+    if (slice_contains(text, "RequestedGPU"))
+        lsf_read_gpu_request(gpu, false, &job->asked);
+}
+
+static void read_message(ReportJob *job, Slice message, Ref ref) {
+    if (job->has_run && lsf_read_gpu_message(job->lsf, message, &job->need)) {
+        job->has_message = job->lsf->gpus.count;
+        job->run.placement.ref = ref;
+    }
+}
+
+static double add_figure(double sum, double figure) {
+    return isnan(sum) ? figure : isnan(figure) ? sum : sum + figure;
+}
+
+/* DCGM's figures come one GPU at a time. */
+static void read_figures(ReportJob *job, Slice text, Ref ref) {
+    double cpu_s = field_number(between(text, "CPUtimeusedis", "second"));
+    double mem_kb = field_size_kb(between(text, "MEM:", ";"), NAN);
+    if (!isnan(cpu_s)) {
+        job->cpu_s = cpu_s;
+        job->cpu_ref = ref;
+    }
+    /* MAX MEM is the closing figure, and no reading of a job that is still going. */
+    if (!isnan(mem_kb) && !(slice_starts(text, "MAXMEM") && is_running(job))) {
+        job->mem_kb = mem_kb;
+        job->mem_ref = ref;
+    }
+    for (Slice gpu; slice_cut(text, "GPUID:", NULL, &text); job->gpu_ref = ref) {
+        if (!slice_cut(text, "GPUID:", &gpu, NULL))
+            gpu = text;
+        job->gpu_mem_kb = add_figure(
+            job->gpu_mem_kb, field_number(between(gpu, "MaxGPUMemoryUsed:", "bytes")) / 1024);
+        job->gpu_util = add_figure(job->gpu_util,
+                                   field_number(between(gpu, "SMUtilization(%):Avg", ",")) / 100);
+    }
+}
+
+static void claim_change(ReportJob *job, ClaimKind kind, Stamp at, Ref ref) {
+    Claim claim = claim_at(job, kind, at, ref);
+    if (is_running(job))
+        runs_claim(job->lsf->runs, &claim);
+}
+
+static bool is_start(Slice text) {
+    if (slice_starts(text, "[")) /* an array's member: [3] dispatched to <host> */
+        slice_cut(text, "]", NULL, &text);
+    return slice_starts(text, "Dispatched") || slice_starts(text, "dispatched") ||
+           slice_starts(text, "Started") || slice_starts(text, "started");
+}
+
+void report_job_event(ReportJob *job, Stamp at, Slice text, Ref ref) {
+    if (slice_starts(text, "Submitted"))
+        read_submission(job, at, text);
+    else if (is_start(text))
+        begin_run(job, at, text, ref);
+    else if (slice_starts(text, "Done") || slice_starts(text, "Exited") ||
+             slice_starts(text, "Completed"))
+        end_run(job, CLAIM_ENDED, at, text, ref);
+    else if (slice_starts(text, "Pending") || slice_starts(text, "Requeued"))
+        end_run(job, CLAIM_REQUEUED, at, text, ref);
+    else if (slice_starts(text, "Suspended"))
+        claim_change(job, CLAIM_SUSPENDED, at, ref);
+    else if (slice_starts(text, "Running") || slice_starts(text, "Resumed"))
+        claim_change(job, CLAIM_RESUMED, at, ref);
+    else if (slice_starts(text, "Unknown"))
+        job->run.caveat = &LSF_HOST_UNREACHABLE;
+    else if (slice_starts(text, "ExternalMessage"))
+        read_message(job, between(text, "\"", "\""), ref);
+    if (slice_starts(text, "Resourceusagecollected") && is_running(job))
+        report_job_seen(job, job->collected = at);
+    if (job->has_run)
+        read_figures(job, text, ref);
+}
+
+void report_job_remark(ReportJob *job, Slice text, Ref ref) {
+    bool effective = slice_take(&text, "Effective:") || slice_take(&text, "Combined:");
+    GpuNeed *need = job->has_run ? &job->need : &job->asked;
+    if (effective && slice_starts(text, "num="))
+        lsf_read_gpu_request(text, true, need);
+    else if (effective)
+        lsf_read_resources(text, need);
+    else if (job->has_run && (slice_starts(text, "MAXMEM") || slice_starts(text, "GPUID:")))
+        read_figures(job, text, ref);
+}
+
+void report_job_gpu_row(ReportJob *job, Slice line, bool has_mig_columns, Ref ref) {
+    Lsf *lsf = job->lsf;
+    Slice host, task, id, instance = SLICE("-");
+    /* Only a host's first row names it. */
+    if (!slice_starts(line, "   ") && slice_take_word(&line, &host))
+        job->table_host = names_add(lsf->load->names, lsf_full_host(lsf, host));
+    if (!slice_take_word(&line, &task) || !slice_take_word(&line, &id) ||
+        (has_mig_columns && !slice_take_word(&line, &instance)) ||
+        field_count(id) == UNKNOWN_COUNT) {
+        load_malformed(lsf->load, ref, "expected a GPU_ALLOCATION row: [HOST] TASK GPU_ID ...");
+        job->table_is_ambiguous = true;
+        return;
+    }
+    job->table_ref = job->table.count ? job->table_ref : ref;
+    job->need.wanted = true;
+    if (!slice_is(instance, "-"))
+        job->need.sharing = SHARING_ALLOWED;
+    if (!gpu_list_add(&job->table, names_slice(lsf->load->names, job->table_host), id))
+        job->table_is_ambiguous = true;
+}
+
+void report_job_seen(ReportJob *job, Stamp at) {
+    if (is_running(job))
+        job->run.seen = MAX(job->run.seen, at.time);
+}
+
+/* The header's status says what became of a run that has no closing line. */
+static void settle_last_run(ReportJob *job) {
+    Claim *run = &job->run;
+    run->polled = true;
+    if (has_status(job, "SSUSP") || has_status(job, "USUSP"))
+        run->kind = CLAIM_SUSPENDED;
+    else if (has_status(job, "DONE") || has_status(job, "EXIT"))
+        run->kind = CLAIM_GONE;
+    else if (has_status(job, "UNKWN") || has_status(job, "ZOMBI"))
+        run->caveat = &LSF_HOST_UNREACHABLE;
+}
+
+void report_job_end(ReportJob *job) {
+    if (!job->id)
+        return;
+    if (is_running(job))
+        settle_last_run(job);
+    if (job->has_run) {
+        claim_run(job);
+    } else if (job->submitted == NO_TIME) {
+        load_malformed(job->lsf->load, job->ref,
+                       "this job has no 'Submitted' line; is it cut short?");
+    } else {
+        Claim claim = claim_at(job, has_status(job, "PEND") ? CLAIM_WAITING : CLAIM_KNOWN, NO_STAMP,
+                               job->ref);
+        claim.polled = claim.kind == CLAIM_WAITING;
+        lsf_describe(job->lsf, job->request, &job->asked, &claim);
+        runs_claim(job->lsf->runs, &claim);
+    }
+    job->id = NO_NAME;
+    job->has_run = false;
+}
