@@ -75,6 +75,7 @@ bool session_load(Session *session, char *const *paths, size_t count, Error *err
         if (!inputs_add(&session->inputs, paths[i], error))
             return false;
     }
+    inputs_sort(&session->inputs, 0);
     text_string(&session->retyped);
     bool ok = history_load(&session->history, &session->inputs, &session->load, error);
     print_warnings(&session->history);

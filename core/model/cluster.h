@@ -79,6 +79,8 @@ typedef struct Lease {
     Time since, expires; /* `since` is kept by renewals */
     Ref ref;             /* the latest write */
     Time job_stopped_at; /* when its job left the GPU, or NO_TIME */
+    int32_t job_stopped_late;
+    bool job_stop_in_doubt;
     Ref job_stopped_ref;
     uint32_t stopped_run;
 } Lease;

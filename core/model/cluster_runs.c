@@ -137,6 +137,8 @@ static void end_hold(Cluster *cluster, Hold *hold, const Event *event) {
     if (lease->present && lease->job == hold->run->job->id && event->kind != EVENT_GAP &&
         !cluster_hold(cluster, gpu, lease->job)) {
         lease->job_stopped_at = event->time;
+        lease->job_stopped_late = event->late;
+        lease->job_stop_in_doubt = event->flags & EVENT_DOUBT;
         lease->job_stopped_ref = event->ref;
         lease->stopped_run = hold->run->number;
     }

@@ -1,6 +1,5 @@
-#include "parsers/input/clocks.h"
-
-#include "core/base/zone.h"
+/* Turns stamps into times, and gathers the hints at their zone and year. */
+#include "parsers/input/clocks_internal.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -9,31 +8,6 @@
 /* Every zone in use is a whole number of these from UTC. */
 #define QUARTER_HOUR (15 * MINUTE)
 #define HINT_TOLERANCE (2 * MINUTE)
-
-typedef struct FileClock {
-    const Zone *zone; /* NULL: not given, so the revealed one */
-    int year;         /* given; or 0 */
-    Time near;        /* a time close to its stamps, to find their year; or NO_TIME */
-    Time modified;
-    bool used_zone;
-    int used_year;
-    Time first_yearless;
-    Civil first_yearless_stamp;
-} FileClock;
-
-typedef struct Hint {
-    Time utc;
-    Duration offset;
-    Ref ref;
-} Hint;
-
-struct Clocks {
-    VEC(FileClock) files;
-    VEC(Zone *) zones;
-    Zone revealed;
-    VEC(Hint) hints;
-    Time latest_dated; /* among stamps that have a year */
-};
 
 static const Zone *need_zone(Clocks *clocks, const char *name, Error *error) {
     VEC_EACH (zone, &clocks->zones)
@@ -67,21 +41,40 @@ static const char *zone_name_for(const Input *input, const LoadOptions *options)
     return input->zone ? input->zone : matched ? matched : general;
 }
 
-Clocks *clocks_create(const Inputs *inputs, const LoadOptions *options, Error *error) {
+void file_clock_reset(FileClock *file) {
+    file->seen = (Seen){.last_yearless = NO_TIME, .last_log_stamp = NO_TIME};
+}
+
+static void link_rotations(Clocks *clocks, const FileRecords *files) {
+    VEC_EACH (record, files) {
+        FileClock *file = &clocks->files.items[record->source - 1];
+        vec_push(&clocks->order, file);
+        if (record == files->items || record->name.number_inside ||
+            !rotations_related(&record[-1].name, &record->name))
+            continue;
+        file->previous = &clocks->files.items[record[-1].source - 1];
+        file->previous->next = file;
+    }
+}
+
+Clocks *clocks_create(const Inputs *inputs, const FileRecords *files, const LoadOptions *options,
+                      Error *error) {
     Clocks *clocks = xcalloc(1, sizeof *clocks);
-    clocks->latest_dated = NO_TIME;
+    clocks->latest_dated = clocks->latest_in_table = NO_TIME;
     bool ok = true;
     VEC_EACH (rule, &options->zones)
         ok = ok && need_zone(clocks, strrchr(*rule, '=') ? strrchr(*rule, '=') + 1 : *rule, error);
     VEC_EACH (input, &inputs->files) {
         const char *name = zone_name_for(input, options);
-        const Zone *zone = ok && name ? need_zone(clocks, name, error) : NULL;
-        ok = ok && (zone || !name);
-        vec_push(&clocks->files, (FileClock){.zone = zone,
-                                             .year = input->year ? input->year : options->year,
-                                             .near = NO_TIME,
-                                             .modified = input->modified});
+        FileClock *file = vec_add(&clocks->files);
+        file->zone = ok && name ? need_zone(clocks, name, error) : NULL;
+        ok = ok && (file->zone || !name);
+        file->year = file->given_year = input->year ? input->year : options->year;
+        file->modified = input->modified;
+        file->path = input->path;
+        file_clock_reset(file);
     }
+    link_rotations(clocks, files);
     if (ok)
         return clocks;
     clocks_destroy(clocks);
@@ -93,184 +86,169 @@ void clocks_destroy(Clocks *clocks) {
         zone_free(*zone);
         free(*zone);
     }
-    zone_free(&clocks->revealed);
+    VEC_EACH (revealed, &clocks->revealed) {
+        zone_free(&(*revealed)->zone);
+        vec_free(&(*revealed)->last_hints);
+        free(*revealed);
+    }
+    vec_free(&clocks->revealed);
     vec_free(&clocks->zones);
     vec_free(&clocks->files);
+    vec_free(&clocks->order);
+    vec_free(&clocks->unsure);
     vec_free(&clocks->hints);
     free(clocks);
 }
 
-static const Zone *zone_of(const Clocks *clocks, const FileClock *file) {
-    return file->zone ? file->zone : &clocks->revealed;
+static const Zone *zone_of(const FileClock *file) {
+    static const Zone utc = {0};
+    return file->zone ? file->zone : file->revealed ? &file->revealed->zone : &utc;
 }
 
-/* The year that puts the stamp in the twelve months that end at `limit`. */
-static int year_before(Civil civil, Time limit) {
-    civil.year = civil_from_time(limit).year;
+int year_before(Civil civil, Time limit) {
+    civil.year = civil_from_time(MIN(limit, LATEST_TIME)).year;
     return MAX(civil_to_time(&civil) <= limit ? civil.year : civil.year - 1, 1);
 }
 
-static int first_year(const FileClock *file, const Civil *civil) {
-    if (file->year)
-        return file->year;
-    if (file->near != NO_TIME)
-        return year_before(*civil, file->near + 183 * DAY);
-    return year_before(*civil, (file->modified != NO_TIME ? file->modified : time(NULL) * SECOND) +
-                                   2 * DAY);
+Time file_clock_limit(const FileClock *file) {
+    return (file->modified != NO_TIME ? file->modified : time(NULL) * SECOND) + 2 * DAY;
 }
 
-static int year_for(FileClock *file, const Reading *reading, const Civil *civil) {
-    if (!file->used_year) {
-        file->used_year = first_year(file, civil);
-        file->first_yearless_stamp = *civil;
-        file->first_yearless_stamp.year = file->used_year;
-        file->first_yearless = civil_to_time(&file->first_yearless_stamp);
+/* A log may fall silent for months, but never goes back far; a table is in no order. */
+static void supply_year(FileClock *file, const Reading *reading, Civil *civil) {
+    Seen *seen = &file->seen;
+    if (!seen->year) {
+        seen->first = *civil;
+        seen->year = file->year ? file->year : year_before(*civil, file_clock_limit(file));
+        seen->first.year = seen->year;
     }
-    Time previous = reading->last_stamp != NO_TIME ? reading->last_stamp : file->first_yearless;
-    return year_before(*civil, previous + (reading->last_stamp != NO_TIME ? 330 : 183) * DAY);
+    civil->year = year_before(*civil, reading->last_stamp != NO_TIME
+                                          ? reading->last_stamp + 330 * DAY
+                                          : civil_to_time(&seen->first) + 183 * DAY);
+    seen->impossible_day = seen->impossible_day || !civil_is_valid(civil);
+    seen->last_yearless = MAX(seen->last_yearless, civil_to_time(civil));
 }
 
-static Stamp resolve(Reading *reading, const Civil *given, Time *other) {
-    Clocks *clocks = reading->load->clocks;
-    FileClock *file = &clocks->files.items[reading->ref.source - 1];
-    Civil civil = *given;
-    if (!civil.year)
-        civil.year = year_for(file, reading, &civil);
-    Stamp stamp = {civil_to_time(&civil), 0, civil.has_fraction ? 0 : 999};
-    *other = stamp.time;
-    if (!civil.has_offset) {
-        file->used_zone = true;
-        zone_resolve(zone_of(clocks, file), stamp.time, &stamp.time, other);
-    }
-    if (given->year && reading->last_stamp != NO_TIME)
-        clocks->latest_dated = MAX(clocks->latest_dated, reading->last_stamp);
-    else if (given->year && clocks->latest_dated == NO_TIME)
-        clocks->latest_dated = stamp.time;
-    return stamp;
-}
-
-Stamp reading_time(Reading *reading, const Civil *civil) {
-    Time other;
-    Stamp stamp = resolve(reading, civil, &other);
-    stamp.late += slack_of(other - stamp.time);
-    return stamp;
-}
-
-Stamp reading_log_time(Reading *reading, const Civil *civil) {
-    Time other;
-    Stamp stamp = resolve(reading, civil, &other);
-    /* In the repeated hour, a step back shows that the clocks have changed. Until one is seen, the
-     * line could be from either pass. */
-    if (other != stamp.time && reading->last_stamp != NO_TIME &&
-        stamp.time < reading->last_stamp - MINUTE)
-        stamp.time = other;
-    stamp.late += slack_of(other - stamp.time);
-    reading->last_stamp = stamp.time;
-    return stamp;
-}
-
-void reading_default_zone(Reading *reading, const char *name) {
-    Clocks *clocks = reading->load->clocks;
-    FileClock *file = &clocks->files.items[reading->ref.source - 1];
-    Error unused;
-    if (!file->zone)
-        file->zone = need_zone(clocks, name, &unused);
-}
-
-void load_clock_hint(Load *load, Ref ref, Time local, Time utc) {
-    Clocks *clocks = load->clocks;
-    FileClock *file = &clocks->files.items[ref.source - 1];
-    if (file->near == NO_TIME)
-        file->near = utc;
-    Civil wall = civil_from_time(local + zone_offset_at(zone_of(clocks, file), local));
-    if (file->used_year)
-        wall.year = year_before(wall, utc + 183 * DAY);
-    Duration difference = civil_to_time(&wall) - utc;
-    Duration offset = llround((double)difference / QUARTER_HOUR) * QUARTER_HOUR;
-    if (!file->used_zone || llabs(difference - offset) > HINT_TOLERANCE ||
-        llabs(offset) > 14 * HOUR)
-        return;
-    const Hint *last = clocks->hints.count ? &clocks->hints.items[clocks->hints.count - 1] : NULL;
-    if (!last || last->offset != offset || last->ref.source != ref.source ||
-        llabs(last->utc - utc) > MINUTE)
-        vec_push(&clocks->hints, (Hint){utc, offset, ref});
-}
-
-static int compare_hints(const void *left, const void *right) {
-    const Hint *a = left, *b = right;
-    return a->utc != b->utc ? COMPARE(a->utc, b->utc) : COMPARE(a->offset, b->offset);
-}
-
-static bool learn_zone(Clocks *clocks) {
-    Zone *zone = &clocks->revealed;
-    bool differs = false;
-    vec_sort(&clocks->hints, compare_hints);
-    VEC_EACH (hint, &clocks->hints) {
-        if (clocks->files.items[hint->ref.source - 1].zone)
-            continue;
-        if (!zone->spans.count || zone->spans.items[zone->spans.count - 1].offset != hint->offset)
-            vec_push(&zone->spans, (ZoneSpan){hint->utc - hint->utc % HOUR, hint->offset});
-        differs = differs || hint->offset;
-    }
-    Duration first = zone_offset_at(zone, NO_TIME);
-    if (differs)
-        snprintf(zone->name, sizeof zone->name, "%c%02d:%02d%s", first < 0 ? '-' : '+',
-                 (int)(llabs(first) / HOUR), (int)(llabs(first) / MINUTE % 60),
-                 zone->spans.count > 1 ? " and others" : "");
-    else if (zone->spans.count)
-        snprintf(zone->name, sizeof zone->name, "UTC");
-    return differs;
-}
-
-bool clocks_learn(Clocks *clocks) {
-    bool again = learn_zone(clocks);
-    VEC_EACH (file, &clocks->files) {
-        file->near = file->near != NO_TIME ? file->near : clocks->latest_dated;
-        again = again || (file->used_year &&
-                          first_year(file, &file->first_yearless_stamp) != file->used_year);
-    }
-    if (!again)
-        return false;
-    VEC_EACH (file, &clocks->files)
-        file->used_year = 0;
-    clocks->hints.count = 0;
-    return true;
-}
-
-static void warn_of_contradiction(const Clocks *clocks, History *history) {
-    VEC_EACH (hint, &clocks->hints) {
-        const Zone *zone = clocks->files.items[hint->ref.source - 1].zone;
-        if (zone && zone_offset_at(zone, hint->utc) != hint->offset) {
-            history_warn(history,
-                         "%s:%u: --tz %s contradicts the files, which show local time as UTC%+g h",
-                         history->sources.items[hint->ref.source - 1].path, hint->ref.line,
-                         zone->name, (double)hint->offset / HOUR);
-            return;
+/* Between the last hint at one offset and the first at the next, either may hold. */
+static void allow_either_offset(const Revealed *revealed, Time wall, Time *earliest, Time *latest) {
+    const ZoneSpan *spans = revealed->zone.spans.items;
+    for (size_t i = 1; i < revealed->zone.spans.count; i++) {
+        Time by_old = wall - spans[i - 1].offset, by_new = wall - spans[i].offset;
+        if (by_old > revealed->last_hints.items[i - 1] + HINT_TOLERANCE &&
+            by_new < spans[i].from - HINT_TOLERANCE) {
+            *earliest = MIN(by_old, by_new);
+            *latest = MAX(by_old, by_new);
         }
     }
 }
 
-void clocks_report(const Clocks *clocks, History *history) {
-    const Source *zoneless = NULL, *yearless = NULL;
-    for (size_t i = 0; i < clocks->files.count; i++) {
-        const FileClock *file = &clocks->files.items[i];
-        Source *source = &history->sources.items[i];
-        const char *name = zone_of(clocks, file)->name;
-        source->zone = file->used_zone ? history_printf(history, "%s", *name ? name : "UTC") : NULL;
-        source->year = file->used_year;
-        if (file->used_zone && !*name && !zoneless)
-            zoneless = source;
-        if (file->used_year && !file->year && file->near == NO_TIME && !yearless)
-            yearless = source;
+static FileClock *clock_of(const Reading *reading) {
+    return &reading->load->clocks->files.items[reading->ref.source - 1];
+}
+
+/* The earliest reading of the stamp; `other` is the latest. */
+static Stamp resolve(Reading *reading, const Civil *given, Time *other) {
+    FileClock *file = clock_of(reading);
+    Civil civil = *given;
+    if (!civil.year)
+        supply_year(file, reading, &civil);
+    Time wall = civil_to_time(&civil);
+    Stamp stamp = {wall, 0, civil.has_fraction ? 0 : 999};
+    *other = wall;
+    if (civil.has_offset)
+        return stamp;
+    file->seen.used_zone = true;
+    zone_resolve(zone_of(file), wall, &stamp.time, other);
+    if (file->revealed)
+        allow_either_offset(file->revealed, wall, &stamp.time, other);
+    return stamp;
+}
+
+Stamp reading_time(Reading *reading, const Civil *civil) {
+    Clocks *clocks = reading->load->clocks;
+    Time other;
+    Stamp stamp = resolve(reading, civil, &other);
+    stamp.late += slack_of(other - stamp.time);
+    /* Only the first: later ones may be deadlines, far in the future. */
+    if (civil->year && clocks->latest_in_table == NO_TIME)
+        clocks->latest_in_table = stamp.time;
+    return stamp;
+}
+
+/* In the repeated hour, a step back shows that the clocks have changed, even if it comes between
+ * two rotations. Until one is seen, the line could be from either pass. */
+static bool is_second_pass(const Reading *reading, Time first, Time second) {
+    const FileClock *previous = clock_of(reading)->previous;
+    if (reading->last_stamp != NO_TIME)
+        return first < reading->last_stamp - MINUTE;
+    Time before = previous ? previous->seen.last_log_stamp : NO_TIME;
+    return before != NO_TIME && first < before - MINUTE && before <= second;
+}
+
+Stamp reading_log_time(Reading *reading, const Civil *civil) {
+    Clocks *clocks = reading->load->clocks;
+    Time other;
+    Stamp stamp = resolve(reading, civil, &other);
+    if (other != stamp.time && is_second_pass(reading, stamp.time, other)) {
+        stamp.time = other;
+        while (clocks->unsure.count &&
+               clocks->unsure.items[clocks->unsure.count - 1].latest > other - HOUR)
+            clocks->unsure.count--;
+    } else if (other != stamp.time) {
+        vec_push(&clocks->unsure, (Unsure){reading->ref.line, stamp.time, other});
     }
-    if (zoneless)
-        history_warn(history,
-                     "%s: its times have no zone, so UTC is assumed; give --tz if that is wrong",
-                     zoneless->path);
-    if (yearless)
-        history_warn(history,
-                     "%s: its times have no year, so %d is assumed from the file's date; give "
-                     "--year if that is wrong",
-                     yearless->path, yearless->year);
-    warn_of_contradiction(clocks, history);
+    stamp.late += slack_of(other - stamp.time);
+    if (reading->first_stamp == NO_TIME)
+        reading->first_stamp = stamp.time;
+    reading->last_stamp = clock_of(reading)->seen.last_log_stamp = stamp.time;
+    if (civil->year)
+        clocks->latest_dated = MAX(clocks->latest_dated, stamp.time);
+    return stamp;
+}
+
+void clocks_end_file(Clocks *clocks, Event *events, size_t count) {
+    size_t at = 0;
+    VEC_EACH (unsure, &clocks->unsure)
+        for (; at < count && events[at].ref.line <= unsure->line; at++)
+            if (events[at].ref.line == unsure->line)
+                events[at].late = MAX(events[at].late, slack_of(unsure->latest - unsure->earliest));
+    clocks->unsure.count = 0;
+}
+
+void reading_default_zone(Reading *reading, const char *name) {
+    FileClock *file = clock_of(reading);
+    Error unused;
+    if (!file->zone)
+        file->zone = need_zone(reading->load->clocks, name, &unused);
+}
+
+static void vote_for_year(Seen *seen, int year) {
+    if (seen->votes == 0)
+        seen->voted_year = year;
+    seen->votes += year == seen->voted_year ? 1 : -1;
+}
+
+void load_clock_hint(Load *load, Ref ref, Time local, Time utc) {
+    Clocks *clocks = load->clocks;
+    if (!ref.source || MIN(local, utc) < 0 || MAX(local, utc) > LATEST_TIME)
+        return;
+    FileClock *file = &clocks->files.items[ref.source - 1];
+    Seen *seen = &file->seen;
+    Civil wall = civil_from_time(local + zone_offset_at(zone_of(file), local));
+    int assumed_year = wall.year;
+    if (seen->year)
+        wall.year = year_before(wall, utc + 183 * DAY);
+    Duration difference = civil_to_time(&wall) - utc;
+    Duration offset = llround((double)difference / QUARTER_HOUR) * QUARTER_HOUR;
+    if (llabs(difference - offset) > HINT_TOLERANCE || llabs(offset) > 14 * HOUR) {
+        seen->misfit_hints++;
+        return;
+    }
+    if (seen->year)
+        vote_for_year(seen, seen->year + wall.year - assumed_year);
+    clocks->latest_dated = MAX(clocks->latest_dated, utc);
+    const Hint *last = clocks->hints.count ? &clocks->hints.items[clocks->hints.count - 1] : NULL;
+    if (seen->used_zone && (!last || last->offset != offset || last->ref.source != ref.source ||
+                            llabs(last->utc - utc) > MINUTE))
+        vec_push(&clocks->hints, (Hint){utc, offset, ref});
 }

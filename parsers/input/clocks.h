@@ -2,11 +2,15 @@
  * else what the files reveal, else UTC with a warning. */
 #pragma once
 
-#include "parsers/input/format.h"
+#include "parsers/input/stitch.h"
 
 typedef struct Clocks Clocks;
 
-Clocks *clocks_create(const Inputs *inputs, const LoadOptions *options, Error *error);
+Clocks *clocks_create(const Inputs *inputs, const FileRecords *files, const LoadOptions *options,
+                      Error *error);
+/* After each file: gives slack to those of its in-order events whose stamps have two readings, and
+ * that nothing later in the file has settled. */
+void clocks_end_file(Clocks *clocks, Event *events, size_t count);
 /* After a pass over the files: whether it revealed a zone or year other than the one it assumed. */
 bool clocks_learn(Clocks *clocks);
 /* Records on each source what was assumed, and warns of guesses and contradictions. */

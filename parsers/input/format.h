@@ -21,6 +21,7 @@ typedef struct Load {
     struct Clocks *clocks;
     bool failed; /* under --strict; `error` says why */
     Error *error;
+    struct Reading *reading; /* NULL once all files are read */
     struct Catalog *catalog; /* the format files in reach */
 } Load;
 
@@ -34,6 +35,9 @@ typedef struct Reading {
     Slice rest; /* of the current block; at first, the head that `detect` saw */
     Reader *reader;
     Time last_stamp; /* of reading_log_time; NO_TIME at first */
+    Time first_stamp;
+    Slice line;           /* that reading_line last gave */
+    uint32_t title_lines; /* see paste.h; those not yet passed over */
 } Reading;
 
 typedef struct Format {
@@ -62,7 +66,8 @@ bool reading_line(Reading *reading, Slice *line);
  */
 bool reading_block(Reading *reading, Slice *block, uint32_t *first_line);
 
-/* Counts the current line as malformed, and shows the first few. */
+/* Counts the current line as malformed, and shows the first few. A shell prompt, or a title above
+ * the data, is not counted. */
 PRINTF_LIKE(2) void reading_malformed(Reading *reading, const char *format, ...);
 PRINTF_LIKE(3) void load_malformed(Load *load, Ref ref, const char *format, ...);
 /* The file is of this format but cannot be used: say why, and on a second line what to collect. */

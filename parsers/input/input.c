@@ -1,6 +1,8 @@
 #include "parsers/input/input.h"
 
 #include "core/base/text.h"
+#include "parsers/input/archive.h"
+#include "parsers/input/stream.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,7 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FOLDER_DEPTH = 40 };
+enum { MAX_FOLDER_DEPTH = 100 };
+
+/* In `seen`, in place of an index + 1: a folder, a pipe or an archive. */
+#define NOT_LISTED UINT32_MAX
 
 typedef struct FileStream {
     Stream stream;
@@ -44,28 +49,13 @@ static Stream *open_file(const Input *input, Error *error) {
     return &file->stream;
 }
 
-typedef struct TextStream {
-    Stream stream;
-    Slice rest;
-} TextStream;
-
-static ssize_t read_text(Stream *stream, char *buffer, size_t size, Error *error) {
-    Slice *rest = &((TextStream *)stream)->rest;
-    size = MIN(size, rest->length);
-    if (size)
-        memcpy(buffer, rest->data, size);
-    *rest = slice_from(*rest, size);
-    return (ssize_t)size;
-}
-
-static void close_text(Stream *stream) {
-    free(stream);
-}
-
 static Stream *open_text(const Input *input, Error *error) {
-    TextStream *text = xmalloc(sizeof *text);
-    *text = (TextStream){{read_text, close_text}, *(const Slice *)input->context};
-    return &text->stream;
+    return stream_of_text(*(const Slice *)input->context);
+}
+
+/* A socket, a device or a link to nothing: inside a folder it is listed, and never opened. */
+static Stream *open_nothing(const Input *input, Error *error) {
+    return stream_of_text(SLICE(""));
 }
 
 static Input *add(Inputs *inputs, const char *path, bool named, Time modified) {
@@ -83,22 +73,91 @@ void inputs_add_text(Inputs *inputs, const char *path, Slice text) {
     input->context = arena_copy(&inputs->arena, &text, sizeof text);
 }
 
+bool inputs_add_bytes(Inputs *inputs, const char *path, Slice bytes, Error *error) {
+    inputs_add_text(inputs, path, bytes);
+    return inputs_expand_last(inputs, bytes.length, error);
+}
+
+static int open_scratch(void) {
+    const char *folder = getenv("TMPDIR");
+    Text path = {0};
+    text_printf(&path, "%s/leasetrace-XXXXXX", folder && *folder ? folder : "/tmp");
+    text_string(&path);
+    int descriptor = mkostemp(path.items, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(path.items);
+    vec_free(&path);
+    return descriptor;
+}
+
+/* The number of bytes, or -1. */
+static off_t copy_all(int from, int to) {
+    char block[1 << 16];
+    off_t total = 0;
+    for (ssize_t got; (got = read(from, block, sizeof block)) != 0; total += got) {
+        if (got < 0)
+            return -1;
+        for (ssize_t done = 0, wrote; done < got; done += wrote)
+            if ((wrote = write(to, block + done, (size_t)(got - done))) < 0)
+                return -1;
+    }
+    return total;
+}
+
 /* A pipe can be read only once, and evidence is fetched in a second pass, so it is copied. */
 static bool add_pipe(Inputs *inputs, const char *path, Error *error) {
-    FILE *pipe = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe"),
-         *copy = pipe ? tmpfile() : NULL;
-    char block[1 << 16];
-    for (size_t got; copy && (got = fread(block, 1, sizeof block, pipe)) > 0;)
-        fwrite(block, 1, got, copy);
-    bool ok = copy && !ferror(pipe) && fflush(copy) == 0 && !ferror(copy);
-    if (ok)
-        add(inputs, path, true, NO_TIME)->descriptor = dup(fileno(copy));
-    else
+    int copy = open_scratch();
+    if (copy < 0)
+        return FAIL(error, "%s: no room for a copy: %s\n  set TMPDIR to a folder that has room",
+                    path, strerror(errno));
+    vec_push(&inputs->pipe_copies, copy);
+    int pipe = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    off_t size = pipe < 0 ? -1 : copy_all(pipe, copy);
+    if (size < 0)
         error_set(error, "%s: %s", path, strerror(errno));
-    if (copy)
-        fclose(copy);
-    if (pipe && pipe != stdin)
-        fclose(pipe);
+    if (pipe >= 0)
+        close(pipe);
+    if (size < 0)
+        return false;
+    add(inputs, path, true, NO_TIME)->descriptor = copy;
+    return inputs_expand_last(inputs, (uint64_t)size, error);
+}
+
+static uint64_t identity_of(const struct stat *status) {
+    return status->st_ino + status->st_dev * 0x9e3779b97f4a7c15U;
+}
+
+static bool is_link(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+/* Of two names for one file, the one that is kept does not depend on which came first. */
+static void add_name(Inputs *inputs, Input *input, const char *path, bool named) {
+    int order = is_link(path) - is_link(input->path);
+    input->named = input->named || named;
+    if ((order ? order : strcmp(path, input->path)) < 0)
+        input->path = arena_string(&inputs->arena, path, strlen(path));
+}
+
+static bool add_file(Inputs *inputs, const char *path, const struct stat *status, bool named,
+                     Error *error) {
+    uint32_t *slot = map_slot(&inputs->seen, identity_of(status));
+    if (*slot) {
+        /* A caller may have reordered the files since. */
+        Input *known = *slot <= inputs->files.count ? &inputs->files.items[*slot - 1] : NULL;
+        struct stat other;
+        if (known && stat(known->path, &other) == 0 && identity_of(&other) == identity_of(status))
+            add_name(inputs, known, path, named);
+        return true;
+    }
+    size_t index = inputs->files.count;
+    Time modified = NO_TIME;
+    time_from_epoch(status->st_mtime, &modified);
+    add(inputs, path, named, modified);
+    bool ok = inputs_expand_last(inputs, (uint64_t)status->st_size, error);
+    bool is_itself = ok && inputs->files.items[index].open == open_file;
+    *slot = is_itself ? (uint32_t)index + 1 : NOT_LISTED;
     return ok;
 }
 
@@ -106,58 +165,97 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool add_folder(Inputs *inputs, const char *folder, int depth, Error *error) {
+static int is_child(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static bool add_below(Inputs *inputs, const char *path, int depth, Error *error);
+
+static bool add_folder(Inputs *inputs, const char *folder, const struct stat *status, int depth,
+                       Error *error) {
+    uint32_t *slot = map_slot(&inputs->seen, identity_of(status));
+    if (*slot)
+        return true;
+    *slot = NOT_LISTED;
+    if (depth > MAX_FOLDER_DEPTH)
+        return FAIL(error, "%s: folders are nested more than %d deep", folder, MAX_FOLDER_DEPTH);
     struct dirent **entries;
-    int count =
-        depth < MAX_FOLDER_DEPTH ? scandir(folder, &entries, NULL, by_name) : (errno = ELOOP, -1);
+    int count = scandir(folder, &entries, is_child, by_name);
     if (count < 0)
         return FAIL(error, "%s: %s", folder, strerror(errno));
     bool ok = true;
+    Text path = {0};
     for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        Text path = {0};
-        text_printf(&path, "%s%s%s", folder, slice_ends(slice_of(folder), "/") ? "" : "/", name);
-        struct stat status = {0};
-        if (stat(text_string(&path), &status) != 0 || !S_ISDIR(status.st_mode))
-            add(inputs, path.items, false, status.st_mtime * SECOND);
-        else if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-            ok = add_folder(inputs, path.items, depth + 1, error);
-        vec_free(&path);
+        path.count = 0;
+        text_printf(&path, "%s%s%s", folder, slice_ends(slice_of(folder), "/") ? "" : "/",
+                    entries[i]->d_name);
+        ok = ok && add_below(inputs, text_string(&path), depth + 1, error);
         free(entries[i]);
     }
+    vec_free(&path);
     free(entries);
     return ok;
 }
 
+static bool add_below(Inputs *inputs, const char *path, int depth, Error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        add(inputs, path, false, NO_TIME)->open =
+            errno == ENOENT || errno == ELOOP ? open_nothing : open_file;
+    else if (S_ISDIR(status.st_mode))
+        return add_folder(inputs, path, &status, depth, error);
+    else if (S_ISREG(status.st_mode))
+        return add_file(inputs, path, &status, false, error);
+    else
+        add(inputs, path, false, NO_TIME)->open = open_nothing;
+    return true;
+}
+
 bool inputs_add(Inputs *inputs, const char *path, Error *error) {
     struct stat status;
-    if (strcmp(path, "-") == 0)
-        return add_pipe(inputs, path, error);
-    if (stat(path, &status) != 0)
+    bool standard = strcmp(path, "-") == 0;
+    if ((standard ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
         return FAIL(error, "%s: %s", path, strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return add_folder(inputs, path, 0, error);
-    if (!S_ISREG(status.st_mode))
-        return add_pipe(inputs, path, error);
-    add(inputs, path, true, status.st_mtime * SECOND);
-    return true;
+    if (S_ISDIR(status.st_mode) && !standard)
+        return add_folder(inputs, path, &status, 0, error);
+    if (S_ISREG(status.st_mode) && !standard)
+        return add_file(inputs, path, &status, true, error);
+    uint32_t *slot = map_slot(&inputs->seen, identity_of(&status));
+    if (*slot)
+        return true;
+    *slot = NOT_LISTED;
+    return add_pipe(inputs, path, error);
+}
+
+static int compare_paths(const void *left, const void *right) {
+    return strcmp(((const Input *)left)->path, ((const Input *)right)->path);
+}
+
+void inputs_sort(Inputs *inputs, size_t first) {
+    if (inputs->files.count > first)
+        qsort(inputs->files.items + first, inputs->files.count - first, sizeof(Input),
+              compare_paths);
 }
 
 bool inputs_include(const Inputs *inputs, const char *path) {
     struct stat target, status;
     if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
         return false;
+    if (map_get(&inputs->seen, identity_of(&target)))
+        return true;
     VEC_EACH (input, &inputs->files)
-        if (stat(input->path, &status) == 0 && status.st_dev == target.st_dev &&
-            status.st_ino == target.st_ino)
+        if (input->open != open_file && stat(input->path, &status) == 0 &&
+            identity_of(&status) == identity_of(&target))
             return true;
     return false;
 }
 
 void inputs_free(Inputs *inputs) {
-    VEC_EACH (input, &inputs->files)
-        if (input->descriptor)
-            close(input->descriptor);
+    VEC_EACH (descriptor, &inputs->pipe_copies)
+        close(*descriptor);
+    vec_free(&inputs->pipe_copies);
+    map_free(&inputs->seen);
     vec_free(&inputs->files);
     arena_free(&inputs->arena);
+    inputs->kept_bytes = 0;
 }

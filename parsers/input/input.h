@@ -3,6 +3,7 @@
 
 #include "core/base/arena.h"
 #include "core/base/error.h"
+#include "core/base/map.h"
 #include "core/base/slice.h"
 #include "core/base/timestamp.h"
 
@@ -33,15 +34,23 @@ struct Input {
 typedef struct Inputs {
     VEC(Input) files;
     Arena arena;
+    Map seen;             /* each file and folder on disk, so that none is read twice */
+    VEC(int) pipe_copies; /* descriptors */
+    uint64_t kept_bytes;  /* of the members of archives */
 } Inputs;
 
-/* Adds a file, everything below a folder in order of name, or "-". */
+/* Adds a file, the members of an archive, everything below a folder, or "-". A file that is there
+ * already, by any name, is not added again. */
 bool inputs_add(Inputs *inputs, const char *path, Error *error);
 /* Adds text that is in memory and outlives the inputs. */
 void inputs_add_text(Inputs *inputs, const char *path, Slice text);
+/* The same, but an archive gives its members. */
+bool inputs_add_bytes(Inputs *inputs, const char *path, Slice bytes, Error *error);
+/* Orders the files from `first` on by path, so that results do not depend on the order given. */
+void inputs_sort(Inputs *inputs, size_t first);
 /* Whether writing to `path` would overwrite one of the inputs. */
 bool inputs_include(const Inputs *inputs, const char *path);
 void inputs_free(Inputs *inputs);
 
-/* Unpacks `raw` if its first bytes say that it is compressed. Takes it over either way. */
+/* Unpacks `raw` as often as its first bytes say that it is compressed. Takes it over either way. */
 Stream *stream_unpacked(Stream *raw);

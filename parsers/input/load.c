@@ -1,27 +1,55 @@
 #include "parsers/input/clocks.h"
 #include "parsers/input/detect.h"
+#include "parsers/input/paste.h"
 
 #include <inttypes.h>
 
+static const char EMPTY[] = "the file is empty";
+
 typedef struct Pass {
     Load load;
+    FileRecords *files;
     void *states[MAX_FAMILIES];
     bool used[MAX_FAMILIES];
 } Pass;
 
-static void read_opened(Pass *pass, Reading *reading) {
+static void pass_over(Reading *reading, bool has_text) {
     Source *source = reading->source;
-    bool has_text = reader_block(reading->reader, &reading->rest);
+    const char *problem = reader_problem(reading->reader);
+    source->cut = problem && !has_text;
+    source->problem =
+        source->cut ? history_printf(reading->load->history, "%s", problem)
+        : has_text  ? "not a format that leasetrace knows\n  `leasetrace formats` lists them; "
+                      "--format chooses one, or a format file of your own"
+        : reader_facts(reading->reader).binary ? "a binary file, not a log"
+                                               : EMPTY;
+}
+
+/* Counts the lines that the parser left, and says what the reader met on the way. */
+static void read_to_end(Reading *reading) {
+    Source *source = reading->source;
+    uint32_t first_line;
+    for (Slice unread; reading_block(reading, &unread, &first_line);)
+        continue;
+    source->lines = reading->ref.line;
+    if (reader_facts(reading->reader).torn) {
+        source->malformed++;
+        history_warn(reading->load->history,
+                     "%s: a block of NUL bytes tears a line, as after a crash", source->path);
+    }
+    source->cut = reader_problem(reading->reader);
+    if (source->cut)
+        source->problem = history_printf(reading->load->history, "%s; it is good up to line %u",
+                                         reader_problem(reading->reader), reading->ref.line);
+}
+
+static void read_opened(Pass *pass, Reading *reading) {
+    bool any = reader_block(reading->reader, &reading->rest);
+    bool has_text = any && (slice_trim(reading->rest).length || reading->rest.length >= 1 << 16);
     Choice choice =
         has_text ? format_choose(&pass->load, reading->input, reading->rest) : (Choice){0};
     if (!choice.format) {
-        const char *problem = reader_problem(reading->reader);
-        source->problem = history_printf(
-            pass->load.history, "%s",
-            problem    ? problem
-            : has_text ? "not a format that leasetrace knows\n  `leasetrace formats` lists them; "
-                         "--format chooses one, or a format file of your own"
-                       : "the file is empty");
+        pass_over(reading, has_text);
         return;
     }
     const Family *family = FAMILIES[choice.family];
@@ -29,37 +57,51 @@ static void read_opened(Pass *pass, Reading *reading) {
         pass->states[choice.family] = family->create(&pass->load);
     pass->used[choice.family] = true;
     reading->format = choice.format;
-    source->format = choice.format->name;
-    if (!choice.format->read(pass->states[choice.family], reading))
-        return;
-    uint32_t first_line;
-    for (Slice unread; reading_block(reading, &unread, &first_line);)
-        continue;
-    source->lines = reading->ref.line;
-    source->cut = reader_problem(reading->reader);
-    if (source->cut)
-        source->problem = history_printf(pass->load.history, "%s; it is good up to line %u",
-                                         reader_problem(reading->reader), reading->ref.line);
+    reading->source->format = choice.format->name;
+    reading->title_lines = head_title_lines(reading->rest);
+    pass->load.reading = reading;
+    bool usable = choice.format->read(pass->states[choice.family], reading);
+    pass->load.reading = NULL;
+    if (usable)
+        read_to_end(reading);
 }
 
-static void read_input(Pass *pass, const Input *input, uint32_t number) {
+/* An empty rotation is no error, and what a cut file still holds is used. */
+static bool is_fatal(const Source *source, const Input *input, const LoadOptions *options) {
+    if (!source->problem || source->problem == EMPTY)
+        return false;
+    return source->cut ? options->strict || (input->named && !source->format) : input->named;
+}
+
+static void read_input(Pass *pass, const Input *input, FileRecord *file) {
     Load *load = &pass->load;
-    Source *source = &load->history->sources.items[number - 1];
+    History *history = load->history;
+    Source *source = &history->sources.items[file->source - 1];
     Error cause;
     Reading reading = {.load = load,
                        .input = input,
                        .source = source,
-                       .ref = {number, 0},
+                       .ref = {file->source, 0},
                        .reader = reader_open(input, &cause),
+                       .first_stamp = NO_TIME,
                        .last_stamp = NO_TIME};
+    *file =
+        (FileRecord){file->source, file->path, file->name, .first_event = history->events.count};
     if (reading.reader) {
         read_opened(pass, &reading);
+        const char *words = reader_facts(reading.reader).last_words;
+        file->last_words = *words ? history_printf(history, "%s", words) : NULL;
         reader_close(reading.reader);
     } else {
-        source->problem = history_printf(load->history, "%s", cause.message);
+        source->problem = history_printf(history, "%s", cause.message);
+        source->cut = true;
     }
-    bool fatal = source->cut ? load->options->strict : input->named;
-    if (source->problem && fatal && !load->failed) {
+    file->first = reading.first_stamp;
+    file->last = reading.last_stamp;
+    file->end_event = history->events.count;
+    size_t given = file->end_event - file->first_event;
+    clocks_end_file(load->clocks, given ? history->events.items + file->first_event : NULL, given);
+    if (is_fatal(source, input, load->options) && !load->failed) {
         load->failed = true;
         error_set(load->error, "%s%s: %s", source->path, source->format && !source->cut ? ":1" : "",
                   source->problem);
@@ -84,6 +126,8 @@ static void finish_families(Pass *pass) {
     finish_some(pass, false);
     finish_some(pass, true);
     events_sort_by_kind(&load->emitted);
+    if (!load->failed)
+        series_emit_gaps(pass->files, load);
     if (events->count == 0) {
         vec_free(events);
         *events = load->emitted;
@@ -96,19 +140,23 @@ static void finish_families(Pass *pass) {
 }
 
 static bool run_pass(History *history, const Inputs *inputs, const LoadOptions *options,
-                     Clocks *clocks, Error *error) {
+                     FileRecords *files, Clocks *clocks, Error *error) {
     Pass pass = {.load = {.history = history,
                           .names = history->names,
                           .arena = &history->arena,
                           .options = options,
                           .policy = options->policy ? options->policy : &POLICY_DEFAULT,
                           .clocks = clocks,
-                          .error = error}};
+                          .error = error},
+                 .files = files};
     pass.load.failed = !formats_open(&pass.load);
     VEC_EACH (input, &inputs->files)
         vec_push(&history->sources, (Source){.path = history_printf(history, "%s", input->path)});
-    for (size_t i = 0; i < inputs->files.count && !pass.load.failed; i++)
-        read_input(&pass, &inputs->files.items[i], (uint32_t)i + 1);
+    VEC_EACH (file, files)
+        if (!pass.load.failed)
+            read_input(&pass, &inputs->files.items[file->source - 1], file);
+    if (!pass.load.failed)
+        stitch_events(&pass.load, files);
     finish_families(&pass);
     formats_close(&pass.load);
     return !pass.load.failed;
@@ -118,7 +166,7 @@ static bool sum_up(History *history, Error *error) {
     const Source *refused = NULL;
     bool any = false;
     VEC_EACH (source, &history->sources) {
-        any = any || !source->problem || source->cut;
+        any = any || !source->problem || (source->cut && source->format);
         refused = source->format && source->problem && !source->cut ? source : refused;
         if (source->malformed)
             history_warn(history, "%s: %" PRIu64 " malformed line%s passed over", source->path,
@@ -128,6 +176,8 @@ static bool sum_up(History *history, Error *error) {
     }
     if (!any && refused)
         return FAIL(error, "%s:1: %s", refused->path, refused->problem);
+    if (!any && history->sources.count == 1)
+        return FAIL(error, "%s: %s", history->sources.items->path, history->sources.items->problem);
     return any || FAIL(error,
                        "none of the %zu files is in a format that leasetrace knows\n  `leasetrace "
                        "formats` lists them",
@@ -136,17 +186,18 @@ static bool sum_up(History *history, Error *error) {
 
 bool history_load(History *history, const Inputs *inputs, const LoadOptions *options,
                   Error *error) {
-    Clocks *clocks = clocks_create(inputs, options, error);
-    if (!clocks)
-        return false;
-    bool ok = run_pass(history, inputs, options, clocks, error);
+    FileRecords files = series_arrange(inputs);
+    Clocks *clocks = clocks_create(inputs, &files, options, error);
+    bool ok = clocks && run_pass(history, inputs, options, &files, clocks, error);
     if (ok && clocks_learn(clocks)) {
         history_free(history);
-        ok = run_pass(history, inputs, options, clocks, error);
+        ok = run_pass(history, inputs, options, &files, clocks, error);
     }
     if (ok)
         clocks_report(clocks, history);
-    clocks_destroy(clocks);
+    if (clocks)
+        clocks_destroy(clocks);
+    vec_free(&files);
     return ok && sum_up(history, error);
 }
 

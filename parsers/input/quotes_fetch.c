@@ -26,7 +26,6 @@ static void fetch_from(Reader *reader, Quote *quote, const Quote *end, Arena *ar
             next_line += skip_lines(&block, MAX(quote->ref.line, next_line) - next_line);
             if (!slice_take_field(&block, '\n', &line))
                 break;
-            line.length -= slice_ends(line, "\r");
             (quote++)->text = arena_string(arena, line.data, MIN(line.length, LONGEST_QUOTE));
             next_line++;
         }

@@ -1,4 +1,5 @@
-/* An input as clean text, in blocks of whole lines. */
+/* An input as clean text, in blocks of whole lines: unpacked, in UTF-8, and without what clean.h
+ * removes. Every reader of one input sees the same lines. */
 #pragma once
 
 #include "core/model/quotes.h"
@@ -13,6 +14,15 @@ Reader *reader_open(const Input *input, Error *error);
 bool reader_block(Reader *reader, Slice *block);
 /* Why reading stopped before the file's end, or NULL. */
 const char *reader_problem(const Reader *reader);
+
+/* What the blocks so far have shown. */
+typedef struct ReaderFacts {
+    bool binary;            /* it is not text, so it has no blocks */
+    const char *last_words; /* the end of a last line that has no newline; otherwise "" */
+    bool torn;              /* a block of NULs lies inside a line */
+} ReaderFacts;
+
+ReaderFacts reader_facts(const Reader *reader);
 void reader_close(Reader *reader);
 
 /* Fetches the wanted lines. Source n is input n - 1. */

@@ -1,10 +1,12 @@
 /* Lines and complaints, for the parsers. */
 #include "core/base/text.h"
 #include "parsers/input/format.h"
+#include "parsers/input/paste.h"
 
 enum { MALFORMED_SHOWN = 3 };
 
 static bool refill(Reading *reading) {
+    reading->line.length = 0;
     return !reading->load->failed &&
            (reading->rest.length || reader_block(reading->reader, &reading->rest));
 }
@@ -12,7 +14,7 @@ static bool refill(Reading *reading) {
 bool reading_line(Reading *reading, Slice *line) {
     if (!refill(reading) || !slice_take_field(&reading->rest, '\n', line))
         return false;
-    line->length -= line->length && line->data[line->length - 1] == '\r';
+    reading->line = *line;
     reading->ref.line++;
     return true;
 }
@@ -21,13 +23,31 @@ bool reading_block(Reading *reading, Slice *block, uint32_t *first_line) {
     if (!refill(reading))
         return false;
     *block = reading->rest;
+    reading->line.length = 0;
     *first_line = reading->ref.line + 1;
     reading->ref.line += (uint32_t)slice_count_byte(*block, '\n') + !slice_ends(*block, "\n");
     reading->rest.length = 0;
     return true;
 }
 
+static bool is_pasted(Load *load, Ref ref) {
+    Reading *reading = load->reading;
+    if (!reading || ref.source != reading->ref.source)
+        return false;
+    if (ref.line == reading->ref.line && line_is_prompt(reading->line))
+        return true;
+    /* Only the next title line: below one that the parser took, the data has begun. */
+    uint32_t titles = reading->title_lines;
+    if (!titles || ref.line != (uint32_t)__builtin_ctz(titles) + 1 || load->options->strict)
+        return false;
+    reading->title_lines &= titles - 1;
+    history_warn(load->history, "%s:%u: passed over as a title", reading->source->path, ref.line);
+    return true;
+}
+
 static void complain(Load *load, Ref ref, const char *format, va_list arguments) {
+    if (is_pasted(load, ref))
+        return;
     Source *source = &load->history->sources.items[ref.source - 1];
     if (++source->malformed > MALFORMED_SHOWN || load->failed)
         return;

@@ -97,6 +97,10 @@ static void check_leaked(Judge *judge, const Gpu *gpu, const Event *event) {
         !past_grace(judge, MAX(lease->job_stopped_at, lease->since), until))
         return;
     Draft *draft = finding_begin(judge, CHECK_LEAKED_LEASE, lease->job_stopped_at);
+    draft->finding.proven =
+        !lease->job_stop_in_doubt && !(event && event->flags & EVENT_DOUBT) &&
+        (lease->job_stopped_late != UNKNOWN_SLACK &&
+         past_grace(judge, lease->job_stopped_at + lease->job_stopped_late, until));
     draft->finding.end = until == lease->expires ? until : time_or_open(event);
     finding_party(draft, lease->job, lease->stopped_run);
     finding_at_gpu(judge, (uint32_t)(gpu - judge->cluster->gpus.items));

@@ -62,7 +62,7 @@ static const char *limit_by_damage(Judge *judge, const History *history) {
         judge->gaps ? "the logs have a gap; collect the files that cover it" : NULL;
     for (size_t i = 0; history && i < history->sources.count; i++)
         if (history->sources.items[i].cut)
-            missing = "a file is cut short; collect it again";
+            missing = "a file is cut short, unreadable or missing; collect it again";
     for (int check = 0; check < CHECK_COUNT; check++) {
         if (judge->cluster->totals.runs == 0)
             judge_limit(judge, check,
