@@ -106,13 +106,26 @@ static void add_what_is_new(Merger *merger, const Strip *strip) {
     map_free(&seen);
 }
 
+static Succession succession_of(const Piece *piece) {
+    return piece->begins_file ? piece->file->succession : SUCCESSION_UNKNOWN;
+}
+
 static void add_seam(Merger *merger, const Piece *piece) {
-    const FileRecord *file = piece->file;
-    Succession succession = piece->begins_file ? file->succession : SUCCESSION_UNKNOWN;
-    bool hole = succession == SUCCESSION_HOLE;
+    bool hole = succession_of(piece) == SUCCESSION_HOLE;
     if (merger->merged->count && (hole || piece->events->time >= merger->reach))
-        vec_push(merger->seams, (Seam){merger->merged->count,
-                                       hole ? file->previous->last : merger->reach, succession});
+        vec_push(merger->seams,
+                 (Seam){merger->merged->count, hole ? piece->file->previous->last : merger->reach,
+                        succession_of(piece), hole ? piece->file : NULL});
+}
+
+/* The piece's start was in a copy. If that copy began inside the hole, the hole is still there. */
+static void move_hole(Merger *merger, const Piece *piece) {
+    Seam *seam = merger->seams->count ? &merger->seams->items[merger->seams->count - 1] : NULL;
+    if (seam && succession_of(piece) == SUCCESSION_HOLE &&
+        seam->from >= piece->file->previous->last) {
+        seam->succession = SUCCESSION_HOLE;
+        seam->file = piece->file;
+    }
 }
 
 static void add_strip(Merger *merger, const Piece *piece, const Strip *strip) {
@@ -122,6 +135,8 @@ static void add_strip(Merger *merger, const Piece *piece, const Strip *strip) {
         take_prints(merger, strip);
     if (!first && find_offset(merger, strip, &offset)) {
         overlay(merger, strip, offset);
+        if (strip->open_start)
+            move_hole(merger, piece);
         return;
     }
     if (strip->open_start)

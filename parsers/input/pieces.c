@@ -82,12 +82,13 @@ static bool may_follow(uint32_t last, EventKind kind) {
     uint32_t before = KIND_BIT(last - 1);
     if (kind == EVENT_SUBMIT || kind == EVENT_ASSIGN)
         return before & WAITING;
+    if (kind == EVENT_RELEASE)
+        return !(before & RUNNING);
     return before & (kind == EVENT_END ? RUNNING | WAITING : RUNNING);
 }
 
 static bool is_in_a_life(const Event *event) {
-    return event->job && event->kind >= EVENT_SUBMIT && event->kind <= EVENT_LEASE &&
-           event->kind != EVENT_RELEASE;
+    return event->job && event->kind >= EVENT_SUBMIT && event->kind <= EVENT_LEASE;
 }
 
 /* Moves the jobs on, and counts the events that cannot follow what their job did last. */
@@ -96,7 +97,8 @@ static size_t follow(NameTable *last_kind, const Event *events, size_t count) {
     for (const Event *event = events; event < events + count; event++)
         if (is_in_a_life(event)) {
             odd += !may_follow(name_table_get(last_kind, event->job), event->kind);
-            name_table_set(last_kind, event->job, event->kind + 1U);
+            if (event->kind != EVENT_RELEASE)
+                name_table_set(last_kind, event->job, event->kind + 1U);
         }
     return odd;
 }
@@ -134,12 +136,13 @@ static void add_slack(Event *events, size_t count) {
         back->early = MAX(back->early, slack_of(back->time - earliest));
     }
     /* A choice of victim, and the health of a GPU, are judged by the state at the stamp alone. */
-    Time inventory_changed = NO_TIME;
+    Time health_changed = NO_TIME;
     for (Event *event = events; event < events + count; event++) {
-        if (event->kind >= EVENT_NODE && event->kind <= EVENT_HEALTH)
-            inventory_changed = MAX(inventory_changed, event->time);
-        if (event_is_preemption(event) ? event->early || event->late
-                                       : event->kind == EVENT_ASSIGN && event->time < inventory_changed)
+        if (event->kind == EVENT_HEALTH)
+            health_changed = MAX(health_changed, event->time);
+        if (event_is_preemption(event)
+                ? event->early || event->late
+                : event->kind == EVENT_ASSIGN && event->time < health_changed)
             event->flags |= EVENT_DOUBT;
     }
 }

@@ -1,9 +1,10 @@
 /* Finds holes between files from the story itself, whatever the files are called.
  *
- * A job that reappears after a seam in a state that it cannot have reached shows a hole. Three weaker
- * signs count only where the names do not say that one file follows the other: a job whose
- * submission is nowhere, a jump in job numbers that otherwise count up one by one, and a holder that is never heard of again though its GPU is reused or its
- * lease runs out. It cannot see a hole that leaves no such trace. */
+ * A job that reappears after a seam in a state that it cannot have reached shows a hole. Three
+ * weaker signs count only where the names do not say that one file follows the other: a job whose
+ * submission is nowhere, a jump in job numbers that otherwise count up one by one, and a holder
+ * that is never heard of again though its GPU is reused or its lease runs out. It cannot see a hole
+ * that leaves no such trace. */
 #include "parsers/input/stitch.h"
 
 typedef enum Phase { UNSEEN, WAITING, LEASED_EARLY, RUNNING, OVER } Phase;

@@ -47,7 +47,8 @@ static Succession by_name(const FileRecord *older, const FileRecord *newer, int6
     return a->kind == ROTATION_OLD ? SUCCESSION_DIRECT : SUCCESSION_UNKNOWN;
 }
 
-static void mark_hole(const FileRecord *older, const FileRecord *newer, History *history) {
+void series_report_hole(const FileRecord *newer, History *history) {
+    const FileRecord *older = newer->previous;
     Source *source = &history->sources.items[older->source - 1];
     if (source->problem)
         return;
@@ -71,8 +72,8 @@ static void link_files(FileRecord *a, FileRecord *b, Succession succession, Hist
     newer->previous = older;
     newer->succession =
         history->sources.items[older->source - 1].cut ? SUCCESSION_HOLE : succession;
-    if (newer->succession == SUCCESSION_HOLE)
-        mark_hole(older, newer, history);
+    if (newer->succession == SUCCESSION_HOLE && !has_events(newer))
+        series_report_hole(newer, history);
 }
 
 static void link_series(FileRecord *first, FileRecord *end, History *history) {

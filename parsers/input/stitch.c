@@ -78,6 +78,8 @@ static void insert_gaps(History *history, const Seams *seams) {
         for (; copied < seam->index; copied++)
             vec_push(&with_gaps, events->items[copied]);
         add_gap(&with_gaps, seam->from, events->items[copied].time);
+        if (seam->file)
+            series_report_hole(seam->file, history);
         if (seam->inferred)
             warn_of_hole(history, &events->items[copied - 1], &events->items[copied]);
     }

@@ -34,8 +34,11 @@ typedef struct FileRecord {
 typedef VEC(FileRecord) FileRecords;
 
 FileRecords series_arrange(const Inputs *inputs);
-/* Sets `succession`. A file that a hole follows is marked as cut. */
+/* Sets `succession`. */
 void series_find_holes(FileRecords *files, History *history);
+/* Marks the file before the hole as cut. For in-order events that waits for the merge, since a copy
+ * may fill the hole. */
+void series_report_hole(const FileRecord *newer, History *history);
 /* After the families have finished: a gap for each hole in a log that no other source bridges. */
 void series_emit_gaps(const FileRecords *files, Load *load);
 
@@ -58,7 +61,8 @@ typedef struct Seam {
     size_t index; /* of the first event after it */
     Time from;    /* the last record before it */
     Succession succession;
-    bool inferred; /* a hole that only seams_find_holes saw */
+    const FileRecord *file; /* whose name shows the hole, or NULL */
+    bool inferred;          /* a hole that only seams_find_holes saw */
 } Seam;
 
 typedef VEC(Seam) Seams;

@@ -50,11 +50,9 @@ static bool read_event(EventDraft *draft, Reading *reading, Slice line, Text *sc
         return FAIL(error, "the line does not begin with an RFC 3339 time");
     if (!slice_take_word(&line, &word) || !event_kind_parse(word, &kind))
         return FAIL(error, "unknown event '%.*s'", SLICE_ARG(word));
-    Stamp stamp = reading_log_time(reading, &civil);
-    event_draft_begin(draft, kind, stamp.time);
-    /* The order of lines settles a whole second, but not an hour that daylight saving repeats. */
-    draft->event.early = stamp.early;
-    draft->event.late = stamp.late >= SECOND ? stamp.late : 0;
+    /* The order of lines settles a whole second. The loader adds the slack of a repeated hour, once
+     * it knows whether a later line settles that too. */
+    event_draft_begin(draft, kind, reading_log_time(reading, &civil).time);
     return read_keys(draft, line, scratch, error);
 }
 

@@ -79,6 +79,11 @@ def test_a_copy_that_covers_the_missing_rotation_leaves_no_gap(tmp_path):
     assert summary(ask("check", folder(tmp_path, files))) == CLASH
 
 
+def test_a_copy_of_the_later_file_does_not_hide_the_hole(tmp_path):
+    files = {"m.log.2": BEFORE, "m.log": AFTER + "300 end job=a", "backup": AFTER}
+    assert ask("check", folder(tmp_path, files))["findings"] == []
+
+
 def test_another_log_that_runs_through_the_hole_does_not_fill_it(tmp_path):
     files = {
         "m.log.2": BEFORE + "1 lease job=a gpu=g expires=20",
