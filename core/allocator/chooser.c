@@ -90,19 +90,28 @@ bool chooser_rate(Chooser *chooser, uint32_t index, Placement *placement) {
     return true;
 }
 
+/* Nearly every decision is this one, so its two keys are folded into one integer. */
 static bool place_one_free(Chooser *chooser, Placement *placement) {
+    const Cluster *cluster = chooser->cluster;
+    const Ranking *ranking = &chooser->policy.placement;
+    uint64_t weights[RANK_KEY_COUNT] = {0};
+    for (size_t i = 0; i < ranking->count; i++)
+        weights[ranking->keys[i]] = i == 0 ? (uint64_t)1 << 32 : 1;
+    bool tiered = weights[RANK_TIER] && request_has_preferences(chooser->request);
     bitset_intersect(&chooser->candidates, &chooser->eligible,
-                     chooser->steps.maybe_free(chooser->cluster, chooser->request));
-    Score best = {.first_gpu = NO_INDEX};
+                     chooser->steps.maybe_free(cluster, chooser->request));
     placement_clear(placement);
+    uint64_t lowest = UINT64_MAX;
+    uint32_t best = NO_INDEX;
     BITSET_EACH (gpu, &chooser->candidates) {
-        Score score = chooser_score_gpu(chooser, (uint32_t)gpu);
-        if ((best.first_gpu == NO_INDEX ||
-             score_compare(&score, &best, &chooser->policy.placement) < 0) &&
-            chooser_can_use(chooser, (uint32_t)gpu, placement))
-            best = score;
+        uint64_t cost = weights[RANK_SMALLEST_MEMORY] * (uint64_t)cluster->gpus.items[gpu].mem_mb;
+        cost += tiered ? weights[RANK_TIER] * (uint64_t)tier_of(&chooser->tiers, gpu) : 0;
+        if (cost < lowest && chooser_can_use(chooser, (uint32_t)gpu, placement)) {
+            lowest = cost;
+            best = (uint32_t)gpu;
+        }
     }
-    return best.first_gpu != NO_INDEX && chooser_rate(chooser, best.first_gpu, placement);
+    return best != NO_INDEX && chooser_rate(chooser, best, placement);
 }
 
 static bool place_one_by_preempting(Chooser *chooser, Placement *best) {

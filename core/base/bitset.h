@@ -46,5 +46,17 @@ static inline size_t bitset_next(const Bitset *set, size_t from) {
     return word * 64 + (size_t)__builtin_ctzll(bits);
 }
 
+/* The member after `bit`, where `*bits` holds what is left of its word, `bit` included. */
+static inline size_t bitset_step(const Bitset *set, size_t bit, uint64_t *bits) {
+    *bits &= *bits - 1;
+    if (*bits)
+        return (bit & ~(size_t)63) + (size_t)__builtin_ctzll(*bits);
+    bit = bitset_next(set, (bit | 63) + 1);
+    *bits = bitset_word(set, bit / 64);
+    return bit;
+}
+
+/* In rising order. The body may remove the current member, and must not change the others. */
 #define BITSET_EACH(bit, set)                                                                      \
-    for (size_t bit = bitset_next(set, 0); bit != SIZE_MAX; bit = bitset_next(set, bit + 1))
+    for (uint64_t bit##_word = 0, bit = bitset_step(set, SIZE_MAX, &bit##_word); bit != SIZE_MAX;  \
+         bit = bitset_step(set, bit, &bit##_word))

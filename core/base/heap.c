@@ -12,8 +12,9 @@ HeapItem heap_pop(Heap *heap) {
     HeapItem first = heap->items[0], last = heap->items[--heap->count];
     size_t at = 0;
     for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-        if (child + 1 < heap->count && heap_before(&heap->items[child + 1], &heap->items[child]))
-            child++;
+        /* No branch and no bound: the slot past the end still holds `last`, which stops the walk.
+         */
+        child += heap_before(&heap->items[child + 1], &heap->items[child]);
         if (!heap_before(&heap->items[child], &last))
             break;
         heap->items[at] = heap->items[child];

@@ -13,7 +13,7 @@ typedef struct HeapItem {
 typedef VEC(HeapItem) Heap;
 
 static inline bool heap_before(const HeapItem *a, const HeapItem *b) {
-    return a->key != b->key ? a->key < b->key : a->order < b->order;
+    return (a->key < b->key) | ((a->key == b->key) & (a->order < b->order));
 }
 
 void heap_push(Heap *heap, HeapItem item);

@@ -3,6 +3,7 @@
 
 #include "core/allocator/allocator.h"
 #include "core/base/heap.h"
+#include "core/model/relay.h"
 
 /* An allocator that keeps preempting and restarting would never let the replay end. */
 enum { MOST_STARTS_A_JOB = 10000 };
@@ -17,7 +18,7 @@ typedef struct Engine {
     const Workload *workload;
     const ReplayOptions *options;
     Agent agent;
-    Judge *judge;
+    EventSink judge;
     Time now, wake;
     size_t next_inventory, next_arrival;
     Progress *progress;       /* by arrival */
@@ -29,7 +30,7 @@ typedef struct Engine {
 } Engine;
 
 static void record(Engine *engine, const Event *event) {
-    judge_event(engine->judge, event);
+    engine->judge.accept(engine->judge.context, event);
     if (engine->options->tap.accept)
         engine->options->tap.accept(engine->options->tap.context, event);
 }
@@ -228,11 +229,17 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
     if (!engine.agent.begin(engine.agent.self, workload->names, &replay->arena,
                             (EventSink){carry_out, &engine}, error))
         return false;
-    engine.judge = judge_create(workload->names, &options->judge);
+    Judge *judge = judge_create(workload->names, &options->judge);
+    Relay *relay = workload->arrivals.count > RELAY_BATCH
+                       ? relay_start(workload->names, judge_sink(judge))
+                       : NULL;
+    engine.judge = relay ? relay_sink(relay) : judge_sink(judge);
     engine.progress = xcalloc(workload->arrivals.count, sizeof *engine.progress);
     play(&engine);
+    if (relay)
+        relay_finish(relay);
     bool ok = engine.agent.end(engine.agent.self, engine.failed ? NULL : error) && !engine.failed;
-    judge_finish(engine.judge, NULL, &replay->assessment);
+    judge_finish(judge, NULL, &replay->assessment);
     conclude(replay, &engine);
     free(engine.progress);
     vec_free(&engine.arrival_of_job);
