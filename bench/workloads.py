@@ -153,3 +153,41 @@ def condor(seed: int, count: int) -> Iterator[str]:
             f'\t   GPUs (Average)       :     0.80        1         1 "GPU-{name}"\n'
             "\t   Memory (MB)          :      900     2048      2048 \n...\n"
         )
+
+
+def node_state(node: int) -> list[str]:
+    lines = [
+        f"gres/gpu: state for gpu{node:03d}",
+        "  gres_cnt found:8 configured:8 avail:8 alloc:7",
+    ]
+    lines += ["  gres_bit_alloc:0-6 of 8", "  gres_used:(null)"]
+    for gpu in range(8):
+        lines += [f"  topo[{gpu}]:a100(808464737)", f"   topo_core_bitmap[{gpu}]:NULL"]
+        lines += [f"   topo_gres_bitmap[{gpu}]:{gpu} of 8", f"   topo_gres_cnt_alloc[{gpu}]:1"]
+        lines += [f"   topo_gres_cnt_avail[{gpu}]:1"]
+    return [*lines, "  type[0]:a100(808464737)", "   type_cnt_alloc[0]:7", "   type_cnt_avail[0]:8"]
+
+
+def slurmctld(seed: int, count: int) -> Iterator[str]:
+    """With DebugFlags=Gres: about 10 KB a job, where real logs of small clusters have 16 KB."""
+    states = [node_state(node) for node in range(128)]
+    sockets = "select/cons_tres: _sock_gres_log:"
+    for starts, run in in_time_order(seed, count):
+        job = f"JobId={run.job}"
+        head = f"gres_job_state gres:gpu(7696487) type:a100(808464737) job:{run.job} flags:"
+        got = ["  total_gres:1", "  node_cnt:1", "  gres_cnt_node_alloc[0]:1"]
+        got += [f"  gres_bit_alloc[0]:{run.gpu} of 8", "  gres_cnt_step_alloc[0]:0"]
+        trial = [f"{sockets} Sock_gres state for gpu{run.node:03d}"]
+        trial += [f"{sockets} Gres:gpu Type:a100 TotalCnt:8 MaxNodeGres:0"]
+        trial += [f"{sockets}   Sock[ANY]Cnt:8 Bits:0-7 of 8"]
+        if starts:
+            lines = [head, "  gres_per_node:1 node_cnt:0", "  total_gres:1", *trial * 4]
+            lines += [f"_slurm_rpc_submit_batch_job: {job} InitPrio=4294901759 usec=347"]
+            lines += [*trial * 4, *states[run.node], head, "  gres_per_node:1 node_cnt:1", *got]
+            lines += ["select/cons_tres: select_p_select_nodeinfo_set: Alloc GRES", head, *got]
+            lines += [f"sched: Allocate {job} NodeList=gpu{run.node:03d} #CPUs=1 Partition=gpu"]
+        else:
+            lines = [f"_job_complete: {job} WEXITSTATUS 0", *states[run.node]]
+            lines += [f"_job_complete: {job} done"]
+        prefix = f"[{stamp(run.start if starts else run.end)}] "
+        yield prefix + f"\n{prefix}".join(lines) + "\n"
