@@ -1,0 +1,37 @@
+/* Which known defects of the allocator explain a history. docs/replay.md gives the rules. */
+#pragma once
+
+#include "core/model/finding.h"
+#include "core/model/history.h"
+#include "replay/engine/defects.h"
+
+typedef enum Likeness {
+    POLICY_OURS,      /* nearly every decision is reproduced, so all of them are evidence */
+    POLICY_DIFFERENT, /* only the faulty choices are */
+    POLICY_UNKNOWN,   /* no decision could be compared */
+} Likeness;
+
+/* The first decision that gives a defect away. */
+typedef struct Giveaway {
+    Time time;
+    Ref ref;
+    Party party;
+    Name place;   /* the first GPU that the job got, or else its node */
+    Name instead; /* the same without the defect; NO_NAME if the job would wait */
+} Giveaway;
+
+typedef struct Diagnosis {
+    DefectSet defects;
+    DefectSet hints; /* these fit some findings, but the evidence is too thin or mixed to say so */
+    Likeness likeness;
+    uint64_t decisions, compared; /* the latter are those whose request and GPUs are known */
+    uint64_t reproduced;          /* with `defects` */
+    uint64_t reproduced_by_correct;
+    Giveaway giveaways[DEFECT_COUNT]; /* for those in `defects` */
+    VEC(DefectSet) causes; /* by finding: the defects that must be fixed to remove it; or none */
+} Diagnosis;
+
+/* `assessment` is that of the history. */
+void diagnose(Diagnosis *diagnosis, const History *history, const Assessment *assessment,
+              const Policy *policy);
+void diagnosis_free(Diagnosis *diagnosis);

@@ -1,0 +1,50 @@
+/* Puts each recorded decision to every variant of the allocator, in the state that the record had
+ * reached. It gathers the answers; diagnose.c weighs them. */
+#pragma once
+
+#include "core/model/finding.h"
+#include "core/model/history.h"
+#include "replay/engine/defects.h"
+
+/* The defects that change a choice. The other two change what is written afterwards. */
+#define CHOICE_DEFECTS                                                                             \
+    (DEFECT_BIT(DEFECT_IGNORE_PREFERENCE) | DEFECT_BIT(DEFECT_UNRANKED_PREEMPTION) |               \
+     DEFECT_BIT(DEFECT_MEMORY_NOT_RESERVED))
+#define LEASE_DEFECTS (DEFECT_BIT(DEFECT_LEASE_NOT_WRITTEN) | DEFECT_BIT(DEFECT_LEASE_NOT_UPDATED))
+
+/* A variant has a subset of CHOICE_DEFECTS, and believes the lease table even if that is empty.
+ * The last is the corrected allocator, which does not. */
+enum { VARIANT_CORRECT = 8, VARIANT_COUNT };
+
+static inline int variant_of(DefectSet defects) {
+    return (defects & DEFECT_BIT(DEFECT_IGNORE_PREFERENCE) ? 1 : 0) +
+           (defects & DEFECT_BIT(DEFECT_UNRANKED_PREEMPTION) ? 2 : 0) +
+           (defects & DEFECT_BIT(DEFECT_MEMORY_NOT_RESERVED) ? 4 : 0);
+}
+
+/* One recorded start. */
+typedef struct Trial {
+    Time time;
+    Ref ref;
+    Party party;
+    Name place;                  /* its first GPU, or else its node */
+    Name instead[VARIANT_COUNT]; /* the same of each variant; NO_NAME if that would wait */
+    uint16_t reproduced;         /* a bit for each variant */
+    bool comparable;             /* the logs show the request and name the GPUs */
+    bool preempted;
+    DefectSet shows;   /* it is what this defect would do, whatever the policy */
+    DefectSet refutes; /* it is what this defect would not do */
+} Trial;
+
+typedef struct Survey {
+    VEC(Trial) trials;
+    Map trial_of_run;    /* by job and run: index + 1 */
+    Map trial_of_victim; /* likewise, of the start for which that run was preempted */
+    bool foreign;        /* the scheduler keeps no lease table, so it is not one like ours */
+} Survey;
+
+/* Costs up to nine choices a start, and one where no defect could make a difference. */
+void survey_take(Survey *survey, const History *history, const Policy *policy);
+/* NULL if there is none. */
+const Trial *survey_find(const Survey *survey, const Map *index, Party party);
+void survey_free(Survey *survey);

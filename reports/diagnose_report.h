@@ -1,0 +1,20 @@
+/* The result of `diagnose`, as text and as JSON. */
+#pragma once
+
+#include "replay/diagnose/diagnose.h"
+#include "reports/check_report.h"
+
+void diagnose_want(const Diagnosis *diagnosis, Quotes *quotes);
+void diagnose_text(const CheckReport *report, const Diagnosis *diagnosis, const Terminal *terminal);
+/* Writes the keys into the object that is open. */
+void diagnose_json(const CheckReport *report, const Diagnosis *diagnosis, JsonWriter *json);
+
+typedef struct DefectWords {
+    const char *effect, *fix;
+} DefectWords;
+
+extern const DefectWords DEFECT_WORDS[DEFECT_COUNT];
+
+/* Appends the names, with `separator` between them. */
+void text_add_defects(Text *text, DefectSet defects, const char *separator);
+void jw_defects(JsonWriter *json, const char *key, DefectSet defects);
