@@ -1,0 +1,242 @@
+#include "core/model/cluster_internal.h"
+#include "core/model/snapshot_marks.h"
+
+/* The history has this many events for each one in a snapshot, at the least. */
+enum { EVENTS_PER_SNAPSHOT_EVENT = 12 };
+
+/* An assign event, with the run that it began or added to and the request then in force. */
+typedef struct Start {
+    const Event *event;
+    const Request *request;
+    uint32_t run, serial;
+} Start;
+
+typedef struct Taker {
+    Snapshots *snapshots;
+    Cluster *cluster;
+    VEC(Start) starts; /* of live runs, and of those that ended since the last snapshot */
+    VEC(Job *) jobs;   /* likewise, those that still matter */
+    size_t jobs_seen;  /* of the cluster's */
+    /* By node and by GPU: the detail that declared it last time, to use again if nothing changed.
+     */
+    VEC(const Detail *) node_details, gpu_details;
+} Taker;
+
+static void mention(Snapshots *snapshots, Name job, size_t position) {
+    Mentions *mentions = &snapshots->mentions.items[job];
+    mentions->first = MIN(mentions->first, position);
+    mentions->last = position;
+}
+
+static void find_mentions(Snapshots *snapshots, const Events *events, const Names *names) {
+    for (size_t name = 0; name <= names->texts.count; name++)
+        vec_push(&snapshots->mentions, (Mentions){SIZE_MAX, 0});
+    for (size_t i = 0; i < events->count; i++) {
+        mention(snapshots, events->items[i].job, i);
+        mention(snapshots, events->items[i].by, i);
+    }
+}
+
+static const Detail *keep_detail(Taker *taker, const Detail **last, Detail detail) {
+    const Detail *known = *last;
+    if (!known || known->type != detail.type || known->count != detail.count ||
+        known->cpus != detail.cpus || known->mem_mb != detail.mem_mb ||
+        known->shares != detail.shares)
+        *last = arena_copy(&taker->snapshots->arena, &detail, sizeof detail);
+    return *last;
+}
+
+static void save_nodes(Taker *taker, Snapshot *snapshot) {
+    const Cluster *cluster = taker->cluster;
+    vec_extend(&taker->node_details, cluster->nodes.count);
+    for (size_t i = NAMELESS_NODE + 1; i < cluster->nodes.count; i++) {
+        const Node *node = &cluster->nodes.items[i];
+        Detail detail = DETAIL_NONE;
+        detail.node = node->name;
+        detail.type = node->type;
+        detail.count = node->gpu_count;
+        detail.cpus = node->cpus;
+        detail.mem_mb = node->mem_mb;
+        vec_push(&snapshot->events,
+                 (Event){.time = cluster->now,
+                         .kind = EVENT_NODE,
+                         .detail = keep_detail(taker, &taker->node_details.items[i], detail)});
+        if (node->health)
+            vec_push(&snapshot->events, *node->health);
+    }
+}
+
+static void save_gpus(Taker *taker, Snapshot *snapshot) {
+    const Cluster *cluster = taker->cluster;
+    vec_extend(&taker->gpu_details, cluster->gpus.count);
+    for (size_t i = 0; i < cluster->gpus.count; i++) {
+        const Gpu *gpu = &cluster->gpus.items[i];
+        Detail detail = DETAIL_NONE;
+        detail.node = cluster->nodes.items[gpu->node].name;
+        detail.type = gpu->type;
+        detail.mem_mb = gpu->mem_mb;
+        detail.shares = gpu->shares;
+        vec_push(&snapshot->events,
+                 (Event){.time = cluster->now,
+                         .kind = EVENT_GPU,
+                         .gpu = gpu->key,
+                         .detail = keep_detail(taker, &taker->gpu_details.items[i], detail)});
+        if (!gpu->health)
+            continue;
+        Event health = *gpu->health;
+        health.gpu = gpu->key;
+        vec_push(&snapshot->events, health);
+    }
+}
+
+static void drop_the_past(Taker *taker, size_t position) {
+    const Cluster *cluster = taker->cluster;
+    for (; taker->jobs_seen < cluster->jobs.count; taker->jobs_seen++)
+        vec_push(&taker->jobs, cluster->jobs.items[taker->jobs_seen]);
+    size_t kept = 0;
+    VEC_EACH (job, &taker->jobs)
+        if ((*job)->runs || (*job)->state == JOB_WAITING ||
+            taker->snapshots->mentions.items[(*job)->id].last >= position)
+            taker->jobs.items[kept++] = *job;
+    taker->jobs.count = kept;
+    kept = 0;
+    VEC_EACH (start, &taker->starts) {
+        const Run *run = cluster_run(cluster, start->event->job, start->run);
+        if (run && run->serial == start->serial)
+            taker->starts.items[kept++] = *start;
+    }
+    taker->starts.count = kept;
+}
+
+/* In a snapshot, a submit only sets the request: the job's, or with a number that run's. */
+static void save_request(Snapshot *snapshot, Name job, uint32_t run, const Request *request) {
+    vec_push(&snapshot->events, (Event){.time = snapshot->time,
+                                        .kind = EVENT_SUBMIT,
+                                        .job = job,
+                                        .run = run,
+                                        .request = request});
+}
+
+/* Each assign is repeated under the request of its time, since holds and stays copy from that. */
+static void save_start(const Taker *taker, Snapshot *snapshot, const Start *start) {
+    Event assign = *start->event;
+    const Run *run = cluster_run(taker->cluster, assign.job, start->run);
+    bool same = start->request == run->job->request && run->request == run->job->request;
+    assign.run = start->run;
+    if (!same) {
+        save_request(snapshot, assign.job, 0, start->request);
+        save_request(snapshot, assign.job, start->run, start->request);
+    }
+    vec_push(&snapshot->events, assign);
+    if (!same) {
+        save_request(snapshot, assign.job, 0, run->job->request);
+        save_request(snapshot, assign.job, start->run, run->request);
+    }
+}
+
+/* Returns its size in events. */
+static size_t take(Taker *taker, size_t position) {
+    Cluster *cluster = taker->cluster;
+    Snapshot snapshot = {position, cluster->now};
+    drop_the_past(taker, position);
+    save_nodes(taker, &snapshot);
+    save_gpus(taker, &snapshot);
+    if (cluster->restart)
+        vec_push(&snapshot.events, *cluster->restart);
+    VEC_EACH (job, &taker->jobs)
+        save_request(&snapshot, (*job)->id, 0, (*job)->request);
+    VEC_EACH (start, &taker->starts)
+        save_start(taker, &snapshot, start);
+    snapshot_save_marks(&snapshot, cluster, taker->jobs.items, taker->jobs.count);
+    vec_push(&taker->snapshots->taken, snapshot);
+    return snapshot.events.count;
+}
+
+/* A GPU that was in use before it was declared on a node has a second name, which only the event
+ * can give it. */
+static bool gives_second_name(const Cluster *cluster, const Event *event) {
+    if (event->kind != EVENT_GPU || !event_detail(event)->node)
+        return false;
+    NameList keys = cluster_gpu_keys(cluster, event);
+    for (size_t i = 0; i < keys.count; i++) {
+        uint32_t index = cluster_gpu(cluster, keys.items[i]);
+        if (index != NO_INDEX && cluster->gpus.items[index].node == NAMELESS_NODE)
+            return true;
+    }
+    return false;
+}
+
+void snapshots_take(Snapshots *snapshots, const Events *events, Cluster *cluster, size_t spacing) {
+    *snapshots = (Snapshots){0};
+    find_mentions(snapshots, events, cluster->names);
+    Taker taker = {snapshots, cluster};
+    size_t next = spacing;
+    for (size_t i = 0; i < events->count; i++) {
+        const Event *event = &events->items[i];
+        if (i == next) {
+            size_t size = take(&taker, i);
+            next += MAX(spacing, size * EVENTS_PER_SNAPSHOT_EVENT * spacing / SNAPSHOT_SPACING);
+        }
+        cluster_apply(cluster, event);
+        const Run *run = cluster->assigned;
+        if (event->kind == EVENT_ASSIGN)
+            vec_push(&taker.starts, (Start){event, run->request, run->number, run->serial});
+        if (gives_second_name(cluster, event))
+            next = SIZE_MAX; /* the last snapshot must do for the rest */
+    }
+    vec_free(&taker.starts);
+    vec_free(&taker.jobs);
+    vec_free(&taker.node_details);
+    vec_free(&taker.gpu_details);
+}
+
+const Snapshot *snapshots_before(const Snapshots *snapshots, size_t position) {
+    static const Snapshot start = {0};
+    size_t count = snapshots->taken.count;
+    while (count && snapshots->taken.items[count - 1].position > position)
+        count--;
+    return count ? &snapshots->taken.items[count - 1] : &start;
+}
+
+static void restore_request(Cluster *cluster, const Event *event) {
+    if (!event->run) {
+        cluster_need_job(cluster, event->job)->request = event->request;
+        return;
+    }
+    Run *run = cluster_run(cluster, event->job, event->run);
+    if (!run)
+        return;
+    run->request = event->request;
+    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+        cluster_refresh_gpu(cluster, hold->gpu);
+}
+
+bool snapshot_restore(const Snapshot *snapshot, Cluster *cluster) {
+    if (snapshot->position == 0)
+        return true;
+    ClusterObserver observer = cluster->observer;
+    cluster->observer = (ClusterObserver){0};
+    VEC_EACH (event, &snapshot->events)
+        if (event->kind == EVENT_SUBMIT)
+            restore_request(cluster, event);
+        else
+            cluster_apply(cluster, event);
+    cluster->observer = observer;
+    return snapshot_restore_marks(snapshot, cluster);
+}
+
+void snapshot_free(Snapshot *snapshot) {
+    vec_free(&snapshot->events);
+    vec_free(&snapshot->numbers);
+    vec_free(&snapshot->names);
+    vec_free(&snapshot->refs);
+    *snapshot = (Snapshot){0};
+}
+
+void snapshots_free(Snapshots *snapshots) {
+    VEC_EACH (snapshot, &snapshots->taken)
+        snapshot_free(snapshot);
+    vec_free(&snapshots->taken);
+    vec_free(&snapshots->mentions);
+    arena_free(&snapshots->arena);
+}
