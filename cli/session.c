@@ -1,7 +1,11 @@
 #include "cli/session.h"
 
-#include "parsers/input/reader.h"
+#include "core/store/case_lock.h"
 #include "reports/terminal.h"
+
+#include <errno.h>
+
+enum { LONGEST_POLICY = 1 << 20 };
 
 static bool read_year(const char *text, int *year, Error *error) {
     int64_t number;
@@ -11,12 +15,31 @@ static bool read_year(const char *text, int *year, Error *error) {
     return true;
 }
 
-static void retype(Session *session, const char *option, const char *word) {
+void session_retype(Session *session, const char *option, const char *word) {
     if (session->retyped.count)
         text_add_char(&session->retyped, ' ');
     if (option)
         text_printf(&session->retyped, "--%s ", option);
     text_add_shell_word(&session->retyped, word);
+    text_string(&session->retyped);
+}
+
+/* The text is kept, since a case file stores it. */
+static bool read_policy(Session *session, const char *path, Error *error) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    char *text = xmalloc(LONGEST_POLICY + 1);
+    size_t length = fread(text, 1, LONGEST_POLICY + 1, file);
+    session->judge.policy = POLICY_DEFAULT;
+    session->policy_text = arena_string(&session->inputs.arena, text, length);
+    bool ok = ferror(file) ? FAIL(error, "%s: %s", path, strerror(errno))
+              : length > LONGEST_POLICY
+                  ? FAIL(error, "%s: larger than %d MiB", path, LONGEST_POLICY >> 20)
+                  : policy_parse(&session->judge.policy, path, (Slice){text, length}, error);
+    fclose(file);
+    free(text);
+    return ok;
 }
 
 /* False only for a bad value. */
@@ -32,15 +55,15 @@ static bool read_load_option(Session *session, const GivenOption *given, Error *
     else if (strcmp(given->name, "year") == 0)
         ok = read_year(given->value, &load->year, error);
     else if (strcmp(given->name, "policy") == 0)
-        ok = policy_load(&session->judge.policy, given->value, error);
+        ok = read_policy(session, given->value, error);
     else
         return true;
-    retype(session, given->name, given->value);
+    session_retype(session, given->name, given->value);
     return ok;
 }
 
 bool session_configure(Session *session, const Invocation *invocation, Error *error) {
-    *session = (Session){.judge = judge_defaults()};
+    *session = (Session){.judge = judge_defaults(), .first_time = NO_TIME, .last_time = NO_TIME};
     session->history.names = &session->names;
     session->load.policy = &session->judge.policy;
     session->load.strict = option_value(invocation, "strict");
@@ -58,30 +81,6 @@ bool session_configure(Session *session, const Invocation *invocation, Error *er
     return session->judge.checks || FAIL(error, "--only and --skip leave no check to run");
 }
 
-static void print_warnings(const History *history) {
-    Terminal terminal = terminal_on(stderr);
-    VEC_EACH (warning, &history->warnings) {
-        terminal_print(&terminal, YELLOW, "warning: ");
-        terminal_print(&terminal, PLAIN, "%s\n", *warning);
-    }
-}
-
-bool session_load(Session *session, char *const *paths, size_t count, Error *error) {
-    if (count == 0)
-        return FAIL(error, "no input was given\n  name a log, a folder, an archive or a case file, "
-                           "or - for standard input");
-    for (size_t i = 0; i < count; i++) {
-        retype(session, NULL, paths[i]);
-        if (!inputs_add(&session->inputs, paths[i], error))
-            return false;
-    }
-    inputs_sort(&session->inputs, 0);
-    text_string(&session->retyped);
-    bool ok = history_load(&session->history, &session->inputs, &session->load, error);
-    print_warnings(&session->history);
-    return ok;
-}
-
 bool session_open(Session *session, const Invocation *invocation, Error *error) {
     return session_configure(session, invocation, error) &&
            session_load(session, invocation->arguments, invocation->argument_count, error);
@@ -93,23 +92,40 @@ void session_close(Session *session) {
     load_options_free(&session->load);
     names_free(&session->names);
     vec_free(&session->retyped);
+    snapshot_free(&session->start);
+    VEC_EACH (file, &session->cases)
+        case_file_close(*file);
+    vec_free(&session->cases);
+}
+
+int session_finish(Session *session, int status, Error *error) {
+    bool good = status == EXIT_ERROR || session_cases_good(session, error);
+    session_close(session);
+    return good ? status : EXIT_ERROR;
 }
 
 int session_run(const Invocation *invocation, Error *error,
                 int (*body)(Session *session, const Invocation *invocation, Error *error)) {
     Session session;
-    int status =
-        session_open(&session, invocation, error) ? body(&session, invocation, error) : EXIT_ERROR;
-    session_close(&session);
-    return status;
+    bool ok = session_open(&session, invocation, error);
+    return session_finish(&session, ok ? body(&session, invocation, error) : EXIT_ERROR, error);
 }
 
-void session_quote(const Session *session, Quotes *quotes) {
-    quotes_fetch(quotes, &session->inputs);
+int session_run_on_part(const Invocation *invocation, Error *error,
+                        int (*body)(Session *session, const Invocation *invocation, Error *error)) {
+    Session session;
+    bool ok =
+        session_configure(&session, invocation, error) &&
+        session_add_inputs(&session, invocation->arguments, invocation->argument_count, error) &&
+        session_read(&session, error);
+    return session_finish(&session, ok ? body(&session, invocation, error) : EXIT_ERROR, error);
 }
 
 bool session_output(const Session *session, OutputFile *output, const char *path, Error *error) {
-    if (inputs_include(&session->inputs, path))
+    bool is_input = inputs_include(&session->inputs, path);
+    VEC_EACH (file, &session->cases)
+        is_input = is_input || is_same_file((*file)->database.path, path);
+    if (is_input)
         return FAIL(error, "%s is one of the inputs, and is left as it is\n  write to another path",
                     path);
     return output_file_open(output, path, error);

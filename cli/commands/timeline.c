@@ -9,8 +9,14 @@ static int show(Session *session, const Invocation *invocation, Error *error) {
     if ((since && !session_time(session, since, &filter.since, error)) ||
         (until && !session_time(session, until, &filter.until, error)))
         return EXIT_ERROR;
+    /* A hold that began before --until may end at any time after it. */
+    if (filter.job ? !session_need_job(session, filter.job, error)
+                   : !session_need_period(session, filter.since, FOREVER, error))
+        return EXIT_ERROR;
     Timeline timeline;
-    history_play(&session->history, timeline_begin(&timeline, &session->names));
+    EventSink sink = timeline_begin(&timeline, &session->names);
+    snapshot_restore(&session->start, timeline.cluster);
+    history_play(&session->history, sink);
     timeline_end(&timeline);
     if (invocation->json) {
         JsonWriter json = jw_result(stdout);
@@ -25,7 +31,7 @@ static int show(Session *session, const Invocation *invocation, Error *error) {
 }
 
 static int run(const Invocation *invocation, Error *error) {
-    return session_run(invocation, error, show);
+    return session_run_on_part(invocation, error, show);
 }
 
 const Command command_timeline = {

@@ -29,7 +29,7 @@ static bool glob_matches(Slice glob, const char *path) {
 }
 
 /* A rule with a glob beats one without; among equals the last wins. */
-static const char *zone_name_for(const Input *input, const LoadOptions *options) {
+const char *zone_name_for(const Input *input, const LoadOptions *options) {
     const char *general = NULL, *matched = NULL;
     VEC_EACH (rule, &options->zones) {
         Slice glob, name;

@@ -16,3 +16,6 @@ bool clocks_learn(Clocks *clocks);
 /* Records on each source what was assumed, and warns of guesses and contradictions. */
 void clocks_report(const Clocks *clocks, History *history);
 void clocks_destroy(Clocks *clocks);
+
+/* The input's own zone, or the one that --tz gives it; NULL if there is neither. */
+const char *zone_name_for(const Input *input, const LoadOptions *options);

@@ -22,9 +22,11 @@ struct Input {
     bool named;       /* given on the command line, so a failure to use it is an error */
     Time modified;    /* NO_TIME if unknown */
     /* Set where an input brings its own settings, as one kept in a case file does. */
-    const char *zone, *format;
+    const char *zone, *format, *columns;
     const char *format_text; /* of the format file to read it by; it overrides `format` */
     int year;
+    bool torn;               /* as in ReaderFacts, where the text was cleaned before it was kept */
+    const char *passed_over; /* why, if that is known and the text is not there to show it */
     Stream *(*open)(const Input *input, Error *error); /* the bytes as stored, perhaps compressed */
     void *context;                                     /* for `open` */
     int descriptor;                                    /* of the copy of a pipe; otherwise 0 */

@@ -21,6 +21,7 @@ Reader *reader_open(const Input *input, Error *error) {
     if (!raw)
         return NULL;
     Reader *reader = xcalloc(1, sizeof *reader);
+    reader->torn = input->torn;
     Slice head;
     Stream *unpacked = stream_unpacked_head(raw, &head);
     reader->at_end = reader->binary = head_is_binary(head);

@@ -1,0 +1,184 @@
+/* SQLite writes on one thread, so a second works out each part while the one before is written. */
+#include "cli/session_keep.h"
+
+#include "cli/case_inputs.h"
+#include "core/store/case_lock.h"
+#include "reports/terminal.h"
+
+#include <sys/stat.h>
+
+typedef struct Derivation {
+    Session *session;
+    const CaseLock *lock; /* NULL for a database in memory */
+    Timeline timeline;
+    Snapshots snapshots;
+    PackedSnapshots packed;
+    CaseSources given;
+    Assessment *assessment;
+    Quotes quotes;
+    bool gathered;
+    Error error; /* why not */
+} Derivation;
+
+typedef struct Helper {
+    pthread_t thread;
+    bool started;
+} Helper;
+
+/* Without a thread to be had, the work is done at once. */
+static Helper helper_start(void *(*work)(void *), Derivation *derivation) {
+    Helper helper;
+    helper.started = pthread_create(&helper.thread, NULL, work, derivation) == 0;
+    if (!helper.started)
+        work(derivation);
+    return helper;
+}
+
+static void helper_join(Helper helper) {
+    if (helper.started)
+        pthread_join(helper.thread, NULL);
+}
+
+static void *follow_cluster(void *context) {
+    Derivation *derivation = context;
+    Session *session = derivation->session;
+    timeline_begin(&derivation->timeline, &session->names);
+    snapshots_take(&derivation->snapshots, &session->history.events, derivation->timeline.cluster,
+                   derivation->lock ? SNAPSHOT_SPACING : SIZE_MAX);
+    timeline_end(&derivation->timeline);
+    return NULL;
+}
+
+static void *judge_and_pack(void *context) {
+    Derivation *derivation = context;
+    Session *session = derivation->session;
+    derivation->gathered =
+        case_sources_gather(&derivation->given, &session->inputs, &session->history,
+                            derivation->lock, &derivation->error);
+    JudgeOptions options = judge_defaults();
+    options.policy = session->judge.policy;
+    judge_history(&session->history, &options, derivation->assessment);
+    quotes_want_findings(&derivation->quotes, derivation->assessment);
+    session_quote(session, &derivation->quotes);
+    snapshots_pack(&derivation->snapshots, &derivation->packed);
+    return NULL;
+}
+
+static void flush(const Derivation *derivation) {
+    if (derivation->lock)
+        case_lock_flush(derivation->lock);
+}
+
+static void write_tables(Derivation *derivation, Database *database) {
+    Session *session = derivation->session;
+    /* The judge adds names, which moves their list but not their text. */
+    Names names = {0};
+    VEC_EACH (text, &session->names.texts)
+        vec_push(&names.texts, *text);
+    Helper helper = helper_start(judge_and_pack, derivation);
+    flush(derivation);
+    case_write_names(database, &names);
+    case_write_timeline(database, &names, &derivation->timeline);
+    flush(derivation);
+    case_write_jobs(database, &names, &session->history.events, derivation->timeline.cluster,
+                    &derivation->snapshots);
+    flush(derivation);
+    helper_join(helper);
+    vec_free(&names.texts);
+}
+
+static bool derive(Derivation *derivation, Database *database, Error *error) {
+    Session *session = derivation->session;
+    Helper helper = helper_start(follow_cluster, derivation);
+    case_write_begin(database);
+    case_write_events(database, &session->history.events);
+    helper_join(helper);
+    write_tables(derivation, database);
+    derivation->given.policy = session->policy_text;
+    case_write_sources(database, &derivation->given, &session->history);
+    case_write_snapshots(database, &derivation->snapshots, &derivation->packed);
+    case_write_findings(database, &session->names, derivation->assessment, &derivation->quotes);
+    if (!derivation->gathered)
+        *error = derivation->error;
+    return session_cases_good(session, error) && derivation->gathered;
+}
+
+static void derivation_free(Derivation *derivation) {
+    timeline_free(&derivation->timeline);
+    snapshots_free(&derivation->snapshots);
+    packed_snapshots_free(&derivation->packed);
+    case_sources_free(&derivation->given);
+    quotes_free(&derivation->quotes);
+}
+
+bool session_tabulate(Session *session, Database *database, Error *error) {
+    Assessment assessment = {0};
+    Derivation derivation = {session, .assessment = &assessment};
+    database_open(database, NULL, "the tables in memory", true);
+    bool ok = derive(&derivation, database, error);
+    case_write_end(database);
+    derivation_free(&derivation);
+    assessment_free(&assessment);
+    return ok && database_good(database, error);
+}
+
+static bool replace(Session *session, CaseLock *lock, CaseFile *earlier, Kept *kept, Error *error) {
+    Derivation derivation = {session, lock, .assessment = &kept->assessment};
+    Database database;
+    database_open(&database, lock->new_path, lock->shown_path, true);
+    bool ok = derive(&derivation, &database, error);
+    if (earlier) {
+        case_write_additions(&database, earlier);
+        bool same = earlier->current && case_sources_match(&derivation.given, earlier);
+        kept->outcome = same ? CASE_UNCHANGED : CASE_EXTENDED;
+        VEC_EACH (stored, &earlier->sources)
+            kept->lines_before += stored->source.lines;
+    }
+    case_write_end(&database);
+    ok = ok && session_cases_good(session, error) && database_good(&database, error);
+    database_close(&database);
+    flush(&derivation);
+    derivation_free(&derivation);
+    return ok && (kept->outcome == CASE_UNCHANGED || case_lock_commit(lock, error));
+}
+
+/* A case file may be kept in the folder of its logs. */
+static void leave_out_own_files(Inputs *inputs, const CaseLock *lock) {
+    size_t count = 0;
+    VEC_EACH (input, &inputs->files)
+        if (input_case(input) ||
+            !(is_same_file(input->path, lock->path) || is_same_file(input->path, lock->new_path)))
+            inputs->files.items[count++] = *input;
+    inputs->files.count = count;
+}
+
+static bool keep(Session *session, const Invocation *invocation, CaseLock *lock, Kept *kept,
+                 Error *error) {
+    struct stat status;
+    bool extends = stat(lock->path, &status) == 0 && status.st_size > 0;
+    if (extends && !session_add_case(session, lock->shown_path, error))
+        return false;
+    if ((!extends || invocation->argument_count) &&
+        !session_add_inputs(session, invocation->arguments, invocation->argument_count, error))
+        return false;
+    leave_out_own_files(&session->inputs, lock);
+    session->keeping = true;
+    if (!session_read(session, error) || !session_need_all(session, error))
+        return false;
+    /* From now on the case file is the way to these answers. */
+    session->retyped.count = 0;
+    text_add_shell_word(&session->retyped, lock->shown_path);
+    text_string(&session->retyped);
+    return replace(session, lock, extends ? session->cases.items[0] : NULL, kept, error);
+}
+
+bool session_open_and_keep(Session *session, const Invocation *invocation, const char *path,
+                           Kept *kept, Error *error) {
+    *kept = (Kept){CASE_CREATED};
+    if (!session_configure(session, invocation, error))
+        return false;
+    CaseLock lock;
+    bool ok = case_lock_take(&lock, path, error) && keep(session, invocation, &lock, kept, error);
+    case_lock_release(&lock);
+    return ok;
+}

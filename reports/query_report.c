@@ -1,0 +1,103 @@
+#include "reports/query_report.h"
+
+#include <unistd.h>
+
+/* Replaces the text with the value: nothing for NULL, and hexadecimal for a blob. */
+static Slice spell(sqlite3_stmt *query, int column, Text *text) {
+    int type = sqlite3_column_type(query, column);
+    text->count = 0;
+    if (type == SQLITE_FLOAT) {
+        text_add_double(text, sqlite3_column_double(query, column));
+        return text_slice(text);
+    }
+    Slice bytes = column_slice(query, column);
+    if (type != SQLITE_BLOB)
+        text_add(text, bytes);
+    for (size_t i = 0; type == SQLITE_BLOB && i < bytes.length; i++)
+        text_printf(text, "%02x", (uint8_t)bytes.data[i]);
+    return text_slice(text);
+}
+
+void query_text(sqlite3_stmt *query, const Terminal *terminal) {
+    int columns = sqlite3_column_count(query);
+    Table table = {(size_t)columns};
+    for (int i = 0; i < columns; i++)
+        table_cell(&table, "%s", sqlite3_column_name(query, i));
+    Text value = {0};
+    while (query_step(query))
+        for (int i = 0; i < columns; i++) {
+            bool null = sqlite3_column_type(query, i) == SQLITE_NULL;
+            spell(query, i, &value);
+            table_cell(&table, "%s", null ? "-" : text_string(&value));
+        }
+    vec_free(&value);
+    table_print(&table, terminal, 0);
+}
+
+static void add_csv_field(Text *line, int column, Slice value) {
+    bool plain = true;
+    for (size_t i = 0; i < value.length; i++)
+        plain = plain && !strchr(",\"\r\n", value.data[i]);
+    text_add_string(line, column ? "," : "");
+    text_add_string(line, plain ? "" : "\"");
+    for (size_t i = 0; i < value.length; i++)
+        text_add(line, value.data[i] == '"' ? SLICE("\"\"") : (Slice){value.data + i, 1});
+    text_add_string(line, plain ? "" : "\"");
+}
+
+/* A file gets the bytes as they are; a terminal must not be driven by them. */
+static void end_csv_line(Text *line, FILE *file, bool is_terminal) {
+    text_add_char(line, '\n');
+    if (is_terminal)
+        terminal_print(&(Terminal){file}, PLAIN, "%s", text_string(line));
+    else
+        fwrite(line->items, 1, line->count, file);
+    line->count = 0;
+}
+
+void query_csv(sqlite3_stmt *query, FILE *file) {
+    int columns = sqlite3_column_count(query);
+    bool is_terminal = isatty(fileno(file));
+    Text line = {0}, value = {0};
+    for (int i = 0; i < columns; i++)
+        add_csv_field(&line, i, slice_of(sqlite3_column_name(query, i)));
+    end_csv_line(&line, file, is_terminal);
+    while (query_step(query)) {
+        for (int i = 0; i < columns; i++)
+            add_csv_field(&line, i, spell(query, i, &value));
+        end_csv_line(&line, file, is_terminal);
+    }
+    vec_free(&line);
+    vec_free(&value);
+}
+
+static void write_value(sqlite3_stmt *query, int column, Text *spelled, JsonWriter *json) {
+    const char *key = sqlite3_column_name(query, column);
+    int type = sqlite3_column_type(query, column);
+    if (type == SQLITE_NULL)
+        jw_null(json, key);
+    else if (type == SQLITE_INTEGER)
+        jw_int(json, key, sqlite3_column_int64(query, column));
+    else if (type == SQLITE_FLOAT)
+        jw_double(json, key, sqlite3_column_double(query, column));
+    else
+        jw_slice(json, key, spell(query, column, spelled));
+}
+
+void query_json(sqlite3_stmt *query, JsonWriter *json) {
+    int columns = sqlite3_column_count(query);
+    jw_array(json, "columns");
+    for (int i = 0; i < columns; i++)
+        jw_string(json, NULL, sqlite3_column_name(query, i));
+    jw_end_array(json);
+    Text spelled = {0};
+    jw_array(json, "rows");
+    while (query_step(query)) {
+        jw_object(json, NULL);
+        for (int i = 0; i < columns; i++)
+            write_value(query, i, &spelled, json);
+        jw_end_object(json);
+    }
+    jw_end_array(json);
+    vec_free(&spelled);
+}
