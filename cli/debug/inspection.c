@@ -1,0 +1,124 @@
+/* The commands that show things as they are at the cursor. */
+#include "cli/debug/debugger.h"
+#include "reports/explain_report.h"
+#include "reports/state_report.h"
+
+enum { LINES_EACH_WAY = 5, MOST_LINES_EACH_WAY = 1000 };
+
+static bool print_job(Debugger *debugger, const char *id, Error *error) {
+    Name job = debugger_job(debugger, id, error);
+    if (job && debugger->as_json) {
+        JsonWriter json = debugger_json(debugger);
+        job_so_far_json(&debugger->cursor, job, &json);
+        jw_end_result(&json);
+    } else if (job) {
+        job_so_far_text(&debugger->cursor, job, &debugger->terminal);
+    }
+    return job;
+}
+
+static void print_state(Debugger *debugger, const StateReport *report, bool only_queue) {
+    if (debugger->as_json) {
+        JsonWriter json = debugger_json(debugger);
+        (only_queue ? state_queue_json : state_json)(report, &json);
+        jw_end_result(&json);
+    } else if (debugger->cursor.position) {
+        (only_queue ? state_queue_text : state_text)(report, &debugger->terminal);
+    } else {
+        terminal_print(&debugger->terminal, PLAIN, "nothing has happened yet\n");
+    }
+}
+
+bool debug_print(Debugger *debugger, const char *argument, Error *error) {
+    const char *name;
+    Slice subject = debugger_subject(argument, &name);
+    if (*name && slice_is(subject, "job"))
+        return print_job(debugger, name, error);
+    bool only_queue = strcmp(argument, "queue") == 0;
+    StateReport report = {debugger->cursor.cluster,
+                          .node = *name && slice_is(subject, "node") ? name : NULL,
+                          .gpu = *name && slice_is(subject, "gpu") ? name : NULL,
+                          .all = only_queue || strcmp(argument, "all") == 0,
+                          .how_to_see_all = "try print all, print node N or print gpu G"};
+    if (*argument && !report.node && !report.gpu && !report.all)
+        return FAIL(error, "print takes job J, gpu G, node N, queue, all or nothing");
+    if (!state_has_place(&report))
+        return FAIL(error, "the logs have named no %s '%s' so far", report.gpu ? "GPU" : "node",
+                    name);
+    print_state(debugger, &report, only_queue);
+    return true;
+}
+
+bool debug_list(Debugger *debugger, const char *argument, Error *error) {
+    const Event *event = cursor_event(&debugger->cursor);
+    size_t reach = LINES_EACH_WAY;
+    if (!debugger_count(debugger, argument, &reach, error))
+        return false;
+    if (!event || !event->ref.source || !event->ref.line)
+        return FAIL(error, event ? "no one line is behind this event" : "no event yet: try step");
+    reach = MIN(reach, MOST_LINES_EACH_WAY);
+    Ref ref = event->ref;
+    uint64_t lines = debugger->session->history.sources.items[ref.source - 1].lines;
+    Listing listing = {ref, (uint32_t)(ref.line - MIN(reach, ref.line - 1)),
+                       (uint32_t)MIN(MIN(ref.line + reach, MAX(lines, ref.line)), UINT32_MAX - 1)};
+    quotes_free(&debugger->quotes);
+    for (uint32_t line = listing.first; line <= listing.last; line++)
+        quotes_want(&debugger->quotes, (Ref){ref.source, line});
+    session_quote(debugger->session, &debugger->quotes);
+    if (debugger->as_json) {
+        JsonWriter json = debugger_json(debugger);
+        listing_json(&debugger->report, &listing, &json);
+        jw_end_result(&json);
+    } else {
+        listing_text(&debugger->report, &listing, &debugger->terminal);
+    }
+    return true;
+}
+
+static void print_story(Debugger *debugger, const Story *story) {
+    quotes_free(&debugger->quotes);
+    explain_want(&debugger->report, story, &debugger->quotes);
+    session_quote(debugger->session, &debugger->quotes);
+    if (debugger->as_json) {
+        JsonWriter json = debugger_json(debugger);
+        explain_json(&debugger->report, story, &json);
+        jw_end_result(&json);
+    } else {
+        explain_text(&debugger->report, story, &debugger->terminal);
+    }
+}
+
+bool debug_explain(Debugger *debugger, const char *argument, Error *error) {
+    Session *session = debugger->session;
+    const Event *event = cursor_event(&debugger->cursor);
+    const char *id;
+    if (!slice_is(debugger_subject(argument, &id), "job") || !*id)
+        id = *argument || !event ? argument : names_text(&session->names, event->job);
+    if (!*id)
+        return FAIL(error, "no job is at hand here: try explain JOB");
+    Name job = debugger_job(debugger, id, error);
+    if (!job)
+        return false;
+    Explainer *explainer = explainer_create(&session->names, &session->judge.policy, false);
+    explainer_want(explainer, job);
+    history_play(&session->history, explainer_sink(explainer));
+    Stories stories;
+    explainer_finish(explainer, &stories);
+    print_story(debugger, stories_find(&stories, job));
+    stories_free(&stories);
+    return true;
+}
+
+bool debug_findings(Debugger *debugger, const char *argument, Error *error) {
+    const Assessment *assessment = &debugger->assessment;
+    FindingsAhead ahead = {assessment, debugger->finding_positions.items,
+                           debugger->cursor.position};
+    if (debugger->as_json) {
+        JsonWriter json = debugger_json(debugger);
+        findings_ahead_json(&ahead, &json);
+        jw_end_result(&json);
+    } else {
+        findings_ahead_text(&ahead, &debugger->terminal);
+    }
+    return true;
+}
