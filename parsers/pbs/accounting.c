@@ -80,6 +80,10 @@ static void claim_record(Pbs *pbs, Reading *reading, const Record *record, Claim
     claim->submitted = pbs_time(reading, record, ATTR_CREATED).time;
     if ((closes || kind == CLAIM_RUNNING) && !pbs_is_array(pbs, record->job))
         claim->start = pbs_time(reading, record, ATTR_START);
+    if (claim->start.time != NO_TIME && claim->start.time + DAY < claim->submitted) {
+        reading_malformed(reading, "start= is long before ctime=; is the line cut short?");
+        return;
+    }
     if (end.time != NO_TIME) {
         load_clock_hint(pbs->load, record->ref, logged.time, end.time);
         claim->at = end;

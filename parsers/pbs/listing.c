@@ -142,7 +142,7 @@ void listing_end_job(Listing *listing) {
     if (!state.length)
         load_malformed(listing->pbs->load, record->ref,
                        "this job has no job_state; is it cut short?");
-    else if (slice_is(state, "R") && record->values[ATTR_EXEC_GPUS].length &&
+    else if (slice_is(state, "R") && record->values[ATTR_EXEC_HOST].length &&
              !record->values[ATTR_START].length)
         load_malformed(listing->pbs->load, record->ref,
                        "this running job has no start_time; is it cut short?");

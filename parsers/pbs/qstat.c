@@ -12,14 +12,14 @@ static int detect_text(Slice head, const char *path) {
 
 static void read_line(Listing *listing, Slice line) {
     Slice text = slice_trim(line), name, value;
-    bool indented = line.length && is_blank(line.data[0]);
+
     /* A continued line begins with a tab, which a terminal or a mail turns into eight blanks. */
     bool continued = slice_starts(line, "\t") || slice_starts(line, "        ");
     if (!text.length) {
         listing->last = ATTRIBUTE_COUNT;
     } else if (continued && listing->in_job) {
         listing_continue(listing, slice_from(line, line.data[0] == '\t' ? 1 : 8));
-    } else if (indented && slice_cut(line, " =", &name, &value)) {
+    } else if (!slice_starts(text, "Job Id:") && slice_cut(line, " =", &name, &value)) {
         listing_set(listing, slice_trim(name), slice_from(value, 1), listing->reading->ref);
     } else if (slice_take(&text, "Job Id:")) {
         listing_job(listing, text, listing->reading->ref);

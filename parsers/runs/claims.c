@@ -73,7 +73,7 @@ static void date_by_poll(Claim *claim, const Poll *poll) {
     /* Undated listings may have been joined into one file. A job whose own clock stopped long
      * before the others' may be from an earlier one. */
     if (!poll->stamped && claim->seen != NO_TIME && claim->seen < poll->at.time - REPORT_LAG)
-        claim->presumed = poll->at.time;
+        claim->presumed = poll->at.time + 2 * SECOND; /* clear of the latest start's rounding */
     else
         claim->seen = poll->at.time;
 }

@@ -184,6 +184,20 @@ static Stamp tell_end(Runs *runs, const Attempt *attempt) {
     return stamp;
 }
 
+/* Carries the history on to the last sight of a run that is left open. A listing shows its runs
+ * together, so it was made after the start of each. */
+static void tell_still_running(Runs *runs, const Attempt *attempt) {
+    bool one_file;
+    Time time = attempt->last_poll ? MAX(attempt->seen, runs->summary.last_start + SECOND)
+                                   : logged_until(runs, attempt, &one_file);
+    Event note =
+        run_event(runs, EVENT_NOTE, (Stamp){time, SECOND, SECOND},
+                  attempt->last_poll ? attempt->last_poll->claim.ref : attempt->started->ref);
+    event_new_detail(&note, runs->load->arena)->text =
+        names_add_string(runs->load->names, "still running where the record ends");
+    load_emit(runs->load, &note);
+}
+
 /* Returns the run's end, or NO_STAMP if it is still going. */
 static Stamp tell_run(Runs *runs, const Attempt *attempt) {
     runs->last_number = MAX(runs->last_number + 1, attempt->number);
@@ -191,6 +205,8 @@ static Stamp tell_run(Runs *runs, const Attempt *attempt) {
     bool open = stays_open(runs, attempt);
     tell_start(runs, attempt, open);
     Stamp end = open ? NO_STAMP : tell_end(runs, attempt);
+    if (open)
+        tell_still_running(runs, attempt);
     if (attempt->doubted)
         attempt_tell_caveat(runs, attempt, attempt->doubted->caveat, attempt->doubted->ref);
     if (attempt->moved)

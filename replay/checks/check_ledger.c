@@ -421,7 +421,7 @@ const Check check_ledger = {
     .after_kinds = KIND_BIT(EVENT_DEVICE) | KIND_BIT(EVENT_GAP) | KIND_BIT(EVENT_SUBMIT) |
                    KIND_BIT(EVENT_ASSIGN) | KIND_BIT(EVENT_LEASE) | KIND_BIT(EVENT_RELEASE) |
                    KIND_BIT(EVENT_PREEMPT) | KIND_BIT(EVENT_REQUEUE) | KIND_BIT(EVENT_END) |
-                   KIND_BIT(EVENT_SAMPLE),
+                   KIND_BIT(EVENT_SAMPLE) | KIND_BIT(EVENT_NOTE),
     .after = after,
     .run_ending = run_ending,
     .finish = finish,
