@@ -1,0 +1,211 @@
+#include "replay/shrink/shrink.h"
+#include "cli/allocator_options.h"
+#include "cli/session.h"
+#include "replay/diagnose/diagnose.h"
+#include "reports/native_log.h"
+#include "reports/shrink_report.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+typedef struct Task {
+    Session *session;
+    Assessment assessment;
+    const Finding *finding;
+    Workload workload;
+    Shrunk shrunk;
+    ShrinkReport report;
+} Task;
+
+static DefectSet defects_behind(const Task *task) {
+    const Session *session = task->session;
+    Diagnosis diagnosis;
+    diagnose(&diagnosis, &session->history, &task->assessment, &session->judge.policy);
+    bool explained = diagnosis.causes.items[task->finding - task->assessment.findings.items];
+    diagnosis_free(&diagnosis);
+    return explained ? diagnosis.defects : 0;
+}
+
+static bool search(Task *task, const Invocation *invocation, Error *error) {
+    const Session *session = task->session;
+    ShrinkReport *report = &task->report;
+    ReplayOptions options = {.judge = session->judge};
+    ExternalAllocator theirs, ours = {0};
+    if (!allocator_options_read(invocation, &theirs, &options.defects, error))
+        return false;
+    workload_extract(&task->workload, &session->history);
+    report->allocator = theirs.command;
+    report->method = SHRUNK_BY_ALLOCATOR;
+    if (theirs.command &&
+        !shrink_workload(&task->shrunk, &task->workload, task->finding, &options, &theirs, error))
+        return false;
+    if (task->shrunk.reproduced)
+        return true;
+    report->method = SHRUNK_BY_DEFECTS;
+    report->defects = options.defects = options.defects ? options.defects : defects_behind(task);
+    if (options.defects &&
+        !shrink_workload(&task->shrunk, &task->workload, task->finding, &options, &ours, error))
+        return false;
+    if (task->shrunk.reproduced)
+        return true;
+    report->method = SHRUNK_BY_CUT;
+    shrink_record(&task->shrunk, &session->history, &task->assessment, task->finding,
+                  &session->judge);
+    return true;
+}
+
+static bool make_folders(const char *file, Error *error) {
+    char *path = xstrdup(file);
+    bool ok = true;
+    for (char *slash = path; ok && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        ok = mkdir(path, 0777) == 0 || errno == EEXIST ||
+             FAIL(error, "cannot create %s: %s", path, strerror(errno));
+    }
+    free(path);
+    return ok;
+}
+
+static bool write_log(const Task *task, Error *error) {
+    OutputFile output;
+    if (!make_folders(task->report.log, error) ||
+        !session_output(task->session, &output, task->report.log, error))
+        return false;
+    NativeLog log = {output.stream, &task->session->names};
+    EventSink sink = native_log_sink(&log);
+    VEC_EACH (event, &task->shrunk.events)
+        sink.accept(sink.context, event);
+    native_log_end(&log);
+    return output_file_commit(&output, error);
+}
+
+static bool write_case_yaml(const ShrinkReport *report, Error *error) {
+    Text path = {0};
+    text_printf(&path, "%s/case.yaml", report->folder);
+    OutputFile output;
+    bool ok = output_file_open(&output, text_string(&path), error);
+    if (ok) {
+        shrink_case_yaml(report, output.stream);
+        ok = output_file_commit(&output, error);
+    }
+    vec_free(&path);
+    return ok;
+}
+
+static void print(const ShrinkReport *report, const Invocation *invocation) {
+    if (invocation->json) {
+        JsonWriter json = jw_result(stdout);
+        shrink_json(report, &json);
+        jw_end_result(&json);
+    } else {
+        Terminal terminal = terminal_on(stdout);
+        shrink_text(report, &terminal);
+    }
+}
+
+static bool has_check(const Assessment *assessment, CheckId check) {
+    VEC_EACH (finding, &assessment->findings)
+        if (finding->check == check)
+            return true;
+    return false;
+}
+
+/* What the case expects comes from the written log, so it is what any later reader will find. */
+static bool describe_case(Task *task, const Invocation *invocation, Error *error) {
+    ShrinkReport report = task->report;
+    Names names = {0};
+    History history = {.names = &names};
+    Inputs inputs = {0};
+    JudgeOptions judge = {task->session->judge.policy, ALL_CHECKS};
+    Assessment after = {0};
+    Diagnosis diagnosis = {0};
+    bool ok = inputs_add(&inputs, report.log, error) &&
+              history_load(&history, &inputs, &(LoadOptions){.policy = &judge.policy}, error);
+    if (ok) {
+        judge_history(&history, &judge, &after);
+        diagnose(&diagnosis, &history, &after, &judge.policy);
+        report.names = &names;
+        report.after = &after;
+        report.diagnosed = diagnosis.defects;
+        ok = has_check(&after, report.check)
+                 ? write_case_yaml(&report, error)
+                 : FAIL(error, "%s was written, but does not show the fault", report.log);
+    }
+    if (ok)
+        print(&report, invocation);
+    diagnosis_free(&diagnosis);
+    assessment_free(&after);
+    history_free(&history);
+    inputs_free(&inputs);
+    names_free(&names);
+    return ok;
+}
+
+static int shrink(Session *session, const Invocation *invocation, Error *error) {
+    const char *id = option_value(invocation, "finding"),
+               *folder = option_value(invocation, "output");
+    Task task = {session};
+    judge_history(&session->history, &session->judge, &task.assessment);
+    task.finding = assessment_find(&task.assessment, id);
+    Text log = {0};
+    text_printf(&log, "%s%slogs/shrunk.log", folder, slice_ends(slice_of(folder), "/") ? "" : "/");
+    bool ok = task.finding ? search(&task, invocation, error)
+                           : FAIL(error,
+                                  "there is no finding '%s' among the %zu in these logs\n"
+                                  "  see their ids with: leasetrace check --all %s",
+                                  id, task.assessment.findings.count, session->retyped.items);
+    if (ok) {
+        task.report.check = task.finding->check;
+        task.report.attempts = task.shrunk.attempts;
+        task.report.failures = task.shrunk.failures;
+        task.report.before = &task.assessment;
+        task.report.folder = folder;
+        task.report.log = text_string(&log);
+        ok = write_log(&task, error) && describe_case(&task, invocation, error);
+    }
+    vec_free(&log);
+    shrunk_free(&task.shrunk);
+    workload_free(&task.workload);
+    assessment_free(&task.assessment);
+    return ok ? 0 : EXIT_ERROR;
+}
+
+static bool is_vacant(const char *path, Error *error) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return (errno == ENOENT && *path) ||
+               FAIL(error, "cannot write a case to '%s': %s", path, strerror(errno));
+    const struct dirent *entry = readdir(folder);
+    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
+        entry = readdir(folder);
+    bool vacant = !entry;
+    closedir(folder);
+    return vacant ||
+           FAIL(error, "%s is not empty, and is left as it is\n  name a new folder for the case",
+                path);
+}
+
+static int run(const Invocation *invocation, Error *error) {
+    bool ready = option_required(invocation, "finding", error) &&
+                 option_required(invocation, "output", error) &&
+                 is_vacant(option_value(invocation, "output"), error);
+    return ready ? session_run(invocation, error, shrink) : EXIT_ERROR;
+}
+
+const Command command_shrink = {
+    .name = "shrink",
+    .place = 80,
+    .synopsis = "--finding ID|KEY -o DIR [--allocator CMD] INPUT...",
+    .summary = "Cut an incident down to a small test case",
+    .examples = "leasetrace shrink --finding 6 -o case manager.log\n"
+                "leasetrace shrink --finding 6 -o case --allocator ./allocator.py manager.log",
+    .options = (const Option[]){{"finding", "ID|KEY", "the finding, as check lists it"},
+                                {"output", "DIR", "a new folder for the case", 'o'},
+                                OPTION_ALLOCATOR,
+                                OPTION_TIMEOUT,
+                                OPTION_DEFECT,
+                                {0}},
+    .reads_logs = true,
+    .run = run,
+};
