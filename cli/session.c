@@ -111,6 +111,14 @@ int session_run(const Invocation *invocation, Error *error,
     return session_finish(&session, ok ? body(&session, invocation, error) : EXIT_ERROR, error);
 }
 
+int session_run_unloaded(const Invocation *invocation, Error *error,
+                         int (*body)(Session *session, const Invocation *invocation,
+                                     Error *error)) {
+    Session session;
+    bool ok = session_configure(&session, invocation, error);
+    return session_finish(&session, ok ? body(&session, invocation, error) : EXIT_ERROR, error);
+}
+
 int session_run_on_part(const Invocation *invocation, Error *error,
                         int (*body)(Session *session, const Invocation *invocation, Error *error)) {
     Session session;

@@ -39,6 +39,10 @@ int session_finish(Session *session, int status, Error *error);
 int session_run(const Invocation *invocation, Error *error,
                 int (*body)(Session *session, const Invocation *invocation, Error *error));
 
+/* The same for a `body` that loads the inputs itself. */
+int session_run_unloaded(const Invocation *invocation, Error *error,
+                         int (*body)(Session *session, const Invocation *invocation, Error *error));
+
 /* The same for a command that needs only a part of the history, which a case file can give without
  * loading the rest. Before `body` looks at events or names it calls one of the three below, once.
  * They load at least what is asked for, and from logs everything. So begin each cluster with

@@ -1,9 +1,10 @@
-#include "cli/session.h"
+#include "cli/judged_session.h"
 #include "reports/check_report.h"
 
 static int check(Session *session, const Invocation *invocation, Error *error) {
     Assessment assessment;
-    judge_history(&session->history, &session->judge, &assessment);
+    if (!session_load_judged(session, invocation, &assessment, NULL, error))
+        return EXIT_ERROR;
     Quotes quotes = {0};
     CheckReport report = {&session->history, &assessment, &quotes, session->retyped.items,
                           option_value(invocation, "all")};
@@ -26,7 +27,7 @@ static int check(Session *session, const Invocation *invocation, Error *error) {
 }
 
 static int run(const Invocation *invocation, Error *error) {
-    return session_run(invocation, error, check);
+    return session_run_unloaded(invocation, error, check);
 }
 
 const Command command_check = {

@@ -1,5 +1,5 @@
 #include "cli/allocator_options.h"
-#include "cli/session.h"
+#include "cli/judged_session.h"
 #include "reports/native_log.h"
 #include "reports/replay_report.h"
 
@@ -72,20 +72,20 @@ static int replay_session(Session *session, const Invocation *invocation, Error 
     Setup setup = {.inventory = {.names = &session->names}};
     if (!allocator_options_read(invocation, &setup.allocator, &options.defects, error))
         return EXIT_ERROR;
-    workload_extract(&setup.workload, &session->history);
+    Assessment recorded;
+    if (!session_load_judged(session, invocation, &recorded, &setup.workload, error))
+        return EXIT_ERROR;
     Replay replay = {0};
     int status = EXIT_ERROR;
     if (change_inventory(&setup, session, invocation, error) &&
         replay_and_emit(&replay, session, &setup, &options, option_value(invocation, "emit"),
                         error)) {
-        Assessment recorded;
-        judge_history(&session->history, &session->judge, &recorded);
         print(&(ReplayReport){&setup.workload, &recorded, &replay, setup.allocator.command,
                               options.defects, session->retyped.items},
               invocation);
-        assessment_free(&recorded);
         status = (int)replay.verdict;
     }
+    assessment_free(&recorded);
     replay_free(&replay);
     workload_free(&setup.workload);
     history_free(&setup.inventory);
@@ -94,7 +94,7 @@ static int replay_session(Session *session, const Invocation *invocation, Error 
 }
 
 static int run(const Invocation *invocation, Error *error) {
-    return session_run(invocation, error, replay_session);
+    return session_run_unloaded(invocation, error, replay_session);
 }
 
 const Command command_replay = {

@@ -10,6 +10,7 @@
 
 #include "parsers/input/load.h"
 #include "parsers/input/reader.h"
+#include "parsers/input/streaming.h"
 
 typedef struct Load {
     History *history;
@@ -19,6 +20,7 @@ typedef struct Load {
     const Policy *policy;
     Events emitted; /* by the family that is being finished */
     struct Clocks *clocks;
+    Streaming streaming;
     bool failed; /* under --strict; `error` says why */
     Error *error;
     struct Reading *reading; /* NULL once all files are read */

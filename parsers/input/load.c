@@ -149,17 +149,26 @@ static bool run_pass(History *history, const Inputs *inputs, const LoadOptions *
                           .clocks = clocks,
                           .error = error},
                  .files = files};
+    pass.load.streaming.listener = inputs->files.count == 1 ? options->listener : NULL;
     pass.load.failed = !formats_open(&pass.load);
     VEC_EACH (input, &inputs->files)
         vec_push(&history->sources, (Source){.path = history_printf(history, "%s", input->path)});
     VEC_EACH (file, files)
         if (!pass.load.failed)
             read_input(&pass, &inputs->files.items[file->source - 1], file);
+    bool again = !streaming_finish(&pass.load.streaming, history);
+    pass.load.failed = pass.load.failed || again;
     if (!pass.load.failed)
         stitch_events(&pass.load, files);
     finish_families(&pass);
     formats_close(&pass.load);
-    return !pass.load.failed;
+    if (!again)
+        return !pass.load.failed;
+    options->listener->start_over(options->listener->sink.context);
+    history_free(history);
+    LoadOptions unheard = *options;
+    unheard.listener = NULL;
+    return run_pass(history, inputs, &unheard, files, clocks, error);
 }
 
 static bool sum_up(History *history, Error *error) {

@@ -5,14 +5,23 @@
 #include "core/model/policy.h"
 #include "parsers/input/input.h"
 
+/* Takes events while they are being read, perhaps on another thread, where the input allows it.
+ * Those that it took are not in the history; the ones that are there follow them. */
+typedef struct Listener {
+    EventSink sink;
+    void (*start_over)(void *context); /* forget every event so far */
+    bool keeps_requests;               /* otherwise a request lasts only for the call */
+} Listener;
+
 /* All zero is the default. */
 typedef struct LoadOptions {
     VEC(const char *) zones;   /* [GLOB=]ZONE */
     VEC(const char *) formats; /* a name, or a format file */
     int year;
     bool strict;
-    const char *columns;  /* of a table that has no header */
-    const Policy *policy; /* NULL for the default */
+    const char *columns;      /* of a table that has no header */
+    const Policy *policy;     /* NULL for the default */
+    const Listener *listener; /* may be NULL */
 } LoadOptions;
 
 /* `history` is empty, with its names set. Source n of the result is input n - 1. */

@@ -50,6 +50,8 @@ static bool read_event(EventDraft *draft, Reading *reading, Slice line, Text *sc
         return FAIL(error, "the line does not begin with an RFC 3339 time");
     if (!slice_take_word(&line, &word) || !event_kind_parse(word, &kind))
         return FAIL(error, "unknown event '%.*s'", SLICE_ARG(word));
+    if (!civil.has_offset)
+        streaming_stop(&reading->load->streaming);
     /* The order of lines settles a whole second. The loader adds the slack of a repeated hour, once
      * it knows whether a later line settles that too. */
     event_draft_begin(draft, kind, reading_log_time(reading, &civil).time);
@@ -78,10 +80,14 @@ static bool read_unusual_line(Reading *reading, EventDraft *draft, Text *scratch
 }
 
 static bool read_text(void *state, Reading *reading) {
-    EventDraft draft = {.names = reading->load->names, .arena = reading->load->arena};
+    History *history = reading->load->history;
+    Streaming *streaming = &reading->load->streaming;
+    EventDraft draft = {.names = history->names,
+                        .arena = &history->arena,
+                        .request_arena = streaming_request_arena(streaming)};
     Scanner *scanner = state;
     Text scratch = {0};
-    for (;;) {
+    while (!streaming->spoiled) {
         /* The first stamp, and any step back, go the long way, past the file's clock. */
         bool has_event = reading->last_stamp != NO_TIME &&
                          scanner_take_line(scanner, &reading->rest, reading->last_stamp, &draft);
@@ -94,7 +100,10 @@ static bool read_text(void *state, Reading *reading) {
         draft.event.ref = reading->ref;
         if (has_event)
             load_emit_in_order(reading->load, &draft.event);
+        if (streaming->listener && history->events.count >= RELAY_BATCH && reading->rest.length)
+            streaming_offer(streaming, history, false);
     }
+    streaming_offer(streaming, history, true);
     vec_free(&scratch);
     return true;
 }

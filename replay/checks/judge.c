@@ -169,6 +169,12 @@ void judge_finish(Judge *judge, const History *history, Assessment *assessment) 
     destroy(judge);
 }
 
+void judge_destroy(Judge *judge) {
+    Assessment unwanted;
+    judge_finish(judge, NULL, &unwanted);
+    assessment_free(&unwanted);
+}
+
 void judge_history(const History *history, const JudgeOptions *options, Assessment *assessment) {
     Judge *judge = judge_create(history->names, options);
     history_play(history, judge_sink(judge));

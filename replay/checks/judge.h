@@ -25,5 +25,8 @@ EventSink judge_sink(Judge *judge);
 /* `history` tells which sources were damaged; it may be NULL, and its events are not read. */
 void judge_finish(Judge *judge, const History *history, Assessment *assessment);
 
+/* In place of judge_finish. */
+void judge_destroy(Judge *judge);
+
 /* All three steps. */
 void judge_history(const History *history, const JudgeOptions *options, Assessment *assessment);

@@ -2,13 +2,14 @@
 
 #include "core/model/cluster.h"
 
-typedef struct Extraction {
+struct Extraction {
     Workload *workload;
     Cluster *cluster;
     NameTable arrival_of_job; /* index + 1 */
     Map uses_of_id;
     VEC(uint32_t) peaks;
-} Extraction;
+    Time first_time;
+};
 
 static Arrival *arrival_of(const Extraction *extraction, Name job) {
     uint32_t slot = name_table_get(&extraction->arrival_of_job, job);
@@ -100,7 +101,10 @@ static void take_job_event(Extraction *extraction, const Event *event) {
     }
 }
 
-static void take_event(Extraction *extraction, const Event *event) {
+void workload_take(Extraction *extraction, const Event *event) {
+    if (extraction->first_time == NO_TIME)
+        extraction->first_time = event->time;
+    extraction->workload->last_time = event->time;
     if (event->kind == EVENT_LEASE || event->kind == EVENT_RELEASE)
         return;
     if (event->kind == EVENT_NODE || event->kind == EVENT_GPU || event->kind == EVENT_HEALTH) {
@@ -116,29 +120,39 @@ static void take_event(Extraction *extraction, const Event *event) {
         note_start(extraction, event);
 }
 
-void workload_extract(Workload *workload, const History *history) {
-    *workload = (Workload){.names = history->names};
-    Extraction extraction = {workload, cluster_create(history->names)};
-    extraction.cluster->observer = (ClusterObserver){run_ending, NULL, &extraction};
-    VEC_EACH (event, &history->events)
-        take_event(&extraction, event);
-    const Events *events = &history->events;
-    extraction.cluster->now = workload->last_time =
-        events->count ? events->items[events->count - 1].time : 0;
-    for (Run *run = extraction.cluster->live_runs; run; run = run->next_live)
-        run_ending(&extraction, run, NULL);
+Extraction *workload_begin(Workload *workload, Names *names) {
+    *workload = (Workload){.names = names};
+    Extraction *extraction = xmalloc(sizeof *extraction);
+    *extraction = (Extraction){workload, cluster_create(names), .first_time = NO_TIME};
+    extraction->cluster->observer = (ClusterObserver){run_ending, NULL, extraction};
+    return extraction;
+}
+
+void workload_end(Extraction *extraction) {
+    Workload *workload = extraction->workload;
+    extraction->cluster->now = workload->last_time;
+    for (Run *run = extraction->cluster->live_runs; run; run = run->next_live)
+        run_ending(extraction, run, NULL);
     size_t kept = 0; /* a job of which neither the request nor a run is known cannot be replayed */
     VEC_EACH (arrival, &workload->arrivals)
         if (arrival->request->gpus != UNKNOWN_COUNT)
             workload->arrivals.items[kept++] = *arrival;
     workload->arrivals.count = kept;
-    vec_extend(&extraction.peaks, extraction.cluster->nodes.count);
-    workload_complete_inventory(workload, extraction.cluster, extraction.peaks.items,
-                                events->count ? events->items[0].time : 0);
-    cluster_destroy(extraction.cluster);
-    vec_free(&extraction.arrival_of_job);
-    vec_free(&extraction.peaks);
-    map_free(&extraction.uses_of_id);
+    vec_extend(&extraction->peaks, extraction->cluster->nodes.count);
+    workload_complete_inventory(workload, extraction->cluster, extraction->peaks.items,
+                                MAX(extraction->first_time, 0));
+    cluster_destroy(extraction->cluster);
+    vec_free(&extraction->arrival_of_job);
+    vec_free(&extraction->peaks);
+    map_free(&extraction->uses_of_id);
+    free(extraction);
+}
+
+void workload_extract(Workload *workload, const History *history) {
+    Extraction *extraction = workload_begin(workload, history->names);
+    VEC_EACH (event, &history->events)
+        workload_take(extraction, event);
+    workload_end(extraction);
 }
 
 void workload_free(Workload *workload) {

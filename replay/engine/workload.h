@@ -36,6 +36,12 @@ typedef struct Workload {
 /* The history must outlive the workload. GPUs that were used but never declared are there from the
  * start, and those that were only counted are named NODE/#1 and so on. */
 void workload_extract(Workload *workload, const History *history);
+/* The same, an event at a time. */
+typedef struct Extraction Extraction;
+Extraction *workload_begin(Workload *workload, Names *names);
+void workload_take(Extraction *extraction, const Event *event);
+void workload_end(Extraction *extraction);
+
 /* Replaces the inventory with another history's, all of it present and healthy from the start. */
 void workload_take_inventory(Workload *workload, const History *other);
 /* Keeps that fraction of each kind of node, and at least one, so that every job still fits. */

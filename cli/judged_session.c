@@ -1,0 +1,54 @@
+#include "cli/judged_session.h"
+
+typedef struct Hearing {
+    Session *session;
+    Workload *workload;
+    Judge *judge;
+    Extraction *extraction;
+} Hearing;
+
+static void begin(Hearing *hearing) {
+    hearing->judge = judge_create(&hearing->session->names, &hearing->session->judge);
+    if (hearing->workload)
+        hearing->extraction = workload_begin(hearing->workload, &hearing->session->names);
+}
+
+static void hear(void *context, const Event *event) {
+    const Hearing *hearing = context;
+    judge_event(hearing->judge, event);
+    if (hearing->workload)
+        workload_take(hearing->extraction, event);
+}
+
+static void abandon(Hearing *hearing) {
+    judge_destroy(hearing->judge);
+    if (hearing->workload) {
+        workload_end(hearing->extraction);
+        workload_free(hearing->workload);
+    }
+}
+
+static void start_over(void *hearing) {
+    abandon(hearing);
+    begin(hearing);
+}
+
+bool session_load_judged(Session *session, const Invocation *invocation, Assessment *assessment,
+                         Workload *workload, Error *error) {
+    Hearing hearing = {session, workload};
+    Listener listener = {{hear, &hearing}, start_over, workload};
+    begin(&hearing);
+    session->load.listener = &listener;
+    bool ok = session_load(session, invocation->arguments, invocation->argument_count, error);
+    session->load.listener = NULL;
+    if (ok) {
+        history_play(&session->history, listener.sink);
+        vec_free(&session->history.events);
+        judge_finish(hearing.judge, &session->history, assessment);
+        if (workload)
+            workload_end(hearing.extraction);
+    } else {
+        abandon(&hearing);
+    }
+    return ok;
+}
