@@ -1,29 +1,9 @@
 #include "reports/shrink_report.h"
 
+#include "reports/corpus/case_yaml.h"
 #include "reports/diagnose_report.h"
 
 #include <inttypes.h>
-
-/* A JSON string is a YAML string too. */
-static void add_quoted(Text *text, const char *prefix, const Names *names, Name name) {
-    JsonWriter json = {0};
-    jw_name(&json, NULL, names, name);
-    text_printf(text, "%s%s", prefix, text_string(&json.text));
-    vec_free(&json.text);
-}
-
-static void add_expectation(Text *text, const Names *names, const Finding *finding) {
-    text_printf(text, "  - {check: %s, jobs: [", check_name(finding->check));
-    for (size_t i = 0, listed = 0; i < finding->party_count; i++)
-        if (finding->parties[i].job)
-            add_quoted(text, listed++ ? ", " : "", names, finding->parties[i].job);
-    text_add_char(text, ']');
-    if (finding->node)
-        add_quoted(text, ", node: ", names, finding->node);
-    if (finding->gpu)
-        add_quoted(text, ", gpu: ", names, finding->gpu);
-    text_printf(text, ", confidence: %s}\n", finding->proven ? "proven" : "suspected");
-}
 
 static void add_method(Text *text, const ShrinkReport *report) {
     static const char *const methods[] = {"replayed through the user's allocator", "replayed with ",
@@ -33,21 +13,11 @@ static void add_method(Text *text, const ShrinkReport *report) {
         text_add_defects(text, report->defects, ", ");
 }
 
-void shrink_case_yaml(const ShrinkReport *report, FILE *file) {
-    Text text = {0};
-    text_printf(&text, "# Shrunk for %s: ", check_name(report->check));
-    add_method(&text, report);
-    text_add_string(&text, ".\ntz: UTC\n");
-    if (report->diagnosed) {
-        text_add_string(&text, "defects: [");
-        text_add_defects(&text, report->diagnosed, ", ");
-        text_add_string(&text, "]\n");
-    }
-    text_add_string(&text, "expect:\n");
-    VEC_EACH (finding, &report->after->findings)
-        add_expectation(&text, report->names, finding);
-    fputs(text_string(&text), file);
-    vec_free(&text);
+void shrink_case_yaml(const ShrinkReport *report, Text *text) {
+    text_printf(text, "# Shrunk for %s: ", check_name(report->check));
+    add_method(text, report);
+    text_add_string(text, ".\ntz: UTC\n");
+    case_yaml_add_results(text, report->names, report->after, report->diagnosed);
 }
 
 static const char *note_on(const ShrinkReport *report) {

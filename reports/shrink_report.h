@@ -20,7 +20,7 @@ typedef struct ShrinkReport {
     DefectSet diagnosed;
 } ShrinkReport;
 
-void shrink_case_yaml(const ShrinkReport *report, FILE *file);
+void shrink_case_yaml(const ShrinkReport *report, Text *text);
 void shrink_text(const ShrinkReport *report, const Terminal *terminal);
 /* Writes the keys into the object that is open. */
 void shrink_json(const ShrinkReport *report, JsonWriter *json);

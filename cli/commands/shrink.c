@@ -1,13 +1,10 @@
 #include "replay/shrink/shrink.h"
 #include "cli/allocator_options.h"
+#include "cli/case_folder.h"
 #include "cli/session.h"
 #include "replay/diagnose/diagnose.h"
 #include "reports/native_log.h"
 #include "reports/shrink_report.h"
-
-#include <dirent.h>
-#include <errno.h>
-#include <sys/stat.h>
 
 typedef struct Task {
     Session *session;
@@ -55,21 +52,9 @@ static bool search(Task *task, const Invocation *invocation, Error *error) {
     return true;
 }
 
-static bool make_folders(const char *file, Error *error) {
-    char *path = xstrdup(file);
-    bool ok = true;
-    for (char *slash = path; ok && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        ok = mkdir(path, 0777) == 0 || errno == EEXIST ||
-             FAIL(error, "cannot create %s: %s", path, strerror(errno));
-    }
-    free(path);
-    return ok;
-}
-
 static bool write_log(const Task *task, Error *error) {
     OutputFile output;
-    if (!make_folders(task->report.log, error) ||
+    if (!case_folder_make_way(task->report.log, error) ||
         !session_output(task->session, &output, task->report.log, error))
         return false;
     NativeLog log = {output.stream, &task->session->names};
@@ -81,15 +66,10 @@ static bool write_log(const Task *task, Error *error) {
 }
 
 static bool write_case_yaml(const ShrinkReport *report, Error *error) {
-    Text path = {0};
-    text_printf(&path, "%s/case.yaml", report->folder);
-    OutputFile output;
-    bool ok = output_file_open(&output, text_string(&path), error);
-    if (ok) {
-        shrink_case_yaml(report, output.stream);
-        ok = output_file_commit(&output, error);
-    }
-    vec_free(&path);
+    Text text = {0};
+    shrink_case_yaml(report, &text);
+    bool ok = case_folder_write(report->folder, "case.yaml", text_slice(&text), error);
+    vec_free(&text);
     return ok;
 }
 
@@ -171,25 +151,10 @@ static int shrink(Session *session, const Invocation *invocation, Error *error) 
     return ok ? 0 : EXIT_ERROR;
 }
 
-static bool is_vacant(const char *path, Error *error) {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return (errno == ENOENT && *path) ||
-               FAIL(error, "cannot write a case to '%s': %s", path, strerror(errno));
-    const struct dirent *entry = readdir(folder);
-    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
-        entry = readdir(folder);
-    bool vacant = !entry;
-    closedir(folder);
-    return vacant ||
-           FAIL(error, "%s is not empty, and is left as it is\n  name a new folder for the case",
-                path);
-}
-
 static int run(const Invocation *invocation, Error *error) {
     bool ready = option_required(invocation, "finding", error) &&
                  option_required(invocation, "output", error) &&
-                 is_vacant(option_value(invocation, "output"), error);
+                 case_folder_is_vacant(option_value(invocation, "output"), error);
     return ready ? session_run(invocation, error, shrink) : EXIT_ERROR;
 }
 

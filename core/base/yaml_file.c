@@ -1,6 +1,6 @@
 #include "core/base/yaml_file.h"
 
-#include "core/base/text.h"
+#include "core/base/json_writer.h"
 
 #include <errno.h>
 
@@ -96,6 +96,20 @@ const yaml_node_t *yaml_get(YamlFile *file, const yaml_node_t *mapping, const ch
             return yaml_item(file, mapping, i);
     }
     return NULL;
+}
+
+bool yaml_is_null(const yaml_node_t *node) {
+    const char *text = yaml_text(node);
+    return text && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           (!*text || strcmp(text, "~") == 0 || slice_is_nocase(slice_of(text), "null"));
+}
+
+/* A JSON string is a YAML string too. */
+void yaml_add_quoted(Text *text, const char *string) {
+    JsonWriter json = {0};
+    jw_string(&json, NULL, string);
+    text_add(text, text_slice(&json.text));
+    vec_free(&json.text);
 }
 
 bool yaml_fail(const YamlFile *file, const yaml_node_t *node, Error *error, const char *format,

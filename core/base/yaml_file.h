@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/base/slice.h"
+#include "core/base/text.h"
 
 #include <yaml.h>
 
@@ -25,6 +25,12 @@ const yaml_node_t *yaml_get(YamlFile *file, const yaml_node_t *mapping, const ch
 /* Item `index` of a sequence, or that entry's value in a mapping; `index` is below yaml_length. */
 const yaml_node_t *yaml_item(YamlFile *file, const yaml_node_t *node, size_t index);
 const yaml_node_t *yaml_key(YamlFile *file, const yaml_node_t *mapping, size_t index);
+
+/* Whether the node is an unquoted null, ~ or nothing. */
+bool yaml_is_null(const yaml_node_t *node);
+
+/* Appends the string as a YAML scalar. */
+void yaml_add_quoted(Text *text, const char *string);
 
 /* Sets "path:line: message" and returns false. */
 PRINTF_LIKE(4)

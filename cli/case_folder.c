@@ -1,0 +1,48 @@
+#include "cli/case_folder.h"
+
+#include "core/base/output_file.h"
+#include "core/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+bool case_folder_is_vacant(const char *path, Error *error) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return (errno == ENOENT && *path) ||
+               FAIL(error, "cannot write a case to '%s': %s", path, strerror(errno));
+    const struct dirent *entry = readdir(folder);
+    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
+        entry = readdir(folder);
+    bool vacant = !entry;
+    closedir(folder);
+    return vacant ||
+           FAIL(error, "%s is not empty, and is left as it is\n  name a new folder for the case",
+                path);
+}
+
+bool case_folder_make_way(const char *file, Error *error) {
+    char *path = xstrdup(file);
+    bool ok = true;
+    for (char *slash = path; ok && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        ok = mkdir(path, 0777) == 0 || errno == EEXIST ||
+             FAIL(error, "cannot create %s: %s", path, strerror(errno));
+    }
+    free(path);
+    return ok;
+}
+
+bool case_folder_write(const char *folder, const char *name, Slice text, Error *error) {
+    Text path = {0};
+    text_printf(&path, "%s/%s", folder, name);
+    OutputFile output;
+    bool ok = output_file_open(&output, text_string(&path), error);
+    if (ok) {
+        fwrite(text.data, 1, text.length, output.stream);
+        ok = output_file_commit(&output, error);
+    }
+    vec_free(&path);
+    return ok;
+}

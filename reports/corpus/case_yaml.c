@@ -1,0 +1,43 @@
+#include "reports/corpus/case_yaml.h"
+
+#include "core/base/yaml_file.h"
+#include "reports/diagnose_report.h"
+
+static void add_name(Text *text, const char *prefix, const Names *names, Name name) {
+    if (!name)
+        return;
+    text_add_string(text, prefix);
+    yaml_add_quoted(text, names_text(names, name));
+}
+
+void case_yaml_add_entry(Text *text, const Names *names, const Finding *finding) {
+    text_printf(text, "{check: %s, jobs: [", check_name(finding->check));
+    for (size_t i = 0, listed = 0; i < finding->party_count; i++)
+        if (finding->parties[i].job)
+            add_name(text, listed++ ? ", " : "", names, finding->parties[i].job);
+    text_add_char(text, ']');
+    add_name(text, ", node: ", names, finding->node);
+    add_name(text, ", gpu: ", names, finding->gpu);
+    if (finding->start != NO_TIME)
+        text_printf(text, ", start: \"%s\"", time_iso(finding->start).text);
+    add_name(text, ", cause: ", names, finding->cause);
+    text_printf(text, ", confidence: %s}", finding->proven ? "proven" : "suspected");
+}
+
+void case_yaml_add_defects(Text *text, DefectSet defects) {
+    text_add_string(text, "defects: [");
+    text_add_defects(text, defects, ", ");
+    text_add_string(text, "]\n");
+}
+
+void case_yaml_add_results(Text *text, const Names *names, const Assessment *assessment,
+                           DefectSet defects) {
+    if (defects)
+        case_yaml_add_defects(text, defects);
+    text_add_string(text, assessment->findings.count ? "expect:\n" : "expect: []\n");
+    VEC_EACH (finding, &assessment->findings) {
+        text_add_string(text, "  - ");
+        case_yaml_add_entry(text, names, finding);
+        text_add_char(text, '\n');
+    }
+}
