@@ -44,7 +44,7 @@ int session_run_unloaded(const Invocation *invocation, Error *error,
                          int (*body)(Session *session, const Invocation *invocation, Error *error));
 
 /* The same for a command that needs only a part of the history, which a case file can give without
- * loading the rest. Before `body` looks at events or names it calls one of the three below, once.
+ * loading the rest. Before `body` looks at events or names it calls one of the four below, once.
  * They load at least what is asked for, and from logs everything. So begin each cluster with
  * snapshot_restore(&session->start, cluster), and draw no conclusion from where the events end. */
 int session_run_on_part(const Invocation *invocation, Error *error,
@@ -52,8 +52,12 @@ int session_run_on_part(const Invocation *invocation, Error *error,
 bool session_need_all(Session *session, Error *error);
 /* Both ends are included, and one later event if there is any. */
 bool session_need_period(Session *session, Time since, Time until, Error *error);
-/* From the first event that names the job until it is over for good; for an unknown job, all. */
+/* From the first event that names the job until it is over for good and those who preempted it have
+ * started; for an unknown job, all. */
 bool session_need_job(Session *session, const char *job, Error *error);
+/* The same, with at least the findings that name the job. On failure there is nothing to free. */
+bool session_need_job_judged(Session *session, const char *job, Assessment *assessment,
+                             Error *error);
 
 /* The steps of session_load, before session_need_all. */
 bool session_add_inputs(Session *session, char *const *paths, size_t count, Error *error);

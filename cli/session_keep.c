@@ -2,6 +2,7 @@
 #include "cli/session_keep.h"
 
 #include "cli/case_inputs.h"
+#include "core/base/task.h"
 #include "core/store/case_lock.h"
 #include "reports/terminal.h"
 
@@ -20,36 +21,16 @@ typedef struct Derivation {
     Error error; /* why not */
 } Derivation;
 
-typedef struct Helper {
-    pthread_t thread;
-    bool started;
-} Helper;
-
-/* Without a thread to be had, the work is done at once. */
-static Helper helper_start(void *(*work)(void *), Derivation *derivation) {
-    Helper helper;
-    helper.started = pthread_create(&helper.thread, NULL, work, derivation) == 0;
-    if (!helper.started)
-        work(derivation);
-    return helper;
-}
-
-static void helper_join(Helper helper) {
-    if (helper.started)
-        pthread_join(helper.thread, NULL);
-}
-
-static void *follow_cluster(void *context) {
+static void follow_cluster(void *context) {
     Derivation *derivation = context;
     Session *session = derivation->session;
     timeline_begin(&derivation->timeline, &session->names);
     snapshots_take(&derivation->snapshots, &session->history.events, derivation->timeline.cluster,
                    derivation->lock ? SNAPSHOT_SPACING : SIZE_MAX);
     timeline_end(&derivation->timeline);
-    return NULL;
 }
 
-static void *judge_and_pack(void *context) {
+static void judge_and_pack(void *context) {
     Derivation *derivation = context;
     Session *session = derivation->session;
     derivation->gathered =
@@ -61,7 +42,6 @@ static void *judge_and_pack(void *context) {
     quotes_want_findings(&derivation->quotes, derivation->assessment);
     session_quote(session, &derivation->quotes);
     snapshots_pack(&derivation->snapshots, &derivation->packed);
-    return NULL;
 }
 
 static void flush(const Derivation *derivation) {
@@ -75,7 +55,8 @@ static void write_tables(Derivation *derivation, Database *database) {
     Names names = {0};
     VEC_EACH (text, &session->names.texts)
         vec_push(&names.texts, *text);
-    Helper helper = helper_start(judge_and_pack, derivation);
+    Task helper;
+    task_start(&helper, judge_and_pack, derivation);
     flush(derivation);
     case_write_names(database, &names);
     case_write_timeline(database, &names, &derivation->timeline);
@@ -83,16 +64,17 @@ static void write_tables(Derivation *derivation, Database *database) {
     case_write_jobs(database, &names, &session->history.events, derivation->timeline.cluster,
                     &derivation->snapshots);
     flush(derivation);
-    helper_join(helper);
+    task_wait(&helper);
     vec_free(&names.texts);
 }
 
 static bool derive(Derivation *derivation, Database *database, Error *error) {
     Session *session = derivation->session;
-    Helper helper = helper_start(follow_cluster, derivation);
+    Task helper;
+    task_start(&helper, follow_cluster, derivation);
     case_write_begin(database);
     case_write_events(database, &session->history.events);
-    helper_join(helper);
+    task_wait(&helper);
     write_tables(derivation, database);
     derivation->given.policy = session->policy_text;
     case_write_sources(database, &derivation->given, &session->history);
@@ -172,11 +154,9 @@ static bool keep(Session *session, const Invocation *invocation, CaseLock *lock,
     return replace(session, lock, extends ? session->cases.items[0] : NULL, kept, error);
 }
 
-bool session_open_and_keep(Session *session, const Invocation *invocation, const char *path,
-                           Kept *kept, Error *error) {
+bool session_keep(Session *session, const Invocation *invocation, const char *path, Kept *kept,
+                  Error *error) {
     *kept = (Kept){CASE_CREATED};
-    if (!session_configure(session, invocation, error))
-        return false;
     CaseLock lock;
     bool ok = case_lock_take(&lock, path, error) && keep(session, invocation, &lock, kept, error);
     case_lock_release(&lock);

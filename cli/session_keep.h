@@ -11,10 +11,10 @@ typedef struct Kept {
     Assessment assessment; /* of every check; the caller frees it, whatever the result */
 } Kept;
 
-/* As session_open, with the case file at `path` as one more input if there is one. Then it puts in
+/* As session_load, with the case file at `path` as one more input if there is one. Then it puts in
  * its place a case file of them all. */
-bool session_open_and_keep(Session *session, const Invocation *invocation, const char *path,
-                           Kept *kept, Error *error);
+bool session_keep(Session *session, const Invocation *invocation, const char *path, Kept *kept,
+                  Error *error);
 
 /* Fills a database in memory, with all but the text of the sources. database_close must follow. */
 bool session_tabulate(Session *session, Database *database, Error *error);

@@ -139,6 +139,21 @@ bool session_need_job(Session *session, const char *job, Error *error) {
     return session_cases_good(session, error);
 }
 
+bool session_need_job_judged(Session *session, const char *job, Assessment *assessment,
+                             Error *error) {
+    /* The stored findings are those of every check, and are numbered so. */
+    if (!session->stored || session->judge.checks != ALL_CHECKS) {
+        if (!session_need_all(session, error))
+            return false;
+        judge_history(&session->history, &session->judge, assessment);
+        return true;
+    }
+    if (case_file_job(session->stored, job, &session->history, &session->start) &&
+        !case_file_findings(session->stored, job, &session->names, assessment))
+        assessment_free(assessment);
+    return session_cases_good(session, error);
+}
+
 void session_quote(const Session *session, Quotes *quotes) {
     if (session->stored)
         case_quotes_fetch(quotes, session->stored);

@@ -39,7 +39,7 @@ void evidence_json(const History *history, const Quotes *quotes, Ref ref, JsonWr
 void finding_json(const CheckReport *report, const Finding *finding, JsonWriter *json) {
     const Names *names = report->history->names;
     jw_object(json, NULL);
-    jw_int(json, "id", finding - report->assessment->findings.items + 1);
+    jw_int(json, "id", (int64_t)finding_id(report->assessment, finding));
     jw_string(json, "key", finding_key(finding).text);
     jw_string(json, "check", check_name(finding->check));
     jw_string(json, "confidence", finding->proven ? "proven" : "suspected");

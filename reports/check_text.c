@@ -46,8 +46,8 @@ static void print_place(const Names *names, const Finding *finding, const Termin
 
 void finding_text(const CheckReport *report, const Finding *finding, const Terminal *terminal) {
     const Names *names = report->history->names;
-    terminal_print(terminal, finding->proven ? RED : YELLOW, "#%td %s (%s) ",
-                   finding - report->assessment->findings.items + 1, check_name(finding->check),
+    terminal_print(terminal, finding->proven ? RED : YELLOW, "#%zu %s (%s) ",
+                   finding_id(report->assessment, finding), check_name(finding->check),
                    finding->proven ? "proven" : "suspected");
     print_place(names, finding, terminal);
     terminal_print(terminal, PLAIN, "  %s", time_readable(finding->start).text);
@@ -74,8 +74,7 @@ static void print_group(const CheckReport *report, const FindingGroup *group,
                        count - 1 > LISTED_IN_GROUP ? " (--all shows them), such as" : "");
     for (size_t i = full; i < MIN(count, full + LISTED_IN_GROUP); i++) {
         const Finding *finding = group->findings.items[i];
-        terminal_print(terminal, PLAIN, "     #%td ",
-                       finding - report->assessment->findings.items + 1);
+        terminal_print(terminal, PLAIN, "     #%zu ", finding_id(report->assessment, finding));
         print_place(names, finding, terminal);
         terminal_print(terminal, PLAIN, "  %s  %s\n", time_of_day(finding->start).text,
                        finding->message);

@@ -156,10 +156,9 @@ static void print_findings(const CheckReport *report, Name job, const Terminal *
         if (count < FULL_FINDINGS || report->all)
             finding_text(report, finding, terminal);
         else
-            terminal_print(terminal, PLAIN, "#%td %s  %s  %s\n",
-                           finding - report->assessment->findings.items + 1,
-                           check_name(finding->check), time_of_day(finding->start).text,
-                           finding->message);
+            terminal_print(terminal, PLAIN, "#%zu %s  %s  %s\n",
+                           finding_id(report->assessment, finding), check_name(finding->check),
+                           time_of_day(finding->start).text, finding->message);
     }
     if (count == 0)
         terminal_print(terminal, PLAIN, "\nno finding names this job\n");

@@ -16,10 +16,6 @@ void finding_groups_free(FindingGroups *groups);
 /* The job whose start shows how the finding came about: the preemptor, or else the subject. */
 Name finding_decided_job(const Finding *finding);
 
-static inline size_t finding_id(const Assessment *assessment, const Finding *finding) {
-    return (size_t)(finding - assessment->findings.items) + 1;
-}
-
 static inline const char *finding_confidence(const Finding *finding) {
     return finding->proven ? "proven" : "suspected";
 }

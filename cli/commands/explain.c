@@ -1,11 +1,10 @@
 #include "cli/session.h"
 #include "reports/explain_report.h"
 
-static void print(Session *session, const Invocation *invocation, const Story *story) {
-    Assessment assessment;
-    judge_history(&session->history, &session->judge, &assessment);
+static void print(Session *session, const Invocation *invocation, const Story *story,
+                  const Assessment *assessment) {
     Quotes quotes = {0};
-    CheckReport report = {&session->history, &assessment, &quotes, session->retyped.items,
+    CheckReport report = {&session->history, assessment, &quotes, session->retyped.items,
                           option_value(invocation, "all")};
     explain_want(&report, story, &quotes);
     session_quote(session, &quotes);
@@ -18,14 +17,17 @@ static void print(Session *session, const Invocation *invocation, const Story *s
         explain_text(&report, story, &terminal);
     }
     quotes_free(&quotes);
-    assessment_free(&assessment);
 }
 
 static int explain(Session *session, const Invocation *invocation, Error *error) {
     const char *id = option_value(invocation, "job");
+    Assessment assessment = {0};
+    if (!session_need_job_judged(session, id, &assessment, error))
+        return EXIT_ERROR;
     Name job = names_add_string(&session->names, id);
     Explainer *explainer =
         explainer_create(&session->names, &session->judge.policy, option_value(invocation, "all"));
+    explainer_resume(explainer, &session->start);
     explainer_want(explainer, job);
     history_play(&session->history, explainer_sink(explainer));
     Stories stories;
@@ -33,19 +35,21 @@ static int explain(Session *session, const Invocation *invocation, Error *error)
     const Story *story = stories_find(&stories, job);
     bool found = story && story->episodes.count;
     if (found)
-        print(session, invocation, story);
+        print(session, invocation, story, &assessment);
     else
         error_set(error,
                   "the logs show no submission, start or end of a job '%s'\n"
                   "  see the ids with: leasetrace timeline %s",
                   id, session->retyped.items);
     stories_free(&stories);
+    assessment_free(&assessment);
     return found ? 0 : EXIT_ERROR;
 }
 
 static int run(const Invocation *invocation, Error *error) {
-    return option_required(invocation, "job", error) ? session_run(invocation, error, explain)
-                                                     : EXIT_ERROR;
+    return option_required(invocation, "job", error)
+               ? session_run_on_part(invocation, error, explain)
+               : EXIT_ERROR;
 }
 
 const Command command_explain = {

@@ -19,18 +19,20 @@ static void print(const Session *session, const Kept *kept, const char *path, bo
     }
 }
 
-static int run(const Invocation *invocation, Error *error) {
-    const char *path = option_required(invocation, "db", error);
-    if (!path)
-        return EXIT_ERROR;
-    Session session;
+static int ingest(Session *session, const Invocation *invocation, Error *error) {
+    const char *path = option_value(invocation, "db");
     Kept kept;
-    bool ok = session_open_and_keep(&session, invocation, path, &kept, error);
+    bool ok = session_keep(session, invocation, path, &kept, error);
     if (ok)
-        print(&session, &kept, path, invocation->json);
+        print(session, &kept, path, invocation->json);
     assessment_free(&kept.assessment);
-    session_close(&session);
     return ok ? 0 : EXIT_ERROR;
+}
+
+static int run(const Invocation *invocation, Error *error) {
+    return option_required(invocation, "db", error)
+               ? session_run_unloaded(invocation, error, ingest)
+               : EXIT_ERROR;
 }
 
 const Command command_ingest = {

@@ -74,7 +74,8 @@ const char *verdict_name(Verdict verdict);
 typedef struct Assessment {
     Verdict verdict;
     const char *why_unknown; /* set with VERDICT_UNKNOWN */
-    VEC(Finding) findings;   /* by start; a finding's id is its index + 1 */
+    VEC(Finding) findings;   /* by start */
+    const uint32_t *ids;     /* by finding, where these are only some of a history's; or NULL */
     Coverage coverage[CHECK_COUNT];
     CheckSet checks; /* those that were asked for */
     Totals totals;
@@ -82,6 +83,12 @@ typedef struct Assessment {
     Time first_time, last_time; /* NO_TIME without events */
     Arena arena;
 } Assessment;
+
+/* Its place among all the findings of the history, from 1. */
+static inline size_t finding_id(const Assessment *assessment, const Finding *finding) {
+    size_t index = (size_t)(finding - assessment->findings.items);
+    return assessment->ids ? assessment->ids[index] : index + 1;
+}
 
 /* By id or by key; NULL if there is none. */
 const Finding *assessment_find(const Assessment *assessment, const char *id_or_key);

@@ -53,8 +53,8 @@ static bool decode_block(Loader *loader, sqlite3_stmt *row) {
            events_decode(&loader->decoder, text, base, &loader->history->events);
 }
 
-/* Loads the events from `first` on, until it has the one at `last` and one later than `until`. */
-static bool load_blocks(Loader *loader, size_t first, size_t last, Time until) {
+/* Loads the events from `first` on, until it has one later than `until`. */
+static bool load_blocks(Loader *loader, size_t first, Time until) {
     Database *database = &loader->file->database;
     Events *events = &loader->history->events;
     sqlite3_stmt *row = database_prepare(
@@ -66,7 +66,7 @@ static bool load_blocks(Loader *loader, size_t first, size_t last, Time until) {
         if ((size_t)sqlite3_column_int64(row, 0) != from + events->count ||
             !decode_block(loader, row) || !events->count)
             break;
-        enough = from + events->count > last && events->items[events->count - 1].time > until;
+        enough = events->items[events->count - 1].time > until;
     }
     sqlite3_finalize(row);
     bool whole = !more && (enough || from + events->count == loader->file->event_count);
@@ -83,7 +83,7 @@ bool case_file_events(CaseFile *file, History *history) {
     loader.decoder.name = same_name;
     loader.decoder.context = &loader;
     load_names(&loader);
-    return load_blocks(&loader, 0, SIZE_MAX, FOREVER);
+    return load_blocks(&loader, 0, FOREVER);
 }
 
 static bool holds_together(const Snapshot *snapshot, Names *names) {
@@ -93,12 +93,14 @@ static bool holds_together(const Snapshot *snapshot, Names *names) {
     return good;
 }
 
-/* `query` gives the position, time and frame of the snapshot for `key`, if there is one. */
-static void load_snapshot(Loader *loader, const char *query, int64_t key, Snapshot *start) {
+/* The latest one from before that time, if there is any. */
+static void load_snapshot(Loader *loader, Time before, Snapshot *start) {
     Database *database = &loader->file->database;
-    sqlite3_stmt *row = database_prepare(database, query);
+    sqlite3_stmt *row =
+        database_prepare(database, "SELECT position, time, frame FROM lt_snapshot WHERE time < ?1 "
+                                   "ORDER BY time DESC, position DESC LIMIT 1");
     Text text = {0};
-    if (database_seek(database, row, key)) {
+    if (database_seek(database, row, before)) {
         start->position = (size_t)sqlite3_column_int64(row, 0);
         start->time = sqlite3_column_int64(row, 1);
         if (!frame_unpack(column_slice(row, 2), &text) ||
@@ -110,42 +112,27 @@ static void load_snapshot(Loader *loader, const char *query, int64_t key, Snapsh
     sqlite3_finalize(row);
 }
 
-typedef struct Window {
-    const char *snapshot_query;
-    int64_t snapshot_key;
-    size_t last;
-    Time until;
-} Window;
-
-static bool load_window(CaseFile *file, Window window, History *history, Snapshot *start) {
+bool case_file_period(CaseFile *file, Time since, Time until, History *history, Snapshot *start) {
     Loader loader = loader_for(file, history);
     loader.decoder.name = fetch_name;
     loader.decoder.context = &loader;
     loader.name_by_id =
         database_prepare(&file->database, "SELECT id, text, checksum FROM lt_name WHERE id = ?1");
-    load_snapshot(&loader, window.snapshot_query, window.snapshot_key, start);
-    bool ok = load_blocks(&loader, start->position, window.last, window.until);
+    load_snapshot(&loader, since, start);
+    bool ok = load_blocks(&loader, start->position, until);
     sqlite3_finalize(loader.name_by_id);
     map_free(&loader.fetched);
     return ok;
 }
 
-bool case_file_period(CaseFile *file, Time since, Time until, History *history, Snapshot *start) {
-    static const char query[] = "SELECT position, time, frame FROM lt_snapshot WHERE time < ?1 "
-                                "ORDER BY time DESC, position DESC LIMIT 1";
-    return load_window(file, (Window){query, since, 0, until}, history, start);
-}
-
 bool case_file_job(CaseFile *file, const char *job, History *history, Snapshot *start) {
-    static const char query[] = "SELECT position, time, frame FROM lt_snapshot WHERE position <= "
-                                "?1 ORDER BY position DESC LIMIT 1";
-    sqlite3_stmt *row = database_prepare(
-        &file->database, "SELECT first_event, last_event FROM lt_job WHERE job = ?1");
+    sqlite3_stmt *row =
+        database_prepare(&file->database, "SELECT since, until FROM lt_job WHERE job = ?1");
     sqlite3_bind_text(row, 1, job, -1, SQLITE_STATIC);
     bool known = database_step(&file->database, row);
-    Window window = {query, sqlite3_column_int64(row, 0), (size_t)sqlite3_column_int64(row, 1),
-                     NO_TIME};
+    Time since = sqlite3_column_int64(row, 0), until = sqlite3_column_int64(row, 1);
     sqlite3_finalize(row);
     /* For a job that is not there, the whole history can say which are. */
-    return known ? load_window(file, window, history, start) : case_file_events(file, history);
+    return known ? case_file_period(file, since, until, history, start)
+                 : case_file_events(file, history);
 }

@@ -1,7 +1,6 @@
 /* Opens a case file, and reads what was given: the sources and their text. */
 #include "core/store/case_file.h"
 
-#include "core/model/event_keys.h"
 #include "core/store/frame.h"
 
 #include <errno.h>
@@ -56,15 +55,6 @@ static bool check_header(const char *path, Error *error) {
                 "%s is a case file of version %u, and is left as it is\n  this leasetrace reads "
                 "up to version %d: use a newer one",
                 path, version, CASE_VERSION);
-}
-
-void case_layout(Text *text) {
-    text_add_string(text, LEASETRACE_VERSION);
-    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
-        text_printf(text, " %s", event_kind_name(kind));
-    for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++)
-        text_printf(text, " %s:%d:%d", key->name.data, key->home, key->type);
-    snapshot_describe(text);
 }
 
 static bool is_our_layout(Slice stored) {

@@ -3,6 +3,7 @@
  * design. */
 #pragma once
 
+#include "core/model/finding.h"
 #include "core/model/snapshot.h"
 #include "core/store/database.h"
 
@@ -62,8 +63,11 @@ bool case_file_sources(CaseFile *file, History *history);
 bool case_file_events(CaseFile *file, History *history);
 /* At least those from `since` to `until`, both included. */
 bool case_file_period(CaseFile *file, Time since, Time until, History *history, Snapshot *start);
-/* At least those from the first that names the job until it is over for good. */
+/* At least those from the first that names the job to the last that names it or its preemptors. */
 bool case_file_job(CaseFile *file, const char *job, History *history, Snapshot *start);
+
+/* Fills an empty assessment with the findings that name the job, and their ids; nothing else. */
+bool case_file_findings(CaseFile *file, const char *job, Names *names, Assessment *assessment);
 
 /* Appends all that the meaning of the derived tables depends on. */
 void case_layout(Text *text);

@@ -10,6 +10,15 @@ static const char SCHEMA[] = {
 #include "generated/case_schema.inc"
     0};
 
+void case_layout(Text *text) {
+    text_printf(text, "%s %08x", LEASETRACE_VERSION, (uint32_t)checksum_of(slice_of(SCHEMA), 0));
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        text_printf(text, " %s", event_kind_name(kind));
+    for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++)
+        text_printf(text, " %s:%d:%d", key->name.data, key->home, key->type);
+    snapshot_describe(text);
+}
+
 static void write_about(Database *database, const char *key, int64_t number, const char *text) {
     Rows rows = rows_begin(database, "lt_about", 2, 1);
     rows_string(&rows, key);

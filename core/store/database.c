@@ -88,6 +88,11 @@ Slice column_slice(sqlite3_stmt *statement, int column) {
     return bytes ? (Slice){bytes, (size_t)sqlite3_column_bytes(statement, column)} : SLICE("");
 }
 
+Time column_time(sqlite3_stmt *statement, int column) {
+    bool known = sqlite3_column_type(statement, column) != SQLITE_NULL;
+    return known ? sqlite3_column_int64(statement, column) : NO_TIME;
+}
+
 const char *column_string(sqlite3_stmt *statement, int column, Arena *arena) {
     if (sqlite3_column_type(statement, column) == SQLITE_NULL)
         return NULL;
@@ -164,6 +169,19 @@ void rows_name(Rows *rows, const Names *names, Name name) {
 
 void rows_time(Rows *rows, Time time) {
     rows_known(rows, time == FOREVER ? NO_TIME : time, NO_TIME);
+}
+
+void rows_period(Rows *rows, Time start, Time end) {
+    rows_time(rows, start);
+    if (start == NO_TIME || end == NO_TIME || end == FOREVER)
+        rows_null(rows);
+    else
+        rows_int(rows, end - start);
+}
+
+void rows_ref(Rows *rows, Ref ref) {
+    rows_known(rows, ref.source, 0);
+    rows_known(rows, ref.line, 0);
 }
 
 void rows_end(Rows *rows) {

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/base/names.h"
-#include "core/base/timestamp.h"
+#include "core/model/event.h"
 
 #include <sqlite3.h>
 
@@ -32,6 +31,8 @@ bool database_seek(Database *database, sqlite3_stmt *statement, int64_t key);
 
 /* Valid until the statement moves on. */
 Slice column_slice(sqlite3_stmt *statement, int column);
+/* NO_TIME for NULL. */
+Time column_time(sqlite3_stmt *statement, int column);
 /* A copy, or NULL for NULL. */
 const char *column_string(sqlite3_stmt *statement, int column, Arena *arena);
 
@@ -44,6 +45,8 @@ typedef struct Rows {
     int bound, capacity; /* values */
 } Rows;
 
+enum { ROWS_AT_ONCE = 50 }; /* an older SQLite takes only 999 values in a statement */
+
 Rows rows_begin(Database *database, const char *table, int columns, int rows_at_once);
 void rows_int(Rows *rows, int64_t value);
 void rows_text(Rows *rows, Slice text);
@@ -55,6 +58,10 @@ void rows_double(Rows *rows, double value);
 void rows_string(Rows *rows, const char *text);
 void rows_name(Rows *rows, const Names *names, Name name);
 void rows_time(Rows *rows, Time time);
+/* Two values: the start, and the time from it to an end that may be unknown. */
+void rows_period(Rows *rows, Time start, Time end);
+/* Two values: the source and the line. */
+void rows_ref(Rows *rows, Ref ref);
 void rows_end(Rows *rows);
 
 /* Stored in files, so it must never change. `seed` chains one to the next. */

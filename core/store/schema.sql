@@ -29,8 +29,9 @@ CREATE TABLE lt_block (position INTEGER PRIMARY KEY, time INT NOT NULL, checksum
 CREATE TABLE lt_snapshot (position INTEGER PRIMARY KEY, time INT NOT NULL, frame BLOB);
 CREATE INDEX lt_snapshot_by_time ON lt_snapshot (time);
 
+-- The events from `since` to `until` tell the job's story.
 CREATE TABLE lt_job (
-  job TEXT NOT NULL, first_event INT, last_event INT, name TEXT, user TEXT, class TEXT,
+  job TEXT NOT NULL, since INT, until INT, name TEXT, user TEXT, class TEXT,
   priority NUMERIC, gpus INT, types TEXT, mem_mb INT, submitted INT, started INT, ended INT,
   runs INT, state TEXT, status TEXT);
 
@@ -47,7 +48,8 @@ CREATE TABLE lt_lease (
 
 CREATE TABLE lt_finding (
   id INTEGER PRIMARY KEY, key TEXT NOT NULL, check_name TEXT, proven INT, job TEXT, jobs TEXT,
-  node TEXT, gpu TEXT, start INT, span INT, cause TEXT, message TEXT, explanation TEXT);
+  node TEXT, gpu TEXT, start INT, span INT, cause TEXT, message TEXT, explanation TEXT,
+  checksum INT);
 
 CREATE TABLE lt_party (
   finding INT NOT NULL, place INT, job TEXT, run INT, PRIMARY KEY (finding, place)) WITHOUT ROWID;

@@ -122,12 +122,16 @@ static void before_assign(Explainer *explainer, const Event *event) {
         open_decision(explainer, event->job, event);
 }
 
-static void after_assign(Explainer *explainer, Run *run) {
+static void note_unnamed_gpus(Explainer *explainer, Run *run) {
     bool unnamed = false;
     for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
         unnamed = unnamed || stay->unnamed_max;
     explainer->scene.unnamed_runs += (uint64_t)(unnamed - (run->mark != NULL));
     run->mark = unnamed ? run : NULL;
+}
+
+static void after_assign(Explainer *explainer, Run *run) {
+    note_unnamed_gpus(explainer, run);
     Decision *decision = open_decision_of(explainer, run->job->id);
     if (decision)
         decision->run = run->number;
@@ -257,6 +261,12 @@ Explainer *explainer_create(Names *names, const Policy *policy, bool all_rows) {
     scene->all_rows = all_rows;
     chooser_init(&scene->chooser, scene->cluster, policy, &CORRECT_STEPS);
     return explainer;
+}
+
+void explainer_resume(Explainer *explainer, const Snapshot *start) {
+    snapshot_restore(start, explainer->scene.cluster);
+    for (Run *run = explainer->scene.cluster->live_runs; run; run = run->next_live)
+        note_unnamed_gpus(explainer, run);
 }
 
 void explainer_want(Explainer *explainer, Name job) {

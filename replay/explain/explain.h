@@ -6,6 +6,7 @@
 
 #include "core/model/finding.h"
 #include "core/model/policy.h"
+#include "core/model/snapshot.h"
 
 /* Where a GPU stood for a job. Those from STANDING_UNKNOWN on have no rank. */
 typedef enum Standing {
@@ -122,6 +123,8 @@ typedef struct Explainer Explainer;
 
 /* Unless `all_rows` is set, long tables keep only the first few rows of each kind. */
 Explainer *explainer_create(Names *names, const Policy *policy, bool all_rows);
+/* Before any event: `start` stands for those up to some instant before the jobs are first named. */
+void explainer_resume(Explainer *explainer, const Snapshot *start);
 void explainer_want(Explainer *explainer, Name job);
 EventSink explainer_sink(Explainer *explainer);
 /* Destroys the explainer. */
