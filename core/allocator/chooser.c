@@ -51,7 +51,7 @@ bool chooser_can_use(const Chooser *chooser, uint32_t index, const Placement *pl
         if (!chooser->steps.sees(cluster, hold))
             continue;
         if (placement_evicts(placement, hold->run)) {
-            leased = leased && lease->job != hold->run->job->id;
+            leased = leased && lease->job != hold->job;
             continue;
         }
         if (!hold->shares || !chooser->request->shares)

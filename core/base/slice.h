@@ -60,7 +60,7 @@ static inline bool slice_take_field(Slice *cursor, char separator, Slice *field)
     if (cursor->length == 0)
         return false;
     const char *end = memchr(cursor->data, separator, cursor->length);
-    *field = (Slice){cursor->data, end ? (size_t)(end - cursor->data) : cursor->length};
+    *field = end ? slice_first(*cursor, (size_t)(end - cursor->data)) : *cursor;
     *cursor = slice_from(*cursor, field->length + (end != NULL));
     return true;
 }

@@ -53,7 +53,7 @@ Hold *cluster_hold(const Cluster *cluster, const Gpu *gpu, Name job) {
     /* Walks whichever is likely to be shorter: a broken log can pile thousands on one GPU. */
     if (gpu->holder_count <= 8) {
         for (Hold *hold = gpu->last_hold; hold; hold = hold->previous_on_gpu)
-            if (hold->run->job->id == job)
+            if (hold->job == job)
                 return hold;
         return NULL;
     }

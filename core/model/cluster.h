@@ -28,22 +28,24 @@ typedef struct Job {
     Ref since_ref, submit_ref;
 } Job;
 
+/* What a lease renewal touches comes first, to share a cache line. */
 typedef struct Hold {
-    Run *run;
+    Name job; /* the run's */
     uint32_t gpu;
-    int32_t shares; /* 0: the whole GPU */
-    int32_t mem_mb; /* GPU memory asked for */
-    Event start;
-    bool own_lease; /* the hold is its own lease: a share, or no lease table is kept */
+    struct Hold *previous_on_gpu;
     Time leased_at; /* when it first had a live lease in its job's name, or NO_TIME */
     Time renewed_at, lease_expires; /* of the latest such lease */
     Ref lease_ref;
     Time lease_lost_at; /* when that lease was released or overwritten while live, or NO_TIME */
-    Ref lease_lost_ref;
+    Run *run;
+    struct Hold *next_in_run, *next_on_gpu;
+    int32_t shares;         /* 0: the whole GPU */
+    int32_t mem_mb;         /* GPU memory asked for */
+    bool own_lease;         /* the hold is its own lease: a share, or no lease table is kept */
     bool released_by_owner; /* the loss was a release in its own job's name */
     Name foreign_lease;     /* the job whose lease was live on the GPU when the hold began */
-    Ref foreign_lease_ref;
-    struct Hold *next_in_run, *next_on_gpu, *previous_on_gpu;
+    Ref lease_lost_ref, foreign_lease_ref;
+    Event start;
 } Hold;
 
 /* One run on one node. */
@@ -202,5 +204,5 @@ static inline bool hold_is_leased(const Cluster *cluster, const Hold *hold) {
     const Lease *lease = &cluster->gpus.items[hold->gpu].lease;
     if (hold->own_lease || !cluster->has_leases)
         return hold->lease_lost_at == NO_TIME;
-    return lease_is_live(lease, cluster->now) && lease->job == hold->run->job->id;
+    return lease_is_live(lease, cluster->now) && lease->job == hold->job;
 }

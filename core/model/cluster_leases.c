@@ -11,7 +11,7 @@ static void take_from(Hold *hold, const Event *event) {
         return;
     hold->lease_lost_at = event->time;
     hold->lease_lost_ref = event->ref;
-    hold->released_by_owner = event->kind == EVENT_RELEASE && event->job == hold->run->job->id;
+    hold->released_by_owner = event->kind == EVENT_RELEASE && event->job == hold->job;
 }
 
 static void take_live_lease(Cluster *cluster, const Gpu *gpu, const Event *event) {

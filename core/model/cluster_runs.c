@@ -79,7 +79,7 @@ static void meet_lease(Hold *hold, Lease *lease) {
     }
     if (!lease_is_live(lease, hold->start.time))
         return;
-    if (lease->job != hold->run->job->id) {
+    if (lease->job != hold->job) {
         hold->foreign_lease = lease->job;
         hold->foreign_lease_ref = lease->ref;
         return;
@@ -105,6 +105,7 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
     }
     RECYCLE(cluster, spare_holds, next_in_run, hold);
     *hold = (Hold){.run = run,
+                   .job = run->job->id,
                    .gpu = index,
                    .shares = run->shares,
                    .mem_mb = run->request->mem_mb,
@@ -134,7 +135,7 @@ static void end_hold(Cluster *cluster, Hold *hold, const Event *event) {
     count_on_gpu(cluster, hold, -1);
     gpu_mark_freed(gpu, event);
     Lease *lease = &gpu->lease;
-    if (lease->present && lease->job == hold->run->job->id && event->kind != EVENT_GAP &&
+    if (lease->present && lease->job == hold->job && event->kind != EVENT_GAP &&
         !cluster_hold(cluster, gpu, lease->job)) {
         lease->job_stopped_at = event->time;
         lease->job_stopped_late = event->late;

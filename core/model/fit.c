@@ -19,6 +19,7 @@ static void drop_entries(Fit *fit) {
         free(*entry);
     }
     fit->entries.count = fit->memory_sizes.count = 0;
+    fit->preferred_list = NO_NAME;
     map_free(&fit->entry_of_key);
 }
 
@@ -174,8 +175,23 @@ bool fit_may_preempt(Fit *fit, const Request *request, const Request *victim) {
             names_list_has(fit->cluster->names, request->may_preempt, victim->job_class));
 }
 
+/* Nearly every job has a list of its own, so only the latest is kept. */
+static const Bitset *preferred_gpus(Fit *fit, Name list) {
+    refresh(fit);
+    if (fit->preferred_list == list)
+        return &fit->preferred;
+    fit->preferred_list = list;
+    fit->preferred.count = 0;
+    Slice rest = names_slice(fit->cluster->names, list), key;
+    while (slice_take_field(&rest, ',', &key)) {
+        uint32_t gpu = cluster_gpu_spelled(fit->cluster, slice_trim(key));
+        if (gpu != NO_INDEX)
+            bitset_put(&fit->preferred, gpu, true);
+    }
+    return &fit->preferred;
+}
+
 Tiers fit_tiers(Fit *fit, const Request *request) {
-    const Cluster *cluster = fit->cluster;
     Tiers tiers = {&EMPTY, &EMPTY, &EMPTY, NULL};
     if (request->ranks)
         tiers.ranked = entry_for(fit, BY_RANKS, request->ranks)->tiers.items;
@@ -183,17 +199,8 @@ Tiers fit_tiers(Fit *fit, const Request *request) {
         tiers.types = &entry_for(fit, BY_TYPES, request->prefer_types)->sure;
     if (request->prefer_nodes)
         tiers.nodes = &entry_for(fit, BY_PLACES, request->prefer_nodes)->sure;
-    if (request
-            ->prefer_gpus) { /* nearly every job has a list of its own, so these are not cached */
-        fit->preferred.count = 0;
-        Slice rest = names_slice(cluster->names, request->prefer_gpus), key;
-        while (slice_take_field(&rest, ',', &key)) {
-            uint32_t gpu = cluster_gpu_spelled(cluster, slice_trim(key));
-            if (gpu != NO_INDEX)
-                bitset_put(&fit->preferred, gpu, true);
-        }
-        tiers.gpus = &fit->preferred;
-    }
+    if (request->prefer_gpus)
+        tiers.gpus = preferred_gpus(fit, request->prefer_gpus);
     return tiers;
 }
 

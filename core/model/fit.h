@@ -21,7 +21,8 @@ typedef struct Fit {
     Map entry_of_key;
     VEC(struct FitEntry *) entries;
     VEC(int32_t) memory_sizes; /* the distinct ones, ascending */
-    Bitset preferred;
+    Name preferred_list;
+    Bitset preferred; /* the GPUs of that list */
 } Fit;
 
 void fit_free(Fit *fit);

@@ -1,5 +1,6 @@
 #include "core/model/relay.h"
 
+#include "core/base/ring.h"
 #include "core/base/task.h"
 
 enum { BATCHES = 16 };
@@ -15,11 +16,8 @@ struct Relay {
     EventSink sink;
     Events gathered;
     Task task;
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
+    Ring ring;
     Batch batches[BATCHES];
-    size_t passed, played; /* batches so far */
-    bool finished;
 };
 
 static void play(const Relay *relay, Batch *batch) {
@@ -31,28 +29,14 @@ static void play(const Relay *relay, Batch *batch) {
 
 static void play_all(void *context) {
     Relay *relay = context;
-    pthread_mutex_lock(&relay->mutex);
-    while (relay->played < relay->passed || !relay->finished) {
-        if (relay->played == relay->passed) {
-            pthread_cond_wait(&relay->changed, &relay->mutex);
-            continue;
-        }
-        pthread_mutex_unlock(&relay->mutex);
-        play(relay, &relay->batches[relay->played % BATCHES]);
-        pthread_mutex_lock(&relay->mutex);
-        if (relay->passed - ++relay->played == BATCHES / 2)
-            pthread_cond_signal(&relay->changed);
-    }
-    pthread_mutex_unlock(&relay->mutex);
+    for (size_t slot; ring_begin_empty(&relay->ring, &slot); ring_end_empty(&relay->ring))
+        play(relay, &relay->batches[slot]);
 }
 
 Relay *relay_start(Names *names, EventSink sink) {
     Relay *relay = xmalloc(sizeof *relay);
-    *relay = (Relay){.names = names,
-                     .were_shared = names->shared,
-                     .sink = sink,
-                     .mutex = PTHREAD_MUTEX_INITIALIZER,
-                     .changed = PTHREAD_COND_INITIALIZER};
+    *relay = (Relay){.names = names, .were_shared = names->shared, .sink = sink};
+    ring_init(&relay->ring, BATCHES);
     if (!relay->were_shared)
         names->shared = true;
     task_try_start(&relay->task, play_all, relay);
@@ -76,14 +60,10 @@ void relay_pass(Relay *relay, Events *events, Arena *requests) {
         play(relay, relay->batches);
         return;
     }
-    pthread_mutex_lock(&relay->mutex);
-    while (relay->passed - relay->played == BATCHES)
-        pthread_cond_wait(&relay->changed, &relay->mutex);
-    swap_into(&relay->batches[relay->passed % BATCHES], events, requests);
-    /* Each side is woken only when it has half of the ring to work on: waking is slow. */
-    if (++relay->passed - relay->played == BATCHES / 2)
-        pthread_cond_signal(&relay->changed);
-    pthread_mutex_unlock(&relay->mutex);
+    size_t slot;
+    ring_begin_fill(&relay->ring, &slot);
+    swap_into(&relay->batches[slot], events, requests);
+    ring_end_fill(&relay->ring);
 }
 
 static void gather(void *context, const Event *event) {
@@ -99,10 +79,7 @@ EventSink relay_sink(Relay *relay) {
 
 void relay_finish(Relay *relay) {
     relay_pass(relay, &relay->gathered, NULL);
-    pthread_mutex_lock(&relay->mutex);
-    relay->finished = true;
-    pthread_cond_signal(&relay->changed);
-    pthread_mutex_unlock(&relay->mutex);
+    ring_close(&relay->ring);
     task_wait(&relay->task);
     if (!relay->were_shared)
         relay->names->shared = false;
@@ -111,7 +88,6 @@ void relay_finish(Relay *relay) {
         arena_free(&relay->batches[i].requests);
     }
     vec_free(&relay->gathered);
-    pthread_mutex_destroy(&relay->mutex);
-    pthread_cond_destroy(&relay->changed);
+    ring_destroy(&relay->ring);
     free(relay);
 }

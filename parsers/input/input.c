@@ -49,6 +49,10 @@ static Stream *open_file(const Input *input, Error *error) {
     return &file->stream;
 }
 
+bool input_is_file(const Input *input) {
+    return input->open == open_file;
+}
+
 static Stream *open_text(const Input *input, Error *error) {
     return stream_of_text(*(const Slice *)input->context);
 }

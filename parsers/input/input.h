@@ -50,6 +50,8 @@ void inputs_add_text(Inputs *inputs, const char *path, Slice text);
 bool inputs_add_bytes(Inputs *inputs, const char *path, Slice bytes, Error *error);
 /* Orders the files from `first` on by path, so that results do not depend on the order given. */
 void inputs_sort(Inputs *inputs, size_t first);
+/* Whether it is read straight from a file, or from the copy of a pipe. */
+bool input_is_file(const Input *input);
 /* Whether writing to `path` would overwrite one of the inputs. */
 bool inputs_include(const Inputs *inputs, const char *path);
 void inputs_free(Inputs *inputs);

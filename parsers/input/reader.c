@@ -1,19 +1,24 @@
+/* Past the first few blocks of a file, a second thread reads, unpacks and cleans ahead. */
 #include "parsers/input/reader.h"
 
-#include "parsers/input/clean.h"
-#include "parsers/input/stream.h"
+#include "core/base/ring.h"
+#include "core/base/task.h"
+#include "parsers/input/blocks.h"
 
-enum { HEAD = 64 << 10, BLOCK = 256 << 10, MAX_LINE = 256 << 20 };
+enum { BLOCKS_AHEAD = 8, BLOCKS_BEFORE_THREAD = 4, LARGEST_BLOCK_AHEAD = 4 << 20 };
+
+typedef struct Ahead {
+    Task task;
+    Ring ring;
+    Block blocks[BLOCKS_AHEAD];
+} Ahead;
 
 struct Reader {
-    Stream *stream;
-    char *buffer;
-    size_t count, capacity;
-    size_t used;  /* of the buffer, by the last block */
-    Text cleaned; /* the block, if it needed cleaning */
-    bool started, at_end, failed, binary, torn;
-    char last_words[64];
-    Error problem;
+    Blocks *blocks;
+    Block current;
+    size_t given;
+    bool may_read_ahead;
+    Ahead *ahead; /* while it is set, `blocks` belongs to its thread */
 };
 
 Reader *reader_open(const Input *input, Error *error) {
@@ -21,99 +26,76 @@ Reader *reader_open(const Input *input, Error *error) {
     if (!raw)
         return NULL;
     Reader *reader = xcalloc(1, sizeof *reader);
-    reader->torn = input->torn;
-    Slice head;
-    Stream *unpacked = stream_unpacked_head(raw, &head);
-    reader->at_end = reader->binary = head_is_binary(head);
-    reader->stream = stream_decoded(unpacked, head);
-    reader->capacity = head.length < STREAM_HEAD ? 2 * STREAM_HEAD : BLOCK;
-    reader->buffer = xmalloc(reader->capacity);
+    reader->blocks = blocks_open(raw, input->torn, &reader->current);
+    /* Other streams share their archive or database with their neighbours. */
+    reader->may_read_ahead = input_is_file(input);
     return reader;
 }
 
-static void fill(Reader *reader) {
-    while (!reader->at_end && reader->count < reader->capacity) {
-        ssize_t got = reader->stream->read(reader->stream, reader->buffer + reader->count,
-                                           reader->capacity - reader->count, &reader->problem);
-        reader->count += got > 0 ? (size_t)got : 0;
-        reader->at_end = got <= 0;
-        reader->failed = got < 0;
+/* It gives up where lines are so long that a ring of them would take much memory. */
+static void read_ahead(void *context) {
+    const Reader *reader = context;
+    Ahead *ahead = reader->ahead;
+    bool more = true;
+    for (size_t slot; more && ring_begin_fill(&ahead->ring, &slot); ring_end_fill(&ahead->ring)) {
+        Block *block = &ahead->blocks[slot];
+        more = blocks_next(reader->blocks, block) && block->bytes.capacity <= LARGEST_BLOCK_AHEAD;
     }
+    ring_close(&ahead->ring);
 }
 
-/* A log that was truncated under its writer begins with as many NULs as it once had bytes. */
-static void squeeze_nuls(Reader *reader) {
-    char *out = memchr(reader->buffer, '\0', reader->count);
-    if (!out)
-        return;
-    size_t run = 0;
-    for (const char *at = out; at < reader->buffer + reader->count; at++) {
-        run = *at ? 0 : run + 1;
-        if (run <= NUL_BLOCK)
-            *out++ = *at;
-    }
-    reader->count = (size_t)(out - reader->buffer);
+static void stop_reading_ahead(Reader *reader) {
+    ring_close(&reader->ahead->ring);
+    task_wait(&reader->ahead->task);
+    ring_destroy(&reader->ahead->ring);
+    for (size_t i = 0; i < BLOCKS_AHEAD; i++)
+        block_free(&reader->ahead->blocks[i]);
+    free(reader->ahead);
+    reader->ahead = NULL;
 }
 
-/* The buffer is full and holds no newline. */
-static void make_room(Reader *reader) {
-    squeeze_nuls(reader);
-    if (reader->count < reader->capacity / 2)
-        return;
-    if (reader->capacity >= MAX_LINE) {
-        error_set(&reader->problem, "a line is longer than %d MiB", MAX_LINE >> 20);
-        reader->at_end = reader->failed = true;
-        return;
-    }
-    reader->capacity *= 2;
-    reader->buffer = xrealloc(reader->buffer, reader->capacity);
+static void start_reading_ahead(Reader *reader) {
+    reader->ahead = xcalloc(1, sizeof *reader->ahead);
+    ring_init(&reader->ahead->ring, BLOCKS_AHEAD);
+    if (!task_try_start(&reader->ahead->task, read_ahead, reader))
+        stop_reading_ahead(reader);
 }
 
-/* Whole lines as they are in the file; empty at the end. */
-static Slice next_lines(Reader *reader) {
-    reader->count -= reader->used;
-    memmove(reader->buffer, reader->buffer + reader->used, reader->count);
-    const char *newline;
-    for (fill(reader); !(newline = memrchr(reader->buffer, '\n', reader->count)) && !reader->at_end;
-         fill(reader))
-        make_room(reader);
-    /* After a failure the last line may be cut, and half a line could be misread. */
-    reader->used = reader->at_end && !reader->failed ? reader->count
-                   : newline                         ? (size_t)(newline + 1 - reader->buffer)
-                                                     : 0;
-    return (Slice){reader->buffer, reader->used};
+static bool take_from_thread(Reader *reader) {
+    size_t slot;
+    if (!ring_begin_empty(&reader->ahead->ring, &slot)) {
+        stop_reading_ahead(reader);
+        return false;
+    }
+    Block spent = reader->current;
+    reader->current = reader->ahead->blocks[slot];
+    reader->ahead->blocks[slot] = spent;
+    ring_end_empty(&reader->ahead->ring);
+    return true;
 }
 
 bool reader_block(Reader *reader, Slice *block) {
-    size_t least = reader->started ? 1 : HEAD;
-    reader->started = true;
-    *block = next_lines(reader);
-    bool is_all = reader->at_end && reader->used == reader->count;
-    if ((block->length < least && !is_all) || !text_is_plain(*block)) {
-        reader->cleaned.count = 0;
-        do
-            reader->torn = text_add_cleaned(&reader->cleaned, *block) || reader->torn;
-        while (reader->cleaned.count < least && (*block = next_lines(reader)).length);
-        *block = text_slice(&reader->cleaned);
-    }
-    if (block->length && !slice_ends(*block, "\n")) {
-        size_t kept = MIN(block->length, sizeof reader->last_words - 1);
-        memcpy(reader->last_words, block->data + block->length - kept, kept);
-    }
+    if (!reader->ahead || !take_from_thread(reader))
+        blocks_next(reader->blocks, &reader->current);
+    *block = reader->current.text;
+    if (++reader->given == BLOCKS_BEFORE_THREAD && block->length && reader->may_read_ahead)
+        start_reading_ahead(reader);
     return block->length > 0;
 }
 
 const char *reader_problem(const Reader *reader) {
-    return reader->failed ? reader->problem.message : NULL;
+    return reader->current.failed ? reader->current.problem.message : NULL;
 }
 
 ReaderFacts reader_facts(const Reader *reader) {
-    return (ReaderFacts){reader->binary, reader->last_words, reader->torn};
+    const Block *block = &reader->current;
+    return (ReaderFacts){block->binary, block->last_words, block->torn};
 }
 
 void reader_close(Reader *reader) {
-    reader->stream->close(reader->stream);
-    vec_free(&reader->cleaned);
-    free(reader->buffer);
+    if (reader->ahead)
+        stop_reading_ahead(reader);
+    blocks_close(reader->blocks);
+    block_free(&reader->current);
     free(reader);
 }

@@ -6,7 +6,7 @@ enum {
     SHORT_TEXT = 16,  /* bytes that fit a Short */
     TIME_LENGTH = 24, /* 2026-03-01T10:00:01.000Z */
     LOOK_AHEAD = 48,  /* the most that one step reads: a key, then a time and what follows it */
-    CACHED_NAME_BITS = 13,
+    CACHED_NAME_BITS = 12,
     CACHED_MINUTE_BITS = 6,
     MAX_KEYS = 64,
 };
@@ -32,16 +32,23 @@ typedef struct KindPlan {
     uint64_t required;
 } KindPlan;
 
-typedef struct Cached {
+typedef struct CachedMinute {
     Short text;
-    int64_t value;
-} Cached;
+    Time time;
+} CachedMinute;
+
+/* The two latest names with one hash, the newer first. */
+typedef struct CachedNames {
+    Short texts[2];
+    Name names[2];
+} CachedNames;
 
 struct Scanner {
     KindPlan plans[EVENT_KIND_COUNT];
     uint8_t kind_of_start[256]; /* the kind last seen, by a hash of its first letters */
     /* A log keeps naming the same GPUs, running jobs and minutes. */
-    Cached names[1 << CACHED_NAME_BITS], minutes[1 << CACHED_MINUTE_BITS];
+    CachedNames names[1 << CACHED_NAME_BITS];
+    CachedMinute minutes[1 << CACHED_MINUTE_BITS];
 };
 
 static inline uint64_t load_word(const char *at) {
@@ -111,7 +118,7 @@ static inline bool take_time(Scanner *scanner, const char *at, Time *time) {
     if (tail & ~digits || (tail | (tail + EACH_BYTE(6))) & EACH_BYTE(0xf0) || (tail >> 8 & 15) > 5)
         return false;
     Short minute = load_short(at);
-    Cached *cached = &scanner->minutes[short_hash(minute, CACHED_MINUTE_BITS)];
+    CachedMinute *cached = &scanner->minutes[short_hash(minute, CACHED_MINUTE_BITS)];
     Duration into_minute =
         (Duration)((tail >> 8 & 15) * 10000 + (tail >> 16 & 15) * 1000 + (tail >> 32 & 15) * 100 +
                    (tail >> 40 & 15) * 10 + (tail >> 48 & 15));
@@ -119,9 +126,9 @@ static inline bool take_time(Scanner *scanner, const char *at, Time *time) {
         if (!time_parse((Slice){at, TIME_LENGTH}, time))
             return false;
         cached->text = minute;
-        cached->value = *time - into_minute;
+        cached->time = *time - into_minute;
     }
-    *time = cached->value + into_minute;
+    *time = cached->time + into_minute;
     return true;
 }
 
@@ -150,12 +157,12 @@ static inline Name intern(Scanner *scanner, Names *names, Slice value) {
     if (value.length > SHORT_TEXT)
         return names_add(names, value);
     Short text = masked(load_short(value.data), mask_of(value.length));
-    Cached *cached = &scanner->names[short_hash(text, CACHED_NAME_BITS)];
-    if (!short_equal(cached->text, text)) {
-        cached->text = text;
-        cached->value = names_add(names, value);
-    }
-    return (Name)cached->value;
+    CachedNames *cached = &scanner->names[short_hash(text, CACHED_NAME_BITS)];
+    bool is_older = short_equal(cached->texts[1], text);
+    if (short_equal(cached->texts[is_older], text))
+        return cached->names[is_older];
+    *cached = (CachedNames){{text, cached->texts[0]}, {names_add(names, value), cached->names[0]}};
+    return cached->names[0];
 }
 
 static inline bool store_small_number(void *field, KeyType type, Slice value) {

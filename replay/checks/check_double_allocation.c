@@ -22,14 +22,14 @@ static bool blame_restart(Judge *judge, const Hold *holder) {
     finding_cite(&judge->draft, restart->ref);
     text_printf(&judge->draft.explanation,
                 "the scheduler restarted at %s, while job %s held the GPU",
-                time_of_day(restart->time).text, judge_text(judge, holder->run->job->id));
+                time_of_day(restart->time).text, judge_text(judge, holder->job));
     return true;
 }
 
 /* Says why the scheduler took the GPU to be free, from what became of the holder's lease. */
 static void blame_lease(Judge *judge, const Hold *holder) {
     Draft *draft = &judge->draft;
-    const char *job = judge_text(judge, holder->run->job->id);
+    const char *job = judge_text(judge, holder->job);
     if (holder->leased_at == NO_TIME && holder->foreign_lease) {
         finding_cause(judge, "stale-lease");
         finding_cite(draft, holder->foreign_lease_ref);
@@ -60,7 +60,7 @@ static void describe(Judge *judge, const Gpu *gpu, const Hold *newcomer) {
     Text *message = &judge->draft.message;
     const Hold *holder = gpu->holds;
     text_printf(message, "job %s started on a GPU that job %s had held since %s",
-                judge_text(judge, newcomer->run->job->id), judge_text(judge, holder->run->job->id),
+                judge_text(judge, newcomer->run->job->id), judge_text(judge, holder->job),
                 time_of_day(holder->start.time).text);
     if (gpu->holder_count > 2)
         text_printf(message, ", with %u more", gpu->holder_count - 2);

@@ -53,7 +53,7 @@ static void check_missing(State *state, Judge *judge, const Hold *hold, const Ev
     if (hold->leased_at != NO_TIME ||
         !past_grace(judge, event_latest(&hold->start), earliest_or_now(judge, event)))
         return;
-    Unleased unleased = {{hold->run->job->id, hold->run->number},
+    Unleased unleased = {{hold->job, hold->run->number},
                          hold->gpu,
                          hold->start.time,
                          time_or_open(event),
@@ -74,7 +74,7 @@ static void check_expired(Judge *judge, const Hold *hold, const Event *event) {
     Draft *draft = finding_begin(judge, CHECK_EXPIRED_LEASE, hold->lease_expires);
     draft->finding.end = time_or_open(event);
     draft->finding.proven = event || !judge->damaged;
-    finding_party(draft, hold->run->job->id, hold->run->number);
+    finding_party(draft, hold->job, hold->run->number);
     finding_at_gpu(judge, hold->gpu);
     finding_rest_on(draft, &hold->start);
     finding_cite(draft, hold->lease_ref);
@@ -83,7 +83,7 @@ static void check_expired(Judge *judge, const Hold *hold, const Event *event) {
     bool renewed = event && event->kind == EVENT_LEASE;
     finding_cause(judge, renewed ? "renewed-late" : "not-renewed");
     text_printf(&draft->message, "job %s kept running after its lease expired",
-                judge_text(judge, hold->run->job->id));
+                judge_text(judge, hold->job));
     text_add_string(&draft->explanation,
                     renewed ? "the lease was renewed too late"
                             : "the lease was not renewed, and the job was not evicted");

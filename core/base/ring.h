@@ -1,0 +1,28 @@
+/* Turns at a ring of slots, between one thread that fills them and one that empties them. The slots
+ * are the caller's. Waking a thread is slow, so a side that waits sleeps until it has half of the
+ * ring to work on. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct Ring {
+    size_t size;            /* even */
+    size_t filled, emptied; /* so far */
+    bool closed;
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+} Ring;
+
+void ring_init(Ring *ring, size_t size);
+void ring_destroy(Ring *ring);
+
+/* Waits for an empty slot. False once the ring is closed. */
+bool ring_begin_fill(Ring *ring, size_t *slot);
+void ring_end_fill(Ring *ring);
+/* Waits for a full slot. False once the ring is closed and empty. */
+bool ring_begin_empty(Ring *ring, size_t *slot);
+void ring_end_empty(Ring *ring);
+/* From either side: nothing more will be filled. */
+void ring_close(Ring *ring);
