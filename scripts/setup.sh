@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# shellcheck disable=SC2034  # the scripts that source this use it
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config tzdata libpcre2-dev zlib1g-dev libsqlite3-dev
     libyaml-dev libjansson-dev libexpat1-dev libarchive-dev libedit-dev libzstd-dev libisal-dev)
 
