@@ -52,3 +52,17 @@ void text_add_markdown(Text *text, Slice raw) {
         at += add_character(text, slice_from(raw, at));
     }
 }
+
+/* A spreadsheet runs a cell that begins like a formula, so such text gets an apostrophe first.
+ * Some split cells at semicolons or tabs, so those are quoted too. */
+void text_add_csv(Text *text, Slice raw) {
+    Slice trimmed = slice_trim(raw);
+    bool formula = trimmed.length && trimmed.data[0] && strchr("=+-@", trimmed.data[0]);
+    bool quoted = formula;
+    for (size_t i = 0; i < raw.length; i++)
+        quoted = quoted || strchr(",;\t\"\r\n", raw.data[i]);
+    text_printf(text, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
+    for (size_t i = 0; i < raw.length; i++)
+        text_add(text, raw.data[i] == '"' ? SLICE("\"\"") : (Slice){raw.data + i, 1});
+    text_add_string(text, quoted ? "\"" : "");
+}

@@ -8,5 +8,7 @@
 void text_add_xml(Text *text, Slice raw);
 /* For one line of Markdown prose or one cell of a table. */
 void text_add_markdown(Text *text, Slice raw);
+/* One cell of CSV, in which control characters stay. */
+void text_add_csv(Text *text, Slice raw);
 /* One line with nothing else changed, for a block of code. */
 void text_add_printable(Text *text, Slice raw);

@@ -1,5 +1,7 @@
 #include "reports/query_report.h"
 
+#include "reports/escape.h"
+
 #include <unistd.h>
 
 /* Replaces the text with the value: nothing for NULL, and hexadecimal for a blob. */
@@ -34,15 +36,12 @@ void query_text(sqlite3_stmt *query, const Terminal *terminal) {
     table_print(&table, terminal, 0);
 }
 
-static void add_csv_field(Text *line, int column, Slice value) {
-    bool plain = true;
-    for (size_t i = 0; i < value.length; i++)
-        plain = plain && !strchr(",\"\r\n", value.data[i]);
+static void add_csv_field(Text *line, int column, Slice value, bool is_number) {
     text_add_string(line, column ? "," : "");
-    text_add_string(line, plain ? "" : "\"");
-    for (size_t i = 0; i < value.length; i++)
-        text_add(line, value.data[i] == '"' ? SLICE("\"\"") : (Slice){value.data + i, 1});
-    text_add_string(line, plain ? "" : "\"");
+    if (is_number)
+        text_add(line, value);
+    else
+        text_add_csv(line, value);
 }
 
 /* A file gets the bytes as they are; a terminal must not be driven by them. */
@@ -60,11 +59,14 @@ void query_csv(sqlite3_stmt *query, FILE *file) {
     bool is_terminal = isatty(fileno(file));
     Text line = {0}, value = {0};
     for (int i = 0; i < columns; i++)
-        add_csv_field(&line, i, slice_of(sqlite3_column_name(query, i)));
+        add_csv_field(&line, i, slice_of(sqlite3_column_name(query, i)), false);
     end_csv_line(&line, file, is_terminal);
     while (query_step(query)) {
-        for (int i = 0; i < columns; i++)
-            add_csv_field(&line, i, spell(query, i, &value));
+        for (int i = 0; i < columns; i++) {
+            int type = sqlite3_column_type(query, i);
+            add_csv_field(&line, i, spell(query, i, &value),
+                          type == SQLITE_INTEGER || type == SQLITE_FLOAT);
+        }
         end_csv_line(&line, file, is_terminal);
     }
     vec_free(&line);

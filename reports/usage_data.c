@@ -1,4 +1,5 @@
 /* Usage for programs: JSON and CSV. */
+#include "reports/escape.h"
 #include "reports/usage.h"
 
 static void write_run_number(JsonWriter *json, uint32_t run) {
@@ -110,18 +111,13 @@ void usage_json(const JobUsage *usage, const History *history, JsonWriter *json)
     jw_end_array(json);
 }
 
-/* A spreadsheet runs a cell that begins like a formula, so such a name gets an apostrophe first. */
 static void add_cell(Text *row, const char *text) {
-    bool formula = *text && strchr("=+-@\t\r", *text),
-         quoted = formula || strpbrk(text, ",;\"\r\n");
-    text_printf(row, ",%s%s", quoted ? "\"" : "", formula ? "'" : "");
-    for (; *text; text++) {
-        uint8_t byte = (uint8_t)*text;
-        text_add(row, byte == '"'                   ? SLICE("\"\"")
-                      : byte < 0x20 || byte == 0x7f ? SLICE(" ")
-                                                    : (Slice){text, 1});
-    }
-    text_add_string(row, quoted ? "\"" : "");
+    text_add_char(row, ',');
+    size_t first = row->count;
+    text_add_csv(row, slice_of(text));
+    for (size_t i = first; i < row->count; i++)
+        if ((uint8_t)row->items[i] < 0x20 || row->items[i] == 0x7f)
+            row->items[i] = ' ';
 }
 
 static void add_bound_cell(Text *row, const UsageSeries *series, bool request) {

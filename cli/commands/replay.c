@@ -1,4 +1,5 @@
 #include "cli/allocator_options.h"
+#include "cli/anonymize_option.h"
 #include "cli/judged_session.h"
 #include "reports/native_log.h"
 #include "reports/replay_report.h"
@@ -9,6 +10,7 @@ typedef struct Setup {
     Workload workload;
     Inputs inventory_inputs;
     History inventory;
+    Anonymizer *anonymizer; /* for --emit; may be NULL */
 } Setup;
 
 static bool change_inventory(Setup *setup, Session *session, const Invocation *invocation,
@@ -43,7 +45,7 @@ static bool replay_and_emit(Replay *replay, Session *session, const Setup *setup
     if (!session_output(session, &output, path, error))
         return false;
     NativeLog log = {output.stream, &session->names};
-    options->tap = native_log_sink(&log);
+    options->tap = anonymizer_sink(setup->anonymizer, native_log_sink(&log));
     bool ok = replay_run_external(replay, &setup->workload, options, &setup->allocator, error);
     native_log_end(&log);
     options->tap = (EventSink){0};
@@ -67,13 +69,28 @@ static void print(const ReplayReport *report, const Invocation *invocation) {
     }
 }
 
+/* The anonymizer has to know every name first, so for it the events are kept. */
+static bool load(Session *session, const Invocation *invocation, Assessment *recorded, Setup *setup,
+                 Error *error) {
+    if (!option_value(invocation, "anonymize"))
+        return session_load_judged(session, invocation, recorded, &setup->workload, error);
+    if (!option_value(invocation, "emit"))
+        return FAIL(error, "--anonymize changes only the log that --emit writes; add --emit FILE");
+    if (!session_load(session, invocation->arguments, invocation->argument_count, error))
+        return false;
+    judge_history(&session->history, &session->judge, recorded);
+    workload_extract(&setup->workload, &session->history);
+    setup->anonymizer = anonymizer_create(&session->history);
+    return true;
+}
+
 static int replay_session(Session *session, const Invocation *invocation, Error *error) {
     ReplayOptions options = {.judge = session->judge};
     Setup setup = {.inventory = {.names = &session->names}};
     if (!allocator_options_read(invocation, &setup.allocator, &options.defects, error))
         return EXIT_ERROR;
     Assessment recorded;
-    if (!session_load_judged(session, invocation, &recorded, &setup.workload, error))
+    if (!load(session, invocation, &recorded, &setup, error))
         return EXIT_ERROR;
     Replay replay = {0};
     int status = EXIT_ERROR;
@@ -87,6 +104,7 @@ static int replay_session(Session *session, const Invocation *invocation, Error 
     }
     assessment_free(&recorded);
     replay_free(&replay);
+    anonymizer_destroy(setup.anonymizer);
     workload_free(&setup.workload);
     history_free(&setup.inventory);
     inputs_free(&setup.inventory_inputs);
@@ -100,7 +118,7 @@ static int run(const Invocation *invocation, Error *error) {
 const Command command_replay = {
     .name = "replay",
     .place = 60,
-    .synopsis = "[--allocator CMD] [--defect NAME]... [--emit FILE] INPUT...",
+    .synopsis = "[--allocator CMD] [--defect NAME]... [--emit FILE [--anonymize]] INPUT...",
     .summary = "Run the recorded jobs through the corrected allocator, or yours",
     .examples = "leasetrace replay logs/\n"
                 "leasetrace replay --allocator 'python3 allocator.py' manager.log\n"
@@ -110,6 +128,7 @@ const Command command_replay = {
                                 OPTION_TIMEOUT,
                                 OPTION_DEFECT,
                                 {"emit", "FILE", "write the replayed history as a native log"},
+                                OPTION_ANONYMIZE,
                                 {"inventory", "FILE", "take the nodes and GPUs from this file"},
                                 {"keep-nodes", "FRACTION",
                                  "keep this part of each kind of node, to force contention"},

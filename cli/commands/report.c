@@ -1,5 +1,5 @@
 #include "cli/allocator_options.h"
-#include "cli/session.h"
+#include "cli/anonymize_option.h"
 #include "reports/incident/incident.h"
 
 typedef struct Form {
@@ -58,21 +58,43 @@ static bool write_report(const Incident *incident, const Session *session,
     return true;
 }
 
+/* Before the checks run, so that no finding is ever worded with a real name. */
+static void hide_names(Anonymizer *anonymizer, Session *session, IncidentOptions *options) {
+    anonymize_history(anonymizer, &session->history);
+    options->anonymized = true;
+    options->inputs = "LOGS";
+    options->allocator = options->allocator ? "ALLOCATOR" : NULL;
+}
+
 static int report(Session *session, const Invocation *invocation, Error *error) {
     IncidentOptions options = {.replay = {.judge = session->judge},
                                .with_replay = !option_value(invocation, "no-replay"),
                                .title = option_value(invocation, "title"),
                                .inputs = session->retyped.items};
+    DefectSet no_defects;
+    if (!allocator_options_read(invocation, &options.external, &no_defects, error))
+        return EXIT_ERROR;
+    options.allocator = options.external.command;
+    Anonymizer *anonymizer = anonymizer_if_asked(session, invocation);
+    if (anonymizer)
+        hide_names(anonymizer, session, &options);
     Incident incident;
     bool ok = incident_build(&incident, &session->history, &options, error);
     if (ok)
         session_quote(session, &incident.quotes);
+    if (anonymizer)
+        anonymize_quotes(anonymizer, &incident.quotes);
+    anonymizer_destroy(anonymizer);
     ok = ok && write_report(&incident, session, invocation, error);
     incident_free(&incident);
     return ok ? 0 : EXIT_ERROR;
 }
 
 static int run(const Invocation *invocation, Error *error) {
+    if (option_value(invocation, "no-replay") && option_value(invocation, "allocator")) {
+        error_set(error, "give --allocator or --no-replay, not both");
+        return EXIT_ERROR;
+    }
     return choose_form(invocation, error) ? session_run(invocation, error, report) : EXIT_ERROR;
 }
 
@@ -89,6 +111,9 @@ const Command command_report = {
                                  "the form; by default .md is markdown and .json is perfetto"},
                                 {"title", "TEXT", "the heading, in place of the gravest finding"},
                                 {"no-replay", NULL, "leave the replay out"},
+                                OPTION_ALLOCATOR,
+                                OPTION_TIMEOUT,
+                                OPTION_ANONYMIZE,
                                 {0}},
     .reads_logs = true,
     .run = run,

@@ -1,7 +1,7 @@
 #include "replay/shrink/shrink.h"
 #include "cli/allocator_options.h"
+#include "cli/anonymize_option.h"
 #include "cli/case_folder.h"
-#include "cli/session.h"
 #include "replay/diagnose/diagnose.h"
 #include "reports/native_log.h"
 #include "reports/shrink_report.h"
@@ -52,16 +52,18 @@ static bool search(Task *task, const Invocation *invocation, Error *error) {
     return true;
 }
 
-static bool write_log(const Task *task, Error *error) {
+static bool write_log(const Task *task, const Invocation *invocation, Error *error) {
     OutputFile output;
     if (!case_folder_make_way(task->report.log, error) ||
         !session_output(task->session, &output, task->report.log, error))
         return false;
     NativeLog log = {output.stream, &task->session->names};
-    EventSink sink = native_log_sink(&log);
+    Anonymizer *anonymizer = anonymizer_if_asked(task->session, invocation);
+    EventSink sink = anonymizer_sink(anonymizer, native_log_sink(&log));
     VEC_EACH (event, &task->shrunk.events)
         sink.accept(sink.context, event);
     native_log_end(&log);
+    anonymizer_destroy(anonymizer);
     return output_file_commit(&output, error);
 }
 
@@ -142,7 +144,7 @@ static int shrink(Session *session, const Invocation *invocation, Error *error) 
         task.report.before = &task.assessment;
         task.report.folder = folder;
         task.report.log = text_string(&log);
-        ok = write_log(&task, error) && describe_case(&task, invocation, error);
+        ok = write_log(&task, invocation, error) && describe_case(&task, invocation, error);
     }
     vec_free(&log);
     shrunk_free(&task.shrunk);
@@ -161,7 +163,7 @@ static int run(const Invocation *invocation, Error *error) {
 const Command command_shrink = {
     .name = "shrink",
     .place = 80,
-    .synopsis = "--finding ID|KEY -o DIR [--allocator CMD] INPUT...",
+    .synopsis = "--finding ID|KEY -o DIR [--allocator CMD] [--anonymize] INPUT...",
     .summary = "Cut an incident down to a small test case",
     .examples = "leasetrace shrink --finding 6 -o case manager.log\n"
                 "leasetrace shrink --finding 6 -o case --allocator ./allocator.py manager.log",
@@ -170,6 +172,7 @@ const Command command_shrink = {
                                 OPTION_ALLOCATOR,
                                 OPTION_TIMEOUT,
                                 OPTION_DEFECT,
+                                OPTION_ANONYMIZE,
                                 {0}},
     .reads_logs = true,
     .run = run,

@@ -10,7 +10,9 @@ const BOUNDS = { "at-least": " or later", "at-most": " or earlier", estimate: " 
 function describeHold(hold) {
   const amount = hold.lane.gpu
     ? hold.amount > 0 && counted(hold.amount, "share")
-    : hold.amount > 0 ? counted(hold.amount, "unnamed GPU") : "an unknown number of GPUs";
+    : hold.amount > 0
+      ? counted(hold.amount, "unnamed GPU")
+      : "an unknown number of GPUs";
   const ending = hold.preemptor ? `preempted by job ${hold.preemptor}` : hold.status || hold.endedBy;
   return [
     [`job ${hold.job}`, `run ${hold.run}`, hold.user, hold.name].filter(Boolean).join(" · "),
@@ -48,7 +50,9 @@ export class Chart {
     this.canvas.addEventListener("pointerdown", (event) => this.grab(event));
     this.canvas.addEventListener("pointermove", (event) => this.move(event));
     this.canvas.addEventListener("pointerup", (event) => this.release(event));
-    this.canvas.addEventListener("pointercancel", () => { this.drag = null; });
+    this.canvas.addEventListener("pointercancel", () => {
+      this.drag = null;
+    });
     this.canvas.addEventListener("pointerleave", () => this.tell(null));
     this.canvas.addEventListener("dblclick", (event) => this.zoom(0.4, this.fractionAt(event)));
     new ResizeObserver(() => this.redraw()).observe(this.frame);
@@ -140,7 +144,8 @@ export class Chart {
   }
 
   targetAt({ offsetX: x, offsetY: y }) {
-    const inside = ({ box: [left, top, width, height] }) => x >= left - 1 && x <= left + width + 1 && y >= top && y <= top + height;
+    const inside = ({ box: [left, top, width, height] }) =>
+      x >= left - 1 && x <= left + width + 1 && y >= top && y <= top + height;
     return y > AXIS_HEIGHT ? this.targets.findLast(inside) : undefined;
   }
 

@@ -1,16 +1,19 @@
 // The list of findings, and the panel that shows one in full.
 import { data, extent } from "./model.js";
-import { badge, button, byId, capital, clock, DAY, duration, element, number, placeOf, stamp } from "./words.js";
+import { badge, button, byId, capital, clock, DAY, duration, element, number, placeOf, stamp, table } from "./words.js";
 
 const OPEN_AT_FIRST = 12;
 const paths = data.check.sources.map((source) => source.path);
 
 // The folders that every source has in common tell nothing.
-const commonFolder = paths.reduce((common, path) => {
-  let kept = common;
-  while (!path.startsWith(kept)) kept = kept.replace(/[^/]*\/$/, "");
-  return kept;
-}, (paths[0] ?? "").replace(/[^/]*$/, ""));
+const commonFolder = paths.reduce(
+  (common, path) => {
+    let kept = common;
+    while (!path.startsWith(kept)) kept = kept.replace(/[^/]*\/$/, "");
+    return kept;
+  },
+  (paths[0] ?? "").replace(/[^/]*$/, ""),
+);
 
 export const shortPath = (path) => path.slice(commonFolder.length);
 
@@ -34,9 +37,15 @@ export function listFindings(onChoose) {
     const { check, confidence, cause } = shown[0];
     const group = element(
       "details",
-      element("summary", badge(confidence, `${number(size)} ${confidence}`), element("b", check), cause && element("small", cause)),
+      element(
+        "summary",
+        badge(confidence, `${number(size)} ${confidence}`),
+        element("b", check),
+        cause && element("small", cause),
+      ),
       element("div.entries", ...shown.map((finding) => entryOf(finding, onChoose))),
-      size > shown.length && element("p.muted", `The first ${shown.length} are listed; leasetrace check --all gives the rest.`),
+      size > shown.length &&
+        element("p.muted", `The first ${shown.length} are listed; leasetrace check --all gives the rest.`),
     );
     listed += shown.length;
     group.open = listed <= OPEN_AT_FIRST;
@@ -59,6 +68,48 @@ function evidenceOf(finding) {
     element("code", text.trim() || "(the line is no longer there)"),
   ]);
   return lines.length ? [element("h3", "Evidence"), element("div.evidence", ...lines)] : [];
+}
+
+function candidatesOf({ rows }) {
+  const columns = [
+    ["Choice", (row) => [row.chosen && "chosen", row.correct && "correct"].filter(Boolean).join(", ")],
+    ["Rank", (row) => row.rank || null],
+    ["Place", (row) => row.place],
+    ["Type", (row) => row.type],
+    ["MiB", (row) => (row.mem_mb ? number(row.mem_mb) : null)],
+    ["Tier", (row) => row.tier],
+    ["Standing", (row) => row.standing],
+    ["Held by job", (row) => row.holder],
+  ].filter(([, cellOf]) => rows.some((row) => (cellOf(row) ?? "") !== ""));
+  const made = table(
+    columns.map(([title]) => title),
+    rows.map((row) => columns.map(([, cellOf]) => cellOf(row))),
+  );
+  for (const [index, row] of rows.entries()) made.tBodies[0].rows[index].classList.toggle("chosen", row.chosen);
+  return element("div.scroll", made);
+}
+
+function decisionOf({ decision, decidedJob }) {
+  if (!decidedJob) return [];
+  const command = element("code", `leasetrace explain --job ${decidedJob}`);
+  if (!decision)
+    return [element("h3", "Decision"), element("p.muted", "Its table is not in this page; see ", command, ".")];
+  const { deed, request, agreement, caveat, rows, candidates } = decision;
+  return [
+    element("h3", "Decision"),
+    element("p", `At ${clock(decision.time)} ${deed}. `, element("b", `${capital(agreement)}.`)),
+    element("p.muted", "It was ", request),
+    rows.length > 0 && candidatesOf(decision),
+    candidates > rows.length &&
+      element(
+        "p.muted",
+        `These are ${rows.length} of ${number(candidates)} candidates; `,
+        command,
+        element("code", " --all"),
+        " lists them all.",
+      ),
+    caveat && element("p.muted", `${capital(caveat)}.`),
+  ];
 }
 
 function usageOf(finding) {
@@ -85,15 +136,24 @@ function markEntry(entry) {
 
 export function showFinding(finding) {
   const lasted = finding.end > finding.start && `for ${duration(finding.end - finding.start)}`;
-  const where = [placeOf(finding), `${stamp(finding.start)} UTC`, lasted, finding.entry ? `key ${finding.key}` : "in the replay"];
+  const where = [
+    placeOf(finding),
+    `${stamp(finding.start)} UTC`,
+    lasted,
+    finding.entry ? `key ${finding.key}` : "in the replay",
+  ];
   const cause = finding.explanation ?? finding.cause;
   const parts = [
     element("h2", `#${finding.id} ${finding.check} `, badge(finding.confidence)),
     element("p.muted", where.filter(Boolean).join(" · ")),
     element("p.message", `${capital(finding.message)}.`),
     cause && element("p", element("b", "Cause: "), `${cause}.`),
+    ...(finding.defects ?? []).map(({ name, effect, fix }) =>
+      element("p", element("b", `Defect ${name}: `), `${effect}. Fix: ${fix}.`),
+    ),
     finding.remedy && element("p", element("b", "Rule: "), finding.remedy),
     ...evidenceOf(finding),
+    ...decisionOf(finding),
     ...usageOf(finding),
   ];
   byId("detail").replaceChildren(...parts.filter(Boolean));

@@ -39,7 +39,10 @@ export function layBands(shownSides) {
 
 export const laneLabel = (lane) => (/^gpu/i.test(lane.gpu) ? lane.gpu : lane.gpu ? `GPU ${lane.gpu}` : "unnamed");
 
-const LONGEST_LABEL = lanes.reduce((most, lane) => Math.max(most, laneLabel(lane).length + Math.min(lane.type.length, 8)), 0);
+const LONGEST_LABEL = lanes.reduce(
+  (most, lane) => Math.max(most, laneLabel(lane).length + Math.min(lane.type.length, 8)),
+  0,
+);
 export const GUTTER = clamp(LONGEST_LABEL * 6.6 + 30, 100, 190);
 
 export function layPanels(shownSides, width) {

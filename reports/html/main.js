@@ -2,7 +2,16 @@
 import { Chart } from "./chart.js";
 import { listFindings, showFinding } from "./finding.js";
 import { data, findings, searchHolds, sides } from "./model.js";
-import { showCoverage, showEvents, showHeading, showLegend, showReplay, showSources, showThinning, showUsage } from "./sections.js";
+import {
+  showCoverage,
+  showEvents,
+  showHeading,
+  showLegend,
+  showReplay,
+  showSources,
+  showThinning,
+  showUsage,
+} from "./sections.js";
 import { byId, counted, SECOND } from "./words.js";
 
 const chart = new Chart(chooseFinding);

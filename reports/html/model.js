@@ -9,7 +9,12 @@ const parseTime = (text) => (text === null ? null : Date.parse(text));
 const placeKey = (node, gpu) => `${node ?? ""}\n${gpu ?? ""}`;
 
 export const lanes = data.lanes.map(([node, gpu, type], index) => ({
-  index, node: stringAt(node), gpu: stringAt(gpu), type: stringAt(type), unhealthy: [], marks: [],
+  index,
+  node: stringAt(node),
+  gpu: stringAt(gpu),
+  type: stringAt(type),
+  unhealthy: [],
+  marks: [],
 }));
 const laneByPlace = new Map(lanes.map((lane) => [placeKey(lane.node, lane.gpu), lane]));
 
@@ -27,11 +32,22 @@ const lanesByNode = groupBy(lanes, (lane) => lane.node);
 function readHold(fields, last) {
   const [lane, row, start, end, job, run, user, name, endedBy, status, by, amount, ...bounds] = fields;
   return {
-    lane: lanes[lane], row, run, amount,
-    start: timeAt(start), end: timeAt(end) ?? last, open: end === null,
-    job: stringAt(job), user: stringAt(user), name: stringAt(name), shade: job % 2,
-    endedBy: stringAt(endedBy), status: stringAt(status), preemptor: stringAt(by),
-    startBound: stringAt(bounds[0]), endBound: stringAt(bounds[1]),
+    lane: lanes[lane],
+    row,
+    run,
+    amount,
+    start: timeAt(start),
+    end: timeAt(end) ?? last,
+    open: end === null,
+    job: stringAt(job),
+    user: stringAt(user),
+    name: stringAt(name),
+    shade: job % 2,
+    endedBy: stringAt(endedBy),
+    status: stringAt(status),
+    preemptor: stringAt(by),
+    startBound: stringAt(bounds[0]),
+    endBound: stringAt(bounds[1]),
     findings: null,
   };
 }
@@ -41,7 +57,11 @@ function readSide(name, findings) {
   const last = timeAt(packed.last);
   const holds = packed.holds.map((fields) => readHold(fields, last));
   const tracks = lanes.map(({ index }) => ({
-    holds: [], leases: [], findings: [], rows: 1, summary: packed.summary?.[index],
+    holds: [],
+    leases: [],
+    findings: [],
+    rows: 1,
+    summary: packed.summary?.[index],
   }));
   for (const hold of holds) {
     const track = tracks[hold.lane.index];
@@ -50,7 +70,10 @@ function readSide(name, findings) {
   }
   for (const [lane, start, end, job, expires] of packed.leases) {
     tracks[lane].leases.push({
-      start: timeAt(start), end: timeAt(end) ?? last, job: stringAt(job), expires: timeAt(expires),
+      start: timeAt(start),
+      end: timeAt(end) ?? last,
+      job: stringAt(job),
+      expires: timeAt(expires),
     });
   }
   const side = { name, last, holds, tracks, findings, holdsByJob: groupBy(holds, (hold) => hold.job) };
@@ -66,7 +89,9 @@ function holdsOf(finding, side) {
     const run = finding.runs[index];
     const all = side.holdsByJob.get(job) ?? [];
     const ofRun = all.filter((hold) => (run ? hold.run === run : touches(hold, finding.start)));
-    const here = ofRun.filter(({ lane }) => (!finding.node || lane.node === finding.node) && (!finding.gpu || lane.gpu === finding.gpu));
+    const here = ofRun.filter(
+      ({ lane }) => (!finding.node || lane.node === finding.node) && (!finding.gpu || lane.gpu === finding.gpu),
+    );
     return here.length ? here : ofRun;
   });
 }
@@ -84,6 +109,7 @@ function locate(finding, side) {
 export const findings = data.groups.flatMap((group) =>
   group.findings.map((finding) => Object.assign(finding, { remedy: group.remedy })),
 );
+for (const [index, finding] of findings.entries()) Object.assign(finding, data.backgrounds[index]);
 export const sides = { recorded: readSide("recorded", findings) };
 if (data.replayed) sides.replayed = readSide("replayed", data.replay.findings);
 

@@ -1,6 +1,7 @@
 #include "reports/html/page_data.h"
 
 #include "reports/check_report.h"
+#include "reports/diagnose_report.h"
 #include "reports/usage.h"
 
 /* Each plot costs a pass over the history, so a long history has fewer of them. */
@@ -18,6 +19,7 @@ static void write_words(const Incident *incident, JsonWriter *json) {
     jw_end_array(json);
     vec_free(&words);
     jw_string(json, "inputs", incident->options.inputs);
+    jw_bool(json, "anonymized", incident->options.anonymized);
     jw_string(json, "version", LEASETRACE_VERSION);
 }
 
@@ -44,6 +46,38 @@ static void write_findings(const Incident *incident, JsonWriter *json) {
         jw_end_array(json);
         jw_end_object(json);
     }
+    jw_end_array(json);
+}
+
+static void write_defects(JsonWriter *json, DefectSet defects) {
+    jw_array(json, "defects");
+    for (int defect = 0; defect < DEFECT_COUNT; defect++)
+        if (defects & DEFECT_BIT(defect)) {
+            jw_object(json, NULL);
+            jw_string(json, "name", defect_name(defect));
+            jw_string(json, "effect", DEFECT_WORDS[defect].effect);
+            jw_string(json, "fix", DEFECT_WORDS[defect].fix);
+            jw_end_object(json);
+        }
+    jw_end_array(json);
+}
+
+/* What lies behind each finding of "groups", in the same order. */
+static void write_backgrounds(const Incident *incident, JsonWriter *json) {
+    jw_array(json, "backgrounds");
+    VEC_EACH (group, &incident->groups)
+        VEC_EACH (finding, &group->findings) {
+            const Decision *decision = incident_decision(incident, *finding);
+            jw_object(json, NULL);
+            write_defects(json, incident_defects(incident, *finding));
+            jw_name(json, "decidedJob", incident->names, finding_started_job(*finding));
+            if (decision) {
+                jw_object(json, "decision");
+                page_decision_json(incident->names, decision, json);
+                jw_end_object(json);
+            }
+            jw_end_object(json);
+        }
     jw_end_array(json);
 }
 
@@ -121,6 +155,7 @@ void page_data_json(const Incident *incident, JsonWriter *json) {
     jw_object(json, NULL);
     write_words(incident, json);
     write_findings(incident, json);
+    write_backgrounds(incident, json);
     if (incident->has_replay)
         write_replay(incident, json);
     write_plots(incident, json);

@@ -7,3 +7,4 @@
 void page_timeline_json(const Incident *incident, JsonWriter *json);
 /* Writes the whole object. */
 void page_data_json(const Incident *incident, JsonWriter *json);
+void page_decision_json(const Names *names, const Decision *decision, JsonWriter *json);

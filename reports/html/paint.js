@@ -4,7 +4,23 @@ import { AXIS_HEIGHT, GUTTER, laneLabel, layTicks } from "./layout.js";
 import { clusterMarks, data, extent } from "./model.js";
 import { clamp, counted } from "./words.js";
 
-const COLOURS = ["card", "band", "rule", "ink", "muted", "accent", "hold", "hold-other", "party", "party-edge", "lease", "fault", "doubt", "good", "restart"];
+const COLOURS = [
+  "card",
+  "band",
+  "rule",
+  "ink",
+  "muted",
+  "accent",
+  "hold",
+  "hold-other",
+  "party",
+  "party-edge",
+  "lease",
+  "fault",
+  "doubt",
+  "good",
+  "restart",
+];
 // The other checks are about one decision, or a whole run, and get a pin without hatching.
 const LASTING = /^(double-allocation|.*-overcommit|.*-lease|ledger-mismatch)$/;
 
@@ -190,7 +206,8 @@ export class Painter {
     if (mark.start < this.view.from || mark.start > this.view.to) return;
     const x = Math.round(this.x(mark.start));
     if (mark.kind === "restart" || mark.kind === "gap") {
-      for (let y = top; y < top + height; y += 7) this.fill(this.palette.restart, [x, y, 1.5, Math.min(4, top + height - y)]);
+      for (let y = top; y < top + height; y += 7)
+        this.fill(this.palette.restart, [x, y, 1.5, Math.min(4, top + height - y)]);
     } else if (mark.kind !== "preemption") {
       this.shape(this.palette.ink, [x - 4, top], [x + 4, top], [x, top + 6]);
     }
@@ -249,23 +266,33 @@ export class Painter {
   axis(ticks) {
     const { palette, panel } = this;
     const recorded = panel.side.name === "recorded";
-    const count = recorded ? data.proven + data.suspected : Object.values(data.replay.replayed.findings).reduce((a, b) => a + b, 0);
+    const count = recorded
+      ? data.proven + data.suspected
+      : Object.values(data.replay.replayed.findings).reduce((a, b) => a + b, 0);
     const allocator = data.replay?.allocator === "built-in" ? "a correct allocator" : "the allocator under test";
     const title = recorded ? "Recorded" : `Replayed through ${allocator}`;
     this.font(12, true);
     this.write(title, panel.left + 4, 13, palette.ink);
-    this.write(count ? counted(count, "finding") : "no finding", panel.left + this.measure(title) + 14, 13, count ? palette.fault : palette.good);
+    this.write(
+      count ? counted(count, "finding") : "no finding",
+      panel.left + this.measure(title) + 14,
+      13,
+      count ? palette.fault : palette.good,
+    );
     this.font(11, false);
     for (const { time, label } of ticks) {
       const half = this.measure(label) / 2;
       const x = this.x(time);
-      if (clamp(x, panel.left + half, panel.left + panel.width - half) === x) this.write(label, x, 32, palette.muted, "center");
+      if (clamp(x, panel.left + half, panel.left + panel.width - half) === x)
+        this.write(label, x, 32, palette.muted, "center");
     }
   }
 
   paint(panels, allBands) {
     const { palette, view } = this;
-    const bands = allBands.filter(({ top, height }) => top + height > view.scroll + AXIS_HEIGHT && top < view.scroll + view.height);
+    const bands = allBands.filter(
+      ({ top, height }) => top + height > view.scroll + AXIS_HEIGHT && top < view.scroll + view.height,
+    );
     const ticks = layTicks(view.from, view.to, panels[0].width);
     this.fill(palette.card, [0, 0, view.width, view.height]);
     for (const band of bands) this.gutter(band);

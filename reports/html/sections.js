@@ -1,7 +1,20 @@
 // The heading's figures, and the tables below the timeline.
 import { plotOf, shortPath } from "./finding.js";
 import { data, extent, marks, sides } from "./model.js";
-import { badge, button, byId, counted, duration, element, number, periodOf, SECOND, stamp, table, toneOf } from "./words.js";
+import {
+  badge,
+  button,
+  byId,
+  counted,
+  duration,
+  element,
+  number,
+  periodOf,
+  SECOND,
+  stamp,
+  table,
+  toneOf,
+} from "./words.js";
 
 function fillSection(id, ...children) {
   byId(id).append(...children.filter(Boolean));
@@ -18,16 +31,25 @@ export function showHeading() {
     [totals.gpus, "GPUs"],
     [data.recorded.hold_count, "holds"],
   ];
-  byId("figures").replaceChildren(...figures.map(([value, name]) => element("div", element("dt", name), element("dd", number(value)))));
+  byId("figures").replaceChildren(
+    ...figures.map(([value, name]) => element("div", element("dt", name), element("dd", number(value)))),
+  );
   byId("verdict").classList.add(toneOf(verdict));
   byId("period").textContent = data.origin ? periodOf(extent.from, sides.recorded.last) : "";
-  byId("made").replaceChildren(`Made by leasetrace ${data.version}. To see it again: `, element("code", `leasetrace check ${data.inputs}`));
+  byId("made").replaceChildren(
+    `Made by leasetrace ${data.version}. To see it again: `,
+    element("code", `leasetrace check ${data.inputs}`),
+  );
+  byId("anonymized").hidden = !data.anonymized;
   document.title = `${data.headline} · leasetrace`;
 }
 
 export function showThinning() {
   const cut = Object.keys(sides).flatMap((name) =>
-    [["holds", data[name].hold_count], ["leases", data[name].lease_count]]
+    [
+      ["holds", data[name].hold_count],
+      ["leases", data[name].lease_count],
+    ]
       .filter(([kind, all]) => data[name][kind].length < all)
       .map(([kind, all]) => `${number(data[name][kind].length)} of ${number(all)} ${name} ${kind}`),
   );
@@ -78,9 +100,21 @@ export function showReplay(goTo) {
   comparison.classList.add("narrow");
   fillSection(
     "replay",
-    element("p", badge(replay.verdict), " The recorded jobs, run through ", allocator, `: ${replay.reason ?? "no finding, and every job that finished finishes again"}.`),
+    element(
+      "p",
+      badge(replay.verdict),
+      " The recorded jobs, run through ",
+      allocator,
+      `: ${replay.reason ?? "no finding, and every job that finished finishes again"}.`,
+    ),
     comparison,
-    parting && element("p", "The two first part at ", button("link", () => goTo(Date.parse(parting.time)), stamp(parting.time)), `, over job ${parting.job}.`),
+    parting &&
+      element(
+        "p",
+        "The two first part at ",
+        button("link", () => goTo(Date.parse(parting.time)), stamp(parting.time)),
+        `, over job ${parting.job}.`,
+      ),
     replay.caveat && element("p.muted", replay.caveat),
   );
 }
@@ -91,7 +125,9 @@ export function showUsage() {
   const holder = element("div", plotOf(data.plots[0]));
   choice.setAttribute("aria-label", "The job to plot");
   choice.addEventListener("change", () => holder.replaceChildren(plotOf(data.plots[choice.selectedIndex])));
-  const more = data.plots_left_out > 0 && element("span.muted", ` For ${counted(data.plots_left_out, "other job")}, run leasetrace usage --job J.`);
+  const more =
+    data.plots_left_out > 0 &&
+    element("span.muted", ` For ${counted(data.plots_left_out, "other job")}, run leasetrace usage --job J.`);
   fillSection("usage", element("p", choice, more), holder);
 }
 
@@ -104,18 +140,39 @@ export function showEvents(goTo) {
     mark.source > 0 && element("code", `${shortPath(data.check.sources[mark.source - 1].path)}:${mark.line}`),
   ]);
   const list = () => element("div.scroll", table(["Time (UTC)", "Event", "What happened", "Line"], rows));
-  const cut = marks.length < data.mark_count && element("p.muted", `These are ${number(marks.length)} of ${number(data.mark_count)}; leasetrace timeline lists them all.`);
-  fillSection("events", cut, rows.length > 200 ? element("details", element("summary", counted(rows.length, "event")), list()) : list());
+  const cut =
+    marks.length < data.mark_count &&
+    element(
+      "p.muted",
+      `These are ${number(marks.length)} of ${number(data.mark_count)}; leasetrace timeline lists them all.`,
+    );
+  fillSection(
+    "events",
+    cut,
+    rows.length > 200 ? element("details", element("summary", counted(rows.length, "event")), list()) : list(),
+  );
 }
 
 export function showCoverage() {
-  const rows = data.check.coverage.map(({ check, status, reason }) => [check, badge(status, status.replace("-", " ")), reason]);
+  const rows = data.check.coverage.map(({ check, status, reason }) => [
+    check,
+    badge(status, status.replace("-", " ")),
+    reason,
+  ]);
   fillSection("coverage", table(["Check", "Status", "What is missing, and what to collect"], rows));
 }
 
 export function showSources() {
   const rows = data.check.sources.map(({ path, format, tz, lines, malformed, problem }) => [
-    element("code", shortPath(path)), format ?? "passed over", tz, number(lines), number(malformed), problem?.split("\n")[0],
+    element("code", shortPath(path)),
+    format ?? "passed over",
+    tz,
+    number(lines),
+    number(malformed),
+    problem?.split("\n")[0],
   ]);
-  fillSection("sources", element("div.scroll", table(["File", "Format", "Zone", "Lines", "Malformed", "Problem"], rows)));
+  fillSection(
+    "sources",
+    element("div.scroll", table(["File", "Format", "Zone", "Lines", "Malformed", "Problem"], rows)),
+  );
 }

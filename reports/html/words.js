@@ -12,16 +12,26 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export const stamp = (time) => new Date(time).toISOString().slice(0, 19).replace("T", " ");
 export const fineStamp = (time) => new Date(time).toISOString().slice(0, 23).replace("T", " ");
 export const clock = (time) => stamp(time).slice(11);
-export const capital = (words) => words.replace(/^(a|an|the|jobs?|it|its|no) /, (word) => word[0].toUpperCase() + word.slice(1));
+export const capital = (words) =>
+  words.replace(/^(a|an|the|there|jobs?|it|its|no) /, (word) => word[0].toUpperCase() + word.slice(1));
 export const placeOf = ({ node, gpu }) => [node, gpu && `GPU ${gpu}`].filter(Boolean).join(" ");
 
 export function duration(span) {
   if (span < SECOND) return `${Math.round(span)} ms`;
   if (span < MINUTE) return `${+(span / SECOND).toFixed(span < 10 * SECOND ? 1 : 0)} s`;
   const [large, small] = [
-    [[DAY, "d"], [HOUR, "h"]],
-    [[HOUR, "h"], [MINUTE, "min"]],
-    [[MINUTE, "min"], [SECOND, "s"]],
+    [
+      [DAY, "d"],
+      [HOUR, "h"],
+    ],
+    [
+      [HOUR, "h"],
+      [MINUTE, "min"],
+    ],
+    [
+      [MINUTE, "min"],
+      [SECOND, "s"],
+    ],
   ].find(([[unit]]) => span >= unit);
   const rest = Math.floor((span % large[0]) / small[0]);
   return `${Math.floor(span / large[0])} ${large[1]}${rest ? ` ${rest} ${small[1]}` : ""}`;
@@ -49,9 +59,15 @@ export function button(kind, action, ...children) {
 }
 
 const TONES = {
-  faulty: "bad", proven: "bad", fail: "bad",
-  clean: "good", pass: "good", checked: "good",
-  unknown: "doubt", suspected: "doubt", partial: "doubt",
+  faulty: "bad",
+  proven: "bad",
+  fail: "bad",
+  clean: "good",
+  pass: "good",
+  checked: "good",
+  unknown: "doubt",
+  suspected: "doubt",
+  partial: "doubt",
 };
 
 export const toneOf = (word) => TONES[word] ?? "plain";

@@ -29,7 +29,8 @@ static bool add_replay(Incident *incident, Error *error) {
                                           .replay = &incident->replay,
                                           .allocator = incident->options.allocator,
                                           .inputs = incident->options.inputs};
-    if (!replay_run(&incident->replay, &incident->workload, &options, error))
+    if (!replay_run_external(&incident->replay, &incident->workload, &options,
+                             &incident->options.external, error))
         return false;
     timeline_end(&incident->replayed);
     return true;
@@ -44,6 +45,10 @@ bool incident_build(Incident *incident, const History *history, const IncidentOp
     history_play(history, timeline_begin(&incident->recorded, history->names));
     timeline_end(&incident->recorded);
     incident->marks = marks_collect(history, incident->recorded.cluster);
+    incident_find_decisions(incident);
+    if (incident->shown)
+        diagnose(&incident->diagnosis, history, &incident->assessment,
+                 &options->replay.judge.policy);
     return !options->with_replay || add_replay(incident, error);
 }
 
@@ -52,6 +57,8 @@ void incident_free(Incident *incident) {
         timeline_free(&incident->replayed);
     replay_free(&incident->replay);
     workload_free(&incident->workload);
+    diagnosis_free(&incident->diagnosis);
+    stories_free(&incident->stories);
     vec_free(&incident->marks);
     timeline_free(&incident->recorded);
     quotes_free(&incident->quotes);
@@ -62,6 +69,10 @@ void incident_free(Incident *incident) {
 
 const Finding *incident_worst(const Incident *incident) {
     return incident->groups.count ? incident->groups.items[0].findings.items[0] : NULL;
+}
+
+DefectSet incident_defects(const Incident *incident, const Finding *finding) {
+    return incident->diagnosis.causes.items[finding - incident->assessment.findings.items];
 }
 
 const Request *incident_request(const Incident *incident, Name job) {

@@ -4,6 +4,9 @@
 
 #include "core/model/quotes.h"
 #include "core/model/timeline.h"
+#include "replay/diagnose/diagnose.h"
+#include "replay/explain/explain.h"
+#include "replay/external/external.h"
 #include "reports/finding_groups.h"
 #include "reports/replay_report.h"
 
@@ -36,8 +39,10 @@ void mark_describe(Text *text, const Names *names, const Mark *mark);
 
 typedef struct IncidentOptions {
     ReplayOptions replay; /* its `judge` judges the record too */
+    ExternalAllocator external;
     bool with_replay;
-    const char *allocator; /* the command behind `replay.agent`, or NULL */
+    bool anonymized;       /* the history is, and the report says so */
+    const char *allocator; /* how to show the command of `external`; NULL without one */
     const char *title;     /* NULL for one made from the findings */
     const char *inputs;    /* as they would be typed again */
 } IncidentOptions;
@@ -54,6 +59,8 @@ typedef struct Incident {
     Quotes quotes; /* wanted, for the caller to fetch */
     Timeline recorded;
     Marks marks;
+    Stories stories; /* of the jobs that the shown findings are about, or of the first ones */
+    Diagnosis diagnosis;
     bool has_replay; /* the fields below are set */
     Workload workload;
     Replay replay;
@@ -70,6 +77,16 @@ void incident_free(Incident *incident);
 const Finding *incident_worst(const Incident *incident);
 /* The request of a job as the record left it; never NULL. */
 const Request *incident_request(const Incident *incident, Name job);
+
+/* The known defects of an allocator that bring the finding about. */
+DefectSet incident_defects(const Incident *incident, const Finding *finding);
+
+/* decisions.c. The first is a step of incident_build. */
+void incident_find_decisions(Incident *incident);
+/* The job whose start the finding is about, or NO_NAME. */
+Name finding_started_job(const Finding *finding);
+/* The decision that started that job; NULL if there is none, or it was not looked for. */
+const Decision *incident_decision(const Incident *incident, const Finding *finding);
 
 /* These append plain words, which may hold log text. The story is a sentence or two a line. */
 void incident_headline(Text *text, const Incident *incident);

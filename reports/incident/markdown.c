@@ -1,5 +1,7 @@
 /* The incident as the draft of a post-mortem. */
+#include "reports/diagnose_report.h"
 #include "reports/escape.h"
+#include "reports/explain_report.h"
 #include "reports/incident/focus.h"
 
 #include <inttypes.h>
@@ -45,6 +47,8 @@ static void write_summary(Draft *draft) {
     if (assessment->first_time != NO_TIME)
         say(draft, ", from %s to %s", time_readable(assessment->first_time).text,
             time_readable(assessment->last_time).text);
+    if (draft->incident->options.anonymized)
+        markup(draft, ". Users, hosts, job names and paths are replaced by pseudonyms");
     markup(draft, ".\n\n## What happened\n\n");
     Text story = {0};
     incident_story(&story, draft->incident);
@@ -129,6 +133,17 @@ static void write_quote(Draft *draft, Ref ref) {
     code_line(draft);
 }
 
+static void write_decision(Draft *draft, const Decision *decision) {
+    if (!decision)
+        return;
+    text_printf(&draft->out, "\nThe decision: ");
+    describe_decision(&draft->words, draft->names, decision, NO_NAME);
+    text_add_string(&draft->words, "; ");
+    describe_agreement(&draft->words, draft->names, decision);
+    flush_words(draft);
+    markup(draft, ".\n");
+}
+
 static void write_evidence(Draft *draft) {
     const Incident *incident = draft->incident;
     markup(draft, "\n## Evidence\n");
@@ -145,16 +160,26 @@ static void write_evidence(Draft *draft) {
         markup(draft, "\n\n");
         for (size_t i = 0; i < first->evidence_count; i++)
             write_quote(draft, first->evidence[i]);
+        write_decision(draft, incident_decision(incident, first));
     }
     if (kinds_shown(incident) < incident->groups.count)
         text_printf(&draft->out, "\n`leasetrace check` lists %zu further kinds of finding.\n",
                     incident->groups.count - kinds_shown(incident));
 }
 
+static void write_defects(Draft *draft, bool as_tasks) {
+    for (int defect = 0; defect < DEFECT_COUNT; defect++)
+        if (draft->incident->diagnosis.defects & DEFECT_BIT(defect))
+            text_printf(&draft->out, "- %s**%s** (a defect of the allocator): %s.\n",
+                        as_tasks ? "[ ] " : "", defect_name(defect),
+                        as_tasks ? DEFECT_WORDS[defect].fix : DEFECT_WORDS[defect].effect);
+}
+
 static void write_cause(Draft *draft) {
     const Incident *incident = draft->incident;
     markup(draft, "\n## Root cause\n\n");
     markup(draft, incident->groups.count ? "" : "No fault was found.\n");
+    write_defects(draft, false);
     for (size_t kind = 0; kind < kinds_shown(incident); kind++) {
         const Finding *first = incident->groups.items[kind].findings.items[0];
         text_printf(&draft->out, "- **%s** (finding %zu): ", check_name(first->check),
@@ -170,6 +195,7 @@ static void write_cause(Draft *draft) {
 static void write_fix(Draft *draft) {
     CheckSet told = 0;
     markup(draft, "\n## Fix\n\n");
+    write_defects(draft, true);
     VEC_EACH (group, &draft->incident->groups) {
         CheckId check = group->findings.items[0]->check;
         if (!(told & CHECK_BIT(check)))

@@ -1,4 +1,5 @@
 /* The incident in words. Every sentence restates a finding, a count or the replay's result. */
+#include "reports/diagnose_report.h"
 #include "reports/incident/incident.h"
 
 #include <ctype.h>
@@ -130,6 +131,19 @@ static void tell_counts(Text *words, const Incident *incident) {
     }
 }
 
+static void tell_defects(Text *words, const Incident *incident) {
+    DefectSet defects = incident->diagnosis.defects;
+    if (!defects)
+        return;
+    size_t explained = 0;
+    VEC_EACH (causes, &incident->diagnosis.causes)
+        explained += *causes != 0;
+    bool several = defects & (defects - 1);
+    text_printf(words, "the allocator shows the known defect%s ", several ? "s" : "");
+    text_add_defects(words, defects, ", ");
+    text_printf(words, ", which explain%s %zu of the findings", several ? "" : "s", explained);
+}
+
 static void tell_replay(Text *words, const Incident *incident) {
     const Finding *worst = incident_worst(incident);
     const Replay *replay = &incident->replay;
@@ -155,8 +169,8 @@ static void tell_coverage(Text *words, const Incident *incident) {
 }
 
 void incident_story(Text *text, const Incident *incident) {
-    void (*const parts[])(Text *, const Incident *) = {tell_worst, tell_cause, tell_counts,
-                                                       tell_replay, tell_coverage};
+    void (*const parts[])(Text *, const Incident *) = {tell_worst,   tell_cause,  tell_counts,
+                                                       tell_defects, tell_replay, tell_coverage};
     Text words = {0};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         words.count = 0;

@@ -1,0 +1,89 @@
+#include "reports/anonymize/census.h"
+
+enum { SHORTEST_SERIAL = 8 };
+
+typedef struct Census {
+    Names seen[ROLE_COUNT]; /* in order of first mention */
+    Names serials;          /* the 9f2c41d0 of GPU-9f2c41d0, which logs also write alone */
+    Map counted;            /* by key and Name */
+} Census;
+
+static void count_item(Census *census, Role role, Slice item) {
+    Slice host, id = item;
+    if ((role == ROLE_GPU || role == ROLE_PLACE) && gpu_cut_host(item, &host, &id))
+        names_add(&census->seen[ROLE_HOST], host);
+    else
+        names_add(&census->seen[role], item);
+    if (role == ROLE_GPU && slice_take(&id, "GPU-") && id.length >= SHORTEST_SERIAL)
+        names_add(&census->serials, id);
+}
+
+static void count_field(Census *census, const Names *names, const Field *field, const Name *value) {
+    if (field->role == ROLE_TEXT || !value || !*value ||
+        (*map_slot(&census->counted, map_key((uint32_t)(field->key - EVENT_KEYS), *value)))++)
+        return;
+    Slice rest = names_slice(names, *value), item;
+    if (field->key->type == KEY_NAME)
+        count_item(census, field->role, rest);
+    else
+        while (slice_take_field(&rest, ',', &item))
+            count_item(census, field->role, field_subject(field, item));
+}
+
+static int compare_naturally(const void *left, const void *right) {
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Numbered in their own order, so that the nodes and the findings keep theirs. */
+static void teach_hosts(Scrubber *scrubber, Census *census) {
+    Names *hosts = &census->seen[ROLE_HOST];
+    VEC_EACH (place, &census->seen[ROLE_PLACE].texts)
+        if (!names_find(&census->seen[ROLE_GPU], slice_of(*place)))
+            names_add_string(hosts, *place);
+    VEC(const char *) sorted = {0};
+    VEC_EACH (host, &hosts->texts)
+        vec_push(&sorted, *host);
+    vec_sort(&sorted, compare_naturally);
+    VEC_EACH (host, &sorted)
+        scrubber_name(scrubber, ALIAS_HOST, slice_of(*host));
+    vec_free(&sorted);
+}
+
+/* gpu01.example.org is gpu01 too, and alice@example.org is alice. */
+static void teach_short_forms(Scrubber *scrubber, const Names *names, const char *separator) {
+    Slice first;
+    VEC_EACH (name, &names->texts)
+        if (slice_cut(slice_of(*name), separator, &first, NULL) && !is_digit(**name))
+            scrubber_spelling(scrubber, first, scrubber_lookup(scrubber, slice_of(*name)));
+}
+
+static void teach(Scrubber *scrubber, Census *census) {
+    teach_hosts(scrubber, census);
+    VEC_EACH (user, &census->seen[ROLE_USER].texts)
+        scrubber_name(scrubber, ALIAS_USER, slice_of(*user));
+    teach_short_forms(scrubber, &census->seen[ROLE_HOST], ".");
+    teach_short_forms(scrubber, &census->seen[ROLE_USER], "@");
+    VEC_EACH (name, &census->seen[ROLE_NAME].texts)
+        scrubber_name(scrubber, ALIAS_NAME, slice_of(*name));
+    VEC_EACH (serial, &census->serials.texts)
+        scrubber_name(scrubber, ALIAS_ID, slice_of(*serial));
+    VEC_EACH (type, &census->seen[ROLE_TYPE].texts)
+        scrubber_spelling(scrubber, slice_of(*type), slice_of(*type));
+    VEC_EACH (job_class, &census->seen[ROLE_CLASS].texts)
+        if (!scrubber_is_plain(scrubber, slice_of(*job_class)))
+            scrubber_name(scrubber, ALIAS_CLASS, slice_of(*job_class));
+}
+
+void census_take(Scrubber *scrubber, const History *history, const Fields *fields, Names *gpus) {
+    Census census = {0};
+    VEC_EACH (event, &history->events)
+        VEC_EACH (field, &fields[event->kind])
+            count_field(&census, history->names, field, field_in(field, event));
+    teach(scrubber, &census);
+    *gpus = census.seen[ROLE_GPU];
+    for (int role = 0; role < ROLE_COUNT; role++)
+        if (role != ROLE_GPU)
+            names_free(&census.seen[role]);
+    names_free(&census.serials);
+    map_free(&census.counted);
+}

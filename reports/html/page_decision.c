@@ -1,0 +1,51 @@
+/* A finding's decision table for the page, in the words that `explain` uses. */
+#include "core/model/fit.h"
+#include "reports/explain_report.h"
+#include "reports/html/page_data.h"
+
+static void put_words(JsonWriter *json, const char *key, Text *words) {
+    jw_slice(json, key, text_slice(words));
+    words->count = 0;
+}
+
+static void write_row(JsonWriter *json, const Names *names, const Decision *decision,
+                      const Contender *row) {
+    bool tiered = request_has_preferences(decision->request) && row->tier != UNRANKED;
+    Text words = {0};
+    jw_object(json, NULL);
+    jw_bool(json, "chosen", row->chosen);
+    jw_bool(json, "correct", row->correct);
+    jw_int(json, "rank", row->rank);
+    text_add_place(&words, names, row->node, row->gpu);
+    put_words(json, "place", &words);
+    jw_name(json, "type", names, row->type);
+    jw_int(json, "mem_mb", row->mem_mb);
+    jw_double(json, "tier", tiered ? (double)row->tier : NAN);
+    jw_string(json, "standing", STANDING_TERMS[row->standing].words);
+    describe_holder(&words, names, row);
+    put_words(json, "holder", &words);
+    jw_end_object(json);
+    vec_free(&words);
+}
+
+void page_decision_json(const Names *names, const Decision *decision, JsonWriter *json) {
+    Text words = {0};
+    jw_time(json, "time", decision->time);
+    describe_decision(&words, names, decision, NO_NAME);
+    put_words(json, "deed", &words);
+    describe_episode_event(&words, names,
+                           &(Event){.kind = EVENT_SUBMIT, .request = decision->request}, NO_NAME);
+    put_words(json, "request", &words);
+    describe_agreement(&words, names, decision);
+    put_words(json, "agreement", &words);
+    jw_string(json, "caveat", decision->agreement == AGREEMENT_SAME ? NULL : decision->caveat);
+    int64_t candidates = 0;
+    for (int standing = 0; standing < STANDING_COUNT; standing++)
+        candidates += decision->tally[standing];
+    jw_int(json, "candidates", candidates);
+    jw_array(json, "rows");
+    VEC_EACH (row, &decision->rows)
+        write_row(json, names, decision, row);
+    jw_end_array(json);
+    vec_free(&words);
+}
