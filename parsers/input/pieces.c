@@ -110,6 +110,21 @@ static size_t oddities(Ordering *ordering, const Event *events, size_t count) {
     return follow(&ordering->trial, events, count);
 }
 
+/* A release follows from a stop, so one that is stamped before it shows a step by itself. */
+static bool releases_before_stop(Ordering *ordering, const Event *events, size_t count) {
+    NameTable *stop_of_job = &ordering->trial;
+    for (size_t i = 0; i < count; i++)
+        name_table_set(stop_of_job, events[i].job, 0);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t stop = name_table_get(stop_of_job, events[i].job);
+        if (events[i].kind == EVENT_RELEASE && stop && events[i].time < events[stop - 1].time)
+            return true;
+        if (events[i].kind >= EVENT_PREEMPT && events[i].kind <= EVENT_END)
+            name_table_set(stop_of_job, events[i].job, (uint32_t)i + 1);
+    }
+    return false;
+}
+
 static void hold_time_still(Ordering *ordering, Event *events, size_t count) {
     for (Event *event = events + 1; event < events + count; event++) {
         Duration behind = event[-1].time - event->time;
@@ -154,7 +169,8 @@ static void order_stretch(Ordering *ordering, Event *events, size_t count) {
     sorted->count = count;
     add_slack(sorted->items, count);
     events_sort(sorted);
-    if (oddities(ordering, sorted->items, count) > oddities(ordering, events, count)) {
+    if (oddities(ordering, sorted->items, count) + releases_before_stop(ordering, events, count) >
+        oddities(ordering, events, count)) {
         hold_time_still(ordering, events, count);
         return;
     }

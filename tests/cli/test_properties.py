@@ -98,7 +98,7 @@ def test_less_of_a_clean_history_never_proves_a_fault(tmp_path, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_hole_between_files_of_any_name_is_noticed(tmp_path, seed):
     random = Random(seed)
-    lines = random_lines(random, 0)
+    lines = log_of(random_history(random, 0, steps=160)).splitlines(True)
     start = random.randint(30, len(lines) - 90)
     report = check(tmp_path / "logs", {"monday": lines[:start], "friday": lines[start + 60 :]})
     assert (proven(report), report["verdict"]) == ([], "unknown")
