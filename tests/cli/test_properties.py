@@ -38,7 +38,9 @@ def split(random, lines, count):
 
 def rotations(random, parts):
     """The parts under logrotate's names, in a random order."""
-    names = [f"m.log.{n}{random.choice(['', '.gz'])}" for n in range(len(parts) - 1, 0, -1)] + ["m.log"]
+    names = [f"m.log.{n}{random.choice(['', '.gz'])}" for n in range(len(parts) - 1, 0, -1)] + [
+        "m.log"
+    ]
     return dict(random.sample(list(zip(names, parts)), len(parts)))
 
 
@@ -46,16 +48,25 @@ def rotations(random, parts):
 @pytest.mark.parametrize("mistakes", [0, 0.04, 0.15])
 def test_the_checks_agree_with_brute_force(seed, mistakes):
     events = random_history(Random(seed), mistakes)
-    expected = sorted((check, job, at(time), *gpu) for check, job, time, *gpu in Oracle(events).findings)
+    expected = sorted(
+        (check, job, at(time), *gpu) for check, job, time, *gpu in Oracle(events).findings
+    )
     report = ask("check", "-", stdin=log_of(events))
-    found = [(f["check"], f["jobs"][0], f["start"], *[f["gpu"]] * (f["check"] in ABOUT_A_GPU)) for f in proven(report)]
+    found = [
+        (f["check"], f["jobs"][0], f["start"], *[f["gpu"]] * (f["check"] in ABOUT_A_GPU))
+        for f in proven(report)
+    ]
     assert sorted(found) == expected
     assert len(found) == len(report["findings"])
     assert mistakes or report["verdict"] == "clean"
 
 
 def test_the_random_histories_have_every_fault():
-    checks = {finding[0] for seed in range(12) for finding in Oracle(random_history(Random(seed), 0.15)).findings}
+    checks = {
+        finding[0]
+        for seed in range(12)
+        for finding in Oracle(random_history(Random(seed), 0.15)).findings
+    }
     assert len(checks) == 9
 
 
@@ -68,7 +79,9 @@ def test_splitting_reordering_and_repeating_change_nothing(tmp_path, seed):
     parts = [lines[start:end] for start, end in bounds]
     assert essence(check(tmp_path / "rotated", rotations(random, parts))) == expected
     overlapping = [lines[max(start - random.randint(8, 40), 0) : end] for start, end in bounds]
-    copies = {f"copy-{random.random()}": part for part in [*overlapping, random.choice(overlapping)]}
+    copies = {
+        f"copy-{random.random()}": part for part in [*overlapping, random.choice(overlapping)]
+    }
     assert essence(check(tmp_path / "copies", copies)) == expected
     assert essence(check(tmp_path / "twice", {"m.log": lines + lines})) == expected
 
@@ -77,7 +90,10 @@ def test_splitting_reordering_and_repeating_change_nothing(tmp_path, seed):
 def test_a_clean_log_stays_clean_in_parts_of_any_name(tmp_path, seed):
     random = Random(seed)
     lines = random_lines(random, 0)
-    parts = {f"x{chr(97 + i)}": lines[start:end] for i, (start, end) in enumerate(split(random, lines, 6))}
+    parts = {
+        f"x{chr(97 + i)}": lines[start:end]
+        for i, (start, end) in enumerate(split(random, lines, 6))
+    }
     assert check(tmp_path / "parts", parts)["verdict"] == "clean"
 
 
@@ -91,7 +107,10 @@ def test_less_of_a_clean_history_never_proves_a_fault(tmp_path, seed):
         assert proven(ask("check", "-", stdin=piece)) == []
     files = rotations(random, [lines[start:end] for start, end in split(random, lines, 7)])
     lost = f"m.log.{random.randint(1, 5)}"
-    report = check(tmp_path / "rotated", {name: part for name, part in files.items() if not name.startswith(lost)})
+    report = check(
+        tmp_path / "rotated",
+        {name: part for name, part in files.items() if not name.startswith(lost)},
+    )
     assert (proven(report), report["verdict"]) == ([], "unknown")
 
 
@@ -113,7 +132,10 @@ def test_late_lines_and_clock_steps_never_prove_a_fault(seed):
         if late[i]["time"] != late[i + 1]["time"]:
             late[i : i + 2] = late[i + 1], late[i]
     assert proven(ask("check", "-", stdin=log_of(late))) == []
-    step, at_line = random.choice([2, 8, 30, 100]), random.randint(len(events) // 2, len(events) - 20)
+    step, at_line = (
+        random.choice([2, 8, 30, 100]),
+        random.randint(len(events) // 2, len(events) - 20),
+    )
     for event in events[at_line:]:
         event.update({key: event[key] - step for key in ("time", "expires") if key in event})
     assert proven(ask("check", "-", stdin=log_of(events))) == []
