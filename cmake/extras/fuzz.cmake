@@ -1,5 +1,5 @@
 # The fuzz targets are one program. With LEASETRACE_FUZZ (and clang) libFuzzer drives it; in any
-# other test build it only replays the inputs that once crashed it.
+# other test build it only replays the seeds and the inputs that once crashed it.
 option(LEASETRACE_FUZZ "Build leasetrace-fuzz with libFuzzer" OFF)
 if(LEASETRACE_FUZZ OR LEASETRACE_TESTS)
   add_executable(leasetrace-fuzz tests/fuzz/targets.c tests/fuzz/target_logs.c)
@@ -10,5 +10,6 @@ if(LEASETRACE_FUZZ)
 elseif(LEASETRACE_TESTS)
   enable_testing()
   target_sources(leasetrace-fuzz PRIVATE tests/fuzz/regress.c)
-  add_test(NAME fuzz_crashes COMMAND leasetrace-fuzz ${PROJECT_SOURCE_DIR}/tests/fuzz/crashes)
+  file(GLOB kept_inputs CONFIGURE_DEPENDS tests/fuzz/seeds/* tests/fuzz/crashes/*)
+  add_test(NAME fuzz_inputs COMMAND leasetrace-fuzz ${kept_inputs})
 endif()
