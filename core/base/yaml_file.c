@@ -4,31 +4,41 @@
 
 #include <errno.h>
 
-enum { MAX_BYTES = 64 << 20, MAX_DEPTH = 64 };
+enum { MAX_BYTES = 4 << 20, MAX_DEPTH = 64, MAX_ANCHORS = 1000 };
 
-/* libyaml takes quadratic time over deep nesting, so that is refused before a tree is built. */
-static bool check_depth(const char *path, Slice text, Error *error) {
+static bool has_anchor(const yaml_event_t *event) {
+    return (event->type == YAML_SCALAR_EVENT && event->data.scalar.anchor) ||
+           (event->type == YAML_SEQUENCE_START_EVENT && event->data.sequence_start.anchor) ||
+           (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor);
+}
+
+/* libyaml takes quadratic time over nesting and anchors, so they are counted before it builds a
+ * tree. */
+static bool check_shape(const char *path, Slice text, Error *error) {
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text.data, text.length);
-    int depth = 0;
+    int depth = 0, anchors = 0;
     size_t line = 0;
     yaml_event_t event;
     for (bool more = true; more && depth <= MAX_DEPTH && yaml_parser_parse(&parser, &event);) {
         depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
         depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
         line = event.start_mark.line + 1;
-        more = event.type != YAML_STREAM_END_EVENT;
+        anchors += has_anchor(&event);
+        more = event.type != YAML_STREAM_END_EVENT && anchors <= MAX_ANCHORS;
         yaml_event_delete(&event);
     }
     yaml_parser_delete(&parser);
+    if (anchors > MAX_ANCHORS)
+        return FAIL(error, "%s:%zu: more than %d anchors", path, line, MAX_ANCHORS);
     return depth <= MAX_DEPTH ||
            FAIL(error, "%s:%zu: nested more than %d deep", path, line, MAX_DEPTH);
 }
 
 bool yaml_file_parse(YamlFile *file, const char *path, Slice text, Error *error) {
     *file = (YamlFile){.path = path};
-    if (!check_depth(path, text, error))
+    if (!check_shape(path, text, error))
         return false;
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);

@@ -40,13 +40,15 @@ typedef struct Reading {
     Time first_stamp;
     Slice line;           /* that reading_line last gave */
     uint32_t title_lines; /* see paste.h; those not yet passed over */
+    bool long_lines;      /* set by a parser that takes a whole document on one line, in pieces */
+    Slice held;           /* of the block, after `rest` */
 } Reading;
 
 typedef struct Format {
     const char *name;
     const char *summary; /* one line, for `leasetrace formats` */
-    /* From 0 (no) to 100 (certain); the highest wins. `head` is the whole file or at least its
-     * first 64 KiB, and may begin with a shell prompt, a title or half a record. */
+    /* From 0 (no) to 100 (certain); the highest wins. `head` is the whole file or its first
+     * 64 KiB to 1 MiB, and may begin with a shell prompt, a title or half a record. */
     int (*detect)(Slice head, const char *path);
     /* Returns false only through reading_refuse. */
     bool (*read)(void *state, Reading *reading);

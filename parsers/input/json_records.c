@@ -2,7 +2,8 @@
 
 #include "parsers/input/poll_stamp.h"
 
-enum { MAX_RECORD = 64 << 20 };
+/* Jansson takes up to 250 bytes for a value. */
+enum { MAX_RECORD = 64 << 20, MAX_VALUES = 3000000 };
 
 /* Takes a string, whose opening quote is at the front. JSON strings do not span lines. */
 static Slice take_string(Slice *line) {
@@ -76,7 +77,7 @@ static bool seek_record(JsonRecords *records) {
 /* Copies the record into `text`; false if the file ends first. */
 static bool copy_record(JsonRecords *records) {
     Slice *line = &records->line;
-    records->text.count = 0;
+    records->text.count = records->values = 0;
     for (int64_t depth = 0;;) {
         Slice start = *line;
         while (line->length) {
@@ -87,6 +88,7 @@ static bool copy_record(JsonRecords *records) {
             }
             *line = slice_from(*line, 1);
             depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+            records->values += c == ',' || c == '{' || c == '[';
             if (depth == 0)
                 break;
         }
@@ -109,6 +111,7 @@ static bool copy_record(JsonRecords *records) {
 bool json_records_next(JsonRecords *records) {
     json_decref(records->record);
     records->record = NULL;
+    records->reading->long_lines = true;
     Load *load = records->reading->load;
     while (!records->record && seek_record(records)) {
         records->ref = records->reading->ref;
@@ -118,6 +121,9 @@ bool json_records_next(JsonRecords *records) {
         else if (records->text.count > MAX_RECORD)
             load_malformed(load, records->ref, "this JSON record is larger than %d MiB",
                            MAX_RECORD >> 20);
+        else if (records->values > MAX_VALUES)
+            load_malformed(load, records->ref, "this JSON record has more than %d values",
+                           MAX_VALUES);
         else if (!(records->record =
                        json_loadb(records->text.items, records->text.count, 0, &problem)))
             load_malformed(

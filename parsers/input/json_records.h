@@ -20,6 +20,7 @@ typedef struct JsonRecords {
     Text key;              /* its key, where the container is an object */
     Stamp poll;            /* the latest poll stamp; its time is 0 if there was none */
     Text text;             /* the record as it was written */
+    size_t values;         /* in it, at most */
     Slice line;
     int depth, record_depth;
     bool in_container;

@@ -46,8 +46,8 @@ static void read_to_end(Reading *reading) {
 static void read_opened(Pass *pass, Reading *reading) {
     bool any = reader_block(reading->reader, &reading->rest);
     bool has_text = any && (slice_trim(reading->rest).length || reading->rest.length >= 1 << 16);
-    Choice choice =
-        has_text ? format_choose(&pass->load, reading->input, reading->rest) : (Choice){0};
+    Slice head = slice_first(reading->rest, 1 << 20);
+    Choice choice = has_text ? format_choose(&pass->load, reading->input, head) : (Choice){0};
     if (!choice.format) {
         pass_over(reading, has_text);
         return;

@@ -3,12 +3,38 @@
 #include "parsers/input/format.h"
 #include "parsers/input/paste.h"
 
-enum { MALFORMED_SHOWN = 3 };
+/* Parsers may take a hundred times a line's length in memory. */
+enum { MALFORMED_SHOWN = 3, MAX_LINE_MIB = 4, MAX_LINE = MAX_LINE_MIB << 20 };
+
+/* Shortens `rest` to lines that are within the limit, or passes over a first one that is not. */
+static void screen_lines(Reading *reading) {
+    Slice *rest = &reading->rest, too_long;
+    const char *newline = memrchr(rest->data, '\n', MAX_LINE);
+    if (newline) {
+        reading->held = slice_from(*rest, (size_t)(newline + 1 - rest->data));
+        rest->length -= reading->held.length;
+        return;
+    }
+    slice_take_field(rest, '\n', &too_long);
+    reading->ref.line++;
+    reading_malformed(reading, "the line is longer than %d MiB", MAX_LINE_MIB);
+}
 
 static bool refill(Reading *reading) {
     reading->line.length = 0;
-    return !reading->load->failed &&
-           (reading->rest.length || reader_block(reading->reader, &reading->rest));
+    while (!reading->load->failed) {
+        if (reading->rest.length > MAX_LINE && !reading->long_lines) {
+            screen_lines(reading);
+        } else if (reading->rest.length) {
+            return true;
+        } else if (reading->held.length) {
+            reading->rest = reading->held;
+            reading->held.length = 0;
+        } else if (!reader_block(reading->reader, &reading->rest)) {
+            break;
+        }
+    }
+    return false;
 }
 
 bool reading_line(Reading *reading, Slice *line) {

@@ -62,8 +62,13 @@ static void read_joined(Report *report) {
 }
 
 static void join(Report *report, Slice line) {
-    for (Slice word; report->joined.count < MAX_JOINED && slice_take_word(&line, &word);)
+    if (report->joined.count >= MAX_JOINED)
+        return;
+    for (Slice word; slice_take_word(&line, &word);)
         text_add(&report->joined, word);
+    if (report->joined.count >= MAX_JOINED)
+        reading_malformed(report->reading, "this wrapped line is longer than %d MiB",
+                          MAX_JOINED >> 20);
 }
 
 static Stamp take_stamp(Report *report, Slice *line) {

@@ -73,6 +73,9 @@ void listing_continue(Listing *listing, Slice more) {
         return;
     text_add(&listing->values, more);
     listing->record.values[listing->last].length += more.length;
+    if (listing->values.count > MAX_JOB_TEXT)
+        reading_malformed(listing->reading, "this job's record is longer than %d MiB",
+                          MAX_JOB_TEXT >> 20);
 }
 
 static ClaimKind kind_of_state(char state, bool started, bool has_end) {

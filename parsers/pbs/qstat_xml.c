@@ -4,14 +4,15 @@
 
 #include <expat.h>
 
-enum { JOB_DEPTH = 2, DEEPEST = 4, MAX_VALUE = 16 << 20 };
+enum { JOB_DEPTH = 2, DEEPEST = 4, MAX_DEPTH = 64, MAX_VALUE = 16 << 20 };
 
 typedef struct Xml {
     Listing listing;
     XML_Parser parser; /* NULL between documents */
     int depth;
     bool complete, stamped;
-    Text name, value; /* Resource_List.nodes, and its text so far */
+    const char *refusal; /* the limit that the document went past */
+    Text name, value;    /* Resource_List.nodes, and its text so far */
     size_t name_lengths[DEEPEST + 1];
 } Xml;
 
@@ -19,8 +20,15 @@ static int detect(Slice head, const char *path) {
     return slice_contains(head, "<Data>") && slice_contains(head, "<Job_Id>") ? 95 : 0;
 }
 
+static void refuse(Xml *xml, const char *why) {
+    xml->refusal = why;
+    XML_StopParser(xml->parser, false);
+}
+
 static void begin_element(void *context, const char *name, const char **attributes) {
     Xml *xml = context;
+    if (xml->depth >= MAX_DEPTH)
+        refuse(xml, "nested more than 64 deep");
     xml->value.count = 0;
     if (++xml->depth <= JOB_DEPTH || xml->depth > DEEPEST)
         return;
@@ -51,6 +59,8 @@ static void add_text(void *context, const char *text, int length) {
     Xml *xml = context;
     if (xml->value.count < MAX_VALUE)
         text_add(&xml->value, (Slice){text, (size_t)length});
+    else
+        refuse(xml, "a value is longer than 16 MiB");
 }
 
 static void close_document(Xml *xml) {
@@ -60,14 +70,15 @@ static void close_document(Xml *xml) {
 }
 
 static void open_document(Xml *xml) {
-    /* qstat copies job names as they are, so any byte must pass for a character. */
-    xml->parser = XML_ParserCreate("ISO-8859-1");
+    /* Whatever qstat copied into a job's name, the reader has made UTF-8 of it. */
+    xml->parser = XML_ParserCreate("UTF-8");
     XML_SetUserData(xml->parser, xml);
     XML_SetElementHandler(xml->parser, begin_element, end_element);
     XML_SetCharacterDataHandler(xml->parser, add_text);
     xml->depth = 0;
     xml->name.count = 0;
     xml->complete = false;
+    xml->refusal = NULL;
     if (!xml->stamped)
         listing_poll(&xml->listing, NO_STAMP, false, xml->listing.reading->ref);
     xml->stamped = false;
@@ -78,9 +89,9 @@ static void feed(Xml *xml, Slice text) {
     for (; text.length && xml->parser; text = slice_from(text, PIECE))
         if (XML_Parse(xml->parser, text.data, (int)MIN(text.length, PIECE), false) !=
             XML_STATUS_OK) {
-            reading_malformed(xml->listing.reading,
-                              "not valid XML (%s); the rest of this listing is passed over",
-                              XML_ErrorString(XML_GetErrorCode(xml->parser)));
+            reading_malformed(
+                xml->listing.reading, "not valid XML (%s); the rest of this listing is passed over",
+                xml->refusal ? xml->refusal : XML_ErrorString(XML_GetErrorCode(xml->parser)));
             close_document(xml);
         }
 }
@@ -117,6 +128,7 @@ static void read_line(Xml *xml, Slice line) {
 
 static bool read_xml(void *state, Reading *reading) {
     Xml xml = {.listing = {.pbs = state, .reading = reading}};
+    reading->long_lines = true;
     for (Slice line; reading_line(reading, &line);) {
         if (poll_stamp_matches(line)) {
             abandon_document(&xml);

@@ -1,6 +1,8 @@
 #include "replay/checks/clash.h"
 
 enum { ENOUGH_MEMBERS = 64, MAX_MEMBERS = 1024, CITED_MEMBERS = 5 };
+/* Where no run is seen to end, every start stays an open clash, so each has to be small. */
+enum { MANY_OPEN = 4096 };
 
 typedef struct Member {
     struct Clash *clash;
@@ -23,6 +25,7 @@ typedef struct Clash {
 typedef struct Clashes {
     VEC(Member) members; /* of the clash being put together */
     int64_t capacity, total;
+    size_t open;
     VEC(const Member *) present;
 } Clashes;
 
@@ -51,12 +54,13 @@ bool clash_add(Judge *judge, Run *run, const Hold *hold, int64_t amount) {
                                          .amount = amount,
                                          .start = hold ? hold->start : run->start});
     clashes->total += amount;
-    return clashes->members.count <
-           (clashes->total > clashes->capacity ? ENOUGH_MEMBERS : MAX_MEMBERS);
+    size_t enough = clashes->open < MANY_OPEN ? ENOUGH_MEMBERS : CITED_MEMBERS;
+    return clashes->members.count < (clashes->total > clashes->capacity ? enough : MAX_MEMBERS);
 }
 
 void clash_open(Judge *judge) {
-    const Clashes *clashes = judge->clashes;
+    Clashes *clashes = judge->clashes;
+    clashes->open++;
     const Draft *draft = &judge->draft;
     Clash *clash = xcalloc(1, sizeof *clash + clashes->members.count * sizeof(Member) +
                                   draft->evidence.count * sizeof(Ref) + draft->message.count +
@@ -197,6 +201,7 @@ void clashes_end_run(Judge *judge, Run *run, const Event *event) {
         if (--clash->live == 0) {
             settle(judge, clash);
             free(clash);
+            judge->clashes->open--;
         }
     }
     run->mark = NULL;

@@ -7,6 +7,8 @@
 
 /* An allocator that keeps preempting and restarting would never let the replay end. */
 enum { MOST_STARTS_A_JOB = 10000 };
+/* Leases are renewed all along, so a garbled year would cost hours. */
+enum { MOST_YEARS = 100 };
 #define WITHDRAWAL UINT32_MAX
 
 typedef struct Progress {
@@ -214,9 +216,20 @@ static bool end_built_in(void *self, Error *error) {
     return true;
 }
 
+static bool check_span(const Workload *workload, Error *error) {
+    Time first = workload->arrivals.count ? workload->arrivals.items[0].time : workload->last_time;
+    return workload->last_time <= first + MOST_YEARS * (366 * DAY) ||
+           FAIL(error,
+                "the record runs from %s to %s, and a replay covers at most %d years\n  look for a "
+                "damaged time with `leasetrace timeline`",
+                time_iso(first).text, time_iso(workload->last_time).text, MOST_YEARS);
+}
+
 bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *options,
                 Error *error) {
     *replay = (Replay){0};
+    if (!check_span(workload, error))
+        return false;
     BuiltIn built_in = {options, NULL};
     Engine engine = {.workload = workload,
                      .options = options,

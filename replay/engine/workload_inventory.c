@@ -4,7 +4,7 @@
 #include "core/model/cluster.h"
 
 /* A count beyond this is a broken record, not a machine. */
-enum { MOST_UNNAMED_GPUS = 1 << 16 };
+enum { MOST_UNNAMED_GPUS = 1 << 16, MOST_ON_A_NODE = 4096 };
 
 static void declare_gpu(Workload *workload, Events *events, Time time, Name node, const Gpu *gpu) {
     Event event = {.time = time, .kind = EVENT_GPU, .gpu = gpu->key, .ref = gpu->declared_ref};
@@ -19,7 +19,8 @@ static void declare_gpu(Workload *workload, Events *events, Time time, Name node
 static void declare_unnamed(Workload *workload, Events *events, Time time, const Node *node,
                             size_t total) {
     const char *name = names_text(workload->names, node->name);
-    for (size_t number = 1; number + node->gpus.count <= MIN(total, MOST_UNNAMED_GPUS); number++)
+    total = MIN(total, (size_t)(*name ? MOST_ON_A_NODE : MOST_UNNAMED_GPUS));
+    for (size_t number = 1; number + node->gpus.count <= total; number++)
         declare_gpu(
             workload, events, time, node->name,
             &(Gpu){.key = names_printf(workload->names, "%s%s#%zu", name, *name ? "/" : "", number),

@@ -1,0 +1,187 @@
+"""Past each limit of docs/inputs.md there is a clear refusal, within 1 GiB and 20 s of CPU."""
+
+import gzip
+import json
+import os
+import resource
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import BINARY, SANITIZED, at, coverage, native
+from test_input_bytes import nested, tar, write, zipped
+
+MIB = 1 << 20
+T = at(0).encode()
+LOG = native("0 gpu gpu=g\n0 submit job=a\n0 assign job=a gpu=g\n9 end job=a").encode()
+CLASH = native("20 assign job=b gpu=g\n21 assign job=c gpu=g\n30 end job=b").encode()
+JSON_LINE = b'{"time": "%s", "event": "gpu", "gpu": "g"}\n' % T
+PBS_JSON = (
+    b'{"timestamp": 1772359200, "pbs_version": "1", "Jobs": {"1.s": {"job_state": "Q", "x": %s}}}'
+)
+PBS_XML = b"<Data><Job><Job_Id>1.s</Job_Id>"
+
+# ASan reserves terabytes of addresses, so there its own watch on resident memory is the cap.
+HAS_ASAN = b"__asan_init" in Path(BINARY).read_bytes()
+ASAN_CAP = {"ASAN_OPTIONS": "exitcode=99:hard_rss_limit_mb=1024:quarantine_size_mb=16"}
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+    if not HAS_ASAN:
+        resource.setrlimit(resource.RLIMIT_AS, (1024 * MIB, 1024 * MIB))
+
+
+def capped(*args, status):
+    done = subprocess.run(
+        [BINARY, *map(str, args)],
+        capture_output=True,
+        text=True,
+        preexec_fn=cap,
+        env={**os.environ, **SANITIZED, **ASAN_CAP},
+    )
+    assert done.returncode == status, done.stderr[:2000]
+    assert "out of memory" not in done.stderr
+    return done
+
+
+def packed(*parts):
+    """Each part is bytes, or (bytes, count). Repeating a gzip member keeps the file small."""
+    parts = [part if isinstance(part, tuple) else (part, 1) for part in parts]
+    return b"".join(gzip.compress(data, 1) * count for data, count in parts)
+
+
+@pytest.mark.parametrize("last", [b"\n" + CLASH, b""])
+def test_a_long_line_is_passed_over_and_the_rest_is_read(tmp_path, last):
+    log = write(
+        tmp_path / "log", packed(LOG + T + b" assign job=x gpu=", (b"g," * (MIB // 2), 9), last)
+    )
+    done = capped("check", log, "--json", status=1 if last else 0)
+    assert "log:5: the line is longer than 4 MiB" in done.stderr
+    cited = [
+        line["line"]
+        for finding in json.loads(done.stdout)["findings"]
+        for line in finding["evidence"]
+    ]
+    assert cited == ([6, 7, 8] if last else [])
+    assert coverage(json.loads(done.stdout), "double-allocation")["status"] == "partial"
+
+
+def test_lines_just_within_the_limit_are_read(tmp_path):
+    line = T + b" gpu gpu=h note=" + b"x" * (4 * MIB - 100) + b"\n"
+    assert capped("check", write(tmp_path / "log", packed((line, 4), LOG)), status=0).stderr == ""
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [PBS_JSON % (b'"' + b"x" * 5 * MIB + b'"')],
+        [
+            PBS_XML + b"<job_state>Q</job_state><ctime>1772359200</ctime><x>",
+            (b"x" * MIB, 5),
+            b"</x></Job></Data>",
+        ],
+    ],
+)
+def test_a_document_on_one_line_may_be_longer(tmp_path, parts):
+    report = json.loads(
+        capped("check", write(tmp_path / "log", packed(*parts)), "--json", status=3).stdout
+    )
+    assert (report["totals"]["jobs"], report["sources"][0]["malformed"]) == (1, 0)
+
+
+BEFORE_VALUE, AFTER_VALUE = PBS_JSON.split(b"%s")
+LOGS = {
+    "a line is longer than 256 MiB": lambda: packed(LOG, (b"x" * MIB, 300)),
+    "log:2: the line is longer than 4 MiB": lambda: packed(
+        JSON_LINE + b'{"x": [', (b"{}," * MIB, 20), b"0]}"
+    ),
+    "maximum parsing depth": lambda: JSON_LINE + b"[" * MIB + b"]" * MIB,
+    "more than 3000000 values": lambda: packed(
+        BEFORE_VALUE + b"[", (b"{}," * MIB, 5), b"0]" + AFTER_VALUE
+    ),
+    "larger than 64 MiB": lambda: packed(BEFORE_VALUE + b'"', (b"x" * MIB, 65), b'"' + AFTER_VALUE),
+    "nested more than 64 deep": lambda: packed(PBS_XML, (b"<a>" * MIB, 10)),
+    "a value is longer than 16 MiB": lambda: packed(
+        PBS_XML + b"<x>", (b"x" * MIB, 17), b"</x></Job></Data>"
+    ),
+    "record is longer than 64 MiB": lambda: packed(
+        b"Job Id: 1.s\n    job_state = Q\n    exec_host = n", (b"\n\t" + b"x" * MIB, 65)
+    ),
+    "wrapped line is longer than 16 MiB": lambda: packed(
+        b"Job <1>, User <u>, Project <p>\nSun Mar  1 10:00:00: Submitted from host <",
+        (b"\n" + b" " * 21 + b"x" * MIB, 17),
+    ),
+}
+
+
+@pytest.mark.parametrize("message", LOGS)
+def test_a_record_past_a_limit_is_reported(tmp_path, message):
+    assert message in capped("check", write(tmp_path / "log", LOGS[message]()), status=3).stderr
+
+
+def many_members():
+    header = tar({"empty": b""})[:512]
+    return packed((header * 1000, 201))
+
+
+ARCHIVES = {
+    "compressed more than 8 times": lambda: nested(gzip.compress, 50, LOG),
+    "nested more than 8 deep": lambda: nested(lambda data: zipped({"a": data}), 50, LOG),
+    "over 1000 times its size": lambda: gzip.compress(packed((bytes(MIB), 2000))),
+    "at most 200000 members": many_members,
+}
+
+
+@pytest.mark.parametrize("message", ARCHIVES)
+def test_an_archive_past_a_limit_is_refused(tmp_path, message):
+    assert message in capped("check", write(tmp_path / "log", ARCHIVES[message]()), status=2).stderr
+
+
+def test_deep_folders_are_refused(tmp_path):
+    write(tmp_path.joinpath(*"d" * 101, "log"), LOG)
+    assert "nested more than 100 deep" in capped("check", tmp_path, status=2).stderr
+
+
+YAML = {
+    "nested more than 64 deep": b"[" * 500_000,
+    "more than 1000 anchors": b"x: [%s]" % b"".join(b"&%x ," % number for number in range(130_000)),
+    " 1 MiB": b"#" * 2 * MIB,
+}
+
+
+@pytest.mark.parametrize("option", ["--policy", "--format"])
+@pytest.mark.parametrize("message", YAML)
+def test_yaml_past_a_limit_is_refused(tmp_path, option, message):
+    settings = write(tmp_path / "settings.yaml", YAML[message])
+    assert (
+        message in capped("check", write(tmp_path / "log", LOG), option, settings, status=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("job", "message"),
+    [(b"a" * 5000 + b"!", "backtracks too much"), (b"a" * 20_000, "longer than 16 KiB")],
+    ids=["work", "length"],
+)
+def test_a_pattern_past_a_limit_gives_up(tmp_path, job, message):
+    rules = (
+        b"name: x\ntime: iso\nrules:\n- {event: end, match: ' (?<job>(a+)+)$', sample: '%s aa'}" % T
+    )
+    log = write(tmp_path / "log", T + b" aa\n" + (T + b" " + job + b"\n") * 100)
+    assert (
+        message
+        in capped("check", log, "--format", write(tmp_path / "x.yaml", rules), status=3).stderr
+    )
+
+
+def test_runs_that_never_end_do_not_fill_the_memory(tmp_path):
+    log = b"".join(b"%s assign job=%d gpu=g\n" % (T, number) for number in range(100_000))
+    assert "99999" in capped("check", write(tmp_path / "log", log), status=1).stdout.replace(
+        ",", ""
+    )
+
+
+def test_a_replay_of_millennia_is_refused(tmp_path):
+    log = write(tmp_path / "log", LOG.replace(at(9).encode(), b"9026-03-01T10:00:09Z"))
+    assert "at most 100 years" in capped("replay", log, status=2).stderr
