@@ -1,0 +1,172 @@
+/* Sources are compared through the jobs that they share. Epoch times against local ones reveal the
+ * zone; a node's stamps against the controller's reveal how far its clock is off. */
+#include "parsers/slurm/reconcile.h"
+
+#define QUARTER_HOUR (15 * MINUTE)
+
+/* The start of a job that started only once, by the sources with local times or by the others. */
+static Moment only_start(Work *work, Name job, bool epoch) {
+    Moment start = {0};
+    MARKS_EACH(mark, work, job) {
+        if (epoch || mark->kind != MARK_START)
+            continue;
+        if (known(start) && !is_near(start.time, mark->at.time))
+            return (Moment){0};
+        start = mark->at;
+    }
+    RECORDS_EACH(record, work, job) {
+        if (record->epoch != epoch || record->start.time == NO_TIME || record->origin == FROM_STEPS)
+            continue;
+        if (known(start) && !is_near(start.time, record->start.time))
+            return (Moment){0};
+        start = known(start) ? start : moment_of(record->start, record->ref);
+    }
+    return start;
+}
+
+static void hint_zone(Work *work, Name job, Time utc) {
+    MARKS_EACH(mark, work, job)
+    if (mark->kind == MARK_START || mark->kind == MARK_LAUNCH)
+        load_clock_hint(work->load, mark->at.ref, mark->at.time, utc);
+    RECORDS_EACH(record, work, job)
+    if (!record->epoch && record->start.time != NO_TIME && record->origin != FROM_STEPS)
+        load_clock_hint(work->load, record->ref, record->start.time, utc);
+}
+
+static void shift_record(Record *record, Duration by) {
+    Time *times[] = {&record->submit.time, &record->start.time, &record->end.time,
+                     &record->steps_end,   &record->seen,       &record->next_poll};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        *times[i] += *times[i] && *times[i] != NO_TIME ? by : 0;
+}
+
+/* How far local times are from epoch times for this job; false if it cannot tell. */
+static bool zone_error(Work *work, Name job, Duration *error) {
+    Moment utc = only_start(work, job, true);
+    Moment local = known(utc) ? only_start(work, job, false) : (Moment){0};
+    if (!known(local))
+        return false;
+    hint_zone(work, job, utc.time);
+    Duration rounded = llround((double)(local.time - utc.time) / QUARTER_HOUR) * QUARTER_HOUR;
+    if (!is_near(local.time - utc.time, rounded))
+        return false;
+    *error = rounded;
+    return true;
+}
+
+/* The loader reads again in the zone that the hints reveal, unless --tz insists on another. Then
+ * the epoch times are moved instead, or every job would seem to have run twice. */
+static void align_zones(Work *work) {
+    bool any_epoch = false;
+    VEC_EACH (record, &work->site->records)
+        any_epoch = any_epoch || record->epoch;
+    Duration error = 0;
+    VEC_EACH (job, &work->index.jobs)
+        if (!any_epoch || zone_error(work, *job, &error))
+            break;
+    for (size_t i = 0; any_epoch && i < work->index.jobs.count; i++) {
+        zone_error(work, work->index.jobs.items[i], &error);
+        RECORDS_EACH(record, work, work->index.jobs.items[i])
+        if (record->epoch && error)
+            shift_record(record, error);
+    }
+}
+
+/* How far one node's stamps in one file are ahead of the controller's. */
+typedef struct Skew {
+    NodeId node;
+    uint32_t source;
+    VEC(Duration) at_ends; /* both log a script's end within a few ms */
+    Duration at_starts;    /* the least; a launch follows the start, but may be late */
+    bool has_starts;
+    Duration ahead;
+} Skew;
+
+typedef struct Skews {
+    VEC(Skew) all;
+    Map index;
+} Skews;
+
+static Skew *skew_of(Skews *skews, NodeId node, uint32_t source) {
+    uint32_t *slot = map_slot(&skews->index, map_key(node, source));
+    if (!*slot) {
+        vec_push(&skews->all, (Skew){node, source});
+        *slot = (uint32_t)skews->all.count;
+    }
+    return &skews->all.items[*slot - 1];
+}
+
+static void measure_job(Work *work, Skews *skews, Name job, Name batch) {
+    const Mark *complete = NULL;
+    size_t launches = 0;
+    MARKS_EACH(mark, work, job) {
+        complete = mark->kind == MARK_COMPLETE ? mark : complete;
+        launches += mark->kind == MARK_LAUNCH && mark->other == batch;
+    }
+    Moment start = launches == 1 ? only_start(work, job, false) : (Moment){0};
+    start = launches == 1 && !known(start) ? only_start(work, job, true) : start;
+    MARKS_EACH(mark, work, job) {
+        if (!known(start) || !mark_is_of_node(mark) || mark->other != batch)
+            continue;
+        Skew *skew = skew_of(skews, mark->node, mark->at.ref.source);
+        /* The part of the delay that rounding cannot explain. */
+        Duration delay = mark->at.time - start.time;
+        delay = delay > 0 ? MAX(delay - start.late, 0) : MIN(delay + mark->at.late, 0);
+        if (mark->kind == MARK_DONE && complete && !complete->at.late && !mark->at.late)
+            vec_push(&skew->at_ends, mark->at.time - complete->at.time);
+        if (mark->kind == MARK_LAUNCH &&
+            (!skew->has_starts || llabs(delay) < llabs(skew->at_starts)))
+            skew->at_starts = delay;
+        skew->has_starts = skew->has_starts || mark->kind == MARK_LAUNCH;
+    }
+}
+
+static int compare_durations(const void *a, const void *b) {
+    return COMPARE(*(const Duration *)a, *(const Duration *)b);
+}
+
+/* Either measure can only overstate how far ahead the node is, so the lesser is the better. */
+static void settle_skew(Work *work, Skew *skew) {
+    vec_sort(&skew->at_ends, compare_durations);
+    Duration ahead = skew->at_starts;
+    if (skew->at_ends.count)
+        ahead = MIN(ahead, skew->at_ends.items[(skew->at_ends.count - 1) / 2]);
+    vec_free(&skew->at_ends);
+    skew->ahead = llabs(ahead) < SECOND / 2 ? 0 : ahead;
+    if (llabs(ahead) > work->load->policy->clock_skew)
+        history_warn(work->load->history,
+                     "%s: %s's stamps are %s %s the controller's; they were moved to match",
+                     work->load->history->sources.items[skew->source - 1].path,
+                     names_text(work->names, node_at(work, skew->node)->name),
+                     duration_readable(llabs(ahead)).text, ahead > 0 ? "ahead of" : "behind");
+}
+
+static void correct(const Skews *skews, NodeId node, Moment *at) {
+    uint32_t slot = map_get(&skews->index, map_key(node, at->ref.source));
+    if (slot && at->time != UNDATED)
+        at->time -= skews->all.items[slot - 1].ahead;
+}
+
+static void align_nodes(Work *work) {
+    Site *site = work->site;
+    Skews skews = {0};
+    Name batch = names_find(work->names, SLICE("batch"));
+    for (size_t i = 0; batch && site->marks.count && i < work->index.jobs.count; i++)
+        measure_job(work, &skews, work->index.jobs.items[i], batch);
+    VEC_EACH (skew, &skews.all)
+        settle_skew(work, skew);
+    VEC_EACH (mark, &site->marks)
+        if (mark_is_of_node(mark))
+            correct(&skews, mark->node, &mark->at);
+    VEC_EACH (sighting, &site->sightings)
+        correct(&skews, sighting->node, &sighting->at);
+    VEC_EACH (restart, &site->restarts)
+        correct(&skews, restart->node, &restart->at);
+    vec_free(&skews.all);
+    map_free(&skews.index);
+}
+
+void slurm_align_clocks(Work *work) {
+    align_zones(work);
+    align_nodes(work);
+}

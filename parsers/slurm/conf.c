@@ -1,0 +1,238 @@
+/* slurm.conf and gres.conf. Keys are in any case, and a backslash continues a line. */
+#include "parsers/slurm/values.h"
+
+enum { MAX_LINE = 1 << 20 };
+
+typedef struct Conf {
+    Site *site;
+    Ref ref;
+    Text line;
+    Text node_defaults, partition_defaults;
+} Conf;
+
+static bool take_setting(Slice *line, Slice *key, Slice *value) {
+    *line = slice_trim(*line);
+    if (!slice_cut(*line, "=", key, line))
+        return false;
+    *key = slice_trim(*key);
+    *value = (Slice){"", 0};
+    if (slice_take(line, "\""))
+        slice_take_field(line, '"', value);
+    else
+        slice_take_word(line, value);
+    return true;
+}
+
+/* The last value of a key; its data is NULL if there is none. */
+static Slice setting(Slice line, const char *wanted) {
+    Slice key, value, found = {0};
+    while (take_setting(&line, &key, &value))
+        if (slice_is_nocase(key, wanted))
+            found = value;
+    return found;
+}
+
+static Slice setting_or_default(const Conf *conf, const Text *defaults, const char *key) {
+    Slice own = setting(text_slice(&conf->line), key);
+    return own.data ? own : setting(text_slice(defaults), key);
+}
+
+static bool mentions(Slice value, const char *word) {
+    for (size_t length = strlen(word); value.length >= length; value = slice_from(value, 1))
+        if (strncasecmp(value.data, word, length) == 0)
+            return true;
+    return false;
+}
+
+/* Suspension leaves a job its GPUs, so only cancelling or requeueing frees any. */
+static bool spares_gpus(Slice mode) {
+    return !mentions(mode, "cancel") && !mentions(mode, "requeue");
+}
+
+static int32_t node_cpus(const Conf *conf) {
+    static const char *const FACTORS[] = {"Boards", "SocketsPerBoard", "Sockets", "CoresPerSocket",
+                                          "ThreadsPerCore"};
+    int64_t cpus = slurm_count(setting_or_default(conf, &conf->node_defaults, "CPUs")), product = 0;
+    for (size_t i = 0; i < COUNT_OF(FACTORS); i++) {
+        int32_t factor = slurm_count(setting_or_default(conf, &conf->node_defaults, FACTORS[i]));
+        product = factor ? MIN(MAX(product, 1) * factor, INT32_MAX) : product;
+    }
+    return (int32_t)(cpus ? cpus : product);
+}
+
+typedef struct HostNaming {
+    Site *site;
+    VEC(Name) hosts;
+} HostNaming;
+
+static void add_host(void *context, Slice host) {
+    HostNaming *naming = context;
+    vec_push(&naming->hosts, names_add(naming->site->names, host));
+}
+
+static bool read_nodes(Conf *conf, Slice list) {
+    Site *site = conf->site;
+    const Text *defaults = &conf->node_defaults;
+    NodeSet nodes = slurm_nodes(site, slurm_name(site, list));
+    Slice gres = setting_or_default(conf, defaults, "Gres"),
+          features = setting_or_default(conf, defaults, "Features");
+    features = features.data ? features : setting_or_default(conf, defaults, "Feature");
+    int32_t cpus = node_cpus(conf),
+            mem_mb = slurm_count(setting_or_default(conf, defaults, "RealMemory"));
+    HostNaming naming = {site};
+    slurm_hostlist_each(setting_or_default(conf, defaults, "NodeHostname"), add_host, &naming);
+    for (size_t i = 0; i < nodes.count && site->sightings.count < 1 << 22; i++) {
+        Sighting *node =
+            slurm_sight_gres(site, nodes.items[i], gres, (Moment){UNDATED, .ref = conf->ref});
+        node->cpus = cpus;
+        node->mem_mb = mem_mb;
+        node->features = slurm_name(site, features);
+        if (naming.hosts.count)
+            node->host = naming.hosts.items[MIN(i, naming.hosts.count - 1)];
+        site->nodes.items[nodes.items[i]].described = true;
+    }
+    vec_free(&naming.hosts);
+    return nodes.count > 0;
+}
+
+static void read_partition(Conf *conf, Slice name) {
+    const Text *defaults = &conf->partition_defaults;
+    Slice nodes = setting_or_default(conf, defaults, "Nodes"),
+          tier = setting_or_default(conf, defaults, "PriorityTier"),
+          mode = setting_or_default(conf, defaults, "PreemptMode");
+    tier = tier.data ? tier : setting_or_default(conf, defaults, "Priority");
+    Partition partition = {
+        .name = slurm_name(conf->site, name),
+        .nodes = slice_is_nocase(nodes, "ALL") ? NO_NAME : slurm_name(conf->site, nodes),
+        .tier = tier.data ? slurm_count(tier) : 1,
+        .grace = slurm_count(setting_or_default(conf, defaults, "GraceTime")) * SECOND,
+        .spared = spares_gpus(mode),
+        .has_mode = mode.length > 0};
+    vec_push(&conf->site->partitions, partition);
+}
+
+static void read_option(Conf *conf, Slice key, Slice value) {
+    Config *config = &conf->site->config;
+    if (slice_is_nocase(key, "ClusterName") || slice_is_nocase(key, "SlurmctldHost"))
+        config->ref = conf->ref;
+    else if (slice_is_nocase(key, "KillWait"))
+        config->kill_wait = MAX(config->kill_wait, MIN(slurm_count(value), 65535) * SECOND);
+    else if (slice_is_nocase(key, "SelectTypeParameters") && !mentions(value, "memory"))
+        config->memory_uncounted = conf->ref;
+    else if (slice_is_nocase(key, "AccountingStorageTRES") && mentions(value, "gres/gpu"))
+        config->tracks_gpus = true;
+    else if (slice_is_nocase(key, "PreemptMode"))
+        config->spared = spares_gpus(value);
+    else if (slice_is_nocase(key, "PreemptType"))
+        config->preempt_by = mentions(value, "qos")         ? PREEMPT_QOS
+                             : mentions(value, "partition") ? PREEMPT_PARTITION
+                             : mentions(value, "none")      ? PREEMPT_NONE
+                                                            : PREEMPT_UNKNOWN;
+}
+
+static bool read_slurm_line(Conf *conf, Slice key, Slice value) {
+    bool is_node = slice_is_nocase(key, "NodeName");
+    if (!is_node && !slice_is_nocase(key, "PartitionName")) {
+        read_option(conf, key, value);
+    } else if (slice_is_nocase(value, "DEFAULT")) {
+        Text *defaults = is_node ? &conf->node_defaults : &conf->partition_defaults;
+        if (defaults->count < 1 << 16)
+            text_add(defaults, text_slice(&conf->line));
+    } else if (is_node) {
+        return read_nodes(conf, value);
+    } else {
+        read_partition(conf, value);
+    }
+    return true;
+}
+
+static bool read_gres_line(Conf *conf, Slice key, Slice value) {
+    Site *site = conf->site;
+    Slice line = text_slice(&conf->line), name = setting(line, "Name");
+    GresLine gres = {.ref = conf->ref,
+                     .nodes = slurm_name(site, setting(line, "NodeName")),
+                     .type = slurm_name(site, setting(line, "Type")),
+                     .files = slurm_name(site, setting(line, "File")),
+                     .count = slurm_count(setting(line, "Count")),
+                     .shared = slice_is_nocase(name, "shard") || slice_is_nocase(name, "mps")};
+    if (gres.nodes && !slurm_nodes(site, gres.nodes).count)
+        return false;
+    if (gres.shared || slice_is_nocase(name, "gpu"))
+        vec_push(&site->gres_lines, gres);
+    return true;
+}
+
+static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Slice, Slice)) {
+    Conf conf = {site};
+    for (Slice line; reading_line(reading, &line);) {
+        conf.ref = conf.line.count ? conf.ref : reading->ref;
+        slice_cut(line, "#", &line, NULL);
+        line = slice_trim(line);
+        bool continues = slice_ends(line, "\\") && conf.line.count < MAX_LINE;
+        text_add(&conf.line, slice_first(line, line.length - continues));
+        if (continues)
+            continue;
+        text_add_char(&conf.line, ' ');
+        Slice whole = slice_trim(text_slice(&conf.line)), rest = whole, key, value;
+        if (whole.length && !slice_is_nocase(slice_first(whole, 7), "include") &&
+            !(take_setting(&rest, &key, &value) && read_line(&conf, key, value)))
+            load_malformed(site->load, conf.ref, "not a Key=value setting that can be read: %.*s",
+                           SLICE_ARG(whole));
+        conf.line.count = 0;
+    }
+    vec_free(&conf.line);
+    vec_free(&conf.node_defaults);
+    vec_free(&conf.partition_defaults);
+    return true;
+}
+
+/* Counts the lines that can only be gres.conf's, and those that can only be slurm.conf's. */
+static void weigh(Slice head, int *gres, int *slurm) {
+    static const char *const KEYS[] = {"ClusterName", "SlurmctldHost", "ControlMachine",
+                                       "NodeName",    "PartitionName", "SelectType"};
+    *gres = *slurm = 0;
+    head = slice_first(head, 1 << 16);
+    int strays = 0;
+    for (Slice line, key, value; strays < 20 && slice_take_field(&head, '\n', &line);) {
+        slice_cut(line, "#", &line, NULL);
+        Slice rest = line;
+        if (!take_setting(&rest, &key, &value) || slice_contains(key, " ")) {
+            strays += slice_trim(line).length > 0;
+            continue;
+        }
+        bool is_node = slice_is_nocase(key, "NodeName");
+        if (slice_is_nocase(key, "AutoDetect") || (is_node && setting(line, "AutoDetect").data) ||
+            (is_node && setting(line, "Name").data) ||
+            (slice_is_nocase(key, "Name") && slice_is_nocase(value, "gpu"))) {
+            ++*gres;
+            continue;
+        }
+        for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+            *slurm += slice_is_nocase(key, KEYS[i]);
+    }
+}
+
+static int detect_slurm(Slice head, const char *path) {
+    int gres, slurm;
+    weigh(head, &gres, &slurm);
+    return slurm > gres ? 65 : 0;
+}
+
+static int detect_gres(Slice head, const char *path) {
+    int gres, slurm;
+    weigh(head, &gres, &slurm);
+    return gres && gres >= slurm ? 65 : 0;
+}
+
+static bool read_slurm(void *site, Reading *reading) {
+    return read_conf(site, reading, read_slurm_line);
+}
+
+static bool read_gres(void *site, Reading *reading) {
+    return read_conf(site, reading, read_gres_line);
+}
+
+const Format SLURM_CONF = {"slurm.conf", "Slurm's nodes, partitions and preemption settings",
+                           detect_slurm, read_slurm};
+const Format SLURM_GRES_CONF = {"gres.conf", "Slurm's GPU types, device files and shares",
+                                detect_gres, read_gres};

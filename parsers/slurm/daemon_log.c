@@ -1,0 +1,204 @@
+#include "parsers/slurm/daemon_log.h"
+
+typedef enum Daemon { BY_FILE, CONTROLLER, NODE, OTHER_PROGRAM } Daemon;
+
+typedef struct Line {
+    Slice stamp, host, message;
+    Daemon daemon;
+} Line;
+
+static bool take_stamp(Slice *text, Civil *civil) {
+    return civil_take_iso(text, civil) || civil_take_ctime(text, civil, NULL);
+}
+
+/* Dec 25 05:25:49 head slurmctld[812]: message, and the same with an ISO time. */
+static bool split_syslog(Slice text, Line *line) {
+    Civil civil;
+    Slice tag, rest = text;
+    /* The stamp ends with its clock, or a host in capitals would pass for a zone. */
+    if (!slice_cut(text, ":", NULL, &rest) || !slice_cut(rest, " ", NULL, &rest))
+        return false;
+    Slice stamp = line->stamp = slice_first(text, text.length - rest.length - 1);
+    if (!take_stamp(&stamp, &civil) || !slice_take_word(&rest, &line->host) ||
+        !slice_take_word(&rest, &tag))
+        return false;
+    slice_cut(line->host, ".", &line->host, NULL);
+    line->message = slice_from(rest, 1);
+    line->daemon = slice_starts(tag, "slurmctld") ? CONTROLLER
+                   : slice_starts(tag, "slurmd[") || slice_is(tag, "slurmd:") ||
+                           slice_starts(tag, "slurmstepd")
+                       ? NODE
+                       : OTHER_PROGRAM;
+    /* A daemon in the foreground names itself again. */
+    if (!slice_take(&line->message, "slurmctld: ") && !slice_take(&line->message, "slurmd: "))
+        slice_take(&line->message, "slurmstepd: ");
+    return true;
+}
+
+static bool split(Slice text, Line *line) {
+    *line = (Line){0};
+    if (!slice_take(&text, "["))
+        return split_syslog(text, line);
+    if (!slice_cut(text, "]", &line->stamp, &line->message))
+        return false;
+    slice_take(&line->message, " ");
+    Slice stamp = line->stamp;
+    Civil civil;
+    int64_t processor_time;
+    return take_stamp(&stamp, &civil) || slice_to_int(slice_trim(stamp), &processor_time);
+}
+
+void slurm_log_malformed(DaemonLog *log, Slice message) {
+    load_malformed(log->site->load, log->ref, "this line is cut short or garbled: %.*s",
+                   SLICE_ARG(message));
+}
+
+Moment slurm_log_now(DaemonLog *log) {
+    Civil civil;
+    Slice text = log->stamp;
+    if (!take_stamp(&text, &civil)) {
+        load_malformed(log->site->load, log->ref, "the line's time cannot be read");
+        return (Moment){0};
+    }
+    Moment now = moment_of(reading_log_time(log->reading, &civil), log->ref);
+    log->file->first = log->file->first ? log->file->first : now.time;
+    log->file->last = MAX(log->file->last, now.time);
+    return now;
+}
+
+/* Returns where the message begins if the next line's is likely to begin there too; otherwise 0. */
+static size_t read_line(DaemonLog *log, Slice text, Daemon daemon) {
+    Line line;
+    if (!split(text, &line)) {
+        /* journalctl's own remarks begin with dashes. */
+        if (slice_trim(text).length && !slice_starts(text, "-- "))
+            load_malformed(log->site->load, log->ref, "no time at the start of the line: %.*s",
+                           SLICE_ARG(text));
+        return 0;
+    }
+    log->stamp = line.stamp;
+    log->host = line.daemon == NODE ? slurm_node(log->site, line.host) : 0;
+    daemon = line.daemon == BY_FILE ? daemon : line.daemon;
+    log->file->of_controller = log->file->of_controller || daemon == CONTROLLER;
+    log->file->of_node = log->file->of_node || (daemon == NODE && !log->host);
+    if (daemon == CONTROLLER)
+        slurm_controller_line(log, line.message);
+    else if (daemon == NODE)
+        slurm_node_line(log, line.message);
+    return line.daemon == BY_FILE && daemon == CONTROLLER ? line.stamp.length + 3 : 0;
+}
+
+/* With DebugFlags=Gres, nearly every line is a dump of node state that these tests dismiss.
+ * `message` has at least 32 bytes before the end of the block. */
+static inline bool is_noise(Blocks *blocks, const char *message) {
+    if (message[0] == ' ')
+        return !blocks->open;
+    if (memcmp(message, "gres/", 5) == 0) {
+        blocks->open = false;
+        blocks->logged = true;
+        return true;
+    }
+    return memcmp(message, "select/cons_tres: _", 19) == 0;
+}
+
+static void read_block(DaemonLog *log, Slice block, Daemon daemon) {
+    const char *at = block.data, *end = at + block.length;
+    for (size_t offset = 0; at < end && !log->site->load->failed; log->ref.line++) {
+        const char *line = at, *newline = memchr(at, '\n', (size_t)(end - at));
+        size_t length = (size_t)((newline ? newline : end) - line);
+        at = newline ? newline + 1 : end;
+        bool as_before = offset && length > offset && (size_t)(end - line) > offset + 32 &&
+                         line[0] == '[' && line[offset - 2] == ']';
+        if (as_before && is_noise(&log->blocks, line + offset))
+            continue;
+        length -= length && line[length - 1] == '\r';
+        if (as_before) {
+            log->stamp = (Slice){line + 1, offset - 3};
+            slurm_controller_line(log, (Slice){line + offset, length - offset});
+        } else {
+            offset = read_line(log, (Slice){line, length}, daemon);
+        }
+    }
+}
+
+static bool read_log(Site *site, Reading *reading, Daemon daemon) {
+    Slice first = slice_from(reading->rest, 1);
+    int64_t ticks;
+    if (slice_cut(first, "]", &first, NULL) && slice_to_int(slice_trim(first), &ticks))
+        return reading_refuse(reading, "LogTimeFormat=clock gives processor time, not the time of "
+                                       "day\n  set LogTimeFormat=iso8601_ms in slurm.conf");
+    DaemonLog log = {.site = site,
+                     .reading = reading,
+                     .file = &site->logs.items[reading->ref.source],
+                     .ref = reading->ref};
+    for (Slice block; reading_block(reading, &block, &log.ref.line);)
+        read_block(&log, block, daemon);
+    vec_free(&log.blocks.rows);
+    return true;
+}
+
+static int count_signs(Slice message, const char *const *signs) {
+    int count = 0;
+    while (*signs)
+        count += slice_contains(message, *signs++);
+    return count;
+}
+
+/* How many of the first lines speak for each daemon; both are 0 if they are not a Slurm log's. */
+static void weigh(Slice head, const char *path, int *controller, int *node) {
+    static const char *const OF_CONTROLLER[] = {
+        "slurmctld version", "_slurm_rpc_",     "sched: ",     "sched/backfill",
+        "_job_complete:",    "_sock_gres_log",  ": state for", "update_node:",
+        "Recovered ",        "Requeuing JobId", NULL};
+    static const char *const OF_NODE[] = {
+        "slurmd version", "slurmd started", "Launching batch", "launch task", "done with job",
+        "done with step", ".batch] ",       ".extern] ",       "Gres Name=",  NULL};
+    int stamped = 0, unstamped = 0;
+    *controller = *node = 0;
+    head = slice_first(head, 1 << 16);
+    for (Slice text; unstamped < 20 + stamped && slice_take_field(&head, '\n', &text);) {
+        Line line;
+        if (!split(text, &line)) {
+            unstamped++;
+            continue;
+        }
+        stamped++;
+        *controller += line.daemon == BY_FILE ? count_signs(line.message, OF_CONTROLLER)
+                                              : line.daemon == CONTROLLER;
+        *node += line.daemon == BY_FILE ? count_signs(line.message, OF_NODE) : line.daemon == NODE;
+        if (*controller + *node >= 20)
+            return;
+    }
+    /* A log may open with a long run of lines that tell nothing. */
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') : path;
+    if (stamped > unstamped && !*controller && !*node) {
+        *controller = strstr(name, "slurmctld") != NULL;
+        *node = strstr(name, "slurmd") && !strstr(name, "slurmdbd");
+    }
+}
+
+static int detect_controller(Slice head, const char *path) {
+    int controller, node;
+    weigh(head, path, &controller, &node);
+    return controller && controller >= node ? 80 : 0;
+}
+
+static int detect_node(Slice head, const char *path) {
+    int controller, node;
+    weigh(head, path, &controller, &node);
+    return node > controller ? 80 : 0;
+}
+
+static bool read_controller(void *site, Reading *reading) {
+    return read_log(site, reading, CONTROLLER);
+}
+
+static bool read_node(void *site, Reading *reading) {
+    return read_log(site, reading, NODE);
+}
+
+const Format SLURM_CONTROLLER_LOG = {"slurmctld",
+                                     "Slurm's controller log; DebugFlags=Gres adds GPU indexes",
+                                     detect_controller, read_controller};
+const Format SLURM_NODE_LOG = {"slurmd", "a Slurm node's log: when processes were really gone",
+                               detect_node, read_node};

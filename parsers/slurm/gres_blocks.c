@@ -1,0 +1,152 @@
+/* The controller's `gres_job_state` blocks. They come before the line that accepts or starts their
+ * job: first the request's, then `Alloc GRES` and those for what the job really got. */
+#include "parsers/slurm/daemon_log.h"
+
+bool slurm_block_header(Site *site, Slice text, Name *job, Name *type, bool *shared) {
+    Slice kind, name;
+    Name parent;
+    if (!slice_take(&text, "gres:") || !slice_cut(text, "(", &kind, &text) ||
+        !slice_cut(text, " type:", NULL, &text) || !slice_cut(text, " job:", &name, &text) ||
+        !slice_cut_last(name, '(', &name, NULL) || !slurm_take_job(site, &text, job, &parent))
+        return false;
+    *type = slurm_name(site, name);
+    *shared = slice_is(kind, "shard") || slice_is(kind, "mps");
+    return *shared || slice_is(kind, "gpu");
+}
+
+static void forget(Blocks *blocks) {
+    blocks->job = NO_NAME;
+    blocks->count = blocks->asked = blocks->rows.count = 0;
+    blocks->open = false;
+}
+
+void slurm_blocks_open(DaemonLog *log, Slice header) {
+    Blocks *blocks = &log->blocks;
+    Block block = {0};
+    Name job;
+    blocks->logged = true;
+    blocks->open = false;
+    if (!slurm_block_header(log->site, header, &job, &block.type, &block.shared))
+        return;
+    /* The same block again begins a new attempt at this job. */
+    bool again = false;
+    for (size_t i = blocks->asked; i < blocks->count; i++)
+        again = again ||
+                (blocks->blocks[i].type == block.type && blocks->blocks[i].shared == block.shared);
+    if (job != blocks->job || again)
+        forget(blocks);
+    if (blocks->count == MAX_BLOCKS)
+        return;
+    blocks->job = job;
+    blocks->current = blocks->count++;
+    blocks->blocks[blocks->current] = block;
+    blocks->row_count = 0;
+    blocks->open = true;
+}
+
+void slurm_blocks_granted(Blocks *blocks) {
+    if (blocks->asked)
+        forget(blocks);
+    blocks->asked = blocks->count;
+    blocks->rows.count = 0;
+    blocks->open = false;
+    blocks->logged = true;
+}
+
+/* 1]:0-1,3 of 4 */
+static void add_row(DaemonLog *log, Slice text) {
+    Blocks *blocks = &log->blocks;
+    Slice indexes, size = {0};
+    if (!slice_cut(text, "]:", NULL, &indexes) ||
+        (!slice_cut(indexes, " of ", &indexes, &size) && !slice_is(indexes, "NULL"))) {
+        slurm_log_malformed(log, text);
+        forget(blocks);
+        blocks->logged = false;
+        return;
+    }
+    vec_push(&blocks->rows, (BlockRow){(uint32_t)blocks->current, (uint32_t)slurm_count(text),
+                                       size.length ? names_add(log->site->names, indexes) : NO_NAME,
+                                       blocks->row_count, slurm_count(size), log->ref});
+    blocks->row_count = 0;
+}
+
+void slurm_blocks_line(DaemonLog *log, Slice line) {
+    Block *block = &log->blocks.blocks[log->blocks.current];
+    if (slice_take(&line, "gres_bit_alloc["))
+        add_row(log, line);
+    else if (slice_take(&line, "gres_cnt_node_alloc[") && slice_cut(line, "]:", NULL, &line))
+        log->blocks.row_count = MIN(slurm_count(line), 1 << 20);
+    else if (slice_take(&line, "gres_per_node:"))
+        block->per_node = MIN(slurm_count(line), 1 << 20);
+    else if (slice_take(&line, "gres_per_job:"))
+        block->per_job = MIN(slurm_count(line), 1 << 20);
+    else if (slice_starts(line, "gres_per_task:") || slice_starts(line, "gres_per_socket:"))
+        block->uncounted = true;
+}
+
+static void take_ask(Site *site, const Blocks *blocks, Mark *mark) {
+    Ask ask = {.knows_gpus = true};
+    size_t count = blocks->asked ? blocks->asked : blocks->count;
+    for (const Block *block = blocks->blocks; block < blocks->blocks + count; block++) {
+        /* A block that asks for nothing is a grant whose request was not logged. */
+        if (!block->per_node && !block->per_job && !block->uncounted)
+            return;
+        *(block->shared ? &ask.shares_a_node : &ask.gpus_a_node) += block->per_node;
+        ask.gpus += block->shared ? 0 : block->per_job;
+        ask.knows_gpus = ask.knows_gpus && !block->uncounted && (block->per_node || !block->shared);
+        slurm_ask_type(site, &ask, names_slice(site->names, block->type), block == blocks->blocks);
+    }
+    const Ask *last = site->asks.count ? &site->asks.items[site->asks.count - 1] : NULL;
+    if (!last || last->gpus != ask.gpus || last->gpus_a_node != ask.gpus_a_node ||
+        last->shares_a_node != ask.shares_a_node || last->types != ask.types ||
+        last->knows_gpus != ask.knows_gpus)
+        vec_push(&site->asks, ask);
+    mark->ask = (uint32_t)site->asks.count;
+}
+
+static void note_size(Site *site, NodeId id, const BlockRow *row, Moment at) {
+    SlurmNode *node = &site->nodes.items[id];
+    if (!row->size || row->size > MAX_GPUS_A_NODE ||
+        (node->sized_by == at.ref.source && node->size == row->size))
+        return;
+    node->sized_by = at.ref.source;
+    node->size = row->size;
+    at.ref = row->ref;
+    slurm_sighting(site, id, NO_GPU, at)->gpus = row->size;
+}
+
+static void take_grant(Site *site, const Blocks *blocks, Mark *mark) {
+    NodeSet nodes = slurm_nodes(site, mark->nodes);
+    Grant grant = {(uint32_t)site->pieces.count};
+    bool named = false;
+    VEC_EACH (row, &blocks->rows) {
+        if (row->position >= nodes.count) {
+            site->pieces.count = grant.first;
+            return;
+        }
+        const Block *block = &blocks->blocks[row->block];
+        slurm_add_pieces(site, nodes.items[row->position], names_slice(site->names, row->indexes),
+                         block->type, row->count, block->shared);
+        if (!block->shared)
+            note_size(site, nodes.items[row->position], row, mark->at);
+        grant.ref = named ? grant.ref : row->ref;
+        named = named || row->indexes;
+    }
+    grant.count = (uint32_t)site->pieces.count - grant.first;
+    mark->grant = grant;
+}
+
+void slurm_blocks_take(DaemonLog *log, Mark *mark) {
+    Blocks *blocks = &log->blocks;
+    bool starts = mark->kind == MARK_START;
+    if (blocks->job == mark->job) {
+        take_ask(log->site, blocks, mark);
+        if (starts)
+            take_grant(log->site, blocks, mark);
+        forget(blocks);
+    } else if (starts && blocks->logged && !blocks->rows.count) {
+        /* Gres is being logged, and nothing was granted: the job uses no GPU. */
+        take_ask(log->site, &(Blocks){0}, mark);
+    }
+    blocks->logged = blocks->logged && !starts;
+}

@@ -1,0 +1,175 @@
+/* Declares the nodes and their GPUs. Configuration is undated and may be newer than the history, so
+ * the first dated word on anything replaces it from the beginning; later ones are changes. */
+#include "parsers/slurm/reconcile.h"
+
+typedef struct GpuView {
+    Name type;
+    int32_t shares;
+    Ref ref;
+    bool type_dated, shares_dated, guessed, present, changed;
+} GpuView;
+
+typedef struct NodeState {
+    NodeId id;
+    int32_t size, cpus, mem_mb;
+    bool size_dated, cpus_dated, mem_dated;
+    Ref ref;
+    VEC(GpuView) gpus;
+} NodeState;
+
+/* Whether the value replaces what was known at the beginning. */
+static bool is_opening(bool given, bool dated, bool *had_dated) {
+    bool opens = given && !*had_dated;
+    *had_dated = *had_dated || (given && dated);
+    return opens;
+}
+
+static void open_gpu(NodeState *state, const Sighting *sighting, bool dated) {
+    vec_extend(&state->gpus, (size_t)sighting->index + 1);
+    GpuView *gpu = &state->gpus.items[sighting->index];
+    bool usable = sighting->type && !(sighting->guessed && gpu->type && !gpu->guessed);
+    if (is_opening(usable, dated, &gpu->type_dated) || !gpu->ref.source) {
+        gpu->type = sighting->type;
+        gpu->guessed = sighting->guessed;
+        gpu->ref = sighting->at.ref;
+    }
+    if (is_opening(sighting->shares, dated, &gpu->shares_dated))
+        gpu->shares = sighting->shares;
+}
+
+static void open_node(NodeState *state, const Sighting *sighting, bool dated) {
+    if (is_opening(sighting->gpus != UNKNOWN_COUNT, dated, &state->size_dated)) {
+        state->size = sighting->gpus;
+        state->ref = sighting->at.ref;
+    }
+    if (is_opening(sighting->cpus, dated, &state->cpus_dated))
+        state->cpus = sighting->cpus;
+    if (is_opening(sighting->mem_mb, dated, &state->mem_dated)) {
+        state->mem_mb = sighting->mem_mb;
+        state->ref = sighting->at.ref;
+    }
+}
+
+static void emit_node(Work *work, const NodeState *state, Moment at) {
+    Event event = event_of(EVENT_NODE, at);
+    Detail *detail = event_new_detail(&event, work->load->arena);
+    detail->node = node_at(work, state->id)->name;
+    detail->count = MAX(state->size, 0);
+    detail->cpus = state->cpus;
+    detail->mem_mb = state->mem_mb;
+    load_emit(work->load, &event);
+}
+
+static void emit_gpu(Work *work, NodeState *state, int32_t index, Moment at) {
+    GpuView *gpu = &state->gpus.items[index];
+    Event event = event_of(gpu->present ? EVENT_GPU : EVENT_HEALTH, at);
+    const SlurmGpu *physical = slurm_physical_gpu(work, state->id, index);
+    if (physical != slurm_gpu(work, state->id, index))
+        return;
+    event.gpu = physical->key;
+    Detail *detail = event_new_detail(&event, work->load->arena);
+    if (gpu->present) {
+        detail->type = gpu->type;
+        detail->shares = gpu->shares;
+    } else {
+        /* A source may fail to show that it came back. */
+        event.flags |= EVENT_DOUBT;
+        detail->cause = names_add_string(work->names, "removed");
+    }
+    load_emit(work->load, &event);
+}
+
+/* One run that had more than the configuration gives shows that it was different then. */
+static void emit_opening(Work *work, NodeState *state) {
+    const SlurmNode *node = node_at(work, state->id);
+    if (state->size == UNKNOWN_COUNT && node->gpus.count && node->gpus.items[0].device)
+        state->size = (int32_t)state->gpus.count;
+    if (!state->size_dated && state->size != UNKNOWN_COUNT)
+        state->size = MAX(state->size, MIN(node->most_gpus, MAX_GPUS_A_NODE));
+    if (!state->mem_dated && node->most_mem_mb > state->mem_mb)
+        state->mem_mb = 0;
+    if (!state->ref.source && state->gpus.count)
+        state->ref = state->gpus.items[state->gpus.count - 1].ref;
+    emit_node(work, state, (Moment){UNDATED, .ref = state->ref});
+    vec_extend(&state->gpus, (size_t)MAX(state->size, 0));
+    for (int32_t i = 0; i < (int32_t)state->gpus.count; i++) {
+        GpuView *gpu = &state->gpus.items[i];
+        gpu->present = state->size == UNKNOWN_COUNT ? gpu->ref.source != 0 : i < state->size;
+        if (gpu->present)
+            emit_gpu(work, state, i,
+                     (Moment){UNDATED, .ref = gpu->ref.source ? gpu->ref : state->ref});
+    }
+}
+
+static void change_gpu(Work *work, NodeState *state, const Sighting *sighting) {
+    GpuView *gpu = &state->gpus.items[sighting->index];
+    Name type = sighting->type ? sighting->type : gpu->type;
+    int32_t shares = sighting->shares ? sighting->shares : gpu->shares;
+    if (gpu->present && type == gpu->type && shares == gpu->shares)
+        return;
+    gpu->type = type;
+    gpu->shares = shares;
+    gpu->present = true;
+    emit_gpu(work, state, sighting->index, sighting->at);
+}
+
+static void change_node(Work *work, NodeState *state, const Sighting *sighting) {
+    int32_t size = sighting->gpus == UNKNOWN_COUNT ? state->size : sighting->gpus,
+            cpus = sighting->cpus ? sighting->cpus : state->cpus,
+            mem_mb = sighting->mem_mb ? sighting->mem_mb : state->mem_mb;
+    if (size == state->size && cpus == state->cpus && mem_mb == state->mem_mb)
+        return;
+    const char *name = names_text(work->names, node_at(work, state->id)->name);
+    if (size != state->size)
+        slurm_note_detail(slurm_note(work, sighting->at, NULL, "capacity-changed",
+                                     "%s went from %d to %d GPUs", name, state->size, size))
+            ->node = node_at(work, state->id)->name;
+    state->size = size;
+    state->cpus = cpus;
+    state->mem_mb = mem_mb;
+    emit_node(work, state, sighting->at);
+    vec_extend(&state->gpus, (size_t)MAX(size, 0));
+    for (int32_t i = 0; size != UNKNOWN_COUNT && i < (int32_t)state->gpus.count; i++)
+        if (state->gpus.items[i].present != (i < size)) {
+            state->gpus.items[i].present = i < size;
+            emit_gpu(work, state, i, sighting->at);
+        }
+}
+
+static void emit_history(Work *work, NodeId id, const Sighting *first, const Sighting *end) {
+    NodeState state = {.id = id, .size = UNKNOWN_COUNT};
+    for (const Sighting *sighting = first; sighting < end; sighting++)
+        (sighting->index == NO_GPU ? open_node : open_gpu)(&state, sighting,
+                                                           sighting->at.time != UNDATED);
+    emit_opening(work, &state);
+    for (const Sighting *sighting = first; sighting < end; sighting++)
+        if (sighting->at.time != UNDATED)
+            (sighting->index == NO_GPU ? change_node : change_gpu)(work, &state, sighting);
+    vec_free(&state.gpus);
+}
+
+static int compare_sightings(const void *a, const void *b, void *context) {
+    const Sighting *left = a, *right = b;
+    int order = COMPARE(node_at(context, left->node)->visit, node_at(context, right->node)->visit);
+    order = order ? order : COMPARE(left->at.time, right->at.time);
+    order = order ? order : COMPARE(left->at.ref.source, right->at.ref.source);
+    order = order ? order : COMPARE(left->at.ref.line, right->at.ref.line);
+    return order ? order : COMPARE(left->index, right->index);
+}
+
+void slurm_inventory_emit(Work *work) {
+    Site *site = work->site;
+    if (!site->sightings.count)
+        return;
+    VEC_EACH (id, &work->node_order)
+        node_at(work, *id)->visit = ++site->visit;
+    qsort_r(site->sightings.items, site->sightings.count, sizeof(Sighting), compare_sightings,
+            work);
+    const Sighting *end = site->sightings.items + site->sightings.count;
+    for (const Sighting *first = site->sightings.items, *next = first; first < end; first = next) {
+        while (next < end && next->node == first->node)
+            next++;
+        if (first->node && node_at(work, first->node)->host == first->node)
+            emit_history(work, first->node, first, next);
+    }
+}

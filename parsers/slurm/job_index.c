@@ -1,0 +1,50 @@
+/* Gives every claim its job's raw id, and chains the claims of each job. */
+#include "parsers/slurm/reconcile.h"
+
+static Name raw_id(const Site *site, Name job) {
+    Name raw = name_table_get(&site->raw_id_of, job);
+    return raw ? raw : job;
+}
+
+static void chain(JobIndex *index, NameTable *first, uint32_t *next, Name job, size_t at) {
+    if (!name_table_get(&index->first_mark, job) && !name_table_get(&index->first_record, job))
+        vec_push(&index->jobs, job);
+    next[at] = name_table_get(first, job);
+    name_table_set(first, job, (uint32_t)at + 1);
+}
+
+static int compare_ids(const void *a, const void *b, void *names) {
+    Slice left = names_slice(names, *(const Name *)a), right = names_slice(names, *(const Name *)b);
+    int order = COMPARE(left.length, right.length);
+    return order ? order : memcmp(left.data, right.data, left.length);
+}
+
+void slurm_index_jobs(Work *work) {
+    Site *site = work->site;
+    JobIndex *index = &work->index;
+    index->next_mark = xcalloc(site->marks.count + 1, sizeof *index->next_mark);
+    index->next_record = xcalloc(site->records.count + 1, sizeof *index->next_record);
+    /* Backwards, so that each chain is in the order of reading. */
+    for (size_t i = site->marks.count; i-- > 0;) {
+        Mark *mark = &site->marks.items[i];
+        mark->job = raw_id(site, mark->job);
+        if (mark->kind == MARK_STOP)
+            mark->other = raw_id(site, mark->other);
+        chain(index, &index->first_mark, index->next_mark, mark->job, i);
+    }
+    for (size_t i = site->records.count; i-- > 0;) {
+        Record *record = &site->records.items[i];
+        record->job = raw_id(site, record->job);
+        chain(index, &index->first_record, index->next_record, record->job, i);
+    }
+    if (index->jobs.count)
+        qsort_r(index->jobs.items, index->jobs.count, sizeof(Name), compare_ids, work->names);
+}
+
+void slurm_index_free(JobIndex *index) {
+    vec_free(&index->jobs);
+    vec_free(&index->first_mark);
+    vec_free(&index->first_record);
+    free(index->next_mark);
+    free(index->next_record);
+}

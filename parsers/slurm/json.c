@@ -1,0 +1,188 @@
+/* Jobs as JSON, in the controller's schema (squeue, scontrol, /slurm/) or the database's (sacct,
+ * /slurmdb/). From release to release a number may be bare or wrapped, and a state a list. */
+#include "parsers/input/json_records.h"
+#include "parsers/slurm/snapshots.h"
+
+typedef struct JobReader {
+    Site *site;
+    JsonRecords records;
+    Snapshots snapshots;
+    Text scratch;
+} JobReader;
+
+static int64_t number_at(const json_t *object, const char *key) {
+    const json_t *value = json_object_get(object, key);
+    if (json_is_object(value))
+        value =
+            json_is_false(json_object_get(value, "set")) ? NULL : json_object_get(value, "number");
+    return json_integer_value(value);
+}
+
+static int32_t count_at(const json_t *object, const char *key) {
+    int64_t value = number_at(object, key);
+    return value > 0 && value <= INT32_MAX ? (int32_t)value : 0;
+}
+
+static Stamp time_at(const json_t *object, const char *key) {
+    Time time;
+    return time_from_epoch(number_at(object, key), &time) ? stamp_of_seconds(time) : NO_STAMP;
+}
+
+static Slice text_at(const json_t *object, const char *key) {
+    return json_slice(json_object_get(object, key));
+}
+
+static Name name_at(Site *site, const json_t *object, const char *key) {
+    return slurm_name(site, text_at(object, key));
+}
+
+static Name id_at(Site *site, const json_t *object, const char *key) {
+    int64_t id = number_at(object, key);
+    return id > 0 ? names_printf(site->names, "%lld", (long long)id) : NO_NAME;
+}
+
+/* A list has the base state first, then flags. */
+static Phase phase_of(const json_t *state) {
+    for (size_t i = 1; i < json_array_size(state); i++)
+        if (slice_is(json_slice(json_array_get(state, i)), "COMPLETING"))
+            return PHASE_COMPLETING;
+    return slurm_phase(json_slice(json_is_array(state) ? json_array_get(state, 0) : state));
+}
+
+/* Spells a list of {type, name, count} as a TRES string. */
+static Name tres_name(JobReader *reader, const json_t *list) {
+    Text *text = &reader->scratch;
+    text->count = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        Slice name = text_at(item, "name");
+        text_printf(text, "%s%.*s%s%.*s=%d", i ? "," : "", SLICE_ARG(text_at(item, "type")),
+                    name.length ? "/" : "", SLICE_ARG(name), count_at(item, "count"));
+    }
+    return names_add(reader->site->names, text_slice(text));
+}
+
+static void read_accounted(JobReader *reader, const json_t *job, Record *record) {
+    Site *site = reader->site;
+    const json_t *time = json_object_get(job, "time"), *tres = json_object_get(job, "tres"),
+                 *steps = json_object_get(job, "steps"), *het = json_object_get(job, "het");
+    record->origin = FROM_ACCOUNTING;
+    record->parent = id_at(site, json_object_get(job, "array"), "job_id");
+    record->parent = record->parent ? record->parent : id_at(site, het, "job_id");
+    record->submit = time_at(time, "submission");
+    record->start = record->nodes ? time_at(time, "start") : NO_STAMP;
+    record->end = time_at(time, "end");
+    record->was_suspended = number_at(time, "suspended") > 0;
+    for (size_t i = 0; i < json_array_size(steps); i++)
+        record->steps_end =
+            MAX(record->steps_end,
+                time_at(json_object_get(json_array_get(steps, i), "time"), "end").time);
+    record->allocated = tres_name(reader, json_object_get(tres, "allocated"));
+    slurm_tres(site, record->allocated);
+    Ask *ask = &record->ask;
+    slurm_ask_tres(site, ask, tres_name(reader, json_object_get(tres, "requested")));
+    ask->user = name_at(site, job, "user");
+    ask->features = name_at(site, job, "constraints");
+    slurm_read_command(site, text_at(job, "submit_line"), count_at(het, "job_offset"), ask);
+    ask->mem_a_node_mb = count_at(json_object_get(job, "required"), "memory_per_node");
+    vec_push(&site->records, *record);
+}
+
+/* One string for each node, in the order of the node list. */
+static void read_grant(JobReader *reader, const json_t *detail, Record *record) {
+    Site *site = reader->site;
+    NodeSet nodes = slurm_nodes(site, record->nodes);
+    if (json_array_size(detail) != nodes.count || nodes.count == 0)
+        return;
+    Grant grant = {(uint32_t)site->pieces.count, 0, json_records_find(&reader->records, "(IDX:")};
+    for (size_t i = 0; i < nodes.count; i++)
+        slurm_add_gres(site, nodes.items[i], json_slice(json_array_get(detail, i)));
+    grant.count = (uint32_t)site->pieces.count - grant.first;
+    record->grant = grant;
+}
+
+static void read_live_ask(Site *site, const json_t *job, Ask *ask) {
+    slurm_ask_tres(site, ask, name_at(site, job, "tres_req_str"));
+    Slice others = text_at(job, "tres_per_socket");
+    slurm_ask_gres(site, ask, text_at(job, "tres_per_node"), text_at(job, "tres_per_job"),
+                   others.length ? others : text_at(job, "tres_per_task"));
+    ask->user = name_at(site, job, "user_name");
+    ask->features = name_at(site, job, "features");
+    ask->prefer = name_at(site, job, "prefer");
+    ask->pinned = name_at(site, job, "required_nodes");
+    ask->excluded = name_at(site, job, "excluded_nodes");
+    ask->mem_a_node_mb = count_at(job, "memory_per_node");
+    ask->complete = true;
+    const json_t *shared = json_object_get(job, "shared");
+    ask->opaque = ask->opaque || text_at(job, "resv_name").length || json_array_size(shared) ||
+                  json_slice(shared).length;
+}
+
+static void read_live(JobReader *reader, const json_t *job, Record *record) {
+    Site *site = reader->site;
+    record->parent = id_at(site, job, "array_job_id");
+    record->parent = record->parent ? record->parent : id_at(site, job, "het_job_id");
+    record->submit = time_at(job, "submit_time");
+    record->start = time_at(job, "start_time");
+    record->end = time_at(job, "end_time");
+    record->allocated = name_at(site, job, "tres_alloc_str");
+    slurm_tres(site, record->allocated);
+    read_live_ask(site, job, &record->ask);
+    if (record->phase == PHASE_RUNNING || record->phase == PHASE_SUSPENDED)
+        read_grant(reader, json_object_get(job, "gres_detail"), record);
+    if (reader->records.poll.time != reader->snapshots.poll && reader->records.poll.time)
+        slurm_snapshots_next(&reader->snapshots, reader->records.poll.time);
+    LiveJob live = {time_at(job, "suspend_time"), time_at(job, "preempt_time"),
+                    MAX(time_at(job, "last_sched_evaluation").time, 0),
+                    count_at(job, "restart_cnt")};
+    slurm_snapshots_add(&reader->snapshots, record, &live);
+}
+
+static void read_job(JobReader *reader, const json_t *job) {
+    Site *site = reader->site;
+    const json_t *live_state = json_object_get(job, "job_state");
+    Record record = record_blank(FROM_SNAPSHOT, json_records_find(&reader->records, "\"nodes\""));
+    record.epoch = true;
+    record.job = id_at(site, job, "job_id");
+    record.phase = (uint8_t)phase_of(
+        live_state ? live_state : json_object_get(json_object_get(job, "state"), "current"));
+    record.nodes = name_at(site, job, "nodes");
+    record.ask.name = name_at(site, job, "name");
+    record.ask.partition = name_at(site, job, "partition");
+    record.ask.qos = name_at(site, job, "qos");
+    if (!record.job || !record.phase || (record.nodes && !slurm_nodes(site, record.nodes).count))
+        load_malformed(site->load, reader->records.ref,
+                       "this job's job_id, state or nodes cannot be read");
+    else if (live_state)
+        read_live(reader, job, &record);
+    else
+        read_accounted(reader, job, &record);
+}
+
+static bool read_json(void *site, Reading *reading) {
+    bool wrapped = slice_contains(slice_first(reading->rest, 1 << 16), "\"jobs\"");
+    JobReader reader = {.site = site,
+                        .records = {.reading = reading, .container = wrapped ? "jobs" : NULL},
+                        .snapshots = {.site = site}};
+    while (json_records_next(&reader.records))
+        read_job(&reader, reader.records.record);
+    json_records_free(&reader.records);
+    slurm_snapshots_close(&reader.snapshots);
+    vec_free(&reader.scratch);
+    return true;
+}
+
+static int detect(Slice head, const char *path) {
+    head = slice_first(head, 1 << 16);
+    if (slice_contains(head, "\"job_id\"") &&
+        (slice_contains(head, "\"job_state\"") || slice_contains(head, "\"allocation_nodes\"") ||
+         slice_contains(head, "\"tres\"")))
+        return 85;
+    return slice_contains(head, "\"jobs\"") &&
+                   (slice_contains(head, "\"slurm\"") || slice_contains(head, "\"Slurm\""))
+               ? 60
+               : 0;
+}
+
+const Format SLURM_JSON = {"slurm-json", "`sacct --json`, `squeue --json` and slurmrestd's jobs",
+                           detect, read_json};

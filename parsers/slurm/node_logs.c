@@ -1,0 +1,100 @@
+/* A slurmd log does not say whose it is. The jobs that it launched tell, or else its path. */
+#include "parsers/slurm/reconcile.h"
+
+/* The node that runs the job's script, if all that is known of the job agrees on it. */
+static NodeId batch_host(Work *work, Name job) {
+    Name list = NO_NAME;
+    MARKS_EACH(mark, work, job) {
+        if (mark->kind == MARK_START && list && list != mark->nodes)
+            return 0;
+        list = mark->kind == MARK_START ? mark->nodes : list;
+    }
+    RECORDS_EACH(record, work, job) {
+        if (record->nodes && list && list != record->nodes)
+            return 0;
+        list = record->nodes ? record->nodes : list;
+    }
+    NodeSet nodes = slurm_nodes(work->site, list);
+    return nodes.count ? nodes.items[0] : 0;
+}
+
+/* A majority vote in one pass, for each log. */
+static void name_by_jobs(Work *work) {
+    enum { ENOUGH = 16 };
+    Site *site = work->site;
+    struct {
+        NodeId node;
+        int lead, votes;
+    } *tallies = xcalloc(site->logs.count, sizeof *tallies);
+    Name batch = names_find(work->names, SLICE("batch"));
+    VEC_EACH (mark, &site->marks) {
+        __typeof__(tallies) tally = &tallies[mark->at.ref.source];
+        if (mark->kind != MARK_LAUNCH || mark->node || mark->other != batch ||
+            tally->votes++ >= ENOUGH)
+            continue;
+        NodeId host = batch_host(work, mark->job);
+        tally->node = tally->lead ? tally->node : host;
+        tally->lead += !host ? 0 : host == tally->node ? 1 : -1;
+    }
+    for (size_t i = 0; i < site->logs.count; i++)
+        if (!site->logs.items[i].node && tallies[i].lead)
+            site->logs.items[i].node = tallies[i].node;
+    free(tallies);
+}
+
+static bool is_filler(Slice word) {
+    static const char *const FILLERS[] = {"",    "log", "logs", "txt", "gz",    "xz",        "zst",
+                                          "bz2", "out", "var",  "..",  "slurm", "slurm-llnl"};
+    int64_t number;
+    if (slice_starts(word, "log-") || slice_to_int(word, &number))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(FILLERS); i++)
+        if (slice_is(word, FILLERS[i]))
+            return true;
+    return false;
+}
+
+/* gpu01 from slurmd-gpu01.log, gpu01.slurmd.log.2.gz, gpu01_slurmd.log or a folder gpu01. */
+static Slice name_in(Slice part) {
+    for (Slice word, before, after; slice_take_field(&part, '.', &word);) {
+        if (slice_cut(word, "slurmd", &before, &after))
+            word = before.length ? slice_first(before, before.length - 1)
+                   : after.length && strchr("-_", after.data[0]) ? slice_from(after, 1)
+                                                                 : after;
+        if (!is_filler(word) && slurm_hostlist_each(word, NULL, NULL) && !slice_contains(word, ","))
+            return word;
+    }
+    return (Slice){0};
+}
+
+static NodeId name_by_path(Work *work, uint32_t source) {
+    Slice path = slice_of(work->load->history->sources.items[source - 1].path), name = {0};
+    while (path.length && !name.length) {
+        Slice part = path;
+        if (!slice_cut_last(path, '/', &path, &part))
+            path.length = 0;
+        name = slice_is(part, "-") ? name : name_in(part);
+    }
+    return slurm_node(work->site, name.length ? name : SLICE("unnamed-node"));
+}
+
+static NodeId node_of_log(Work *work, Ref ref) {
+    LogFile *file = &work->site->logs.items[ref.source];
+    if (!file->node)
+        file->node = name_by_path(work, ref.source);
+    return file->node;
+}
+
+void slurm_name_node_logs(Work *work) {
+    Site *site = work->site;
+    name_by_jobs(work);
+    VEC_EACH (mark, &site->marks)
+        if (!mark->node && mark_is_of_node(mark))
+            mark->node = node_of_log(work, mark->at.ref);
+    VEC_EACH (sighting, &site->sightings)
+        if (!sighting->node)
+            sighting->node = node_of_log(work, sighting->at.ref);
+    VEC_EACH (restart, &site->restarts)
+        if (restart->of_node && !restart->node)
+            restart->node = node_of_log(work, restart->at.ref);
+}

@@ -1,0 +1,117 @@
+/* Resolves partitions, features and node lists into the nodes that they leave. */
+#include "parsers/slurm/reconcile.h"
+
+enum { MAX_DEPTH = 8 };
+
+const Partition *slurm_partition(const Site *site, Name name) {
+    VEC_EACH (partition, &site->partitions)
+        if (partition->name == name)
+            return partition;
+    return NULL;
+}
+
+static bool has_feature(Slice features, Slice wanted) {
+    for (Slice feature; slice_take_field(&features, ',', &feature);)
+        if (slice_equal(feature, wanted))
+            return true;
+    return false;
+}
+
+/* Slurm takes & and | from left to right, with no precedence. */
+static bool satisfies(Slice features, Slice *expression, int depth) {
+    bool result = true, either = false;
+    while (expression->length && !slice_take(expression, ")")) {
+        size_t length = 0;
+        while (length < expression->length && !strchr("&|,)", expression->data[length]))
+            length++;
+        bool term;
+        if (depth < MAX_DEPTH && slice_take(expression, "(")) {
+            term = satisfies(features, expression, depth + 1);
+        } else {
+            term = has_feature(features, slice_first(*expression, length));
+            *expression = slice_from(*expression, length);
+        }
+        result = either ? result || term : result && term;
+        either = slice_starts(*expression, "|");
+        if (!slice_starts(*expression, ")"))
+            *expression = slice_from(*expression, 1);
+    }
+    return result;
+}
+
+static void mark_set(NodeSet nodes, uint8_t *marks, uint8_t bit) {
+    NODES_EACH(node, nodes)
+    marks[*node] |= bit;
+}
+
+enum { IN_PARTITION = 1, PINNED = 2, EXCLUDED = 4, LISTED = 8 };
+
+/* Returns the bits that a node needs. A job may wait in several partitions. */
+static uint8_t mark_partitions(Work *work, Places *places, uint8_t *marks) {
+    NameList names = names_list(work->names, places->partition);
+    bool limited = names.count > 0;
+    places->unsure = !limited;
+    for (size_t i = 0; i < names.count; i++) {
+        const Partition *partition = slurm_partition(work->site, names.items[i]);
+        NodeSet nodes = slurm_nodes(work->site, partition ? partition->nodes : NO_NAME);
+        /* A name that nothing describes may be a NodeSet, or come from an included file. */
+        bool described = true;
+        NODES_EACH(node, nodes)
+        described =
+            described && *node < work->node_order.count + 1 && node_at(work, *node)->described;
+        places->unsure = places->unsure || !partition || !described;
+        limited = limited && nodes.count && described;
+        if (limited)
+            mark_set(nodes, marks, IN_PARTITION);
+    }
+    return limited ? IN_PARTITION : 0;
+}
+
+static bool suits(Work *work, Places *places, const SlurmNode *node) {
+    Slice expression = names_slice(work->names, places->features);
+    if (!expression.length)
+        return true;
+    /* Counts and brackets constrain the nodes together, not each alone. */
+    bool evaluable =
+        node->described && !slice_contains(expression, "*") && !slice_contains(expression, "[");
+    places->unsure = places->unsure || !evaluable || node->features_changed;
+    return !evaluable || satisfies(names_slice(work->names, node->features), &expression, 0);
+}
+
+static void resolve(Work *work, Places *places) {
+    Site *site = work->site;
+    NodeSet pinned = slurm_nodes(site, places->pinned),
+            excluded = slurm_nodes(site, places->excluded);
+    uint8_t *marks = xcalloc(site->nodes.count, 1);
+    uint8_t needed = mark_partitions(work, places, marks) | (pinned.count ? PINNED : 0);
+    mark_set(pinned, marks, PINNED);
+    mark_set(excluded, marks, EXCLUDED);
+    Text list = {0};
+    bool all = true;
+    VEC_EACH (id, &work->node_order) {
+        const SlurmNode *node = node_at(work, *id);
+        bool left = (marks[*id] & (needed | EXCLUDED)) == needed && suits(work, places, node);
+        all = all && left;
+        places->unsure = places->unsure || (left && node->has_twin);
+        if (left && !(marks[node->host] & LISTED)) {
+            marks[node->host] |= LISTED;
+            text_add_item(&list, names_slice(work->names, host_name(work, *id)));
+        }
+    }
+    places->list = all ? NO_NAME : names_add(work->names, text_slice(&list));
+    places->unsure = places->unsure || list.count == 0 || (places->pinned && !pinned.count);
+    vec_free(&list);
+    free(marks);
+}
+
+Places slurm_places(Work *work, Name partition, Name features, Name pinned, Name excluded) {
+    Places places = {partition, features, pinned, excluded};
+    Slice key = {(const char *)&places, offsetof(Places, list)};
+    uint32_t *slot = map_slot(&work->places_of_hash, slice_hash(key));
+    if (!*slot || memcmp(&work->places.items[*slot - 1], key.data, key.length) != 0) {
+        resolve(work, &places);
+        vec_push(&work->places, places);
+        *slot = (uint32_t)work->places.count;
+    }
+    return work->places.items[*slot - 1];
+}

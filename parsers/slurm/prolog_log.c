@@ -1,0 +1,62 @@
+/* The log of examples/slurm/leasetrace-hook. It is a native log, with one line for each node of a
+ * run. Reading it as Slurm's lets it be merged with sacct and the daemons' logs. */
+#include "parsers/slurm/values.h"
+
+#define NODE_KEY " slurm_node="
+
+static int detect(Slice head, const char *path) {
+    Slice first;
+    head = slice_first(head, 4096);
+    return slice_cut(head, NODE_KEY, &first, NULL) &&
+                   (slice_contains(first, " assign job=") || slice_contains(first, " end job="))
+               ? 100
+               : 0;
+}
+
+static Slice value_of(Slice line, const char *key) {
+    Slice value = {0};
+    if (slice_cut(line, key, NULL, &line))
+        slice_take_field(&line, ' ', &value);
+    return value;
+}
+
+static Grant read_gpus(Site *site, Slice line, Ref ref) {
+    Grant grant = {(uint32_t)site->pieces.count, 0, ref};
+    Slice gpus = value_of(line, " gpu="), gpu;
+    int32_t shares = slurm_count(value_of(line, " shares="));
+    for (size_t i = 0; i < MAX_GPUS_A_NODE && slice_take_field(&gpus, ',', &gpu); i++) {
+        slice_cut(gpu, "/", NULL, &gpu);
+        slurm_add_pieces(site, 0, slice_first(gpu, 4), NO_NAME, MAX(shares, 1), shares > 0);
+    }
+    grant.count = (uint32_t)site->pieces.count - grant.first;
+    return grant;
+}
+
+static bool read_line(Site *site, Reading *reading, Slice line) {
+    Civil civil;
+    Name job, parent;
+    Slice id = value_of(line, " job="), rest = line;
+    NodeSet nodes = slurm_nodes(site, slurm_name(site, value_of(line, NODE_KEY)));
+    if (!civil_take_iso(&rest, &civil) || !slurm_take_job(site, &id, &job, &parent) ||
+        nodes.count != 1 || !(slice_starts(rest, " assign ") || slice_starts(rest, " end ")))
+        return false;
+    bool starts = slice_starts(rest, " assign ");
+    Mark *mark = slurm_mark(site, starts ? MARK_LAUNCH : MARK_DONE, job,
+                            moment_of(reading_time(reading, &civil), reading->ref));
+    mark->node = nodes.items[0];
+    mark->other = names_add_string(site->names, "prolog");
+    if (starts)
+        mark->grant = read_gpus(site, line, reading->ref);
+    return true;
+}
+
+static bool read_log(void *site, Reading *reading) {
+    for (Slice line; reading_line(reading, &line);)
+        if (slice_trim(line).length && line.data[0] != '#' && !read_line(site, reading, line))
+            reading_malformed(reading, "not an assign or end line with job and slurm_node: %.*s",
+                              SLICE_ARG(line));
+    return true;
+}
+
+const Format SLURM_PROLOG_LOG = {"slurm-prolog", "the log of leasetrace's Slurm Prolog and Epilog",
+                                 detect, read_log};

@@ -1,0 +1,127 @@
+#include "parsers/slurm/run.h"
+
+#include <inttypes.h>
+
+#define DEFAULT_KILL_WAIT (30 * SECOND)
+
+Event *slurm_note(Work *work, Moment at, const char *checks, const char *cause, const char *format,
+                  ...) {
+    Event note = event_of(EVENT_NOTE, at);
+    Detail *detail = event_new_detail(&note, work->load->arena);
+    work->text.count = 0;
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&work->text, format, arguments);
+    va_end(arguments);
+    detail->text = names_add(work->names, text_slice(&work->text));
+    detail->check = names_add_string(work->names, checks);
+    detail->cause = names_add_string(work->names, cause);
+    load_emit(work->load, &note);
+    return &work->load->emitted.items[work->load->emitted.count - 1];
+}
+
+Detail *slurm_note_detail(Event *note) {
+    return (Detail *)note->detail;
+}
+
+static int compare_restarts(const void *a, const void *b) {
+    const Restart *left = a, *right = b;
+    int order = COMPARE(left->at.time, right->at.time);
+    return order ? order : COMPARE(left->node, right->node);
+}
+
+static void emit_restarts(Work *work) {
+    const Site *site = work->site;
+    const Restart *last = NULL;
+    bool is_first_start = site->began_empty;
+    VEC_EACH (restart, &site->restarts) {
+        bool repeats = last && last->node == restart->node &&
+                       last->at.ref.source != restart->at.ref.source &&
+                       is_near(last->at.time, restart->at.time);
+        last = restart;
+        Event event = event_of(EVENT_RESTART, restart->at);
+        if (restart->of_node)
+            event_new_detail(&event, work->load->arena)->node = host_name(work, restart->node);
+        if (!repeats && (restart->of_node || !is_first_start))
+            load_emit(work->load, &event);
+        is_first_start = is_first_start && restart->of_node;
+    }
+}
+
+static void tell_jobs(Work *work) {
+    SlurmJob job = {0};
+    vec_reserve(&work->load->emitted, work->load->emitted.count + 3 * work->index.jobs.count);
+    VEC_EACH (id, &work->index.jobs) {
+        slurm_gather_runs(work, &job, *id);
+        slurm_tell_job(work, &job);
+    }
+    vec_free(&job.marks);
+    vec_free(&job.runs);
+    vec_free(&job.stays);
+    vec_free(&job.grants);
+    vec_free(&job.pieces);
+    vec_free(&job.nodes);
+}
+
+/* With the status `checked`, the text is shown only if the check finds that it lacks something. */
+static void state_limits(Work *work) {
+    Load *load = work->load;
+    if (!work->runs)
+        return;
+    load_limit(load, "double-allocation", "checked", false,
+               "some runs do not name their GPUs, and Slurm's default logs and sacct never do; "
+               "collect logs with DebugFlags=Gres, or polls of `scontrol -d show job`");
+    load_limit(load, "gpu-overcommit", "checked", false,
+               "some runs lack a GPU count, or their nodes a size; collect sacct with AllocTRES "
+               "(AccountingStorageTRES=gres/gpu), and slurm.conf or `scontrol -d show node`");
+    if (work->blind_stops)
+        load_limit(load, "double-allocation", "partial", false,
+                   "%" PRIu64 " stopped run%s may have lived on unseen; collect the slurmd logs, "
+                   "and for GPU indexes use DebugFlags=Gres or poll `scontrol -d show job`",
+                   work->blind_stops, work->blind_stops == 1 ? "" : "s");
+    load_limit(load, "missing-lease,expired-lease", "not-checked", false,
+               "Slurm keeps no lease table");
+    load_limit(load, "leaked-lease", "checked", false,
+               "it needs GresUsed over time; collect polls of `scontrol -d show node`");
+}
+
+static int compare_visits(const void *a, const void *b) {
+    const Visit *left = a, *right = b;
+    int order = COMPARE(left->node, right->node);
+    return order ? order : COMPARE(left->start, right->start);
+}
+
+static void work_free(Work *work) {
+    slurm_index_free(&work->index);
+    vec_free(&work->node_order);
+    vec_free(&work->visits);
+    vec_free(&work->open_runs);
+    vec_free(&work->places);
+    vec_free(&work->shared);
+    vec_free(&work->text);
+    map_free(&work->places_of_hash);
+    map_free(&work->shared_of_hash);
+    map_free(&work->type_of_gpu);
+}
+
+void slurm_reconcile(Site *site) {
+    Work work = {.site = site,
+                 .load = site->load,
+                 .names = site->names,
+                 .kill_wait = site->config.kill_wait ? site->config.kill_wait : DEFAULT_KILL_WAIT};
+    slurm_index_jobs(&work);
+    slurm_name_node_logs(&work);
+    slurm_align_clocks(&work);
+    vec_sort(&site->restarts, compare_restarts);
+    slurm_inventory_prepare(&work);
+    slurm_outages_prepare(&work);
+    tell_jobs(&work);
+    vec_sort(&work.visits, compare_visits);
+    slurm_inventory_emit(&work);
+    slurm_outages_emit(&work);
+    slurm_leaks_emit(&work);
+    slurm_explain_site(&work);
+    emit_restarts(&work);
+    state_limits(&work);
+    work_free(&work);
+}

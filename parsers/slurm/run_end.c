@@ -1,0 +1,209 @@
+/* When a run ended. The controller records when it ordered the end; only the node knows when the
+ * processes were gone. In between the node is COMPLETING and takes no job, unless it is set DOWN.
+ */
+#include "parsers/slurm/run.h"
+
+/* A step that ends while the controller is away tries again this often. */
+#define STEP_RETRY (16 * SECOND)
+
+static Moment later_of(Moment a, Moment b) {
+    return !known(a) || (known(b) && b.time > a.time) ? b : a;
+}
+
+static Moment at_or_none(const Mark *mark) {
+    return mark ? mark->at : (Moment){0};
+}
+
+static Ending ordered_at(Moment at, Phase phase) {
+    return (Ending){.ordered = at, .phase = phase};
+}
+
+static Ending find_order(const SlurmRun *run) {
+    const Record *record = run->ending;
+    Moment recorded = record ? moment_of(record->end, record->ref) : (Moment){0};
+    const Mark *logged = run->complete ? run->complete : run->stop;
+    bool agrees = logged && record && is_near(logged->at.time, recorded.time);
+    if (logged && record && !agrees && recorded.time < logged->at.time &&
+        !phase_is_stop(record->phase))
+        logged = NULL;
+    if (logged && logged == run->stop)
+        return ordered_at(logged->at, logged->phase);
+    if (logged)
+        return ordered_at(logged->at, agrees && !phase_is_stop(record->phase) ? record->phase
+                                      : run->failed                           ? PHASE_FAILED
+                                                                              : PHASE_COMPLETED);
+    if (record)
+        return ordered_at(run->kill && is_near(run->kill->at.time, recorded.time) ? run->kill->at
+                                                                                  : recorded,
+                          record->phase);
+    /* A request to kill counts unless the job is seen running after it. */
+    if (run->kill && run->seen.time <= run->kill->at.time + SAME_MOMENT &&
+        (!run->signal || is_near(run->signal->at.time, run->kill->at.time)))
+        return ordered_at(run->kill->at, PHASE_CANCELLED);
+    if (run->signal)
+        return ordered_at(run->signal->at, run->signal->phase);
+    if (run->aborted)
+        return ordered_at(run->aborted->at, PHASE_LOST);
+    return (Ending){.phase = run->requeued ? PHASE_REQUEUED : PHASE_UNKNOWN};
+}
+
+/* When the node had seen the last of the run, if it says so. */
+static Moment left_node(const NodeStay *stay, const Ending *ending) {
+    if (known(stay->script_done))
+        return stay->step_done;
+    if (known(stay->epilog))
+        return stay->epilog;
+    return known(ending->ordered) && known(stay->step_done) && stay->open_steps <= 0
+               ? later_of(ending->ordered, stay->step_done)
+               : (Moment){0};
+}
+
+/* Each node is handed on as soon as it is clear, so one end for all must be the first of them. */
+static Moment left_nodes(const SlurmJob *job, const SlurmRun *run, Ending *ending) {
+    Moment first = {0}, last = {0}, script = {0};
+    size_t heard = 0;
+    STAYS_EACH(stay, job, run) {
+        Moment left = left_node(stay, ending);
+        script = stay->batch_done ? stay->script_done : script;
+        if (!known(left))
+            continue;
+        if (ending->down && ending->down->node == stay->node)
+            return left;
+        heard++;
+        first = known(first) && first.time <= left.time ? first : left;
+        last = later_of(last, left);
+    }
+    if (heard == 0 || job->nodes.count == 1)
+        return first;
+    if (heard < job->nodes.count) {
+        first = known(ending->ordered) && (!known(script) || ending->ordered.time < script.time)
+                    ? ending->ordered
+                : known(script) ? script
+                                : first;
+        ending->witnessed = false;
+    }
+    first.late = slack_of(MAX(last.time - first.time, first.late));
+    return first;
+}
+
+static const Outage *find_down(Work *work, const SlurmJob *job, const SlurmRun *run,
+                               const Ending *ending) {
+    if (!known(ending->ordered))
+        return NULL;
+    Time until = ending->ordered.time + (phase_is_stop(ending->phase) ? work->kill_wait : 0);
+    /* A step that ended before the node was set DOWN had nothing left to hide. */
+    if (run->steps_end)
+        until = MIN(until, run->steps_end + SAME_MOMENT);
+    if (run->requeued && run->requeued->kind == MARK_REQUEUED)
+        until = MIN(until, run->requeued->at.time + SECOND / 10);
+    until = MAX(until, run->lingering ? run->lingering->at.time : 0);
+    VEC_EACH (node, &job->nodes) {
+        Time left = until;
+        STAYS_EACH(stay, job, run)
+        if (stay->node == *node && known(left_node(stay, ending)))
+            left = left_node(stay, ending).time;
+        const Outage *down = slurm_down_between(work, *node, ending->ordered.time - SECOND, left);
+        if (down)
+            return down;
+    }
+    return NULL;
+}
+
+/* No node says when a stopped run left. `seen` is sure; the time is the best guess. */
+static Moment guess_exit(Work *work, const SlurmJob *job, const SlurmRun *run,
+                         const Ending *ending) {
+    bool one_node = job->nodes.count <= 1;
+    Moment gone = later_of(ending->ordered, one_node || ending->down ? ending->seen : (Moment){0});
+    Time sure = gone.time;
+    gone.late = ending->phase == PHASE_LOST || ending->down ? UNKNOWN_SLACK
+                                                            : slack_of(work->kill_wait + SECOND);
+    if (run->aborted && (one_node || ending->down)) {
+        gone.late = slack_of(work->kill_wait);
+    } else if (ending->down &&
+               (ending->phase != PHASE_NODE_FAIL || ending->down->by_hand || run->lingering)) {
+        /* Nothing kept the next job away, and the processes had KillWait to live. */
+        gone.time =
+            (ending->phase == PHASE_NODE_FAIL ? sure : ending->ordered.time) + work->kill_wait;
+        gone.time = MAX(gone.time, run->lingering ? sure + work->kill_wait / 2 : sure);
+    } else if (one_node && !ending->down && run->requeued && run->requeued->at.time >= sure) {
+        gone = run->requeued->at;
+    } else if (one_node && !ending->down && run->steps_end >= sure - 999) {
+        gone.time = MAX(sure, run->steps_end);
+        gone.late = 999;
+    }
+    gone.early = slack_of(MAX(gone.time - sure, gone.early));
+    return gone;
+}
+
+/* No source orders its end: it may be over all the same. */
+static Moment end_unordered(Work *work, const SlurmJob *job, const SlurmRun *run,
+                            const Ending *ending) {
+    Moment gone = ending->seen;
+    const SlurmRun *next = run + 1 < job->runs.items + job->runs.count ? run + 1 : NULL;
+    bool steps_done = !run->nodes;
+    STAYS_EACH(stay, job, run)
+    steps_done = steps_done && stay->open_steps <= 0;
+    if (run->requeued) {
+        Duration lead = job->nodes.count > 1 ? work->kill_wait : 0;
+        gone = run->requeued->at;
+        gone.time = MAX(gone.time - lead, run->start.time);
+        gone.early = slack_of(MIN(work->kill_wait - lead, gone.time - ending->seen.time));
+        gone.late = slack_of(lead + gone.late);
+    } else if (next || run->next_poll || (steps_done && run->stays)) {
+        gone.late = run->next_poll && run->next_poll != FOREVER
+                        ? slack_of(run->next_poll + SECOND - gone.time)
+                        : UNKNOWN_SLACK;
+    } else {
+        return (Moment){0};
+    }
+    return gone;
+}
+
+/* A job that ends while the controller is away is recorded when it is back. */
+static void allow_for_restart(const Work *work, const SlurmRun *run, Moment *gone) {
+    VEC_EACH (restart, &work->site->restarts)
+        if (!restart->of_node && restart->at.time > run->start.time &&
+            restart->at.time <= gone->time + 999 && gone->time - restart->at.time < STEP_RETRY)
+            gone->early =
+                MAX(gone->early, slack_of(gone->time - MAX(restart->quiet_since, run->start.time)));
+}
+
+static Moment last_seen(const SlurmJob *job, const SlurmRun *run, const Ending *ending) {
+    Moment seen = later_of(run->start, known(ending->ordered) ? (Moment){0} : run->seen);
+    seen = later_of(later_of(seen, at_or_none(run->lingering)), at_or_none(run->aborted));
+    STAYS_EACH(stay, job, run)
+    seen = later_of(later_of(seen, stay->launched), stay->step_done);
+    return later_of(seen, at_or_none(run->signal));
+}
+
+Ending slurm_run_ending(Work *work, const SlurmJob *job, const SlurmRun *run) {
+    Ending ending = find_order(run);
+    ending.seen = last_seen(job, run, &ending);
+    ending.down = find_down(work, job, run, &ending);
+    ending.witnessed = true;
+    Moment left = left_nodes(job, run, &ending);
+    bool by_itself = known(ending.ordered) && !phase_is_stop(ending.phase);
+    ending.witnessed = by_itself || (ending.witnessed && known(left));
+    if (by_itself && (!known(left) || llabs(left.time - ending.ordered.time) <= SECOND)) {
+        ending.gone = ending.ordered;
+    } else if (known(left)) {
+        ending.gone = left;
+        ending.on_node_clock = true;
+        /* Within a second, the two hosts' clocks may put an orderly handover either way round. */
+        ending.gone.early = MAX(left.early, 999 - MIN(left.late, 999));
+    } else {
+        ending.gone = known(ending.ordered) ? guess_exit(work, job, run, &ending)
+                                            : end_unordered(work, job, run, &ending);
+    }
+    if (by_itself)
+        allow_for_restart(work, run, &ending.gone);
+    /* Which nodes it gave up is not logged, so what it held from then on is not known. */
+    if (run->shrunk &&
+        (!known(ending.gone) || run->shrunk->at.time < ending.gone.time - SAME_MOMENT)) {
+        ending = (Ending){.gone = run->shrunk->at, .seen = ending.seen, .phase = PHASE_RESIZED};
+        ending.gone.late = UNKNOWN_SLACK;
+    }
+    if (known(ending.gone))
+        ending.gone.time = MAX(ending.gone.time, run->start.time);
+    return ending;
+}

@@ -1,0 +1,191 @@
+/* Which GPUs a run had. Each node is taken from the best source that speaks of it: the controller's
+ * log, then slurmd's, then a poll, then the Prolog. Where none does, the GPUs are only counted. */
+#include "parsers/slurm/run.h"
+
+static void list_nodes(Work *work, SlurmJob *job, const SlurmRun *run) {
+    job->nodes.count = 0;
+    NODES_EACH(node, slurm_nodes(work->site, run->nodes))
+    vec_push(&job->nodes, *node);
+    STAYS_EACH(stay, job, run)
+    if (!run->nodes)
+        vec_push(&job->nodes, stay->node);
+}
+
+/* Nodes that a better source has settled have a `visit` from `settled` up to before `current`. */
+typedef struct Merge {
+    uint32_t settled, current;
+    Ref ref;
+} Merge;
+
+static void take_grant(Work *work, SlurmJob *job, Merge *merge, Grant grant, NodeId node) {
+    GRANT_EACH(piece, work->site, grant) {
+        Piece taken = *piece;
+        taken.node = node ? node : piece->node;
+        uint32_t *visit = &node_at(work, taken.node)->visit;
+        if (*visit < merge->settled || (*visit > merge->settled && *visit < merge->current))
+            continue;
+        *visit = merge->current;
+        merge->ref = merge->ref.source ? merge->ref : grant.ref;
+        vec_push(&job->pieces, taken);
+    }
+}
+
+static void take_node_grants(Work *work, SlurmJob *job, const SlurmRun *run, Merge *merge,
+                             bool prolog) {
+    merge->current = ++work->site->visit;
+    for (uint32_t entry = run->grants; entry; entry = job->grants.items[entry - 1].next) {
+        const Mark *mark = job->grants.items[entry - 1].mark;
+        if ((mark->kind == MARK_LAUNCH) == prolog)
+            take_grant(work, job, merge, mark->grant, mark->node);
+    }
+}
+
+static int compare_pieces(const void *a, const void *b, void *context) {
+    const Piece *left = a, *right = b;
+    const Work *work = context;
+    int order = left->node == right->node
+                    ? 0
+                    : strverscmp(names_text(work->names, node_at(work, left->node)->name),
+                                 names_text(work->names, node_at(work, right->node)->name));
+    order = order ? order : COMPARE(left->index, right->index);
+    return order ? order : COMPARE(left->type, right->type);
+}
+
+/* Each step's block repeats the job's GPUs. */
+static void drop_repeats(Work *work, SlurmJob *job) {
+    if (job->pieces.count < 2)
+        return;
+    qsort_r(job->pieces.items, job->pieces.count, sizeof(Piece), compare_pieces, work);
+    size_t kept = 1;
+    for (size_t i = 1; i < job->pieces.count; i++) {
+        const Piece *piece = &job->pieces.items[i], *last = &job->pieces.items[kept - 1];
+        if (piece->node != last->node || piece->index != last->index ||
+            (piece->index == NO_GPU && piece->type != last->type))
+            job->pieces.items[kept++] = *piece;
+    }
+    job->pieces.count = kept;
+}
+
+/* Leaves the nodes that no source speaks of with a `visit` of `settled`. */
+static Merge gather_pieces(Work *work, SlurmJob *job, const SlurmRun *run) {
+    Merge merge = {.settled = ++work->site->visit};
+    job->pieces.count = 0;
+    VEC_EACH (node, &job->nodes)
+        node_at(work, *node)->visit = merge.settled;
+    merge.current = ++work->site->visit;
+    take_grant(work, job, &merge, run->logged_grant, 0);
+    take_node_grants(work, job, run, &merge, false);
+    merge.current = ++work->site->visit;
+    take_grant(work, job, &merge, run->polled_grant, 0);
+    take_node_grants(work, job, run, &merge, true);
+    drop_repeats(work, job);
+    return merge;
+}
+
+static void add_counted(Work *work, Text *list, NodeId node, int64_t count) {
+    text_add_item(list, names_slice(work->names, host_name(work, node)));
+    if (count == UNKNOWN_COUNT)
+        return;
+    text_add_char(list, ':');
+    text_add_int(list, count);
+}
+
+/* A grant also shows what type the GPU was at that moment. */
+static void sight_type(Work *work, const Piece *piece, Moment at) {
+    uint32_t *last = map_slot(&work->type_of_gpu, map_key(piece->node, (uint32_t)piece->index));
+    if (!piece->type || *last == piece->type)
+        return;
+    *last = piece->type;
+    slurm_sighting(work->site, piece->node, piece->index, at)->type = piece->type;
+}
+
+static Name name_gpus(Work *work, const SlurmJob *job, const SlurmRun *run, Holding *holding) {
+    Name only = NO_NAME;
+    work->text.count = 0;
+    VEC_EACH (piece, &job->pieces) {
+        if (piece->shared && piece->amount)
+            holding->shares = holding->shares ? MIN(holding->shares, piece->amount) : piece->amount;
+        if (piece->index == NO_GPU)
+            continue;
+        only = slurm_physical_gpu(work, piece->node, piece->index)->key;
+        text_add_item(&work->text, names_slice(work->names, only));
+        holding->count++;
+        sight_type(work, piece, (Moment){run->start.time, .ref = holding->ref});
+    }
+    return holding->count > 1 ? names_add(work->names, text_slice(&work->text)) : only;
+}
+
+/* Lists the nodes whose GPUs are counted by a grant, or that a grant gives none. */
+static void list_counted(Work *work, const SlurmJob *job, Holding *holding) {
+    for (size_t first = 0, end = 0; first < job->pieces.count; first = end) {
+        NodeId node = job->pieces.items[first].node;
+        int32_t unnamed = 0, named = 0;
+        for (; end < job->pieces.count && job->pieces.items[end].node == node; end++) {
+            const Piece *piece = &job->pieces.items[end];
+            named += piece->index != NO_GPU;
+            unnamed += piece->index != NO_GPU ? 0
+                       : piece->shared        ? piece->amount > 0
+                                              : piece->amount;
+            unnamed = MIN(unnamed, MAX_GPUS_A_NODE);
+        }
+        if (unnamed || !named)
+            add_counted(work, &work->text, node, unnamed);
+        holding->count += unnamed;
+    }
+}
+
+/* How many GPUs the run had in all, by accounting or else by its request. */
+static int32_t counted_total(Work *work, const SlurmJob *job, const SlurmRun *run,
+                             Holding *holding) {
+    int32_t nodes = (int32_t)MAX(job->nodes.count, 1);
+    if (run->allocated.gpus)
+        return run->allocated.gpus;
+    if (run->allocated.shares || run->ask.shares_a_node) {
+        holding->shares = holding->shares         ? holding->shares
+                          : run->allocated.shares ? MAX(run->allocated.shares / nodes, 1)
+                                                  : run->ask.shares_a_node;
+        return nodes;
+    }
+    holding->only_accounted = run->accounted_no_gpus && !known(run->forgotten) && !holding->count;
+    if (holding->only_accounted)
+        return 0;
+    int32_t asked = slurm_asked_gpus(&run->ask, job->nodes.count);
+    bool untouched = run->accounted && run->allocated.cpus && work->site->config.tracks_gpus;
+    return asked == UNKNOWN_COUNT && untouched ? 0 : asked;
+}
+
+static void list_unspoken(Work *work, const SlurmJob *job, const SlurmRun *run, uint32_t unspoken,
+                          Holding *holding) {
+    size_t count = 0;
+    bool gpuless = true;
+    VEC_EACH (id, &job->nodes) {
+        count += node_at(work, *id)->visit == unspoken;
+        gpuless = gpuless && (node_at(work, *id)->visit != unspoken || node_at(work, *id)->no_gpus);
+    }
+    if (!count && job->nodes.count)
+        return;
+    int32_t total = counted_total(work, job, run, holding);
+    total = total == UNKNOWN_COUNT && gpuless && count ? holding->count : total;
+    int64_t rest = total == UNKNOWN_COUNT ? UNKNOWN_COUNT : MAX(total - holding->count, 0);
+    /* Only --gres and --gpus-per-node promise an even split. */
+    bool even = rest == 0 || count == 1 || holding->shares ||
+                rest == (int64_t)run->ask.gpus_a_node * (int64_t)count;
+    VEC_EACH (id, &job->nodes)
+        if (node_at(work, *id)->visit == unspoken)
+            add_counted(work, &work->text, *id,
+                        rest != UNKNOWN_COUNT && even ? rest / (int64_t)MAX(count, 1)
+                                                      : UNKNOWN_COUNT);
+    holding->count = total == UNKNOWN_COUNT ? UNKNOWN_COUNT : MAX(total, holding->count);
+}
+
+Holding slurm_run_holding(Work *work, SlurmJob *job, const SlurmRun *run) {
+    list_nodes(work, job, run);
+    Merge merge = gather_pieces(work, job, run);
+    Holding holding = {.ref = merge.ref};
+    holding.gpus = name_gpus(work, job, run, &holding);
+    work->text.count = 0;
+    list_counted(work, job, &holding);
+    list_unspoken(work, job, run, merge.settled, &holding);
+    holding.nodes = names_add(work->names, text_slice(&work->text));
+    return holding;
+}

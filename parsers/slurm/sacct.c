@@ -1,0 +1,231 @@
+/* sacct's tables. A row is a run, or one of its steps. */
+#include "parsers/slurm/table.h"
+
+#define COLLECT                                                                                    \
+    "\n  collect it with: sacct -a -D -P -S START -o JobID,JobIDRaw,JobName,User,Partition,QOS,"   \
+    "State,Submit,Start,End,NodeList,ReqTRES,AllocTRES,ReqMem,Constraints,Suspended,SubmitLine"
+
+#define COLUMNS(X)                                                                                 \
+    X(JobID)                                                                                       \
+    X(JobIDRaw) X(JobName) X(User) X(Partition) X(QOS) X(State) X(Submit) X(Start) X(End)          \
+        X(Elapsed) X(NodeList) X(ReqTRES) X(AllocTRES) X(ReqMem) X(Constraints) X(Suspended)       \
+            X(Reservation) X(SubmitLine)
+#define AS_ENUM(title) COLUMN_##title,
+#define AS_TEXT(title) #title,
+
+typedef enum Column { COLUMNS(AS_ENUM) COLUMN_COUNT } Column;
+static const char *const TITLES[] = {COLUMNS(AS_TEXT)};
+
+typedef struct Sacct {
+    Site *site;
+    SlurmTable table;
+    size_t at[COLUMN_COUNT];
+    Name last_name[COLUMN_COUNT]; /* rows repeat each other, and comparing beats hashing */
+    size_t current;               /* the record that steps belong to, plus 1 */
+} Sacct;
+
+static Slice cell(const Sacct *sacct, Column column) {
+    return sacct->table.cells[sacct->at[column]];
+}
+
+static bool has(const Sacct *sacct, Column column) {
+    return sacct->at[column] != MAX_COLUMNS;
+}
+
+static Name name_of(Sacct *sacct, Column column) {
+    Slice text = cell(sacct, column);
+    if (!slice_equal(text, names_slice(sacct->site->names, sacct->last_name[column])))
+        sacct->last_name[column] =
+            slurm_table_is_cut(&sacct->table, text) ? NO_NAME : slurm_name(sacct->site, text);
+    return sacct->last_name[column];
+}
+
+static bool read_time(Sacct *sacct, Column column, Stamp *stamp, bool *epoch) {
+    Reading *reading = sacct->table.reading;
+    if (slurm_time(reading, cell(sacct, column), stamp, epoch))
+        return true;
+    load_malformed(reading->load, sacct->table.ref, "%s is not a time: %.*s", TITLES[column],
+                   SLICE_ARG(cell(sacct, column)));
+    return false;
+}
+
+static bool read_span(Sacct *sacct, Record *record) {
+    if (!read_time(sacct, COLUMN_Start, &record->start, &record->epoch) ||
+        !read_time(sacct, COLUMN_End, &record->end, &record->epoch))
+        return false;
+    if (!has(sacct, COLUMN_End) && record->start.time != NO_TIME && phase_is_over(record->phase)) {
+        record->end = record->start;
+        record->end.time += slurm_duration(cell(sacct, COLUMN_Elapsed)) +
+                            slurm_duration(cell(sacct, COLUMN_Suspended));
+    }
+    record->nodes = name_of(sacct, COLUMN_NodeList);
+    if (record->nodes && !slurm_nodes(sacct->site, record->nodes).count) {
+        load_malformed(sacct->site->load, record->ref, "NodeList is not a list of nodes: %.*s",
+                       SLICE_ARG(cell(sacct, COLUMN_NodeList)));
+        return false;
+    }
+    /* A job that was cancelled while it waited has a Start too. */
+    Slice nodes = cell(sacct, COLUMN_NodeList);
+    if (!record->nodes &&
+        (!slurm_table_is_cut(&sacct->table, nodes) || slice_starts(nodes, "None")))
+        record->start = NO_STAMP;
+    return true;
+}
+
+static void read_ask(Sacct *sacct, Ask *ask) {
+    Site *site = sacct->site;
+    slurm_ask_tres(site, ask, name_of(sacct, COLUMN_ReqTRES));
+    ask->user = name_of(sacct, COLUMN_User);
+    ask->name = name_of(sacct, COLUMN_JobName);
+    ask->partition = name_of(sacct, COLUMN_Partition);
+    ask->qos = name_of(sacct, COLUMN_QOS);
+    ask->features = name_of(sacct, COLUMN_Constraints);
+    ask->opaque = cell(sacct, COLUMN_Reservation).length > 0;
+    /* Before 21.08, ReqMem ends in n for each node or c for each CPU; since then it is a total. */
+    Slice memory = cell(sacct, COLUMN_ReqMem), part = {0}, line = cell(sacct, COLUMN_SubmitLine);
+    if (slice_ends(memory, "n"))
+        ask->mem_a_node_mb = slurm_megabytes(memory);
+    else if (!ask->mem_mb && !slice_ends(memory, "c"))
+        ask->mem_mb = slurm_megabytes(memory);
+    slice_cut_last(cell(sacct, COLUMN_JobID), '+', NULL, &part);
+    /* Without JobID there is no telling which part of a heterogeneous job's line is this one's. */
+    if (line.length && !slurm_table_is_cut(&sacct->table, line) &&
+        (has(sacct, COLUMN_JobID) || !slice_contains(line, " : ")))
+        slurm_read_command(site, line, slurm_count(part), ask);
+}
+
+static void read_job(Sacct *sacct, Record *record) {
+    Site *site = sacct->site;
+    if (!read_span(sacct, record) ||
+        !read_time(sacct, COLUMN_Submit, &record->submit, &record->epoch))
+        return;
+    if (!record->phase && record->end.time != NO_TIME)
+        record->phase = PHASE_COMPLETING;
+    record->allocated = name_of(sacct, COLUMN_AllocTRES);
+    slurm_tres(site, record->allocated);
+    Slice suspended = cell(sacct, COLUMN_Suspended);
+    record->was_suspended = !slice_is(suspended, "00:00:00") && slurm_duration(suspended) > 0;
+    read_ask(sacct, &record->ask);
+    vec_push(&site->records, *record);
+    sacct->current = site->records.count;
+}
+
+/* A step repeats its job's GPUs, so only its end is of use, unless the job's own row is missing. */
+static void read_step(Sacct *sacct, Record *step) {
+    Site *site = sacct->site;
+    Record *job = sacct->current ? &site->records.items[sacct->current - 1] : NULL;
+    if (job && job->job == step->job && job->origin == FROM_ACCOUNTING) {
+        if (phase_is_stop(job->phase) && read_time(sacct, COLUMN_End, &step->end, &step->epoch))
+            job->steps_end = MAX(job->steps_end, step->end.time);
+    } else if (read_span(sacct, step)) {
+        step->origin = FROM_STEPS;
+        vec_push(&site->records, *step);
+    }
+}
+
+static bool read_id(Sacct *sacct, Record *record, bool *is_step) {
+    Site *site = sacct->site;
+    Slice id = cell(sacct, COLUMN_JobID), raw = cell(sacct, COLUMN_JobIDRaw);
+    Slice first = has(sacct, COLUMN_JobIDRaw) ? raw : id;
+    Name shown, unused;
+    if (!slurm_take_job(site, &first, &record->job, &record->parent) ||
+        (first.length && first.data[0] != '.'))
+        return false;
+    *is_step = first.length > 0;
+    if (has(sacct, COLUMN_JobIDRaw) && !*is_step && !slice_equal(id, raw) &&
+        slurm_take_job(site, &id, &shown, &unused) && unused) {
+        record->parent = unused;
+        if (shown != record->parent && id.length == 0)
+            name_table_set(&site->raw_id_of, shown, record->job);
+    }
+    return true;
+}
+
+static void read_row(Sacct *sacct) {
+    Record record = record_blank(FROM_ACCOUNTING, sacct->table.ref);
+    bool is_step;
+    if (!read_id(sacct, &record, &is_step)) {
+        Column column = has(sacct, COLUMN_JobIDRaw) ? COLUMN_JobIDRaw : COLUMN_JobID;
+        load_malformed(sacct->site->load, record.ref, "%s is not a job's id: %.*s", TITLES[column],
+                       SLICE_ARG(cell(sacct, column)));
+        return;
+    }
+    record.phase = (uint8_t)slurm_phase(cell(sacct, COLUMN_State));
+    if (is_step)
+        read_step(sacct, &record);
+    else
+        read_job(sacct, &record);
+}
+
+static bool check_columns(const Sacct *sacct, Reading *reading) {
+    if (sacct->table.count == 0)
+        return reading_refuse(reading, "this sacct output has no header" COLLECT
+                                       "\n  or name its columns with --columns JobID,State,...");
+    const char *missing[4];
+    size_t count = 0;
+    if (!has(sacct, COLUMN_JobID) && !has(sacct, COLUMN_JobIDRaw))
+        missing[count++] = "JobID";
+    if (!has(sacct, COLUMN_Start))
+        missing[count++] = "Start";
+    if (!has(sacct, COLUMN_End) && !(has(sacct, COLUMN_Elapsed) && has(sacct, COLUMN_State)))
+        missing[count++] = "End";
+    if (!has(sacct, COLUMN_NodeList))
+        missing[count++] = "NodeList";
+    if (count == 0)
+        return true;
+    Text list = {0};
+    for (size_t i = 0; i < count; i++)
+        text_printf(&list, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", missing[i]);
+    reading_refuse(reading, "this sacct output has no %s column" COLLECT, text_string(&list));
+    vec_free(&list);
+    return false;
+}
+
+static bool has_header(Slice head) {
+    static const char *const WANTED[] = {
+        "JobID JobIDRaw", "State ExitCode NodeList AllocTRES ReqTRES AllocCPUS Partition", NULL};
+    return slurm_table_has(head, WANTED);
+}
+
+static bool read_sacct(void *site, Reading *reading) {
+    Sacct *sacct = xcalloc(1, sizeof *sacct);
+    const char *columns = reading->load->options->columns;
+    sacct->site = site;
+    if (has_header(reading->rest))
+        slurm_table_open(&sacct->table, reading, "JobID JobIDRaw");
+    else if (columns)
+        slurm_table_open_bare(&sacct->table, reading, columns);
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        sacct->at[i] = slurm_table_column(&sacct->table, TITLES[i]);
+    bool usable = check_columns(sacct, reading);
+    while (usable && slurm_table_next(&sacct->table))
+        read_row(sacct);
+    slurm_table_close(&sacct->table);
+    free(sacct);
+    return usable;
+}
+
+static bool looks_like_row(Slice line) {
+    bool has_id = false, has_state = false;
+    char delimiter = slice_contains(line, "|") ? '|' : slice_contains(line, ";") ? ';' : ' ';
+    for (Slice field; slice_take_field(&line, delimiter, &field);) {
+        int64_t id;
+        has_state = has_state || slurm_phase(field) != PHASE_UNKNOWN;
+        has_id = has_id ||
+                 (slice_take_int(&field, &id) && (!field.length || strchr("_+.", field.data[0])));
+    }
+    return has_id && has_state;
+}
+
+static int detect(Slice head, const char *path) {
+    if (has_header(head))
+        return 75;
+    int rows = 0;
+    for (Slice line; rows < 5 && slice_take_field(&head, '\n', &line); rows++)
+        if (!looks_like_row(slice_first(line, 8192)))
+            return 0;
+    return rows ? 30 : 0;
+}
+
+const Format SLURM_SACCT = {"sacct", "Slurm accounting as a table, delimited or of fixed width",
+                            detect, read_sacct};

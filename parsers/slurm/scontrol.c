@@ -1,0 +1,111 @@
+#include "parsers/slurm/scontrol.h"
+
+#include "parsers/input/poll_stamp.h"
+
+enum { MAX_ENTRY = 16 << 20 };
+
+void slurm_entry_values(const Scontrol *scontrol, const char *const *keys, size_t count,
+                        Slice *values) {
+    memset(values, 0, count * sizeof *values);
+    Slice rest = text_slice(&scontrol->entry), key, value;
+    while (slurm_take_pair(&rest, &key, &value))
+        for (size_t i = 0; i < count; i++)
+            if (keys[i][0] == key.data[0] && !values[i].data && slice_is(key, keys[i]))
+                values[i] = value;
+}
+
+Ref slurm_entry_ref(const Scontrol *scontrol, Slice value) {
+    Ref ref = scontrol->ref;
+    if (value.length)
+        ref.line += (uint32_t)slice_count_byte(
+            slice_first(text_slice(&scontrol->entry), (size_t)(value.data - scontrol->entry.items)),
+            '\n');
+    return ref;
+}
+
+static void end_entry(Scontrol *scontrol) {
+    if (scontrol->entry.count == 0)
+        return;
+    const char *problem = scontrol->entry.items[0] == 'J' ? slurm_read_job_entry(scontrol)
+                                                          : slurm_read_node_entry(scontrol);
+    if (problem)
+        load_malformed(scontrol->site->load, scontrol->ref, "%s", problem);
+    scontrol->entry.count = 0;
+}
+
+static bool is_harmless(Slice line) {
+    return slice_starts(line, "No jobs in the system") || slice_starts(line, "No nodes in the") ||
+           slice_starts(line, "slurm_load_") || slice_starts(line, "scontrol: ") ||
+           slice_starts(line, "#") || slice_contains(line, "scontrol ");
+}
+
+static bool has_zone(Slice stamp) {
+    return slice_contains(stamp, "UTC") || slice_contains(stamp, "GMT") ||
+           slice_contains(stamp, "+") || slice_contains(stamp, " -0") || slice_ends(stamp, "Z") ||
+           slice_starts(stamp, POLL_MARK) || !slice_contains(stamp, ":");
+}
+
+static void read_line(Scontrol *scontrol, Slice line) {
+    Reading *reading = scontrol->reading;
+    bool begins = slice_starts(line, "JobId=") || slice_starts(line, "NodeName=");
+    Stamp stamp;
+    if (begins) {
+        end_entry(scontrol);
+        scontrol->ref = reading->ref;
+    } else if (line.length && line.data[0] != ' ' && poll_stamp_read(reading, line, &stamp)) {
+        end_entry(scontrol);
+        scontrol->poll = moment_of(stamp, reading->ref);
+        scontrol->poll_has_zone = has_zone(line);
+        slurm_snapshots_next(&scontrol->snapshots, stamp.time);
+        return;
+    } else if (line.length == 0 || (line.data[0] != ' ' && is_harmless(line))) {
+        end_entry(scontrol);
+        return;
+    } else if (scontrol->entry.count == 0 || scontrol->entry.count > MAX_ENTRY) {
+        if (slice_trim(line).length)
+            reading_malformed(reading, "this line belongs to no JobId or NodeName: %.*s",
+                              SLICE_ARG(line));
+        return;
+    }
+    text_add(&scontrol->entry, line);
+    text_add_char(&scontrol->entry, '\n');
+}
+
+static bool read_scontrol(void *site, Reading *reading) {
+    Scontrol scontrol = {.site = site, .reading = reading, .snapshots = {.site = site}};
+    for (Slice line; reading_line(reading, &line);)
+        read_line(&scontrol, line);
+    end_entry(&scontrol);
+    slurm_snapshots_close(&scontrol.snapshots);
+    vec_free(&scontrol.entry);
+    vec_free(&scontrol.views);
+    map_free(&scontrol.busy_of_gpu);
+    map_free(&scontrol.listing_of_gpu);
+    return true;
+}
+
+static bool has_line(Slice head, const char *start) {
+    for (Slice line; slice_take_field(&head, '\n', &line);)
+        if (slice_starts(line, start))
+            return true;
+    return false;
+}
+
+static int detect_jobs(Slice head, const char *path) {
+    head = slice_first(head, 1 << 16);
+    return (slice_contains(head, " JobName=") && slice_contains(head, " JobState=") &&
+            has_line(head, "JobId=")) ||
+                   has_line(head, "No jobs in the system")
+               ? 85
+               : 0;
+}
+
+static int detect_nodes(Slice head, const char *path) {
+    head = slice_first(head, 1 << 16);
+    return slice_contains(head, " CPUTot=") && has_line(head, "NodeName=") ? 84 : 0;
+}
+
+const Format SLURM_SHOW_JOB = {"scontrol-job", "`scontrol -d show job`, once or polled",
+                               detect_jobs, read_scontrol};
+const Format SLURM_SHOW_NODE = {"scontrol-node", "`scontrol -d show node`, once or polled",
+                                detect_nodes, read_scontrol};

@@ -1,0 +1,118 @@
+#include "parsers/slurm/scontrol.h"
+
+#define KEYS(X)                                                                                    \
+    X(JobId)                                                                                       \
+    X(ArrayJobId) X(ArrayTaskId) X(HetJobId) X(HetJobOffset) X(JobName) X(UserId) X(QOS)           \
+        X(JobState) X(Restarts) X(RunTime) X(SubmitTime) X(StartTime) X(EndTime) X(SuspendTime)    \
+            X(PreemptTime) X(Partition) X(ReqNodeList) X(ExcNodeList) X(NodeList) X(TRES)          \
+                X(ReqTRES) X(AllocTRES) X(Nodes) X(MinMemoryNode) X(Features) X(Prefer)            \
+                    X(Reservation) X(OverSubscribe) X(TresPerNode) X(TresPerJob) X(TresPerTask)    \
+                        X(TresPerSocket)
+#define AS_ENUM(key) KEY_##key,
+#define AS_TEXT(key) #key,
+
+enum { KEYS(AS_ENUM) KEY_COUNT };
+static const char *const KEY_NAMES[] = {KEYS(AS_TEXT)};
+
+static void read_ask(Site *site, const Slice *values, Record *record) {
+    Ask *ask = &record->ask;
+    /* Before 23.02, TRES= is the request while the job waits and the allocation afterwards. */
+    Name tres = slurm_name(site, values[KEY_TRES]);
+    slurm_ask_tres(site, ask,
+                   record->nodes || !tres ? slurm_name(site, values[KEY_ReqTRES]) : tres);
+    if (record->nodes)
+        record->allocated = tres ? tres : slurm_name(site, values[KEY_AllocTRES]);
+    slurm_tres(site, record->allocated);
+    Slice others =
+        values[KEY_TresPerSocket].length ? values[KEY_TresPerSocket] : values[KEY_TresPerTask];
+    slurm_ask_gres(site, ask, values[KEY_TresPerNode], values[KEY_TresPerJob], others);
+    Slice user = values[KEY_UserId];
+    slice_cut(user, "(", &user, NULL);
+    ask->user = slurm_name(site, user);
+    ask->name = slurm_name(site, values[KEY_JobName]);
+    ask->partition = slurm_name(site, values[KEY_Partition]);
+    ask->qos = slurm_name(site, values[KEY_QOS]);
+    ask->features = slurm_name(site, values[KEY_Features]);
+    ask->prefer = slurm_name(site, values[KEY_Prefer]);
+    ask->pinned = slurm_name(site, values[KEY_ReqNodeList]);
+    ask->excluded = slurm_name(site, values[KEY_ExcNodeList]);
+    ask->mem_a_node_mb = slurm_megabytes(values[KEY_MinMemoryNode]);
+    ask->complete = values[KEY_Features].length > 0;
+    Slice sharing = values[KEY_OverSubscribe];
+    ask->opaque = ask->opaque || slurm_name(site, values[KEY_Reservation]) ||
+                  !(slice_is(sharing, "OK") || slice_is(sharing, "YES"));
+}
+
+/* Nodes=gpu[01-02] CPU_IDs=0 Mem=2048 GRES=gpu:a100:2(IDX:0-1), for each set of like nodes. */
+static void read_grant(Scontrol *scontrol, Slice first_nodes, Record *record) {
+    Site *site = scontrol->site;
+    Slice rest = slice_from(text_slice(&scontrol->entry),
+                            (size_t)(first_nodes.data - scontrol->entry.items));
+    Grant grant = {(uint32_t)site->pieces.count};
+    NodeSet nodes = slurm_nodes(site, slurm_name(site, first_nodes));
+    for (Slice key, value; slurm_take_pair(&rest, &key, &value) && !slice_is(key, "MinCPUsNode");) {
+        if (slice_is(key, "Nodes"))
+            nodes = slurm_nodes(site, slurm_name(site, value));
+        if (!value.length || !(slice_is(key, "GRES") || slice_is(key, "GRES_IDX")))
+            continue;
+        grant.ref = grant.ref.source ? grant.ref : slurm_entry_ref(scontrol, value);
+        NODES_EACH(node, nodes)
+        if (site->pieces.count - grant.first < 1 << 20)
+            slurm_add_gres(site, *node, value);
+    }
+    grant.count = (uint32_t)site->pieces.count - grant.first;
+    record->grant = grant;
+    record->blank_gres = grant.count == 0;
+}
+
+static void read_parent(Site *site, const Slice *values, Record *record) {
+    bool in_array = values[KEY_ArrayJobId].length > 0;
+    Slice parent = values[in_array ? KEY_ArrayJobId : KEY_HetJobId],
+          part = values[in_array ? KEY_ArrayTaskId : KEY_HetJobOffset];
+    int64_t number;
+    record->parent = slurm_name(site, parent);
+    if (record->parent && slice_to_int(part, &number))
+        name_table_set(&site->raw_id_of,
+                       names_printf(site->names, "%.*s%c%.*s", SLICE_ARG(parent),
+                                    in_array ? '_' : '+', SLICE_ARG(part)),
+                       record->job);
+}
+
+static bool read_times(Reading *reading, const Slice *values, Record *record, LiveJob *live) {
+    return slurm_time(reading, values[KEY_SubmitTime], &record->submit, &record->epoch) &&
+           slurm_time(reading, values[KEY_StartTime], &record->start, &record->epoch) &&
+           slurm_time(reading, values[KEY_EndTime], &record->end, &record->epoch) &&
+           slurm_time(reading, values[KEY_SuspendTime], &live->suspend_time, &record->epoch) &&
+           slurm_time(reading, values[KEY_PreemptTime], &live->preempt_time, &record->epoch);
+}
+
+const char *slurm_read_job_entry(Scontrol *scontrol) {
+    Site *site = scontrol->site;
+    Slice values[KEY_COUNT];
+    slurm_entry_values(scontrol, KEY_NAMES, KEY_COUNT, values);
+    Record record = record_blank(FROM_SNAPSHOT, scontrol->ref);
+    LiveJob live = {.restarts = slurm_count(values[KEY_Restarts])};
+    record.phase = (uint8_t)slurm_phase(values[KEY_JobState]);
+    record.nodes = slurm_name(site, values[KEY_NodeList]);
+    Slice id = values[KEY_JobId];
+    if (!slurm_take_job(site, &id, &record.job, &record.parent) || !record.phase ||
+        !values[KEY_NodeList].data || !values[KEY_Features].data)
+        return "this job is cut short, or its JobId or JobState cannot be read";
+    if (!read_times(scontrol->reading, values, &record, &live))
+        return "one of this job's times cannot be read";
+    if (record.nodes && !slurm_nodes(site, record.nodes).count)
+        return "this job's NodeList is not a list of nodes";
+    read_parent(site, values, &record);
+    read_ask(site, values, &record);
+    bool holds = record.phase == PHASE_RUNNING || record.phase == PHASE_SUSPENDED;
+    if (holds && values[KEY_Nodes].length)
+        read_grant(scontrol, values[KEY_Nodes], &record);
+    if (holds && record.start.time != NO_TIME)
+        live.as_of = record.start.time + slurm_duration(values[KEY_RunTime]);
+    if (live.as_of && scontrol->poll_has_zone && live.suspend_time.time == NO_TIME) {
+        load_clock_hint(site->load, record.ref, live.as_of, scontrol->poll.time);
+        scontrol->poll_has_zone = false;
+    }
+    slurm_snapshots_add(&scontrol->snapshots, &record, &live);
+    return NULL;
+}

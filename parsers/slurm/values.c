@@ -1,0 +1,235 @@
+#include "parsers/slurm/values.h"
+
+static bool is_nothing(Slice text) {
+    if (text.length == 0)
+        return true;
+    switch (text.data[0]) {
+    case '(':
+        return slice_is(text, "(null)");
+    case 'N':
+        return slice_is(text, "None") || slice_is(text, "None assigned") || slice_is(text, "N/A");
+    case 'U':
+        return slice_is(text, "Unknown");
+    default:
+        return false;
+    }
+}
+
+Name slurm_name(Site *site, Slice text) {
+    return is_nothing(text) ? NO_NAME : names_add(site->names, text);
+}
+
+int32_t slurm_count(Slice text) {
+    int64_t value = 0;
+    return slice_take_int(&text, &value) ? (int32_t)MIN(MAX(value, 0), INT32_MAX) : 0;
+}
+
+int32_t slurm_megabytes(Slice text) {
+    size_t digits = 0;
+    while (digits < text.length && (is_digit(text.data[digits]) || text.data[digits] == '.'))
+        digits++;
+    double value;
+    if (!slice_to_double(slice_first(text, digits), &value))
+        return 0;
+    int unit = digits < text.length ? text.data[digits] & ~0x20 : 'M';
+    value *= unit == 'K'   ? 1.0 / 1024
+             : unit == 'G' ? 1024
+             : unit == 'T' ? 1024 * 1024
+             : unit == 'P' ? 1024 * 1024 * 1024
+                           : 1;
+    return (int32_t)MIN(value, INT32_MAX);
+}
+
+Duration slurm_duration(Slice text) {
+    Slice days = {0}, part;
+    slice_cut(text, "-", &days, &text);
+    int64_t seconds = 0;
+    for (int i = 0; i < 3 && slice_take_field(&text, ':', &part); i++)
+        seconds = seconds * 60 + MIN(slurm_count(part), 100000);
+    return seconds * SECOND + MIN(slurm_count(days), 100000) * DAY;
+}
+
+Phase slurm_phase(Slice state) {
+    /* Beginnings, because a fixed-width column may cut a state short. */
+    static const struct {
+        Slice start;
+        Phase phase;
+    } STATES[] = {
+#define STATE(start, phase) {{start, sizeof(start) - 1}, PHASE_##phase}
+        STATE("COMPLETED", COMPLETED),  STATE("CANCELLED", CANCELLED), STATE("FAILED", FAILED),
+        STATE("RUNNING", RUNNING),      STATE("PENDING", PENDING),     STATE("TIMEOUT", TIMEOUT),
+        STATE("COMPLETIN", COMPLETING), STATE("PREEMPTED", PREEMPTED), STATE("REQUEUE_", PENDING),
+        STATE("REQUEUED", REQUEUED),    STATE("NODE_FAIL", NODE_FAIL), STATE("BOOT_FAIL", FAILED),
+        STATE("OUT_OF", OUT_OF_MEMORY), STATE("SUSPENDED", SUSPENDED), STATE("STOPPED", RUNNING),
+        STATE("CONFIGURI", RUNNING),    STATE("SIGNALING", RUNNING),   STATE("DEADLINE", TIMEOUT),
+        STATE("RESIZING", RESIZED),     STATE("REVOKED", CANCELLED),   STATE("SPECIAL", PENDING),
+        STATE("RESV_DEL", PENDING),     STATE("STAGE_OUT", COMPLETED), STATE("LAUNCH_FA", FAILED),
+#undef STATE
+    };
+    for (size_t i = 0; i < COUNT_OF(STATES); i++)
+        if (slice_equal(slice_first(state, STATES[i].start.length), STATES[i].start))
+            return STATES[i].phase;
+    return PHASE_UNKNOWN;
+}
+
+const char *slurm_phase_name(Phase phase) {
+    static const char *const NAMES[PHASE_LOST + 1] = {[PHASE_COMPLETED] = "completed",
+                                                      [PHASE_FAILED] = "failed",
+                                                      [PHASE_RESIZED] = "resized",
+                                                      [PHASE_OUT_OF_MEMORY] = "out-of-memory",
+                                                      [PHASE_CANCELLED] = "cancelled",
+                                                      [PHASE_TIMEOUT] = "timeout",
+                                                      [PHASE_PREEMPTED] = "preempted",
+                                                      [PHASE_REQUEUED] = "requeued",
+                                                      [PHASE_ABORTED] = "aborted",
+                                                      [PHASE_NODE_FAIL] = "node-fail",
+                                                      [PHASE_LOST] = "lost"};
+    return NAMES[phase];
+}
+
+bool slurm_time(Reading *reading, Slice text, Stamp *stamp, bool *epoch) {
+    Civil civil;
+    Slice rest = text;
+    int64_t seconds;
+    *stamp = NO_STAMP;
+    if (text.length >= 19 && civil_take_iso(&rest, &civil) && rest.length == 0) {
+        *stamp = reading_time(reading, &civil);
+        *epoch = *epoch || civil.has_offset;
+    } else if (slice_to_int(text, &seconds)) {
+        Time time;
+        if (!time_from_epoch(seconds, &time))
+            return seconds == 0;
+        *stamp = stamp_of_seconds(time);
+        *epoch = true;
+    }
+    return stamp->time != NO_TIME || is_nothing(text);
+}
+
+static Slice take_number(Slice *cursor) {
+    size_t length = 0;
+    while (length < cursor->length && is_digit(cursor->data[length]))
+        length++;
+    Slice number = slice_first(*cursor, length);
+    *cursor = slice_from(*cursor, length);
+    return number;
+}
+
+bool slurm_take_job(Site *site, Slice *cursor, Name *job, Name *parent) {
+    Slice rest = *cursor, number = take_number(&rest);
+    if (number.length == 0 || number.length > 18)
+        return false;
+    *job = names_add(site->names, number);
+    *parent = NO_NAME;
+    if (slice_starts(rest, "_[")) {
+        if (!slice_cut(rest, "]", NULL, &rest))
+            rest.length = 0;
+    } else if (slice_take(&rest, "_") || slice_take(&rest, "+")) {
+        *parent = *job;
+        if (!slice_take(&rest, "*") && take_number(&rest).length)
+            *job = names_add(site->names, slice_first(*cursor, cursor->length - rest.length));
+    }
+    if (slice_take(&rest, "(") && (number = take_number(&rest)).length && slice_take(&rest, ")")) {
+        Name raw = names_add(site->names, number);
+        if (*parent && *job != *parent)
+            name_table_set(&site->raw_id_of, *job, raw);
+        *job = raw;
+    }
+    *cursor = rest;
+    return true;
+}
+
+/* The length of the Key that `text` begins with, if `=` follows it; otherwise 0. */
+static size_t key_length(Slice text) {
+    if (text.length == 0 || text.data[0] < 'A' || text.data[0] > 'Z')
+        return 0;
+    for (size_t at = 1; at < MIN(text.length, 32); at++) {
+        char c = text.data[at];
+        if (c == '=')
+            return at;
+        if (((c | 0x20) < 'a' || (c | 0x20) > 'z') && c != '_' && c != ':' && c != '/')
+            break;
+    }
+    return 0;
+}
+
+static size_t next_key(Slice text, size_t from) {
+    for (size_t at = from; at < text.length; at++)
+        if ((at == 0 || is_blank(text.data[at - 1])) && key_length(slice_from(text, at)))
+            return at;
+    return text.length;
+}
+
+bool slurm_take_pair(Slice *cursor, Slice *key, Slice *value) {
+    Slice rest = slice_from(*cursor, next_key(*cursor, 0)), name;
+    if (rest.length == 0)
+        return false;
+    *key = slice_first(rest, key_length(rest));
+    size_t from = key->length + 1, end = next_key(rest, from);
+    /* A user chooses the job's name, and it may look like a pair; what follows it is fixed. */
+    if ((slice_is(*key, "JobName") && slice_cut(rest, " UserId=", &name, NULL)) ||
+        (slice_is(*key, "Name") && slice_cut(rest, " JobState=", &name, NULL)))
+        end = MAX(name.length, from);
+    *value = slice_trim(slice_from(slice_first(rest, end), from));
+    *cursor = slice_from(rest, end);
+    return true;
+}
+
+/* The value of -w x, -wx, --nodelist x or --nodelist=x, if `word` is that option. */
+static bool take_option(Slice word, Slice *rest, const char *letter, const char *name,
+                        Slice *value) {
+    if (slice_take(&word, name)) {
+        if (word.length && !slice_take(&word, "="))
+            return false;
+    } else if (!letter || !slice_take(&word, letter)) {
+        return false;
+    }
+    *value = word;
+    return word.length || slice_take_word(rest, value);
+}
+
+/* Whether an option that is given without a value takes the next word as one. */
+static bool takes_value(Slice option) {
+    static const char *const FLAGS[] = {"--parsable", "--exclusive",  "--requeue", "--no-requeue",
+                                        "--hold",     "--pty",        "--wait",    "--quiet",
+                                        "--verbose",  "--label",      "--no-kill", "--unbuffered",
+                                        "--overlap",  "--contiguous", "--x11",     "--spread-job"};
+    if (!slice_starts(option, "--"))
+        return option.length == 2 && !strchr("HIKOQWXZklsuv", option.data[1]);
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++)
+        if (slice_is(option, FLAGS[i]))
+            return false;
+    return !memchr(option.data, '=', option.length);
+}
+
+/* Skips the words of a value that had blanks. False at the program: later options are its own. */
+static bool skip_value(Slice option, Slice *line) {
+    Slice word, rest = *line;
+    if (slice_starts(option, "--wrap"))
+        return false;
+    if (takes_value(option) && slice_take_word(&rest, &word))
+        *line = rest;
+    return true;
+}
+
+void slurm_read_command(Site *site, Slice line, int32_t part, Ask *ask) {
+    Slice word, value;
+    slice_take_word(&line, &word);
+    while (part >= 0 && slice_take_word(&line, &word)) {
+        if (slice_is(word, ":"))
+            part--;
+        else if (word.data[0] != '-' && part == 0)
+            return;
+        else if (part > 0)
+            continue;
+        else if (take_option(word, &line, "-w", "--nodelist", &value))
+            ask->pinned = slurm_name(site, value);
+        else if (take_option(word, &line, "-x", "--exclude", &value))
+            ask->excluded = slurm_name(site, value);
+        else if (take_option(word, &line, NULL, "--prefer", &value))
+            ask->prefer = slurm_name(site, value);
+        else if (take_option(word, &line, NULL, "--mem", &value))
+            ask->mem_a_node_mb = slurm_megabytes(value);
+        else if (!skip_value(word, &line))
+            return;
+    }
+}

@@ -1,0 +1,71 @@
+/* The small notations that Slurm's files share: hostlists, ids, states, times, TRES and GRES. */
+#pragma once
+
+#include "parsers/slurm/facts.h"
+
+/* hostlist.c */
+
+typedef void (*HostVisitor)(void *context, Slice host);
+/* Calls `visit` for each name in gpu[01-03,07],login. False if the list is broken or huge. */
+bool slurm_hostlist_each(Slice list, HostVisitor visit, void *context);
+NodeId slurm_node(Site *site, Slice name);
+/* The nodes of a hostlist, in its order; none if it is broken. Each list is expanded once. */
+NodeSet slurm_nodes(Site *site, Name list);
+/* The next item of a comma-separated list; commas inside brackets or parentheses do not count. */
+bool slurm_take_item(Slice *list, Slice *item);
+
+/* values.c */
+
+/* NO_NAME for the ways in which Slurm prints nothing, such as (null) and None. */
+Name slurm_name(Site *site, Slice text);
+/* The leading number, held to 0..INT32_MAX; 0 if there is none. */
+int32_t slurm_count(Slice text);
+/* 24G or 512, in MiB. */
+int32_t slurm_megabytes(Slice text);
+/* [D-][HH:]MM:SS; 0 if it is anything else. */
+Duration slurm_duration(Slice text);
+Phase slurm_phase(Slice state);
+const char *slurm_phase_name(Phase phase);
+/* A local time or epoch seconds. Unknown and None give NO_STAMP; false means neither. */
+bool slurm_time(Reading *reading, Slice text, Stamp *stamp, bool *epoch);
+/* Takes 7, 25_0, 25_0(28), 25_[1-4] or 7+1(8). `job` is the raw id if the text has it. */
+bool slurm_take_job(Site *site, Slice *cursor, Name *job, Name *parent);
+/* The next Key=value, where a value lasts until the next blank that a Key= follows. */
+bool slurm_take_pair(Slice *cursor, Slice *key, Slice *value);
+/* Sets the ask's constraints from an sbatch or srun command line. `part` is the component of a
+ * heterogeneous job. */
+void slurm_read_command(Site *site, Slice line, int32_t part, Ask *ask);
+
+/* resources.c */
+
+/* Parsed once for each distinct string. */
+Tres slurm_tres(Site *site, Name text);
+void slurm_ask_tres(Site *site, Ask *ask, Name text);
+/* Adds to the types asked for, unless some GPUs were asked for with no type. */
+void slurm_ask_type(Site *site, Ask *ask, Slice type, bool first);
+/* Reads TresPerNode, TresPerJob and the like. `others` is TresPerTask or TresPerSocket. */
+void slurm_ask_gres(Site *site, Ask *ask, Slice per_node, Slice per_job, Slice others);
+
+/* One item of a GRES string: gpu:a100:2(IDX:0-1). */
+typedef struct Gres {
+    Slice type, detail; /* `detail` is what stands in parentheses */
+    int32_t count;
+    bool shared; /* shard or mps */
+} Gres;
+
+/* The next item that is a GPU or a share of one. */
+bool slurm_take_gres(Slice *list, Gres *gres);
+
+/* Walks 0-1,3. Set `rest`; the remainder starts as zero. */
+typedef struct Indexes {
+    Slice rest;
+    int32_t next, end;
+} Indexes;
+
+bool slurm_next_index(Indexes *indexes, int32_t *index);
+/* Appends the pieces for the GPUs in `list`, or one that only counts if it names none. */
+void slurm_add_pieces(Site *site, NodeId node, Slice list, Name type, int32_t count, bool shared);
+/* The same for a whole GRES string. */
+void slurm_add_gres(Site *site, NodeId node, Slice gres);
+/* Adds the sightings for a node's Gres=; the one it returns is for the node as a whole. */
+Sighting *slurm_sight_gres(Site *site, NodeId node, Slice gres, Moment at);
