@@ -32,7 +32,7 @@ void text_add_xml(Text *text, Slice raw) {
     }
 }
 
-/* Renderers make links of "://", "www." and "@", and an underscore inside a word is harmless. */
+/* Renderers make links of "://" and "www.", and an underscore inside a word is harmless. */
 static bool needs_backslash(Slice raw, size_t at) {
     char c = raw.data[at];
     bool in_word = at > 0 && at + 1 < raw.length && isalnum((uint8_t)raw.data[at - 1]) &&
@@ -42,7 +42,7 @@ static bool needs_backslash(Slice raw, size_t at) {
     if (c == ':' || c == '.')
         return slice_starts(slice_from(raw, at), "://") ||
                slice_ends(slice_first(raw, at + 1), "www.");
-    return c && (strchr("\\`*[]<>|&~$@#", c) || (at == 0 && strchr("+-=", c)));
+    return c && (strchr("\\`*[]<>|&~$#", c) || (at == 0 && strchr("+-=", c)));
 }
 
 void text_add_markdown(Text *text, Slice raw) {
@@ -50,6 +50,9 @@ void text_add_markdown(Text *text, Slice raw) {
         if (needs_backslash(raw, at))
             text_add_char(text, '\\');
         at += add_character(text, slice_from(raw, at));
+        /* A backslash would not keep it from becoming a mail address or a mention. */
+        if (raw.data[at - 1] == '@')
+            text_add_string(text, "<!-- -->");
     }
 }
 

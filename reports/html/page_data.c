@@ -11,12 +11,6 @@ static void write_words(const Incident *incident, JsonWriter *json) {
     Text words = {0};
     incident_headline(&words, incident);
     jw_slice(json, "headline", text_slice(&words));
-    words.count = 0;
-    incident_story(&words, incident);
-    jw_array(json, "story");
-    for (Slice rest = text_slice(&words), line; slice_take_field(&rest, '\n', &line);)
-        jw_slice(json, NULL, line);
-    jw_end_array(json);
     vec_free(&words);
     jw_string(json, "inputs", incident->options.inputs);
     jw_bool(json, "anonymized", incident->options.anonymized);

@@ -111,7 +111,7 @@ export function showReplay(goTo) {
     parting &&
       element(
         "p",
-        "The two first part at ",
+        "The record and the replay first differ at ",
         button("link", () => goTo(Date.parse(parting.time)), stamp(parting.time)),
         `, over job ${parting.job}.`,
       ),

@@ -182,11 +182,12 @@ static void write_cause(Draft *draft) {
     write_defects(draft, false);
     for (size_t kind = 0; kind < kinds_shown(incident); kind++) {
         const Finding *first = incident->groups.items[kind].findings.items[0];
-        text_printf(&draft->out, "- **%s** (finding %zu): ", check_name(first->check),
+        text_printf(&draft->out, "- **%s** (finding %zu", check_name(first->check),
                     finding_id(&incident->assessment, first));
+        say(draft, "%s%s): ", first->cause ? ", " : "", names_text(draft->names, first->cause));
         say(draft, "%s.",
             first->explanation ? first->explanation
-            : first->cause     ? names_text(draft->names, first->cause)
+            : first->cause     ? first->message
                                : "the logs do not show the cause");
         markup(draft, "\n");
     }

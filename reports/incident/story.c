@@ -139,9 +139,13 @@ static void tell_defects(Text *words, const Incident *incident) {
     VEC_EACH (causes, &incident->diagnosis.causes)
         explained += *causes != 0;
     bool several = defects & (defects - 1);
-    text_printf(words, "the allocator shows the known defect%s ", several ? "s" : "");
+    text_printf(words, "the allocator has the defect%s ", several ? "s" : "");
     text_add_defects(words, defects, ", ");
-    text_printf(words, ", which explain%s %zu of the findings", several ? "" : "s", explained);
+    text_printf(words, ", which explain%s ", several ? "" : "s");
+    if (explained == incident->assessment.findings.count)
+        text_add_string(words, "every finding");
+    else
+        text_printf(words, "%zu of the findings", explained);
 }
 
 static void tell_replay(Text *words, const Incident *incident) {

@@ -1,7 +1,41 @@
-"""Reads the data out of a report's page."""
+"""What the tests of `report` share."""
 
 import json
+import shutil
+
+import pytest
+from browser import CHROMIUM, Browser
+from harness import run
+
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
+needs_cmark = pytest.mark.skipif(not shutil.which("cmark-gfm"), reason="cmark-gfm is not on PATH")
+
+
+def report(form, *args, **options):
+    return run("report", "--as", form, "-o", "-", *args, status=0, **options).stdout
 
 
 def page_data(html):
     return json.loads(html.split('id="incident">', 1)[1].split("</script>", 1)[0])
+
+
+def findings_of(data):
+    return [finding for group in data["groups"] for finding in group["findings"]]
+
+
+def long_log(jobs, gpus=16):
+    """A scene of short jobs, one after another, and halfway an intruder on GPU 0."""
+    lines = [f"0 gpu gpu=g{gpu} node=n{gpu // 8}" for gpu in range(gpus)]
+    for job in range(jobs):
+        start = job // gpus * 10
+        lines += [f"{start} assign job={job} gpu=g{job % gpus}", f"{start + 9} end job={job}"]
+    middle = jobs // gpus // 2 * 10
+    lines += [f"{middle + 1} assign job=intruder gpu=g0", f"{middle + 8} end job=intruder"]
+    return "\n".join(sorted(lines, key=lambda line: int(line.split()[0])))
+
+
+def browsing(tmp_path_factory):
+    """The body of a fixture."""
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from harness import CORPUS, SHARED, ask, at, native, needs_shared, run
-from page import page_data
+from page import findings_of, page_data, report
 
 SCENE = """
 0 gpu gpu=zebra07.quux.org/0 type=A100
@@ -38,10 +38,6 @@ def leaks(text, secrets=SECRETS):
     return [secret for secret in secrets if secret in text.lower()]
 
 
-def report(form, *args):
-    return run("report", "--as", form, "-o", "-", *args, status=0).stdout
-
-
 def contents(folder):
     return "".join(path.read_text() for path in sorted(folder.rglob("*")) if path.is_file())
 
@@ -53,8 +49,8 @@ def scrubbed(*lines, scene=""):
         kind, *pairs = line.split()
         events.insert(0, {"time": at(0), "event": kind, **dict(p.split("=") for p in pairs)})
     log = "".join(json.dumps(event) + "\n" for event in events)
-    done = run("report", "--as", "perfetto", "--anonymize", "-o", "-", "-", stdin=log, status=0)
-    return [e["name"] for e in json.loads(done.stdout)["traceEvents"] if e.get("cat") == "note"]
+    trace = json.loads(report("perfetto", "--anonymize", "-", stdin=log))
+    return [e["name"] for e in trace["traceEvents"] if e.get("cat") == "note"]
 
 
 @pytest.mark.parametrize("form", ["html", "markdown", "perfetto"])
@@ -153,8 +149,7 @@ def shape(findings):
 
 def assert_same_faults(*args):
     plain, hidden = (page_data(report("html", *args, *more)) for more in ([], ["--anonymize"]))
-    shown = [[f for group in data["groups"] for f in group["findings"]] for data in (plain, hidden)]
-    assert shape(shown[0]) == shape(shown[1])
+    assert shape(findings_of(plain)) == shape(findings_of(hidden))
     assert len(plain["lanes"]) == len(hidden["lanes"])
     assert plain.get("replay", {}).get("replayed") == hidden.get("replay", {}).get("replayed")
 
