@@ -48,6 +48,7 @@ def test_clicking_a_finding_goes_to_its_moment_evidence_and_decision(show):
     finding = [f for f in ask("check", THREE_BUGS)["findings"] if f["check"] == "wrong-victim"][-1]
     moment = datetime.fromisoformat(finding["start"][:-1])
     page.click("#zoom-in")
+    page.click("#zoom-in")
     assert not in_view(page)[0] <= moment <= in_view(page)[1]
     page.click("#findings details:last-child summary")
     page.click(f'.finding[data-id="{finding["id"]}"]')
