@@ -9,9 +9,13 @@ typedef struct Metric {
 
 /* In the order in which they are shown. Any other metric follows, as a plain number. */
 static const Metric METRICS[] = {
-    {"mem_kb", "host memory", UNIT_KB},    {"vmem_kb", "virtual memory", UNIT_KB},
-    {"gpu_mem_kb", "GPU memory", UNIT_KB}, {"gpu_util", "GPU use", UNIT_GPUS},
-    {"cpu_s", "CPU time", UNIT_SECONDS},   {"walltime_s", "wall time", UNIT_SECONDS},
+    {"mem_kb", "host memory", UNIT_KB},
+    {"vmem_kb", "virtual memory", UNIT_KB},
+    {"task_mem_kb", "host memory of one task", UNIT_KB},
+    {"gpu_mem_kb", "GPU memory", UNIT_KB},
+    {"gpu_util", "GPU use", UNIT_GPUS},
+    {"cpu_s", "CPU time", UNIT_SECONDS},
+    {"walltime_s", "wall time", UNIT_SECONDS},
 };
 
 static size_t metric_place(const Names *names, Name metric) {

@@ -48,13 +48,19 @@ static void close_record(Ledger *ledger, Judge *judge) {
     ledger->beyond_record = 0;
 }
 
+/* A reading or remark from another host does not show that the scheduler's record goes on. */
+static bool is_of_record(const Event *event) {
+    bool aside = event->kind == EVENT_SAMPLE || event->kind == EVENT_NOTE;
+    return event->job && !(aside && event->flags & EVENT_OTHER_CLOCK);
+}
+
 static void after(void *context, Judge *judge, const Event *event) {
     Ledger *ledger = context;
     if (event->kind == EVENT_DEVICE) {
         read_device(ledger, judge, event);
     } else if (event->kind == EVENT_GAP) {
         close_record(ledger, judge);
-    } else if (event->job) {
+    } else if (is_of_record(event)) {
         if (event->kind == EVENT_ASSIGN && ledger->nodes.count)
             ledger_excuse_by_start(ledger, judge, event);
         ledger->has_record = true;
