@@ -176,14 +176,27 @@ static void merge(Placement *into, const Placement *part) {
             vec_push(&into->victims, *victim);
 }
 
+/* Without preferences or victims, only a smaller or an earlier GPU can rank above `score`. */
+static bool may_rank_above(const Chooser *chooser, size_t node, const Score *score) {
+    const Cluster *cluster = chooser->cluster;
+    VEC_EACH (gpu, &cluster->nodes.items[node].gpus)
+        if (*gpu < score->first_gpu ||
+            cluster->gpus.items[*gpu].mem_mb < score->keys[RANK_SMALLEST_MEMORY])
+            return true;
+    return false;
+}
+
 /* Adds the best `count` of the nodes that are left, each with `wanted` GPUs. */
 static bool take_nodes(Chooser *chooser, int32_t count, int32_t wanted, bool preempt,
                        Placement *placement) {
     Ranking *ranking = preempt ? &chooser->policy.victims : &chooser->policy.placement;
     VEC(NodeChoice) choices = {0};
+    bool plain = count == 1 && !preempt && !request_has_preferences(chooser->request);
     BITSET_EACH (node, &chooser->nodes) {
         if (count == 0 || (wanted == 0 && !preempt && choices.count == (size_t)count))
             break;
+        if (plain && choices.count && !may_rank_above(chooser, node, &choices.items[0].score))
+            continue;
         if (chooser_place_on_node(chooser, (uint32_t)node, wanted, preempt, &chooser->on_node))
             vec_push(&choices, (NodeChoice){chooser->on_node.score, (uint32_t)node});
     }
