@@ -92,19 +92,68 @@ def test_damaged_philly_records():
 
 
 def listed_files():
-    """Each row of the shared list that these parsers read, as (path, jobs, started)."""
+    """Each row of the shared list that these parsers read, as a path and four counts."""
     folders = ("torque-", "pbspro-", "lsf/", "gridengine/", "nvidia-smi/", "alibaba-openb/")
     for row in (SHARED / "public/SOURCES.md").read_text().splitlines():
         cells = [cell.strip() for cell in row.split("|")]
-        if len(cells) > 9 and cells[1].startswith(folders):
-            yield cells[1], *(0 if cell == "-" else int(cell) for cell in cells[8:10])
+        if len(cells) > 10 and cells[1].startswith(folders):
+            yield cells[1], *(0 if cell == "-" else int(cell) for cell in cells[7:11])
+
+
+# A TORQUE job that asks only for partition=gpu has a request, but no known number of GPUs.
+COUNT_JOBS = """
+    SELECT count(*), count(started), count(*) FILTER (WHERE coalesce(gpus, user IS NOT NULL) > 0)
+    FROM jobs"""
 
 
 @needs_shared
-def test_every_public_file_is_read_with_its_count_of_jobs():
+def test_every_public_file_is_read_with_its_counts(tmp_path):
     rows = list(listed_files())
     assert len(rows) == 36
-    for path, jobs, _ in rows:
-        report = ask("check", "--strict", SHARED / "public" / path)
-        assert report["totals"]["jobs"] == jobs, path
+    for n, (path, _, jobs, started, gpu_jobs) in enumerate(rows):
+        case = tmp_path / f"{n}.db"
+        report = ask("check", "--strict", "--db", case, SHARED / "public" / path)
         assert {finding["check"] for finding in report["findings"]} <= {"ledger-mismatch"}, path
+        counts = run("sql", COUNT_JOBS, case, status=0).stdout.split()[-3:]
+        # The list counts a job that bacct prints twice as two starts.
+        assert [int(count) for count in counts] == [jobs, min(started, jobs), gpu_jobs], path
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("path", "gpus"),
+    [
+        ("torque-pbsnodes/pbsnodes_genius.txt", 62 + 3 + 31),
+        ("torque-pbsnodes/pbsnodes_gpu.txt", 4),
+        ("alibaba-openb/openb_node_list_all_node.csv", 6212),
+    ],
+)
+def test_public_inventories(path, gpus):
+    assert ask("check", SHARED / "public" / path)["totals"]["gpus"] == gpus
+
+
+def replay_openb(pods, *options):
+    folder = SHARED / "public/alibaba-openb"
+    nodes = folder / "openb_node_list_all_node.csv"
+    return ask("replay", "--inventory", nodes, *options, folder / f"openb_pod_list_{pods}.csv")
+
+
+@needs_shared
+@pytest.mark.parametrize(("options", "queues"), [((), False), (("--keep-nodes", "0.005"), True)])
+def test_openb_replays_without_a_finding_or_a_lost_job(options, queues):
+    result = replay_openb("default", *options)
+    replayed = result["replayed"]
+    assert (result["verdict"], replayed["findings"], replayed["jobs_finished"]) == (
+        "pass",
+        {},
+        7255,
+    )
+    assert (replayed["max_wait_s"] > 0) == queues
+
+
+@needs_shared
+def test_openb_with_models_loses_only_the_pod_that_fits_no_node():
+    """It asks for 120 CPUs and G2 GPUs, and every G2 node has 96."""
+    result = replay_openb("gpuspec33", "--keep-nodes", "0.005")
+    assert (result["replayed"]["findings"], result["unfinished_jobs"]) == ({}, ["openb-pod-1639"])
+    assert result["replayed"]["preemptions"] > 0
