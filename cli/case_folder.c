@@ -1,7 +1,6 @@
 #include "cli/case_folder.h"
 
 #include "core/base/output_file.h"
-#include "core/base/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -31,6 +30,17 @@ bool case_folder_make_way(const char *file, Error *error) {
              FAIL(error, "cannot create %s: %s", path, strerror(errno));
     }
     free(path);
+    return ok;
+}
+
+bool case_folder_read(const char *path, Text *text, Error *error) {
+    FILE *file = fopen(path, "rbe");
+    char block[8192];
+    for (size_t got; file && (got = fread(block, 1, sizeof block, file)) > 0;)
+        text_add(text, (Slice){block, got});
+    bool ok = (file && !ferror(file)) || FAIL(error, "%s: %s", path, strerror(errno));
+    if (file)
+        fclose(file);
     return ok;
 }
 

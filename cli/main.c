@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "reports/terminal.h"
 
 #include <errno.h>
@@ -63,6 +64,7 @@ static int dispatch(int argc, char **argv, Error *error) {
 int main(int argc, char **argv) {
     Error error = {""};
     int status = dispatch(argc, argv, &error);
+    progress_end();
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status != EXIT_ERROR) {
         error_set(&error, "cannot write the result: %s", strerror(errno));
         status = EXIT_ERROR;

@@ -1,5 +1,6 @@
 /* From the inputs to the history: by parsing, or from the events that a case file has stored. */
 #include "cli/case_inputs.h"
+#include "cli/progress.h"
 #include "cli/session.h"
 #include "core/store/case_lock.h"
 #include "parsers/input/reader.h"
@@ -21,13 +22,16 @@ bool session_add_inputs(Session *session, char *const *paths, size_t count, Erro
     if (count == 0)
         return FAIL(error, "no input was given\n  name a log, a folder, an archive or a case file, "
                            "or - for standard input");
-    for (size_t i = 0; i < count; i++) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
         session_retype(session, NULL, paths[i]);
-        if (is_database(paths[i]) ? !session_add_case(session, paths[i], error)
-                                  : !inputs_add(&session->inputs, paths[i], error))
-            return false;
+        if (strcmp(paths[i], "-") != 0) /* whatever writes that may be using the terminal */
+            progress_begin("finding the logs");
+        ok = is_database(paths[i]) ? session_add_case(session, paths[i], error)
+                                   : inputs_add(&session->inputs, paths[i], error);
+        progress_end();
     }
-    return true;
+    return ok;
 }
 
 bool session_cases_good(const Session *session, Error *error) {
@@ -86,7 +90,9 @@ static bool parse(Session *session, Error *error) {
         options.year = 0;
         options.columns = NULL;
     }
+    progress_begin("reading");
     bool ok = history_load(&session->history, &session->inputs, &options, error);
+    progress_end();
     const Events *events = &session->history.events;
     if (events->count) {
         session->first_time = events->items[0].time;

@@ -1,5 +1,7 @@
 #include "reports/check_report.h"
 
+#include "replay/engine/replay.h"
+
 static void write_sources(const History *history, JsonWriter *json) {
     jw_array(json, "sources");
     VEC_EACH (source, &history->sources) {
@@ -43,6 +45,8 @@ void finding_json(const CheckReport *report, const Finding *finding, JsonWriter 
     jw_string(json, "key", finding_key(finding).text);
     jw_string(json, "check", check_name(finding->check));
     jw_string(json, "confidence", finding->proven ? "proven" : "suspected");
+    if (report->novelty)
+        jw_bool(json, "new", !baseline_knows(report->novelty->baseline, finding));
     jw_array(json, "jobs");
     for (size_t i = 0; i < finding->party_count; i++)
         jw_name(json, NULL, names, finding->parties[i].job);
@@ -70,10 +74,23 @@ static void write_finding(JsonWriter *json, const void *context, size_t index) {
     finding_json(report, &report->assessment->findings.items[index], json);
 }
 
+static void write_novelty(const Novelty *novelty, JsonWriter *json) {
+    jw_object(json, "baseline");
+    jw_string(json, "path", novelty->baseline->path);
+    jw_string(json, "verdict", replay_verdict_name(novelty->fresh.verdict));
+    jw_string(json, "why_unknown", novelty->fresh.why_unknown);
+    jw_int(json, "new", (int64_t)novelty->fresh.findings.count);
+    jw_int(json, "known", (int64_t)novelty->known);
+    jw_int(json, "gone", (int64_t)novelty->gone);
+    jw_end_object(json);
+}
+
 void check_json(const CheckReport *report, JsonWriter *json) {
     const Assessment *assessment = report->assessment;
     jw_string(json, "verdict", verdict_name(assessment->verdict));
     jw_string(json, "why_unknown", assessment->why_unknown);
+    if (report->novelty)
+        write_novelty(report->novelty, json);
     write_sources(report->history, json);
     jw_object(json, "totals");
     jw_int(json, "jobs", (int64_t)assessment->totals.jobs);

@@ -4,14 +4,16 @@
 #include "core/base/json_writer.h"
 #include "core/model/history.h"
 #include "core/model/quotes.h"
+#include "replay/corpus/baseline.h"
 #include "reports/terminal.h"
 
 typedef struct CheckReport {
     const History *history; /* for its names and sources */
     const Assessment *assessment;
     const Quotes *quotes;
-    const char *inputs; /* as they would be typed again, with their options */
-    bool all;           /* every finding in full, not the first of each kind */
+    const char *inputs;     /* as they would be typed again, with their options */
+    bool all;               /* every finding in full, not the first of each kind */
+    const Novelty *novelty; /* with a baseline; otherwise NULL */
 } CheckReport;
 
 /* Asks for the lines that the text form will show. */

@@ -1,5 +1,6 @@
 #include "reports/check_report.h"
 
+#include "replay/engine/replay.h"
 #include "reports/finding_groups.h"
 
 #include <inttypes.h>
@@ -143,6 +144,20 @@ static void print_coverage(const Assessment *assessment, const Terminal *termina
         }
 }
 
+static void print_novelty(const Novelty *novelty, size_t proven, const Terminal *terminal) {
+    const Assessment *fresh = &novelty->fresh;
+    if (fresh->findings.count)
+        terminal_print(terminal, PLAIN, ": %zu new proven finding%s, %zu suspected\n", proven,
+                       plural(proven), fresh->findings.count - proven);
+    else
+        terminal_print(terminal, PLAIN, ": no new finding%s%s\n",
+                       fresh->why_unknown ? ", but " : "",
+                       fresh->why_unknown ? fresh->why_unknown : "");
+    terminal_print(terminal, DIM,
+                   "of the findings in %s, %zu still there and not shown, %zu gone\n",
+                   novelty->baseline->path, novelty->known, novelty->gone);
+}
+
 static void print_verdict(const CheckReport *report, const Finding *worst,
                           const Terminal *terminal) {
     const Assessment *assessment = report->assessment;
@@ -154,8 +169,10 @@ static void print_verdict(const CheckReport *report, const Finding *worst,
                    verdict == VERDICT_CLEAN    ? GREEN
                    : verdict == VERDICT_FAULTY ? RED
                                                : YELLOW,
-                   "\n%s", verdict_name(verdict));
-    if (worst)
+                   "\n%s", report->novelty ? replay_verdict_name(verdict) : verdict_name(verdict));
+    if (report->novelty)
+        print_novelty(report->novelty, proven, terminal);
+    else if (worst)
         terminal_print(terminal, PLAIN, ": %zu proven finding%s, %zu suspected\n", proven,
                        plural(proven), assessment->findings.count - proven);
     else

@@ -16,31 +16,56 @@ static bool keep_and_judge(Session *session, const Invocation *invocation, const
     return ok;
 }
 
-static int check(Session *session, const Invocation *invocation, Error *error) {
-    Assessment assessment;
-    const char *path = option_value(invocation, "db");
-    if (path ? !keep_and_judge(session, invocation, path, &assessment, error)
-             : !session_load_judged(session, invocation, &assessment, NULL, error))
-        return EXIT_ERROR;
+/* The JSON has every finding, so that it can be the next baseline; the text only the new ones. */
+static void print(const Session *session, const Invocation *invocation,
+                  const Assessment *assessment, const Novelty *novelty) {
     Quotes quotes = {0};
-    CheckReport report = {&session->history, &assessment, &quotes, session->retyped.items,
-                          option_value(invocation, "all")};
+    CheckReport report = {&session->history,
+                          assessment,
+                          &quotes,
+                          session->retyped.items,
+                          option_value(invocation, "all"),
+                          novelty};
     if (invocation->json) {
-        quotes_want_findings(&quotes, &assessment);
+        quotes_want_findings(&quotes, assessment);
         session_quote(session, &quotes);
         JsonWriter json = jw_result(stdout);
         check_json(&report, &json);
         jw_end_result(&json);
     } else {
+        report.assessment = novelty ? &novelty->fresh : assessment;
         check_text_want(&report, &quotes);
         session_quote(session, &quotes);
         Terminal terminal = terminal_on(stdout);
         check_text(&report, &terminal);
     }
-    Verdict verdict = assessment.verdict;
     quotes_free(&quotes);
+}
+
+/* `baseline` may be NULL. */
+static int check_against(Session *session, const Invocation *invocation, const Baseline *baseline,
+                         Error *error) {
+    Assessment assessment;
+    const char *path = option_value(invocation, "db");
+    if (path ? !keep_and_judge(session, invocation, path, &assessment, error)
+             : !session_load_judged(session, invocation, &assessment, NULL, error))
+        return EXIT_ERROR;
+    Novelty novelty = baseline ? baseline_compare(baseline, &assessment) : (Novelty){0};
+    print(session, invocation, &assessment, baseline ? &novelty : NULL);
+    Verdict verdict = baseline ? novelty.fresh.verdict : assessment.verdict;
+    assessment_free(&novelty.fresh);
     assessment_free(&assessment);
     return (int)verdict;
+}
+
+static int check(Session *session, const Invocation *invocation, Error *error) {
+    const char *path = option_value(invocation, "baseline");
+    Baseline baseline = {0};
+    int status = !path || baseline_read(&baseline, path, error)
+                     ? check_against(session, invocation, path ? &baseline : NULL, error)
+                     : EXIT_ERROR;
+    baseline_free(&baseline);
+    return status;
 }
 
 static int run(const Invocation *invocation, Error *error) {
@@ -54,10 +79,12 @@ const Command command_check = {
     .summary = "Find what went wrong, with the lines that show it",
     .examples = "leasetrace check /var/log/slurm\n"
                 "leasetrace check --tz Europe/Amsterdam --only double-allocation logs/\n"
-                "leasetrace check --json manager.log",
+                "leasetrace check --json manager.log > known.json\n"
+                "leasetrace check --baseline known.json manager.log",
     .options =
         (const Option[]){
             {"all", NULL, "show every finding in full"},
+            {"baseline", "FILE", "fail only on findings that this earlier check --json lacks"},
             {"db", "FILE", "also create or extend this case file, and check all that is in it"},
             {0}},
     .reads_logs = true,

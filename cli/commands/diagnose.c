@@ -1,7 +1,9 @@
+#include "cli/progress.h"
 #include "cli/session.h"
 #include "reports/diagnose_report.h"
 
 static int diagnose_session(Session *session, const Invocation *invocation, Error *error) {
+    progress_begin("diagnosing");
     Assessment assessment;
     judge_history(&session->history, &session->judge, &assessment);
     Diagnosis diagnosis;
@@ -9,6 +11,7 @@ static int diagnose_session(Session *session, const Invocation *invocation, Erro
     Quotes quotes = {0};
     diagnose_want(&diagnosis, &quotes);
     session_quote(session, &quotes);
+    progress_end();
     CheckReport report = {&session->history, &assessment, &quotes, session->retyped.items,
                           option_value(invocation, "all")};
     if (invocation->json) {

@@ -74,6 +74,7 @@ const char *verdict_name(Verdict verdict);
 typedef struct Assessment {
     Verdict verdict;
     const char *why_unknown; /* set with VERDICT_UNKNOWN */
+    const char *blind_spot;  /* why it would be unknown even without findings, or NULL */
     VEC(Finding) findings;   /* by start */
     const uint32_t *ids;     /* by finding, where these are only some of a history's; or NULL */
     Coverage coverage[CHECK_COUNT];

@@ -162,8 +162,8 @@ const char *catalog_case_format(Catalog *catalog, const char *path) {
     return found ? catalog->case_format : NULL;
 }
 
-Fit format_file_fit(FormatFile *file, Slice head) {
-    Fit fit = {0};
+FormatFit format_file_fit(FormatFile *file, Slice head) {
+    FormatFit fit = {0};
     Rehearsal rehearsal;
     Translator *translator = rehearsal_begin(&rehearsal, file);
     Civil civil;

@@ -39,11 +39,11 @@ const char *catalog_case_format(Catalog *catalog, const char *path);
 bool is_format_path(const char *word);
 
 /* How the first lines of a file fare under a format. */
-typedef struct Fit {
+typedef struct FormatFit {
     int lines;
     int known; /* that match a rule or `detect` */
     int ignored;
     int stamped; /* of any of them, those that bear its time */
-} Fit;
+} FormatFit;
 
-Fit format_file_fit(FormatFile *file, Slice head);
+FormatFit format_file_fit(FormatFile *file, Slice head);

@@ -68,7 +68,7 @@ static Bid detect(const Load *load, Slice head, const char *path) {
     VEC_EACH (entry, &load->catalog->entries) {
         if (!entry->file || entry->origin > FROM_CONFIG || best.score > FOUND_FILE_SCORE)
             continue;
-        Fit fit = format_file_fit(entry->file, head);
+        FormatFit fit = format_file_fit(entry->file, head);
         /* A user's file may still lack rules for most of the lines that bear its time. */
         int own = MAX(fit.known + fit.ignored, entry->origin == FROM_CONFIG ? fit.stamped : 0);
         if (fit.known && own * 2 >= fit.lines)
@@ -83,7 +83,7 @@ static Bid bid_of_asked(Choice choice, bool named, Slice head) {
     FormatFile *file = file_of(choice);
     if (!file)
         return (Bid){choice, !choice.format ? 0 : named ? ASKED_AND_MATCHING_SCORE : 1};
-    Fit fit = format_file_fit(file, head);
+    FormatFit fit = format_file_fit(file, head);
     return (Bid){choice,
                  fit.known     ? ASKED_AND_MATCHING_SCORE
                  : fit.stamped ? ASKED_FILE_SCORE

@@ -27,4 +27,7 @@ typedef struct LoadOptions {
 /* `history` is empty, with its names set. Source n of the result is input n - 1. */
 bool history_load(History *history, const Inputs *inputs, const LoadOptions *options, Error *error);
 
+/* How much text the process has given to parsers so far. Any thread may ask. */
+uint64_t load_bytes_read(void);
+
 void load_options_free(LoadOptions *options);

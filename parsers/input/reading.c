@@ -20,6 +20,18 @@ static void screen_lines(Reading *reading) {
     reading_malformed(reading, "the line is longer than %d MiB", MAX_LINE_MIB);
 }
 
+static _Atomic uint64_t bytes_read;
+
+uint64_t load_bytes_read(void) {
+    return bytes_read;
+}
+
+static bool next_block(Reading *reading) {
+    bool any = reader_block(reading->reader, &reading->rest);
+    bytes_read += reading->rest.length;
+    return any;
+}
+
 static bool refill(Reading *reading) {
     reading->line.length = 0;
     while (!reading->load->failed) {
@@ -30,7 +42,7 @@ static bool refill(Reading *reading) {
         } else if (reading->held.length) {
             reading->rest = reading->held;
             reading->held.length = 0;
-        } else if (!reader_block(reading->reader, &reading->rest)) {
+        } else if (!next_block(reading)) {
             break;
         }
     }

@@ -75,10 +75,8 @@ static const char *limit_by_damage(Judge *judge, const History *history) {
     return missing;
 }
 
-static const char *why_unknown(Judge *judge, const char *missing) {
+static const char *blind_spot(Judge *judge, const char *missing) {
     const Assessment *result = &judge->result;
-    if (result->findings.count)
-        return "the findings are only suspected";
     for (int check = 0; check < CHECK_COUNT; check++) {
         CheckSet needed =
             judge->options.required | (judge->options.checks & CHECK_BIT(CHECK_DOUBLE_ALLOCATION));
@@ -104,7 +102,10 @@ void judge_conclude(Judge *judge, const History *history) {
         qsort_r(result->findings.items, result->findings.count, sizeof(Finding), compare_findings,
                 judge->names);
     give_keys(judge);
-    result->why_unknown = proven ? NULL : why_unknown(judge, missing);
+    result->blind_spot = blind_spot(judge, missing);
+    result->why_unknown = proven                   ? NULL
+                          : result->findings.count ? "the findings are only suspected"
+                                                   : result->blind_spot;
     result->verdict = proven                ? VERDICT_FAULTY
                       : result->why_unknown ? VERDICT_UNKNOWN
                                             : VERDICT_CLEAN;

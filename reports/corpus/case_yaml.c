@@ -1,6 +1,5 @@
 #include "reports/corpus/case_yaml.h"
 
-#include "core/base/yaml_file.h"
 #include "reports/diagnose_report.h"
 
 static void add_name(Text *text, const char *prefix, const Names *names, Name name) {
@@ -40,4 +39,30 @@ void case_yaml_add_results(Text *text, const Names *names, const Assessment *ass
         case_yaml_add_entry(text, names, finding);
         text_add_char(text, '\n');
     }
+}
+
+static void add_scalar(Text *text, const yaml_node_t *node) {
+    const char *word = yaml_text(node);
+    if (yaml_is_null(node))
+        text_add_string(text, "null");
+    else if (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && !strpbrk(word, ",:?[]{}\n"))
+        text_add_string(text, word);
+    else
+        yaml_add_quoted(text, word);
+}
+
+void case_yaml_add_node(Text *text, YamlFile *yaml, const yaml_node_t *node) {
+    if (node->type == YAML_SCALAR_NODE) {
+        add_scalar(text, node);
+        return;
+    }
+    bool is_mapping = node->type == YAML_MAPPING_NODE;
+    text_add_char(text, is_mapping ? '{' : '[');
+    for (size_t i = 0; i < yaml_length(node); i++) {
+        text_add_string(text, i ? ", " : "");
+        if (is_mapping)
+            text_printf(text, "%s: ", yaml_text(yaml_key(yaml, node, i)));
+        case_yaml_add_node(text, yaml, yaml_item(yaml, node, i));
+    }
+    text_add_char(text, is_mapping ? '}' : ']');
 }

@@ -1,7 +1,7 @@
 /* Writes the parts of a case.yaml that say what a history gives. */
 #pragma once
 
-#include "core/base/text.h"
+#include "core/base/yaml_file.h"
 #include "core/model/finding.h"
 #include "replay/engine/defects.h"
 
@@ -12,3 +12,5 @@ void case_yaml_add_defects(Text *text, DefectSet defects);
 /* `defects` if there are any, and `expect` with every finding. */
 void case_yaml_add_results(Text *text, const Names *names, const Assessment *assessment,
                            DefectSet defects);
+/* A part of a case that was read, on one line. */
+void case_yaml_add_node(Text *text, YamlFile *yaml, const yaml_node_t *node);

@@ -1,0 +1,20 @@
+/* Holds the entries of a case against the findings of its logs. */
+#pragma once
+
+#include "replay/corpus/case.h"
+
+typedef struct Matching {
+    Names *names;
+    const Assessment *assessment;
+    VEC(const CaseEntry *) missing;  /* expected, and matching no finding */
+    VEC(const Finding *) unexpected; /* matching no entry */
+} Matching;
+
+Matching case_match(const Case *the_case, Names *names, const Assessment *assessment);
+void matching_free(Matching *matching);
+
+/* The finding that the entry was most likely meant for, or NULL. `keys` gets a bit for each key in
+ * which they differ. This looks at every finding. */
+const Finding *matching_nearest(const Matching *matching, const CaseEntry *entry, uint32_t *keys);
+/* Appends what the finding has for a key; false if that is null. */
+bool matching_add_value(const Matching *matching, const Finding *finding, EntryKey key, Text *text);
