@@ -85,12 +85,12 @@ const Command command_usage = {
     .examples = "leasetrace usage --job 702 qstat.poll\n"
                 "leasetrace usage --job 702 --metric mem_kb -o memory.svg qstat.poll",
     .options =
-        (const Option[]){{"job", "J", "the job; 702 will do for 702.server"},
-                         {"metric", "LIST",
-                          "only these: mem_kb, vmem_kb, gpu_mem_kb, gpu_util, cpu_s, walltime_s"},
-                         {"as", "FORM", "text, svg, csv or json; otherwise by the output's ending"},
-                         {"output", "FILE", "write to this file", 'o'},
-                         {0}},
+        (const Option[]){
+            {"job", "J", "the job; 702 will do for 702.server"},
+            {"metric", "LIST", "only these, such as mem_kb, gpu_mem_kb, gpu_util or cpu_s"},
+            {"as", "FORM", "text, svg, csv or json; otherwise by the output's ending"},
+            {"output", "FILE", "write to this file", 'o'},
+            {0}},
     .reads_logs = true,
     .run = run,
 };

@@ -36,6 +36,15 @@ def test_each_layout_of_the_real_command(name, job, first):
     assert [source["format"] for source in ask("check", RECORDED / name)["sources"]] == ["sstat"]
 
 
+def test_samples_join_the_slurm_job_and_its_request():
+    result = ask("usage", "--job", "1", RECORDED / "totals.poll", RECORDED / "scontrol.poll.gz")
+    (memory,) = [series for series in result["series"] if series["metric"] == "mem_kb"]
+    assert (memory["run"], memory["samples"], memory["peak"]) == (1, 13, 12380 + 192848)
+    (bound,) = memory["bounds"]
+    assert (bound["kind"], bound["value"]) == ("request", 150 * 1024)
+    assert bound["passed"] == "2026-12-25T08:42:42.383Z"
+
+
 def test_units_and_gpu_figures():
     row = "7.0|cpu=1-00:00:05,gres/gpumem=2G,gres/gpuutil=150,mem=1.50M,vmem=2048"
     samples = ask("usage", "--job", "7", "-", stdin=polls(TOTALS, row))["samples"]
