@@ -1,10 +1,11 @@
 /* Goes through a text from left to right. At each place the first rule that fits takes its part. */
+#include "parsers/slurm/values.h"
 #include "reports/anonymize/scrubber.h"
 #include "reports/anonymize/shapes.h"
 #include "reports/anonymize/vocabulary.h"
 
 /* A longer name is still hidden, word by word. A name such as 12 is like any other number. */
-enum { LONGEST_MATCH = 256, SHORTEST_NUMERIC_NAME = 4 };
+enum { LONGEST_MATCH = 256, SHORTEST_NUMERIC_NAME = 4, MOST_HOSTS_LISTED = 16 };
 
 typedef struct Scan {
     Scrubber *scrubber;
@@ -132,6 +133,33 @@ static bool is_domain(const Scan *scan, size_t at, Slice words) {
            slice_contains(words, ".") && !slice_starts(words, "log.");
 }
 
+typedef struct Listing {
+    Scrubber *scrubber;
+    Text hosts;
+    size_t count;
+} Listing;
+
+static void list_host(void *context, Slice host) {
+    Listing *listing = context;
+    Slice known = scrubber_lookup(listing->scrubber, host);
+    if (listing->count++ < MOST_HOSTS_LISTED)
+        text_add_item(&listing->hosts,
+                      known.length ? known : scrubber_hide(listing->scrubber, ALIAS_ID, host));
+}
+
+/* gpu[01-02] becomes host-1,host-2. */
+static size_t replace_hostlist(Scan *scan, size_t at, size_t length) {
+    Listing listing = {scan->scrubber};
+    bool sound = slurm_hostlist_each(part(scan, at, length), list_host, &listing);
+    text_add_string(&listing.hosts, listing.count > MOST_HOSTS_LISTED ? ",..." : "");
+    if (sound)
+        replace(scan, at, length, text_slice(&listing.hosts));
+    else
+        hide(scan, ALIAS_ID, at, length);
+    vec_free(&listing.hosts);
+    return length;
+}
+
 static size_t take_words(Scan *scan, size_t at) {
     if (!is_token_at(scan, at))
         return 0;
@@ -139,7 +167,7 @@ static size_t take_words(Scan *scan, size_t at) {
     Slice words = part(scan, at, compound_length(scan, at, &is_public));
     size_t range = host_range_length(scan->text, at + words.length);
     if (range)
-        return hide(scan, ALIAS_ID, at, words.length + range);
+        return replace_hostlist(scan, at, words.length + range);
     if (!is_public || is_domain(scan, at, words) ||
         (is_place_of_name(scan->text, at) && !slice_is(words, "null") &&
          !slice_starts(slice_from(scan->text, at + words.length), "=")))

@@ -59,8 +59,9 @@ size_t host_range_length(Slice line, size_t at) {
         !(slice_take(&rest, "[") || slice_take(&rest, "-[")))
         return 0;
     size_t inside = count_while_in(rest, "0123456789,-");
+    bool is_index = count_while_in(rest, "0123456789") == inside; /* as in gres_bit_alloc[0] */
     rest = slice_from(rest, inside);
-    return inside && slice_take(&rest, "]") ? line.length - at - rest.length : 0;
+    return !is_index && slice_take(&rest, "]") ? line.length - at - rest.length : 0;
 }
 
 /* Whether the line up to `at` ends in one of the keys, followed by punctuation with a `sign`. */

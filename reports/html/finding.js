@@ -63,7 +63,9 @@ export function plotOf({ svg }) {
 }
 
 function evidenceOf(finding) {
-  const lines = finding.evidence.flatMap(({ path, line, text }) => [
+  const firstOf = (path) => finding.evidence.findIndex((each) => each.path === path);
+  const inOrder = [...finding.evidence].sort((a, b) => firstOf(a.path) - firstOf(b.path) || a.line - b.line);
+  const lines = inOrder.flatMap(({ path, line, text }) => [
     element("code.where", `${shortPath(path)}:${line}`),
     element("code", text.trim() || "(the line is no longer there)"),
   ]);
@@ -86,7 +88,7 @@ function candidatesOf({ rows }) {
     rows.map((row) => columns.map(([, cellOf]) => cellOf(row))),
   );
   for (const [index, row] of rows.entries()) made.tBodies[0].rows[index].classList.toggle("chosen", row.chosen);
-  return element("div.scroll", made);
+  return made;
 }
 
 function decisionOf({ decision, decidedJob }) {

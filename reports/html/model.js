@@ -120,7 +120,8 @@ export const extent = {
 
 function lanesOfMark(mark) {
   if (mark.gpu) return [laneByPlace.get(placeKey(mark.node, mark.gpu))].filter(Boolean);
-  if (!mark.job) return (mark.node && lanesByNode.get(mark.node)) || [];
+  const ofNode = (mark.node && lanesByNode.get(mark.node)) || [];
+  if (!mark.job) return mark.kind === "note" ? ofNode.slice(0, 1) : ofNode;
   const holds = sides.recorded.holdsByJob.get(mark.job) ?? [];
   return holds.filter((hold) => touches(hold, mark.start)).map((hold) => hold.lane);
 }

@@ -218,7 +218,9 @@ export class Painter {
     for (const mark of band.lane.unhealthy) {
       const box = this.box(mark.start, mark.end ?? extent.to, top, band.height - 1);
       if (!box) continue;
+      this.pen.globalAlpha = 0.55;
       this.fill(this.palette.unhealthy, box);
+      this.pen.globalAlpha = 1;
       this.targets.push({ box, mark });
     }
     for (const lease of track.leases) {

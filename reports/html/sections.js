@@ -67,6 +67,7 @@ export function showLegend() {
     lease: all.some((side) => side.tracks.some((track) => track.leases.length)),
     preemption: all.some((side) => side.holds.some((hold) => hold.endedBy === "preempt")),
     restart: marks.some((mark) => mark.kind === "restart" || mark.kind === "gap"),
+    note: marks.some((mark) => /^(note|requeue|suspend|resume)$/.test(mark.kind)),
     unhealthy: marks.some((mark) => mark.kind === "unhealthy"),
     summary: Boolean(data.recorded.summary),
   };

@@ -25,14 +25,17 @@ typedef enum MarkKind {
 typedef struct Mark {
     MarkKind kind;
     const Event *event;
-    Name node, gpu; /* either may be NO_NAME; `gpu` is its id on that node */
-    Time end;       /* of an unhealthy span that ended; otherwise NO_TIME */
+    Name node, gpu;  /* either may be NO_NAME; `gpu` is its id on that node */
+    Time end;        /* of an unhealthy span that ended; otherwise NO_TIME */
+    uint32_t others; /* further GPUs of the node that marks_fold has counted with this one */
 } Mark;
 
 typedef VEC(Mark) Marks;
 
 /* In order of time. `cluster` is as the history left it. */
 Marks marks_collect(const History *history, const Cluster *cluster);
+/* A copy in which GPUs of one node that fail together are one mark. */
+Marks marks_fold(const Marks *marks);
 const char *mark_kind_name(MarkKind kind);
 /* Appends a sentence without its full stop. */
 void mark_describe(Text *text, const Names *names, const Mark *mark);

@@ -91,10 +91,11 @@ static void write_sequence(Draft *draft) {
     const Incident *incident = draft->incident;
     VEC(Moment) moments = {0};
     Focus focus = focus_create(incident);
-    Bitset marks = focus_marks(&focus, &incident->marks, MOST_MARKS);
-    BITSET_EACH (i, &marks)
-        vec_push(&moments, (Moment){incident->marks.items[i].event->time, moments.count, NULL,
-                                    &incident->marks.items[i]});
+    Marks marks = marks_fold(&incident->marks);
+    Bitset kept = focus_marks(&focus, &marks, MOST_MARKS);
+    BITSET_EACH (i, &kept)
+        vec_push(&moments,
+                 (Moment){marks.items[i].event->time, moments.count, NULL, &marks.items[i]});
     for (size_t kind = 0; kind < kinds_shown(incident); kind++) {
         const FindingGroup *group = &incident->groups.items[kind];
         for (size_t i = 0; i < MIN(group->findings.count, ROWS_A_KIND); i++)
@@ -105,11 +106,12 @@ static void write_sequence(Draft *draft) {
     markup(draft, moments.count ? "\n| Time (UTC) | What | Detail |\n|---|---|---|\n" : "");
     VEC_EACH (moment, &moments)
         write_moment(draft, moment);
-    size_t all = incident->marks.count + incident->assessment.findings.count;
+    size_t all = marks.count + incident->assessment.findings.count;
     if (moments.count < all)
         text_printf(&draft->out, "\nThese are %zu of %zu findings and events.\n", moments.count,
                     all);
     vec_free(&moments);
+    vec_free(&kept);
     vec_free(&marks);
     vec_free(&focus);
 }
@@ -131,6 +133,22 @@ static void write_quote(Draft *draft, Ref ref) {
                 draft->incident->history->sources.items[ref.source - 1].path, ref.line, (int)shown,
                 text.data, shown < text.length ? " ..." : "");
     code_line(draft);
+}
+
+static int compare_refs(const void *left, const void *right) {
+    const Ref *a = left, *b = right;
+    return COMPARE(map_key(a->source, a->line), map_key(b->source, b->line));
+}
+
+/* In the order of the log, they read as a story. */
+static void write_quotes(Draft *draft, const Finding *finding) {
+    VEC(Ref) refs = {0};
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        vec_push(&refs, finding->evidence[i]);
+    vec_sort(&refs, compare_refs);
+    VEC_EACH (ref, &refs)
+        write_quote(draft, *ref);
+    vec_free(&refs);
 }
 
 static void write_decision(Draft *draft, const Decision *decision) {
@@ -158,8 +176,7 @@ static void write_evidence(Draft *draft) {
             say(draft, " It is the first of %zu with this cause.",
                 incident->group_sizes.items[kind]);
         markup(draft, "\n\n");
-        for (size_t i = 0; i < first->evidence_count; i++)
-            write_quote(draft, first->evidence[i]);
+        write_quotes(draft, first);
         write_decision(draft, incident_decision(incident, first));
     }
     if (kinds_shown(incident) < incident->groups.count)

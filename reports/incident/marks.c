@@ -63,6 +63,21 @@ Marks marks_collect(const History *history, const Cluster *cluster) {
     return collector.marks;
 }
 
+static bool fail_together(const Mark *a, const Mark *b) {
+    return a->kind == MARK_UNHEALTHY && b->kind == MARK_UNHEALTHY && a->gpu && b->gpu &&
+           a->node == b->node && a->event->time == b->event->time && a->end == b->end;
+}
+
+Marks marks_fold(const Marks *marks) {
+    Marks folded = {0};
+    VEC_EACH (mark, marks)
+        if (folded.count && fail_together(&folded.items[folded.count - 1], mark))
+            folded.items[folded.count - 1].others++;
+        else
+            vec_push(&folded, *mark);
+    return folded;
+}
+
 const char *mark_kind_name(MarkKind kind) {
     static const char *const names[] = {"restart", "gap",     "unhealthy", "preemption",
                                         "requeue", "suspend", "resume",    "note"};
@@ -85,7 +100,10 @@ static void describe_subject(Text *text, const Names *names, const Mark *mark) {
         text_printf(text, "job %s%s", names_text(names, event->job), deeds[mark->kind]);
     } else {
         text_add_place(text, names, mark->node, mark->gpu);
-        text_add_string(text, mark->kind == MARK_UNHEALTHY ? " is out of service" : "");
+        if (mark->others)
+            text_printf(text, " and %u more are out of service", mark->others);
+        else if (mark->kind == MARK_UNHEALTHY)
+            text_add_string(text, " is out of service");
     }
     if (event->by)
         text_printf(text, " for job %s", names_text(names, event->by));
@@ -95,9 +113,12 @@ static void describe_subject(Text *text, const Names *names, const Mark *mark) {
 
 void mark_describe(Text *text, const Names *names, const Mark *mark) {
     size_t before = text->count;
-    describe_subject(text, names, mark);
     const Detail *detail = event_detail(mark->event);
     Name remark = detail->text ? detail->text : detail->cause;
+    describe_subject(text, names, mark);
+    Slice words = names_slice(names, remark);
+    if (slice_take(&words, text_string(text) + before) && slice_starts(words, " "))
+        text->count = before; /* the remark names its subject itself */
     if (remark)
         text_printf(text, "%s%s", text->count > before ? ": " : "", names_text(names, remark));
 }

@@ -111,24 +111,30 @@ static const char *separator(size_t index, size_t count) {
     return index == 0 ? "" : index + 1 == count ? " and " : ", ";
 }
 
+static void tell_count(Text *words, const Assessment *assessment, bool proven) {
+    size_t counts[CHECK_COUNT] = {0}, kinds = 0, total = 0;
+    VEC_EACH (finding, &assessment->findings)
+        if (finding->proven == proven) {
+            kinds += counts[finding->check]++ == 0;
+            total++;
+        }
+    if (!total)
+        return;
+    text_printf(words, "%s%zu finding%s %s: ", words->count ? ". " : "", total,
+                total == 1 ? " is" : "s are", proven ? "proven" : "only suspected");
+    for (size_t check = 0, told = 0; check < CHECK_COUNT; check++)
+        if (counts[check] && kinds == 1)
+            text_printf(words, "%s%s", total > 1 ? "all " : "", check_name(check));
+        else if (counts[check])
+            text_printf(words, "%s%zu %s", separator(told++, kinds), counts[check],
+                        check_name(check));
+}
+
 static void tell_counts(Text *words, const Incident *incident) {
-    size_t counts[2][CHECK_COUNT] = {0}, kinds[2] = {0}, totals[2] = {0};
-    VEC_EACH (finding, &incident->assessment.findings) {
-        kinds[finding->proven] += counts[finding->proven][finding->check]++ == 0;
-        totals[finding->proven]++;
-    }
-    for (int proven = 1; proven >= 0 && totals[0] + totals[1] > 1; proven--) {
-        if (!totals[proven])
-            continue;
-        text_printf(words, "%s%zu %s: ", words->count ? ". " : "", totals[proven],
-                    proven           ? totals[1] == 1 ? "finding is proven" : "findings are proven"
-                    : totals[0] == 1 ? "is only suspected"
-                                     : "are only suspected");
-        for (size_t check = 0, told = 0; check < CHECK_COUNT; check++)
-            if (counts[proven][check])
-                text_printf(words, "%s%zu %s", separator(told++, kinds[proven]),
-                            counts[proven][check], check_name(check));
-    }
+    if (incident->assessment.findings.count < 2)
+        return;
+    tell_count(words, &incident->assessment, true);
+    tell_count(words, &incident->assessment, false);
 }
 
 static void tell_defects(Text *words, const Incident *incident) {

@@ -120,7 +120,8 @@ def test_replay_refuses_to_anonymize_nothing(logs):
         ("node12 user7 u123456 Zoë 张伟", "id-1 id-2 id-3 word-1 word-2"),
         ("zebra and zebra, not Zebra", "word-1 and word-1, not word-2"),
         ("from master.cluster.quux.org", "from word-1"),
-        ("NodeList=gpu[01-03,07] node-[1-2]", "NodeList=id-1 id-2"),
+        ("NodeList=gpu[01-03,07] node-[1-2]", "NodeList=id-1,id-2,id-3,id-4 id-5,id-6"),
+        ("gres_bit_alloc[0]:0-1 of 4", None),
         ("<10.0.0.7:9618?addrs=10.0.0.7-9618>", "<address-1:9618?addrs=address-1-9618>"),
         ("at 2001:620::17 and 00:11:22:33:44:55", "at address-1 and address-2"),
         ('in /data/new/model, ~/work and "\\/data\\/job"', 'in path-1, path-2 and "path-3"'),
@@ -136,10 +137,11 @@ def test_text_that_no_parser_understood(line, expected):
 
 def test_names_that_are_also_words_or_numbers():
     scene = "submit job=1 user=master name=running\nsubmit job=2 user=50123\nnode node=node-1"
-    lines = ["master is running on node-1, not node-12", "master=50123 job 2"]
+    lines = ["master is running on node-1, not node-12", "master=50123 job 2", "node-[1,12]"]
     assert scrubbed(*lines, scene=scene) == [
         "user-2 is running on host-1, not id-1",
         "master=user-1 job 2",
+        "host-1,id-1",
     ]
 
 

@@ -168,3 +168,8 @@ def test_no_two_slices_of_a_lane_overlap():
     assert not any("holder" in thread for node, thread in found if node.startswith("replayed"))
     for slices in map(sorted, found.values()):
         assert all(one[1] <= following[0] for one, following in itertools.pairwise(slices))
+
+
+def test_the_draft_tells_once_of_gpus_that_fail_together():
+    scene = OVERLAP.replace("health gpu=g1", "health gpu=g0,g1")
+    assert "| n1 GPU g0 and 1 more are out of service for 1 s |" in of_scene("markdown", scene)
