@@ -30,17 +30,21 @@ static void follow_cluster(void *context) {
     timeline_end(&derivation->timeline);
 }
 
-static void judge_and_pack(void *context) {
+static void judge(void *context) {
+    Derivation *derivation = context;
+    JudgeOptions options = judge_defaults();
+    options.policy = derivation->session->judge.policy;
+    judge_history(&derivation->session->history, &options, derivation->assessment);
+    quotes_want_findings(&derivation->quotes, derivation->assessment);
+    session_quote(derivation->session, &derivation->quotes);
+}
+
+static void pack(void *context) {
     Derivation *derivation = context;
     Session *session = derivation->session;
     derivation->gathered =
         case_sources_gather(&derivation->given, &session->inputs, &session->history,
                             derivation->lock, &derivation->error);
-    JudgeOptions options = judge_defaults();
-    options.policy = session->judge.policy;
-    judge_history(&session->history, &options, derivation->assessment);
-    quotes_want_findings(&derivation->quotes, derivation->assessment);
-    session_quote(session, &derivation->quotes);
     snapshots_pack(&derivation->snapshots, &derivation->packed);
 }
 
@@ -49,20 +53,15 @@ static void flush(const Derivation *derivation) {
         case_lock_flush(derivation->lock);
 }
 
-static void write_tables(Derivation *derivation, Database *database) {
-    Session *session = derivation->session;
+static void write_timeline_while_judging(Derivation *derivation, Database *database) {
     /* The judge adds names, which moves their list but not their text. */
     Names names = {0};
-    VEC_EACH (text, &session->names.texts)
+    VEC_EACH (text, &derivation->session->names.texts)
         vec_push(&names.texts, *text);
     Task helper;
-    task_start(&helper, judge_and_pack, derivation);
-    flush(derivation);
+    task_start(&helper, judge, derivation);
     case_write_names(database, &names);
     case_write_timeline(database, &names, &derivation->timeline);
-    flush(derivation);
-    case_write_jobs(database, &names, &session->history.events, derivation->timeline.cluster,
-                    &derivation->snapshots);
     flush(derivation);
     task_wait(&helper);
     vec_free(&names.texts);
@@ -74,12 +73,18 @@ static bool derive(Derivation *derivation, Database *database, Error *error) {
     task_start(&helper, follow_cluster, derivation);
     case_write_begin(database);
     case_write_events(database, &session->history.events);
+    flush(derivation);
     task_wait(&helper);
-    write_tables(derivation, database);
+    write_timeline_while_judging(derivation, database);
+    task_start(&helper, pack, derivation);
+    case_write_findings(database, &session->names, derivation->assessment, &derivation->quotes);
+    case_write_jobs(database, &session->history, derivation->timeline.cluster,
+                    &derivation->snapshots, derivation->assessment);
+    flush(derivation);
+    task_wait(&helper);
     derivation->given.policy = session->policy_text;
     case_write_sources(database, &derivation->given, &session->history);
     case_write_snapshots(database, &derivation->snapshots, &derivation->packed);
-    case_write_findings(database, &session->names, derivation->assessment, &derivation->quotes);
     if (!derivation->gathered)
         *error = derivation->error;
     return session_cases_good(session, error) && derivation->gathered;
@@ -154,11 +159,17 @@ static bool keep(Session *session, const Invocation *invocation, CaseLock *lock,
     return replace(session, lock, extends ? session->cases.items[0] : NULL, kept, error);
 }
 
+static void say_waiting(const char *path) {
+    Terminal terminal = terminal_on(stderr);
+    terminal_print(&terminal, PLAIN, "waiting for another ingest into %s\n", path);
+}
+
 bool session_keep(Session *session, const Invocation *invocation, const char *path, Kept *kept,
                   Error *error) {
     *kept = (Kept){CASE_CREATED};
     CaseLock lock;
-    bool ok = case_lock_take(&lock, path, error) && keep(session, invocation, &lock, kept, error);
+    bool ok = case_lock_take(&lock, path, say_waiting, error) &&
+              keep(session, invocation, &lock, kept, error);
     case_lock_release(&lock);
     return ok;
 }

@@ -140,24 +140,27 @@ bool session_need_period(Session *session, Time since, Time until, Error *error)
 }
 
 bool session_need_job(Session *session, const char *job, Error *error) {
-    if (session->stored)
-        case_file_job(session->stored, job, &session->history, &session->start);
-    return session_cases_good(session, error);
+    JobEntry entry;
+    return session->stored && case_file_find_job(session->stored, job, &entry)
+               ? session_need_period(session, entry.since, entry.until, error)
+               : session_need_all(session, error);
 }
 
 bool session_need_job_judged(Session *session, const char *job, Assessment *assessment,
                              Error *error) {
+    JobEntry entry;
     /* The stored findings are those of every check, and are numbered so. */
-    if (!session->stored || session->judge.checks != ALL_CHECKS) {
-        if (!session_need_all(session, error))
-            return false;
-        judge_history(&session->history, &session->judge, assessment);
-        return true;
+    if (session->stored && session->judge.checks == ALL_CHECKS &&
+        case_file_find_job(session->stored, job, &entry)) {
+        if (!case_file_findings(session->stored, entry.findings, &session->names, assessment) ||
+            !session_need_period(session, entry.since, entry.until, error))
+            assessment_free(assessment);
+        return session_cases_good(session, error);
     }
-    if (case_file_job(session->stored, job, &session->history, &session->start) &&
-        !case_file_findings(session->stored, job, &session->names, assessment))
-        assessment_free(assessment);
-    return session_cases_good(session, error);
+    if (!session_need_all(session, error))
+        return false;
+    judge_history(&session->history, &session->judge, assessment);
+    return true;
 }
 
 void session_quote(const Session *session, Quotes *quotes) {

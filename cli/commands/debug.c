@@ -33,6 +33,13 @@ static bool is_scripted(const Invocation *invocation) {
     return option_value(invocation, "script") || option_value(invocation, "eval");
 }
 
+static bool commands_are_on_stdin(const Invocation *invocation) {
+    VEC_EACH (given, &invocation->options)
+        if (strcmp(given->name, "script") == 0 && strcmp(given->value, "-") == 0)
+            return true;
+    return !is_scripted(invocation);
+}
+
 static bool obey(Debugger *debugger, const Invocation *invocation, Error *error) {
     if (!is_scripted(invocation))
         return isatty(STDIN_FILENO) ? debugger_prompt(debugger, error)
@@ -56,9 +63,10 @@ static int debug(Session *session, const Invocation *invocation, Error *error) {
 
 static int run(const Invocation *invocation, Error *error) {
     for (size_t i = 0; i < invocation->argument_count; i++)
-        if (strcmp(invocation->arguments[i], "-") == 0 && !is_scripted(invocation)) {
-            error_set(error,
-                      "the log is on standard input, so give the commands with --script or --eval");
+        if (strcmp(invocation->arguments[i], "-") == 0 && commands_are_on_stdin(invocation)) {
+            error_set(
+                error,
+                "the log is on standard input, so give the commands with --script FILE or --eval");
             return EXIT_ERROR;
         }
     return session_run(invocation, error, debug);

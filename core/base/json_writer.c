@@ -210,7 +210,7 @@ JsonWriter jw_result(FILE *file) {
 }
 
 void jw_end_result(JsonWriter *json) {
-    text_add_string(&json->text, "\n}\n");
+    text_add_string(&json->text, json->line_depth ? "\n}\n" : "}\n");
     flush(json);
     vec_free(&json->text);
 }

@@ -101,10 +101,10 @@ static void load_snapshot(Loader *loader, Time before, Snapshot *start) {
                                    "ORDER BY time DESC, position DESC LIMIT 1");
     Text text = {0};
     if (database_seek(database, row, before)) {
-        start->position = (size_t)sqlite3_column_int64(row, 0);
         start->time = sqlite3_column_int64(row, 1);
         if (!frame_unpack(column_slice(row, 2), &text) ||
             !snapshot_decode(&loader->decoder, text_slice(&text), start) ||
+            start->position != (size_t)sqlite3_column_int64(row, 0) ||
             !holds_together(start, loader->history->names))
             database_damaged(database, "a snapshot is wrong");
     }
@@ -123,16 +123,4 @@ bool case_file_period(CaseFile *file, Time since, Time until, History *history, 
     sqlite3_finalize(loader.name_by_id);
     map_free(&loader.fetched);
     return ok;
-}
-
-bool case_file_job(CaseFile *file, const char *job, History *history, Snapshot *start) {
-    sqlite3_stmt *row =
-        database_prepare(&file->database, "SELECT since, until FROM lt_job WHERE job = ?1");
-    sqlite3_bind_text(row, 1, job, -1, SQLITE_STATIC);
-    bool known = database_step(&file->database, row);
-    Time since = sqlite3_column_int64(row, 0), until = sqlite3_column_int64(row, 1);
-    sqlite3_finalize(row);
-    /* For a job that is not there, the whole history can say which are. */
-    return known ? case_file_period(file, since, until, history, start)
-                 : case_file_events(file, history);
 }

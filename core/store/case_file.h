@@ -58,19 +58,26 @@ bool case_file_text(CaseFile *file, uint32_t source, uint32_t line, Text *text,
 
 /* Loads the sources and the warnings. */
 bool case_file_sources(CaseFile *file, History *history);
-/* One of these three may follow. The last two load only some of the events, with the names that
- * those use, and `start` stands for the events before them. */
+/* One of these two may follow. */
 bool case_file_events(CaseFile *file, History *history);
-/* At least those from `since` to `until`, both included. */
+/* Loads at least the events from `since` to `until`, both included, with the names that they use.
+ * `start` stands for the events before them. */
 bool case_file_period(CaseFile *file, Time since, Time until, History *history, Snapshot *start);
-/* At least those from the first that names the job to the last that names it or its preemptors. */
-bool case_file_job(CaseFile *file, const char *job, History *history, Snapshot *start);
 
-/* Fills an empty assessment with the findings that name the job, and their ids; nothing else. */
-bool case_file_findings(CaseFile *file, const char *job, Names *names, Assessment *assessment);
+typedef struct JobEntry {
+    Time since, until; /* from the first event that names it to the last that its story needs */
+    Slice findings;    /* the ids of those that name it, in order, each before a comma */
+} JobEntry;
+
+/* False also if there is no such job. */
+bool case_file_find_job(CaseFile *file, const char *job, JobEntry *entry);
+/* Fills an empty assessment with those findings and their ids, and nothing else. */
+bool case_file_findings(CaseFile *file, Slice ids, Names *names, Assessment *assessment);
 
 /* Appends all that the meaning of the derived tables depends on. */
 void case_layout(Text *text);
+/* Of all that is read back. */
+int64_t finding_checksum(const Names *names, int64_t id, const Finding *finding);
 static inline int name_checksum(Slice text, int64_t id) {
     return (int)(checksum_of(text, (uint64_t)id) & 0x7fff);
 }

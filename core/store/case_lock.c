@@ -24,13 +24,13 @@ static bool cannot_write(const CaseLock *lock, Error *error) {
 }
 
 /* The descriptor, or -1 with errno set. */
-static int open_locked(const char *path) {
+static int open_locked(const char *path, int operation) {
     for (;;) {
         int descriptor = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
         if (descriptor < 0)
             return -1;
         struct stat held, named;
-        bool locked = flock(descriptor, LOCK_EX) == 0 && fstat(descriptor, &held) == 0;
+        bool locked = flock(descriptor, operation) == 0 && fstat(descriptor, &held) == 0;
         int cause = errno;
         /* While we waited, the holder may have renamed or removed the file. */
         if (locked && lstat(path, &named) == 0 && same_inode(&held, &named))
@@ -42,7 +42,8 @@ static int open_locked(const char *path) {
     }
 }
 
-bool case_lock_take(CaseLock *lock, const char *path, Error *error) {
+bool case_lock_take(CaseLock *lock, const char *path, void (*on_wait)(const char *path),
+                    Error *error) {
     char *resolved = realpath(path, NULL);
     *lock = (CaseLock){resolved ? resolved : xstrdup(path), NULL, path, -1};
     struct stat status;
@@ -55,11 +56,14 @@ bool case_lock_take(CaseLock *lock, const char *path, Error *error) {
     text_printf(&name, "%s.ingesting", lock->path);
     text_string(&name);
     lock->new_path = name.items;
-    lock->descriptor = open_locked(lock->new_path);
+    lock->descriptor = open_locked(lock->new_path, LOCK_EX | LOCK_NB);
+    if (lock->descriptor < 0 && errno == EWOULDBLOCK) {
+        on_wait(path);
+        lock->descriptor = open_locked(lock->new_path, LOCK_EX);
+    }
     if (lock->descriptor < 0 || ftruncate(lock->descriptor, 0) != 0)
         return cannot_write(lock, error);
-    /* Logs name people, so a file that was made private stays so. Some file systems have no modes.
-     */
+    /* Logs name people, so a private file stays so, where the file system has modes. */
     if (stat(path, &status) == 0)
         (void)fchmod(lock->descriptor, status.st_mode & 0777);
     return true;

@@ -13,8 +13,9 @@ typedef struct CaseLock {
     int descriptor; /* -1 if the lock is not held */
 } CaseLock;
 
-/* Waits for it. case_lock_release must follow either way. */
-bool case_lock_take(CaseLock *lock, const char *path, Error *error);
+/* Waits for it, if it must, after calling `on_wait`. case_lock_release must follow either way. */
+bool case_lock_take(CaseLock *lock, const char *path, void (*on_wait)(const char *path),
+                    Error *error);
 /* Starts putting what has been written on the disk, so that less is left for the commit. */
 void case_lock_flush(const CaseLock *lock);
 /* Puts the new file in place. */

@@ -45,8 +45,8 @@ void case_write_snapshots(Database *database, const Snapshots *snapshots,
 /* The GPUs, holds and leases. */
 void case_write_timeline(Database *database, const Names *names, const Timeline *timeline);
 /* `cluster` is as the events left it. */
-void case_write_jobs(Database *database, const Names *names, const Events *events,
-                     const Cluster *cluster, const Snapshots *snapshots);
+void case_write_jobs(Database *database, const History *history, const Cluster *cluster,
+                     const Snapshots *snapshots, const Assessment *assessment);
 void case_write_findings(Database *database, const Names *names, const Assessment *assessment,
                          const Quotes *quotes);
 /* Copies the tables, views and indexes that someone added to the earlier file. */

@@ -4,8 +4,8 @@
  *
  * `time` counts from a base. Names are numbers. The object is left out when every other field has
  * its default; a field's number is its row in EVENT_KEYS. Nothing is lost on the way, not even a
- * field that the event's kind has no key for. A snapshot is such an array, then three of numbers.
- */
+ * field that the event's kind has no key for. A snapshot is its position, such an array, then
+ * three arrays of numbers. */
 #pragma once
 
 #include "core/model/event_keys.h"
@@ -14,6 +14,7 @@
 /* For each kind of event, the rows of EVENT_KEYS that cover its fields once. */
 typedef struct EventEncoder {
     uint64_t fields[EVENT_KIND_COUNT][IN_DETAIL + 1];
+    uint64_t of_plain_events; /* the only rows to look at when most of an event is zero */
 } EventEncoder;
 
 EventEncoder event_encoder(void);

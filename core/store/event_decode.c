@@ -182,6 +182,7 @@ bool events_decode(const EventDecoder *decoder, Slice text, Time base, Events *e
 
 bool snapshot_decode(const EventDecoder *decoder, Slice text, Snapshot *snapshot) {
     Cursor cursor = {text.data, text.data + text.length, false, decoder};
+    snapshot->position = (size_t)take_within(&cursor, 1, UINT32_MAX);
     take_events(&cursor, snapshot->time, &snapshot->events);
     for (bool first = true; has_item(&cursor, first); first = false)
         vec_push(&snapshot->numbers, take_int(&cursor));

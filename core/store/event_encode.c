@@ -1,7 +1,9 @@
 #include "core/store/event_codec.h"
 
+#include <endian.h>
+
 /* No event takes more than this: under 64 keys and the extra fields, at 32 bytes each. */
-enum { LONGEST_EVENT = 4096, LONGEST_NUMBER = 24 };
+enum { LONGEST_EVENT = 4096, LONGEST_NUMBER = 24, EIGHT_DIGITS = 100000000 };
 
 static bool same_field(const EventKey *a, const EventKey *b) {
     return a->home == b->home && a->place == b->place &&
@@ -19,26 +21,54 @@ static bool stands_for_field(const EventKey *key, EventKind kind) {
     return key->type != KEY_TIME && key->home != IN_REQUEST;
 }
 
+/* Whether its expiry is all that it can have beyond the fields with a place of their own. */
+static bool is_plain(const Event *event) {
+    _Static_assert(sizeof(Event) == 64, "a new field of Event belongs here too");
+    return !(event->by || event->status || event->early || event->late || event->run ||
+             event->flags);
+}
+
 EventEncoder event_encoder(void) {
     EventEncoder encoder = {0};
     for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
         for (size_t i = 0; i < EVENT_KEY_COUNT; i++)
             if (!key_has_own_place(&EVENT_KEYS[i]) && stands_for_field(&EVENT_KEYS[i], kind))
                 encoder.fields[kind][EVENT_KEYS[i].home] |= (uint64_t)1 << i;
+    for (size_t i = 0; i < EVENT_KEY_COUNT; i++)
+        if (EVENT_KEYS[i].type == KEY_TIME || EVENT_KEYS[i].required)
+            encoder.of_plain_events |= (uint64_t)1 << i;
     return encoder;
 }
 
+/* The eight digits of a number below 10^8, one a byte and the first lowest. Each step splits every
+ * lane in two at once, dividing by multiplication. */
+static uint64_t eight_digits(uint64_t number) {
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007fU;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000fU;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+static char *put_digits(char *out, uint64_t number) {
+    bool is_long = number >= EIGHT_DIGITS;
+    if (is_long)
+        out = put_digits(out, number / EIGHT_DIGITS);
+    uint64_t digits = eight_digits(is_long ? number % EIGHT_DIGITS : number);
+    int zeros = is_long ? 0 : __builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    digits = htole64((digits | 0x3030303030303030U) >> 8 * zeros);
+    memcpy(out, &digits, sizeof digits);
+    return out + 8 - zeros;
+}
+
 /* Writes the number and one character after it. */
-static char *put_int(char *out, int64_t value, char after) {
-    char digits[LONGEST_NUMBER], *end = digits + LONGEST_NUMBER, *first = end;
-    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
+static inline char *put_int(char *out, int64_t value, char after) {
     if (value < 0)
-        *--first = '-';
-    while (first < end)
-        *out++ = *first++;
+        *out++ = '-';
+    if (value >= 0 && value < 10)
+        *out++ = (char)('0' + value);
+    else
+        out = put_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
     *out++ = after;
     return out;
 }
@@ -70,8 +100,8 @@ static int64_t difference(Time time, Time base) {
 }
 
 /* Writes the field unless it is as in `usual`, the default of the structure `home`. */
-static char *put_key(char *out, size_t field, const Event *event, const void *home,
-                     const void *usual) {
+static inline char *put_key(char *out, size_t field, const Event *event, const void *home,
+                            const void *usual) {
     const EventKey *key = &EVENT_KEYS[field];
     if (key->type == KEY_FLAG) {
         bool set = event->flags & key->place;
@@ -116,8 +146,10 @@ static char *put_detail(char *out, uint64_t fields, const Event *event) {
     return out == start ? put_pair(out, EVENT_KEY_COUNT + FIELD_HAS_DETAIL, 1) : out;
 }
 
-static char *put_event(char *out, const uint64_t *fields, const Event *event, Time base) {
+static char *put_event(char *out, const EventEncoder *encoder, const Event *event, Time base) {
     static const Event usual = {0};
+    const uint64_t *fields = encoder->fields[event->kind];
+    uint64_t possible = is_plain(event) ? encoder->of_plain_events : UINT64_MAX;
     *out++ = '[';
     out = put_int(out, event->kind, ',');
     out = put_int(out, difference(event->time, base), ',');
@@ -127,7 +159,7 @@ static char *put_event(char *out, const uint64_t *fields, const Event *event, Ti
     out = put_int(out, event->gpu, ',');
     char *object = out;
     *out++ = '{';
-    out = put_keys(out, fields[IN_EVENT], event, event, &usual);
+    out = put_keys(out, fields[IN_EVENT] & possible, event, event, &usual);
     if (event->kind == EVENT_SUBMIT && event->request == &REQUEST_UNKNOWN)
         out = put_pair(out, EVENT_KEY_COUNT + FIELD_UNKNOWN_REQUEST, 1);
     else if (event->kind == EVENT_SUBMIT)
@@ -148,7 +180,7 @@ void events_encode(const EventEncoder *encoder, const Event *events, size_t coun
     text_add_char(text, '[');
     for (const Event *event = events; count--; event++) {
         vec_reserve(text, text->count + LONGEST_EVENT);
-        char *end = put_event(text->items + text->count, encoder->fields[event->kind], event, base);
+        char *end = put_event(text->items + text->count, encoder, event, base);
         text->count = (size_t)(end - text->items);
     }
     end_array(text);
@@ -160,6 +192,7 @@ static void add_item(Text *text, int64_t value) {
 }
 
 void snapshot_encode(const EventEncoder *encoder, const Snapshot *snapshot, Text *text) {
+    text_printf(text, "%zu", snapshot->position);
     events_encode(encoder, snapshot->events.items, snapshot->events.count, snapshot->time, text);
     text_add_char(text, '[');
     VEC_EACH (number, &snapshot->numbers)

@@ -4,10 +4,11 @@
 #include <zstd.h>
 
 enum { LARGEST_TEXT = 1 << 30 };
+enum { LEVEL = -3 }; /* on logs, twice as fast as level 1 and half as large again */
 
 Slice frame_pack(Packer *packer, Slice text, Arena *arena) {
     if (!packer->context && (packer->context = ZSTD_createCCtx())) {
-        ZSTD_CCtx_setParameter(packer->context, ZSTD_c_compressionLevel, 1);
+        ZSTD_CCtx_setParameter(packer->context, ZSTD_c_compressionLevel, LEVEL);
         ZSTD_CCtx_setParameter(packer->context, ZSTD_c_checksumFlag, 1);
     }
     vec_reserve(&packer->buffer, ZSTD_compressBound(text.length));

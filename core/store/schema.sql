@@ -29,11 +29,11 @@ CREATE TABLE lt_block (position INTEGER PRIMARY KEY, time INT NOT NULL, checksum
 CREATE TABLE lt_snapshot (position INTEGER PRIMARY KEY, time INT NOT NULL, frame BLOB);
 CREATE INDEX lt_snapshot_by_time ON lt_snapshot (time);
 
--- The events from `since` to `until` tell the job's story.
+-- The events from `since` to `until` tell the job's story. `findings` is a list of ids.
 CREATE TABLE lt_job (
-  job TEXT NOT NULL, since INT, until INT, name TEXT, user TEXT, class TEXT,
-  priority NUMERIC, gpus INT, types TEXT, mem_mb INT, submitted INT, started INT, ended INT,
-  runs INT, state TEXT, status TEXT);
+  job TEXT NOT NULL, since INT, until INT, findings TEXT, checksum INT,
+  name TEXT, user TEXT, class TEXT, priority NUMERIC, gpus INT, types TEXT, mem_mb INT,
+  submitted INT, started INT, ended INT, runs INT, state TEXT, status TEXT);
 
 CREATE TABLE lt_gpu (
   node TEXT, gpu TEXT NOT NULL, type TEXT, mem_mb INT, shares INT, healthy INT);
@@ -46,17 +46,11 @@ CREATE TABLE lt_hold (
 CREATE TABLE lt_lease (
   job TEXT, node TEXT, gpu TEXT, start INT NOT NULL, span INT, expires INT, source INT, line INT);
 
+-- `parties` is [[name, run], ...], and `evidence` [[source, line, text], ...].
 CREATE TABLE lt_finding (
   id INTEGER PRIMARY KEY, key TEXT NOT NULL, check_name TEXT, proven INT, job TEXT, jobs TEXT,
   node TEXT, gpu TEXT, start INT, span INT, cause TEXT, message TEXT, explanation TEXT,
-  checksum INT);
-
-CREATE TABLE lt_party (
-  finding INT NOT NULL, place INT, job TEXT, run INT, PRIMARY KEY (finding, place)) WITHOUT ROWID;
-
-CREATE TABLE lt_evidence (
-  finding INT NOT NULL, place INT, source INT, line INT, text TEXT, PRIMARY KEY (finding, place))
-  WITHOUT ROWID;
+  parties TEXT, evidence TEXT, checksum INT);
 
 CREATE TABLE lt_coverage (check_name TEXT NOT NULL, status TEXT, reason TEXT);
 
@@ -92,10 +86,16 @@ SELECT id, key, check_name AS "check", CASE WHEN proven THEN 'proven' ELSE 'susp
 FROM lt_finding;
 
 CREATE VIEW finding_jobs AS
-SELECT finding, place, job, run FROM lt_party;
+SELECT found.id AS finding, party.key + 1 AS place,
+  (SELECT text FROM lt_name WHERE id = json_extract(party.value, '$[0]')) AS job,
+  nullif(json_extract(party.value, '$[1]'), 0) AS run
+FROM lt_finding AS found, json_each(found.parties) AS party;
 
 CREATE VIEW evidence AS
-SELECT finding, (SELECT path FROM lt_source WHERE id = source) AS path, line, text FROM lt_evidence;
+SELECT found.id AS finding,
+  (SELECT path FROM lt_source WHERE id = json_extract(cited.value, '$[0]')) AS path,
+  nullif(json_extract(cited.value, '$[1]'), 0) AS line, json_extract(cited.value, '$[2]') AS text
+FROM lt_finding AS found, json_each(found.evidence) AS cited;
 
 CREATE VIEW coverage AS
 SELECT check_name AS "check", status, reason FROM lt_coverage;

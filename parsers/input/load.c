@@ -68,7 +68,7 @@ static void read_opened(Pass *pass, Reading *reading) {
 
 /* An empty rotation is no error, and what a cut file still holds is used. */
 static bool is_fatal(const Source *source, const Input *input, const LoadOptions *options) {
-    if (!source->problem || source->problem == EMPTY)
+    if (!source->problem || strcmp(source->problem, EMPTY) == 0)
         return false;
     return source->cut ? options->strict || (input->named && !source->format) : input->named;
 }
@@ -94,7 +94,7 @@ static void read_input(Pass *pass, const Input *input, FileRecord *file) {
         reader_close(reading.reader);
     } else {
         source->problem = history_printf(history, "%s", cause.message);
-        source->cut = true;
+        source->cut = !input->passed_over;
     }
     file->first = reading.first_stamp;
     file->last = reading.last_stamp;
