@@ -35,11 +35,14 @@ static void start_over(void *hearing) {
 
 bool session_load_judged(Session *session, const Invocation *invocation, Assessment *assessment,
                          Workload *workload, Error *error) {
+    /* First, since a case file brings its policy. */
+    if (!session_add_inputs(session, invocation->arguments, invocation->argument_count, error))
+        return false;
     Hearing hearing = {session, workload};
     Listener listener = {{hear, &hearing}, start_over, workload};
     begin(&hearing);
     session->load.listener = &listener;
-    bool ok = session_load(session, invocation->arguments, invocation->argument_count, error);
+    bool ok = session_read(session, error) && session_need_all(session, error);
     session->load.listener = NULL;
     if (ok) {
         history_play(&session->history, listener.sink);

@@ -6,6 +6,14 @@
 #include "parsers/input/reader.h"
 #include "reports/terminal.h"
 
+/* Without --policy, that of the first case file which has one holds. */
+static bool adopt_policy(Session *session, const CaseFile *file, Error *error) {
+    if (session->policy_text || !file->policy)
+        return true;
+    session->policy_text = file->policy;
+    return policy_parse(&session->judge.policy, file->database.path, slice_of(file->policy), error);
+}
+
 bool session_add_case(Session *session, const char *path, Error *error) {
     VEC_EACH (known, &session->cases)
         if (is_same_file((*known)->database.path, path))
@@ -15,7 +23,7 @@ bool session_add_case(Session *session, const char *path, Error *error) {
         vec_push(&session->cases, file);
         case_inputs_add(&session->inputs, file);
     }
-    return file;
+    return file && adopt_policy(session, file, error);
 }
 
 bool session_add_inputs(Session *session, char *const *paths, size_t count, Error *error) {
@@ -45,17 +53,6 @@ static void warn(const char *subject, const char *text) {
     Terminal terminal = terminal_on(stderr);
     terminal_print(&terminal, YELLOW, "warning: ");
     terminal_print(&terminal, PLAIN, "%s%s\n", subject, text);
-}
-
-/* Without --policy, that of the first case file which has one holds. */
-static bool adopt_policy(Session *session, Error *error) {
-    VEC_EACH (file, &session->cases)
-        if (!session->policy_text && (*file)->policy) {
-            session->policy_text = (*file)->policy;
-            return policy_parse(&session->judge.policy, (*file)->database.path,
-                                slice_of(session->policy_text), error);
-        }
-    return true;
 }
 
 /* The options are for the logs that come with them; if none does, they are for the stored ones.
@@ -102,8 +99,6 @@ static bool parse(Session *session, Error *error) {
 }
 
 bool session_read(Session *session, Error *error) {
-    if (!adopt_policy(session, error))
-        return false;
     bool ok;
     if (!settle_inputs(session) && events_will_do(session, session->cases.items[0])) {
         session->stored = session->cases.items[0];
