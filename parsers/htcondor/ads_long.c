@@ -1,0 +1,75 @@
+/* Ads as lines of `Name = expression`, each ended by a blank line or a *** banner. */
+#include "parsers/htcondor/condor.h"
+#include "parsers/input/poll_stamp.h"
+
+void condor_take_record(Condor *condor, const Record *record) {
+    static const char *const SLOT_TYPES[] = {"Machine", "Slot", NULL};
+    Slice type = record_string(record, "MyType");
+    if (record_find(record, "EventTypeNumber"))
+        condor_take_event_ad(condor, record);
+    else if (name_is_listed(type, SLOT_TYPES) ||
+             (record_find(record, "Name") && !type.length && !record_find(record, "ClusterId")))
+        condor_take_slot_ad(condor, record);
+    else if (!type.length || slice_is_nocase(type, "Job"))
+        condor_take_job_ad(condor, record);
+}
+
+static bool has_attribute(Slice head, const char *name) {
+    Slice before, after;
+    for (; slice_cut(head, name, &before, &after); head = after)
+        if ((!before.length || slice_ends(before, "\n")) && slice_starts(after, " = "))
+            return true;
+    return false;
+}
+
+static int detect_jobs(Slice head, const char *path) {
+    return has_attribute(head, "ClusterId") && has_attribute(head, "ProcId") ? 90 : 0;
+}
+
+static int detect_slots(Slice head, const char *path) {
+    bool is_slot = slice_contains(head, "\nName = \"slot") || slice_starts(head, "Name = \"slot") ||
+                   slice_contains(head, "MyType = \"Machine\"");
+    return is_slot ? 91 : 0;
+}
+
+static void end_ad(Condor *condor, Record *record, Slice banner) {
+    record->banner = banner;
+    if (record->fields.count)
+        condor_take_record(condor, record);
+    record_clear(record);
+}
+
+static bool read_ads(void *state, Reading *reading) {
+    Record record = {reading};
+    bool has_banners = false;
+    for (Slice line, name, value; reading_line(reading, &line);) {
+        if (attribute_split(line, &name, &value)) {
+            record.ref = record.fields.count ? record.ref : reading->ref;
+            record_add(&record, name, value, reading->ref.line);
+        } else if (slice_starts(line, "***") || !slice_trim(line).length ||
+                   slice_starts(line, "-- ")) {
+            has_banners = has_banners || slice_starts(line, "***");
+            end_ad(state, &record, line);
+        } else if (poll_stamp_matches(line)) {
+            end_ad(state, &record, SLICE(""));
+            poll_stamp_read(reading, line, &record.poll);
+            condor_reach(state, reading->ref.source, NO_TIME)->last_poll = record.poll.time;
+        } else if (line.data[0] != '#') {
+            reading_malformed(reading, "not `Name = expression`: %.*s", SLICE_ARG(line));
+        }
+    }
+    /* Half an ad would read as a job that lacks its usage or its end. */
+    if (record.fields.count && (has_banners || *reader_facts(reading->reader).last_words))
+        load_malformed(reading->load, record.ref, "this ad is cut short");
+    else
+        end_ad(state, &record, SLICE(""));
+    record_free(&record);
+    return true;
+}
+
+const Format FORMAT_CONDOR_JOB_ADS = {
+    "htcondor-job-ads",
+    "HTCondor's history, epoch_history or startd_history; condor_history or condor_q -long",
+    detect_jobs, read_ads};
+const Format FORMAT_CONDOR_SLOT_ADS = {"htcondor-slot-ads", "condor_status -long, single or polled",
+                                       detect_slots, read_ads};

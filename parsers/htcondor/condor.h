@@ -1,0 +1,298 @@
+/* What HTCondor's files claim. The readers gather it here; story.h turns it into events.
+ * Memory follows jobs, runs and readings. Indexes that may be absent count from 1. */
+#pragma once
+
+#include "parsers/htcondor/record.h"
+
+/* Who tells of a run, by rising authority. */
+typedef enum Witness {
+    BY_NOBODY,
+    BY_START_LOG,
+    BY_QUEUE,
+    BY_SLOT_AD,
+    BY_HISTORY,
+    BY_STARTD_HISTORY,
+    BY_EPOCH,
+    BY_EVENT_LOG,
+} Witness;
+
+#define WITNESS_BIT(witness) (1U << (witness))
+
+/* Bounds the work on a list of GPUs, which a broken file could make endless. */
+enum { MOST_GPUS_A_HOST = 1024 };
+
+/* slot1_2@short@ep01 is slot "slot1_2" of startd "short@ep01" on host "ep01". */
+typedef struct Place {
+    Name host, startd, slot;
+    Name socket;       /* tells two startds apart where slots are not named */
+    bool host_is_bare; /* only its address is known */
+} Place;
+
+/* How a run ended; a later one says more. */
+typedef enum Outcome {
+    RUN_OPEN,
+    RUN_OVER,
+    RUN_EXITED,
+    RUN_EVICTED,
+    RUN_PREEMPTED,
+    RUN_RETRIED,
+    RUN_VACATED,
+    RUN_HELD,
+    RUN_REMOVED,
+    RUN_LOST, /* the access point lost touch with it */
+} Outcome;
+
+typedef enum Presence { UNSEEN, ABSENT, ROUNDED, EXACT } Presence;
+
+/* GPUsAverageUsage and GPUsMemoryUsage, as the job's side has them when a run is over. */
+typedef struct Figure {
+    double value;
+    float memory_mb;
+    uint8_t presence, memory_presence;
+    Ref ref;
+} Figure;
+
+typedef enum Reuse { REUSE_UNKNOWN, CLAIM_FRESH, CLAIM_REUSED } Reuse;
+
+/* One file's account of one run; once they are merged, the run itself. Begin with account_of. */
+typedef struct Account {
+    uint32_t job;       /* index */
+    uint32_t number;    /* of the run; 0 is unknown */
+    uint32_t start_log; /* that tells of it */
+    Place place;
+    Name gpus; /* ids; a shared one may repeat */
+    int32_t gpu_count, asked_gpus, cpus, mem_mb;
+    Name ad; /* in `texts` */
+    Stamp start, end;
+    Time activated; /* the slot was busy from then, moving the job's files */
+    Time seen;      /* it was still going then */
+    Time poll;      /* the stamp of the last poll that shows it, or 0 */
+    Ref start_ref, gpus_ref, end_ref, ad_ref;
+    Figure figure;
+    uint8_t witness, end_witness, gpus_witness, outcome, reuse;
+    uint8_t witnesses; /* WITNESS_BITs */
+    bool local_time;   /* `start` rests on an assumed zone */
+} Account;
+
+/* A claim about which job an id means: ids repeat from schedd to schedd. */
+typedef struct Birth {
+    Name schedd;
+    Time time;   /* or NO_TIME */
+    bool logged; /* by a submit event, not an ad */
+    bool loose;  /* the time is only near the submission */
+} Birth;
+
+typedef struct CondorJob {
+    Name id;   /* cluster.proc */
+    Name name; /* the id, made unique */
+    Name user, title, status;
+    Birth births[2]; /* by `logged` */
+    uint32_t twin;   /* the next job with this id */
+    uint32_t source; /* of its latest submit event */
+    uint32_t open;   /* the account that the current file may add to */
+    Name ad;
+    int32_t asked_gpus, starts;
+    Duration wall_time; /* of all runs; 0 is unknown */
+    Stamp submitted, end;
+    Ref submit_ref, end_ref, ad_ref;
+    bool submit_is_local;
+    uint32_t first_run, run_count; /* once reconciled */
+} CondorJob;
+
+typedef enum MarkKind {
+    MARK_SUBMITTED, /* in local time */
+    MARK_HELD,
+    MARK_RELEASED,
+    MARK_SUSPENDED,
+    MARK_RESUMED,
+    MARK_DISCONNECTED,
+    MARK_RECONNECTED,
+} MarkKind;
+
+typedef struct Mark {
+    uint32_t job;
+    MarkKind kind;
+    Stamp at;
+    Ref ref;
+} Mark;
+
+typedef enum Gauge { GAUGE_MEMORY_KB, GAUGE_JOB_USAGE, GAUGE_SLOT_USAGE } Gauge;
+
+/* A value seen while a job ran. */
+typedef struct Glimpse {
+    uint32_t job;
+    Gauge gauge;
+    Time time;
+    double value;        /* NAN: the slot had none */
+    double busy_seconds; /* of the slot's devices since the startd began; or NAN */
+    Time reported;       /* the monitor's latest report; or NO_TIME */
+    Ref ref;
+} Glimpse;
+
+typedef struct Device {
+    Name host, id, key, type;
+    Name properties; /* an ad, in `texts` */
+    int32_t mem_mb;
+    int32_t parts; /* that -divide cuts it into, or 0 */
+    int32_t shares;
+    Time since;
+    Ref ref;
+} Device;
+
+typedef struct Startd {
+    Name name, host;
+    int32_t cpus, mem_mb;
+    bool repeats; /* it gave one job the same GPU twice */
+    Time since, until;
+    Ref ref, inventory_ref;
+} Startd;
+
+/* A slot that jobs are matched with: partitionable or static. */
+typedef struct Machine {
+    Place place;
+    Name ad;          /* in `texts` */
+    Name rank, start; /* likewise */
+    Name gpus;
+    int32_t cpus, mem_mb;
+    double disk_kb;
+    bool whole;   /* the ad is not a projection */
+    bool changed; /* its RANK or START differs from poll to poll */
+    bool partitionable;
+    Ref ref;
+} Machine;
+
+typedef enum IncidentKind {
+    SCHEDD_STARTED,
+    STARTD_STARTED,
+    STARTD_STOPPED,
+    SLOT_WITHHELD, /* drained, with its owner, or with GPUs offline */
+    MONITOR_STARTED,
+    MONITOR_RESTARTED,
+    MONITOR_EXITED,
+    CLAIM_REFUSED,
+    PREEMPTING_BY_RANK,
+    PREEMPTING_BY_USER,
+} IncidentKind;
+
+/* Something that befell a daemon. */
+typedef struct Incident {
+    IncidentKind kind;
+    uint32_t start_log; /* which gives the host and startd, once they are known */
+    Place place;
+    Stamp at;
+    Ref ref;
+} Incident;
+
+/* What one StartLog says of its startd, which it never names. */
+typedef struct StartLog {
+    Place place;
+    Name local_name;
+    Name gpus;
+    int32_t offered; /* how many; more than it lists where they are shared */
+    Ref inventory_ref;
+    Time first, last;
+} StartLog;
+
+/* The negotiator gave a busy slot to another job. */
+typedef struct Match {
+    Name job;
+    Place place;
+    Stamp at;
+    double victim_rank, victim_user_priority, rank, user_priority; /* or NAN */
+    Ref ref;
+} Match;
+
+typedef struct UserPriority {
+    Name user;
+    Time time; /* or NO_TIME */
+    double value;
+    Ref ref;
+} UserPriority;
+
+typedef enum Knob { PRE_JOB_RANK, PREEMPTION_RANK, PREEMPTION_REQUIREMENTS } Knob;
+
+typedef struct Setting {
+    Knob knob;
+    Name value; /* in `texts` */
+    Time time;
+    Ref ref;
+} Setting;
+
+/* How far a file goes. */
+typedef struct Reach {
+    Time last_record, last_poll;
+} Reach;
+
+typedef struct Condor {
+    Load *load;
+    Names *names;
+    Names texts; /* ads and expressions, which no event names */
+    Text text;   /* scratch */
+    VEC(CondorJob) jobs;
+    NameTable job_of_id;
+    VEC(Account) accounts;
+    VEC(Mark) marks;
+    VEC(Glimpse) glimpses;
+    VEC(Device) devices;
+    VEC(Startd) startds;
+    VEC(Machine) machines;
+    Map device_of_place, machine_of_slot;
+    Map copies; /* how often a startd offers a GPU, by map_key(startd, id) */
+    NameTable startd_of_name;
+    VEC(Incident) incidents;
+    VEC(StartLog) start_logs;
+    VEC(Match) matches;
+    VEC(UserPriority) priorities;
+    VEC(Setting) settings;
+    VEC(Reach) reaches; /* by source */
+    unsigned witnesses; /* WITNESS_BITs */
+    bool has_global_log, has_negotiator_log, has_monitor, has_parallel_jobs;
+} Condor;
+
+extern const Format FORMAT_CONDOR_EVENTS, FORMAT_CONDOR_JOB_ADS, FORMAT_CONDOR_SLOT_ADS,
+    FORMAT_CONDOR_JSON, FORMAT_CONDOR_XML, FORMAT_CONDOR_DAEMON_LOG, FORMAT_CONDOR_USERPRIO;
+
+static inline bool is_known(Stamp stamp) {
+    return stamp.time != NO_TIME;
+}
+
+/* jobs.c */
+Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc);
+/* The index of the job that was born so. */
+uint32_t condor_job_born(Condor *condor, Name id, Birth birth);
+/* The index of the job that a line of `source` means by the id at that time. */
+uint32_t condor_job_at(Condor *condor, Name id, uint32_t source, Time time);
+/* From a GlobalJobId, a slot name or a host name. */
+Name condor_schedd(Condor *condor, Slice name);
+/* Without the domain. */
+Name condor_user(Condor *condor, Slice name);
+/* Says that the file has records up to that time. */
+Reach *condor_reach(Condor *condor, uint32_t source, Time time);
+Account account_of(uint32_t job, Witness witness);
+void account_set_gpus(Condor *condor, Account *account, Slice ids, Ref ref);
+/* Adds the account; polls of one run are folded into one. */
+void condor_add_account(Condor *condor, const Account *account);
+
+/* pool.c */
+void place_set_slot(Condor *condor, Place *place, Slice slot_name);
+/* From <address?alias=HOST&sock=NAME>; a slot's name says more. */
+void place_set_address(Condor *condor, Place *place, Slice address);
+/* slot1 for slot1_2. */
+Name condor_parent_slot(Condor *condor, Name slot);
+/* These are made when first asked for, which may move the others. */
+Device *condor_device(Condor *condor, Name host, Name id);
+Startd *condor_startd(Condor *condor, const Place *place);
+/* Takes in a GPU's property ad. Returns its id, or NO_NAME if it has none. */
+Name condor_describe_device(Condor *condor, Name host, Slice ad, Ref ref);
+
+/* Each takes one ad of its kind; condor_take_record tells them apart. */
+void condor_take_record(Condor *condor, const Record *record);
+void condor_take_event_ad(Condor *condor, const Record *record);
+void condor_take_job_ad(Condor *condor, const Record *record);
+void condor_take_slot_ad(Condor *condor, const Record *record);
+/* From a job ad or an event that ends a run. */
+Figure condor_read_figure(const Record *record);
+
+/* Attributes that change as time passes. They are not kept, and evaluate as unknown. */
+bool job_attribute_varies(Slice name);
+bool slot_attribute_varies(Slice name);

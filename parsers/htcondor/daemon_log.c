@@ -1,0 +1,82 @@
+/* StartLog, NegotiatorLog and MatchLog; of the other daemons' logs, only the schedd's restarts.
+ * A line without a stamp continues the one before. */
+#include "parsers/htcondor/daemon_log.h"
+
+typedef enum Daemon { NO_DAEMON, STARTD, NEGOTIATOR, SCHEDD, OTHER_DAEMON } Daemon;
+
+static bool take_stamp(Slice *line, Civil *civil) {
+    if (civil_take_iso(line, civil))
+        return true;
+    *civil = (Civil){0};
+    if (!slice_take_digits(line, 2, &civil->month) || !slice_take(line, "/") ||
+        !slice_take_digits(line, 2, &civil->day))
+        return false;
+    if (slice_take(line, "/") && slice_take_digits(line, 2, &civil->year))
+        civil->year += 2000;
+    return slice_take(line, " ") && civil_take_clock(line, civil) && civil_is_valid(civil);
+}
+
+/* By the banner, or in a rotated log by what only that daemon says. */
+static Daemon daemon_of(Slice head) {
+    static const struct {
+        const char *words;
+        Daemon daemon;
+    } SIGNS[] = {
+        {"(CONDOR_STARTD) STARTING", STARTD},   {"(CONDOR_NEGOTIATOR) STARTING", NEGOTIATOR},
+        {"(CONDOR_SCHEDD) STARTING", SCHEDD},   {" ** condor_", OTHER_DAEMON},
+        {": State change: ", STARTD},           {": Changing activity: ", STARTD},
+        {" Negotiation Cycle ---", NEGOTIATOR}, {"> preempting ", NEGOTIATOR},
+        {">: no match found", NEGOTIATOR}};
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (slice_contains(head, SIGNS[i].words))
+            return SIGNS[i].daemon;
+    return NO_DAEMON;
+}
+
+static int detect(Slice head, const char *path) {
+    Slice rest = head, line;
+    Civil civil;
+    for (int tried = 0; tried < 50 && slice_take_field(&rest, '\n', &line); tried++)
+        if (take_stamp(&line, &civil))
+            return daemon_of(slice_first(head, 1 << 16)) ? 85 : 0;
+    return 0;
+}
+
+/* (pid:24) and (D_ALWAYS), where the log is set to print them. */
+static Slice without_tags(Slice text) {
+    text = slice_trim(text);
+    while (slice_starts(text, "(") && slice_cut(text, ") ", NULL, &text))
+        text = slice_trim(text);
+    return text;
+}
+
+static void schedd_log_line(DaemonLog *log, Slice text) {
+    if (slice_ends(text, "(CONDOR_SCHEDD) STARTING UP"))
+        vec_push(&log->condor->incidents,
+                 (Incident){SCHEDD_STARTED, .at = log->at, .ref = log->reading->ref});
+}
+
+static bool read_log(void *state, Reading *reading) {
+    DaemonLog log = {state, reading};
+    Daemon daemon = daemon_of(slice_first(reading->rest, 1 << 16));
+    Civil civil;
+    for (Slice line; daemon != OTHER_DAEMON && reading_line(reading, &line);) {
+        if (!take_stamp(&line, &civil))
+            continue;
+        log.at = reading_log_time(reading, &civil);
+        if (daemon == SCHEDD)
+            schedd_log_line(&log, without_tags(line));
+        else if (daemon == NEGOTIATOR)
+            negotiator_log_line(&log, without_tags(line));
+        else
+            start_log_line(&log, without_tags(line));
+    }
+    vec_free(&log.slots);
+    vec_free(&log.state_of_slot);
+    vec_free(&log.common_properties);
+    return true;
+}
+
+const Format FORMAT_CONDOR_DAEMON_LOG = {
+    "htcondor-daemon-log", "HTCondor's StartLog, NegotiatorLog, MatchLog and other daemon logs",
+    detect, read_log};

@@ -1,0 +1,198 @@
+/* User and global event logs as text: `NNN (cluster.proc.sub) TIME words`, more lines, `...`. */
+#include "parsers/htcondor/job_event.h"
+
+typedef struct Parser {
+    Condor *condor;
+    Reading *reading;
+    JobEvent event;
+    bool in_event, in_table;
+    bool skipping; /* the rest of an event whose first line was malformed */
+} Parser;
+
+static bool take_time(Slice *line, Civil *civil) {
+    if (civil_take_iso(line, civil))
+        return true;
+    *civil = (Civil){0};
+    if (!slice_take_digits(line, 2, &civil->month) || !slice_take(line, "/") ||
+        !slice_take_digits(line, 2, &civil->day) || !slice_take(line, " ") ||
+        !civil_take_clock(line, civil))
+        return false;
+    civil_take_offset(line, civil);
+    return civil_is_valid(civil);
+}
+
+static bool looks_like_heading(Slice line) {
+    return line.length > 5 && is_digit(line.data[0]) && line.data[3] == ' ' && line.data[4] == '(';
+}
+
+/* `numbers` are the type, cluster and proc. */
+static bool take_heading(Slice *line, int64_t numbers[3], Civil *civil) {
+    int64_t subproc;
+    return slice_take_int(line, &numbers[0]) && slice_take(line, " (") &&
+           slice_take_int(line, &numbers[1]) && slice_take(line, ".") &&
+           slice_take_int(line, &numbers[2]) && slice_take(line, ".") &&
+           slice_take_int(line, &subproc) && slice_take(line, ") ") && take_time(line, civil);
+}
+
+static int detect(Slice head, const char *path) {
+    int64_t numbers[3];
+    Civil civil;
+    Slice line;
+    for (int tried = 0; tried < 200 && slice_take_field(&head, '\n', &line); tried++)
+        if (looks_like_heading(line) && take_heading(&line, numbers, &civil))
+            return 95;
+    return 0;
+}
+
+static void begin_event(Parser *parser, Slice line) {
+    JobEvent *event = &parser->event;
+    int64_t numbers[3], code;
+    Civil civil;
+    parser->in_table = false;
+    parser->in_event = take_heading(&line, numbers, &civil);
+    parser->skipping = !parser->in_event;
+    if (!parser->in_event) {
+        reading_malformed(parser->reading, "an event must begin NNN (cluster.proc.sub) and a time");
+        return;
+    }
+    job_event_begin(parser->condor, event, parser->reading, &civil, numbers);
+    if (event->type == ULOG_SUBMIT || event->type == ULOG_EXECUTE)
+        place_set_address(parser->condor, &event->run.place, line);
+    else if (event->type == ULOG_GENERIC)
+        job_event_header(parser->condor, event, line);
+    else if (event->type == ULOG_EVICTED && slice_cut(line, "Code ", NULL, &line) &&
+             slice_take_int(&line, &code))
+        event->run.outcome = (uint8_t)outcome_of_vacate_code(code);
+}
+
+/* The cells of one row: [usage] request allocated ["ids"]. A blank usage leaves no trace. */
+typedef struct Row {
+    double cells[3];
+    int count;
+    Slice ids;
+} Row;
+
+static Row read_row(Slice text) {
+    Row row = {.ids = SLICE("")};
+    Slice rest = text, word;
+    for (; row.count < 3 && slice_take_word(&rest, &word); text = rest, row.count++)
+        if (word.data[0] == '"' || !slice_to_double(word, &row.cells[row.count]))
+            break;
+    row.ids = slice_trim(text);
+    row.ids = slice_starts(row.ids, "\"") ? unquoted(row.ids) : row.ids;
+    return row;
+}
+
+static int32_t cell_from_right(const Row *row, int place, int32_t otherwise) {
+    double cell = row->count >= 2 ? row->cells[row->count - place] : -1;
+    return cell >= 0 && cell < INT32_MAX ? (int32_t)cell : otherwise;
+}
+
+static void read_gpu_row(Parser *parser, const Row *row) {
+    Account *run = &parser->event.run;
+    run->asked_gpus = cell_from_right(row, 2, UNKNOWN_COUNT);
+    run->gpu_count = cell_from_right(row, 1, UNKNOWN_COUNT);
+    run->figure.presence = row->count == 3 ? ROUNDED : row->count == 2 ? ABSENT : UNSEEN;
+    run->figure.value = row->cells[0];
+    run->figure.ref = parser->reading->ref;
+    account_set_gpus(parser->condor, run, row->ids, parser->reading->ref);
+}
+
+static void read_table_row(Parser *parser, Slice line) {
+    Account *run = &parser->event.run;
+    Slice label, name;
+    if (!slice_take_field(&line, ':', &label) || !slice_take_word(&label, &name) ||
+        slice_is(name, "Disk"))
+        return;
+    Row row = read_row(line);
+    if (slice_is_nocase(name, "GPUs")) {
+        read_gpu_row(parser, &row);
+    } else if (slice_is_nocase(name, "GPUsMemory")) {
+        run->figure.memory_presence = row.count ? ROUNDED : ABSENT;
+        run->figure.memory_mb = (float)row.cells[0];
+    } else if (slice_is(name, "Cpus")) {
+        run->cpus = cell_from_right(&row, 1, 0);
+    } else if (slice_is(name, "Memory")) {
+        run->mem_mb = cell_from_right(&row, 1, 0);
+        /* The rows are in alphabetical order, so any for GPUs has come. */
+        if (!run->figure.ref.source)
+            run->gpu_count = run->asked_gpus = 0;
+    } else if (slice_is(name, "TimeExecute") && row.cells[0] > 0 && row.cells[0] < INT32_MAX) {
+        parser->event.duration = (Duration)row.cells[0] * SECOND;
+    }
+}
+
+static void read_ending_line(Parser *parser, Slice line) {
+    JobEvent *event = &parser->event;
+    Time utc;
+    if (slice_take(&line, "Job terminated of its own accord at ")) {
+        if (event->local_time && time_parse(slice_first(line, 20), &utc))
+            load_clock_hint(parser->condor->load, event->ref, event->at.time, utc);
+    } else if (parser->in_table) {
+        read_table_row(parser, line);
+    } else if (slice_starts(line, "Partitionable Resources")) {
+        parser->in_table = true;
+    } else if (slice_starts(line, "(")) {
+        if (slice_ends(line, "and was requeued"))
+            event->run.outcome = RUN_RETRIED;
+        else if (slice_contains(line, "ormal termination"))
+            event->failed = !slice_ends(line, "(return value 0)");
+    }
+}
+
+static void read_body_line(Parser *parser, Slice line) {
+    JobEvent *event = &parser->event;
+    Slice name, value;
+    if (event->type == ULOG_TERMINATED || event->type == ULOG_EVICTED) {
+        read_ending_line(parser, line);
+    } else if (event->type == ULOG_EXECUTE) {
+        if (slice_take(&line, "SlotName: "))
+            place_set_slot(parser->condor, &event->run.place, line);
+        else if (attribute_split(line, &name, &value))
+            job_event_slot_attribute(parser->condor, event, name, value, parser->reading->ref);
+    } else if (event->type == ULOG_IMAGE_SIZE) {
+        if (slice_cut(line, "  -  ResidentSetSize", &value, NULL))
+            slice_to_double(value, &event->resident_kb);
+    } else if (event->type == ULOG_SUBMIT && slice_cut(line, "JobBatchName = \"", NULL, &value) &&
+               slice_cut(value, "\"", &value, NULL)) {
+        event->title = names_add(parser->condor->names, value);
+    }
+}
+
+static void end_event(Parser *parser, bool whole) {
+    if (parser->in_event && !whole) {
+        load_malformed(parser->condor->load, parser->event.ref,
+                       "this event is cut short: it has no closing ...");
+        /* A row that is cut short would read as a blank figure, or as other GPUs. */
+        if (parser->event.type != ULOG_EXECUTE)
+            parser->event.run = account_of(0, BY_EVENT_LOG);
+        else if (!parser->event.run.gpus)
+            parser->event.run.cpus = 0;
+    }
+    if (parser->in_event)
+        job_event_file(parser->condor, &parser->event);
+    parser->in_event = parser->skipping = false;
+}
+
+static bool read_log(void *state, Reading *reading) {
+    Parser parser = {state, reading};
+    for (Slice line; reading_line(reading, &line);) {
+        if (slice_starts(line, "...")) {
+            end_event(&parser, true);
+            line = slice_from(line, 3); /* files without a last newline may have been joined */
+        }
+        if (looks_like_heading(line)) {
+            end_event(&parser, false);
+            begin_event(&parser, line);
+        } else if (parser.in_event) {
+            read_body_line(&parser, slice_trim(line));
+        } else if (!parser.skipping && slice_trim(line).length) {
+            reading_malformed(reading, "text outside any event: %.*s", SLICE_ARG(line));
+        }
+    }
+    end_event(&parser, false);
+    return true;
+}
+
+const Format FORMAT_CONDOR_EVENTS = {"htcondor-events", "HTCondor's user or global event log",
+                                     detect, read_log};

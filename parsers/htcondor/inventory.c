@@ -1,0 +1,172 @@
+/* Emits the hosts and GPUs, and works out which are shared and when a host took no jobs. */
+#include "parsers/htcondor/story.h"
+
+/* The collector drops a startd that it has not heard from for this long. */
+#define AD_LIFETIME (15 * MINUTE)
+/* A startd reports to the collector at least this often, unless it is set not to. */
+#define UPDATE_INTERVAL (5 * MINUTE)
+
+static void offer(Story *story, const Startd *startd, Name gpus, Ref ref) {
+    NameList ids = names_list(story->names, gpus);
+    for (size_t i = 0; i < ids.count; i++) {
+        Device *device = condor_device(story->condor, startd->host, ids.items[i]);
+        uint32_t copies = map_get(&story->condor->copies, map_key(startd->name, device->id));
+        device->since = MIN(device->since, startd->since);
+        device->shares = MAX(device->shares, copies > 1 ? (int32_t)copies : 0);
+        device->ref = device->ref.source ? device->ref : ref;
+    }
+}
+
+static void take_start_log(Story *story, const StartLog *log) {
+    Condor *condor = story->condor;
+    Startd *startd = condor_startd(condor, &log->place);
+    NameList ids = names_list(story->names, log->gpus);
+    startd->since = MIN(startd->since, log->first);
+    startd->until = MAX(startd->until, log->last);
+    if (!ids.count || !log->offered || (size_t)log->offered % ids.count)
+        return;
+    startd->inventory_ref =
+        startd->inventory_ref.source ? startd->inventory_ref : log->inventory_ref;
+    for (size_t i = 0; i < ids.count; i++) {
+        uint32_t *copies = map_slot(&condor->copies, map_key(startd->name, ids.items[i]));
+        *copies = MAX(*copies, (uint32_t)((size_t)log->offered / ids.count));
+    }
+}
+
+static void take_run(Story *story, const Attempt *attempt) {
+    const Account *run = &attempt->run;
+    Startd *startd = condor_startd(story->condor, &run->place);
+    NameList ids = names_list(story->names, run->gpus);
+    startd->since = MIN(startd->since, run->start.time);
+    startd->until = MAX(startd->until, MAX(run->end.time, run->seen));
+    for (size_t i = 0; i < MIN(ids.count, MOST_GPUS_A_HOST); i++)
+        for (size_t k = 0; k < i; k++)
+            startd->repeats = startd->repeats || ids.items[k] == ids.items[i];
+}
+
+static GpuSharing sharing_of(Story *story, const Account *run) {
+    const Startd *startd = condor_startd(story->condor, &run->place);
+    NameList ids = names_list(story->names, run->gpus);
+    bool shared = startd->repeats, listed = true;
+    for (size_t i = 0; i < ids.count; i++) {
+        Device *device = condor_device(story->condor, run->place.host, ids.items[i]);
+        uint32_t copies = map_get(&story->condor->copies, map_key(startd->name, device->id));
+        device->shares = MAX(device->shares, device->parts);
+        shared = shared || copies > 1 || (device->parts && !copies);
+        listed = listed && copies;
+    }
+    return shared ? SHARED : listed ? NOT_SHARED : MAY_BE_SHARED;
+}
+
+static void tell_device(Story *story, const Device *device) {
+    Event event = event_at(EVENT_GPU, (Stamp){device->since}, device->ref);
+    event.time = device->since == FOREVER ? UNDATED : device->since;
+    event.gpu = device->key;
+    Detail *detail = event_new_detail(&event, story->load->arena);
+    detail->node = device->host;
+    detail->type = device->type;
+    detail->mem_mb = device->mem_mb;
+    detail->shares = device->shares;
+    load_emit(story->load, &event);
+}
+
+/* A host has what its startds offer between them; one of unknown size leaves it unknown. */
+static void tell_hosts(Story *story) {
+    VEC(Startd) hosts = {0};
+    Map entry_of_host = {0};
+    VEC_EACH (startd, &story->condor->startds) {
+        uint32_t *entry = map_slot(&entry_of_host, startd->host);
+        if (!*entry) {
+            vec_push(&hosts, *startd);
+            *entry = (uint32_t)hosts.count;
+            continue;
+        }
+        Startd *host = &hosts.items[*entry - 1];
+        host->cpus = host->cpus && startd->cpus ? slack_of((int64_t)host->cpus + startd->cpus) : 0;
+        host->mem_mb =
+            host->mem_mb && startd->mem_mb ? slack_of((int64_t)host->mem_mb + startd->mem_mb) : 0;
+    }
+    VEC_EACH (host, &hosts) {
+        if (!host->host || !host->mem_mb)
+            continue;
+        Event event = event_at(EVENT_NODE, (Stamp){UNDATED}, host->ref);
+        Detail *detail = event_new_detail(&event, story->load->arena);
+        detail->node = host->host;
+        detail->cpus = host->cpus;
+        detail->mem_mb = host->mem_mb;
+        load_emit(story->load, &event);
+    }
+    vec_free(&hosts);
+    map_free(&entry_of_host);
+}
+
+static void add_absence(Story *story, Name host, Time from, Time until) {
+    Absence *last =
+        story->absences.count ? &story->absences.items[story->absences.count - 1] : NULL;
+    if (last && last->host == host && last->from <= from && from <= last->until)
+        last->until = MAX(last->until, until);
+    else
+        vec_push(&story->absences, (Absence){host, from, until});
+}
+
+static Time next_start(const Story *story, const Incident *incident) {
+    while (incident && incident->kind != STARTD_STARTED)
+        incident = story_next_incident(story, incident);
+    return incident ? incident->at.time : FOREVER;
+}
+
+static void find_absences(Story *story) {
+    VEC_EACH (incident, &story->condor->incidents) {
+        Time at = incident->at.time;
+        if (incident->kind == STARTD_STOPPED)
+            add_absence(story, incident->place.host, at, next_start(story, incident));
+        else if (incident->kind == SLOT_WITHHELD)
+            add_absence(story, incident->place.host, at - UPDATE_INTERVAL, at + UPDATE_INTERVAL);
+    }
+    VEC_EACH (startd, &story->condor->startds)
+        if (startd->until != NO_TIME && startd->until + AD_LIFETIME < story->last_start)
+            add_absence(story, startd->host, startd->until + AD_LIFETIME, FOREVER);
+}
+
+/* A daemon's first start, before any job ran, is no restart. */
+static void tell_restarts(Story *story) {
+    const Incident *told = NULL;
+    VEC_EACH (incident, &story->condor->incidents) {
+        bool startd = incident->kind == STARTD_STARTED;
+        if ((!startd && incident->kind != SCHEDD_STARTED) || !story->by_start.count ||
+            incident->at.time <= story->by_start.items[0]->run.start.time ||
+            (told && told->place.startd == incident->place.startd &&
+             incident->at.time - told->at.time <= 5 * SECOND))
+            continue;
+        told = incident;
+        /* A `restart` without a node would be blamed for clashes, which a schedd cannot cause. */
+        Event event = event_at(incident->place.host ? EVENT_RESTART : EVENT_NOTE, incident->at,
+                               incident->ref);
+        event_new_detail(&event, story->load->arena)->node = incident->place.host;
+        story_note(story, &event, NULL, NULL, "the %s started", startd ? "startd" : "schedd");
+    }
+}
+
+void story_tell_pool(Story *story) {
+    Condor *condor = story->condor;
+    VEC_EACH (log, &condor->start_logs)
+        if (log->place.host)
+            take_start_log(story, log);
+    VEC_EACH (attempt, &story->attempts)
+        take_run(story, attempt);
+    VEC_EACH (machine, &condor->machines)
+        offer(story, condor_startd(condor, &machine->place), machine->gpus, machine->ref);
+    VEC_EACH (log, &condor->start_logs)
+        offer(story, condor_startd(condor, &log->place), log->gpus, log->inventory_ref);
+    VEC_EACH (attempt, &story->attempts) {
+        const Account *run = &attempt->run;
+        offer(story, condor_startd(condor, &run->place), run->gpus, run->gpus_ref);
+        attempt->sharing = (uint8_t)(run->gpus ? sharing_of(story, run) : NOT_SHARED);
+    }
+    tell_hosts(story);
+    VEC_EACH (device, &condor->devices)
+        if (device->host)
+            tell_device(story, device);
+    find_absences(story);
+    tell_restarts(story);
+}

@@ -1,0 +1,225 @@
+/* Pairs each log's events into accounts of runs. */
+#include "parsers/htcondor/job_event.h"
+
+void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Civil *time,
+                     const int64_t numbers[3]) {
+    int64_t type = numbers[0], cluster = numbers[1], proc = numbers[2];
+    *event =
+        (JobEvent){.type = (int)MIN(MAX(type, -1), INT32_MAX),
+                   .id = cluster < 0 || proc < 0 ? NO_NAME : condor_job_id(condor, cluster, proc),
+                   .at = reading_log_time(reading, time),
+                   .local_time = !time->has_offset,
+                   .ref = reading->ref,
+                   .run = account_of(0, BY_EVENT_LOG)};
+    condor_reach(condor, reading->ref.source, event->at.time);
+}
+
+/* { GPUs_GPU_1a2b3c4d, ... } names each GPU's ad after its id, with _ for -. */
+static void read_given_gpus(Condor *condor, JobEvent *event, Slice list, Ref ref) {
+    Text ids = {0};
+    if (!slice_take(&list, "{") || !slice_cut(list, "}", &list, NULL)) {
+        load_malformed(condor->load, ref, "AvailableGPUs is not a whole list");
+        return;
+    }
+    for (Slice item; slice_take_field(&list, ',', &item);)
+        if (slice_cut(slice_trim(item), "_", NULL, &item))
+            text_add_item(&ids, item);
+    VEC_EACH (c, &ids)
+        *c = *c == '_' ? '-' : *c;
+    account_set_gpus(condor, &event->run, text_slice(&ids), ref);
+    vec_free(&ids);
+}
+
+static void read_size(Slice value, int32_t *size) {
+    int64_t number;
+    if (slice_to_int(value, &number) && number >= 0 && number < INT32_MAX)
+        *size = (int32_t)number;
+}
+
+void job_event_slot_attribute(Condor *condor, JobEvent *event, Slice name, Slice value, Ref ref) {
+    Account *run = &event->run;
+    if (slice_is_nocase(name, "AvailableGPUs"))
+        read_given_gpus(condor, event, value, ref);
+    else if (slice_is(name, "Cpus"))
+        read_size(value, &run->cpus);
+    else if (slice_is(name, "Memory"))
+        read_size(value, &run->mem_mb);
+    else if (slice_is_nocase(name, "GPUs") && !run->gpus)
+        read_size(value, &run->gpu_count);
+    else if (slice_is_nocase(slice_first(name, 5), "GPUs_") && slice_starts(value, "["))
+        condor_describe_device(condor, run->place.host, value, ref);
+}
+
+void job_event_header(Condor *condor, const JobEvent *event, Slice text) {
+    int64_t seconds;
+    Time created;
+    if (!slice_cut(text, "Global JobLog: ctime=", NULL, &text))
+        return;
+    condor->has_global_log = true;
+    /* A rotated log's header is written again, with a later stamp and a count of its events. */
+    if (slice_take_int(&text, &seconds) && time_from_epoch(seconds, &created) &&
+        event->local_time && slice_contains(text, " events=0 "))
+        load_clock_hint(condor->load, event->ref, event->at.time, created);
+}
+
+Outcome outcome_of_vacate_code(int64_t code) {
+    enum { USER_HOLD = 1, FIRST_VACATE_CODE = 1000, USER_VACATE = 1022, USER_REMOVE = 1023 };
+    return code == USER_VACATE                             ? RUN_VACATED
+           : code == USER_REMOVE                           ? RUN_REMOVED
+           : code >= USER_HOLD && code < FIRST_VACATE_CODE ? RUN_HELD
+                                                           : RUN_EVICTED;
+}
+
+static void add_mark(Condor *condor, uint32_t job, MarkKind kind, const JobEvent *event) {
+    vec_push(&condor->marks, (Mark){job, kind, event->at, event->ref});
+}
+
+static void file_submission(Condor *condor, const JobEvent *event) {
+    const Place *place = &event->run.place;
+    Name schedd = place->host_is_bare
+                      ? NO_NAME
+                      : condor_schedd(condor, names_slice(condor->names, place->host));
+    uint32_t index = condor_job_born(condor, event->id, (Birth){schedd, event->at.time, true});
+    CondorJob *job = &condor->jobs.items[index];
+    job->source = event->ref.source;
+    job->title = job->title ? job->title : event->title;
+    if (!is_known(job->submitted) || (job->submit_is_local && !event->local_time)) {
+        job->submitted = event->at;
+        job->submit_ref = event->ref;
+        job->submit_is_local = event->local_time;
+    }
+    if (event->local_time)
+        add_mark(condor, index, MARK_SUBMITTED, event);
+}
+
+/* The run that this file began last, or NULL. */
+static Account *latest_run(Condor *condor, const CondorJob *job, const JobEvent *event) {
+    Account *run = job->open ? &condor->accounts.items[job->open - 1] : NULL;
+    bool here = run && (run->start_ref.source == event->ref.source ||
+                        run->end_ref.source == event->ref.source);
+    return here && run->witness == BY_EVENT_LOG ? run : NULL;
+}
+
+static void file_start(Condor *condor, uint32_t job, JobEvent *event) {
+    Account *run = &event->run;
+    run->job = job;
+    run->start = event->at;
+    run->start_ref = event->ref;
+    run->local_time = event->local_time;
+    run->seen = event->at.time;
+    if (run->cpus && run->gpu_count == UNKNOWN_COUNT)
+        run->gpu_count = 0;
+    condor_add_account(condor, run);
+}
+
+static void close_run(Account *run, const JobEvent *event, Outcome outcome) {
+    const Account *told = &event->run;
+    /* After a disconnection, the run ended at some time before the access point gave up. */
+    bool lost = run->outcome == RUN_LOST && run->seen != NO_TIME && !told->cpus;
+    run->end =
+        lost ? (Stamp){run->seen, 0, slack_of(event->at.time + SECOND - run->seen)} : event->at;
+    run->end_ref = event->ref;
+    run->outcome = (uint8_t)(lost ? RUN_LOST : outcome);
+    run->figure = told->figure;
+    run->asked_gpus = told->asked_gpus;
+    run->cpus = run->cpus ? run->cpus : told->cpus;
+    run->mem_mb = run->mem_mb ? run->mem_mb : told->mem_mb;
+    if (told->gpus && told->gpus != run->gpus) {
+        run->gpus = told->gpus;
+        run->gpus_ref = told->gpus_ref;
+    }
+    if (told->gpus || (!run->gpus && told->gpu_count != UNKNOWN_COUNT))
+        run->gpu_count = told->gpu_count;
+}
+
+static void file_end(Condor *condor, uint32_t job, const JobEvent *event, Outcome outcome) {
+    Account *run = latest_run(condor, &condor->jobs.items[job], event);
+    if (run && !is_known(run->end)) {
+        close_run(run, event, outcome);
+    } else if (run && event->at.time - run->end.time <= 2 * SECOND) {
+        /* A hold or removal follows the eviction that it caused, which may give no reason. */
+        run->outcome = run->outcome == RUN_EVICTED ? MAX(run->outcome, outcome) : run->outcome;
+    } else if (!run) { /* its start may be in another file */
+        Account ending = account_of(job, BY_EVENT_LOG);
+        close_run(&ending, event, outcome);
+        ending.activated = event->duration ? event->at.time - event->duration : NO_TIME;
+        condor_add_account(condor, &ending);
+    }
+}
+
+static void end_job(Condor *condor, uint32_t index, const JobEvent *event, const char *status) {
+    CondorJob *job = &condor->jobs.items[index];
+    if (is_known(job->end) && job->end.time > event->at.time + event->at.late)
+        return;
+    job->end = event->at;
+    job->end_ref = event->ref;
+    job->status = names_add_string(condor->names, status);
+}
+
+/* Any other event of a run shows that it was still going, and whether it was in touch. */
+static void note_progress(Condor *condor, uint32_t job, const JobEvent *event) {
+    Account *run = latest_run(condor, &condor->jobs.items[job], event);
+    if (!run || is_known(run->end) || (run->outcome == RUN_LOST && event->type != ULOG_RECONNECTED))
+        return;
+    run->seen = event->at.time;
+    run->outcome = event->type == ULOG_DISCONNECTED ? RUN_LOST : RUN_OPEN;
+}
+
+static void file_progress(Condor *condor, uint32_t job, const JobEvent *event) {
+    static const MarkKind MARKS[] = {[ULOG_SUSPENDED] = MARK_SUSPENDED,
+                                     [ULOG_UNSUSPENDED] = MARK_RESUMED,
+                                     [ULOG_DISCONNECTED] = MARK_DISCONNECTED,
+                                     [ULOG_RECONNECTED] = MARK_RECONNECTED};
+    note_progress(condor, job, event);
+    if (event->type != ULOG_IMAGE_SIZE)
+        add_mark(condor, job, MARKS[event->type], event);
+    else if (event->resident_kb > 0)
+        vec_push(&condor->glimpses, (Glimpse){job, GAUGE_MEMORY_KB, event->at.time,
+                                              event->resident_kb, .ref = event->ref});
+}
+
+void job_event_file(Condor *condor, JobEvent *event) {
+    if (!event->id)
+        return;
+    if (event->type == ULOG_SUBMIT) {
+        file_submission(condor, event);
+        return;
+    }
+    uint32_t job = condor_job_at(condor, event->id, event->ref.source, event->at.time);
+    switch (event->type) {
+    case ULOG_EXECUTE:
+        file_start(condor, job, event);
+        break;
+    case ULOG_EVICTED:
+        file_end(condor, job, event, MAX(event->run.outcome, RUN_EVICTED));
+        break;
+    case ULOG_TERMINATED:
+        file_end(condor, job, event, RUN_EXITED);
+        end_job(condor, job, event, event->failed ? "failed" : "completed");
+        break;
+    case ULOG_SHADOW_EXCEPTION:
+    case ULOG_RECONNECT_FAILED:
+        file_end(condor, job, event, RUN_LOST);
+        break;
+    case ULOG_ABORTED:
+        file_end(condor, job, event, RUN_REMOVED);
+        end_job(condor, job, event, "removed");
+        break;
+    case ULOG_HELD:
+        file_end(condor, job, event, RUN_HELD);
+        add_mark(condor, job, MARK_HELD, event);
+        break;
+    case ULOG_RELEASED:
+        add_mark(condor, job, MARK_RELEASED, event);
+        break;
+    case ULOG_IMAGE_SIZE:
+    case ULOG_SUSPENDED:
+    case ULOG_UNSUSPENDED:
+    case ULOG_DISCONNECTED:
+    case ULOG_RECONNECTED:
+        file_progress(condor, job, event);
+        break;
+    default:
+        condor->has_parallel_jobs = condor->has_parallel_jobs || event->type == ULOG_NODE_EXECUTE;
+    }
+}

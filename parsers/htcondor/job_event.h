@@ -1,0 +1,48 @@
+/* One event of a job event log, whichever form it was written in. */
+#pragma once
+
+#include "parsers/htcondor/condor.h"
+
+enum {
+    ULOG_SUBMIT = 0,
+    ULOG_EXECUTE = 1,
+    ULOG_EVICTED = 4,
+    ULOG_TERMINATED = 5,
+    ULOG_IMAGE_SIZE = 6,
+    ULOG_SHADOW_EXCEPTION = 7,
+    ULOG_GENERIC = 8,
+    ULOG_ABORTED = 9,
+    ULOG_SUSPENDED = 10,
+    ULOG_UNSUSPENDED = 11,
+    ULOG_HELD = 12,
+    ULOG_RELEASED = 13,
+    ULOG_NODE_EXECUTE = 14,
+    ULOG_DISCONNECTED = 22,
+    ULOG_RECONNECTED = 23,
+    ULOG_RECONNECT_FAILED = 24,
+};
+
+/* Begin with job_event_begin. */
+typedef struct JobEvent {
+    int type;
+    Name id; /* NO_NAME if it is about no job */
+    Stamp at;
+    bool local_time;
+    Ref ref;
+    Account run;       /* what it says of the run; for a submission, `place` is the schedd's */
+    bool failed;       /* the job exited with a status or signal */
+    Duration duration; /* of the run that it ends; 0 is unknown */
+    double resident_kb;
+    Name title;
+} JobEvent;
+
+/* A negative cluster or proc is no job. */
+void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Civil *time,
+                     const int64_t numbers[3]);
+/* One attribute of the slot that an execute event describes. */
+void job_event_slot_attribute(Condor *condor, JobEvent *event, Slice name, Slice value, Ref ref);
+/* The text of a generic event, which may be a global log's header. */
+void job_event_header(Condor *condor, const JobEvent *event, Slice text);
+/* For an eviction's or a job ad's reason code. */
+Outcome outcome_of_vacate_code(int64_t code);
+void job_event_file(Condor *condor, JobEvent *event);

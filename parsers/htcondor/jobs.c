@@ -1,0 +1,139 @@
+/* Which job a record means, and the accounts of its runs. */
+#include "parsers/htcondor/condor.h"
+
+#define QUARTER_HOUR (15 * MINUTE)
+/* Looking further among jobs with one id would make a hostile log quadratic. */
+enum { MOST_TWINS = 64 };
+
+Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc) {
+    condor->text.count = 0;
+    text_add_int(&condor->text, cluster);
+    text_add_char(&condor->text, '.');
+    text_add_int(&condor->text, proc);
+    return names_add(condor->names, text_slice(&condor->text));
+}
+
+/* Equal but for a time zone. */
+static bool times_agree(Time a, Time b) {
+    return a != NO_TIME && b != NO_TIME && (llabs(a - b) + 2 * SECOND) % QUARTER_HOUR <= 4 * SECOND;
+}
+
+static bool could_be(const CondorJob *job, Birth birth) {
+    const Birth *like = &job->births[birth.logged], *unlike = &job->births[!birth.logged];
+    if (like->schedd && birth.schedd && like->schedd != birth.schedd)
+        return false;
+    if (like->time != NO_TIME && birth.time != NO_TIME && !like->loose && !birth.loose)
+        return times_agree(like->time, birth.time);
+    /* A schedd's name need not be its host's, which is all that an event gives. */
+    return like->schedd || !unlike->schedd || !birth.schedd || unlike->schedd == birth.schedd ||
+           times_agree(unlike->time, birth.time);
+}
+
+static uint32_t add_job(Condor *condor, Name id) {
+    vec_push(&condor->jobs, (CondorJob){.id = id,
+                                        .name = id,
+                                        .births = {{.time = NO_TIME}, {.time = NO_TIME}},
+                                        .twin = name_table_get(&condor->job_of_id, id),
+                                        .asked_gpus = UNKNOWN_COUNT,
+                                        .submitted = NO_STAMP,
+                                        .end = NO_STAMP});
+    name_table_set(&condor->job_of_id, id, (uint32_t)condor->jobs.count);
+    return (uint32_t)condor->jobs.count;
+}
+
+uint32_t condor_job_born(Condor *condor, Name id, Birth birth) {
+    uint32_t entry = name_table_get(&condor->job_of_id, id);
+    for (int tried = 1; entry && !could_be(&condor->jobs.items[entry - 1], birth); tried++)
+        entry = tried < MOST_TWINS ? condor->jobs.items[entry - 1].twin : 0;
+    entry = entry ? entry : add_job(condor, id);
+    Birth *known = &condor->jobs.items[entry - 1].births[birth.logged];
+    if (known->time == NO_TIME || (known->loose && birth.time != NO_TIME))
+        *known = (Birth){known->schedd, birth.time, birth.logged, birth.loose};
+    known->schedd = known->schedd ? known->schedd : birth.schedd;
+    return entry - 1;
+}
+
+static Time born_at(const CondorJob *job) {
+    return job->births[job->births[0].time == NO_TIME].time;
+}
+
+uint32_t condor_job_at(Condor *condor, Name id, uint32_t source, Time time) {
+    uint32_t entry = name_table_get(&condor->job_of_id, id), best = entry;
+    int64_t best_score = INT64_MIN;
+    for (int tried = 0; entry && tried < MOST_TWINS; tried++) {
+        const CondorJob *job = &condor->jobs.items[entry - 1];
+        int64_t score = born_at(job) > time ? -1 : MAX(born_at(job), 0);
+        score += job->source == source && score >= 0 ? LATEST_TIME : 0;
+        best = score > best_score ? entry : best;
+        best_score = MAX(best_score, score);
+        entry = job->twin;
+    }
+    return (best ? best : add_job(condor, id)) - 1;
+}
+
+Name condor_schedd(Condor *condor, Slice name) {
+    slice_cut(name, "#", &name, NULL);
+    slice_cut_last(name, '@', NULL, &name);
+    slice_cut(name, ".", &name, NULL);
+    return names_add(condor->names, name);
+}
+
+Name condor_user(Condor *condor, Slice name) {
+    slice_cut(name, "@", &name, NULL);
+    return names_add(condor->names, name);
+}
+
+Reach *condor_reach(Condor *condor, uint32_t source, Time time) {
+    vec_extend(&condor->reaches, (size_t)source + 1);
+    Reach *reach = &condor->reaches.items[source];
+    reach->last_record = MAX(reach->last_record, time);
+    return reach;
+}
+
+Account account_of(uint32_t job, Witness witness) {
+    return (Account){.job = job,
+                     .gpu_count = UNKNOWN_COUNT,
+                     .asked_gpus = UNKNOWN_COUNT,
+                     .start = NO_STAMP,
+                     .end = NO_STAMP,
+                     .activated = NO_TIME,
+                     .seen = NO_TIME,
+                     .witness = (uint8_t)witness,
+                     .end_witness = (uint8_t)witness,
+                     .gpus_witness = (uint8_t)witness,
+                     .witnesses = (uint8_t)WITNESS_BIT(witness)};
+}
+
+void account_set_gpus(Condor *condor, Account *account, Slice ids, Ref ref) {
+    int32_t count = 0;
+    condor->text.count = 0;
+    for (Slice id; slice_take_field(&ids, ',', &id);)
+        if (slice_trim(id).length) {
+            text_add_item(&condor->text, slice_trim(id));
+            count++;
+        }
+    if (!count)
+        return;
+    account->gpus = names_add(condor->names, text_slice(&condor->text));
+    account->gpu_count = count;
+    account->gpus_ref = ref;
+}
+
+static bool continues(const Account *earlier, const Account *poll) {
+    return earlier->witness == poll->witness && earlier->activated == poll->activated &&
+           earlier->start_ref.source == poll->start_ref.source &&
+           earlier->place.host == poll->place.host && earlier->seen <= poll->seen;
+}
+
+void condor_add_account(Condor *condor, const Account *account) {
+    CondorJob *job = &condor->jobs.items[account->job];
+    Account *open = job->open ? &condor->accounts.items[job->open - 1] : NULL;
+    condor->witnesses |= account->witnesses;
+    bool polled = account->witness == BY_QUEUE || account->witness == BY_SLOT_AD;
+    if (polled && open && continues(open, account)) {
+        *open = *account;
+        return;
+    }
+    vec_push(&condor->accounts, *account);
+    job->open = (uint32_t)condor->accounts.count;
+}

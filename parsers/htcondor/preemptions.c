@@ -1,0 +1,149 @@
+/* Finds the preemptions. An eviction names no preemptor and a match names no victim, so they are
+ * joined by slot and time. */
+#include "parsers/htcondor/story.h"
+
+/* From a victim's end to its successor's start, which may have files to move. */
+#define SUCCESSION (10 * MINUTE)
+
+static int compare_slots(const Place *a, const Place *b) {
+    int order = COMPARE(a->startd, b->startd);
+    return order ? order : COMPARE(a->slot, b->slot);
+}
+
+static int compare_by_slot(const void *left, const void *right) {
+    const Attempt *a = *(Attempt *const *)left, *b = *(Attempt *const *)right;
+    int order = compare_slots(&a->run.place, &b->run.place);
+    order = order ? order : COMPARE(a->run.start.time, b->run.start.time);
+    return order ? order : COMPARE(a, b);
+}
+
+/* The index of the run that began last on the slot before that time, or `count`. */
+static size_t run_before(const Attempts *runs, const Place *place, Time time) {
+    size_t low = 0, high = runs->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const Account *run = &runs->items[middle]->run;
+        int order = compare_slots(&run->place, place);
+        if (order < 0 || (order == 0 && run->start.time < time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && compare_slots(&runs->items[low - 1]->run.place, place) == 0 ? low - 1
+                                                                              : runs->count;
+}
+
+static Attempt *successor(const Attempts *runs, size_t index) {
+    const Attempt *victim = runs->items[index];
+    Attempt *next = index + 1 < runs->count ? runs->items[index + 1] : NULL;
+    return next && compare_slots(&next->run.place, &victim->run.place) == 0 &&
+                   next->run.job != victim->run.job
+               ? next
+               : NULL;
+}
+
+/* A job that finished while the startd let it retire was not preempted. */
+static bool may_be_victim(const Story *story, const Attempt *attempt, Time ordered) {
+    const Account *run = &attempt->run;
+    const CondorJob *job = attempt_job(story, attempt);
+    bool ran_again = attempt < story->attempts.items + job->first_run + job->run_count - 1 ||
+                     job->starts > (int32_t)run->number;
+    bool evicted = run->outcome == RUN_EVICTED || run->outcome == RUN_PREEMPTED ||
+                   (run->outcome == RUN_OVER && ran_again);
+    return evicted && is_known(run->end) &&
+           run->end.time + run->end.late + story->load->policy->clock_skew >= ordered;
+}
+
+static Preemption *preemption_of(Story *story, Map *entries, Attempt *victim) {
+    uint32_t *entry = map_slot(entries, (uint64_t)(victim - story->attempts.items));
+    if (!*entry) {
+        vec_push(&story->preemptions, (Preemption){victim, .at = victim->run.end});
+        *entry = (uint32_t)story->preemptions.count;
+    }
+    return &story->preemptions.items[*entry - 1];
+}
+
+static void take_match(Story *story, const Attempts *runs, Map *entries, const Match *match) {
+    size_t index = run_before(runs, &match->place, match->at.time);
+    if (index == runs->count || !may_be_victim(story, runs->items[index], match->at.time))
+        return;
+    Attempt *next = successor(runs, index);
+    /* The startd may have turned the match down. */
+    if (!next || attempt_job(story, next)->id != match->job)
+        return;
+    Preemption *preemption = preemption_of(story, entries, runs->items[index]);
+    const Match *known = preemption->match;
+    if (known && (known->at.time > match->at.time ||
+                  (known->at.time == match->at.time && !isnan(known->rank))))
+        return;
+    preemption->match = match;
+    preemption->preemptor = next;
+    preemption->at = match->at;
+}
+
+/* Without a match, the preemptor is the job that had the slot next. */
+static void infer_preemptor(Preemption *preemption, Attempt *next) {
+    if (!next || preemption->match)
+        return;
+    bool soon =
+        next->run.activated != NO_TIME || next->run.start_log
+            ? next->before || next->run.start.time - attempt_end(preemption->victim) < MINUTE
+            : next->run.start.time - attempt_end(preemption->victim) < SUCCESSION;
+    preemption->preemptor = soon ? next : NULL;
+}
+
+static void take_order(Story *story, const Attempts *runs, Map *entries, const Incident *order) {
+    size_t index = run_before(runs, &order->place, order->at.time);
+    if (index == runs->count || !may_be_victim(story, runs->items[index], order->at.time))
+        return;
+    Preemption *preemption = preemption_of(story, entries, runs->items[index]);
+    preemption->order = order;
+    preemption->at = preemption->match ? preemption->at : order->at;
+    infer_preemptor(preemption, successor(runs, index));
+}
+
+static int compare_times(const void *left, const void *right) {
+    const Preemption *a = left, *b = right;
+    int order = COMPARE(a->at.time, b->at.time);
+    return order ? order : COMPARE(a->victim, b->victim);
+}
+
+static void settle(Story *story, Preemption *preemption) {
+    Account *run = &preemption->victim->run;
+    Attempt *preemptor = preemption->preemptor;
+    Time latest = preemptor ? MIN(run->end.time, preemptor->run.start.time) : run->end.time;
+    preemption->at.time = MAX(MIN(preemption->at.time, latest), run->start.time);
+    run->outcome = RUN_PREEMPTED;
+    preemption->victim->in_preemption = true;
+    if (preemptor)
+        preemptor->in_preemption = preemptor->preempts = true;
+}
+
+void story_find_preemptions(Story *story) {
+    const Condor *condor = story->condor;
+    Attempts runs = {0};
+    Map entries = {0};
+    bool any = condor->matches.count || condor->incidents.count;
+    VEC_EACH (attempt, &story->attempts)
+        any = any || attempt->run.outcome == RUN_PREEMPTED;
+    VEC_EACH (attempt, &story->attempts)
+        if (any && attempt->run.place.slot && attempt->run.place.startd)
+            vec_push(&runs, attempt);
+    vec_sort(&runs, compare_by_slot);
+    VEC_EACH (match, &condor->matches)
+        take_match(story, &runs, &entries, match);
+    VEC_EACH (incident, &condor->incidents)
+        if (incident->kind == PREEMPTING_BY_RANK || incident->kind == PREEMPTING_BY_USER)
+            take_order(story, &runs, &entries, incident);
+    for (size_t i = 0; i < runs.count; i++)
+        if (runs.items[i]->run.outcome == RUN_PREEMPTED && is_known(runs.items[i]->run.end))
+            infer_preemptor(preemption_of(story, &entries, runs.items[i]), successor(&runs, i));
+    VEC_EACH (preemption, &story->preemptions)
+        settle(story, preemption);
+    vec_sort(&story->preemptions, compare_times);
+    VEC_EACH (attempt, &story->attempts)
+        story->unexplained_evictions += attempt->run.outcome == RUN_EVICTED &&
+                                        attempt->run.gpu_count && !attempt->run.start_log;
+    vec_free(&runs);
+    map_free(&entries);
+}

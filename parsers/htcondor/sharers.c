@@ -1,0 +1,114 @@
+/* Finds the runs that had a GPU together, and says what may explain it. The check decides whether
+ * it is a fault. */
+#include "parsers/htcondor/story.h"
+
+/* More runs on one GPU than this add nothing to the explanation. */
+enum { MOST_HOLDERS = 32 };
+/* The stock monitor's period: work this long before a run can count towards its figure. */
+#define MONITOR_PERIOD (10 * SECOND)
+
+typedef struct Holders {
+    Attempts present;
+    Time left_at; /* the last end of any other */
+} Holders;
+
+static bool on_different_startds(const Place *a, const Place *b) {
+    return a->startd && b->startd ? a->startd != b->startd
+                                  : a->socket && b->socket && a->socket != b->socket;
+}
+
+static void note_two_startds(Story *story, Event *note, const Attempt *newcomer,
+                             const Attempt *holder, const Device *device) {
+    const Place *ours = &newcomer->run.place, *theirs = &holder->run.place;
+    const Names *names = story->names;
+    bool named = ours->startd && theirs->startd;
+    /* CUDA0 is only the first GPU that each startd can see. */
+    bool numbered = !slice_contains(names_slice(names, device->id), "-");
+    note->flags = named && !numbered ? 0 : EVENT_DOUBT;
+    Detail *detail = event_new_detail(note, story->load->arena);
+    detail_cite(detail, condor_startd(story->condor, theirs)->inventory_ref);
+    detail_cite(detail, condor_startd(story->condor, ours)->inventory_ref);
+    story_note(story, note, "double-allocation", "two-startds",
+               "two startds on one host, %s and %s, both offer %s; %s",
+               names_text(names, named ? theirs->startd : theirs->socket),
+               names_text(names, named ? ours->startd : ours->socket),
+               names_text(names, device->id),
+               numbered ? "each may number different GPUs so: compare their DetectedGPUs"
+               : named  ? "give each its own GPUs"
+                        : "or they are one startd, before and after a restart");
+}
+
+static void explain_overlap(Story *story, const Attempt *newcomer, const Attempt *holder,
+                            const Device *device) {
+    const Account *run = &newcomer->run;
+    Event note = attempt_event(story, newcomer, EVENT_NOTE, run->start, run->start_ref);
+    note.gpu = device->key;
+    if (on_different_startds(&run->place, &holder->run.place)) {
+        note_two_startds(story, &note, newcomer, holder, device);
+    } else if (newcomer->sharing == MAY_BE_SHARED) {
+        note.flags = EVENT_DOUBT;
+        story_note(story, &note, "double-allocation", "may-be-shared",
+                   "the overlap is within one startd, so it may be deliberate (-repeat); collect "
+                   "`condor_status -long` or the StartLog to tell");
+    }
+}
+
+static void count_sharing(Attempt *attempt, const Attempt *other, Duration span) {
+    if (attempt->sharer != other)
+        attempt->shared_for = MIN(attempt->shared_for + span, LATEST_TIME);
+    attempt->sharer = other;
+}
+
+static void meet(Attempt *newcomer, Attempt *holder) {
+    Time start = newcomer->run.start.time,
+         end = MIN(is_known(holder->run.end) ? holder->run.end.time : holder->run.seen,
+                   is_known(newcomer->run.end) ? newcomer->run.end.time : newcomer->run.seen);
+    if (end - start <= 2 * SECOND)
+        return;
+    count_sharing(newcomer, holder, end - start);
+    count_sharing(holder, newcomer, end - start);
+    if (!on_different_startds(&newcomer->run.place, &holder->run.place))
+        holder->sharer_came = start;
+}
+
+static void arrive(Story *story, Holders *holders, Attempt *newcomer, const Device *device) {
+    const Attempt *blamed = NULL;
+    Time start = newcomer->run.start.time;
+    size_t kept = 0;
+    for (size_t i = 0; i < holders->present.count; i++) {
+        Attempt *holder = holders->present.items[i];
+        if (holder == newcomer)
+            return;
+        if (attempt_end(holder) <= start)
+            holders->left_at = MAX(holders->left_at, attempt_end(holder));
+    }
+    for (size_t i = 0; i < holders->present.count; i++) {
+        Attempt *holder = holders->present.items[i];
+        if (attempt_end(holder) <= start)
+            continue;
+        holders->present.items[kept++] = holder;
+        meet(newcomer, holder);
+        if (!blamed || on_different_startds(&newcomer->run.place, &holder->run.place))
+            blamed = holder;
+    }
+    holders->present.count = MIN(kept, MOST_HOLDERS);
+    vec_push(&holders->present, newcomer);
+    newcomer->follows_closely |= start - holders->left_at < MONITOR_PERIOD;
+    if (blamed)
+        explain_overlap(story, newcomer, blamed, device);
+}
+
+void story_find_sharers(Story *story) {
+    Condor *condor = story->condor;
+    Holders *holders = xcalloc(condor->devices.count + 1, sizeof *holders);
+    VEC_EACH (each, &story->by_start) {
+        NameList ids = names_list(story->names, (*each)->run.gpus);
+        for (size_t i = 0; i < ids.count; i++) {
+            const Device *device = condor_device(condor, (*each)->run.place.host, ids.items[i]);
+            arrive(story, &holders[device - condor->devices.items], *each, device);
+        }
+    }
+    for (size_t i = 0; i < condor->devices.count; i++)
+        vec_free(&holders[i].present);
+    free(holders);
+}

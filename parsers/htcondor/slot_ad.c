@@ -1,0 +1,186 @@
+/* A slot ad: the startd's inventory and policy, and the job that the slot is running. */
+#include "parsers/htcondor/condor.h"
+
+bool slot_attribute_varies(Slice name) {
+    /* clang-format off */
+    static const char *const VARYING[] = {
+        "Activity", "AssignedGPUs", "AvailableGPUs", "Child*", "ClockDay", "ClockMin",
+        "CondorLoadAvg", "ConsoleIdle", "CpuBusy*", "CpuIsBusy", "Cpus", "CurrentRank",
+        "DeviceGPUs*", "Disk", "Draining*", "Entered*", "Expected*", "GlobalJobId", "GPUs",
+        "GPUsAverageUsage", "GPUsMemoryUsage", "JobId", "JobStart", "KeyboardIdle", "Last*",
+        "LoadAvg", "Memory", "MonitorSelf*", "MyCurrentTime", "NumDynamicSlots*", "Offline*",
+        "Recent*", "Remote*", "RetirementTimeRemaining", "State", "TotalClaim*",
+        "TotalCondorLoadAvg", "TotalJob*", "TotalLoadAvg", "TotalSlots", "TotalTime*", "Update*",
+        "Uptime*", NULL};
+    /* clang-format on */
+    return name_is_listed(name, VARYING);
+}
+
+static Name keep_ad(Condor *condor, const Record *record) {
+    Text *text = &condor->text;
+    text->count = 0;
+    VEC_EACH (field, &record->fields) {
+        if (slot_attribute_varies(field_name(record, field)))
+            continue;
+        text_add(text, field_name(record, field));
+        text_add_string(text, " = ");
+        text_add(text, field_value(record, field));
+        text_add_char(text, '\n');
+    }
+    return names_add(&condor->texts, text_slice(text));
+}
+
+static Name gpus_of(Condor *condor, const Record *record, const char *name) {
+    Account holder = {0};
+    account_set_gpus(condor, &holder, record_string(record, name), record->ref);
+    return holder.gpus;
+}
+
+static void read_inventory(Condor *condor, const Record *record, const Place *place) {
+    Name detected = gpus_of(condor, record, "DetectedGPUs");
+    Startd *startd = condor_startd(condor, place);
+    if (detected && !startd->inventory_ref.source)
+        startd->inventory_ref = record_ref(record, "DetectedGPUs");
+    NameList ids = names_list(condor->names, detected);
+    for (size_t i = 0; i < ids.count; i++) {
+        uint32_t copies = 0,
+                 *known = map_slot(&condor->copies, map_key(startd->name, ids.items[i]));
+        for (size_t k = 0; k < MIN(ids.count, MOST_GPUS_A_HOST); k++)
+            copies += ids.items[k] == ids.items[i];
+        *known = MAX(*known, copies);
+    }
+    VEC_EACH (field, &record->fields)
+        if (slice_is_nocase(slice_first(field_name(record, field), 5), "GPUs_") &&
+            slice_starts(field_value(record, field), "["))
+            condor_describe_device(condor, place->host, field_value(record, field),
+                                   record->json ? record->ref
+                                                : (Ref){record->ref.source, field->line});
+}
+
+static void add_incident(Condor *condor, IncidentKind kind, const Place *place, Time time,
+                         Ref ref) {
+    vec_push(&condor->incidents, (Incident){kind, 0, *place, stamp_of_seconds(time), ref});
+}
+
+static void read_startd(Condor *condor, const Record *record, const Place *place, Time now) {
+    Startd *startd = condor_startd(condor, place);
+    Time started = record_time(record, "DaemonStartTime");
+    int32_t mem_mb = record_count(record, "TotalMemory", 0);
+    if (mem_mb > startd->mem_mb) {
+        startd->mem_mb = mem_mb;
+        startd->ref = record_ref(record, "TotalMemory");
+    }
+    startd->cpus = MAX(startd->cpus, record_count(record, "TotalCpus", 0));
+    if (started != NO_TIME && (started < startd->since || started > startd->until))
+        add_incident(condor, STARTD_STARTED, place, started, record_ref(record, "DaemonStartTime"));
+    if (started != NO_TIME || now != NO_TIME)
+        startd->since = MIN(startd->since, started != NO_TIME ? started : now);
+    startd->until = MAX(startd->until, MAX(now, started));
+}
+
+static void note_policy(Machine *machine, Name *kept, Name text) {
+    machine->changed = machine->changed || (*kept && text && *kept != text);
+    *kept = *kept ? *kept : text;
+}
+
+static void read_machine(Condor *condor, const Record *record, const Place *place) {
+    uint32_t *entry = map_slot(&condor->machine_of_slot, map_key(place->startd, place->slot));
+    if (!*entry) {
+        vec_push(&condor->machines, (Machine){.place = *place});
+        *entry = (uint32_t)condor->machines.count;
+    }
+    Machine *machine = &condor->machines.items[*entry - 1];
+    bool whole = record_find(record, "Start") && record_find(record, "Arch");
+    note_policy(machine, &machine->rank, names_add(&condor->texts, record_text(record, "Rank")));
+    note_policy(machine, &machine->start, names_add(&condor->texts, record_text(record, "Start")));
+    if (machine->ad && (machine->whole || !whole))
+        return;
+    machine->whole = whole;
+    machine->ad = keep_ad(condor, record);
+    machine->gpus = gpus_of(condor, record, "AssignedGPUs");
+    machine->cpus = record_count(record, "TotalSlotCpus", 0);
+    machine->mem_mb = record_count(record, "TotalSlotMemory", 0);
+    machine->disk_kb = record_number(record, "TotalSlotDisk");
+    machine->partitionable = slice_is(record_string(record, "SlotType"), "Partitionable");
+    machine->ref = record_ref(record, "AssignedGPUs");
+}
+
+static uint32_t job_of(Condor *condor, const Record *record) {
+    Slice global = record_string(record, "GlobalJobId"), born;
+    Birth birth = {condor_schedd(condor, global), NO_TIME, .loose = true};
+    int64_t seconds;
+    if (slice_cut_last(global, '#', NULL, &born) && slice_to_int(born, &seconds))
+        time_from_epoch(seconds, &birth.time);
+    return condor_job_born(condor, names_add(condor->names, record_string(record, "JobId")), birth);
+}
+
+static void read_usage(Condor *condor, const Record *record, uint32_t job, Time now) {
+    Time started = record_time(record, "DaemonStartTime");
+    /* Without the formula the monitor is off, or a projection has left the value out. */
+    if (!record_find(record, "GPUsAverageUsage") &&
+        !record_find(record, "UptimeGPUsSecondsAverageUsage"))
+        return;
+    condor->has_monitor = true;
+    double age = started == NO_TIME ? NAN : (double)(now - started) / SECOND;
+    vec_push(&condor->glimpses,
+             (Glimpse){job, GAUGE_SLOT_USAGE, now, record_number(record, "GPUsAverageUsage"),
+                       record_number(record, "DeviceGPUsAverageUsage") * age,
+                       record_time(record, "LastUpdate"),
+                       record_ref(record, record_find(record, "GPUsAverageUsage")
+                                              ? "GPUsAverageUsage"
+                                              : "UptimeGPUsSecondsAverageUsage")});
+}
+
+static void read_run(Condor *condor, const Record *record, const Place *place, Time now) {
+    Time start = record_time(record, "JobStart");
+    if (!record_string(record, "JobId").length || now == NO_TIME ||
+        slice_is(record_string(record, "Activity"), "Idle"))
+        return;
+    Account run = account_of(job_of(condor, record), BY_SLOT_AD);
+    run.place = *place;
+    run.activated = start;
+    run.start = start != NO_TIME ? stamp_of_seconds(start) : (Stamp){now, UNKNOWN_SLACK, 999};
+    run.start_ref = record_ref(record, "JobId");
+    run.seen = MAX(now, start);
+    run.poll = record->poll.time;
+    run.cpus = record_count(record, "Cpus", 0);
+    run.mem_mb = record_count(record, "Memory", 0);
+    run.gpu_count = record_count(record, "GPUs", UNKNOWN_COUNT);
+    account_set_gpus(condor, &run, record_string(record, "AssignedGPUs"),
+                     record_ref(record, "AssignedGPUs"));
+    CondorJob *job = &condor->jobs.items[run.job];
+    job->user = job->user ? job->user : condor_user(condor, record_string(record, "RemoteUser"));
+    condor_add_account(condor, &run);
+    if (run.gpu_count)
+        read_usage(condor, record, run.job, now);
+}
+
+/* The startd's own time: the collector's copy may be minutes older than the poll. */
+static Time published_at(const Record *record) {
+    Time own = record_time(record, "MyCurrentTime");
+    own = own != NO_TIME ? own : record_time(record, "LastHeardFrom");
+    return own != NO_TIME || !record->poll.time ? own : record->poll.time;
+}
+
+void condor_take_slot_ad(Condor *condor, const Record *record) {
+    static const char *const WITHHELD[] = {"Drained", "Owner", NULL};
+    Place place = {0};
+    Time now = published_at(record);
+    place_set_slot(condor, &place, record_string(record, "Name"));
+    place_set_address(condor, &place, record_string(record, "MyAddress"));
+    if (!place.startd) {
+        load_malformed(condor->load, record->ref, "this slot ad has no Name");
+        return;
+    }
+    condor->witnesses |= WITNESS_BIT(BY_SLOT_AD);
+    condor_reach(condor, record->ref.source, now);
+    read_startd(condor, record, &place, now);
+    read_inventory(condor, record, &place);
+    read_run(condor, record, &place, now);
+    if (condor_parent_slot(condor, place.slot) != place.slot)
+        return;
+    read_machine(condor, record, &place);
+    if (now != NO_TIME && (name_is_listed(record_string(record, "State"), WITHHELD) ||
+                           record_string(record, "OfflineGPUs").length))
+        add_incident(condor, SLOT_WITHHELD, &place, now, record_ref(record, "State"));
+}

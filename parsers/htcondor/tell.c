@@ -1,0 +1,210 @@
+/* Emits each job's submission, runs and end. */
+#include "parsers/htcondor/story.h"
+
+/* The shadow logs a start or an end a moment after it happens. */
+#define LOG_LAG 250
+
+static uint8_t clock_flag(const Story *story, Witness witness) {
+    return story->several_schedds || stamped_by_startd(witness) ? EVENT_OTHER_CLOCK : 0;
+}
+
+static Name gpu_keys(Story *story, const Account *run) {
+    NameList ids = names_list(story->names, run->gpus);
+    if (ids.count == 1)
+        return condor_device(story->condor, run->place.host, ids.items[0])->key;
+    Text *keys = &story->condor->text;
+    keys->count = 0;
+    for (size_t i = 0; i < ids.count; i++)
+        text_add_item(
+            keys, names_slice(story->names,
+                              condor_device(story->condor, run->place.host, ids.items[i])->key));
+    return names_add(story->names, text_slice(keys));
+}
+
+static void count_unnamed(Story *story, const Account *run, Detail *detail) {
+    if (run->place.host && run->gpu_count != UNKNOWN_COUNT) {
+        detail->nodes = names_printf(story->names, "%s:%d",
+                                     names_text(story->names, run->place.host), run->gpu_count);
+    } else {
+        detail->nodes = run->place.host;
+        detail->count = MAX(run->gpu_count, 0);
+    }
+}
+
+/* While a job's files are moved, its GPUs are neither in use nor free. */
+static void tell_preparation(Story *story, const Attempt *attempt, Event *start) {
+    const Account *run = &attempt->run;
+    if (!start->gpu || run->activated == NO_TIME || start->time - run->activated <= 2 * SECOND)
+        return;
+    start->early = slack_of(start->time - run->activated);
+    Event lease = attempt_event(story, attempt, EVENT_LEASE, stamp_of_seconds(run->activated),
+                                run->start_ref),
+          release = attempt_event(story, attempt, EVENT_RELEASE, run->start, run->start_ref);
+    lease.gpu = release.gpu = start->gpu;
+    lease.expires = FOREVER;
+    load_emit(story->load, &lease);
+    load_emit(story->load, &release);
+}
+
+static void tell_start(Story *story, const Attempt *attempt) {
+    const Account *run = &attempt->run;
+    Event event = attempt_event(story, attempt, EVENT_ASSIGN, run->start, run->start_ref);
+    /* A StartLog's ids may be any schedd's, and the queue's GPUs may be an earlier run's. */
+    bool inferred =
+        run->witness == BY_START_LOG || (run->gpus_witness == BY_QUEUE && run->number > 1);
+    event.flags = EVENT_LEASED | clock_flag(story, run->witness) | (inferred ? EVENT_DOUBT : 0);
+    event.gpu = gpu_keys(story, run);
+    Detail *detail = event_new_detail(&event, story->load->arena);
+    detail->shares = attempt->sharing == SHARED;
+    if (run->gpus)
+        detail_cite(detail, run->gpus_ref);
+    else
+        count_unnamed(story, run, detail);
+    tell_preparation(story, attempt, &event);
+    load_emit(story->load, &event);
+}
+
+static void tell_surplus(Story *story, const Attempt *attempt) {
+    const Account *run = &attempt->run;
+    if (run->asked_gpus == UNKNOWN_COUNT || run->gpu_count <= run->asked_gpus)
+        return;
+    Event note = attempt_event(story, attempt, EVENT_NOTE, run->start, run->start_ref);
+    story_note(story, &note, NULL, NULL, "it asked for %d GPU%s and holds %d%s", run->asked_gpus,
+               run->asked_gpus == 1 ? "" : "s", run->gpu_count,
+               attempt_reuses_claim(attempt) ? ", because it reuses another job's claim" : "");
+}
+
+static void tell_still_running(Story *story, const Attempt *attempt) {
+    const Account *run = &attempt->run;
+    Time reach = condor_reach(story->condor, run->start_ref.source, NO_TIME)->last_record;
+    Time known = run->witness == BY_EVENT_LOG ? MAX(reach, run->seen) : run->seen;
+    Event note = attempt_event(story, attempt, EVENT_NOTE, (Stamp){MAX(known, run->start.time)},
+                               run->start_ref);
+    note.flags = known < story->last_start ? EVENT_DOUBT : 0;
+    story_note(story, &note, note.flags ? CLASH_CHECKS : NULL, NULL,
+               "job %s was still running where its record ends", attempt_job_name(story, attempt));
+}
+
+static Name status_of(Story *story, const Account *run) {
+    static const char *const WORDS[] = {
+        [RUN_EVICTED] = "evicted", [RUN_PREEMPTED] = "preempted", [RUN_RETRIED] = "retried",
+        [RUN_VACATED] = "vacated", [RUN_HELD] = "held",           [RUN_REMOVED] = "removed",
+        [RUN_LOST] = "lost"};
+    return names_add_string(story->names, WORDS[run->outcome]);
+}
+
+static bool ends_the_job(const CondorJob *job, const Account *run) {
+    if (job->end.time >= run->start.time)
+        return job->end.time <= run->end.time + run->end.late + 2 * SECOND;
+    return run->outcome <= RUN_EXITED || run->outcome == RUN_REMOVED;
+}
+
+/* Returns whether the job is over with it. */
+static bool tell_end(Story *story, const Attempt *attempt, bool last) {
+    const CondorJob *job = attempt_job(story, attempt);
+    const Account *run = &attempt->run;
+    bool over = last && job->starts <= (int32_t)run->number && ends_the_job(job, run);
+    Event event =
+        attempt_event(story, attempt, over ? EVENT_END : EVENT_REQUEUE, run->end, run->end_ref);
+    event.early = MAX(event.early, LOG_LAG);
+    event.flags = clock_flag(story, run->end_witness);
+    event.status = over && job->status ? job->status : status_of(story, run);
+    load_emit(story->load, &event);
+    return over;
+}
+
+static bool same_request(const Request *a, const Request *b) {
+    bool same_priority = a->priority == b->priority || (isnan(a->priority) && isnan(b->priority));
+    return same_priority && a->gpus == b->gpus && a->shares == b->shares && a->cpus == b->cpus &&
+           a->host_mem_mb == b->host_mem_mb && a->only == b->only && a->ranks == b->ranks &&
+           a->job_class == b->job_class && a->uncertain == b->uncertain;
+}
+
+/* Returns when the job's story begins; NO_TIME if the files begin later than it does. */
+static Time tell_submission(Story *story, const CondorJob *job, const Attempt *first,
+                            Request *told) {
+    Stamp at = job->submitted;
+    if (!is_known(at))
+        return NO_TIME;
+    at.time = first ? MIN(at.time, first->run.start.time) : at.time;
+    *told = story_request(story, job, first);
+    story_tell_request(story, job, first, told, at);
+    return at.time;
+}
+
+static void tell_job(Story *story, const CondorJob *job) {
+    const Attempt *attempts = job->run_count ? story->attempts.items + job->first_run : NULL;
+    Request told = REQUEST_UNKNOWN;
+    Time now = tell_submission(story, job, attempts, &told);
+    bool submitted = now != NO_TIME, over = false;
+    for (uint32_t i = 0; i < job->run_count; i++) {
+        const Attempt *attempt = &attempts[i];
+        Request request = i || !submitted ? story_request(story, job, attempt) : told;
+        if ((submitted || i) &&
+            (!same_request(&request, &told) || (i && attempt[-1].in_preemption)))
+            story_tell_request(story, job, attempt, &request, attempt->run.start);
+        told = request;
+        tell_start(story, attempt);
+        tell_surplus(story, attempt);
+        story_explain_placement(story, attempt);
+        now = attempt_end(attempt);
+        if (now == FOREVER)
+            tell_still_running(story, attempt);
+        else
+            over = tell_end(story, attempt, i + 1 == job->run_count);
+    }
+    if (!over && is_known(job->end) && job->end.time >= now) {
+        Event event = event_at(EVENT_END, job->end, job->end_ref);
+        event.job = job->name;
+        event.status = job->status;
+        load_emit(story->load, &event);
+    }
+}
+
+static int compare_marks(const void *left, const void *right) {
+    const Mark *a = left, *b = right;
+    int order = COMPARE(a->job, b->job);
+    order = order ? order : COMPARE(a->at.time / SECOND, b->at.time / SECOND);
+    order = order ? order : COMPARE(a->ref.source, b->ref.source);
+    return order ? order : COMPARE(a->ref.line, b->ref.line);
+}
+
+static void tell_mark(Story *story, const Mark *mark) {
+    static const char *const WORDS[] = {[MARK_HELD] = "put on hold",
+                                        [MARK_RELEASED] = "released from hold",
+                                        [MARK_DISCONNECTED] = "the access point lost touch with it",
+                                        [MARK_RECONNECTED] = "the access point reached it again"};
+    Event event = event_at(mark->kind == MARK_SUSPENDED ? EVENT_SUSPEND
+                           : mark->kind == MARK_RESUMED ? EVENT_RESUME
+                                                        : EVENT_NOTE,
+                           mark->at, mark->ref);
+    event.job = story->condor->jobs.items[mark->job].name;
+    if (event.kind == EVENT_NOTE)
+        story_note(story, &event, NULL, NULL, "%s", WORDS[mark->kind]);
+    else
+        load_emit(story->load, &event);
+}
+
+/* A second log's marks of the same second are the same marks. */
+static void tell_marks(Story *story) {
+    Condor *condor = story->condor;
+    size_t kept = 0;
+    VEC_EACH (mark, &condor->marks)
+        if (mark->kind != MARK_SUBMITTED)
+            condor->marks.items[kept++] = *mark;
+    condor->marks.count = kept;
+    vec_sort(&condor->marks, compare_marks);
+    const Mark *told = NULL;
+    VEC_EACH (mark, &condor->marks) {
+        if (told && told->job == mark->job && told->at.time / SECOND == mark->at.time / SECOND &&
+            told->ref.source != mark->ref.source)
+            continue;
+        tell_mark(story, told = mark);
+    }
+}
+
+void story_tell_jobs(Story *story) {
+    VEC_EACH (job, &story->condor->jobs)
+        tell_job(story, job);
+    tell_marks(story);
+}

@@ -1,0 +1,83 @@
+/* Gathers what the slot and the startd showed while a run went on. */
+#include "parsers/htcondor/usage.h"
+
+/* The stock monitor first reports 10 s after it starts, and the startd starts it a moment late. */
+#define FIRST_REPORT (12 * SECOND)
+
+static void gather_glimpses(UsageFacts *facts) {
+    const Attempt *attempt = facts->attempt;
+    const Glimpse *first_report = NULL;
+    for (uint32_t i = 0; i < attempt->glimpse_count; i++) {
+        const Glimpse *glimpse = &attempt->glimpses[i];
+        if (glimpse->gauge != GAUGE_SLOT_USAGE)
+            continue;
+        facts->last = glimpse;
+        facts->last_valued = isnan(glimpse->value) ? facts->last_valued : glimpse;
+        if (!first_report && glimpse->reported >= attempt->run.start.time)
+            first_report = glimpse;
+    }
+    bool covers =
+        first_report && facts->last->reported - first_report->reported >= facts->duration / 2;
+    facts->device_usage = covers ? glimpses_utilisation(first_report, facts->last) : NAN;
+}
+
+/* The slot shows when the last report before the restart came; the StartLog may show the exit. */
+static void measure_silence(UsageFacts *facts, Time exited) {
+    const Attempt *attempt = facts->attempt;
+    Time restarted = facts->restart->at.time, from = exited, seen = NO_TIME;
+    for (uint32_t i = 0; i < attempt->glimpse_count; i++) {
+        const Glimpse *glimpse = &attempt->glimpses[i];
+        if (glimpse->gauge != GAUGE_SLOT_USAGE || glimpse->reported == NO_TIME ||
+            glimpse->reported > restarted)
+            continue;
+        facts->before_silence = isnan(glimpse->value) ? facts->before_silence : glimpse;
+        seen = glimpse->time;
+        from = exited != NO_TIME ? exited : glimpse->reported;
+    }
+    if (exited == NO_TIME && seen < restarted - FIRST_REPORT)
+        return;
+    facts->silent_from = from;
+    facts->silence = MAX(restarted - from, 1);
+}
+
+static bool refuses_on(const Story *story, const Incident *refusal, const Place *place) {
+    return refusal->place.slot != place->slot &&
+           (!place->slot || refusal->place.slot == condor_parent_slot(story->condor, place->slot));
+}
+
+static void gather_incidents(const Story *story, UsageFacts *facts) {
+    const Account *run = &facts->attempt->run;
+    Time start = run->start.time / SECOND * SECOND, exited = NO_TIME;
+    for (const Incident *incident = story_incident_from(story, &run->place, start - FIRST_REPORT);
+         incident && incident->at.time < run->end.time;
+         incident = story_next_incident(story, incident)) {
+        Time at = incident->at.time;
+        if (incident->kind == CLAIM_REFUSED && at >= start && !facts->refusal &&
+            refuses_on(story, incident, &run->place))
+            facts->refusal = incident;
+        else if ((incident->kind == STARTD_STARTED || incident->kind == MONITOR_STARTED) &&
+                 at <= start + FIRST_REPORT)
+            facts->startd_start = incident;
+        else if (incident->kind == MONITOR_EXITED && !facts->restart)
+            exited = at;
+        else if (incident->kind == MONITOR_RESTARTED && at >= start && !facts->restart)
+            facts->restart = incident;
+    }
+    if (facts->restart)
+        measure_silence(facts, exited);
+}
+
+UsageFacts usage_gather(const Story *story, const Attempt *attempt) {
+    const Account *run = &attempt->run;
+    const Policy *policy = story->load->policy;
+    bool follows = attempt > story->attempts.items && attempt[-1].run.job == run->job &&
+                   attempt[-1].run.number + 1 == run->number;
+    UsageFacts facts = {.attempt = attempt,
+                        .previous = follows ? attempt - 1 : NULL,
+                        .duration = run->end.time - run->start.time,
+                        .tolerance = policy->usage_tolerance * MAX(run->gpu_count, 1),
+                        .short_run = policy->short_run};
+    gather_glimpses(&facts);
+    gather_incidents(story, &facts);
+    return facts;
+}
