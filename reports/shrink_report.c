@@ -23,6 +23,9 @@ void shrink_case_yaml(const ShrinkReport *report, Text *text) {
 static const char *note_on(const ShrinkReport *report) {
     if (report->allocator && report->method != SHRUNK_BY_ALLOCATOR)
         return "your allocator does not reproduce this fault";
+    if (report->method == SHRUNK_BY_CUT && report->defects_given)
+        return "the defects that you named do not reproduce this fault, so these are the recorded "
+               "runs involved";
     if (report->method == SHRUNK_BY_CUT)
         return "no known defect reproduces this fault, so these are the recorded runs involved";
     return report->failures ? "your allocator broke down on some smaller workloads, so this one "

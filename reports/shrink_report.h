@@ -10,6 +10,7 @@ typedef struct ShrinkReport {
     CheckId check;
     ShrinkMethod method;
     DefectSet defects;     /* with SHRUNK_BY_DEFECTS, those that were put back */
+    bool defects_given;    /* by the user, and not diagnosed */
     const char *allocator; /* the user's command, whether or not it reproduced the fault; or NULL */
     uint64_t attempts, failures;
     const Assessment *before;

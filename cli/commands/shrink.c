@@ -40,6 +40,7 @@ static bool search(Task *task, const Invocation *invocation, Error *error) {
     if (task->shrunk.reproduced)
         return true;
     report->method = SHRUNK_BY_DEFECTS;
+    report->defects_given = options.defects;
     report->defects = options.defects = options.defects ? options.defects : defects_behind(task);
     if (options.defects &&
         !shrink_workload(&task->shrunk, &task->workload, task->finding, &options, &ours, error))

@@ -31,8 +31,9 @@ bool search_gpu_is_free(const Search *search, uint32_t index) {
     const Cluster *cluster = search->judge->cluster;
     const Gpu *gpu = &cluster->gpus.items[index];
     bool only_own = gpu->holder_count == 1 && gpu->holds->run == search->own;
-    bool leased =
-        gpu->lease.present && gpu->lease.expires > search->free_by && gpu->lease.job != search->job;
+    /* A lease written ahead of this start is no obstacle; one left from an earlier run is. */
+    bool ahead = gpu->lease.job == search->job && gpu->lease.job_stopped_at == NO_TIME;
+    bool leased = gpu->lease.present && gpu->lease.expires > search->free_by && !ahead;
     return (gpu->holder_count == 0 || only_own) && !leased && gpu->free_since <= search->free_by &&
            cluster->nodes.items[gpu->node].free_since <= search->free_by &&
            (!search->request->shares || gpu_has_room(gpu, search->request, 0, 0));

@@ -23,11 +23,19 @@ static bool gives_same_gpus(const Trial *trial, DefectSet defects) {
     return trial->reproduced >> variant_of(defects) & 1;
 }
 
+static DefectSet lease_fault_of(const Trial *trial) {
+    return trial->brief ? 0 : trial->shows & LEASE_DEFECTS;
+}
+
+static bool is_correct(const Trial *trial) {
+    return trial->reproduced >> VARIANT_CORRECT & 1 && !lease_fault_of(trial);
+}
+
 /* The same GPUs, and the same done to the lease table. */
 static bool does_the_same(const Trial *trial, DefectSet defects) {
-    DefectSet lease_shown = trial->shows & LEASE_DEFECTS;
+    DefectSet lease_shown = lease_fault_of(trial);
     return gives_same_gpus(trial, defects) &&
-           (lease_shown ? (defects & LEASE_DEFECTS) == lease_shown
+           (lease_shown ? defects & lease_shown && (defects & LEASE_DEFECTS) != LEASE_DEFECTS
                         : !(defects & LEASE_DEFECTS & trial->refutes));
 }
 
@@ -109,7 +117,10 @@ static DefectSet with_findings(const Inquiry *inquiry, DefectSet defects) {
 static DefectSet best_set(const Inquiry *inquiry, const uint64_t *scores) {
     const Diagnosis *diagnosis = inquiry->diagnosis;
     DefectSet best = 0;
-    uint64_t most = MAX(scores[0], diagnosis->reproduced_by_correct);
+    uint64_t most = 0;
+    VEC_EACH (trial, &inquiry->survey.trials)
+        most += is_correct(trial);
+    most = MAX(most, scores[0]);
     for (int size = 1; size <= DEFECT_COUNT; size++)
         for (DefectSet set = 1; set < SET_COUNT; set++) {
             if (__builtin_popcount(set) != size || scores[set] <= most)
@@ -130,16 +141,23 @@ static uint64_t count_refutations(const Inquiry *inquiry, DefectSet defect) {
     return count;
 }
 
-/* Under another policy: a defect whose proven findings far outnumber the decisions against it. */
-static DefectSet sift(const Inquiry *inquiry) {
+static bool is_proof(const Inquiry *inquiry, const Finding *finding, DefectSet defect) {
     const CheckSet consequences =
         CHECK_BIT(CHECK_DOUBLE_ALLOCATION) | CHECK_BIT(CHECK_LEAKED_LEASE);
+    /* What fits both lease defects counts for the plainer one. */
+    bool ambiguous = defect == DEFECT_BIT(DEFECT_LEASE_NOT_UPDATED) &&
+                     causes_of(inquiry, finding, DEFECT_BIT(DEFECT_LEASE_NOT_WRITTEN));
+    return finding->proven && !(CHECK_BIT(finding->check) & consequences) && !ambiguous &&
+           causes_of(inquiry, finding, defect);
+}
+
+/* Under another policy: a defect whose proven findings far outnumber the decisions against it. */
+static DefectSet sift(const Inquiry *inquiry) {
     DefectSet named = 0;
     for (DefectSet defect = 1; defect < SET_COUNT; defect <<= 1) {
         uint64_t proofs = 0;
         VEC_EACH (finding, &inquiry->assessment->findings)
-            proofs += finding->proven && !(CHECK_BIT(finding->check) & consequences) &&
-                      causes_of(inquiry, finding, defect);
+            proofs += is_proof(inquiry, finding, defect);
         if (proofs >= (defect & (BLIND | UNRANKED_VICTIMS) ? FEWEST_BAD_CHOICES : 1) &&
             proofs > 2 * count_refutations(inquiry, defect))
             named |= defect;

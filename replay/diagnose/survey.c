@@ -7,7 +7,9 @@ typedef struct Question {
     bool answered;
     Answer answers[VARIANT_COUNT];
     VEC(Party) victims;
-    Run *run; /* once it has started */
+    VEC(uint32_t) vacated; /* the GPUs that the victims held under their own leases */
+    Run *run;              /* once it has started */
+    bool overcommits;
 } Question;
 
 typedef struct Surveyor {
@@ -40,6 +42,7 @@ static Question *open_question(Surveyor *surveyor, Name id, Time time) {
 static void drop_question(Surveyor *surveyor, Question *question) {
     Name job = question->job;
     vec_free(&question->victims);
+    vec_free(&question->vacated);
     *question = surveyor->open.items[--surveyor->open.count];
     name_table_set(&surveyor->question_of_job, question->job,
                    (uint32_t)(question - surveyor->open.items) + 1);
@@ -87,9 +90,14 @@ static void weigh_choice(Trial *trial, const Answer *recorded, const Answer *ans
 }
 
 /* For now, which lease defect it would be; run_ending learns whether a lease ever came. */
-static void weigh_lease(const Surveyor *surveyor, Trial *trial, const Run *run) {
+static void weigh_lease(const Surveyor *surveyor, Trial *trial, const Question *question) {
     const Cluster *cluster = surveyor->panel.cluster;
+    const Run *run = question->run;
     bool kept = false;
+    VEC_EACH (gpu, &question->vacated) { /* the job need not take the GPUs that its victims leave */
+        const Lease *lease = &cluster->gpus.items[*gpu].lease;
+        kept = kept || (lease->present && lease->job_stopped_at != NO_TIME);
+    }
     for (const Hold *hold = run->holds; hold; hold = hold->next_in_run) {
         const Lease *lease = &cluster->gpus.items[hold->gpu].lease;
         trial->preempted =
@@ -97,7 +105,11 @@ static void weigh_lease(const Surveyor *surveyor, Trial *trial, const Run *run) 
                                  surveyor->preempted_at.items[hold->gpu] == run->start.time);
         kept = kept || (hold->foreign_lease && lease->present && lease->job == hold->foreign_lease);
     }
-    if (trial->preempted && run->holds && !run->holds->own_lease)
+    if (!trial->preempted || !run->holds || run->holds->own_lease)
+        return;
+    if (!kept && question->victims.count && !question->vacated.count)
+        trial->shows |= LEASE_DEFECTS; /* with no lease to leave behind, the two look alike */
+    else
         trial->shows |= DEFECT_BIT(kept ? DEFECT_LEASE_NOT_UPDATED : DEFECT_LEASE_NOT_WRITTEN);
 }
 
@@ -118,14 +130,13 @@ static void close_question(Surveyor *surveyor, Question *question) {
         recorded.victims += digest_of(victim->job);
         *map_slot(&survey->trial_of_victim, map_key(victim->job, victim->run)) = slot;
     }
-    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run) {
+    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
         trial->comparable = trial->comparable && !stay->unnamed_max;
-        if (fits_only_alone(surveyor->panel.cluster, stay))
-            trial->shows |= DEFECT_BIT(DEFECT_MEMORY_NOT_RESERVED);
-    }
+    if (question->overcommits)
+        trial->shows |= DEFECT_BIT(DEFECT_MEMORY_NOT_RESERVED);
     if (trial->comparable)
         weigh_choice(trial, &recorded, question->answers);
-    weigh_lease(surveyor, trial, run);
+    weigh_lease(surveyor, trial, question);
     survey->foreign = survey->foreign || (run->gpus && run->start.flags & EVENT_LEASED);
     drop_question(surveyor, question);
 }
@@ -153,7 +164,8 @@ static void run_ending(void *context, Run *run, const Event *event) {
     bool leased = true;
     for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
         leased = leased && hold->leased_at != NO_TIME;
-    if (leased || cluster->now - run->start.time <= surveyor->grace || !cluster->has_leases)
+    trial->brief = cluster->now - run->start.time <= surveyor->grace;
+    if (leased || !cluster->has_leases)
         trial->shows &= ~LEASE_DEFECTS;
     if (leased)
         trial->refutes |= LEASE_DEFECTS;
@@ -177,6 +189,9 @@ static void before_preemption(Surveyor *surveyor, const Event *event) {
     if (!question)
         question = open_question(surveyor, event->by, event->time);
     vec_push(&question->victims, (Party){event->job, run->number});
+    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+        if (hold_is_leased(cluster, hold))
+            vec_push(&question->vacated, hold->gpu);
 }
 
 static void take_assign(Surveyor *surveyor, const Event *event) {
@@ -189,10 +204,13 @@ static void take_assign(Surveyor *surveyor, const Event *event) {
     if (begins && !question_of(surveyor, event->job))
         open_question(surveyor, event->job, event->time);
     panel_apply(&surveyor->panel, event);
+    question = question_of(surveyor, event->job);
     if (begins) {
-        question_of(surveyor, event->job)->run = cluster->assigned;
+        question->run = cluster->assigned;
         vec_push(&surveyor->started, event->job);
     }
+    for (const Stay *stay = cluster->new_stays; question && stay; stay = stay->next_in_run)
+        question->overcommits = question->overcommits || fits_only_alone(cluster, stay);
 }
 
 void survey_take(Survey *survey, const History *history, const Policy *policy) {

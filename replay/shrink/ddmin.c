@@ -36,3 +36,8 @@ bool ddmin(Subset *subset, SubsetTest *holds, void *context) {
         continue;
     return subset->count < before;
 }
+
+bool ddmin_step(Subset *subset, SubsetTest *holds, void *context) {
+    return cut_chunks(subset, (subset->count + 1) / 2, holds, context) ||
+           cut_chunks(subset, (subset->count + 3) / 4, holds, context);
+}

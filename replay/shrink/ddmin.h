@@ -12,6 +12,9 @@ typedef bool SubsetTest(void *context, const Subset *candidate);
  * test is run about k log n times. */
 bool ddmin(Subset *subset, SubsetTest *holds, void *context);
 
+/* One coarse step: cuts a half, or failing that some quarters. Returns whether it did. */
+bool ddmin_step(Subset *subset, SubsetTest *holds, void *context);
+
 /* Makes it 0 to count - 1. */
 void subset_fill(Subset *subset, size_t count);
 void subset_copy(Subset *to, const Subset *from);

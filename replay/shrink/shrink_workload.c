@@ -136,7 +136,12 @@ static void keep_event(void *events, const Event *event) {
 }
 
 static void reduce(Shrinker *shrinker) {
-    /* Fewer GPUs make contention out of fewer jobs, and fewer jobs need fewer GPUs. */
+    /* Fewer GPUs make contention out of fewer jobs, and fewer jobs need fewer GPUs. On a large
+     * cluster most jobs only keep it full, so the two are first cut in turns. */
+    for (bool cut = true; cut;) {
+        cut = ddmin_step(&shrinker->jobs, holds_with_jobs, shrinker);
+        cut = ddmin_step(&shrinker->places, holds_with_places, shrinker) || cut;
+    }
     do
         ddmin(&shrinker->jobs, holds_with_jobs, shrinker);
     while (ddmin(&shrinker->places, holds_with_places, shrinker) || cut_pair(shrinker));
