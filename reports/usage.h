@@ -31,6 +31,7 @@ typedef struct UsageSeries {
     const char *title;
     UsageUnit unit;
     bool attributed;        /* the GPU's own readings, taken while this job alone held it */
+    bool assumed;           /* only an index says that this is the GPU which it held */
     bool high_water;        /* each point is the highest value so far, not the value then */
     VEC(UsagePoint) points; /* in order of time */
     UsageBound bounds[2];

@@ -29,7 +29,7 @@ typedef struct Sample {
     UsagePoint point;
     uint32_t run;
     Name metric, node, gpu;
-    bool attributed, high_water;
+    bool attributed, assumed, high_water;
     double request, limit, capacity; /* 0 or NAN: none */
 } Sample;
 
@@ -92,6 +92,7 @@ static void add_sample(Collector *collector, const Event *event, uint32_t run, c
                      .node = node ? node : detail->node,
                      .gpu = gpu ? gpu->id : event->gpu,
                      .attributed = !event->job,
+                     .assumed = !event->job && event->flags & EVENT_DOUBT,
                      .high_water =
                          slice_is(names_slice(collector->usage->names, event->status), "peak"),
                      .limit = detail->reference};
@@ -176,6 +177,7 @@ static void group_samples(JobUsage *usage, const Sample *samples, size_t count) 
         else if (compare_samples(sample - 1, sample, (void *)usage->names) == 0)
             continue; /* two copies of one file */
         vec_push(&series->points, sample->point);
+        series->assumed = series->assumed || sample->assumed;
         if (sample->limit > 0 || sample->request > 0 || sample->capacity > 0)
             set_bounds(series, sample);
     }

@@ -55,6 +55,7 @@ static void write_series(JsonWriter *json, const Names *names, const UsageSeries
     write_identity(json, names, series);
     jw_int(json, "samples", (int64_t)series->points.count);
     jw_bool(json, "attributed", series->attributed);
+    jw_bool(json, "assumed", series->assumed);
     jw_bool(json, "high_water", series->high_water);
     jw_double(json, "peak", series->peak.value);
     jw_time(json, "peak_time", series->peak.time);

@@ -106,6 +106,9 @@ void usage_describe_series(Text *text, const UsageRun *run, const UsageSeries *s
                 series->points.count, plural(series->points.count));
     describe_growth(text, series);
     text_add_char(text, '\n');
+    if (series->assumed)
+        text_add_string(
+            text, "this is the job's GPU only if the scheduler numbers GPUs as the device does\n");
     for (size_t i = 0; i < series->bound_count; i++)
         describe_bound(text, run, series, &series->bounds[i]);
 }

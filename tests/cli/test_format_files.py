@@ -343,3 +343,9 @@ def test_the_built_in_kernel_format():
     assert ask("check", "-", stdin=log)["verdict"] == "unknown"
     assert ask("formats")["broken"] == []
     assert len(ask("formats", "test", "kernel")["rules"]) == 3
+
+
+def test_the_manual_has_a_row_for_every_format():
+    rows = [row for row in (ROOT / "docs/formats.md").read_text().splitlines() if row[:3] == "| `"]
+    documented = {name.strip(" `") for row in rows for name in row.split("|")[1].split(",")}
+    assert {entry["name"] for entry in ask("formats")["formats"]} <= documented

@@ -136,6 +136,16 @@ def test_a_gpu_reading_belongs_to_its_sole_holder():
     assert "left out: 1 reading" in shown(scene)
 
 
+@pytest.mark.parametrize(("gpu", "assumed"), [("n1/0", True), ("n1/GPU-0a1b2c3d", False)])
+def test_a_reading_joined_by_index_alone_says_so(tmp_path, gpu, assumed):
+    (tmp_path / "n1.csv").write_text(
+        f"timestamp, index, uuid, memory.used [MiB]\n{at(5)}, 0, GPU-0a1b2c3d-4e5f, 9 MiB\n"
+    )
+    scene = f"0 assign job=7 gpu={gpu}\n"
+    assert [series["assumed"] for series in usage(scene, tmp_path)["series"]] == [assumed]
+    assert ("only if the scheduler numbers" in shown(scene, tmp_path)) == assumed
+
+
 def test_the_schedulers_figures():
     scene = (
         START
