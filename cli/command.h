@@ -40,7 +40,7 @@ typedef struct Command {
 } Command;
 
 extern const Command *const COMMANDS[]; /* ends with NULL */
-extern const Option COMMON_OPTIONS[];
+extern const Option COMMON_OPTIONS[], HELP_OPTION[];
 
 /* `argv[0]` is the command's name. */
 bool invocation_parse(Invocation *invocation, const Command *command, int argc, char **argv,
@@ -50,7 +50,5 @@ const char *option_value(const Invocation *invocation, const char *name);
 /* NULL after setting the error, if the option was not given. */
 const char *option_required(const Invocation *invocation, const char *name, Error *error);
 
-void help_print(FILE *file);
-void help_print_command(const Command *command, FILE *file);
 /* Of `candidate` and `best`, the one nearer to what was typed; NULL while neither is near. */
 const char *nearer_word(const char *typed, const char *candidate, const char *best);

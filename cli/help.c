@@ -1,12 +1,43 @@
 /* --help, and suggestions for mistyped words. */
-#include "cli/command.h"
+#include "cli/help.h"
 
 #include "core/base/slice.h"
 
-enum { LONGEST_WORD = 31 };
+enum { LONGEST_WORD = 31, SHORTEST_BEGINNING = 3 };
 
 static int compare_places(const void *a, const void *b) {
-    return COMPARE((*(const Command *const *)a)->place, (*(const Command *const *)b)->place);
+    const Command *left = *(const Command *const *)a, *right = *(const Command *const *)b;
+    int order = COMPARE(left->place, right->place);
+    return order ? order : strcmp(left->name, right->name);
+}
+
+Commands commands_in_order(void) {
+    Commands sorted = {0};
+    for (const Command *const *command = COMMANDS; *command; command++)
+        vec_push(&sorted, *command);
+    vec_sort(&sorted, compare_places);
+    return sorted;
+}
+
+const Command *command_find(const char *name, Error *error) {
+    const char *near = NULL;
+    for (const Command *const *command = COMMANDS; *command; command++) {
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+        near = nearer_word(name, (*command)->name, near);
+    }
+    if (near)
+        error_set(error, "there is no command '%s'; did you mean '%s'?", name, near);
+    else if (name[0] == '-' && name[1])
+        error_set(error,
+                  "the command comes before %s\n  usage: leasetrace COMMAND [OPTIONS] INPUT...",
+                  name);
+    else
+        error_set(error,
+                  "there is no command '%s'\n  to check logs: leasetrace check LOGS; for the list: "
+                  "leasetrace --help",
+                  name);
+    return NULL;
 }
 
 void help_print(FILE *file) {
@@ -14,10 +45,7 @@ void help_print(FILE *file) {
           "usage: leasetrace COMMAND [OPTIONS] INPUT...\n"
           "An INPUT is a log, a folder, an archive, - for standard input, or a case file.\n\n",
           file);
-    VEC(const Command *) sorted = {0};
-    for (const Command *const *command = COMMANDS; *command; command++)
-        vec_push(&sorted, *command);
-    vec_sort(&sorted, compare_places);
+    Commands sorted = commands_in_order();
     VEC_EACH (command, &sorted)
         fprintf(file, "  %-10s %s\n", (*command)->name, (*command)->summary);
     vec_free(&sorted);
@@ -64,6 +92,8 @@ static size_t edit_distance(const char *typed, const char *word) {
 
 const char *nearer_word(const char *typed, const char *candidate, const char *best) {
     size_t distance = edit_distance(typed, candidate);
-    bool near = distance <= 2 && distance < strlen(typed);
+    bool begins_it =
+        strlen(typed) >= SHORTEST_BEGINNING && slice_starts(slice_of(candidate), typed);
+    bool near = begins_it || (distance <= 2 && distance < strlen(typed));
     return near && (!best || distance < edit_distance(typed, best)) ? candidate : best;
 }

@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/help.h"
 #include "cli/progress.h"
 #include "reports/terminal.h"
 
@@ -14,30 +14,10 @@ const Command *const COMMANDS[] = {
     NULL};
 #undef ENTRY
 
-static const Command *find_command(const char *name, Error *error) {
-    const char *near = NULL;
-    for (const Command *const *command = COMMANDS; *command; command++) {
-        if (strcmp((*command)->name, name) == 0)
-            return *command;
-        near = nearer_word(name, (*command)->name, near);
-    }
-    if (near)
-        error_set(error, "there is no command '%s'; did you mean '%s'?", name, near);
-    else
-        error_set(error,
-                  "there is no command '%s'\n  to check logs: leasetrace check LOGS; for the list: "
-                  "leasetrace --help",
-                  name);
-    return NULL;
-}
-
-static int run_command(int argc, char **argv, bool help, Error *error) {
-    const Command *command = find_command(argv[0], error);
-    if (!command)
-        return EXIT_ERROR;
+static int run_command(const Command *command, int argc, char **argv, Error *error) {
     Invocation invocation;
     int status = invocation_parse(&invocation, command, argc, argv, error) ? 0 : EXIT_ERROR;
-    if (status == 0 && (help || option_value(&invocation, "help")))
+    if (status == 0 && option_value(&invocation, "help"))
         help_print_command(command, stdout);
     else if (status == 0)
         status = command->run(&invocation, error);
@@ -50,15 +30,13 @@ static int dispatch(int argc, char **argv, Error *error) {
         help_print(stderr);
         return EXIT_ERROR;
     }
-    bool help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-                strcmp(argv[1], "help") == 0;
-    if (help && argc == 2)
-        help_print(stdout);
-    else if (strcmp(argv[1], "--version") == 0)
+    if (strcmp(argv[1], "--version") == 0) {
         puts("leasetrace " LEASETRACE_VERSION);
-    else
-        return run_command(argc - 1 - help, argv + 1 + help, help, error);
-    return 0;
+        return 0;
+    }
+    bool help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
+    const Command *command = command_find(help ? "help" : argv[1], error);
+    return command ? run_command(command, argc - 1, argv + 1, error) : EXIT_ERROR;
 }
 
 int main(int argc, char **argv) {

@@ -17,7 +17,7 @@ const Option COMMON_OPTIONS[] = {
     {0},
 };
 
-static const Option HELP_OPTION[] = {{"help", NULL, "", 'h'}, {0}};
+const Option HELP_OPTION[] = {{"help", NULL, "show the options and examples", 'h'}, {0}};
 
 enum { FIRST_LONG_ONLY = 256 };
 

@@ -2,6 +2,7 @@
 #include "cli/session_keep.h"
 
 #include "cli/case_inputs.h"
+#include "cli/progress.h"
 #include "core/base/task.h"
 #include "core/store/case_lock.h"
 #include "reports/terminal.h"
@@ -102,8 +103,10 @@ bool session_tabulate(Session *session, Database *database, Error *error) {
     Assessment assessment = {0};
     Derivation derivation = {session, .assessment = &assessment};
     database_open(database, NULL, "the tables in memory", true);
+    progress_begin("filling the tables");
     bool ok = derive(&derivation, database, error);
     case_write_end(database);
+    progress_end();
     derivation_free(&derivation);
     assessment_free(&assessment);
     return ok && database_good(database, error);
@@ -113,6 +116,7 @@ static bool replace(Session *session, CaseLock *lock, CaseFile *earlier, Kept *k
     Derivation derivation = {session, lock, .assessment = &kept->assessment};
     Database database;
     database_open(&database, lock->new_path, lock->shown_path, true);
+    progress_begin("writing the case file");
     bool ok = derive(&derivation, &database, error);
     if (earlier) {
         case_write_additions(&database, earlier);
@@ -122,6 +126,7 @@ static bool replace(Session *session, CaseLock *lock, CaseFile *earlier, Kept *k
             kept->lines_before += stored->source.lines;
     }
     case_write_end(&database);
+    progress_end();
     ok = ok && session_cases_good(session, error) && database_good(&database, error);
     database_close(&database);
     flush(&derivation);

@@ -1,6 +1,7 @@
 #include "cli/allocator_options.h"
 #include "cli/anonymize_option.h"
 #include "cli/judged_session.h"
+#include "cli/progress.h"
 #include "reports/native_log.h"
 #include "reports/replay_report.h"
 
@@ -39,11 +40,14 @@ static bool change_inventory(Setup *setup, Session *session, const Invocation *i
 
 static bool replay_and_emit(Replay *replay, Session *session, const Setup *setup,
                             ReplayOptions *options, const char *path, Error *error) {
+    progress_begin("replaying");
     if (!path)
         return replay_run_external(replay, &setup->workload, options, &setup->allocator, error);
     OutputFile output;
     if (!session_output(session, &output, path, error))
         return false;
+    if (!output.temporary) /* the log may be on its way to the terminal */
+        progress_end();
     NativeLog log = {output.stream, &session->names};
     options->tap = anonymizer_sink(setup->anonymizer, native_log_sink(&log));
     bool ok = replay_run_external(replay, &setup->workload, options, &setup->allocator, error);
@@ -97,6 +101,7 @@ static int replay_session(Session *session, const Invocation *invocation, Error 
     if (change_inventory(&setup, session, invocation, error) &&
         replay_and_emit(&replay, session, &setup, &options, option_value(invocation, "emit"),
                         error)) {
+        progress_end();
         print(&(ReplayReport){&setup.workload, &recorded, &replay, setup.allocator.command,
                               options.defects, session->retyped.items},
               invocation);

@@ -1,5 +1,6 @@
 #include "cli/allocator_options.h"
 #include "cli/anonymize_option.h"
+#include "cli/progress.h"
 #include "reports/incident/incident.h"
 
 typedef struct Form {
@@ -75,6 +76,7 @@ static int report(Session *session, const Invocation *invocation, Error *error) 
     if (!allocator_options_read(invocation, &options.external, &no_defects, error))
         return EXIT_ERROR;
     options.allocator = options.external.command;
+    progress_begin("making the report");
     Anonymizer *anonymizer = anonymizer_if_asked(session, invocation);
     if (anonymizer)
         hide_names(anonymizer, session, &options);
@@ -85,6 +87,7 @@ static int report(Session *session, const Invocation *invocation, Error *error) 
     if (anonymizer)
         anonymize_quotes(anonymizer, &incident.quotes);
     anonymizer_destroy(anonymizer);
+    progress_end();
     ok = ok && write_report(&incident, session, invocation, error);
     incident_free(&incident);
     return ok ? 0 : EXIT_ERROR;

@@ -2,6 +2,7 @@
 #include "cli/allocator_options.h"
 #include "cli/anonymize_option.h"
 #include "cli/case_folder.h"
+#include "cli/progress.h"
 #include "replay/diagnose/diagnose.h"
 #include "reports/native_log.h"
 #include "reports/shrink_report.h"
@@ -129,6 +130,7 @@ static int shrink(Session *session, const Invocation *invocation, Error *error) 
     const char *id = option_value(invocation, "finding"),
                *folder = option_value(invocation, "output");
     Task task = {session};
+    progress_begin("shrinking");
     judge_history(&session->history, &session->judge, &task.assessment);
     task.finding = assessment_find(&task.assessment, id);
     Text log = {0};
@@ -138,6 +140,7 @@ static int shrink(Session *session, const Invocation *invocation, Error *error) 
                                   "there is no finding '%s' among the %zu in these logs\n"
                                   "  see their ids with: leasetrace check --all %s",
                                   id, task.assessment.findings.count, session->retyped.items);
+    progress_end();
     if (ok) {
         task.report.check = task.finding->check;
         task.report.attempts = task.shrunk.attempts;

@@ -1,0 +1,52 @@
+# `cmake --install` for the program, and the Debian package. library.cmake installs the library.
+include(GNUInstallDirs)
+embed_files(manual ${PROJECT_SOURCE_DIR}/packaging/leasetrace.1.in)
+
+install(TARGETS leasetrace RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT program)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT program)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL COMPONENT program)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS
+        COMPONENT program PATTERN __pycache__ EXCLUDE)
+
+# The program prints these itself, from its table of commands.
+function(install_help form name destination)
+  set(path ${PROJECT_BINARY_DIR}/help/${name})
+  add_custom_command(OUTPUT ${path} DEPENDS leasetrace
+                     COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/help
+                     COMMAND leasetrace help --as ${form} > ${path})
+  add_custom_target(help_${form} ALL DEPENDS ${path})
+  install(FILES ${path} DESTINATION ${destination} COMPONENT program)
+endfunction()
+
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  message(STATUS "No man page and no completion: the program that prints them cannot run here")
+else()
+  install_help(man leasetrace.1 ${CMAKE_INSTALL_MANDIR}/man1)
+  install_help(bash leasetrace ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  install_help(zsh _leasetrace ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_PACKAGE_CONTACT "The leasetrace authors" CACHE STRING "The package's Maintainer field")
+set(CPACK_PACKAGE_DESCRIPTION
+    "leasetrace rebuilds from a scheduler's logs who held which GPU and when,
+reports faults with the lines that show them, and replays the same jobs
+through a corrected allocator. The C library and its header are included.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/debian_layout.cmake)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+# The libraries are read from what was linked; the zone database is opened at run time.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, python3")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
+
+if(LEASETRACE_TESTS)
+  enable_testing()
+  add_test(NAME program_install
+           COMMAND ${PROJECT_SOURCE_DIR}/tests/packaging/install.sh ${PROJECT_BINARY_DIR})
+endif()
