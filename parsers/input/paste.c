@@ -23,7 +23,8 @@ static bool is_prompt_text(Slice text) {
 
 bool line_is_prompt(Slice line) {
     line = slice_trim(line);
-    if (slice_starts(line, "Script started on ") || slice_starts(line, "Script done on ") ||
+    if (slice_starts(line, "```") || slice_starts(line, "Script started on ") ||
+        slice_starts(line, "Script done on ") ||
         (slice_starts(line, "==> ") && slice_ends(line, " <==")))
         return true;
     for (size_t at = 0; at < MIN(line.length, LONGEST_PROMPT); at++)

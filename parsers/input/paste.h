@@ -4,7 +4,7 @@
 
 #include "core/base/slice.h"
 
-/* A shell prompt with or without its command, or a banner of `script` or `tail`. */
+/* A shell prompt with or without its command, a banner of `script` or `tail`, or a code fence. */
 bool line_is_prompt(Slice line);
 
 /* Bit n - 1 is set if line n could be part of a title: words, above anything that looks like data.

@@ -1,4 +1,5 @@
 #include "parsers/input/poll_stamp.h"
+#include "parsers/input/sheet.h"
 #include "parsers/nvidia/nvidia.h"
 
 enum { TIMESTAMP, HOST, INDEX, UUID, BUS, USED, TOTAL, BUSY, PID, PROCESS };
@@ -138,7 +139,7 @@ static bool read_table(void *state, Reading *reading) {
     for (Slice line; reading_line(reading, &line);) {
         if (poll_stamp_read(reading, line, &table.poll)) {
             table.poll_shows_zone = slice_starts(line, POLL_MARK);
-        } else if (!slice_trim(line).length || line.data[0] == '#' ||
+        } else if (sheet_row_is_filler(line) || line.data[0] == '#' ||
                    slice_starts(line, "No running") ||
                    (!lack_of(&table) && read_row(&table, line))) {
             continue;

@@ -12,6 +12,8 @@ static int detect_text(Slice head, const char *path) {
 
 static void read_line(Listing *listing, Slice line) {
     Slice text = slice_trim(line), name, value;
+    /* A terminal pads what is copied from it, even where a name is wrapped in the middle. */
+    line.length = (size_t)(text.data - line.data) + text.length;
 
     /* A continued line begins with a tab, which a terminal or a mail turns into eight blanks. */
     bool continued = slice_starts(line, "\t") || slice_starts(line, "        ");

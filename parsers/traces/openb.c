@@ -1,5 +1,6 @@
 /* Alibaba's openb pod and node lists (cluster-trace-gpu-v2023). Times count from the trace's start,
  * which is shown as 1970-01-01. */
+#include "parsers/input/sheet.h"
 #include "parsers/runs/columns.h"
 #include "parsers/traces/traces.h"
 
@@ -119,7 +120,7 @@ static bool read_list(void *state, Reading *reading) {
     bool pods = reading->format == &FORMAT_OPENB_PODS;
     Columns columns = {0};
     for (Slice line; reading_line(reading, &line);) {
-        if (!slice_trim(line).length)
+        if (sheet_row_is_filler(line))
             continue;
         if (columns.count && columns_read_row(&columns, line, MAX_WANTED) &&
             (pods ? read_pod : read_node)(traces, reading, &columns))
