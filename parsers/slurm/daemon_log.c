@@ -1,5 +1,7 @@
 #include "parsers/slurm/daemon_log.h"
 
+#include "parsers/input/paste.h"
+
 typedef enum Daemon { BY_FILE, CONTROLLER, NODE, OTHER_PROGRAM } Daemon;
 
 typedef struct Line {
@@ -71,7 +73,7 @@ static size_t read_line(DaemonLog *log, Slice text, Daemon daemon) {
     Line line;
     if (!split(text, &line)) {
         /* journalctl's own remarks begin with dashes. */
-        if (slice_trim(text).length && !slice_starts(text, "-- "))
+        if (slice_trim(text).length && !slice_starts(text, "-- ") && !line_is_prompt(text))
             load_malformed(log->site->load, log->ref, "no time at the start of the line: %.*s",
                            SLICE_ARG(text));
         return 0;
@@ -111,7 +113,8 @@ static void read_block(DaemonLog *log, Slice block, Daemon daemon) {
                          line[0] == '[' && line[offset - 2] == ']';
         if (as_before && is_noise(&log->blocks, line + offset))
             continue;
-        length -= length && line[length - 1] == '\r';
+        while (length > offset && is_blank(line[length - 1]))
+            length--;
         if (as_before) {
             log->stamp = (Slice){line + 1, offset - 3};
             slurm_controller_line(log, (Slice){line + offset, length - offset});

@@ -7,9 +7,11 @@
 
 #define COLUMNS(X)                                                                                 \
     X(JobID)                                                                                       \
-    X(JobIDRaw) X(JobName) X(User) X(Partition) X(QOS) X(State) X(Submit) X(Start) X(End)          \
-        X(Elapsed) X(NodeList) X(ReqTRES) X(AllocTRES) X(ReqMem) X(Constraints) X(Suspended)       \
-            X(Reservation) X(SubmitLine)
+    X(JobIDRaw)                                                                                    \
+    X(JobName)                                                                                     \
+    X(User)                                                                                        \
+    X(Partition) X(QOS) X(State) X(Submit) X(Start) X(End) X(Elapsed) X(NodeList) X(ReqTRES)       \
+        X(AllocTRES) X(ReqMem) X(Constraints) X(Suspended) X(Reservation) X(SubmitLine)
 #define AS_ENUM(title) COLUMN_##title,
 #define AS_TEXT(title) #title,
 
@@ -123,6 +125,13 @@ static void read_step(Sacct *sacct, Record *step) {
     }
 }
 
+/* A spreadsheet takes step 28.0 for the number 28, but only a step has no user and no partition. */
+static bool is_unmarked_step(const Sacct *sacct, Name job) {
+    return (has(sacct, COLUMN_User) || has(sacct, COLUMN_Partition)) &&
+           !cell(sacct, COLUMN_User).length && !cell(sacct, COLUMN_Partition).length &&
+           sacct->current && sacct->site->records.items[sacct->current - 1].job == job;
+}
+
 static bool read_id(Sacct *sacct, Record *record, bool *is_step) {
     Site *site = sacct->site;
     Slice id = cell(sacct, COLUMN_JobID), raw = cell(sacct, COLUMN_JobIDRaw);
@@ -131,7 +140,7 @@ static bool read_id(Sacct *sacct, Record *record, bool *is_step) {
     if (!slurm_take_job(site, &first, &record->job, &record->parent) ||
         (first.length && first.data[0] != '.'))
         return false;
-    *is_step = first.length > 0;
+    *is_step = first.length > 0 || is_unmarked_step(sacct, record->job);
     if (has(sacct, COLUMN_JobIDRaw) && !*is_step && !slice_equal(id, raw) &&
         slurm_take_job(site, &id, &shown, &unused) && unused) {
         record->parent = unused;

@@ -1,5 +1,8 @@
 #include "parsers/slurm/table.h"
 
+#include "parsers/input/paste.h"
+#include "parsers/input/sheet.h"
+
 #include <ctype.h>
 
 enum { HEADER_WITHIN = 8, MAX_ROW = 1 << 20, MAX_EXTRA_FIELDS = 256 };
@@ -51,7 +54,7 @@ static bool take_title(Slice *line, Slice *title) {
 /* A command line such as `sacct -o JobID,Start` names columns too, but is no header. */
 static bool names_column(Slice line, const char *wanted) {
     if (line.length > 8192 || slice_contains(line, "sacct") || slice_contains(line, "=") ||
-        slice_contains(line, "\""))
+        slice_contains(line, "\":") || slice_contains(line, "{"))
         return false;
     for (Slice title; take_title(&line, &title);)
         if (is_among(title, wanted))
@@ -102,6 +105,29 @@ static void read_ruler(SlurmTable *table, Slice ruler) {
     }
 }
 
+/* Returns the number of fields, which may be more than there is room for. */
+static size_t split(const SlurmTable *table, Slice row, Slice *fields, size_t room) {
+    size_t count = 0, width = strlen(table->delimiter), from = 0;
+    char first = table->delimiter[0];
+    while (first != ' ' && slice_ends(row, " "))
+        row.length--;
+    if (width == 1 && strchr(",;\t", first))
+        return sheet_split(row, first, fields, room);
+    for (size_t at = 0; at + width <= row.length; at++) {
+        if (row.data[at] != first ||
+            (width > 1 && memcmp(row.data + at, table->delimiter, width) != 0))
+            continue;
+        if (count < room)
+            fields[count] = (Slice){row.data + from, at - from};
+        count++;
+        from = at + width;
+        at = from - 1;
+    }
+    if (count < room)
+        fields[count] = slice_from(row, from);
+    return count + 1;
+}
+
 void slurm_table_open(SlurmTable *table, Reading *reading, const char *title) {
     *table = (SlurmTable){.reading = reading};
     Slice line;
@@ -110,15 +136,15 @@ void slurm_table_open(SlurmTable *table, Reading *reading, const char *title) {
             return;
     } while (!names_column(line, title));
     text_add(&table->header, line);
-    Slice rest = text_slice(&table->header), name;
     if (slice_starts(reading->rest, "---") && reading_line(reading, &line)) {
         read_ruler(table, line);
         return;
     }
-    find_delimiter(table, rest, "");
-    while (table->delimiter[0] && slice_cut(rest, table->delimiter, &name, &rest))
-        add_column(table, name);
-    add_column(table, rest);
+    Slice header = text_slice(&table->header), titles[MAX_COLUMNS] = {header};
+    find_delimiter(table, header, "\"");
+    size_t count = table->delimiter[0] ? split(table, header, titles, MAX_COLUMNS) : 1;
+    for (size_t i = 0; i < MIN(count, MAX_COLUMNS); i++)
+        add_column(table, titles[i]);
 }
 
 void slurm_table_open_bare(SlurmTable *table, Reading *reading, const char *titles) {
@@ -145,25 +171,6 @@ size_t slurm_table_column(const SlurmTable *table, const char *title) {
         if (slice_is_nocase(table->titles[i], title))
             return i;
     return MAX_COLUMNS;
-}
-
-/* Returns the number of fields, which may be more than there is room for. */
-static size_t split(const SlurmTable *table, Slice row, Slice *fields, size_t room) {
-    size_t count = 0, width = strlen(table->delimiter), from = 0;
-    char first = table->delimiter[0];
-    for (size_t at = 0; at + width <= row.length; at++) {
-        if (row.data[at] != first ||
-            (width > 1 && memcmp(row.data + at, table->delimiter, width) != 0))
-            continue;
-        if (count < room)
-            fields[count] = (Slice){row.data + from, at - from};
-        count++;
-        from = at + width;
-        at = from - 1;
-    }
-    if (count < room)
-        fields[count] = slice_from(row, from);
-    return count + 1;
 }
 
 /* Whether the columns after `column`, up to the next free text, suit the fields from `field` on. */
@@ -215,9 +222,13 @@ static bool next_delimited(SlurmTable *table) {
     size_t joined_count = 1;
     table->joined.count = 0;
     for (Slice row; reading_line(table->reading, &row);) {
-        if (row.length == 0 || slice_equal(row, text_slice(&table->header)))
+        /* What follows a line break in free text may be only empty fields. */
+        if (row.length == 0 || slice_equal(row, text_slice(&table->header)) ||
+            (!table->joined.count && sheet_row_is_filler(row)))
             continue;
         size_t count = split(table, row, table->cells, table->count);
+        if (count < table->count && !table->joined.count && line_is_prompt(row))
+            continue;
         if (count >= table->count || table->joined.count > MAX_ROW) {
             drop_fragment(table);
             joined_count = 1;
@@ -248,7 +259,7 @@ bool slurm_table_next(SlurmTable *table) {
     if (table->delimiter[0])
         return next_delimited(table);
     for (Slice row; reading_line(table->reading, &row);) {
-        if (slice_trim(row).length == 0 || slice_starts(row, "---") ||
+        if (slice_trim(row).length == 0 || slice_starts(row, "---") || line_is_prompt(row) ||
             slice_equal(row, text_slice(&table->header)))
             continue;
         table->ref = table->reading->ref;

@@ -1,5 +1,6 @@
 /* The tables that sacct and sacctmgr print: with any delimiter, or in fixed-width columns.
- * Slurm escapes nothing, so free text may hold the delimiter or a line break. */
+ * Slurm escapes nothing, so free text may hold the delimiter or a line break. A
+ * spreadsheet may have saved the table again. */
 #pragma once
 
 #include "parsers/slurm/values.h"

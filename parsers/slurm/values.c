@@ -169,7 +169,10 @@ bool slurm_take_pair(Slice *cursor, Slice *key, Slice *value) {
     if ((slice_is(*key, "JobName") && slice_cut(rest, " UserId=", &name, NULL)) ||
         (slice_is(*key, "Name") && slice_cut(rest, " JobState=", &name, NULL)))
         end = MAX(name.length, from);
-    *value = slice_trim(slice_from(slice_first(rest, end), from));
+    /* A line without a key is the rest of a comment, or was pasted in with the output. */
+    *value = slice_from(slice_first(rest, end), from);
+    slice_cut(*value, "\n", value, NULL);
+    *value = slice_trim(*value);
     *cursor = slice_from(rest, end);
     return true;
 }

@@ -16,8 +16,15 @@ RECORD_STARTS = {
 
 
 def files_of(folder):
-    files = {str(path.relative_to(folder)): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()}
-    return {name.removesuffix(".gz"): gzip.decompress(data) if name.endswith(".gz") else data for name, data in files.items()}
+    files = {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+    return {
+        name.removesuffix(".gz"): gzip.decompress(data) if name.endswith(".gz") else data
+        for name, data in files.items()
+    }
 
 
 def write_files(folder, files):
@@ -28,7 +35,9 @@ def write_files(folder, files):
 
 
 def record_starts(name, data):
-    pattern = next((start for names, start in RECORD_STARTS.items() if re.search(names, name)), None)
+    pattern = next(
+        (start for names, start in RECORD_STARTS.items() if re.search(names, name)), None
+    )
     return [match.start() for match in re.finditer(pattern, data, re.M)] if pattern else []
 
 
@@ -43,7 +52,11 @@ def each_log(change):
         changed = {}
         for name, data in files.items():
             starts = record_starts(name, data)[1:]
-            changed |= change(name, data, *sorted(random.sample(starts, 2))) if len(starts) > 2 else {name: data}
+            changed |= (
+                change(name, data, *sorted(random.sample(starts, 2)))
+                if len(starts) > 2
+                else {name: data}
+            )
         return changed
 
     return apply
@@ -58,7 +71,9 @@ def saved_by_a_spreadsheet(**dialect):
         csv.writer(text, **dialect).writerows([header, *rows, [""] * len(header)])
         return text.getvalue().encode("utf-8-sig")
 
-    return lambda files, random: {name: save(data) if name.endswith(".psv") else data for name, data in files.items()}
+    return lambda files, random: {
+        name: save(data) if name.endswith(".psv") else data for name, data in files.items()
+    }
 
 
 # Each of these must leave the answer as it was.
@@ -78,9 +93,19 @@ HARMLESS = {
     "semicolons": saved_by_a_spreadsheet(delimiter=";", quoting=csv.QUOTE_ALL),
     "tabs": saved_by_a_spreadsheet(delimiter="\t"),
     "copied": lambda files, random: files | {f"copy/{name}": data for name, data in files.items()},
-    "rotated": each_log(lambda name, data, a, b: {f"{name}.2.gz": gzip.compress(data[:a]), f"{name}.1": data[a:b], name: data[b:]}),
-    "overlapping": each_log(lambda name, data, a, b: {f"monday/{name}": data[:b], f"friday/{name}": data[a:]}),
-    "joined-newest-first": each_log(lambda name, data, a, b: {name: data[b:] + data[a:b] + data[:a]}),
+    "rotated": each_log(
+        lambda name, data, a, b: {
+            f"{name}.2.gz": gzip.compress(data[:a]),
+            f"{name}.1": data[a:b],
+            name: data[b:],
+        }
+    ),
+    "overlapping": each_log(
+        lambda name, data, a, b: {f"monday/{name}": data[:b], f"friday/{name}": data[a:]}
+    ),
+    "joined-newest-first": each_log(
+        lambda name, data, a, b: {name: data[b:] + data[a:b] + data[:a]}
+    ),
     "joined-twice": each_log(lambda name, data, a, b: {name: data + data}),
 }
 
@@ -92,7 +117,8 @@ def some_files(files, random):
 
 def cut_each(cut):
     return lambda files, random: {
-        name: cut(data, random.randint(0, len(data))) if random.random() < 0.6 else data for name, data in files.items()
+        name: cut(data, random.randint(0, len(data))) if random.random() < 0.6 else data
+        for name, data in files.items()
     }
 
 

@@ -5,7 +5,7 @@ import os
 from random import Random
 
 import pytest
-from harness import ask, at, proven
+from harness import ask, at, proven, run
 from oracle import Oracle, log_of, random_history
 
 SEEDS = range(int(os.environ.get("LEASETRACE_SEEDS", "12")))
@@ -139,3 +139,18 @@ def test_late_lines_and_clock_steps_never_prove_a_fault(seed):
     for event in events[at_line:]:
         event.update({key: event[key] - step for key in ("time", "expires") if key in event})
     assert proven(ask("check", "-", stdin=log_of(events))) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_logs_and_their_case_file_give_the_same_answers(tmp_path, seed):
+    random = Random(seed)
+    lines = random_lines(random, 0.05)
+    files = rotations(random, [lines[start:end] for start, end in split(random, lines, 3)])
+    logs, case = tmp_path / "logs", tmp_path / "case.db"
+    expected = essence(check(logs, files))
+    for name in files:
+        run("ingest", "--db", case, logs / name, status=0)
+    assert essence(ask("check", case)) == expected
+    moment = random.choice(lines).split()[0]
+    for question in ["timeline"], ["state", "--at", moment], ["replay"]:
+        assert ask(*question, case) == ask(*question, logs)

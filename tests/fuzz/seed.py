@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FAMILY_OF_CORPUS = {"manager": "native", "torque": "pbs"}
-LONGEST = 12_000
+LONGEST = 6000
 
 
 def head(path, size):

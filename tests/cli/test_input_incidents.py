@@ -1,0 +1,100 @@
+"""Whole incidents of each scheduler, as they really arrive and with parts of them lost."""
+
+import csv
+import io
+import json
+import os
+from random import Random
+
+import pytest
+import yaml
+from harness import CORPUS, ask, proven, run
+from mangle import HARMLESS, LOSSES, files_of, some_files, write_files
+
+SEEDS = range(int(os.environ.get("LEASETRACE_SEEDS", "3")))
+CASES = ["slurm/double-grestypes", "torque/qstat-poll"]
+
+
+def options_of(case):
+    return [
+        "--tz",
+        yaml.safe_load((CORPUS / case / "case.yaml").read_text()).get("tz", "UTC"),
+        "--year",
+        "2026",
+    ]
+
+
+def answer(folder, files, options):
+    report = ask("check", write_files(folder, files), *options)
+    keys = "check", "confidence", "jobs", "node", "gpu", "start", "end", "cause"
+    return {
+        "findings": [[finding[key] for key in keys] for finding in report["findings"]],
+        "coverage": [(entry["check"], entry["status"]) for entry in report["coverage"]],
+        "totals": report["totals"],
+        "formats": {source["format"] for source in report["sources"]},
+        "malformed": sum(source["malformed"] for source in report["sources"]),
+        "holds": ask("timeline", folder, *options)["holds"],
+    }
+
+
+@pytest.fixture(scope="module", params=CASES)
+def incident(request, tmp_path_factory):
+    files, options = files_of(CORPUS / request.param / "logs"), options_of(request.param)
+    whole = answer(tmp_path_factory.mktemp("whole"), files, options)
+    assert whole["holds"]
+    return files, options, whole
+
+
+@pytest.mark.parametrize("change", HARMLESS)
+def test_a_harmless_change_leaves_the_answer(tmp_path, incident, change):
+    files, options, whole = incident
+    assert answer(tmp_path, HARMLESS[change](files, Random(1)), options) == whole
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_less_evidence_proves_nothing_new(tmp_path, incident, loss, seed):
+    files, options, whole = incident
+    random = Random(f"{loss}{seed}")
+    write_files(tmp_path, LOSSES[loss](some_files(files, random) if seed % 3 else files, random))
+    done = run("check", tmp_path, *options, "--json")
+    known = {(check, job) for check, _, jobs, *_ in whole["findings"] for job in jobs}
+    # Without the GPUs' indexes, the same fault shows as a count.
+    known |= {("gpu-overcommit", job) for check, job in known if check == "double-allocation"}
+    for finding in proven(json.loads(done.stdout)) if done.returncode != 2 else []:
+        assert any((finding["check"], job) in known for job in finding["jobs"]), finding
+
+
+def test_a_step_that_a_spreadsheet_took_for_a_number_is_no_second_run():
+    table = (
+        "JobID,User,State,Start,End,NodeList,AllocTRES\n"
+        '28,ann,COMPLETED,1772359200,1772359300,n1,"cpu=1,gres/gpu=2"\n'
+        '28,,COMPLETED,1772359250,1772359260,n1,"cpu=1,gres/gpu=2"\n'
+    )
+    assert len(ask("timeline", "-", stdin=table)["holds"]) == 1
+    requeued = table.replace(
+        "28,,COMPLETED,1772359250,1772359260", "28,ann,COMPLETED,1772359350,1772359360"
+    )
+    assert len(ask("timeline", "-", stdin=requeued)["holds"]) == 2
+
+
+def test_a_stray_line_is_no_part_of_the_value_above_it():
+    job = (
+        "# leasetrace poll 2026-03-01T10:00:15.000Z\nJobId=4 JobName=a UserId=u(1) JobState=RUNNING SubmitTime=2026-03-01T10:00:00 "
+        "StartTime=2026-03-01T10:00:05 RunTime=00:00:10 NodeList=n1 NumNodes=1 "
+        "Nodes=n1 CPU_IDs=0 Mem=10 GRES=gpu:v100:1(IDX:2) TresPerNode=gres:gpu:1\n"
+    )
+    report = ask("check", "-", stdin=job + "Connection to head closed.\n")
+    assert (report["totals"]["runs"], report["findings"]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "dialect", [{"delimiter": ";"}, {"delimiter": "\t"}, {"quoting": csv.QUOTE_ALL}]
+)
+def test_a_csv_that_a_spreadsheet_saved_again(dialect):
+    table = "name,cpu_milli,memory_mib,num_gpu,gpu_milli,qos,creation_time,scheduled_time\np,1000,9,2,1000,LS,5,7\n"
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows([*csv.reader(table.splitlines()), [""] * 8])
+    (hold,) = ask("timeline", "-", "--strict", stdin=text.getvalue())["holds"]
+    assert [hold] == ask("timeline", "-", stdin=table)["holds"]
+    assert ask("check", "-", stdin=table + "Total,1000,9,2,1000,,5,7\n")["totals"]["jobs"] == 1
