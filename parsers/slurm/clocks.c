@@ -96,17 +96,17 @@ static Skew *skew_of(Skews *skews, NodeId node, uint32_t source) {
     return &skews->all.items[*slot - 1];
 }
 
-static void measure_job(Work *work, Skews *skews, Name job, Name batch) {
+static void measure_job(Work *work, Skews *skews, Name job, Name script) {
     const Mark *complete = NULL;
     size_t launches = 0;
     MARKS_EACH(mark, work, job) {
         complete = mark->kind == MARK_COMPLETE ? mark : complete;
-        launches += mark->kind == MARK_LAUNCH && mark->other == batch;
+        launches += mark->kind == MARK_LAUNCH && mark->other == script;
     }
     Moment start = launches == 1 ? only_start(work, job, false) : (Moment){0};
     start = launches == 1 && !known(start) ? only_start(work, job, true) : start;
     MARKS_EACH(mark, work, job) {
-        if (!known(start) || !mark_is_of_node(mark) || mark->other != batch)
+        if (!known(start) || !mark_is_of_node(mark) || mark->other != script)
             continue;
         Skew *skew = skew_of(skews, mark->node, mark->at.ref.source);
         /* The part of the delay that rounding cannot explain. */
@@ -150,9 +150,11 @@ static void correct(const Skews *skews, NodeId node, Moment *at) {
 static void align_nodes(Work *work) {
     Site *site = work->site;
     Skews skews = {0};
-    Name batch = names_find(work->names, SLICE("batch"));
-    for (size_t i = 0; batch && site->marks.count && i < work->index.jobs.count; i++)
-        measure_job(work, &skews, work->index.jobs.items[i], batch);
+    Name scripts[] = {names_find(work->names, SLICE("batch")),
+                      names_find(work->names, SLICE("prolog"))};
+    for (const Name *script = scripts; script < scripts + COUNT_OF(scripts); script++)
+        for (size_t i = 0; *script && site->marks.count && i < work->index.jobs.count; i++)
+            measure_job(work, &skews, work->index.jobs.items[i], *script);
     VEC_EACH (skew, &skews.all)
         settle_skew(work, skew);
     VEC_EACH (mark, &site->marks)

@@ -176,7 +176,6 @@ typedef struct Outage {
     Name reason;
     bool down; /* DOWN kills the node's jobs and clears COMPLETING; DRAIN does neither */
     bool firm; /* its source gives both ends, so a job that starts in it is worth a finding */
-    bool by_hand;
 } Outage;
 
 /* A line of the controller's log on a node's state. */
@@ -225,7 +224,7 @@ typedef struct SlurmNode {
     Time last_start;
     uint32_t first_outage, outage_count;
     bool no_gpus, has_twin, twin_unsure, features_changed;
-    bool watched;   /* its outages or its GresUsed are to be compared with its runs */
+    bool watched;   /* its outages, GresUsed or own log are to be compared with its runs */
     uint32_t visit; /* scratch, for marking nodes within one call */
 } SlurmNode;
 

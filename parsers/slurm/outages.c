@@ -17,8 +17,7 @@ static void pair_changes(Site *site) {
         if (!change->up)
             vec_push(&site->outages,
                      (Outage){change->node, change->at, up ? up->at : (Moment){0}, change->reason,
-                              change->down, up == change + 1 && change->by_hand && up->by_hand,
-                              change->by_hand});
+                              change->down, up == change + 1 && change->by_hand && up->by_hand});
     }
 }
 
@@ -42,6 +41,9 @@ void slurm_outages_prepare(Work *work) {
     }
     VEC_EACH (busy, &site->busy)
         node_at(work, busy->node)->watched = true;
+    VEC_EACH (mark, &site->marks)
+        if (mark->kind == MARK_DONE)
+            node_at(work, mark->node)->watched = true;
 }
 
 const Outage *slurm_down_between(const Work *work, NodeId id, Time from, Time until) {

@@ -47,6 +47,17 @@ static bool read_line(Site *site, Reading *reading, Slice line) {
     mark->other = names_add_string(site->names, "prolog");
     if (starts)
         mark->grant = read_gpus(site, line, reading->ref);
+    if (starts && !mark->grant.count) {
+        vec_push(&site->asks, (Ask){.knows_gpus = true});
+        mark->ask = (uint32_t)site->asks.count;
+    }
+    SlurmNode *node = &site->nodes.items[mark->node];
+    if (!node->hostname) {
+        Slice host = value_of(line, " host=");
+        slice_cut(host, ".", &host, NULL);
+        node->hostname = slurm_name(site, host);
+        node->hostname_ref = reading->ref;
+    }
     return true;
 }
 

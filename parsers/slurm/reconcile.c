@@ -96,6 +96,7 @@ static void work_free(Work *work) {
     vec_free(&work->node_order);
     vec_free(&work->visits);
     vec_free(&work->open_runs);
+    vec_free(&work->stragglers);
     vec_free(&work->places);
     vec_free(&work->shared);
     vec_free(&work->text);
@@ -117,6 +118,7 @@ void slurm_reconcile(Site *site) {
     slurm_outages_prepare(&work);
     tell_jobs(&work);
     vec_sort(&work.visits, compare_visits);
+    slurm_settle_stragglers(&work);
     slurm_inventory_emit(&work);
     slurm_outages_emit(&work);
     slurm_leaks_emit(&work);

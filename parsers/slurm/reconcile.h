@@ -44,6 +44,13 @@ typedef struct OpenRun {
     Moment seen;
 } OpenRun;
 
+/* One node of a run that left its nodes at different times. */
+typedef struct Straggler {
+    size_t end; /* the run's last event, in Load.emitted */
+    NodeId node;
+    Moment left; /* unknown if the node does not say */
+} Straggler;
+
 /* The nodes that some constraints leave. */
 typedef struct Places {
     Name partition, features, pinned, excluded;
@@ -60,6 +67,7 @@ typedef struct Work {
     VEC(NodeId) node_order; /* by name */
     VEC(Visit) visits;
     VEC(OpenRun) open_runs;
+    VEC(Straggler) stragglers;
     VEC(Places) places;
     Map places_of_hash;
     VEC(const void *) shared; /* requests and details that many events point to */
@@ -118,9 +126,10 @@ void slurm_inventory_emit(Work *work);
 void slurm_outages_prepare(Work *work);
 /* The first time in [from, until] that the node was set DOWN, or NULL. */
 const Outage *slurm_down_between(const Work *work, NodeId node, Time from, Time until);
-/* These two need `visits` in order of node and start. */
+/* These three need `visits` in order of node and start. */
 void slurm_outages_emit(Work *work);
 void slurm_leaks_emit(Work *work);
+void slurm_settle_stragglers(Work *work);
 /* The node's first visit that starts after `time`, or NULL. */
 const Visit *slurm_visit_after(const Work *work, NodeId node, Time time);
 

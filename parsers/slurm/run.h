@@ -95,6 +95,9 @@ typedef struct Ending {
 /* After slurm_run_holding. */
 Ending slurm_run_ending(Work *work, const SlurmJob *job, const SlurmRun *run);
 
+/* When that node had seen the last of the run, if it says so. */
+Moment slurm_left_node(const NodeStay *stay, const Ending *ending);
+
 /* request.c */
 /* Fills what `into` lacks. */
 void slurm_merge_ask(Ask *into, const Ask *from);

@@ -5,6 +5,7 @@
 
 /* A step that ends while the controller is away tries again this often. */
 #define STEP_RETRY (16 * SECOND)
+#define QUICKEST_REBOOT (2 * MINUTE)
 
 static Moment later_of(Moment a, Moment b) {
     return !known(a) || (known(b) && b.time > a.time) ? b : a;
@@ -47,8 +48,7 @@ static Ending find_order(const SlurmRun *run) {
     return (Ending){.phase = run->requeued ? PHASE_REQUEUED : PHASE_UNKNOWN};
 }
 
-/* When the node had seen the last of the run, if it says so. */
-static Moment left_node(const NodeStay *stay, const Ending *ending) {
+Moment slurm_left_node(const NodeStay *stay, const Ending *ending) {
     if (known(stay->script_done))
         return stay->step_done;
     if (known(stay->epilog))
@@ -63,7 +63,7 @@ static Moment left_nodes(const SlurmJob *job, const SlurmRun *run, Ending *endin
     Moment first = {0}, last = {0}, script = {0};
     size_t heard = 0;
     STAYS_EACH(stay, job, run) {
-        Moment left = left_node(stay, ending);
+        Moment left = slurm_left_node(stay, ending);
         script = stay->batch_done ? stay->script_done : script;
         if (!known(left))
             continue;
@@ -100,13 +100,26 @@ static const Outage *find_down(Work *work, const SlurmJob *job, const SlurmRun *
     VEC_EACH (node, &job->nodes) {
         Time left = until;
         STAYS_EACH(stay, job, run)
-        if (stay->node == *node && known(left_node(stay, ending)))
-            left = left_node(stay, ending).time;
+        if (stay->node == *node && known(slurm_left_node(stay, ending)))
+            left = slurm_left_node(stay, ending).time;
         const Outage *down = slurm_down_between(work, *node, ending->ordered.time - SECOND, left);
         if (down)
             return down;
     }
     return NULL;
+}
+
+/* Nothing kept the next job away, and the processes had KillWait to live once signalled. A node
+ * that failed gets the signal only when it is back, and by then a reboot has usually ended them. */
+static Time guess_unguarded(const Work *work, const SlurmRun *run, const Ending *ending,
+                            Time sure) {
+    const Outage *down = ending->down;
+    if (ending->phase != PHASE_NODE_FAIL)
+        return MAX(ending->ordered.time + work->kill_wait,
+                   run->lingering ? sure + work->kill_wait / 2 : sure);
+    if (known(down->until) && down->until.time - down->from.time < QUICKEST_REBOOT)
+        return MAX(sure, down->until.time) + work->kill_wait;
+    return run->lingering ? sure + work->kill_wait : sure;
 }
 
 /* No node says when a stopped run left. `seen` is sure; the time is the best guess. */
@@ -119,12 +132,8 @@ static Moment guess_exit(Work *work, const SlurmJob *job, const SlurmRun *run,
                                                             : slack_of(work->kill_wait + SECOND);
     if (run->aborted && (one_node || ending->down)) {
         gone.late = slack_of(work->kill_wait);
-    } else if (ending->down &&
-               (ending->phase != PHASE_NODE_FAIL || ending->down->by_hand || run->lingering)) {
-        /* Nothing kept the next job away, and the processes had KillWait to live. */
-        gone.time =
-            (ending->phase == PHASE_NODE_FAIL ? sure : ending->ordered.time) + work->kill_wait;
-        gone.time = MAX(gone.time, run->lingering ? sure + work->kill_wait / 2 : sure);
+    } else if (ending->down) {
+        gone.time = guess_unguarded(work, run, ending, sure);
     } else if (one_node && !ending->down && run->requeued && run->requeued->at.time >= sure) {
         gone = run->requeued->at;
     } else if (one_node && !ending->down && run->steps_end >= sure - 999) {

@@ -72,6 +72,8 @@ static void add_launch(Work *work, SlurmJob *job, const Mark *mark) {
     NodeStay *stay = need_stay(job, run, mark->node);
     stay->launched = known(stay->launched) ? stay->launched : mark->at;
     stay->open_steps++;
+    if (mark->ask)
+        slurm_merge_ask(&run->ask, &work->site->asks.items[mark->ask - 1]);
     if (opener_of(work, mark) != OPENER_COUNT)
         stay->opened[opener_of(work, mark)] = mark->at.time;
 }

@@ -195,23 +195,27 @@ static void keep_first(const Mark **kept, const Mark *mark) {
         *kept = mark;
 }
 
+/* By the log. A poll's word is cut to seconds, so it can come before the stop that led to it. */
+static bool is_requeued(const SlurmRun *run) {
+    return run->requeued && run->requeued->kind == MARK_REQUEUED;
+}
+
 static void add_run_mark(SlurmRun *run, const Mark *mark) {
     switch (mark->kind) {
     case MARK_KILL:
         keep_first(&run->kill, mark);
         break;
     case MARK_STOP:
-        if (!run->complete && !run->requeued)
+        if (!run->complete && !is_requeued(run))
             keep_first(&run->stop, mark);
         break;
     case MARK_COMPLETE:
-        if (!run->stop && !run->requeued)
+        if (!run->stop && !is_requeued(run))
             keep_first(&run->complete, mark);
         break;
     case MARK_REQUEUED:
     case MARK_RESUBMITTED:
-        if (!run->requeued ||
-            (run->requeued->kind == MARK_RESUBMITTED && mark->kind == MARK_REQUEUED))
+        if (!run->requeued || (!is_requeued(run) && mark->kind == MARK_REQUEUED))
             run->requeued = mark;
         break;
     case MARK_GRACE:

@@ -78,6 +78,20 @@ static void emit_stop(Work *work, const SlurmJob *job, const Telling *telling) {
     load_emit(work->load, &stop);
 }
 
+static void list_stragglers(Work *work, const SlurmJob *job, const Telling *telling) {
+    size_t first = work->stragglers.count;
+    bool any = false;
+    VEC_EACH (node, &job->nodes) {
+        Straggler straggler = {work->load->emitted.count - 1, *node};
+        STAYS_EACH(stay, job, telling->run)
+        if (stay->node == *node)
+            straggler.left = slurm_left_node(stay, &telling->ending);
+        any = any || straggler.left.time > telling->ending.gone.time + SAME_MOMENT;
+        vec_push(&work->stragglers, straggler);
+    }
+    work->stragglers.count = any ? work->stragglers.count : first;
+}
+
 static void emit_end(Work *work, const SlurmJob *job, const Telling *telling, bool waits_again) {
     const Ending *ending = &telling->ending;
     Event end =
@@ -85,6 +99,8 @@ static void emit_end(Work *work, const SlurmJob *job, const Telling *telling, bo
     end.status = status_of(work, ending->phase);
     end.flags = ending->on_node_clock ? EVENT_OTHER_CLOCK : 0;
     load_emit(work->load, &end);
+    if (job->nodes.count > 1 && telling->run->stays && ending->phase != PHASE_RESIZED)
+        list_stragglers(work, job, telling);
 }
 
 /* Suspensions, which several sources may repeat, and the controller's complaints. */

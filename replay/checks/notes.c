@@ -30,8 +30,17 @@ static bool names_the_gpu(Judge *judge, const Event *note, const Finding *findin
     return keys.count == 0;
 }
 
+/* What befell a run after a clash began did not cause it. */
+static bool is_hindsight(const Event *note, const Finding *finding) {
+    return (finding->check == CHECK_DOUBLE_ALLOCATION || finding->check == CHECK_GPU_OVERCOMMIT ||
+            finding->check == CHECK_MEMORY_OVERCOMMIT) &&
+           !(note->flags & EVENT_DOUBT) && event_earliest(note) > finding->start + SECOND;
+}
+
 static bool concerns(Judge *judge, const Event *note, const Finding *finding, uint32_t run) {
     Name node = event_detail(note)->node;
+    if (is_hindsight(note, finding))
+        return false;
     return (!note->run || !run || note->run == run) && (!node || node == finding->node) &&
            (note->job || note->time <= finding->start) && names_the_gpu(judge, note, finding);
 }
