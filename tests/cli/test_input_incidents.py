@@ -81,7 +81,7 @@ def test_a_step_that_a_spreadsheet_took_for_a_number_is_no_second_run():
 def test_a_stray_line_is_no_part_of_the_value_above_it():
     job = (
         "# leasetrace poll 2026-03-01T10:00:15.000Z\nJobId=4 JobName=a UserId=u(1) JobState=RUNNING SubmitTime=2026-03-01T10:00:00 "
-        "StartTime=2026-03-01T10:00:05 RunTime=00:00:10 NodeList=n1 NumNodes=1 "
+        "StartTime=2026-03-01T10:00:05 RunTime=00:00:10 NodeList=n1 NumNodes=1 Features=(null) "
         "Nodes=n1 CPU_IDs=0 Mem=10 GRES=gpu:v100:1(IDX:2) TresPerNode=gres:gpu:1\n"
     )
     report = ask("check", "-", stdin=job + "Connection to head closed.\n")
