@@ -1,6 +1,7 @@
 """Every command gives the same answer from a case file as from its logs."""
 
 import os
+import shlex
 from random import Random
 
 import pytest
@@ -14,10 +15,18 @@ FOLDERS = [CORPUS, SHARED / "incidents"][: 1 + ("LEASETRACE_SEEDS" in os.environ
 CASES = [path.parent for folder in FOLDERS for path in sorted(folder.rglob("case.yaml"))]
 
 
+def options_of(folder):
+    settings = yaml.safe_load((folder / "case.yaml").read_text())
+    for key in "tz", "year", "format", "columns", "policy":
+        values = settings.get(key, [])
+        for value in values if isinstance(values, list) else [values]:
+            yield from (f"--{key}", str(value))
+
+
 def assert_same(question, case, *logs, cwd=None):
     """Only the hints at what to type next may differ, since they name the inputs."""
     ours, theirs = run(*question, case), run(*question, *logs, cwd=cwd)
-    typed = " ".join(map(str, logs))
+    typed = shlex.join(map(str, logs))
     assert ours.stdout.replace(str(case), typed) == theirs.stdout, question
     assert ours.stderr.replace(str(case), typed) == theirs.stderr, question
     assert ours.returncode == theirs.returncode, question
@@ -25,8 +34,7 @@ def assert_same(question, case, *logs, cwd=None):
 
 @pytest.mark.parametrize("folder", CASES, ids=lambda path: "/".join(path.parts[-3:]))
 def test_every_command_on_the_corpus(tmp_path, folder):
-    zone = yaml.safe_load((folder / "case.yaml").read_text()).get("tz", "UTC")
-    case, logs = tmp_path / "case.db", ("--tz", zone, "logs")
+    case, logs = tmp_path / "case.db", (*options_of(folder), "logs")
     ingest(case, *logs, cwd=folder)
     starts = rows("SELECT job, start FROM holds", case) or [("none", "end")]
     job, start = starts[len(starts) // 2]

@@ -172,7 +172,7 @@ def test_damaged_bytes_give_the_answer_or_an_error(case):
             place, length = random.randrange(100, len(whole)), random.choice([1, 50, 5000])
             damaged[place : place + length] = random.randbytes(length)
         case.write_bytes(damaged[: random.randrange(100, len(whole)) if trial % 6 == 5 else None])
-        for question, answer in zip(QUESTIONS, answers):
+        for question, answer in zip(QUESTIONS, answers, strict=True):
             done = run(*question, "--json", case)
             refused += done.returncode == 2
             assert "damaged" in done.stderr if done.returncode == 2 else done.stdout == answer

@@ -5,6 +5,7 @@ import os
 import pty
 import select
 import subprocess
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -88,7 +89,7 @@ def test_print_does_not_know_the_future(log):
 def test_stepping_back_gives_the_state_that_stepping_forward_gave(log):
     log.write_text(unruly_log(1, 1200))
     stops = sorted({*Random(1).sample(range(1, 8500), 30), 4095, 4096, 4097, 8191, 8192, 8193})
-    strides = [later - earlier for earlier, later in zip([0, *stops], stops)]
+    strides = [later - earlier for earlier, later in pairwise([0, *stops])]
     # One event at a time, so that no snapshot is used on the way out.
     steps = [line for stride in strides for line in ["step"] * stride + ["print"]]
     backs = [line for stride in reversed(strides) for line in ("print", f"back {stride}")]

@@ -58,17 +58,16 @@ def test_events(source):
 def test_findings_are_those_of_check(source):
     report = ask("check", source.name)
     shared = ["id", "key", "check", "confidence", "node", "gpu", "start", "end", "cause", "message"]
-    for kept, found in zip(
-        ask("sql", "SELECT * FROM findings", source)["rows"], report["findings"]
-    ):
+    findings = ask("sql", "SELECT * FROM findings", source)["rows"]
+    assert len(findings) == 2
+    for kept, found in zip(findings, report["findings"], strict=True):
         assert [kept[key] for key in shared] == [found[key] for key in shared]
         assert (kept["job"], kept["jobs"]) == (found["jobs"][0], ",".join(found["jobs"]))
         its = f"WHERE finding = {found['id']}"
         lines = ask("sql", f"SELECT path, line, text FROM evidence {its}", source.name)["rows"]
         assert lines == found["evidence"]
         parties = rows(f"SELECT job, run FROM finding_jobs {its} ORDER BY place", source)
-        assert parties == list(zip(found["jobs"], found["runs"]))
-    assert rows("SELECT count(*) FROM findings", source) == [(2,)]
+        assert parties == list(zip(found["jobs"], found["runs"], strict=True))
     assert ask("sql", "SELECT * FROM coverage", source)["rows"] == report["coverage"]
 
 
