@@ -55,6 +55,7 @@ void listing_job(Listing *listing, Slice id, Ref ref) {
     listing->values.count = 0;
     listing->last = ATTRIBUTE_COUNT;
     listing->in_job = true;
+    listing->reading->title_lines = 0; /* "Job Id: 1" looks like a title, but the data has begun */
 }
 
 void listing_set(Listing *listing, Slice name, Slice value, Ref ref) {
