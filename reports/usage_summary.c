@@ -101,13 +101,13 @@ static void widen_panel(UsagePanel *panel, const UsageSeries *series) {
             panel->top = MAX(panel->top, series->bounds[i].value);
 }
 
-static void round_axis(UsagePanel *panel) {
+static void round_axis(UsagePanel *panel, UsageUnit unit) {
     const double largest = 1e30; /* beyond any real reading; keeps the arithmetic finite */
     panel->top = MIN(panel->top, largest);
     panel->bottom = MAX(panel->bottom, -largest);
-    if (panel->top - panel->bottom < 1 / largest || panel->series->unit == UNIT_GPUS)
+    if (panel->top - panel->bottom < 1 / largest || unit == UNIT_GPUS)
         panel->top = MAX(panel->top, 1);
-    panel->step = round_step(panel->series->unit, (panel->top - panel->bottom) / AXIS_STEPS);
+    panel->step = round_step(unit, (panel->top - panel->bottom) / AXIS_STEPS);
     panel->top = ceil(panel->top / panel->step) * panel->step;
     panel->bottom = floor(panel->bottom / panel->step) * panel->step;
 }
@@ -123,7 +123,7 @@ bool usage_next_panel(const JobUsage *usage, UsagePanel *panel) {
     while (at + panel->count < usage->series.count && first[panel->count].run == first->run &&
            first[panel->count].metric == first->metric)
         widen_panel(panel, &first[panel->count++]);
-    round_axis(panel);
+    round_axis(panel, first->unit);
     panel->charted = panel->to > panel->from &&
                      !slice_is(names_slice(usage->names, first->metric), "walltime_s");
     return true;

@@ -27,13 +27,13 @@ void lsf_read_gpu_request(Slice text, bool effective, GpuNeed *need) {
     bool one_process = slice_contains(text, "mode=exclusive_process") &&
                        (slice_contains(text, "mps=no") || !slice_contains(text, "mps="));
     /* Jobs on different MIG instances, or under one MPS daemon, have the same GPU id. */
-    if (slice_contains(text, "mig=") || slice_contains(text, ",share") ||
-        slice_contains(text, "mps=share"))
-        need->sharing = SHARING_ALLOWED;
-    else if (slice_contains(text, "j_exclusive=yes") ||
-             (one_process && (effective || slice_contains(text, "mps=no"))))
+    bool split = slice_contains(text, "mig=") || slice_contains(text, ",share") ||
+                 slice_contains(text, "mps=share");
+    bool exclusive = slice_contains(text, "j_exclusive=yes") ||
+                     (one_process && (effective || slice_contains(text, "mps=no")));
+    if (exclusive && !split)
         need->sharing = SHARING_FORBIDDEN;
-    else if (effective)
+    else if (split || effective)
         need->sharing = SHARING_ALLOWED;
 }
 

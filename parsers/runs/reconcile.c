@@ -238,6 +238,8 @@ static void reconcile_jobs(Runs *runs) {
         }
         groups.items[name_table_get(&group_of_job, job) - 1].count++;
     }
+    if (!groups.count)
+        return;
     size_t end = 0;
     VEC_EACH (group, &groups)
         group->first = end += group->count;
