@@ -194,7 +194,10 @@ static void waiting_row(Table *table, const Cluster *cluster, const Job *job) {
     table_cell(table, "%s", or_dash(names_text(cluster->names, request->types)));
     table_cell(table, "%s", moment(cluster, job->since).text);
     table_cell(table, "%s", duration_readable(cluster->now - job->since).text);
-    table_cell(table, job->last_run ? "after run %u" : "", job->last_run);
+    if (job->last_run)
+        table_cell(table, "after run %u", job->last_run);
+    else
+        table_cell(table, "%s", "");
 }
 
 void state_queue_text(const StateReport *report, const Terminal *terminal) {

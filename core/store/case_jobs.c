@@ -6,7 +6,7 @@ typedef struct Life {
     Time submitted, started;
     size_t told_by; /* the last event that names one of its preemptors, or 0 */
     Name status;
-    uint32_t findings; /* its list of them, as an index + 1 */
+    uint32_t findings; /* the index of its list of them; list 0 is empty */
 } Life;
 
 /* By Name; the caller frees it. */
@@ -52,16 +52,17 @@ typedef VEC(Text) Lists;
 
 static void list_findings(const Assessment *assessment, Life *lives, size_t name_count,
                           Lists *lists) {
+    vec_push(lists, (Text){0});
     VEC_EACH (finding, &assessment->findings)
         for (size_t i = 0; i < finding->party_count; i++) {
             Name job = finding->parties[i].job;
             if (job >= name_count)
                 continue;
             if (!lives[job].findings) {
-                vec_push(lists, (Text){0});
                 lives[job].findings = (uint32_t)lists->count;
+                vec_push(lists, (Text){0});
             }
-            text_printf(&lists->items[lives[job].findings - 1], "%zu,",
+            text_printf(&lists->items[lives[job].findings], "%zu,",
                         finding_id(assessment, finding));
         }
 }
@@ -96,8 +97,7 @@ void case_write_jobs(Database *database, const History *history, const Cluster *
         bool lasts = job && (job->runs || job->state != JOB_ENDED);
         size_t last = lasts ? events->count - 1 : MAX(mentions.last, life->told_by);
         JobEntry entry = {events->items[mentions.first].time, events->items[last].time,
-                          life->findings ? text_slice(&lists.items[life->findings - 1])
-                                         : SLICE("")};
+                          text_slice(&lists.items[life->findings])};
         write_entry(&rows, names_slice(history->names, name), &entry);
         write_job(&rows, history->names, job, life);
     }

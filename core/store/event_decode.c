@@ -78,8 +78,9 @@ static Detail *need_detail(Cursor *cursor, Decoding *decoding) {
 
 static void take_key(Cursor *cursor, Decoding *decoding, const EventKey *key) {
     Event *event = decoding->event;
-    bool shares_place = key->home == IN_REQUEST || key->type == KEY_TIME;
-    if (shares_place && !(key->kinds & KIND_BIT(event->kind))) {
+    /* An expiry shares its place with a request. */
+    if (key->home == IN_REQUEST ? !decoding->request
+                                : key->type == KEY_TIME && !(key->kinds & KIND_BIT(event->kind))) {
         cursor->bad = true;
         return;
     }

@@ -55,10 +55,10 @@ static bool names_node(const Place *place, const Event *event) {
 
 static Place find_place(const Cluster *cluster, const char *node, const char *id) {
     Place place = {cluster, .whole_node = !id};
-    VEC_EACH (gpu, &cluster->gpus)
-        if (gpu_is_at(cluster, gpu, node, id)) {
-            bitset_put(&place.gpus, (size_t)(gpu - cluster->gpus.items), true);
-            bitset_put(&place.nodes, gpu->node, true);
+    for (uint32_t gpu = 0; gpu < cluster->gpus.count; gpu++)
+        if (gpu_is_at(cluster, &cluster->gpus.items[gpu], node, id)) {
+            bitset_put(&place.gpus, gpu, true);
+            bitset_put(&place.nodes, cluster->gpus.items[gpu].node, true);
         }
     Name name = node ? names_find(cluster->names, slice_of(node)) : NO_NAME;
     if (name && cluster_node(cluster, name) != NO_INDEX)

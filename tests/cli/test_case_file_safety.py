@@ -63,6 +63,8 @@ def test_kill_at_any_moment(case):
     # Moments by the clock, then by how much of the new file has been written.
     moments = [(duration * n / 12, None) for n in range(12)]
     for delay, written in moments + [(0, len(complete) * n // 6) for n in range(7)]:
+        if written is not None:
+            case.with_name("case.db.ingesting").unlink(missing_ok=True)
         process = start("ingest", "--db", "case.db", "m.log")
         time.sleep(delay)
         while written is not None and process.poll() is None:
@@ -75,6 +77,7 @@ def test_kill_at_any_moment(case):
             assert ask("check", case) == ask("check", "whole.db")
             case.write_bytes(before)
     assert interrupted
+    case.with_name("case.db.ingesting").write_bytes(complete[:50_000])
     assert ingest("case.db", "m.log")["outcome"] == "extended"
     assert ask("check", case) == ask("check", "m.log")
     assert files() == ["case.db", "m.log", "whole.db"]
