@@ -58,8 +58,8 @@ static bool refuse(const OptionTable *table, const Command *command, int code, c
     if (optopt)
         snprintf(typed, sizeof typed, "-%c", optopt);
     const char *near = NULL;
-    VEC_EACH (option, &table->options)
-        near = nearer_word(typed + strspn(typed, "-"), (*option)->name, near);
+    for (const struct option *option = table->long_options.items; option->name; option++)
+        near = nearer_word(typed + strspn(typed, "-"), option->name, near);
     if (near)
         return FAIL(error, "%s has no option %s; did you mean --%s?", command->name, typed, near);
     return FAIL(error, "%s has no option %s\n  see: leasetrace %s --help", command->name, typed,
