@@ -104,13 +104,12 @@ static size_t take_number(Scan *scan, size_t at) {
     return token.length;
 }
 
-/* Plain words make names too: node-12, new-b. The native log's job-35 and gpu-2 are ids. */
-static bool makes_a_name(Slice before, Slice token) {
-    if (!slice_ends(before, "-") || is_digit(before.data[0]))
+/* Plain words make names too: node-12, memory-test. The native log's job-35 and gpu-2 are ids. */
+static bool is_hyphenated_name(const Scan *scan, Slice words) {
+    if (is_digit(words.data[0]) || !slice_contains(words, "-") ||
+        names_find(&scan->scrubber->vocabulary, words))
         return false;
-    if (!is_number(token))
-        return token.length == 1;
-    return !slice_is(before, "job-") && !slice_is(before, "gpu-");
+    return !((slice_take(&words, "job-") || slice_take(&words, "gpu-")) && is_number(words));
 }
 
 /* Tokens joined by dots and hyphens stand or fall together, as the parts of a host's name do. */
@@ -118,10 +117,9 @@ static size_t compound_length(const Scan *scan, size_t at, bool *is_public) {
     *is_public = true;
     for (size_t end = at;; end++) {
         Slice token = token_at(scan, end);
-        *is_public = *is_public && token_is_public(&scan->scrubber->vocabulary, token) &&
-                     !makes_a_name(part(scan, at, end - at), token);
+        *is_public = *is_public && token_is_public(&scan->scrubber->vocabulary, token);
         end += token.length;
-        if (!is_token_at(scan, end + 1) || !memchr(".-", scan->text.data[end], 2) ||
+        if (!is_token_at(scan, end + 1) || !is_one_of(scan->text.data[end], ".-") ||
             known_length(scan, end + 1) || address_length(scan->text, end + 1))
             return end - at;
     }
@@ -129,7 +127,7 @@ static size_t compound_length(const Scan *scan, size_t at, bool *is_public) {
 
 /* What follows a hidden name and a dot or an @ is its domain. */
 static bool is_domain(const Scan *scan, size_t at, Slice words) {
-    return at > 1 && scan->hidden_until == at - 1 && memchr(".@", scan->text.data[at - 1], 2) &&
+    return at > 1 && scan->hidden_until == at - 1 && is_one_of(scan->text.data[at - 1], ".@") &&
            slice_contains(words, ".") && !slice_starts(words, "log.");
 }
 
@@ -168,7 +166,7 @@ static size_t take_words(Scan *scan, size_t at) {
     size_t range = host_range_length(scan->text, at + words.length);
     if (range)
         return replace_hostlist(scan, at, words.length + range);
-    if (!is_public || is_domain(scan, at, words) ||
+    if (!is_public || is_hyphenated_name(scan, words) || is_domain(scan, at, words) ||
         (is_place_of_name(scan->text, at) && !slice_is(words, "null") &&
          !slice_starts(slice_from(scan->text, at + words.length), "=")))
         return hide(scan, count_bytes(words, is_digit) ? ALIAS_ID : ALIAS_WORD, at, words.length);

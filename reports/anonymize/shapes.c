@@ -4,10 +4,6 @@
 
 #include <ctype.h>
 
-static bool is_one_of(char c, const char *set) {
-    return c && strchr(set, c);
-}
-
 static size_t count_while_in(Slice text, const char *set) {
     size_t length = 0;
     while (length < text.length && is_one_of(text.data[length], set))

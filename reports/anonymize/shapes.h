@@ -4,6 +4,10 @@
 
 #include "core/base/slice.h"
 
+static inline bool is_one_of(char c, const char *set) {
+    return c && strchr(set, c);
+}
+
 /* One that starts with / or ~/, other than a device such as /dev/nvidia0. */
 size_t path_length(Slice line, size_t at);
 /* IPv4, IPv6 or MAC. */

@@ -60,9 +60,18 @@ export class Chart {
 
   showSides(names) {
     this.sides = names.map((name) => sides[name]);
-    const { bands, height } = layBands(this.sides);
+    this.layOut();
+  }
+
+  // Lanes change height with the period in sight; the one at the top stays where it is.
+  layOut() {
+    const { scrollTop } = this.frame;
+    const anchor = this.bands?.find((band) => band.lane && band.top >= scrollTop + AXIS_HEIGHT);
+    const { bands, height } = layBands(this.sides, this.view);
+    const moved = anchor && bands.find((band) => band.lane === anchor.lane);
     this.bands = bands;
     byId("extent").style.height = `${height}px`;
+    if (moved) this.frame.scrollTop = scrollTop + moved.top - anchor.top;
     this.redraw();
   }
 
@@ -94,7 +103,7 @@ export class Chart {
     this.view.from = clamp((from + to - span) / 2, extent.from - margin, extent.to + margin - span);
     this.view.to = this.view.from + span;
     byId("range").textContent = `${periodOf(this.view.from, this.view.to)}.`;
-    this.redraw();
+    this.layOut();
   }
 
   showAll() {

@@ -17,6 +17,12 @@ const commonFolder = paths.reduce(
 
 export const shortPath = (path) => path.slice(commonFolder.length);
 
+function jobsOf({ jobs }) {
+  if (!jobs.length) return "no known job";
+  const noun = /^job/i.test(jobs[0]) ? "" : jobs.length > 1 ? "jobs " : "job ";
+  return `${noun}${jobs.slice(0, 2).join(", ")}${jobs.length > 2 ? ` +${jobs.length - 2}` : ""}`;
+}
+
 function entryOf(finding, onChoose) {
   const long = extent.to - extent.from > DAY;
   finding.entry = button(
@@ -24,7 +30,7 @@ function entryOf(finding, onChoose) {
     () => onChoose(finding),
     element("time", long ? stamp(finding.start).slice(5, 16) : clock(finding.start)),
     element("b", `#${finding.id} `),
-    finding.jobs.length ? `${finding.jobs.length > 1 ? "jobs" : "job"} ${finding.jobs.join(", ")}` : "no known job",
+    jobsOf(finding),
     element("small", placeOf(finding)),
   );
   finding.entry.dataset.id = finding.id;
@@ -45,7 +51,7 @@ export function listFindings(onChoose) {
       ),
       element("div.entries", ...shown.map((finding) => entryOf(finding, onChoose))),
       size > shown.length &&
-        element("p.muted", `The first ${shown.length} are listed; leasetrace check --all gives the rest.`),
+        element("p.muted", `The first ${shown.length} are listed. `, element("code", "check --all"), " has the rest."),
     );
     listed += shown.length;
     group.open = listed <= OPEN_AT_FIRST;
@@ -55,7 +61,7 @@ export function listFindings(onChoose) {
   byId("workspace").classList.toggle("alone", !listed);
 }
 
-export function plotOf({ svg }) {
+export function plotOf(svg) {
   const plot = element("div.plot");
   // usage_svg.c escapes the log text in it.
   plot.innerHTML = svg;
@@ -116,7 +122,7 @@ function decisionOf({ decision, decidedJob }) {
 
 function usageOf(finding) {
   const plot = /^(usage|memory)/.test(finding.check) && data.plots.find(({ job }) => job === finding.jobs[0]);
-  return plot ? [element("h3", "Usage"), plotOf(plot)] : [];
+  return plot ? [element("h3", "Usage"), plotOf((finding.check.startsWith("usage") && plot.gpu_svg) || plot.svg)] : [];
 }
 
 // Unlike scrollIntoView, it leaves the page where it is.

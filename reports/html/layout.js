@@ -1,6 +1,6 @@
 // Where things are on the chart: a band for each node's heading and each lane, and a panel a side.
 import { lanes } from "./model.js";
-import { clamp, DAY, HOUR, MINUTE, SECOND, stamp } from "./words.js";
+import { clamp, DAY, gpuLabel, HOUR, MINUTE, SECOND, stamp } from "./words.js";
 
 export const AXIS_HEIGHT = 44;
 const HEADING_HEIGHT = 19;
@@ -8,9 +8,18 @@ const PANEL_GAP = 14;
 
 const isEmpty = (track) => !track.holds.length && !track.findings.length && !track.summary;
 
-function laneBand(lane, shownSides) {
+// A pile of holds elsewhere in the history must not make the lane tall here.
+function rowsInSight(track, { from, to }) {
+  if (track.rows === 1) return 1;
+  return track.holds.reduce(
+    (rows, hold) => (hold.end >= from && hold.start <= to ? Math.max(rows, hold.row + 1) : rows),
+    1,
+  );
+}
+
+function laneBand(lane, shownSides, view) {
   const tracks = shownSides.map((side) => side.tracks[lane.index]);
-  const rows = Math.max(...tracks.map((track) => track.rows));
+  const rows = Math.max(...tracks.map((track) => rowsInSight(track, view)));
   const rowHeight = tracks.every(isEmpty) ? 11 : clamp(Math.floor(130 / rows), 2, 16);
   const leaseHeight = tracks.some((track) => track.leases.length) ? 4 : 0;
   return { lane, rowHeight, height: rows * rowHeight + leaseHeight + 5 };
@@ -21,13 +30,13 @@ function isWanted(lane, shownSides) {
   return !lane.gpu.startsWith("#") || shownSides.some((side) => side.name === "replayed");
 }
 
-export function layBands(shownSides) {
+export function layBands(shownSides, view) {
   const bands = [];
   let node = "";
   for (const lane of lanes.filter((each) => isWanted(each, shownSides))) {
     if (lane.node !== node) bands.push({ node: lane.node, height: HEADING_HEIGHT });
     node = lane.node;
-    bands.push(laneBand(lane, shownSides));
+    bands.push(laneBand(lane, shownSides, view));
   }
   let top = AXIS_HEIGHT;
   for (const band of bands) {
@@ -37,10 +46,11 @@ export function layBands(shownSides) {
   return { bands, height: top + 2 };
 }
 
-export const laneLabel = (lane) => (/^gpu/i.test(lane.gpu) ? lane.gpu : lane.gpu ? `GPU ${lane.gpu}` : "unnamed");
+export const laneLabel = (lane) => (lane.gpu ? gpuLabel(lane.gpu) : "unnamed");
+export const typeLabel = (lane) => lane.type.replace(/^(NVIDIA|Tesla|AMD) /, "");
 
 const LONGEST_LABEL = lanes.reduce(
-  (most, lane) => Math.max(most, laneLabel(lane).length + Math.min(lane.type.length, 8)),
+  (most, lane) => Math.max(most, laneLabel(lane).length + Math.min(typeLabel(lane).length, 10)),
   0,
 );
 export const GUTTER = clamp(LONGEST_LABEL * 6.6 + 30, 100, 190);

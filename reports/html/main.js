@@ -55,6 +55,7 @@ function stepMatch(step) {
 function chooseSides(value) {
   for (const each of byId("sides").children) each.setAttribute("aria-pressed", each.value === value);
   chart.showSides(value.split(","));
+  showLegend(chart.sides);
   search();
 }
 
@@ -99,7 +100,6 @@ function firstSides() {
 showHeading();
 listFindings(chooseFinding);
 showThinning();
-showLegend();
 showReplay(goTo);
 showUsage();
 showEvents(goTo);

@@ -94,6 +94,25 @@ typedef struct Plots {
     size_t room, left_out;
 } Plots;
 
+static void write_svg(JsonWriter *json, const char *key, const JobUsage *usage) {
+    Text svg = {0};
+    usage_svg(usage, false, &svg);
+    jw_slice(json, key, text_slice(&svg));
+    vec_free(&svg);
+}
+
+/* For a finding about GPU usage, to which the job's memory is beside the point. */
+static void write_gpu_svg(JsonWriter *json, const JobUsage *usage) {
+    JobUsage part = *usage;
+    memset(&part.series, 0, sizeof part.series);
+    VEC_EACH (series, &usage->series)
+        if (series->unit == UNIT_GPUS)
+            vec_push(&part.series, *series);
+    if (part.figures.count && part.series.count < usage->series.count)
+        write_svg(json, "gpu_svg", &part);
+    vec_free(&part.series);
+}
+
 static void offer_plot(Plots *plots, Name job) {
     if (!job || !bitset_has(&plots->wanted, job))
         return;
@@ -106,13 +125,11 @@ static void offer_plot(Plots *plots, Name job) {
     JobUsage usage;
     usage_collect(&usage, plots->incident->history, job, NULL);
     if (usage.series.count || usage.figures.count) {
-        Text svg = {0};
-        usage_svg(&usage, false, &svg);
         jw_object(plots->json, NULL);
         jw_name(plots->json, "job", plots->incident->names, job);
-        jw_slice(plots->json, "svg", text_slice(&svg));
+        write_svg(plots->json, "svg", &usage);
+        write_gpu_svg(plots->json, &usage);
         jw_end_object(plots->json);
-        vec_free(&svg);
     }
     usage_free(&usage);
 }

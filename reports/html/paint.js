@@ -1,6 +1,6 @@
 // Draws the part of the chart that is in sight, and notes where each thing is for the pointer.
 // Nothing rests on colour alone: faults are hatched and numbered, and their jobs are outlined.
-import { AXIS_HEIGHT, GUTTER, laneLabel, layTicks } from "./layout.js";
+import { AXIS_HEIGHT, GUTTER, laneLabel, layTicks, typeLabel } from "./layout.js";
 import { clusterMarks, data, extent } from "./model.js";
 import { clamp, counted } from "./words.js";
 
@@ -262,7 +262,7 @@ export class Painter {
     const room = GUTTER - 28 - this.measure(label);
     this.write(label, 16, middle, palette.ink);
     this.font(10, false);
-    if (room > 20) this.write(this.shorten(band.lane.type, room), GUTTER - 6, middle, palette.muted, "right");
+    if (room > 20) this.write(this.shorten(typeLabel(band.lane), room), GUTTER - 6, middle, palette.muted, "right");
   }
 
   axis(ticks) {

@@ -53,14 +53,13 @@ export function showThinning() {
       .filter(([kind, all]) => data[name][kind].length < all)
       .map(([kind, all]) => `${number(data[name][kind].length)} of ${number(all)} ${name} ${kind}`),
   );
-  const which = data.groups.length ? "nearest to a finding" : "that are latest";
+  const which = data.groups.length ? "nearest to a finding" : "latest";
   byId("thinned").hidden = !cut.length;
   byId("thinned").textContent =
-    `Thinned out: drawn and searched are the ${cut.join(", ")} ${which}. Grey shading stands for the other holds. The checks saw them all.`;
+    `Thinned out to what is ${which}: ${cut.join(", ")}. Grey shading stands for the other holds, which the checks saw but the search does not find.`;
 }
 
-export function showLegend() {
-  const all = Object.values(sides);
+export function showLegend(all) {
   const present = {
     party: all.some((side) => side.findings.length),
     fault: all.some((side) => side.findings.length),
@@ -123,9 +122,9 @@ export function showReplay(goTo) {
 export function showUsage() {
   if (!data.plots.length) return;
   const choice = element("select", ...data.plots.map(({ job }) => element("option", `job ${job}`)));
-  const holder = element("div", plotOf(data.plots[0]));
+  const holder = element("div", plotOf(data.plots[0].svg));
   choice.setAttribute("aria-label", "The job to plot");
-  choice.addEventListener("change", () => holder.replaceChildren(plotOf(data.plots[choice.selectedIndex])));
+  choice.addEventListener("change", () => holder.replaceChildren(plotOf(data.plots[choice.selectedIndex].svg)));
   const more =
     data.plots_left_out > 0 &&
     element("span.muted", ` For ${counted(data.plots_left_out, "other job")}, run leasetrace usage --job J.`);

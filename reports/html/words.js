@@ -14,7 +14,8 @@ export const fineStamp = (time) => new Date(time).toISOString().slice(0, 23).rep
 export const clock = (time) => stamp(time).slice(11);
 export const capital = (words) =>
   words.replace(/^(a|an|the|there|jobs?|it|its|no) /, (word) => word[0].toUpperCase() + word.slice(1));
-export const placeOf = ({ node, gpu }) => [node, gpu && `GPU ${gpu}`].filter(Boolean).join(" ");
+export const gpuLabel = (gpu) => (/^gpu/i.test(gpu) ? gpu : `GPU ${gpu}`);
+export const placeOf = ({ node, gpu }) => [node, gpu && gpuLabel(gpu)].filter(Boolean).join(" ");
 
 export function duration(span) {
   if (span < SECOND) return `${Math.round(span)} ms`;

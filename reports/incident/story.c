@@ -3,7 +3,7 @@
 #include "reports/incident/incident.h"
 
 #include <ctype.h>
-#include <inttypes.h>
+#include <strings.h>
 
 typedef struct Wording {
     const char *headline; /* follows "Suspected: " too, so it starts in lower case */
@@ -56,7 +56,8 @@ const char *check_remedy(CheckId check) {
 
 void text_add_place(Text *text, const Names *names, Name node, Name gpu) {
     text_printf(text, "%s%s%s%s", names_text(names, node), node && gpu ? " " : "",
-                gpu ? "GPU " : "", names_text(names, gpu));
+                gpu && strncasecmp(names_text(names, gpu), "gpu", 3) != 0 ? "GPU " : "",
+                names_text(names, gpu));
 }
 
 static void add_capitalised(Text *text, const char *words) {
@@ -97,7 +98,7 @@ static void tell_worst(Text *words, const Incident *incident) {
     text_add_string(words, worst->node || worst->gpu ? ", on " : "");
     text_add_place(words, incident->names, worst->node, worst->gpu);
     text_printf(words, ", %s", worst->message);
-    if (worst->end != NO_TIME && worst->end > worst->start)
+    if (!finding_is_about_usage(worst) && worst->end != NO_TIME && worst->end > worst->start)
         text_printf(words, ". It lasted %s", duration_readable(worst->end - worst->start).text);
 }
 

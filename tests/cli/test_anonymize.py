@@ -128,6 +128,7 @@ def test_replay_refuses_to_anonymize_nothing(logs):
         ("uid 2003, GroupId=2003, CANCELLED by 2003", "uid id-1, GroupId=id-1, CANCELLED by id-1"),
         ('Account=energy "group": "power"', 'Account=word-1 "group": "word-2"'),
         ("job-35 on gpu-2 is new-b, and GPU_81378455", "job-35 on gpu-2 is word-1, and GPU_id-1"),
+        ("a double-allocation by memory-test", "a double-allocation by word-1"),
         ("host-1 is not zebra", "id-1 is not word-1"),
     ],
 )
@@ -163,7 +164,7 @@ def test_the_findings_and_the_replay_stay_the_same(case):
 
 # Every user, host, address, account and folder of the test clusters, and some of their job names.
 REAL = re.compile(
-    r"user\d|gpu0\d|\b[ae]p0\d|lab\.example|127\.0\.0\.|/home|/var/|research|\b200[123]\b(?<!\.200.)"
+    r"user\d|gpu0\d|\b[ae]p0\d|lab\.example|127\.0\.0\.|/home|/var/|research|\(200\d\)|[uU]id.200\d"
     r"|old-[ab]\b|new-[ab]\b|train\.sh|gpujob|monitor-late|stock-long|GPU.[0-9a-f]{8}"
 )
 
@@ -186,3 +187,24 @@ def test_any_line_of_real_logs_is_safe_to_quote(case):
     hidden = scrubbed(*lines)
     assert len(hidden) == len(lines)
     assert [line for line in hidden if REAL.search(line)] == []
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "case, zone",
+    [
+        ("slurm/double-grestypes", "UTC"),
+        ("slurm/double-down-resume", "UTC"),
+        ("htcondor/double-allocation", "Europe/Amsterdam"),
+        ("htcondor/usage", "Europe/Amsterdam"),
+    ],
+)
+def test_real_incidents_keep_their_faults_and_no_name(case, zone, tmp_path):
+    args = "--tz", zone, SHARED / "incidents" / case / "logs"
+    assert_same_faults(*args)
+    run("shrink", "--finding", 1, "-o", tmp_path / "case", "--anonymize", *args, status=0)
+    outputs = [report(form, "--anonymize", *args) for form in ("html", "markdown", "perfetto")]
+    outputs += [run("replay", "--emit", "-", "--anonymize", *args).stdout, contents(tmp_path)]
+    for output in outputs:
+        assert "host-" in output
+        assert REAL.findall(output) == [] and "incidents" not in output

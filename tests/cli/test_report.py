@@ -77,7 +77,7 @@ def test_each_finding_has_the_decision_that_started_its_job():
         decision = background["decision"]
         assert decision["deed"].startswith(f"job {job} ") and decision["time"] == finding["start"]
         chosen = [row["place"] for row in decision["rows"] if row["chosen"]]
-        assert chosen == [f"{finding['node']} GPU {finding['gpu']}"]
+        assert chosen == [f"{finding['node']} {finding['gpu']}"]
 
 
 @pytest.mark.parametrize(

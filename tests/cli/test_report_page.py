@@ -57,7 +57,7 @@ def test_clicking_a_finding_goes_to_its_moment_evidence_and_decision(show):
     assert f"#{finding['id']} wrong-victim" in detail and "Defect unranked-preemption" in detail
     for line in finding["evidence"]:
         assert f"manager.log:{line['line']}" in detail and line["text"] in detail
-    assert f"GPU {finding['gpu']}\t" in page.text("#detail tr.chosen")
+    assert f" {finding['gpu']}\t" in page.text("#detail tr.chosen")
     assert "correct" in page.text("#detail tbody")
 
 
@@ -119,6 +119,16 @@ def test_overlapping_holds_stack_and_tell_who_they_are(show):
         page.mouse("mouseMoved", box["x"] + box["width"] / 2, box["y"] + y)
         told += [] if page.of("#tooltip", "hidden") else [page.text("#tooltip").split(" ·")[0]]
     assert list(dict.fromkeys(told)) == ["job old", "job new"]
+
+
+def test_a_lane_is_tall_only_while_its_pile_is_in_sight(show):
+    pile = "".join(
+        f"{step} job={job} gpu=g\n" for step in ("10 assign", "20 end") for job in "abcd"
+    )
+    page = show("-", stdin=native(f"{pile}900 assign job=late gpu=g\n999 end job=late"))
+    tall = page.box("#extent")["height"]
+    page.press("/", *"late", "Enter")
+    assert page.box("#extent")["height"] == tall - 3 * 16
 
 
 def test_record_and_replay_are_side_by_side_in_light_and_dark(show):
