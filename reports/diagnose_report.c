@@ -52,11 +52,16 @@ static bool is_caused(const Diagnosis *diagnosis, size_t finding, DefectSet defe
 static const char *policy_note(const Diagnosis *diagnosis) {
     if (diagnosis->likeness == POLICY_OURS)
         return NULL;
+    if (diagnosis->likeness == POLICY_DIFFERENT &&
+        diagnosis->reproduced * 100 >= diagnosis->compared * OUR_POLICY_PERCENT)
+        return "this scheduler has rules of its own, so only its faulty choices were matched "
+               "against the known defects";
     return diagnosis->likeness == POLICY_DIFFERENT
                ? "this scheduler's policy is too different from ours to tell a defect from its "
                  "ordinary choices; only its faulty ones were matched"
-               : "no decision could be compared; collect the jobs' requests, and a source that "
-                 "names their GPUs";
+               : "no decision could be compared; collect the jobs' requests, the list of GPUs, and "
+                 "a "
+                 "source that names each job's";
 }
 
 static void describe_giveaway(Text *text, const Names *names, Defect defect,
@@ -136,6 +141,22 @@ static void print_counts(const Diagnosis *diagnosis, const Terminal *terminal) {
         terminal_print(terminal, YELLOW, "%s\n", policy_note(diagnosis));
 }
 
+/* What the checks know of them: the first explanation of each cause. */
+static void print_other_causes(const CheckReport *report, const Diagnosis *diagnosis,
+                               const Terminal *terminal) {
+    Map told = {0};
+    for (size_t i = 0, count = 0;
+         i < diagnosis->causes.count && (count < LISTED_IDS || report->all); i++) {
+        const Finding *finding = &report->assessment->findings.items[i];
+        if (diagnosis->causes.items[i] || !finding->explanation ||
+            (*map_slot(&told, map_key(finding->check, finding->cause)))++)
+            continue;
+        terminal_print(terminal, PLAIN, "   %-9s#%zu: %s\n", count++ ? "" : "cause", i + 1,
+                       finding->explanation);
+    }
+    map_free(&told);
+}
+
 static size_t print_unexplained(const CheckReport *report, const Diagnosis *diagnosis,
                                 const Terminal *terminal) {
     size_t first = 0;
@@ -143,8 +164,9 @@ static size_t print_unexplained(const CheckReport *report, const Diagnosis *diag
         first++;
     if (first == diagnosis->causes.count)
         return 0;
-    terminal_print(terminal, YELLOW, "\nno known defect explains these findings\n");
-    print_findings(report, diagnosis, 0, "", terminal);
+    terminal_print(terminal, YELLOW, "\nno known defect of an allocator explains these\n");
+    print_findings(report, diagnosis, 0, "findings", terminal);
+    print_other_causes(report, diagnosis, terminal);
     Text hints = {0};
     text_add_defects(&hints, diagnosis->hints, " or ");
     if (hints.count)

@@ -38,6 +38,7 @@ static void write_row(JsonWriter *json, const Names *names, const Contender *row
     jw_name(json, "holder", names, row->holder);
     jw_double(json, "holder_priority", row->holder ? row->holder_priority : NAN);
     jw_time(json, "held_since", row->holder ? row->held_since : NO_TIME);
+    jw_string(json, "holder_state", row->holder_state);
     jw_name(json, "leased_to", names, row->lessee);
     jw_bool(json, "chosen", row->chosen);
     jw_bool(json, "corrected", row->correct);

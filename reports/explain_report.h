@@ -22,5 +22,7 @@ void describe_decision(Text *text, const Names *names, const Decision *decision,
 /* What the corrected allocator would have done. */
 void describe_agreement(Text *text, const Names *names, const Decision *decision);
 /* Who holds or has leased it; nothing if no one. */
+/* As keys of the native log, each after a blank, with long lists cut short. */
+void describe_request(Text *text, const Names *names, const Request *whole);
 void describe_holder(Text *text, const Names *names, const Contender *row);
 void describe_episode_event(Text *text, const Names *names, const Event *event, Name viewer);

@@ -1,5 +1,6 @@
 #include "reports/explain_report.h"
 
+#include "core/model/event_keys.h"
 #include "core/model/fit.h"
 
 #include <inttypes.h>
@@ -93,9 +94,8 @@ static void print_decision(const CheckReport *report, const Decision *decision, 
     if (decision->ref.source)
         evidence_text(report->history, report->quotes, decision->ref, INDENT, terminal);
     if (decision->job != viewer) {
-        Event submit = {.kind = EVENT_SUBMIT, .request = decision->request};
-        describe_episode_event(&words, names, &submit, viewer);
-        terminal_print(terminal, PLAIN, "%*sjob %s was %s\n", INDENT, "",
+        describe_request(&words, names, decision->request);
+        terminal_print(terminal, PLAIN, "%*sjob %s asked for:%s\n", INDENT, "",
                        names_text(names, decision->job), text_string(&words));
         words.count = 0;
     }
@@ -173,6 +173,22 @@ static bool is_repetition(const Story *story, const Episode *episode) {
            !episode->event.detail;
 }
 
+/* Whom a job may preempt is worked out anew for each decision, and is no news. */
+static bool changes_nothing(const Names *names, const Episode *episode) {
+    if (!episode->replaced)
+        return false;
+    Request before = *episode->replaced;
+    before.may_preempt = episode->event.request->may_preempt;
+    Text was = {0}, is = {0};
+    event_write_keys(&was, names, &(Event){.kind = EVENT_SUBMIT, .request = &before}, 0);
+    event_write_keys(&is, names, &(Event){.kind = EVENT_SUBMIT, .request = episode->event.request},
+                     0);
+    bool same = strcmp(text_string(&was), text_string(&is)) == 0;
+    vec_free(&was);
+    vec_free(&is);
+    return same;
+}
+
 void explain_text(const CheckReport *report, const Story *story, const Terminal *terminal) {
     const Names *names = report->history->names;
     terminal_print(terminal, BOLD, "job %s", names_text(names, story->job));
@@ -180,7 +196,7 @@ void explain_text(const CheckReport *report, const Story *story, const Terminal 
     Text words = {0};
     bool after_block = true;
     VEC_EACH (episode, &story->episodes) {
-        if (is_repetition(story, episode))
+        if (is_repetition(story, episode) || changes_nothing(names, episode))
             continue;
         bool block = episode->decision || episode->wait;
         if (block || after_block)
@@ -190,6 +206,10 @@ void explain_text(const CheckReport *report, const Story *story, const Terminal 
             print_decision(report, episode->decision, story->job, terminal);
         } else if (episode->wait) {
             print_wait(names, episode->wait, terminal);
+        } else if (episode->replaced) {
+            text_add_string(&words, "its request became:");
+            describe_request(&words, names, episode->event.request);
+            print_head(episode->event.time, PLAIN, &words, terminal);
         } else {
             describe_episode_event(&words, names, &episode->event, story->job);
             print_head(episode->event.time, PLAIN, &words, terminal);

@@ -1,7 +1,7 @@
 #include "core/model/event_keys.h"
 #include "reports/explain_report.h"
 
-enum { LISTED_NAMES = 8 };
+enum { LISTED_NAMES = 8, LISTED_PLACES = 2, LONGEST_LIST = 80 };
 
 const Term STANDING_TERMS[STANDING_COUNT] = {
     [STANDING_FREE] = {"free", "free"},
@@ -25,8 +25,10 @@ const Term BLOCKER_TERMS[BLOCKER_COUNT] = {
     [BLOCKER_NO_SUCH_GPU] = {"no-such-gpu", "the logs show too few GPUs that suit it"},
     [BLOCKER_NONE_IF_PREEMPTING] = {"could-preempt",
                                     "there was a place only by preempting a job of lower priority"},
-    [BLOCKER_NONE] = {"could-start", "there was a free place; the logs do not show why it waited"},
-    [BLOCKER_UNKNOWN] = {"unknown", "the logs lack its request, or which GPUs were held"},
+    [BLOCKER_NONE] = {"could-start", "there was a free place; the cause lies elsewhere, as in the "
+                                     "scheduler's cycle, a limit or a dependency"},
+    [BLOCKER_UNKNOWN] = {"unknown",
+                         "the logs lack its request, the list of GPUs, or who held them"},
 };
 
 static void add_names(Text *text, const Names *names, const NameVec *list) {
@@ -92,6 +94,8 @@ void describe_holder(Text *text, const Names *names, const Contender *row) {
     if (!isnan(row->holder_priority))
         text_printf(text, ", priority %.15g", row->holder_priority);
     text_printf(text, ", since %s", time_of_day(row->held_since).text);
+    if (row->holder_state)
+        text_printf(text, ", %s", row->holder_state);
     if (row->holder_unleased && row->lessee)
         text_printf(text, ", under job %s's lease", names_text(names, row->lessee));
     else if (row->holder_unleased)
@@ -100,12 +104,34 @@ void describe_holder(Text *text, const Names *names, const Contender *row) {
         text_printf(text, " (and %u more)", row->holders - 1);
 }
 
-static void add_request(Text *text, const Names *names, const Event *event) {
-    Event bare = {.kind = EVENT_SUBMIT, .request = event->request};
-    text_add_string(text, "submitted:");
-    if (event->request->gpus == 1)
+/* A parser may list every GPU of the cluster. Such a list is written here, and taken away. */
+static void abridge(Text *text, const Names *names, const char *key, Name *list) {
+    Slice rest = names_slice(names, *list), item;
+    if (rest.length <= LONGEST_LIST)
+        return;
+    size_t count = 0;
+    text_printf(text, " %s=", key);
+    for (; slice_take_field(&rest, ',', &item); count++)
+        if (count < LISTED_PLACES)
+            text_printf(text, "%s%.*s", count ? "," : "", SLICE_ARG(item));
+    if (count > LISTED_PLACES)
+        text_printf(text, ",(%zu more)", count - LISTED_PLACES);
+    *list = NO_NAME;
+}
+
+void describe_request(Text *text, const Names *names, const Request *whole) {
+    Request request = *whole;
+    Text lists = {0};
+    abridge(&lists, names, "only", &request.only);
+    abridge(&lists, names, "prefer_gpus", &request.prefer_gpus);
+    abridge(&lists, names, "prefer_nodes", &request.prefer_nodes);
+    abridge(&lists, names, "ranks", &request.ranks);
+    abridge(&lists, names, "may_preempt", &request.may_preempt);
+    if (request.gpus == 1)
         text_add_string(text, " gpus=1");
-    event_write_keys(text, names, &bare, 0);
+    event_write_keys(text, names, &(Event){.kind = EVENT_SUBMIT, .request = &request}, 0);
+    text_add_string(text, text_string(&lists));
+    vec_free(&lists);
 }
 
 static const char *verb_of(const Event *event) {
@@ -128,7 +154,8 @@ static const char *verb_of(const Event *event) {
 void describe_episode_event(Text *text, const Names *names, const Event *event, Name viewer) {
     const Detail *detail = event_detail(event);
     if (event->kind == EVENT_SUBMIT) {
-        add_request(text, names, event);
+        text_add_string(text, "submitted:");
+        describe_request(text, names, event->request);
         return;
     }
     if (event->job && event->job != viewer)

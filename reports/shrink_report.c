@@ -17,6 +17,8 @@ void shrink_case_yaml(const ShrinkReport *report, Text *text) {
     text_printf(text, "# Shrunk for %s: ", check_name(report->check));
     add_method(text, report);
     text_add_string(text, ".\ntz: UTC\n");
+    if (!report->replays)
+        text_add_string(text, "replay: false\n");
     case_yaml_add_results(text, report->names, report->after, report->diagnosed);
 }
 

@@ -19,6 +19,7 @@ typedef struct ShrinkReport {
     const Names *names;
     const Assessment *after;
     DefectSet diagnosed;
+    bool replays; /* it passes a replay through the corrected allocator */
 } ShrinkReport;
 
 void shrink_case_yaml(const ShrinkReport *report, Text *text);

@@ -95,6 +95,19 @@ static bool has_check(const Assessment *assessment, CheckId check) {
     return false;
 }
 
+/* A cut may leave no job, or one that fits nowhere. */
+static bool replays_well(const History *history, const JudgeOptions *judge) {
+    Workload workload;
+    workload_extract(&workload, history);
+    Replay replay;
+    Error ignored;
+    bool passes = replay_run(&replay, &workload, &(ReplayOptions){.judge = *judge}, &ignored) &&
+                  replay.verdict == VERDICT_CLEAN;
+    replay_free(&replay);
+    workload_free(&workload);
+    return passes;
+}
+
 /* What the case expects comes from the written log, so it is what any later reader will find. */
 static bool describe_case(Task *task, const Invocation *invocation, Error *error) {
     ShrinkReport report = task->report;
@@ -112,6 +125,7 @@ static bool describe_case(Task *task, const Invocation *invocation, Error *error
         report.names = &names;
         report.after = &after;
         report.diagnosed = diagnosis.defects;
+        report.replays = replays_well(&history, &judge);
         ok = has_check(&after, report.check)
                  ? write_case_yaml(&report, error)
                  : FAIL(error, "%s was written, but does not show the fault", report.log);

@@ -7,8 +7,6 @@
 #define BLIND DEFECT_BIT(DEFECT_IGNORE_PREFERENCE)
 #define UNRANKED_VICTIMS DEFECT_BIT(DEFECT_UNRANKED_PREEMPTION)
 
-/* A log follows our policy if some set of defects reproduces this share of its decisions. */
-enum { OUR_POLICY_PERCENT = 90 };
 /* Under another policy, one or two bad choices can look like ours by chance. */
 enum { FEWEST_BAD_CHOICES = 3 };
 

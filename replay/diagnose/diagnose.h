@@ -5,6 +5,9 @@
 #include "core/model/history.h"
 #include "replay/engine/defects.h"
 
+/* A log follows our policy if some set of defects reproduces this share of its decisions. */
+enum { OUR_POLICY_PERCENT = 90 };
+
 typedef enum Likeness {
     POLICY_OURS,      /* nearly every decision is reproduced, so all of them are evidence */
     POLICY_DIFFERENT, /* only the faulty choices are */

@@ -9,6 +9,7 @@ typedef struct Question {
     VEC(Party) victims;
     VEC(uint32_t) vacated; /* the GPUs that the victims held under their own leases */
     Run *run;              /* once it has started */
+    size_t known_gpus;     /* one that the logs first show at this start was no candidate */
     bool overcommits;
 } Question;
 
@@ -33,6 +34,7 @@ static Question *open_question(Surveyor *surveyor, Name id, Time time) {
     Cluster *cluster = surveyor->panel.cluster;
     const Job *job = cluster_job(cluster, id);
     *question = (Question){id, time, job && job->request->gpus != UNKNOWN_COUNT};
+    question->known_gpus = cluster->gpus.count;
     cluster->now = time;
     if (question->answered)
         panel_ask(&surveyor->panel, job, question->answers);
@@ -132,6 +134,8 @@ static void close_question(Surveyor *surveyor, Question *question) {
     }
     for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
         trial->comparable = trial->comparable && !stay->unnamed_max;
+    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+        trial->comparable = trial->comparable && hold->gpu < question->known_gpus;
     if (question->overcommits)
         trial->shows |= DEFECT_BIT(DEFECT_MEMORY_NOT_RESERVED);
     if (trial->comparable)

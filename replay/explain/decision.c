@@ -12,6 +12,7 @@ typedef struct Rated {
 typedef struct OpenDecision {
     Decision decision;
     VEC(Rated) rated;
+    size_t known_gpus; /* those that the logs had shown by then */
 } OpenDecision;
 
 const char *scene_obstacle(const Scene *scene, const Job *job) {
@@ -30,6 +31,7 @@ static void describe_holder(Contender *row, const Run *run) {
     row->holder = run->job->id;
     row->holder_priority = run->request->priority;
     row->held_since = run->start.time;
+    row->holder_state = run->stopping ? "stopping" : run->suspended ? "suspended" : NULL;
 }
 
 static Standing standing_of_eligible(const Scene *scene, const Gpu *gpu, bool available) {
@@ -140,7 +142,7 @@ static void rate_all(Scene *scene, OpenDecision *open, const Job *job) {
     chooser_consider(&scene->chooser, job);
     for (uint32_t gpu = 0; gpu < cluster->gpus.count; gpu++)
         vec_push(&open->rated, rate_gpu(scene, gpu));
-    if (open->rated.count)
+    if (open->rated.count && !job->request->shares)
         rule_out_small_nodes(scene, open->rated.items);
     for (uint32_t index = NAMELESS_NODE + 1; index < cluster->nodes.count; index++) {
         const Node *node = &cluster->nodes.items[index];
@@ -193,6 +195,7 @@ Decision *decision_open(Scene *scene, const Job *job, const Event *event) {
                                 job->request,
                                 .started = NO_TIME,
                                 .caveat = caveat_for(scene->cluster, job->request, event)};
+    open->known_gpus = scene->cluster->gpus.count;
     if (job->request->gpus != 0)
         rate_all(scene, open, job);
     ask_allocator(scene, &open->decision, job);
@@ -276,24 +279,45 @@ static void keep_rows(const Scene *scene, OpenDecision *open) {
     vec_free(&open->rated);
 }
 
-static void record_start(const Cluster *cluster, Decision *decision, const Run *run) {
+/* Why the start cannot be compared with ours, or NULL. */
+static const char *obstacle_in_start(const Cluster *cluster, const OpenDecision *open,
+                                     const Run *run) {
+    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run) {
+        if (hold->gpu >= open->known_gpus)
+            return "the logs do not list the GPUs, and first show the job's at this start";
+        if (hold->shares > run->shares)
+            return "the job got one shared GPU more than once, which it does not model";
+    }
+    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run) {
+        if (stay->unnamed_max)
+            return "the logs do not name the GPUs that the job got";
+        for (const Stay *other = cluster->nodes.items[stay->node].stays; other;
+             other = other->next_on_node)
+            if (other->run->suspended && open->decision.agreement == AGREEMENT_WOULD_WAIT)
+                return "a suspended job made room on the node, and it does not model suspension";
+    }
+    return NULL;
+}
+
+static void record_start(const Cluster *cluster, OpenDecision *open, const Run *run) {
+    Decision *decision = &open->decision;
     decision->run = run->number;
     decision->started = run->start.time;
     for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
         vec_push(&decision->recorded.gpus, cluster->gpus.items[hold->gpu].key);
-    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run) {
+    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
         add_node(&decision->recorded, cluster, stay->node);
-        if (stay->unnamed_max && decision->agreement != AGREEMENT_UNKNOWN) {
-            decision->agreement = AGREEMENT_UNKNOWN;
-            decision->because = "the logs do not name the GPUs that the job got";
-        }
+    const char *obstacle = obstacle_in_start(cluster, open, run);
+    if (obstacle && decision->agreement != AGREEMENT_UNKNOWN) {
+        decision->agreement = AGREEMENT_UNKNOWN;
+        decision->because = obstacle;
     }
 }
 
 void decision_close(const Scene *scene, Decision *decision, const Run *run) {
     OpenDecision *open = (OpenDecision *)decision;
     if (run)
-        record_start(scene->cluster, decision, run);
+        record_start(scene->cluster, open, run);
     if (decision->agreement == AGREEMENT_UNKNOWN)
         decision->corrected.gpus.count = decision->corrected.nodes.count =
             decision->corrected.victims.count = 0;

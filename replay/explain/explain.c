@@ -163,6 +163,12 @@ static void tell_bystanders(Explainer *explainer, const Event *event) {
     }
 }
 
+static const Request *replaced_by(const Explainer *explainer, const Event *event) {
+    const Job *job = cluster_job(explainer->scene.cluster, event->job);
+    bool live = job && (job->state == JOB_WAITING || job->state == JOB_RUNNING);
+    return event->kind == EVENT_SUBMIT && live ? job->request : NULL;
+}
+
 static void tell(Explainer *explainer, const Event *event) {
     const uint32_t public = KIND_BIT(EVENT_GAP) | KIND_BIT(EVENT_RESTART) | KIND_BIT(EVENT_HEALTH) |
                             KIND_BIT(EVENT_NOTE);
@@ -173,7 +179,8 @@ static void tell(Explainer *explainer, const Event *event) {
     if (!event->job && KIND_BIT(event->kind) & public)
         tell_bystanders(explainer, event);
     if (own && !(KIND_BIT(event->kind) & routine))
-        vec_push(&own->episodes, (Episode){.event = *event});
+        vec_push(&own->episodes,
+                 (Episode){.event = *event, .replaced = replaced_by(explainer, event)});
     if (cause && cause != own && event->kind == EVENT_SUSPEND)
         vec_push(&cause->episodes, (Episode){.event = *event});
 }

@@ -36,9 +36,10 @@ typedef struct Contender {
     Name holder; /* the first victim, or else the oldest holder */
     double holder_priority;
     Time held_since;
-    bool holder_unleased; /* the lease table did not have that hold */
-    Name lessee;          /* of its live lease */
-    bool chosen, correct; /* by the scheduler; by the corrected allocator */
+    const char *holder_state; /* "stopping", "suspended" or NULL */
+    bool holder_unleased;     /* the lease table did not have that hold */
+    Name lessee;              /* of its live lease */
+    bool chosen, correct;     /* by the scheduler; by the corrected allocator */
 } Contender;
 
 typedef VEC(Name) NameVec;
@@ -105,6 +106,7 @@ typedef struct Episode {
     const Decision *decision;
     const Wait *wait;
     Event event;
+    const Request *replaced; /* by a submit for a job that was waiting or running; or NULL */
 } Episode;
 
 typedef struct Story {

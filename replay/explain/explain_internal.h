@@ -10,6 +10,7 @@ typedef struct Scene {
     Chooser chooser;
     Placement placement;
     uint64_t unnamed_runs; /* live ones that do not name all their GPUs */
+    size_t declared_gpus;  /* the GPUs before this index are known to have been declared */
     bool all_rows;
 } Scene;
 

@@ -21,11 +21,22 @@ static int64_t count_unhealthy(Scene *scene, const Request *request) {
     return count;
 }
 
+/* A GPU that is known only from its use shows that there may be others. */
+static bool inventory_is_whole(Scene *scene) {
+    const Cluster *cluster = scene->cluster;
+    while (scene->declared_gpus < cluster->gpus.count &&
+           cluster->gpus.items[scene->declared_gpus].declared)
+        scene->declared_gpus++;
+    return scene->declared_gpus == cluster->gpus.count;
+}
+
 /* Why the allocator found no place. */
 static Blocker obstacle(Vigil *vigil, Scene *scene) {
     const Cluster *cluster = scene->cluster;
     const Request *request = vigil->job->request;
     Bitset *eligible = &scene->chooser.eligible;
+    if (!inventory_is_whole(scene))
+        return BLOCKER_UNKNOWN;
     chooser_consider(&scene->chooser, vigil->job);
     int64_t fitting = count_common(eligible, eligible);
     if (fitting < request->gpus)

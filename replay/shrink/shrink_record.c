@@ -91,6 +91,13 @@ static bool declares_used_place(const Cluster *cluster, const Event *event) {
     return false;
 }
 
+/* Readings go one by one, except where they are what the finding is about. */
+static bool is_spare_reading(const Cutter *cutter, const Event *event) {
+    CheckId check = cutter->finding->check;
+    return event->kind == EVENT_SAMPLE && check != CHECK_USAGE_MISSING &&
+           check != CHECK_USAGE_WRONG;
+}
+
 /* What says that the record is incomplete stays, and so do the places on which the jobs ran. */
 static bool cut_other_events(Cutter *cutter) {
     const Event *events = cutter->history->events.items;
@@ -100,7 +107,8 @@ static bool cut_other_events(Cutter *cutter) {
     VEC_EACH (index, &cutter->left) {
         const Event *event = &events[*index];
         bitset_put(&cutter->offered, *index,
-                   !event->job && event->kind != EVENT_COVERAGE && event->kind != EVENT_GAP &&
+                   (!event->job || is_spare_reading(cutter, event)) &&
+                       event->kind != EVENT_COVERAGE && event->kind != EVENT_GAP &&
                        !declares_used_place(cluster, event));
     }
     cluster_destroy(cluster);

@@ -70,7 +70,7 @@ def test_a_fault_that_no_defect_gives_is_listed_apart(tmp_path):
     result, findings = ask("diagnose", log), ask("check", log)["findings"]
     assert result["defects"] == ["ignore-preference"]
     assert [findings[i - 1]["check"] for i in result["unexplained"]] == ["ineligible-placement"]
-    assert "no known defect explains" in run("diagnose", log).stdout
+    assert "no known defect of an allocator explains" in run("diagnose", log).stdout
 
 
 def test_another_policy_is_no_defect_and_is_reproduced_once_it_is_given(tmp_path):
@@ -161,6 +161,19 @@ def test_under_another_policy_bad_choices_must_be_the_rule(got, defects, hints):
         scene += f"{time + 50} end job={job}\n"
     result = diagnose(scene)
     assert (result["defects"], result["hints"]) == (defects, hints)
+
+
+def test_a_cause_that_the_checks_know_is_passed_on():
+    scene = """
+        0 gpu gpu=g0
+        1 submit job=a
+        1 assign job=a gpu=g0 leased=true
+        9 submit job=b
+        9 note job=b check=double-allocation cause=state-lost text="the spool was wiped"
+        9 assign job=b gpu=g0 leased=true
+        60 end job=a
+    """
+    assert "#1: the spool was wiped" in run("diagnose", "-", stdin=native(scene)).stdout
 
 
 def test_without_requests_it_says_what_to_collect():

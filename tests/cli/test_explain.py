@@ -148,6 +148,16 @@ def test_a_job_that_never_starts():
     ("scene", "because"),
     [
         ("1 assign job=j gpu=g0", "what the job asked for"),
+        ("1 assign job=a gpu=g0\n2 submit job=j\n2 assign job=j gpu=g1", "do not list the GPUs"),
+        (
+            "0 gpu gpu=g0 shares=2\n1 submit job=j gpus=2 shares=1\n1 assign job=j gpu=g0,g0 shares=1",
+            "more than once",
+        ),
+        (
+            "0 node node=n0 cpus=4\n0 gpu gpu=g0,g1 node=n0\n1 submit job=a cpus=4\n1 assign job=a gpu=g0\n"
+            "2 submit job=j cpus=4\n2 suspend job=a\n2 assign job=j gpu=g1",
+            "suspended",
+        ),
         (
             "0 node node=n0 gpus=2\n1 submit job=j\n1 assign job=j nodes=n0:1 leased=true",
             "do not name",
@@ -158,6 +168,26 @@ def test_it_does_not_guess(scene, because):
     (decision,) = explain(scene, "j")["decisions"]
     assert (decision["agreement"], decision["corrected"]["gpus"]) == ("unknown", [])
     assert because in decision["because"]
+
+
+def test_a_wait_is_not_blamed_on_the_only_gpu_that_is_known():
+    (wait,) = explain("1 assign job=a gpu=g0\n2 submit job=j\n9 assign job=j gpu=g1", "j")["waits"]
+    assert wait["blocked_s"] == {"unknown": 7}
+
+
+def test_a_holder_that_was_told_to_stop_is_marked():
+    scene = "0 gpu gpu=g0" + start(1, "a", "g0") + "5 stop job=a" + start(9, "j", "g0")
+    assert explain(scene, "j")["decisions"][0]["candidates"][0]["holder_state"] == "stopping"
+
+
+def test_a_request_is_told_briefly_and_again_only_when_it_changes():
+    only = "only=" + ",".join(f"g{i}" for i in range(1000))
+    scene = f"1 submit job=j {only}\n2 submit job=j {only} may_preempt=low\n3 submit job=j priority=7 {only}"
+    lines = run("explain", "--job", "j", "-", stdin=native(scene)).stdout.splitlines()
+    assert [line.split("UTC  ")[1] for line in lines if "only=" in line] == [
+        "submitted: gpus=1 priority=0 only=g0,g1,(998 more)",
+        "its request became: gpus=1 priority=7 only=g0,g1,(998 more)",
+    ]
 
 
 def test_restarts_suspensions_and_requeues_are_told():

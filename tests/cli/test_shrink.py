@@ -29,6 +29,7 @@ def shrink(logs, finding, folder, *options):
     assert finding["check"] in [entry["check"] for entry in case["expect"]]
     assert case.get("defects", []) == ask("diagnose", folder / "logs")["defects"]
     assert result["after"]["jobs"] == report["totals"]["jobs"]
+    run("corpus", folder, status=0)
     return result
 
 
@@ -103,6 +104,18 @@ def test_a_cut_keeps_that_very_finding_and_invents_none(tmp_path):
         assert result["method"] == "cut" and result["after"]["jobs"] <= 3
         messages = {other["message"] for other in ask("check", folder / "logs")["findings"]}
         assert finding["message"] in messages <= {other["message"] for other in whole["findings"]}
+
+
+def test_a_cut_drops_readings_and_is_a_case_even_if_it_cannot_be_replayed(tmp_path):
+    log = tmp_path / "m.log"
+    samples = "".join(f"{time} sample job=a metric=mem_kb value=1\n" for time in range(2, 50))
+    log.write_text(
+        native(
+            f"0 gpu gpu=g0 type=T4\n1 submit job=a types=H100\n1 assign job=a gpu=g0\n{samples}60 end job=a"
+        )
+    )
+    shrink(log, findings_of(log, "ineligible-placement")[0], tmp_path / "case")
+    assert "sample" not in (tmp_path / "case/logs/shrunk.log").read_text()
 
 
 def test_odd_names_survive_in_the_case(tmp_path):
