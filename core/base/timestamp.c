@@ -40,9 +40,8 @@ Civil civil_from_time(Time time) {
     while (days_before_year(year) > days)
         year--;
     days -= days_before_year(year);
-    int month = (int)(days / 31) + 1;
-    while (days_before_month(year, month + 1) <= days)
-        month++;
+    int month = (int)((uint64_t)days / 31 % 12) + 1; /* right, or one short */
+    month += days_before_month(year, month + 1) <= days;
     return (Civil){.year = year,
                    .month = month,
                    .day = (int)days - days_before_month(year, month) + 1,

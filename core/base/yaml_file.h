@@ -19,7 +19,7 @@ void yaml_file_close(YamlFile *file);
 
 /* These take NULL, or a node of another type, and answer NULL or 0. */
 const char *yaml_text(const yaml_node_t *scalar);
-size_t yaml_length(const yaml_node_t *sequence_or_mapping);
+size_t yaml_length(const yaml_node_t *node);
 const yaml_node_t *yaml_get(YamlFile *file, const yaml_node_t *mapping, const char *key);
 
 /* Item `index` of a sequence, or that entry's value in a mapping; `index` is below yaml_length. */
