@@ -95,6 +95,13 @@ static void write_divergence(JsonWriter *json, Names *names, const Divergence *d
     jw_end_object(json);
 }
 
+static void write_jobs(JsonWriter *json, const char *key, const JobList *jobs, const Names *names) {
+    jw_array(json, key);
+    VEC_EACH (job, jobs)
+        jw_name(json, NULL, names, *job);
+    jw_end_array(json);
+}
+
 void replay_json(const ReplayReport *report, JsonWriter *json) {
     const Replay *replay = report->replay;
     jw_string(json, "verdict", replay_verdict_name(replay->verdict));
@@ -108,10 +115,8 @@ void replay_json(const ReplayReport *report, JsonWriter *json) {
     write_side(json, "recorded", report->recorded, replay->finished + replay->unfinished.count);
     write_side(json, "replayed", &replay->assessment, replay->finished);
     write_changes(report, json);
-    jw_array(json, "unfinished_jobs");
-    VEC_EACH (job, &replay->unfinished)
-        jw_name(json, NULL, report->workload->names, *job);
-    jw_end_array(json);
+    write_jobs(json, "unfinished_jobs", &replay->unfinished, report->workload->names);
+    write_jobs(json, "unplaceable_jobs", &replay->unplaceable, report->workload->names);
     write_divergence(json, report->workload->names, &replay->divergence);
     jw_string(json, "caveat", replay_caveat(report));
 }

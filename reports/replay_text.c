@@ -65,6 +65,16 @@ static void print_table(const ReplayReport *report, const Terminal *terminal) {
     table_print(&table, terminal, 0);
 }
 
+static void print_jobs(const char *title, const JobList *jobs, const Names *names,
+                       const Terminal *terminal) {
+    if (jobs->count)
+        terminal_print(terminal, PLAIN, "\n%s", title);
+    for (size_t i = 0; i < MIN(jobs->count, SHOWN_JOBS); i++)
+        terminal_print(terminal, PLAIN, "%s %s", i ? "," : "", names_text(names, jobs->items[i]));
+    if (jobs->count > SHOWN_JOBS)
+        terminal_print(terminal, PLAIN, " and %zu more", jobs->count - SHOWN_JOBS);
+}
+
 static void print_start(const char *side, const Names *names, const Start *start,
                         const Terminal *terminal) {
     if (start->job)
@@ -94,11 +104,9 @@ static void print_details(const ReplayReport *report, const Terminal *terminal) 
             terminal, PLAIN, "%s   %s %s: %s\n", i ? "" : "\nthe first findings in the replay:\n",
             time_of_day(finding->start).text, check_name(finding->check), finding->message);
     }
-    for (size_t i = 0; i < MIN(replay->unfinished.count, SHOWN_JOBS); i++)
-        terminal_print(terminal, PLAIN, "%s %s", i ? "," : "\nnever finished:",
-                       names_text(names, replay->unfinished.items[i]));
-    if (replay->unfinished.count > SHOWN_JOBS)
-        terminal_print(terminal, PLAIN, " and %zu more", replay->unfinished.count - SHOWN_JOBS);
+    print_jobs("never finished:", &replay->unfinished, names, terminal);
+    print_jobs("would not fit even if the cluster were idle:", &replay->unplaceable, names,
+               terminal);
     terminal_print(terminal, PLAIN, "%s\n", replay->unfinished.count ? "\n" : "");
 }
 

@@ -171,6 +171,8 @@ static void conclude(Replay *replay, const Engine *engine) {
         else if (workload->arrivals.items[i].finished)
             vec_push(&replay->unfinished, workload->arrivals.items[i].job);
     }
+    if (replay->unfinished.count)
+        replay_find_unplaceable(replay, workload);
     replay->divergence =
         starts_diverge(workload->names, &workload->starts, &engine->starts, workload->last_time);
     Verdict judged = replay->assessment.verdict;
@@ -264,6 +266,7 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
 void replay_free(Replay *replay) {
     assessment_free(&replay->assessment);
     vec_free(&replay->unfinished);
+    vec_free(&replay->unplaceable);
     arena_free(&replay->arena);
 }
 

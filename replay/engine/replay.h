@@ -31,12 +31,15 @@ typedef struct Divergence {
     Start recorded, replayed; /* that job's first start from then on; `job` is NO_NAME for none */
 } Divergence;
 
+typedef VEC(Name) JobList;
+
 typedef struct Replay {
     Verdict verdict;
     const char *why;       /* unless it passed */
     Assessment assessment; /* its findings cite no lines */
     uint64_t finished;     /* of the jobs that finished in the record */
-    VEC(Name) unfinished;
+    JobList unfinished;
+    JobList unplaceable; /* those of them that would not fit the cluster even if it were idle */
     Divergence divergence;
     Arena arena; /* the details of the new events */
 } Replay;
@@ -46,6 +49,7 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
                 Error *error);
 void replay_free(Replay *replay);
 
+void replay_find_unplaceable(Replay *replay, const Workload *workload);
 Divergence starts_diverge(Names *names, const Starts *recorded, const Starts *replayed,
                           Time last_time);
 

@@ -154,3 +154,21 @@ def test_emit_never_overwrites_an_input(tmp_path):
     log.write_text(native(GPUS + job("a", 1, 9)))
     assert "one of the inputs" in run("replay", "--emit", log, log, status=2).stderr
     assert log.read_text() == native(GPUS + job("a", 1, 9))
+
+
+def test_a_job_that_fits_nowhere_is_told_from_one_that_was_kept_waiting():
+    log = native("""
+        0 gpu gpu=a type=A100
+        0 gpu gpu=b type=V100
+        0 health gpu=b healthy=false
+        1 submit job=impossible types=H100
+        1 assign job=impossible gpu=a
+        1 submit job=unlucky types=V100
+        1 assign job=unlucky gpu=b
+        9 end job=impossible
+        9 end job=unlucky
+    """)
+    result = ask("replay", "-", stdin=log)
+    assert result["unfinished_jobs"] == ["impossible", "unlucky"]
+    assert result["unplaceable_jobs"] == ["impossible"]
+    assert "were idle: impossible\n" in run("replay", "-", stdin=log, status=1).stdout
