@@ -18,6 +18,11 @@ typedef enum Witness {
 
 #define WITNESS_BIT(witness) (1U << (witness))
 
+#define QUARTER_HOUR (15 * MINUTE)
+/* Stock settings: between a startd's updates of the collector, and the GPU monitor's reports. */
+#define UPDATE_INTERVAL (5 * MINUTE)
+#define MONITOR_PERIOD (10 * SECOND)
+
 /* Bounds the work on a list of GPUs, which a broken file could make endless. */
 enum { MOST_GPUS_A_HOST = 1024 };
 
@@ -49,6 +54,7 @@ typedef struct Figure {
     double value;
     float memory_mb;
     uint8_t presence, memory_presence;
+    bool interim; /* from the queue, while the run goes on */
     Ref ref;
 } Figure;
 
@@ -142,8 +148,10 @@ typedef struct Device {
 typedef struct Startd {
     Name name, host;
     int32_t cpus, mem_mb;
-    bool repeats; /* it gave one job the same GPU twice */
+    bool repeats;   /* it gave one job the same GPU twice */
+    bool backfills; /* a backfill slot has the same GPUs as the others, on purpose */
     Time since, until;
+    Time listed_since; /* the earliest start after which its list of GPUs is known */
     Ref ref, inventory_ref;
 } Startd;
 
@@ -191,6 +199,7 @@ typedef struct StartLog {
     int32_t offered; /* how many; more than it lists where they are shared */
     Ref inventory_ref;
     Time first, last;
+    Time listed; /* when it first gave its GPUs */
 } StartLog;
 
 /* The negotiator gave a busy slot to another job. */
@@ -254,6 +263,10 @@ extern const Format FORMAT_CONDOR_EVENTS, FORMAT_CONDOR_JOB_ADS, FORMAT_CONDOR_S
 
 static inline bool is_known(Stamp stamp) {
     return stamp.time != NO_TIME;
+}
+
+static inline Time account_last_seen(const Account *account) {
+    return is_known(account->end) ? account->end.time : account->seen;
 }
 
 /* jobs.c */

@@ -3,8 +3,6 @@
 
 /* The collector drops a startd that it has not heard from for this long. */
 #define AD_LIFETIME (15 * MINUTE)
-/* A startd reports to the collector at least this often, unless it is set not to. */
-#define UPDATE_INTERVAL (5 * MINUTE)
 
 static void offer(Story *story, const Startd *startd, Name gpus, Ref ref) {
     NameList ids = names_list(story->names, gpus);
@@ -25,6 +23,7 @@ static void take_start_log(Story *story, const StartLog *log) {
     startd->until = MAX(startd->until, log->last);
     if (!ids.count || !log->offered || (size_t)log->offered % ids.count)
         return;
+    startd->listed_since = MIN(startd->listed_since, log->listed);
     startd->inventory_ref =
         startd->inventory_ref.source ? startd->inventory_ref : log->inventory_ref;
     for (size_t i = 0; i < ids.count; i++) {
@@ -47,7 +46,9 @@ static void take_run(Story *story, const Attempt *attempt) {
 static GpuSharing sharing_of(Story *story, const Account *run) {
     const Startd *startd = condor_startd(story->condor, &run->place);
     NameList ids = names_list(story->names, run->gpus);
-    bool shared = startd->repeats, listed = true;
+    bool shared = startd->repeats,
+         listed = !startd->backfills &&
+                  startd->listed_since <= run->start.time + story->load->policy->clock_skew;
     for (size_t i = 0; i < ids.count; i++) {
         Device *device = condor_device(story->condor, run->place.host, ids.items[i]);
         uint32_t copies = map_get(&story->condor->copies, map_key(startd->name, device->id));

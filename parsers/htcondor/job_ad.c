@@ -10,6 +10,9 @@ enum {
     STATUS_SUSPENDED = 7
 };
 
+/* By stock intervals, news of a run takes this long to pass the startd, starter and shadow. */
+#define QUEUE_LAG (25 * MINUTE)
+
 bool job_attribute_varies(Slice name) {
     /* clang-format off */
     static const char *const VARYING[] = {
@@ -32,28 +35,19 @@ bool job_attribute_varies(Slice name) {
 }
 
 /* A request that follows the job's past use is taken to be what the slot gave. */
-static Slice settled_value(const Record *record, const Field *field) {
-    Slice name = field_name(record, field), value = field_value(record, field);
-    const char *given = slice_is(name, "RequestDisk")     ? "DiskProvisioned"
-                        : slice_is(name, "RequestMemory") ? "MemoryProvisioned"
-                                                          : NULL;
-    return given && value.length && !is_digit(value.data[0]) && record_find(record, given)
-               ? record_text(record, given)
-               : value;
+static void settle_request(const Record *record, const char *asked, const char *given, Text *text) {
+    if (isnan(record_number(record, asked)) && record_find(record, asked) &&
+        record_find(record, given))
+        text_printf(text, "%s = %.*s\n", asked, SLICE_ARG(record_text(record, given)));
 }
 
-/* The attributes that a match could rest on, one a line. Jobs of one kind share the text. */
+/* The attributes that a match could rest on. Jobs of one kind share the text. */
 static Name keep_ad(Condor *condor, const Record *record) {
     Text *text = &condor->text;
     text->count = 0;
-    VEC_EACH (field, &record->fields) {
-        if (job_attribute_varies(field_name(record, field)))
-            continue;
-        text_add(text, field_name(record, field));
-        text_add_string(text, " = ");
-        text_add(text, settled_value(record, field));
-        text_add_char(text, '\n');
-    }
+    record_spell(record, job_attribute_varies, text);
+    settle_request(record, "RequestDisk", "DiskProvisioned", text);
+    settle_request(record, "RequestMemory", "MemoryProvisioned", text);
     return names_add(&condor->texts, text_slice(text));
 }
 
@@ -220,10 +214,11 @@ static void read_run(Condor *condor, const Record *record, uint32_t index, Witne
     run.cpus = record_count(record, "CpusProvisioned", record_count(record, "RequestCpus", 0));
     run.mem_mb =
         record_count(record, "MemoryProvisioned", record_count(record, "RequestMemory", 0));
-    if (witness == BY_QUEUE)
-        run.number = 0; /* the queue counts a start only some time after it */
-    else if (run.gpu_count && (is_whole(record) || record_find(record, "GPUsAverageUsage")))
+    bool settled = witness != BY_QUEUE || run.seen - run.start.time > QUEUE_LAG;
+    if (settled && run.gpu_count && (is_whole(record) || record_find(record, "GPUsAverageUsage")))
         run.figure = condor_read_figure(record);
+    run.figure.interim = witness == BY_QUEUE;
+    run.number = settled ? run.number : 0;
     if (record_find(record, "Requirements")) {
         run.ad = condor->jobs.items[index].ad;
         run.ad_ref = condor->jobs.items[index].ad_ref;

@@ -1,7 +1,6 @@
 /* Which job a record means, and the accounts of its runs. */
 #include "parsers/htcondor/condor.h"
 
-#define QUARTER_HOUR (15 * MINUTE)
 /* Looking further among jobs with one id would make a hostile log quadratic. */
 enum { MOST_TWINS = 64 };
 

@@ -52,6 +52,7 @@ void story_tell_limits(Story *story) {
     Load *load = story->load;
     if (!story->attempts.count)
         return;
+    tell_zone_conflict(story); /* the first reason for a check is the one shown */
     tell_completeness(story);
     if (!story->matchmaker || !condor->machines.count)
         load_limit(
@@ -67,5 +68,4 @@ void story_tell_limits(Story *story) {
         load_limit(load, CLASH_CHECKS, "partial", false,
                    "the nodes of parallel-universe jobs are not read from event logs; collect "
                    "startd_history");
-    tell_zone_conflict(story);
 }

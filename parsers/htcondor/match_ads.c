@@ -25,17 +25,24 @@ static int compare_lines(const void *a, const void *b) {
     return classad_compare_names(((const Line *)a)->name, ((const Line *)b)->name);
 }
 
+static int compare_places(const void *a, const void *b) {
+    int order = compare_lines(a, b);
+    return order ? order : COMPARE(((const Line *)a)->whole.data, ((const Line *)b)->whole.data);
+}
+
 void lines_select(Text *selected, Slice text, Slice wanted) {
     VEC(Line) lines = {0};
     VEC(Slice) pending = {0};
     for (Line line = {0}; slice_take_field(&text, '\n', &line.whole);)
         if (attribute_split(line.whole, &line.name, &line.value))
             vec_push(&lines, line);
-    vec_sort(&lines, compare_lines);
+    vec_sort(&lines, compare_places);
     vec_push(&pending, wanted);
     for (size_t i = 0; lines.count && i < pending.count; i++)
         for (Line key; classad_take_name(&pending.items[i], &key.name);) {
             Line *line = bsearch(&key, lines.items, lines.count, sizeof key, compare_lines);
+            while (line && line + 1 < lines.items + lines.count && !compare_lines(line, line + 1))
+                line++; /* the last of one name wins */
             if (line && !line->selected) {
                 line->selected = true;
                 vec_push(&pending, line->value);

@@ -59,8 +59,11 @@ Device *condor_device(Condor *condor, Name host, Name id) {
 Startd *condor_startd(Condor *condor, const Place *place) {
     Name name = place->startd ? place->startd : place->host;
     if (!name_table_get(&condor->startd_of_name, name)) {
-        vec_push(&condor->startds,
-                 (Startd){.name = name, .host = place->host, .since = FOREVER, .until = NO_TIME});
+        vec_push(&condor->startds, (Startd){.name = name,
+                                            .host = place->host,
+                                            .since = FOREVER,
+                                            .until = NO_TIME,
+                                            .listed_since = FOREVER});
         name_table_set(&condor->startd_of_name, name, (uint32_t)condor->startds.count);
     }
     return &condor->startds.items[name_table_get(&condor->startd_of_name, name) - 1];

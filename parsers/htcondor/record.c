@@ -81,6 +81,17 @@ Ref record_ref(const Record *record, const char *name) {
     return ref;
 }
 
+void record_spell(const Record *record, bool (*leaves_out)(Slice name), Text *text) {
+    VEC_EACH (field, &record->fields) {
+        if (leaves_out(field_name(record, field)))
+            continue;
+        text_add(text, field_name(record, field));
+        text_add_string(text, " = ");
+        text_add(text, field_value(record, field));
+        text_add_char(text, '\n');
+    }
+}
+
 bool attribute_split(Slice line, Slice *name, Slice *value) {
     size_t length = 0;
     while (length < line.length && (isalnum((unsigned char)line.data[length]) ||

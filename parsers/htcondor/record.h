@@ -46,6 +46,9 @@ Time record_time(const Record *record, const char *name);
 /* The attribute's line, or else the record's first. */
 Ref record_ref(const Record *record, const char *name);
 
+/* Adds a line `Name = expression` for each attribute that is not left out. */
+void record_spell(const Record *record, bool (*leaves_out)(Slice name), Text *text);
+
 /* Splits `Name = expression`. */
 bool attribute_split(Slice line, Slice *name, Slice *value);
 Slice unquoted(Slice value);

@@ -50,7 +50,8 @@ static void tell_run(Story *story, const Attempt *attempt) {
                         round(glimpses_utilisation(before, glimpse) * 1000) / 1000);
     }
     const Figure *figure = &attempt->run.figure;
-    if (figure->memory_presence >= ROUNDED && is_known(attempt->run.end) && !attempt->sharer)
+    if (figure->memory_presence >= ROUNDED && !figure->interim && is_known(attempt->run.end) &&
+        !attempt->sharer)
         tell_sample(story, attempt, attempt->run.end, figure->ref, "gpu_mem_kb",
                     1024.0 * figure->memory_mb);
 }

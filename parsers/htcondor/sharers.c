@@ -4,8 +4,6 @@
 
 /* More runs on one GPU than this add nothing to the explanation. */
 enum { MOST_HOLDERS = 32 };
-/* The stock monitor's period: work this long before a run can count towards its figure. */
-#define MONITOR_PERIOD (10 * SECOND)
 
 typedef struct Holders {
     Attempts present;
@@ -48,8 +46,9 @@ static void explain_overlap(Story *story, const Attempt *newcomer, const Attempt
     } else if (newcomer->sharing == MAY_BE_SHARED) {
         note.flags = EVENT_DOUBT;
         story_note(story, &note, "double-allocation", "may-be-shared",
-                   "the overlap is within one startd, so it may be deliberate (-repeat); collect "
-                   "`condor_status -long` or the StartLog to tell");
+                   "the overlap is within one startd, so it may be deliberate (-repeat, or a "
+                   "backfill slot); collect "
+                   "`condor_status -long` or the StartLog of that time to tell");
     }
 }
 
@@ -61,8 +60,7 @@ static void count_sharing(Attempt *attempt, const Attempt *other, Duration span)
 
 static void meet(Attempt *newcomer, Attempt *holder) {
     Time start = newcomer->run.start.time,
-         end = MIN(is_known(holder->run.end) ? holder->run.end.time : holder->run.seen,
-                   is_known(newcomer->run.end) ? newcomer->run.end.time : newcomer->run.seen);
+         end = MIN(account_last_seen(&holder->run), account_last_seen(&newcomer->run));
     if (end - start <= 2 * SECOND)
         return;
     count_sharing(newcomer, holder, end - start);

@@ -16,20 +16,6 @@ bool slot_attribute_varies(Slice name) {
     return name_is_listed(name, VARYING);
 }
 
-static Name keep_ad(Condor *condor, const Record *record) {
-    Text *text = &condor->text;
-    text->count = 0;
-    VEC_EACH (field, &record->fields) {
-        if (slot_attribute_varies(field_name(record, field)))
-            continue;
-        text_add(text, field_name(record, field));
-        text_add_string(text, " = ");
-        text_add(text, field_value(record, field));
-        text_add_char(text, '\n');
-    }
-    return names_add(&condor->texts, text_slice(text));
-}
-
 static Name gpus_of(Condor *condor, const Record *record, const char *name) {
     Account holder = {0};
     account_set_gpus(condor, &holder, record_string(record, name), record->ref);
@@ -41,6 +27,9 @@ static void read_inventory(Condor *condor, const Record *record, const Place *pl
     Startd *startd = condor_startd(condor, place);
     if (detected && !startd->inventory_ref.source)
         startd->inventory_ref = record_ref(record, "DetectedGPUs");
+    if (detected)
+        startd->listed_since = MIN(startd->listed_since, record_time(record, "DaemonStartTime"));
+    startd->backfills |= slice_is(record_text(record, "BackfillSlot"), "true");
     NameList ids = names_list(condor->names, detected);
     for (size_t i = 0; i < ids.count; i++) {
         uint32_t copies = 0,
@@ -96,7 +85,9 @@ static void read_machine(Condor *condor, const Record *record, const Place *plac
     if (machine->ad && (machine->whole || !whole))
         return;
     machine->whole = whole;
-    machine->ad = keep_ad(condor, record);
+    condor->text.count = 0;
+    record_spell(record, slot_attribute_varies, &condor->text);
+    machine->ad = names_add(&condor->texts, text_slice(&condor->text));
     machine->gpus = gpus_of(condor, record, "AssignedGPUs");
     machine->cpus = record_count(record, "TotalSlotCpus", 0);
     machine->mem_mb = record_count(record, "TotalSlotMemory", 0);

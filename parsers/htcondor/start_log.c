@@ -153,6 +153,7 @@ void start_log_line(DaemonLog *log, Slice text) {
         read_properties(log, text);
     } else if (slice_starts(text, "Local machine resource GPUs = ")) {
         start_log->offered = size_after(text, "= ", 0);
+        start_log->listed = start_log->listed ? start_log->listed : log->at.time;
         start_log->inventory_ref = log->reading->ref;
     } else if (slice_starts(text, "**** ") && slice_contains(text, " EXITING ")) {
         add_incident(log, STARTD_STOPPED, NO_NAME);

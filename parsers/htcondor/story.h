@@ -62,6 +62,7 @@ void story_tell_samples(Story *story);
 void story_tell_usage(Story *story);
 void story_tell_limits(Story *story);
 
+void account_merge(Account *run, const Account *other);
 /* Compares a job's local times with its absolute ones. */
 void story_hint_from_runs(Story *story, const Account *const *accounts, size_t count);
 void story_hint_from_submissions(Story *story);

@@ -61,7 +61,8 @@ typedef struct Teller {
 } Teller;
 
 static bool has_figure(const Account *run) {
-    return run->gpu_count != 0 && run->figure.presence != UNSEEN && is_known(run->end);
+    return run->gpu_count != 0 && run->figure.presence != UNSEEN &&
+           run->figure.interim != is_known(run->end);
 }
 
 /* Weighted by length, over the runs that have a figure to trust; `covered` is their length. */
@@ -71,7 +72,7 @@ static double estimate_over(const Teller *teller, const Attempt *attempts, Durat
     *covered = *total = 0;
     for (size_t i = 0; i < teller->diagnoses.count; i++) {
         const Account *run = &attempts[i].run;
-        Duration length = is_known(run->end) ? MAX(run->end.time - run->start.time, 1) : 0;
+        Duration length = MAX(account_last_seen(run) - run->start.time, 1);
         *total += length;
         if (isnan(teller->diagnoses.items[i].best))
             continue;
@@ -117,7 +118,9 @@ static void tell_figure(Teller *teller, const Attempt *attempt, const Diagnosis 
                         double estimate) {
     Story *story = teller->story;
     const Account *run = &attempt->run;
-    Event event = attempt_event(story, attempt, EVENT_USAGE, run->end, run->figure.ref);
+    Event event =
+        attempt_event(story, attempt, EVENT_USAGE,
+                      is_known(run->end) ? run->end : stamp_of_seconds(run->seen), run->figure.ref);
     event.flags = diagnosis->doubt ? EVENT_DOUBT : 0;
     Detail *detail = event_new_detail(&event, story->load->arena);
     detail->metric = teller->metric;

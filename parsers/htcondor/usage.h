@@ -20,6 +20,7 @@ typedef enum UsageCause {
 /* What the slot ads and the StartLog show of one run. Pointers may be NULL. */
 typedef struct UsageFacts {
     const Attempt *attempt, *previous; /* the job's run before it */
+    Time until;                        /* its end, or when it was last seen */
     Duration duration;
     double tolerance; /* over all of its GPUs */
     Duration short_run;
@@ -30,7 +31,6 @@ typedef struct UsageFacts {
     const Incident *refusal, *restart, *startd_start;
     Duration silence; /* between the monitor's reports around `restart`; 0 is unknown */
     Time silent_from;
-    const Glimpse *before_silence;
 } UsageFacts;
 
 typedef struct Diagnosis {

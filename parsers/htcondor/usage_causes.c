@@ -1,17 +1,13 @@
 /* Tells the causes apart. Each rule returns whether it applies, and the first that does wins. */
 #include "parsers/htcondor/usage.h"
 
-/* Stock settings: between a startd's updates, and between the monitor's reports. */
-#define UPDATE_INTERVAL (5 * MINUTE)
-#define MONITOR_PERIOD (10 * SECOND)
-
 static const Account *run_of(const UsageFacts *facts) {
     return &facts->attempt->run;
 }
 
 /* The part of the run that came after that time. */
 static double share_after(const UsageFacts *facts, Time time) {
-    return (double)MAX(run_of(facts)->end.time - time, 0) / (double)MAX(facts->duration, 1);
+    return (double)MAX(facts->until - time, 0) / (double)MAX(facts->duration, 1);
 }
 
 /* Whether that part of the run, busy or idle, could move its average beyond the tolerance. */
@@ -21,7 +17,7 @@ static bool matters(const UsageFacts *facts, double share) {
 
 static bool is_near_end(const UsageFacts *facts, const Glimpse *glimpse) {
     return glimpse && (!matters(facts, share_after(facts, glimpse->time)) ||
-                       run_of(facts)->end.time - glimpse->time <= MONITOR_PERIOD / 2);
+                       facts->until - glimpse->time <= MONITOR_PERIOD / 2);
 }
 
 /* The slot had no value although a report should have come since the start. */
@@ -49,7 +45,7 @@ static void diagnose_missing(const UsageFacts *facts, Diagnosis *diagnosis) {
     bool reports_came = run_of(facts)->figure.memory_presence >= ROUNDED ||
                         (slot_has_none(facts) && !isnan(facts->device_usage) && !facts->restart);
     bool is_short = facts->duration < facts->short_run;
-    if (refusal_took_effect(facts) || slot_lost_its_value(facts)) {
+    if (refusal_took_effect(facts) || (slot_lost_its_value(facts) && !facts->attempt->sharer)) {
         blame(diagnosis, REFUSED_CLAIM, facts->refusal);
         diagnosis->inferred = !facts->refusal;
     } else if (facts->last_valued) {
@@ -111,7 +107,8 @@ static bool is_previous_run(const UsageFacts *facts, Diagnosis *diagnosis) {
 }
 
 static bool is_frozen(const UsageFacts *facts, Diagnosis *diagnosis) {
-    bool refused = refusal_took_effect(facts), vanished = slot_lost_its_value(facts);
+    bool refused = refusal_took_effect(facts),
+         vanished = slot_lost_its_value(facts) && !facts->attempt->sharer;
     if ((!refused && !vanished) ||
         !matters(facts, share_after(facts, refused ? facts->refusal->at.time
                                                    : facts->last_valued->time)) ||
@@ -131,7 +128,7 @@ static bool is_diluted(const UsageFacts *facts, Diagnosis *diagnosis) {
     /* The average runs from the last report before the job, which may be before the silence. */
     Time from = facts->silence ? MIN(run->start.time, facts->silent_from) : run->start.time;
     double silent = (double)(facts->silence ? facts->silence : UPDATE_INTERVAL) /
-                    (double)MAX(run->end.time - from, 1);
+                    (double)MAX(facts->until - from, 1);
     double undiluted = fmin(run->figure.value / fmax(1 - silent, 0.01), MAX(run->gpu_count, 1));
     if (undiluted - run->figure.value <= facts->tolerance)
         return false;
@@ -151,7 +148,6 @@ static bool is_shared(const UsageFacts *facts, Diagnosis *diagnosis) {
     blame(diagnosis, SHARED_DEVICE, NULL);
     diagnosis->ref = attempt->sharer->run.gpus_ref;
     diagnosis->doubt = attempt->sharing == MAY_BE_SHARED;
-    diagnosis->best = NAN;
     return true;
 }
 
@@ -162,7 +158,6 @@ static bool is_mixed(const UsageFacts *facts, Diagnosis *diagnosis) {
         return false;
     blame(diagnosis, SHORT_RUN, NULL);
     diagnosis->doubt = true;
-    diagnosis->best = NAN;
     return true;
 }
 
@@ -190,7 +185,9 @@ Diagnosis usage_diagnose(const UsageFacts *facts) {
         is_diluted,      is_mixed,        is_out_of_date};
     const Figure *figure = &run_of(facts)->figure;
     Diagnosis diagnosis = {.slot = is_near_end(facts, facts->last) ? facts->last->value : NAN};
-    diagnosis.best = !isnan(diagnosis.slot) ? diagnosis.slot : facts->device_usage;
+    /* The slot's value is as mixed as the job's where the run was short, or not alone. */
+    bool own = facts->duration >= facts->short_run && !facts->attempt->sharer;
+    diagnosis.best = !own ? NAN : !isnan(diagnosis.slot) ? diagnosis.slot : facts->device_usage;
     if (figure->presence == ABSENT) {
         diagnose_missing(facts, &diagnosis);
         return diagnosis;

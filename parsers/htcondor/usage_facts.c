@@ -30,7 +30,7 @@ static void measure_silence(UsageFacts *facts, Time exited) {
         if (glimpse->gauge != GAUGE_SLOT_USAGE || glimpse->reported == NO_TIME ||
             glimpse->reported > restarted)
             continue;
-        facts->before_silence = isnan(glimpse->value) ? facts->before_silence : glimpse;
+
         seen = glimpse->time;
         from = exited != NO_TIME ? exited : glimpse->reported;
     }
@@ -49,7 +49,7 @@ static void gather_incidents(const Story *story, UsageFacts *facts) {
     const Account *run = &facts->attempt->run;
     Time start = run->start.time / SECOND * SECOND, exited = NO_TIME;
     for (const Incident *incident = story_incident_from(story, &run->place, start - FIRST_REPORT);
-         incident && incident->at.time < run->end.time;
+         incident && incident->at.time < facts->until;
          incident = story_next_incident(story, incident)) {
         Time at = incident->at.time;
         if (incident->kind == CLAIM_REFUSED && at >= start && !facts->refusal &&
@@ -74,7 +74,8 @@ UsageFacts usage_gather(const Story *story, const Attempt *attempt) {
                    attempt[-1].run.number + 1 == run->number;
     UsageFacts facts = {.attempt = attempt,
                         .previous = follows ? attempt - 1 : NULL,
-                        .duration = run->end.time - run->start.time,
+                        .until = account_last_seen(run),
+                        .duration = account_last_seen(run) - run->start.time,
                         .tolerance = policy->usage_tolerance * MAX(run->gpu_count, 1),
                         .short_run = policy->short_run};
     gather_glimpses(&facts);

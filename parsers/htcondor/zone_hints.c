@@ -1,8 +1,6 @@
 /* Logs are in local time and ads in epoch seconds, so one moment in both gives the zone. */
 #include "parsers/htcondor/story.h"
 
-#define QUARTER_HOUR (15 * MINUTE)
-
 static void hint(Story *story, Ref ref, Stamp local, Time utc) {
     Duration apart = llabs(local.time - utc);
     if (local.late >= HOUR)

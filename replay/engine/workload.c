@@ -30,6 +30,17 @@ static Arrival *arrive(Extraction *extraction, const Event *event) {
     return arrival_of(extraction, event->job);
 }
 
+/* The allocator gives a job each GPU once, so several shares of one GPU become one larger share. */
+static void fold_shares(Request *request, const Run *run) {
+    int32_t distinct = 0;
+    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run) {
+        request->shares = MAX(request->shares, hold->shares);
+        distinct++;
+    }
+    if (request->shares > run->shares)
+        request->gpus = MIN(request->gpus, distinct);
+}
+
 static const Request *request_as_run(Workload *workload, const Run *run) {
     Request request = *run->request;
     int32_t nodes = 0;
@@ -40,6 +51,8 @@ static const Request *request_as_run(Workload *workload, const Run *run) {
     if (!request.nodes && nodes > 1)
         request.nodes = nodes;
     request.shares = run->shares;
+    if (run->shares)
+        fold_shares(&request, run);
     bool same = request.gpus == run->request->gpus && request.nodes == run->request->nodes &&
                 request.shares == run->request->shares;
     return same ? run->request : arena_copy(&workload->arena, &request, sizeof request);

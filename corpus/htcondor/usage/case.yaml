@@ -1,0 +1,22 @@
+tz: Europe/Amsterdam
+expect:
+  - {check: usage-missing, jobs: ["5.0"], cause: no-update-during-run, confidence: proven}
+  - {check: usage-missing, jobs: ["6.0"], cause: no-update-during-run, confidence: proven}
+  - {check: usage-missing, jobs: ["18.0"], cause: no-update-during-run, confidence: proven}
+  - {check: usage-missing, jobs: ["1.0"], cause: started-before-monitor, confidence: proven}
+  - {check: usage-missing, jobs: ["8.0"], cause: no-report, confidence: proven}
+  - {check: usage-missing, jobs: ["25.0"], cause: no-report, confidence: proven}
+  - {check: usage-wrong, jobs: ["5.1"], cause: reused-claim, confidence: proven}
+  - {check: usage-wrong, jobs: ["5.2"], cause: reused-claim, confidence: proven}
+  - {check: usage-wrong, jobs: ["12.0"], cause: reused-claim, confidence: proven}
+  - {check: usage-wrong, jobs: ["15.0"], cause: previous-run, confidence: proven}
+  - {check: usage-wrong, jobs: ["16.0"], cause: previous-run, confidence: proven}
+  - {check: usage-wrong, jobs: ["17.0"], cause: previous-run, confidence: proven}
+  - {check: usage-wrong, jobs: ["14.0"], cause: last-run-only, confidence: proven}
+  - {check: usage-wrong, jobs: ["19.0"], cause: refused-claim, confidence: proven}
+  - {check: usage-wrong, jobs: ["20.0"], cause: refused-claim, confidence: proven}
+  - {check: usage-wrong, jobs: ["24.0"], cause: monitor-outage, confidence: proven}
+  - {check: usage-wrong, jobs: ["26.0"], cause: monitor-outage, confidence: proven}
+  - {check: usage-wrong, jobs: ["10.0"], cause: short-run, confidence: suspected}
+  - {check: usage-wrong, jobs: ["11.0"], cause: short-run, confidence: suspected}
+  - {check: usage-wrong, jobs: ["13.0"], cause: short-run, confidence: suspected}
