@@ -5,6 +5,9 @@
 
 /* A step that ends while the controller is away tries again this often. */
 #define STEP_RETRY (16 * SECOND)
+/* Before the Epilog, slurmd looks for the job's processes each second, and after this long, this
+ * often. */
+#define EXIT_POLL (10 * SECOND)
 #define QUICKEST_REBOOT (2 * MINUTE)
 
 static Moment later_of(Moment a, Moment b) {
@@ -51,8 +54,12 @@ static Ending find_order(const SlurmRun *run) {
 Moment slurm_left_node(const NodeStay *stay, const Ending *ending) {
     if (known(stay->script_done))
         return stay->step_done;
-    if (known(stay->epilog))
-        return stay->epilog;
+    if (known(stay->epilog)) {
+        Moment left = stay->epilog;
+        Duration waited = known(ending->ordered) ? left.time - ending->ordered.time : EXIT_POLL;
+        left.early = slack_of(waited < EXIT_POLL ? SECOND - 1 : EXIT_POLL);
+        return left;
+    }
     return known(ending->ordered) && known(stay->step_done) && stay->open_steps <= 0
                ? later_of(ending->ordered, stay->step_done)
                : (Moment){0};

@@ -57,7 +57,7 @@ sub user1 uneven -w gpu02,gpu03 --gpus=3 -N2 ddp.sh 6
 sub user3 cpu-only -w gpu03 train.sh 4
 sub user2 array -w gpu02 --array=0-4 --gres=gpu:1 train.sh 3
 sub user2 requeued -w gpu03 --gres=gpu:1 train.sh 10; r=$J
-sub user1 slow-exit -w gpu01 --gres=gpu:4 train.sh 300 0 25; c=$J
+sub user1 slow-exit -w gpu01 --gres=gpu:4 train.sh 300 0 35; c=$J
 running $c $r
 sub user2 newcomer -w gpu01 --gres=gpu:2 train.sh 5
 sleep 3; adm scontrol requeue $r; cancel user1 $c; sleep 3
@@ -105,5 +105,8 @@ def test_on_a_real_slurm_its_log_alone_gives_the_true_holds(tmp_path):
         )
         assert [hold[:3] for hold in holds] == [true[:3] for true in truth]
         for hold, true in zip(holds, truth, strict=True):
-            assert hold[3:] == pytest.approx(true[3:], abs=2000), hold
+            assert hold[3] == pytest.approx(true[3], abs=2000), hold
+            # Slurm runs the Epilog of a job that was slow to exit up to 10 s late.
+            slow = hold[0] == clashes[0][1][1]
+            assert 0 <= hold[4] - true[4] <= (11000 if slow else 2000), hold
         assert sorted(summary(ask("check", "--tz", "UTC", *inputs))) == clashes
