@@ -36,10 +36,23 @@ static bool split_at(Slice slice, const char *at, size_t width, Slice *before, S
     return true;
 }
 
+/* memmem first builds a table, which takes longer than searching a line. */
+static const char *find(Slice slice, const char *needle, size_t width) {
+    enum { SHORT_TEXT = 256 };
+    if (slice.length > SHORT_TEXT || width == 0)
+        return memmem(slice.data, slice.length, needle, width);
+    for (size_t at = 0; at + width <= slice.length; at++) {
+        const char *first = memchr(slice.data + at, needle[0], slice.length - width + 1 - at);
+        if (!first || (first[width - 1] == needle[width - 1] && memcmp(first, needle, width) == 0))
+            return first;
+        at = (size_t)(first - slice.data);
+    }
+    return NULL;
+}
+
 bool slice_cut(Slice slice, const char *separator, Slice *before, Slice *after) {
     size_t width = strlen(separator);
-    return slice.length && split_at(slice, memmem(slice.data, slice.length, separator, width),
-                                    width, before, after);
+    return slice.length && split_at(slice, find(slice, separator, width), width, before, after);
 }
 
 bool slice_cut_last(Slice slice, char separator, Slice *before, Slice *after) {

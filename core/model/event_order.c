@@ -47,13 +47,21 @@ static void delay_instant_stops(const Events *events, SortKey *keys, size_t coun
     merge_sort(keys, count, spare);
 }
 
-static void rearrange(Events *events, const SortKey *keys) {
-    Event *sorted = xmalloc(events->count * sizeof *sorted);
+/* In place, since fresh memory for a copy costs more than the sort. Uses up the keys. */
+static void rearrange(Events *events, SortKey *keys) {
     for (size_t i = 0; i < events->count; i++)
-        sorted[i] = events->items[keys[i].index];
-    free(events->items);
-    events->items = sorted;
-    events->capacity = events->count;
+        keys[keys[i].index].rank = (uint32_t)i; /* from here on, where that event belongs */
+    /* Swapping from the front keeps both places near each other if the events are nearly sorted. */
+    for (size_t i = 0; i < events->count; i++) {
+        uint32_t from = keys[i].index;
+        if (from == i)
+            continue;
+        Event displaced = events->items[i];
+        events->items[i] = events->items[from];
+        events->items[from] = displaced;
+        keys[from].rank = keys[i].rank;
+        keys[keys[i].rank].index = from;
+    }
 }
 
 static void sort(Events *events, bool by_kind) {

@@ -1,5 +1,7 @@
 #include "parsers/slurm/daemon_log.h"
 
+#include "parsers/slurm/scan.h"
+
 #include "parsers/input/paste.h"
 
 typedef enum Daemon { BY_FILE, CONTROLLER, NODE, OTHER_PROGRAM } Daemon;
@@ -94,7 +96,9 @@ static size_t read_line(DaemonLog *log, Slice text, Daemon daemon) {
  * `message` has at least 32 bytes before the end of the block. */
 static inline bool is_noise(Blocks *blocks, const char *message) {
     if (message[0] == ' ')
-        return !blocks->open;
+        return !blocks->open || memcmp(message, "  total_", 8) == 0 ||
+               memcmp(message, "  node_cnt", 10) == 0 ||
+               memcmp(message, "  gres_cnt_step", 15) == 0;
     if (memcmp(message, "gres/", 5) == 0) {
         blocks->open = false;
         blocks->logged = true;
@@ -104,15 +108,19 @@ static inline bool is_noise(Blocks *blocks, const char *message) {
 }
 
 static void read_block(DaemonLog *log, Slice block, Daemon daemon) {
-    const char *at = block.data, *end = at + block.length;
-    for (size_t offset = 0; at < end && !log->site->load->failed; log->ref.line++) {
-        const char *line = at, *newline = memchr(at, '\n', (size_t)(end - at));
-        size_t length = (size_t)((newline ? newline : end) - line);
-        at = newline ? newline + 1 : end;
-        bool as_before = offset && length > offset && (size_t)(end - line) > offset + 32 &&
-                         line[0] == '[' && line[offset - 2] == ']';
+    Scan newlines = {block, '\n'};
+    uint32_t number = log->ref.line;
+    for (size_t at = 0, offset = 0; at < block.length; number++) {
+        const char *line = block.data + at;
+        size_t length = scan_next(&newlines) - at, left = block.length - at;
+        at += length + 1;
+        bool as_before = offset && length > offset && left > offset + 32 && line[0] == '[' &&
+                         line[offset - 2] == ']';
         if (as_before && is_noise(&log->blocks, line + offset))
             continue;
+        if (log->site->load->failed)
+            return;
+        log->ref.line = number;
         while (length > offset && is_blank(line[length - 1]))
             length--;
         if (as_before) {
@@ -137,6 +145,7 @@ static bool read_log(Site *site, Reading *reading, Daemon daemon) {
     for (Slice block; reading_block(reading, &block, &log.ref.line);)
         read_block(&log, block, daemon);
     vec_free(&log.blocks.rows);
+    vec_free(&log.blocks.header);
     return true;
 }
 

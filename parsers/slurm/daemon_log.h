@@ -31,6 +31,10 @@ typedef struct Blocks {
     int32_t row_count; /* from the gres_cnt_node_alloc line before a row */
     bool open;         /* indented lines belong to `current` */
     bool logged;       /* a Gres line was seen since the last start */
+    /* The last header that was read, since a job's is printed several times. */
+    Text header;
+    Name header_job;
+    Block header_block;
 } Blocks;
 
 /* A step whose block is being read. Each step has a process of its own, so their lines mingle. */

@@ -291,6 +291,7 @@ typedef struct Site {
     NameTable raw_id_of; /* 25_0 and 7+1 */
     /* Caches, by the name of the text; each holds an index plus 1. */
     NameTable node_of, set_of, tres_of;
+    Name last_job; /* lines come in runs about one job, and comparing beats hashing */
     VEC(NodeSet) sets;
     VEC(Tres) tres;
     size_t set_members;

@@ -20,13 +20,24 @@ static void forget(Blocks *blocks) {
     blocks->open = false;
 }
 
+static void read_header(Site *site, Blocks *blocks, Slice header) {
+    Block *block = &blocks->header_block;
+    if (slice_equal(header, text_slice(&blocks->header)))
+        return;
+    blocks->header.count = 0;
+    text_add(&blocks->header, header);
+    if (!slurm_block_header(site, header, &blocks->header_job, &block->type, &block->shared))
+        blocks->header_job = NO_NAME;
+}
+
 void slurm_blocks_open(DaemonLog *log, Slice header) {
     Blocks *blocks = &log->blocks;
-    Block block = {0};
-    Name job;
+    read_header(log->site, blocks, header);
+    Block block = blocks->header_block;
+    Name job = blocks->header_job;
     blocks->logged = true;
     blocks->open = false;
-    if (!slurm_block_header(log->site, header, &job, &block.type, &block.shared))
+    if (!job)
         return;
     /* The same block again begins a new attempt at this job. */
     bool again = false;

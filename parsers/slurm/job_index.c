@@ -19,6 +19,21 @@ static int compare_ids(const void *a, const void *b, void *names) {
     return order ? order : memcmp(left.data, right.data, left.length);
 }
 
+/* They were listed last first, and most often that is all that is wrong with their order. */
+static void order_jobs(Work *work) {
+    Name *jobs = work->index.jobs.items;
+    size_t count = work->index.jobs.count, ordered = 1;
+    for (size_t i = 0; i < count / 2; i++) {
+        Name swapped = jobs[i];
+        jobs[i] = jobs[count - 1 - i];
+        jobs[count - 1 - i] = swapped;
+    }
+    while (ordered < count && compare_ids(&jobs[ordered - 1], &jobs[ordered], work->names) < 0)
+        ordered++;
+    if (ordered < count)
+        qsort_r(jobs, count, sizeof(Name), compare_ids, work->names);
+}
+
 void slurm_index_jobs(Work *work) {
     Site *site = work->site;
     JobIndex *index = &work->index;
@@ -37,8 +52,7 @@ void slurm_index_jobs(Work *work) {
         record->job = raw_id(site, record->job);
         chain(index, &index->first_record, index->next_record, record->job, i);
     }
-    if (index->jobs.count)
-        qsort_r(index->jobs.items, index->jobs.count, sizeof(Name), compare_ids, work->names);
+    order_jobs(work);
 }
 
 void slurm_index_free(JobIndex *index) {

@@ -5,13 +5,12 @@
     "\n  collect it with: sacct -a -D -P -S START -o JobID,JobIDRaw,JobName,User,Partition,QOS,"   \
     "State,Submit,Start,End,NodeList,ReqTRES,AllocTRES,ReqMem,Constraints,Suspended,SubmitLine"
 
+/* clang-format off */
 #define COLUMNS(X)                                                                                 \
-    X(JobID)                                                                                       \
-    X(JobIDRaw)                                                                                    \
-    X(JobName)                                                                                     \
-    X(User)                                                                                        \
-    X(Partition) X(QOS) X(State) X(Submit) X(Start) X(End) X(Elapsed) X(NodeList) X(ReqTRES)       \
-        X(AllocTRES) X(ReqMem) X(Constraints) X(Suspended) X(Reservation) X(SubmitLine)
+    X(JobID) X(JobIDRaw) X(JobName) X(User) X(Partition) X(QOS) X(State) X(Submit) X(Start)        \
+    X(End) X(Elapsed) X(NodeList) X(ReqTRES) X(AllocTRES) X(ReqMem) X(Constraints) X(Suspended)    \
+    X(Reservation) X(SubmitLine)
+/* clang-format on */
 #define AS_ENUM(title) COLUMN_##title,
 #define AS_TEXT(title) #title,
 

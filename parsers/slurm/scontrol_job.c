@@ -1,13 +1,13 @@
 #include "parsers/slurm/scontrol.h"
 
+/* clang-format off */
 #define KEYS(X)                                                                                    \
-    X(JobId)                                                                                       \
-    X(ArrayJobId) X(ArrayTaskId) X(HetJobId) X(HetJobOffset) X(JobName) X(UserId) X(QOS)           \
-        X(JobState) X(Restarts) X(RunTime) X(SubmitTime) X(StartTime) X(EndTime) X(SuspendTime)    \
-            X(PreemptTime) X(Partition) X(ReqNodeList) X(ExcNodeList) X(NodeList) X(TRES)          \
-                X(ReqTRES) X(AllocTRES) X(Nodes) X(MinMemoryNode) X(Features) X(Prefer)            \
-                    X(Reservation) X(OverSubscribe) X(TresPerNode) X(TresPerJob) X(TresPerTask)    \
-                        X(TresPerSocket)
+    X(JobId) X(ArrayJobId) X(ArrayTaskId) X(HetJobId) X(HetJobOffset) X(JobName) X(UserId) X(QOS)  \
+    X(JobState) X(Restarts) X(RunTime) X(SubmitTime) X(StartTime) X(EndTime) X(SuspendTime)        \
+    X(PreemptTime) X(Partition) X(ReqNodeList) X(ExcNodeList) X(NodeList) X(TRES) X(ReqTRES)       \
+    X(AllocTRES) X(Nodes) X(MinMemoryNode) X(Features) X(Prefer) X(Reservation) X(OverSubscribe)   \
+    X(TresPerNode) X(TresPerJob) X(TresPerTask) X(TresPerSocket)
+/* clang-format on */
 #define AS_ENUM(key) KEY_##key,
 #define AS_TEXT(key) #key,
 

@@ -1,9 +1,10 @@
 #include "parsers/slurm/scontrol.h"
 
+/* clang-format off */
 #define KEYS(X)                                                                                    \
-    X(NodeName)                                                                                    \
-    X(NodeHostName) X(CPUTot) X(RealMemory) X(Gres) X(GresUsed) X(AvailableFeatures) X(State)      \
-        X(Reason) X(SlurmdStartTime) X(LastBusyTime)
+    X(NodeName) X(NodeHostName) X(CPUTot) X(RealMemory) X(Gres) X(GresUsed) X(AvailableFeatures)   \
+    X(State) X(Reason) X(SlurmdStartTime) X(LastBusyTime)
+/* clang-format on */
 #define AS_ENUM(key) KEY_##key,
 #define AS_TEXT(key) #key,
 

@@ -3,6 +3,8 @@
 #include "parsers/input/paste.h"
 #include "parsers/input/sheet.h"
 
+#include "parsers/slurm/scan.h"
+
 #include <ctype.h>
 
 enum { HEADER_WITHIN = 8, MAX_ROW = 1 << 20, MAX_EXTRA_FIELDS = 256 };
@@ -109,19 +111,18 @@ static void read_ruler(SlurmTable *table, Slice ruler) {
 static size_t split(const SlurmTable *table, Slice row, Slice *fields, size_t room) {
     size_t count = 0, width = strlen(table->delimiter), from = 0;
     char first = table->delimiter[0];
-    while (first != ' ' && slice_ends(row, " "))
+    while (first != ' ' && row.length && row.data[row.length - 1] == ' ')
         row.length--;
-    if (width == 1 && strchr(",;\t", first))
+    if (width == 1 && (first == ',' || first == ';' || first == '\t'))
         return sheet_split(row, first, fields, room);
-    for (size_t at = 0; at + width <= row.length; at++) {
-        if (row.data[at] != first ||
-            (width > 1 && memcmp(row.data + at, table->delimiter, width) != 0))
+    Scan scan = {row, first};
+    for (size_t at; (at = scan_next(&scan)) + width <= row.length;) {
+        if (width > 1 && (at < from || memcmp(row.data + at, table->delimiter, width) != 0))
             continue;
         if (count < room)
             fields[count] = (Slice){row.data + from, at - from};
         count++;
         from = at + width;
-        at = from - 1;
     }
     if (count < room)
         fields[count] = slice_from(row, from);

@@ -118,7 +118,9 @@ bool slurm_take_job(Site *site, Slice *cursor, Name *job, Name *parent) {
     Slice rest = *cursor, number = take_number(&rest);
     if (number.length == 0 || number.length > 18)
         return false;
-    *job = names_add(site->names, number);
+    if (!slice_equal(number, names_slice(site->names, site->last_job)))
+        site->last_job = names_add(site->names, number);
+    *job = site->last_job;
     *parent = NO_NAME;
     if (slice_starts(rest, "_[")) {
         if (!slice_cut(rest, "]", NULL, &rest))

@@ -64,7 +64,7 @@ sleep 3; adm scontrol requeue $r; cancel user1 $c; sleep 3
 adm scontrol update NodeName=gpu01 State=DOWN Reason=stuck
 sleep 1
 adm scontrol update NodeName=gpu01 State=RESUME
-drained; quiet; sleep 3
+drained; quiet; sleep 12
 mkdir $OUT/hook; cp $L/leasetrace-*.log $OUT/hook
 """
 
