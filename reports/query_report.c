@@ -73,8 +73,24 @@ void query_csv(sqlite3_stmt *query, FILE *file) {
     vec_free(&value);
 }
 
-static void write_value(sqlite3_stmt *query, int column, Text *spelled, JsonWriter *json) {
-    const char *key = sqlite3_column_name(query, column);
+/* Column n gets Name n + 1. A join may repeat a name, and a reader of JSON would keep only one. */
+static void name_columns(sqlite3_stmt *query, Names *keys) {
+    Text key = {0};
+    for (int i = 0; i < sqlite3_column_count(query); i++) {
+        const char *name = sqlite3_column_name(query, i);
+        key.count = 0;
+        text_add_string(&key, name);
+        for (int copy = 1; !key.count || names_find(keys, text_slice(&key)); copy++) {
+            key.count = 0;
+            text_printf(&key, "%s:%d", name, copy);
+        }
+        names_add(keys, text_slice(&key));
+    }
+    vec_free(&key);
+}
+
+static void write_value(sqlite3_stmt *query, int column, const char *key, Text *spelled,
+                        JsonWriter *json) {
     int type = sqlite3_column_type(query, column);
     if (type == SQLITE_NULL)
         jw_null(json, key);
@@ -88,18 +104,21 @@ static void write_value(sqlite3_stmt *query, int column, Text *spelled, JsonWrit
 
 void query_json(sqlite3_stmt *query, JsonWriter *json) {
     int columns = sqlite3_column_count(query);
+    Names keys = {0};
+    name_columns(query, &keys);
     jw_array(json, "columns");
     for (int i = 0; i < columns; i++)
-        jw_string(json, NULL, sqlite3_column_name(query, i));
+        jw_name(json, NULL, &keys, (Name)i + 1);
     jw_end_array(json);
     Text spelled = {0};
     jw_array(json, "rows");
     while (query_step(query)) {
         jw_object(json, NULL);
         for (int i = 0; i < columns; i++)
-            write_value(query, i, &spelled, json);
+            write_value(query, i, names_text(&keys, (Name)i + 1), &spelled, json);
         jw_end_object(json);
     }
     jw_end_array(json);
     vec_free(&spelled);
+    names_free(&keys);
 }

@@ -16,6 +16,7 @@ static inline bool bitset_has(const Bitset *set, size_t bit) {
 static inline void bitset_put(Bitset *set, size_t bit, bool present) {
     vec_extend(set, bit / 64 + 1);
     uint64_t mask = (uint64_t)1 << (bit % 64);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it thinks bit / 64 + 1 can be 0
     set->items[bit / 64] = (set->items[bit / 64] & ~mask) | (present ? mask : 0);
 }
 

@@ -79,6 +79,11 @@ def test_the_manual_lists_every_column(source):
         assert re.search(rf"^\| `{view}` \|.*`{column}`", manual, re.MULTILINE), (view, column)
 
 
+def test_columns_of_one_name_all_reach_the_json(source):
+    query = "SELECT a.job, b.job FROM holds a, holds b WHERE b.job = a.preempted_by"
+    assert ask("sql", query, source)["rows"] == [{"job": "a", "job:1": "b"}]
+
+
 def test_text_and_csv(source):
     query = "SELECT 'a,\"b' AS word, NULL AS nil, 1.5 AS half"
     assert run("sql", query, "--csv", source).stdout == 'word,nil,half\n"a,""b",,1.5\n'
