@@ -151,6 +151,9 @@ static void explain_twin(Work *work, const SlurmNode *node) {
 
 void slurm_explain_site(Work *work) {
     const Site *site = work->site;
+    /* The history must reach this far, or the runs that are open would not be seen to overlap. */
+    if (known(work->last_seen))
+        slurm_note(work, work->last_seen, NULL, NULL, "the last word on jobs that had not ended");
     VEC_EACH (open, &work->open_runs)
         doubt_open_run(work, open);
     VEC_EACH (id, &work->node_order)

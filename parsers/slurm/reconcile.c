@@ -68,9 +68,6 @@ static void state_limits(Work *work) {
     Load *load = work->load;
     if (!work->runs)
         return;
-    load_limit(load, "double-allocation", "checked", false,
-               "some runs do not name their GPUs, and Slurm's default logs and sacct never do; "
-               "collect logs with DebugFlags=Gres, or polls of `scontrol -d show job`");
     load_limit(load, "gpu-overcommit", "checked", false,
                "some runs lack a GPU count, or their nodes a size; collect sacct with AllocTRES "
                "(AccountingStorageTRES=gres/gpu), and slurm.conf or `scontrol -d show node`");
@@ -79,6 +76,10 @@ static void state_limits(Work *work) {
                    "%" PRIu64 " stopped run%s may have lived on unseen; collect the slurmd logs, "
                    "and for GPU indexes use DebugFlags=Gres or poll `scontrol -d show job`",
                    work->blind_stops, work->blind_stops == 1 ? "" : "s");
+    else
+        load_limit(load, "double-allocation", "checked", false,
+                   "some runs do not name their GPUs, and Slurm's default logs and sacct never do; "
+                   "collect logs with DebugFlags=Gres, or polls of `scontrol -d show job`");
     load_limit(load, "missing-lease,expired-lease", "not-checked", false,
                "Slurm keeps no lease table");
     load_limit(load, "leaked-lease", "checked", false,

@@ -74,6 +74,7 @@ typedef struct Work {
     Map shared_of_hash;
     Map type_of_gpu;
     Name statuses[PHASE_LOST + 1];
+    Moment last_seen;     /* of any run that is still open */
     uint64_t blind_stops; /* GPU runs that were stopped, with no word on when they were gone */
     uint64_t runs;
     Text text;

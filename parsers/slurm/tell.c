@@ -167,6 +167,8 @@ static void record_presence(Work *work, const SlurmJob *job, const Telling *tell
             vec_push(&work->open_runs,
                      (OpenRun){job->id, telling->number, piece->node, piece->index, ending->seen});
     }
+    if (open && ending->seen.time > MAX(work->last_seen.time, start))
+        work->last_seen = ending->seen;
     work->runs++;
     work->blind_stops +=
         !open && !ending->witnessed && telling->holding.count != 0 && phase_is_stop(ending->phase);
