@@ -41,10 +41,14 @@ static Question *open_question(Surveyor *surveyor, Name id, Time time) {
     return question;
 }
 
-static void drop_question(Surveyor *surveyor, Question *question) {
-    Name job = question->job;
+static void question_free(Question *question) {
     vec_free(&question->victims);
     vec_free(&question->vacated);
+}
+
+static void drop_question(Surveyor *surveyor, Question *question) {
+    Name job = question->job;
+    question_free(question);
     *question = surveyor->open.items[--surveyor->open.count];
     name_table_set(&surveyor->question_of_job, question->job,
                    (uint32_t)(question - surveyor->open.items) + 1);
@@ -236,8 +240,8 @@ void survey_take(Survey *survey, const History *history, const Policy *policy) {
     close_started(&surveyor);
     for (Run *run = cluster->live_runs; run; run = run->next_live)
         run_ending(&surveyor, run, NULL);
-    while (surveyor.open.count)
-        drop_question(&surveyor, surveyor.open.items);
+    VEC_EACH (question, &surveyor.open)
+        question_free(question);
     panel_free(&surveyor.panel);
     vec_free(&surveyor.open);
     vec_free(&surveyor.question_of_job);
