@@ -22,9 +22,15 @@ function chooseFinding(finding) {
   showFinding(finding);
 }
 
+// On a small screen the evidence would otherwise appear out of sight.
+function openFinding(finding) {
+  chooseFinding(finding);
+  if (byId("detail").getBoundingClientRect().top > innerHeight * 0.8) byId("timeline").scrollIntoView();
+}
+
 function stepFinding(step) {
   const next = findings.indexOf(chart.view.chosen) + step;
-  if (findings.length) chooseFinding(findings.at(next % findings.length));
+  if (findings.length) openFinding(findings.at(next % findings.length));
 }
 
 function goTo(time, lane) {
@@ -98,7 +104,7 @@ function firstSides() {
 }
 
 showHeading();
-listFindings(chooseFinding);
+listFindings(openFinding);
 showThinning();
 showReplay(goTo);
 showUsage();

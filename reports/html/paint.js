@@ -152,7 +152,8 @@ export class Painter {
       if (!box) continue;
       this.pen.globalAlpha = 0.04 + digits[i] * 0.022;
       const left = Math.round(box[0]);
-      this.fill(this.palette.muted, [left, top, Math.round(box[0] + box[2]) - left, height]);
+      const right = Math.round(Math.min(this.x(extent.from + (i + 1) * step), box[0] + box[2]));
+      this.fill(this.palette.muted, [left, top, right - left, height]);
       this.targets.push({ box, summary: true });
     }
     this.pen.globalAlpha = 1;

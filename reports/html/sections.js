@@ -1,6 +1,6 @@
 // The heading's figures, and the tables below the timeline.
 import { plotOf, shortPath } from "./finding.js";
-import { data, extent, marks, sides } from "./model.js";
+import { data, extent, findings, marks, sides } from "./model.js";
 import {
   badge,
   button,
@@ -53,10 +53,15 @@ export function showThinning() {
       .filter(([kind, all]) => data[name][kind].length < all)
       .map(([kind, all]) => `${number(data[name][kind].length)} of ${number(all)} ${name} ${kind}`),
   );
-  const which = data.groups.length ? "nearest to a finding" : "latest";
-  byId("thinned").hidden = !cut.length;
-  byId("thinned").textContent =
+  const total = data.proven + data.suspected;
+  const unlisted =
+    findings.length < total && `Only ${number(findings.length)} of ${number(total)} findings are listed and drawn.`;
+  const which = data.groups.length ? "nearest to a listed finding" : "latest";
+  const thinned =
+    cut.length > 0 &&
     `Thinned out to what is ${which}: ${cut.join(", ")}. Grey shading stands for the other holds, which the checks saw but the search does not find.`;
+  byId("thinned").hidden = !unlisted && !thinned;
+  byId("thinned").textContent = [unlisted, thinned].filter(Boolean).join(" ");
 }
 
 export function showLegend(all) {

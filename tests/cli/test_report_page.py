@@ -53,6 +53,7 @@ def test_clicking_a_finding_goes_to_its_moment_evidence_and_decision(show):
     page.click("#findings details:last-child summary")
     page.click(f'.finding[data-id="{finding["id"]}"]')
     assert in_view(page)[0] <= moment <= in_view(page)[1]
+    assert page.of("#detail", "getBoundingClientRect().top") < 800
     detail = page.text("#detail")
     assert f"#{finding['id']} wrong-victim" in detail and "Defect unranked-preemption" in detail
     for line in finding["evidence"]:
@@ -159,6 +160,12 @@ def test_a_thinned_page_says_so(show):
     page = show("-", "--no-replay", stdin=native(long_log(26_000)))
     assert "25,000 of 26,001 recorded holds" in page.text("#thinned")
     assert "intruder" in page.text("#detail")
+
+
+def test_a_page_that_lacks_findings_says_so(show):
+    scene = "".join(f"{job} assign job={job} gpu=g{job // 2}\n" for job in range(500))
+    page = show("-", "--no-replay", stdin=native(scene + "600 end job=0"))
+    assert page.text("#thinned") == "Only 200 of 250 findings are listed and drawn."
 
 
 @pytest.mark.parametrize("scene", ["0 gpu gpu=g0", "0 submit job=1", "0 assign job=1 nodes=n1:2"])
