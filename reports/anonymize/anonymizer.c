@@ -35,7 +35,9 @@ static void add_item(Anonymizer *anonymizer, Role role, Slice item) {
     else if (role == ROLE_USER || role == ROLE_NAME)
         text_add(&anonymizer->text,
                  scrubber_name(scrubber, role == ROLE_USER ? ALIAS_USER : ALIAS_NAME, item));
-    else if (role != ROLE_TEXT && known.length)
+    else if (role == ROLE_TERM && names_find(&scrubber->vocabulary, item))
+        text_add(&anonymizer->text, item);
+    else if ((role == ROLE_CLASS || role == ROLE_TYPE) && known.length)
         text_add(&anonymizer->text, known);
     else
         scrub_sentence(scrubber, &anonymizer->text, item);

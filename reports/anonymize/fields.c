@@ -9,7 +9,8 @@ static const struct {
     {"gpu", ROLE_GPU},           {"prefer_gpus", ROLE_GPU},   {"only", ROLE_PLACE},
     {"ranks", ROLE_PLACE, true}, {"user", ROLE_USER},         {"name", ROLE_NAME},
     {"class", ROLE_CLASS},       {"may_preempt", ROLE_CLASS}, {"type", ROLE_TYPE},
-    {"types", ROLE_TYPE},        {"prefer_types", ROLE_TYPE},
+    {"types", ROLE_TYPE},        {"prefer_types", ROLE_TYPE}, {"check", ROLE_TERM},
+    {"cause", ROLE_TERM},        {"status", ROLE_TERM},       {"metric", ROLE_TERM},
 };
 
 Fields fields_of(EventKind kind) {

@@ -5,6 +5,7 @@
 
 typedef enum Role {
     ROLE_TEXT, /* ids and sentences; any key that is not known to be something else */
+    ROLE_TERM, /* usually one of leasetrace's own, which a job of the same name must not change */
     ROLE_HOST,
     ROLE_GPU,   /* ID or HOST/ID */
     ROLE_PLACE, /* either of the two */

@@ -162,6 +162,14 @@ def test_the_findings_and_the_replay_stay_the_same(case):
     assert_same_faults(CORPUS / case / "logs")
 
 
+def test_a_job_named_like_a_check_changes_no_finding(tmp_path):
+    scene = SCENE.replace("dugong", "double-allocation")
+    scene += "9 note job=2 check=double-allocation cause=failed-launch doubt=true"
+    (tmp_path / "scene.log").write_text(native(scene))
+    assert ask("check", tmp_path)["findings"][0]["cause"] == "failed-launch"
+    assert_same_faults(tmp_path)
+
+
 # Every user, host, address, account and folder of the test clusters, and some of their job names.
 REAL = re.compile(
     r"user\d|gpu0\d|\b[ae]p0\d|lab\.example|127\.0\.0\.|/home|/var/|research|\(200\d\)|[uU]id.200\d"
