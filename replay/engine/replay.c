@@ -173,8 +173,7 @@ static void conclude(Replay *replay, const Engine *engine) {
     }
     if (replay->unfinished.count)
         replay_find_unplaceable(replay, workload);
-    replay->divergence =
-        starts_diverge(workload->names, &workload->starts, &engine->starts, workload->last_time);
+    replay->divergence = starts_diverge(workload, &engine->starts);
     Verdict judged = replay->assessment.verdict;
     bool idle = workload->starts.count && workload->arrivals.count && !engine->starts.count;
     replay->verdict =

@@ -50,8 +50,7 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
 void replay_free(Replay *replay);
 
 void replay_find_unplaceable(Replay *replay, const Workload *workload);
-Divergence starts_diverge(Names *names, const Starts *recorded, const Starts *replayed,
-                          Time last_time);
+Divergence starts_diverge(const Workload *workload, const Starts *replayed);
 
 /* "pass", "fail" or "unknown". */
 const char *replay_verdict_name(Verdict verdict);

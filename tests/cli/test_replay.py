@@ -172,3 +172,19 @@ def test_a_job_that_fits_nowhere_is_told_from_one_that_was_kept_waiting():
     assert result["unfinished_jobs"] == ["impossible", "unlucky"]
     assert result["unplaceable_jobs"] == ["impossible"]
     assert "were idle: impossible\n" in run("replay", "-", stdin=log, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "leased, delay, job", [("false", 3, "late"), ("true", 3, "moved"), ("true", 61, "late")]
+)
+def test_a_batch_systems_short_delay_is_not_where_the_histories_part(leased, delay, job):
+    log = native(f"""
+        0 gpu gpu=a,b,c
+        1 submit job=late
+        {1 + delay} assign job=late gpu=a leased={leased}
+        100 submit job=moved
+        100 assign job=moved gpu=c leased={leased}
+        200 end job=late
+        200 end job=moved
+    """)
+    assert ask("replay", "-", stdin=log)["first_divergence"]["job"] == job
