@@ -32,15 +32,33 @@ static int detect_slots(Slice head, const char *path) {
     return is_slot ? 91 : 0;
 }
 
-static void end_ad(Condor *condor, Record *record, Slice banner) {
+static void end_ad(Condor *condor, Record *record, Record *previous, Slice banner) {
+    if (!record->fields.count)
+        return;
     record->banner = banner;
-    if (record->fields.count)
-        condor_take_record(condor, record);
+    condor_take_record(condor, record);
+    Record taken = *record;
+    record->text = previous->text;
+    record->fields = previous->fields;
+    *previous = taken;
     record_clear(record);
 }
 
+/* Half an ad would read as a job that lacks its usage or its end. A paste may lose the blank line
+ * that ends the last ad, so the ad before it has to show whether more should have followed. */
+static bool is_cut_short(const Record *record, const Record *previous) {
+    enum { OPTIONAL_AT_THE_END = 3 };
+    Slice last = field_name(record, &record->fields.items[record->fields.count - 1]);
+    if (reader_problem(record->reading->reader))
+        return true;
+    for (size_t i = 0; i < previous->fields.count; i++)
+        if (slice_equal(field_name(previous, &previous->fields.items[i]), last))
+            return previous->fields.count - 1 - i > OPTIONAL_AT_THE_END;
+    return *reader_facts(record->reading->reader).last_words;
+}
+
 static bool read_ads(void *state, Reading *reading) {
-    Record record = {reading};
+    Record record = {reading}, previous = {reading};
     bool has_banners = false;
     for (Slice line, name, value; reading_line(reading, &line);) {
         if (attribute_split(line, &name, &value)) {
@@ -49,21 +67,21 @@ static bool read_ads(void *state, Reading *reading) {
         } else if (slice_starts(line, "***") || !slice_trim(line).length ||
                    slice_starts(line, "-- ")) {
             has_banners = has_banners || slice_starts(line, "***");
-            end_ad(state, &record, line);
+            end_ad(state, &record, &previous, line);
         } else if (poll_stamp_matches(line)) {
-            end_ad(state, &record, SLICE(""));
+            end_ad(state, &record, &previous, SLICE(""));
             poll_stamp_read(reading, line, &record.poll);
             condor_reach(state, reading->ref.source, NO_TIME)->last_poll = record.poll.time;
         } else if (line.data[0] != '#') {
             reading_malformed(reading, "not `Name = expression`: %.*s", SLICE_ARG(line));
         }
     }
-    /* Half an ad would read as a job that lacks its usage or its end. */
-    if (record.fields.count && (has_banners || *reader_facts(reading->reader).last_words))
+    if (record.fields.count && (has_banners || is_cut_short(&record, &previous)))
         load_malformed(reading->load, record.ref, "this ad is cut short");
     else
-        end_ad(state, &record, SLICE(""));
+        end_ad(state, &record, &previous, SLICE(""));
     record_free(&record);
+    record_free(&previous);
     return true;
 }
 

@@ -250,6 +250,7 @@ typedef struct Condor {
     NameTable startd_of_name;
     VEC(Incident) incidents;
     VEC(StartLog) start_logs;
+    struct DaemonLog *daemon_log; /* the latest that was read */
     VEC(Match) matches;
     VEC(UserPriority) priorities;
     VEC(Setting) settings;

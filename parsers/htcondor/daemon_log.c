@@ -2,8 +2,6 @@
  * A line without a stamp continues the one before. */
 #include "parsers/htcondor/daemon_log.h"
 
-typedef enum Daemon { NO_DAEMON, STARTD, NEGOTIATOR, SCHEDD, OTHER_DAEMON } Daemon;
-
 static bool take_stamp(Slice *line, Civil *civil) {
     if (civil_take_iso(line, civil))
         return true;
@@ -56,24 +54,53 @@ static void schedd_log_line(DaemonLog *log, Slice text) {
                  (Incident){SCHEDD_STARTED, .at = log->at, .ref = log->reading->ref});
 }
 
-static bool read_log(void *state, Reading *reading) {
-    DaemonLog log = {state, reading};
+void daemon_log_destroy(DaemonLog *log) {
+    if (!log)
+        return;
+    vec_free(&log->slots);
+    vec_free(&log->state_of_slot);
+    vec_free(&log->common_properties);
+    free(log);
+}
+
+/* Forgets what was going on. `same_host` is the StartLog so far, or 0. */
+static DaemonLog *begin_log(Condor *condor, Reading *reading, Daemon daemon, uint32_t same_host) {
+    daemon_log_destroy(condor->daemon_log);
+    condor->daemon_log = xmalloc(sizeof(DaemonLog));
+    *condor->daemon_log = (DaemonLog){condor, reading, daemon, .older_start_log = same_host};
+    return condor->daemon_log;
+}
+
+/* Only the oldest rotation says which host it is from, and a run may span two. */
+static DaemonLog *open_log(Condor *condor, Reading *reading) {
     Daemon daemon = daemon_of(slice_first(reading->rest, 1 << 16));
+    DaemonLog *older = reading->after_rotation ? condor->daemon_log : NULL;
+    if (!older || (daemon && daemon != older->daemon))
+        return begin_log(condor, reading, daemon, 0);
+    if (!reading->carries_on)
+        return begin_log(condor, reading, older->daemon, older->start_log);
+    older->reading = reading;
+    return older;
+}
+
+static bool read_log(void *state, Reading *reading) {
+    DaemonLog *log = open_log(state, reading);
     Civil civil;
-    for (Slice line; daemon != OTHER_DAEMON && reading_line(reading, &line);) {
+    for (Slice line; log->daemon != OTHER_DAEMON && reading_line(reading, &line);) {
         if (!take_stamp(&line, &civil))
             continue;
-        log.at = reading_log_time(reading, &civil);
-        if (daemon == SCHEDD)
-            schedd_log_line(&log, without_tags(line));
-        else if (daemon == NEGOTIATOR)
-            negotiator_log_line(&log, without_tags(line));
+        Stamp at = reading_log_time(reading, &civil);
+        /* `cat StartLog*` puts the older rotation last. */
+        if (at.time < log->at.time - MINUTE)
+            log = begin_log(state, reading, log->daemon, log->start_log);
+        log->at = at;
+        if (log->daemon == SCHEDD)
+            schedd_log_line(log, without_tags(line));
+        else if (log->daemon == NEGOTIATOR)
+            negotiator_log_line(log, without_tags(line));
         else
-            start_log_line(&log, without_tags(line));
+            start_log_line(log, without_tags(line));
     }
-    vec_free(&log.slots);
-    vec_free(&log.state_of_slot);
-    vec_free(&log.common_properties);
     return true;
 }
 

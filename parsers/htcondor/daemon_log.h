@@ -9,18 +9,24 @@ typedef struct SlotState {
     Reuse next_claim;
 } SlotState;
 
-/* All zero but the first two is the top of a file. */
+typedef enum Daemon { NO_DAEMON, STARTD, NEGOTIATOR, SCHEDD, OTHER_DAEMON } Daemon;
+
+/* It lasts through a log's rotations. All zero but the first three is the top of a log. */
 typedef struct DaemonLog {
     Condor *condor;
     Reading *reading;
+    Daemon daemon;
     Stamp at;
     uint32_t start_log;
+    uint32_t older_start_log; /* the same host's, before records that may be missing */
     VEC(SlotState) slots;
     NameTable state_of_slot;
     Text common_properties;
     bool saw_start_up, monitor_has_run;
     Match pending; /* the numbers of a "Preempting" line, for the "Matched" line that follows */
 } DaemonLog;
+
+void daemon_log_destroy(DaemonLog *log);
 
 /* Each takes the words after the stamp. */
 void start_log_line(DaemonLog *log, Slice text);

@@ -1,3 +1,4 @@
+#include "parsers/htcondor/daemon_log.h"
 #include "parsers/htcondor/matchmaker.h"
 
 static void *create(Load *load) {
@@ -45,6 +46,7 @@ static void destroy(void *state) {
     vec_free(&condor->startd_of_name);
     vec_free(&condor->incidents);
     vec_free(&condor->start_logs);
+    daemon_log_destroy(condor->daemon_log);
     vec_free(&condor->matches);
     vec_free(&condor->priorities);
     vec_free(&condor->settings);

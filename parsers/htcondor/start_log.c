@@ -4,7 +4,10 @@
 static StartLog *own(DaemonLog *log) {
     Condor *condor = log->condor;
     if (!log->start_log) {
-        vec_push(&condor->start_logs, (StartLog){.first = log->at.time});
+        StartLog older = log->older_start_log ? condor->start_logs.items[log->older_start_log - 1]
+                                              : (StartLog){0};
+        vec_push(&condor->start_logs,
+                 (StartLog){older.place, older.local_name, .first = log->at.time});
         log->start_log = (uint32_t)condor->start_logs.count;
     }
     return &condor->start_logs.items[log->start_log - 1];

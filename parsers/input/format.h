@@ -40,6 +40,8 @@ typedef struct Reading {
     Time first_stamp;
     Slice line;           /* that reading_line last gave */
     uint32_t title_lines; /* see paste.h; those not yet passed over */
+    bool after_rotation;  /* the file read just before is an older rotation, of this format */
+    bool carries_on;      /* and by their names nothing is missing between the two */
     bool long_lines;      /* set by a parser that takes a whole document on one line, in pieces */
     Slice held;           /* of the block, after `rest` */
 } Reading;

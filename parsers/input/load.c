@@ -11,6 +11,8 @@ typedef struct Pass {
     FileRecords *files;
     void *states[MAX_FAMILIES];
     bool used[MAX_FAMILIES];
+    const FileRecord *last_file; /* that a parser read */
+    Choice last_choice;
 } Pass;
 
 static void pass_over(Reading *reading, bool has_text) {
@@ -43,15 +45,29 @@ static void read_to_end(Reading *reading) {
                                          reader_problem(reading->reader), reading->ref.line);
 }
 
-static void read_opened(Pass *pass, Reading *reading) {
+/* A log's banner may be all that identifies it, and a later rotation has none. */
+static Choice choose(Pass *pass, Reading *reading, const FileRecord *file) {
+    Choice choice = format_choose(&pass->load, reading->input, slice_first(reading->rest, 1 << 20));
+    Succession succession;
+    if (!pass->last_file || !series_follows(pass->last_file, file, &succession))
+        return choice;
+    choice = choice.format ? choice : pass->last_choice;
+    reading->after_rotation = choice.format == pass->last_choice.format;
+    reading->carries_on = reading->after_rotation && succession == SUCCESSION_DIRECT &&
+                          !pass->load.history->sources.items[pass->last_file->source - 1].problem;
+    return choice;
+}
+
+static void read_opened(Pass *pass, Reading *reading, const FileRecord *file) {
     bool any = reader_block(reading->reader, &reading->rest);
     bool has_text = any && (slice_trim(reading->rest).length || reading->rest.length >= 1 << 16);
-    Slice head = slice_first(reading->rest, 1 << 20);
-    Choice choice = has_text ? format_choose(&pass->load, reading->input, head) : (Choice){0};
+    Choice choice = has_text ? choose(pass, reading, file) : (Choice){0};
     if (!choice.format) {
         pass_over(reading, has_text);
         return;
     }
+    pass->last_file = file;
+    pass->last_choice = choice;
     const Family *family = FAMILIES[choice.family];
     if (!pass->used[choice.family] && family->create)
         pass->states[choice.family] = family->create(&pass->load);
@@ -88,7 +104,7 @@ static void read_input(Pass *pass, const Input *input, FileRecord *file) {
     *file =
         (FileRecord){file->source, file->path, file->name, .first_event = history->events.count};
     if (reading.reader) {
-        read_opened(pass, &reading);
+        read_opened(pass, &reading, file);
         const char *words = reader_facts(reading.reader).last_words;
         file->last_words = *words ? history_printf(history, "%s", words) : NULL;
         reader_close(reading.reader);

@@ -47,6 +47,12 @@ static Succession by_name(const FileRecord *older, const FileRecord *newer, int6
     return a->kind == ROTATION_OLD ? SUCCESSION_DIRECT : SUCCESSION_UNKNOWN;
 }
 
+bool series_follows(const FileRecord *older, const FileRecord *newer, Succession *succession) {
+    *succession = by_name(older, newer, 0);
+    return rotations_related(&older->name, &newer->name) && !older->name.number_inside &&
+           !newer->name.number_inside;
+}
+
 void series_report_hole(const FileRecord *newer, History *history) {
     const FileRecord *older = newer->previous;
     Source *source = &history->sources.items[older->source - 1];

@@ -34,6 +34,8 @@ typedef struct FileRecord {
 typedef VEC(FileRecord) FileRecords;
 
 FileRecords series_arrange(const Inputs *inputs);
+/* What the names of two neighbours say, if `newer` may be a later rotation of `older`. */
+bool series_follows(const FileRecord *older, const FileRecord *newer, Succession *succession);
 /* Sets `succession`. */
 void series_find_holes(FileRecords *files, History *history);
 /* Marks the file before the hole as cut. For in-order events that waits for the merge, since a copy

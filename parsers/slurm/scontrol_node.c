@@ -3,7 +3,7 @@
 /* clang-format off */
 #define KEYS(X)                                                                                    \
     X(NodeName) X(NodeHostName) X(CPUTot) X(RealMemory) X(Gres) X(GresUsed) X(AvailableFeatures)   \
-    X(State) X(Reason) X(SlurmdStartTime) X(LastBusyTime)
+    X(State) X(Reason) X(SlurmdStartTime) X(LastBusyTime) X(AllocMem)
 /* clang-format on */
 #define AS_ENUM(key) KEY_##key,
 #define AS_TEXT(key) #key,
@@ -96,7 +96,9 @@ static void read_used(Scontrol *scontrol, NodeId node, const Slice *values, Mome
         return;
     scontrol->views.items[node].listings++;
     at.ref = slurm_entry_ref(scontrol, used);
-    bool idle = slice_starts(state, "IDLE") && !slice_contains(state, "COMPLETING");
+    /* A suspended job gives back its CPUs, and keeps its GPUs and its memory. */
+    bool idle = slice_starts(state, "IDLE") && !slice_contains(state, "COMPLETING") &&
+                slurm_count(values[KEY_AllocMem]) <= 0;
     for (Gres gres; slurm_take_gres(&used, &gres);) {
         Indexes indexes = {gres.detail};
         if (gres.shared || !slice_take(&indexes.rest, "IDX:"))

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 import yaml
-from harness import CORPUS, ask, proven, run
+from harness import CORPUS, ask, at, proven, run
 from mangle import HARMLESS, LOSSES, files_of, some_files, write_files
 
 SEEDS = range(int(os.environ.get("LEASETRACE_SEEDS", "3")))
@@ -98,3 +98,12 @@ def test_a_csv_that_a_spreadsheet_saved_again(dialect):
     (hold,) = ask("timeline", "-", "--strict", stdin=text.getvalue())["holds"]
     assert [hold] == ask("timeline", "-", stdin=table)["holds"]
     assert ask("check", "-", stdin=table + "Total,1000,9,2,1000,,5,7\n")["totals"]["jobs"] == 1
+
+
+@pytest.mark.parametrize(("memory", "confidences"), [(2048, []), (0, ["proven"])])
+def test_a_suspended_job_that_no_file_shows_is_no_leak(memory, confidences):
+    node = f"NodeName=n1 CPUTot=4 Gres=gpu:1 GresUsed=gpu:1(IDX:0) AllocMem={memory} State=IDLE\n"
+    polls = "".join(f"# leasetrace poll {at(seconds)}\n{node}" for seconds in (0, 10, 20))
+    assert [
+        finding["confidence"] for finding in ask("check", "-", stdin=polls)["findings"]
+    ] == confidences
