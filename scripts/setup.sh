@@ -31,7 +31,7 @@ need_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
 }
 
-# build FOLDER [CMAKE OPTIONS]: silent unless it fails, so that the program's output stands alone.
+# [build_target=T] build FOLDER [CMAKE OPTIONS]: silent unless it fails, so that the program's output stands alone.
 build() {
     local folder=$root/$1 generator=()
     shift
@@ -40,7 +40,7 @@ build() {
         generator=(-G Ninja)
     fi
     mkdir -p "$folder"
-    { cmake -S "$root" -B "$folder" "${generator[@]}" "$@" && cmake --build "$folder" --parallel; } </dev/null >"$folder/build.log" 2>&1 || {
+    { cmake -S "$root" -B "$folder" "${generator[@]}" "$@" && cmake --build "$folder" --parallel --target "${build_target:-all}"; } </dev/null >"$folder/build.log" 2>&1 || {
         cat "$folder/build.log" >&2
         exit 2
     }
