@@ -12,4 +12,5 @@ elseif(LEASETRACE_TESTS)
   target_sources(leasetrace-fuzz PRIVATE tests/fuzz/regress.c)
   file(GLOB kept_inputs CONFIGURE_DEPENDS tests/fuzz/seeds/* tests/fuzz/crashes/*)
   add_test(NAME fuzz_inputs COMMAND leasetrace-fuzz ${kept_inputs})
+  set_tests_properties(fuzz_inputs PROPERTIES TIMEOUT 300) # some were endless loops
 endif()

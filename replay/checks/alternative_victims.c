@@ -128,7 +128,7 @@ static Alternative best_on_node(Search *search, uint32_t index, double max_prior
     Alternative best = {.victim_priority = INFINITY};
     const Node *node = &search->judge->cluster->nodes.items[index];
     double limit = -INFINITY;
-    while (limit <= max_priority && best.victim_priority == INFINITY) {
+    while (limit <= max_priority && limit < INFINITY && best.victim_priority == INFINITY) {
         VEC_EACH (tier, &search->tier_limits)
             try_limits(search, index, *tier, limit, &best);
         limit = next_priority(node, limit);

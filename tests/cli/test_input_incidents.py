@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 from random import Random
 
 import pytest
@@ -12,7 +13,7 @@ from harness import CORPUS, ask, at, proven, run
 from mangle import HARMLESS, LOSSES, files_of, some_files, write_files
 
 SEEDS = range(int(os.environ.get("LEASETRACE_SEEDS", "3")))
-CASES = ["slurm/double-grestypes", "torque/qstat-poll"]
+CASES = ["slurm/double-grestypes", "htcondor/two-startds", "htcondor/usage", "torque/qstat-poll"]
 
 
 def options_of(case):
@@ -33,7 +34,7 @@ def answer(folder, files, options):
         "totals": report["totals"],
         "formats": {source["format"] for source in report["sources"]},
         "malformed": sum(source["malformed"] for source in report["sources"]),
-        "holds": ask("timeline", folder, *options)["holds"],
+        "holds": sorted(map(str, ask("timeline", folder, *options)["holds"])),
     }
 
 
@@ -107,3 +108,22 @@ def test_a_suspended_job_that_no_file_shows_is_no_leak(memory, confidences):
     assert [
         finding["confidence"] for finding in ask("check", "-", stdin=polls)["findings"]
     ] == confidences
+
+
+def test_a_start_log_keeps_its_host_and_its_runs_through_a_rotation(tmp_path):
+    log = files_of(CORPUS / "htcondor/usage/logs")["ep01/StartLog"]
+    mid_run = log.index(b"\n", log.index(b"Remote job ID is")) + 1
+    options = options_of("htcondor/usage")
+    rotated = answer(
+        tmp_path / "rotated", {"StartLog.old": log[:mid_run], "StartLog": log[mid_run:]}, options
+    )
+    assert rotated == answer(tmp_path / "whole", {"StartLog": log}, options)
+
+
+def test_an_ad_that_is_cut_between_two_lines_is_not_used():
+    history = files_of(CORPUS / "htcondor/clean-xml/logs")["ap01/epoch_history"]
+    ad = max(re.split(r"\*\*\*.*\n", history.decode()), key=len)
+    first, second = ad + "\n", re.sub(r"ClusterId = \d+", "ClusterId = 77", ad)
+    assert ask("check", "-", stdin=first + second.rstrip())["sources"][0]["malformed"] == 0
+    cut = second[: second.index("\n", len(second) // 2) + 1]
+    assert "this ad is cut short" in run("check", "-", stdin=first + cut).stderr
