@@ -10,7 +10,7 @@ void condor_take_record(Condor *condor, const Record *record) {
     else if (name_is_listed(type, SLOT_TYPES) ||
              (record_find(record, "Name") && !type.length && !record_find(record, "ClusterId")))
         condor_take_slot_ad(condor, record);
-    else if (!type.length || slice_is_nocase(type, "Job"))
+    else if (!type.length || slice_is_nocase(type, "Job") || record_find(record, "JobStatus"))
         condor_take_job_ad(condor, record);
 }
 

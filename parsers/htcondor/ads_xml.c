@@ -6,7 +6,7 @@
 
 #include <expat.h>
 
-enum { MAX_VALUE = 16 << 20 };
+enum { MAX_DEPTH = 64, MAX_VALUE = 16 << 20 };
 
 typedef struct Xml {
     XML_Parser parser;
@@ -17,6 +17,7 @@ typedef struct Xml {
     int field_depth; /* of the <a> being read; 0 between fields */
     uint32_t field_line;
     Text name, value, characters;
+    const char *refusal; /* the limit that the record went past */
 } Xml;
 
 static int detect(Slice head, const char *path) {
@@ -40,10 +41,16 @@ static void separate(Text *value, const char *separator) {
         text_add_string(value, separator);
 }
 
+static void refuse(Xml *xml, const char *why) {
+    xml->refusal = why;
+    XML_StopParser(xml->parser, false);
+}
+
 static void begin_element(void *context, const char *tag, const char **attributes) {
     Xml *xml = context;
     const char *argument = attributes[0] ? attributes[1] : "";
-    xml->depth++;
+    if (++xml->depth > MAX_DEPTH)
+        refuse(xml, "nested more than 64 deep");
     xml->characters.count = 0;
     if (!xml->field_depth) {
         if (strcmp(tag, "a") == 0)
@@ -86,11 +93,13 @@ static void add_characters(void *context, const char *text, int length) {
     Xml *xml = context;
     if (xml->characters.count < MAX_VALUE)
         text_add(&xml->characters, (Slice){text, (size_t)length});
+    else
+        refuse(xml, "a value is longer than 16 MiB");
 }
 
 static void begin_record(Xml *xml) {
-    /* HTCondor copies strings as they are, so any byte must pass for a character. */
-    XML_ParserReset(xml->parser, "ISO-8859-1");
+    /* Whatever HTCondor copied into a string, the reader has made UTF-8 of it. */
+    XML_ParserReset(xml->parser, "UTF-8");
     XML_SetUserData(xml->parser, xml);
     XML_SetElementHandler(xml->parser, begin_element, end_element);
     XML_SetCharacterDataHandler(xml->parser, add_characters);
@@ -99,6 +108,7 @@ static void begin_record(Xml *xml) {
     xml->in_record = true;
     xml->complete = xml->skipping = false;
     xml->depth = xml->field_depth = 0;
+    xml->refusal = NULL;
 }
 
 static void feed(Condor *condor, Xml *xml, Slice line) {
@@ -110,7 +120,8 @@ static void feed(Condor *condor, Xml *xml, Slice line) {
         condor_take_record(condor, &xml->record);
     else if (!good)
         reading_malformed(xml->record.reading, "not valid XML: %s",
-                          XML_ErrorString(XML_GetErrorCode(xml->parser)));
+                          xml->refusal ? xml->refusal
+                                       : XML_ErrorString(XML_GetErrorCode(xml->parser)));
     xml->in_record = good && !xml->complete;
     xml->skipping = !good && !xml->complete;
 }

@@ -63,11 +63,15 @@ int32_t record_count(const Record *record, const char *name, int32_t otherwise) 
 }
 
 Time record_time(const Record *record, const char *name) {
-    int64_t seconds;
+    double seconds = record_number(record, name);
     Time time;
-    return slice_to_int(record_text(record, name), &seconds) && time_from_epoch(seconds, &time)
-               ? time
-               : NO_TIME;
+    if (!(seconds >= 1))
+        return NO_TIME;
+    if (seconds < 1e18 && time_from_epoch((int64_t)seconds, &time))
+        return time;
+    load_malformed(record->reading->load, record_ref(record, name),
+                   "%s is not in seconds since 1970", name);
+    return NO_TIME;
 }
 
 Ref record_ref(const Record *record, const char *name) {

@@ -61,7 +61,8 @@ static bool read_span(Sacct *sacct, Record *record) {
     }
     record->nodes = name_of(sacct, COLUMN_NodeList);
     if (record->nodes && !slurm_nodes(sacct->site, record->nodes).count) {
-        load_malformed(sacct->site->load, record->ref, "NodeList is not a list of nodes: %.*s",
+        load_malformed(sacct->site->load, record->ref,
+                       "NodeList is not a list of nodes, or names more than 65536: %.*s",
                        SLICE_ARG(cell(sacct, COLUMN_NodeList)));
         return false;
     }
@@ -158,7 +159,7 @@ static void read_row(Sacct *sacct) {
                        SLICE_ARG(cell(sacct, column)));
         return;
     }
-    record.phase = (uint8_t)slurm_phase(cell(sacct, COLUMN_State));
+    record.phase = (uint8_t)slurm_phase(slice_trim(cell(sacct, COLUMN_State)));
     if (is_step)
         read_step(sacct, &record);
     else

@@ -113,8 +113,12 @@ static size_t split(const SlurmTable *table, Slice row, Slice *fields, size_t ro
     char first = table->delimiter[0];
     while (first != ' ' && row.length && row.data[row.length - 1] == ' ')
         row.length--;
-    if (width == 1 && (first == ',' || first == ';' || first == '\t'))
-        return sheet_split(row, first, fields, room);
+    if (table->resaved) {
+        count = sheet_split(row, first, fields, room);
+        for (size_t i = 0; i < MIN(count, room); i++)
+            fields[i] = slice_trim(fields[i]);
+        return count;
+    }
     Scan scan = {row, first};
     for (size_t at; (at = scan_next(&scan)) + width <= row.length;) {
         if (width > 1 && (at < from || memcmp(row.data + at, table->delimiter, width) != 0))
@@ -142,7 +146,12 @@ void slurm_table_open(SlurmTable *table, Reading *reading, const char *title) {
         return;
     }
     Slice header = text_slice(&table->header), titles[MAX_COLUMNS] = {header};
-    find_delimiter(table, header, "\"");
+    find_delimiter(table, header, slice_contains(header, "|") ? "\" " : "\"");
+    /* Slurm itself neither quotes nor pads, and its own delimiter is the bar. */
+    table->resaved = strlen(table->delimiter) == 1 &&
+                     (strchr(",;\t", table->delimiter[0]) ||
+                      (table->delimiter[0] == '|' &&
+                       (slice_contains(header, "\"") || slice_contains(slice_trim(header), " "))));
     size_t count = table->delimiter[0] ? split(table, header, titles, MAX_COLUMNS) : 1;
     for (size_t i = 0; i < MIN(count, MAX_COLUMNS); i++)
         add_column(table, titles[i]);

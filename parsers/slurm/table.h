@@ -15,6 +15,7 @@ typedef struct TableColumn {
 typedef struct SlurmTable {
     Reading *reading;
     char delimiter[8]; /* empty for fixed width */
+    bool resaved;      /* cells may be quoted or padded */
     size_t count;      /* of columns; 0 if there is no header */
     TableColumn columns[MAX_COLUMNS];
     Slice titles[MAX_COLUMNS];

@@ -91,6 +91,7 @@ HARMLESS = {
     "gzip": each_file(lambda data: gzip.compress(data, 1)),
     "commas": saved_by_a_spreadsheet(),
     "semicolons": saved_by_a_spreadsheet(delimiter=";", quoting=csv.QUOTE_ALL),
+    "quoted-bars": saved_by_a_spreadsheet(delimiter="|", quoting=csv.QUOTE_ALL),
     "tabs": saved_by_a_spreadsheet(delimiter="\t"),
     "copied": lambda files, random: files | {f"copy/{name}": data for name, data in files.items()},
     "rotated": each_log(

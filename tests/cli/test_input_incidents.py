@@ -127,3 +127,11 @@ def test_an_ad_that_is_cut_between_two_lines_is_not_used():
     assert ask("check", "-", stdin=first + second.rstrip())["sources"][0]["malformed"] == 0
     cut = second[: second.index("\n", len(second) // 2) + 1]
     assert "this ad is cut short" in run("check", "-", stdin=first + cut).stderr
+
+
+def test_an_ad_with_times_in_milliseconds_is_not_passed_over_in_silence():
+    ads = files_of(CORPUS / "htcondor/clean-json/logs")["condor_history.json"]
+    with_points = re.sub(rb"(: 1\d{9})\b", rb"\1.0", ads)
+    assert ask("timeline", "-", stdin=with_points) == ask("timeline", "-", stdin=ads)
+    in_milliseconds = re.sub(rb"(: 1\d{9})\b", rb"\g<1>000", ads)
+    assert "is not in seconds since 1970" in run("check", "-", stdin=in_milliseconds).stderr

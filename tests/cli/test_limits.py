@@ -3,12 +3,14 @@
 import gzip
 import json
 import os
+import re
 import resource
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BINARY, SANITIZED, at, coverage, native
+from harness import BINARY, CORPUS, SANITIZED, at, coverage, native, proven
+from mangle import files_of, write_files
 from test_input_bytes import nested, tar, write, zipped
 
 MIB = 1 << 20
@@ -40,7 +42,7 @@ def capped(*args, status):
         preexec_fn=cap,
         env={**os.environ, **SANITIZED, **ASAN_CAP},
     )
-    assert done.returncode == status, done.stderr[:2000]
+    assert done.returncode in ((0, 1, 3) if status is None else (status,)), done.stderr[:2000]
     assert "out of memory" not in done.stderr
     return done
 
@@ -185,3 +187,53 @@ def test_runs_that_never_end_do_not_fill_the_memory(tmp_path):
 def test_a_replay_of_millennia_is_refused(tmp_path):
     log = write(tmp_path / "log", LOG.replace(at(9).encode(), b"9026-03-01T10:00:09Z"))
     assert "at most 100 years" in capped("replay", log, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "nodes", ["n[1-999999999]", "n[1-999]x[1-999]y[1-999]z[1-999]", "n" + "[1-2]" * 60]
+)
+def test_a_host_list_past_the_limit_is_reported(tmp_path, nodes):
+    rows = [
+        f"{job}|COMPLETED|1772359200|1772359300|{names}\n"
+        for job, names in enumerate(["n[1-9000]", nodes], 1)
+    ]
+    table = write(tmp_path / "log", ("JobID|State|Start|End|NodeList\n" + "".join(rows)).encode())
+    done = capped("check", table, status=3)
+    assert "log:3: NodeList is not a list of nodes, or names more than 65536" in done.stderr
+    assert "1 malformed line" in done.stderr
+
+
+def test_deep_xml_costs_only_its_own_ad(tmp_path):
+    log = packed(b'<c>\n<a n="ProcId">', (b"<l>" * 300_000 + b"\n", 40))
+    assert (
+        "nested more than 64 deep" in capped("check", write(tmp_path / "log", log), status=3).stderr
+    )
+
+
+EXPRESSIONS = {
+    "deep": b"(" * 100_000 + b"true" + b")" * 100_000,
+    "long": b"true && " * 150_000 + b"true",
+    "circular": b"[a = b; b = a].a",
+    "doubling": b"[%s; x60 = 1].x0 > 0"
+    % b"; ".join(b"x%d = x%d + x%d" % (i, i + 1, i + 1) for i in range(60)),
+    "pattern": b'regexp("(a+)+$", "%s!")' % (b"a" * 50),
+}
+
+
+@pytest.mark.parametrize("kind", EXPRESSIONS)
+def test_an_expression_past_a_limit_accuses_nobody(tmp_path, kind):
+    def report(name, expression):
+        files = files_of(CORPUS / "htcondor/wrong-victim/logs")
+        files["ap01/history"] = re.sub(
+            rb"(?m)^Requirements = .*",
+            b"Requirements = " + expression,
+            files["ap01/history"],
+            count=1,
+        )
+        folder = write_files(tmp_path / name, files)
+        return json.loads(
+            capped("check", folder, "--only", "ineligible-placement", "--json", status=None).stdout
+        )
+
+    assert report("false", b"false")["findings"]
+    assert proven(report(kind, EXPRESSIONS[kind])) == []
