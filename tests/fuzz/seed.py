@@ -94,7 +94,9 @@ def all_seeds():
     seeds["classad"] = [
         b"\n".join([row.split(b"\t")[0], my, target]) for row in rows[:: len(rows) // 400 + 1]
     ]
-    seeds["yaml"] = format_file_seeds()
+    seeds["yaml"] = format_file_seeds() + [
+        path.read_bytes() for path in sorted(ROOT.glob("corpus/*/*/case.yaml"))
+    ]
     for path in sorted(ROOT.glob("tests/fuzz/seeds/*")) + sorted(ROOT.glob("tests/fuzz/crashes/*")):
         seeds[path.name.split("-")[0]].append(path.read_bytes())
     return seeds

@@ -3,6 +3,7 @@
 #include "parsers/custom/format_file.h"
 #include "parsers/htcondor/classad/classad.h"
 #include "replay/checks/judge.h"
+#include "replay/corpus/case.h"
 #include "replay/external/protocol.h"
 
 /* Beyond this an input only unpacks more of the same. */
@@ -46,7 +47,8 @@ static void fuzz_classad(Slice data) {
     arena_free(&arena);
 }
 
-/* A policy or a format file; or, as fuzz_logs takes them, a format file and its logs. */
+/* A policy, a case.yaml or a format file; or, as fuzz_logs takes them, a format file and its logs.
+ */
 static void fuzz_yaml(Slice data) {
     if (slice_starts(data, "==> ")) {
         fuzz_logs(data);
@@ -55,6 +57,9 @@ static void fuzz_yaml(Slice data) {
     Error error;
     Policy policy = POLICY_DEFAULT;
     policy_parse(&policy, "policy.yaml", data, &error);
+    Case the_case;
+    case_parse(&the_case, "case", data, &error);
+    case_close(&the_case);
     FormatFile *file = format_file_compile("format.yaml", data, &error);
     if (file)
         format_file_destroy(file);
