@@ -59,6 +59,17 @@ static void explain_end(Work *work, const SlurmJob *job, const Telling *telling)
               job, telling, false);
 }
 
+static void remark_on_return(Work *work, const SlurmJob *job, const Telling *telling) {
+    const Ending *ending = &telling->ending;
+    Moment seen = telling->run->seen;
+    if (known(ending->ordered) && !phase_is_stop(ending->phase) && known(seen) &&
+        seen.time > ending->gone.time + ending->gone.late + SAME_MOMENT)
+        about(slurm_note(work, seen, NULL, "stale-state",
+                         "the controller took job %s to be running, though it had ended at %s",
+                         NAME(job->id), time_of_day(ending->gone.time).text),
+              job, telling, false);
+}
+
 static void explain_forgetting(Work *work, const SlurmJob *job, const Telling *telling) {
     Moment at = telling->run->forgotten;
     const Restart *restart = NULL;
@@ -110,6 +121,7 @@ void slurm_explain_run(Work *work, const SlurmJob *job, const Telling *telling) 
     if (known(telling->run->forgotten) && telling->holding.count != 0)
         explain_forgetting(work, job, telling);
     explain_end(work, job, telling);
+    remark_on_return(work, job, telling);
     explain_placement(work, job, telling);
 }
 

@@ -245,6 +245,9 @@ void slurm_tell_job(Work *work, SlurmJob *job) {
         }
         Telling telling = {run, before.number + 1, slurm_run_holding(work, job, run)};
         telling.ending = slurm_run_ending(work, job, run);
+        if (before.run && !continued && run->submit_logged)
+            slurm_note(work, run->submit, NULL, "id-reused", "from here on the id is another job's")
+                ->job = job->id;
         telling.request = tell_request(work, job, &telling, continued ? &before : NULL);
         continued = known(telling.ending.gone) &&
                     goes_on(&telling, telling.number < job->runs.count ? run + 1 : &job->waiting);

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 import yaml
-from harness import CORPUS, ask, needs_shared, proven
+from harness import CORPUS, ask, needs_shared, proven, run
 from slurm import INCIDENTS
 
 CASES = sorted(CORPUS.glob("slurm/*/case.yaml")) + sorted(INCIDENTS.glob("*/case.yaml"))
@@ -71,6 +71,12 @@ def test_without_slurmd_logs_a_forced_resume_is_unknown_not_clean(name):
     report = ask("check", "--tz", "UTC", *files)
     assert report["verdict"] == "unknown"
     assert {finding["check"] for finding in report["findings"]} == {"double-allocation"}
+
+
+def test_the_timeline_tells_what_a_restore_of_old_state_did():
+    told = run("timeline", CORPUS / "slurm/near-miss-stale-state/logs", status=0).stdout
+    assert "job=4" in next(line for line in told.splitlines() if "id-reused" in line)
+    assert "job 1 to be running, though it had ended at 05:26:18" in told
 
 
 def test_the_controllers_log_alone_proves_a_restart_that_forgot_gpus():
