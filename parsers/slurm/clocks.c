@@ -143,7 +143,7 @@ static void settle_skew(Work *work, Skew *skew) {
 
 static void correct(const Skews *skews, NodeId node, Moment *at) {
     uint32_t slot = map_get(&skews->index, map_key(node, at->ref.source));
-    if (slot && at->time != UNDATED)
+    if (slot && slot <= skews->all.count && at->time != UNDATED)
         at->time -= skews->all.items[slot - 1].ahead;
 }
 

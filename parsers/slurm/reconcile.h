@@ -117,16 +117,16 @@ void slurm_align_clocks(Work *work);
 
 /* inventory.c */
 void slurm_inventory_prepare(Work *work);
-SlurmGpu *slurm_gpu(Work *work, NodeId node, int32_t index);
+SlurmGpu *slurm_gpu(Work *work, NodeId id, int32_t index);
 /* The same, but a GPU that two node names offer is one, and has its `key`. */
-SlurmGpu *slurm_physical_gpu(Work *work, NodeId node, int32_t index);
+SlurmGpu *slurm_physical_gpu(Work *work, NodeId id, int32_t index);
 /* inventory_events.c */
 void slurm_inventory_emit(Work *work);
 
 /* outages.c */
 void slurm_outages_prepare(Work *work);
 /* The first time in [from, until] that the node was set DOWN, or NULL. */
-const Outage *slurm_down_between(const Work *work, NodeId node, Time from, Time until);
+const Outage *slurm_down_between(const Work *work, NodeId id, Time from, Time until);
 /* These three need `visits` in order of node and start. */
 void slurm_outages_emit(Work *work);
 void slurm_leaks_emit(Work *work);

@@ -1,4 +1,4 @@
-/* One job at a time: its claims are grouped into runs (runs.c, run_nodes.c), each run's end, GPUs
+/* One job at a time: its claims are grouped into runs (runs.c and run_*.c), each run's end, GPUs
  * and request are settled (run_end.c, run_gpus.c, request.c), and the job is told (tell.c). */
 #pragma once
 
@@ -62,10 +62,15 @@ typedef struct SlurmJob {
 void slurm_gather_runs(Work *work, SlurmJob *job, Name id);
 /* The last run to start by then, or NULL. */
 SlurmRun *slurm_run_at(const SlurmJob *job, Time time);
+/* The run that a submission at that time was waiting for, or else the job's `waiting`. */
+SlurmRun *slurm_run_after(SlurmJob *job, Time time);
 /* Moves the runs that follow it. */
 SlurmRun *slurm_add_run(SlurmJob *job, Moment start, Name nodes);
 /* Whether the controller had ended the run before then. */
 bool slurm_run_over_by(const SlurmJob *job, const SlurmRun *run, Time time);
+
+/* run_records.c: after the starts in the log. It also adds the launches. */
+void slurm_add_records(Work *work, SlurmJob *job);
 
 /* run_nodes.c: first the launches, which may reveal runs; then the nodes' other lines. */
 void slurm_add_launches(Work *work, SlurmJob *job);
@@ -119,6 +124,9 @@ typedef struct Telling {
 
 void slurm_explain_run(Work *work, const SlurmJob *job, const Telling *telling);
 void slurm_explain_site(Work *work);
+
+/* presence.c */
+void slurm_record_presence(Work *work, const SlurmJob *job, const Telling *telling);
 
 /* tell.c */
 void slurm_tell_job(Work *work, SlurmJob *job);

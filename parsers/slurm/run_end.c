@@ -135,8 +135,11 @@ static Moment guess_exit(Work *work, const SlurmJob *job, const SlurmRun *run,
     bool one_node = job->nodes.count <= 1;
     Moment gone = later_of(ending->ordered, one_node || ending->down ? ending->seen : (Moment){0});
     Time sure = gone.time;
-    gone.late = ending->phase == PHASE_LOST || ending->down ? UNKNOWN_SLACK
-                                                            : slack_of(work->kill_wait + SECOND);
+    /* A request to kill that nothing confirms may have been a mere signal. */
+    bool confirmed = run->stop || run->ending || run->signal;
+    gone.late = ending->phase == PHASE_LOST || ending->down || !confirmed
+                    ? UNKNOWN_SLACK
+                    : slack_of(work->kill_wait + SECOND);
     if (run->aborted && (one_node || ending->down)) {
         gone.late = slack_of(work->kill_wait);
     } else if (ending->down) {

@@ -133,47 +133,6 @@ static void emit_interludes(Work *work, const SlurmJob *job, const Telling *tell
             ->job = job->id;
 }
 
-/* Leaves behind what the steps that follow all jobs need to know of this run. */
-static void record_presence(Work *work, const SlurmJob *job, const Telling *telling) {
-    const SlurmRun *run = telling->run;
-    const Ending *ending = &telling->ending;
-    bool open = !known(ending->gone), trusted = run->logged && known(run->forgotten);
-    Time start = run->start.time, end = open || ending->gone.late == UNKNOWN_SLACK
-                                            ? FOREVER
-                                            : ending->gone.time + ending->gone.late;
-    bool vague = telling->holding.nodes &&
-                 (telling->holding.count || (telling->request && telling->request->gpus));
-    VEC_EACH (id, &job->nodes) {
-        SlurmNode *node = node_at(work, node_at(work, *id)->host);
-        node->last_start = MAX(node->last_start, start);
-        if (job->nodes.count == 1 && !telling->holding.shares)
-            node->most_gpus = MAX(node->most_gpus, telling->holding.count);
-        node->most_mem_mb =
-            MAX(node->most_mem_mb, telling->request ? telling->request->host_mem_mb : 0);
-        if (node_at(work, *id)->watched)
-            vec_push(&work->visits, (Visit){*id, NO_GPU, start, vague ? end : start});
-        if (open && !trusted)
-            vec_push(&work->open_runs,
-                     (OpenRun){job->id, telling->number, *id, NO_GPU, ending->seen});
-    }
-    VEC_EACH (piece, &job->pieces) {
-        if (piece->index == NO_GPU)
-            continue;
-        SlurmGpu *gpu = slurm_physical_gpu(work, piece->node, piece->index);
-        gpu->last_start = MAX(gpu->last_start, start);
-        if (node_at(work, piece->node)->watched)
-            vec_push(&work->visits, (Visit){piece->node, piece->index, start, end});
-        if (open && !trusted)
-            vec_push(&work->open_runs,
-                     (OpenRun){job->id, telling->number, piece->node, piece->index, ending->seen});
-    }
-    if (open && ending->seen.time > MAX(work->last_seen.time, start))
-        work->last_seen = ending->seen;
-    work->runs++;
-    work->blind_stops +=
-        !open && !ending->witnessed && telling->holding.count != 0 && phase_is_stop(ending->phase);
-}
-
 /* Whether `next` is the same job again, and not another that was given its id. */
 static bool goes_on(const Telling *telling, const SlurmRun *next) {
     Phase phase = telling->ending.phase;
@@ -257,7 +216,7 @@ void slurm_tell_job(Work *work, SlurmJob *job) {
         if (known(telling.ending.gone))
             emit_end(work, job, &telling, continued);
         slurm_explain_run(work, job, &telling);
-        record_presence(work, job, &telling);
+        slurm_record_presence(work, job, &telling);
         before = telling;
     }
     tell_waiting(work, job, continued ? &before : NULL);

@@ -8,7 +8,7 @@
 typedef void (*HostVisitor)(void *context, Slice host);
 /* Calls `visit` for each name in gpu[01-03,07],login. False if the list is broken or huge. */
 bool slurm_hostlist_each(Slice list, HostVisitor visit, void *context);
-NodeId slurm_node(Site *site, Slice name);
+NodeId slurm_node(Site *site, Slice text);
 /* The nodes of a hostlist, in its order; none if it is broken. Each list is expanded once. */
 NodeSet slurm_nodes(Site *site, Name list);
 /* The next item of a comma-separated list; commas inside brackets or parentheses do not count. */
@@ -32,6 +32,9 @@ bool slurm_time(Reading *reading, Slice text, Stamp *stamp, bool *epoch);
 bool slurm_take_job(Site *site, Slice *cursor, Name *job, Name *parent);
 /* The next Key=value, where a value lasts until the next blank that a Key= follows. */
 bool slurm_take_pair(Slice *cursor, Slice *key, Slice *value);
+
+/* submit_line.c */
+
 /* Sets the ask's constraints from an sbatch or srun command line. `part` is the component of a
  * heterogeneous job. */
 void slurm_read_command(Site *site, Slice line, int32_t part, Ask *ask);
@@ -66,6 +69,6 @@ bool slurm_next_index(Indexes *indexes, int32_t *index);
 /* Appends the pieces for the GPUs in `list`, or one that only counts if it names none. */
 void slurm_add_pieces(Site *site, NodeId node, Slice list, Name type, int32_t count, bool shared);
 /* The same for a whole GRES string. */
-void slurm_add_gres(Site *site, NodeId node, Slice gres);
+void slurm_add_gres(Site *site, NodeId node, Slice list);
 /* Adds the sightings for a node's Gres=; the one it returns is for the node as a whole. */
-Sighting *slurm_sight_gres(Site *site, NodeId node, Slice gres, Moment at);
+Sighting *slurm_sight_gres(Site *site, NodeId node, Slice list, Moment at);

@@ -109,6 +109,8 @@ def test_cancelling_an_array_ends_its_tasks_and_cancelling_a_task_only_that(site
     assert [(h[0], h[4]) for h in site.holds()] == [("5", at(9)), ("6", at(9))]
     site(slurmctld_log=log(tasks, cancel(9, "5_1")))
     assert [(h[0], h[4]) for h in site.holds()] == [("5", at(9)), ("6", None)]
+    site(slurmctld_log=log(tasks, cancel(9, "5_[1-3]"), cancel(30, "5_0")))
+    assert [(h[0], h[4]) for h in site.holds()] == [("5", at(9)), ("6", at(30))]
 
 
 def test_a_start_that_waits_for_a_node_to_boot_is_one_run(site):
@@ -142,6 +144,20 @@ def test_an_uneven_split_is_not_guessed(site):
     assert site.findings() == []
     site(sacct_txt=sacct(spread, row(2, 20, 60, gpus=2)))
     assert site.findings() == clash("proven", "gpu-overcommit")
+
+
+@pytest.mark.parametrize(
+    "option, expected",
+    [
+        ("--gres=gpu:a100:1", clash("proven", "gpu-overcommit")),
+        ("--gpus-per-node a100:1", clash("proven", "gpu-overcommit")),
+        ("--gpus=2", []),
+    ],
+)
+def test_the_submit_line_can_show_an_even_split(site, option, expected):
+    spread = row(1, 1, 60, gpus=2, nodes="n[1-2]", SubmitLine=f"sbatch -N2 {option} train.sh")
+    site(slurm_conf=CONF, sacct_txt=sacct(spread, row(2, 20, 60, gpus=2, SubmitLine="sbatch x")))
+    assert site.findings() == expected
 
 
 def test_a_run_larger_than_todays_node_shows_that_the_configuration_changed(site):

@@ -1,0 +1,121 @@
+/* Gives the rows of sacct, jobcomp and polls to the runs that they are about. */
+#include "parsers/slurm/run.h"
+
+static SlurmRun *run_of_record(SlurmJob *job, const Record *record) {
+    Time start = record->start.time;
+    SlurmRun *run = slurm_run_at(job, start + record->start.late + SECOND);
+    if (run && run->start.time + run->start.late + SECOND >= start &&
+        (run->nodes == record->nodes || run->logged || record->phase == PHASE_COMPLETING ||
+         record->origin == FROM_SNAPSHOT || !run->ending || run->ending->phase != PHASE_RESIZED))
+        return run;
+    /* Slurm moves a job's start to the moment when its nodes have booted. */
+    if (run && run->logged && run->nodes == record->nodes &&
+        record->submit.time <= run->start.time && !slurm_run_over_by(job, run, start + SAME_MOMENT))
+        return run;
+    return slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
+}
+
+/* After a restore of old state a job can end twice; the first is when it really did. */
+static bool is_better_ending(const Record *record, const Record *old) {
+    if (!old || !is_near(record->end.time, old->end.time))
+        return !old || record->end.time < old->end.time;
+    if ((record->phase == PHASE_COMPLETING) != (old->phase == PHASE_COMPLETING))
+        return old->phase == PHASE_COMPLETING;
+    return record->origin < old->origin;
+}
+
+static void take_common(SlurmRun *run, const Record *record) {
+    run->has_records = true;
+    if (record->submit.time != NO_TIME &&
+        (!known(run->submit) || record->submit.time < run->submit.time))
+        run->submit = moment_of(record->submit, record->ref);
+    if (phase_is_over(record->phase) && record->end.time != NO_TIME &&
+        is_better_ending(record, run->ending))
+        run->ending = record;
+    Name features = run->ask.features;
+    slurm_merge_ask(&run->ask, &record->ask);
+    /* Once a job starts, a preference that was met takes the place of its constraint. */
+    if (run->firm_features)
+        run->ask.features = features;
+    else if (record->phase == PHASE_PENDING && record->ask.complete)
+        run->ask.features = record->ask.features;
+    run->firm_features =
+        run->firm_features || (record->phase == PHASE_PENDING && record->ask.complete);
+}
+
+static bool names_gpus(const Site *site, Grant grant) {
+    GRANT_EACH(piece, site, grant)
+    if (piece->index != NO_GPU)
+        return true;
+    return false;
+}
+
+static void take_sighting(Work *work, SlurmRun *run, const Record *record) {
+    bool had_names = names_gpus(work->site, run->polled_grant);
+    if (record->grant.count && !had_names)
+        run->polled_grant = record->grant;
+    if (record->blank_gres && had_names && !known(run->forgotten))
+        run->forgotten = (Moment){record->first_seen, UNKNOWN_SLACK, 999, record->ref};
+    if (!phase_is_over(record->phase) && record->seen > run->seen.time) {
+        run->seen = (Moment){record->seen, 0, 0, record->ref};
+        run->next_poll = record->next_poll;
+    }
+}
+
+static void take_started(Work *work, SlurmRun *run, const Record *record) {
+    take_common(run, record);
+    /* While a job is COMPLETING, its list holds only the nodes that it has not yet left. */
+    if (slurm_nodes(work->site, record->nodes).count > slurm_nodes(work->site, run->nodes).count &&
+        !run->logged)
+        run->nodes = record->nodes;
+    Tres tres = slurm_tres(work->site, record->allocated), *most = &run->allocated;
+    *most = (Tres){MAX(most->cpus, tres.cpus), MAX(most->mem_mb, tres.mem_mb),
+                   MAX(most->nodes, tres.nodes), MAX(most->gpus, tres.gpus),
+                   MAX(most->shares, tres.shares)};
+    run->ask.partition = record->ask.partition ? record->ask.partition : run->ask.partition;
+    run->steps_end = MAX(run->steps_end, record->steps_end);
+    run->was_suspended = run->was_suspended || record->was_suspended;
+    if (record->origin == FROM_ACCOUNTING) {
+        run->accounted = true;
+        run->accounted_no_gpus = record->allocated && record->ask.gpus && !tres.gpus;
+    } else if (record->origin == FROM_SNAPSHOT) {
+        take_sighting(work, run, record);
+    }
+}
+
+/* Steps whose job has no row of its own: together they span one run. */
+static void add_steps(Work *work, SlurmJob *job) {
+    const Record *first = NULL, *last = NULL;
+    RECORDS_EACH(step, work, job->id) {
+        if (step->origin != FROM_STEPS || step->start.time == NO_TIME)
+            continue;
+        first = !first || step->start.time < first->start.time ? step : first;
+        last = !last || step->end.time > last->end.time ? step : last;
+    }
+    if (!first)
+        return;
+    SlurmRun *run = slurm_add_run(job, moment_of(first->start, first->ref), first->nodes);
+    run->start.early = UNKNOWN_SLACK;
+    run->seen = moment_of(last->end, last->ref);
+    run->next_poll = known(run->seen) ? FOREVER : 0;
+}
+
+void slurm_add_records(Work *work, SlurmJob *job) {
+    RECORDS_EACH(record, work, job->id) {
+        job->parent = record->parent ? record->parent : job->parent;
+        if (record->start.time != NO_TIME && record->origin != FROM_STEPS)
+            take_started(work, run_of_record(job, record), record);
+    }
+    slurm_add_launches(work, job);
+    if (!job->runs.count)
+        add_steps(work, job);
+    RECORDS_EACH(record, work, job->id) {
+        if (record->start.time != NO_TIME || record->origin == FROM_STEPS)
+            continue;
+        SlurmRun *run = phase_is_over(record->phase) || record->submit.time == NO_TIME
+                            ? &job->waiting
+                            : slurm_run_after(job, record->submit.time);
+        take_common(run, record);
+        run->seen_waiting = run->seen_waiting || record->origin == FROM_SNAPSHOT;
+    }
+}
