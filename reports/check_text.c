@@ -42,7 +42,8 @@ static void print_place(const Names *names, const Finding *finding, const Termin
     if (finding->node)
         terminal_print(terminal, PLAIN, " %s", names_text(names, finding->node));
     if (finding->gpu)
-        terminal_print(terminal, PLAIN, " GPU %s", names_text(names, finding->gpu));
+        terminal_print(terminal, PLAIN, " %s%s", gpu_title(names_text(names, finding->gpu)),
+                       names_text(names, finding->gpu));
 }
 
 void finding_text(const CheckReport *report, const Finding *finding, const Terminal *terminal) {

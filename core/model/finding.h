@@ -50,6 +50,11 @@ typedef struct Finding {
     uint64_t key; /* 48 bits made from the content */
 } Finding;
 
+/* What goes before a GPU's id in a sentence. An id such as GPU-fe1b1434 says it itself. */
+static inline const char *gpu_title(const char *id) {
+    return strncmp(id, "GPU-", 4) == 0 ? "" : "GPU ";
+}
+
 typedef struct KeyText {
     char text[13];
 } KeyText;

@@ -72,6 +72,7 @@ typedef struct Account {
     Stamp start, end;
     Time activated; /* the slot was busy from then, moving the job's files */
     Time seen;      /* it was still going then */
+    Time lost_at;   /* when the access point noticed that it had lost touch, or 0 */
     Time poll;      /* the stamp of the last poll that shows it, or 0 */
     Ref start_ref, gpus_ref, end_ref, ad_ref;
     Figure figure;
@@ -151,6 +152,7 @@ typedef struct Startd {
     bool repeats;   /* it gave one job the same GPU twice */
     bool backfills; /* a backfill slot has the same GPUs as the others, on purpose */
     Time since, until;
+    Time sized_since;  /* the start after which it had that much memory, or UNDATED */
     Time listed_since; /* the earliest start after which its list of GPUs is known */
     Ref ref, inventory_ref;
 } Startd;
@@ -232,13 +234,19 @@ typedef struct Reach {
     Time last_record, last_poll;
 } Reach;
 
+typedef struct RecentId {
+    int64_t cluster, proc;
+    Name id;
+} RecentId;
+
 typedef struct Condor {
     Load *load;
     Names *names;
-    Names texts; /* ads and expressions, which no event names */
-    Text text;   /* scratch */
+    Names texts;    /* ads and expressions, which no event names */
+    Text text, ids; /* scratch */
     VEC(CondorJob) jobs;
     NameTable job_of_id;
+    RecentId recent_ids[2048]; /* most events are about jobs that were just named */
     VEC(Account) accounts;
     VEC(Mark) marks;
     VEC(Glimpse) glimpses;
@@ -264,6 +272,12 @@ extern const Format FORMAT_CONDOR_EVENTS, FORMAT_CONDOR_JOB_ADS, FORMAT_CONDOR_S
 
 static inline bool is_known(Stamp stamp) {
     return stamp.time != NO_TIME;
+}
+
+/* The end of a run that the access point lost. A host that died is noticed late, and a run that is
+ * only cut off goes on until it is given up. */
+static inline Stamp lost_between(Time last_heard, Time noticed, Time given_up) {
+    return (Stamp){noticed, slack_of(noticed - last_heard), slack_of(given_up + 999 - noticed)};
 }
 
 static inline Time account_last_seen(const Account *account) {

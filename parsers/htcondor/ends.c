@@ -122,7 +122,7 @@ static void bound_by_job(Story *story, Attempt *attempt) {
 /* A log would record the end of a run that it began; a poll would not. */
 static bool stays_open(Story *story, const Account *run) {
     const Reach *reach = condor_reach(story->condor, run->start_ref.source, NO_TIME);
-    if (run->outcome == RUN_LOST)
+    if (run->lost_at)
         return false;
     if (run->witness == BY_EVENT_LOG)
         return true;

@@ -7,6 +7,8 @@ typedef struct Parser {
     JobEvent event;
     bool in_event, in_table;
     bool skipping; /* the rest of an event whose first line was malformed */
+    Text schedd_words;
+    Place schedd;
 } Parser;
 
 static bool take_time(Slice *line, Civil *civil) {
@@ -44,6 +46,17 @@ static int detect(Slice head, const char *path) {
     return 0;
 }
 
+/* Every submit event of a log tends to have the same words. */
+static void read_schedd(Parser *parser, Slice words) {
+    if (!slice_equal(words, text_slice(&parser->schedd_words))) {
+        parser->schedd_words.count = 0;
+        text_add(&parser->schedd_words, words);
+        parser->schedd = (Place){0};
+        place_set_address(parser->condor, &parser->schedd, words);
+    }
+    parser->event.run.place = parser->schedd;
+}
+
 static void begin_event(Parser *parser, Slice line) {
     JobEvent *event = &parser->event;
     int64_t numbers[3], code;
@@ -56,7 +69,9 @@ static void begin_event(Parser *parser, Slice line) {
         return;
     }
     job_event_begin(parser->condor, event, parser->reading, &civil, numbers);
-    if (event->type == ULOG_SUBMIT || event->type == ULOG_EXECUTE)
+    if (event->type == ULOG_SUBMIT)
+        read_schedd(parser, line);
+    else if (event->type == ULOG_EXECUTE)
         place_set_address(parser->condor, &event->run.place, line);
     else if (event->type == ULOG_GENERIC)
         job_event_header(parser->condor, event, line);
@@ -73,9 +88,10 @@ typedef struct Row {
 } Row;
 
 static Row read_row(Slice text) {
-    Row row = {.ids = SLICE("")};
-    Slice rest = text, word;
-    for (; row.count < 3 && slice_take_word(&rest, &word); text = rest, row.count++)
+    Row row = {0};
+    Slice word;
+    for (Slice rest = text; row.count < 3 && slice_take_word(&rest, &word);
+         text = rest, row.count++)
         if (word.data[0] == '"' || !slice_to_double(word, &row.cells[row.count]))
             break;
     row.ids = slice_trim(text);
@@ -101,8 +117,8 @@ static void read_gpu_row(Parser *parser, const Row *row) {
 static void read_table_row(Parser *parser, Slice line) {
     Account *run = &parser->event.run;
     Slice label, name;
-    if (!slice_take_field(&line, ':', &label) || !slice_take_word(&label, &name) ||
-        slice_is(name, "Disk"))
+    if (slice_starts(line, "Disk") || !slice_take_field(&line, ':', &label) ||
+        !slice_take_word(&label, &name))
         return;
     Row row = read_row(line);
     if (slice_is_nocase(name, "GPUs")) {
@@ -148,7 +164,7 @@ static void read_body_line(Parser *parser, Slice line) {
     } else if (event->type == ULOG_EXECUTE) {
         if (slice_take(&line, "SlotName: "))
             place_set_slot(parser->condor, &event->run.place, line);
-        else if (attribute_split(line, &name, &value))
+        else if (!slice_starts(line, "Condor") && attribute_split(line, &name, &value))
             job_event_slot_attribute(parser->condor, event, name, value, parser->reading->ref);
     } else if (event->type == ULOG_IMAGE_SIZE) {
         if (slice_cut(line, "  -  ResidentSetSize", &value, NULL))
@@ -174,9 +190,18 @@ static void end_event(Parser *parser, bool whole) {
     parser->in_event = parser->skipping = false;
 }
 
+/* CPU times and byte counts: a third of all lines, and of no use here. */
+static bool is_accounting(Slice line, int type) {
+    return (type == ULOG_TERMINATED || type == ULOG_EVICTED) && line.length > 2 &&
+           line.data[0] == '\t' &&
+           (is_digit(line.data[1]) || (line.data[1] == '\t' && line.data[2] == 'U'));
+}
+
 static bool read_log(void *state, Reading *reading) {
     Parser parser = {state, reading};
     for (Slice line; reading_line(reading, &line);) {
+        if (parser.in_event && is_accounting(line, parser.event.type))
+            continue;
         if (slice_starts(line, "...")) {
             end_event(&parser, true);
             line = slice_from(line, 3); /* files without a last newline may have been joined */
@@ -191,6 +216,7 @@ static bool read_log(void *state, Reading *reading) {
         }
     }
     end_event(&parser, false);
+    vec_free(&parser.schedd_words);
     return true;
 }
 

@@ -32,6 +32,7 @@ static void destroy(void *state) {
     Condor *condor = state;
     names_free(&condor->texts);
     vec_free(&condor->text);
+    vec_free(&condor->ids);
     vec_free(&condor->jobs);
     vec_free(&condor->job_of_id);
     vec_free(&condor->accounts);

@@ -83,14 +83,17 @@ static void tell_hosts(Story *story) {
             continue;
         }
         Startd *host = &hosts.items[*entry - 1];
+        host->backfills |= startd->backfills;
+        host->sized_since = MAX(host->sized_since, startd->sized_since);
         host->cpus = host->cpus && startd->cpus ? slack_of((int64_t)host->cpus + startd->cpus) : 0;
         host->mem_mb =
             host->mem_mb && startd->mem_mb ? slack_of((int64_t)host->mem_mb + startd->mem_mb) : 0;
     }
     VEC_EACH (host, &hosts) {
-        if (!host->host || !host->mem_mb)
+        /* A backfill slot hands the same memory out again. */
+        if (!host->host || !host->mem_mb || host->backfills)
             continue;
-        Event event = event_at(EVENT_NODE, (Stamp){UNDATED}, host->ref);
+        Event event = event_at(EVENT_NODE, (Stamp){host->sized_since}, host->ref);
         Detail *detail = event_new_detail(&event, story->load->arena);
         detail->node = host->host;
         detail->cpus = host->cpus;

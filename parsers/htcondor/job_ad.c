@@ -144,14 +144,21 @@ static void read_last_end(Account *run, const Record *record) {
 }
 
 static void allow_for_disconnection(Account *run, const Record *record) {
-    Time lost = record_time(record, "JobDisconnectedDate");
-    if (lost < run->start.time || run->outcome == RUN_EXITED)
+    Time lost = record_time(record, "JobDisconnectedDate"),
+         heard = MAX(record_time(record, "LastJobLeaseRenewal"), run->start.time);
+    /* A run that ends in good order renews its lease with its last update. */
+    bool silent = record_find(record, "LastJobLeaseRenewal") && is_known(run->end) &&
+                  run->end.time - heard > MINUTE;
+    if ((lost < heard && !silent) || run->outcome == RUN_EXITED)
         return;
-    if (!is_known(run->end))
-        run->seen = lost;
-    else if (lost < run->end.time)
-        run->end = (Stamp){lost, 0, slack_of(run->end.time + SECOND - lost)};
-    run->outcome = RUN_LOST;
+    if (!is_known(run->end)) {
+        run->seen = heard;
+        run->lost_at = lost;
+        return;
+    }
+    lost = lost >= heard ? MIN(lost, run->end.time) : run->end.time;
+    run->end = lost_between(heard, lost, run->end.time);
+    run->outcome = run->outcome == RUN_OVER ? RUN_LOST : run->outcome;
 }
 
 static Time polled_at(const Record *record) {

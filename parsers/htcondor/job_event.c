@@ -16,24 +16,32 @@ void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Ci
 
 /* { GPUs_GPU_1a2b3c4d, ... } names each GPU's ad after its id, with _ for -. */
 static void read_given_gpus(Condor *condor, JobEvent *event, Slice list, Ref ref) {
-    Text ids = {0};
+    Text *ids = &condor->ids;
+    ids->count = 0;
     if (!slice_take(&list, "{") || !slice_cut(list, "}", &list, NULL)) {
         load_malformed(condor->load, ref, "AvailableGPUs is not a whole list");
         return;
     }
     for (Slice item; slice_take_field(&list, ',', &item);)
         if (slice_cut(slice_trim(item), "_", NULL, &item))
-            text_add_item(&ids, item);
-    VEC_EACH (c, &ids)
+            text_add_item(ids, item);
+    VEC_EACH (c, ids)
         *c = *c == '_' ? '-' : *c;
-    account_set_gpus(condor, &event->run, text_slice(&ids), ref);
-    vec_free(&ids);
+    account_set_gpus(condor, &event->run, text_slice(ids), ref);
 }
 
 static void read_size(Slice value, int32_t *size) {
     int64_t number;
     if (slice_to_int(value, &number) && number >= 0 && number < INT32_MAX)
         *size = (int32_t)number;
+}
+
+static bool gpus_are_described(Condor *condor, const Account *run) {
+    NameList ids = names_list(condor->names, run->gpus);
+    for (size_t i = 0; i < ids.count; i++)
+        if (!condor_device(condor, run->place.host, ids.items[i])->properties)
+            return false;
+    return ids.count;
 }
 
 void job_event_slot_attribute(Condor *condor, JobEvent *event, Slice name, Slice value, Ref ref) {
@@ -46,7 +54,8 @@ void job_event_slot_attribute(Condor *condor, JobEvent *event, Slice name, Slice
         read_size(value, &run->mem_mb);
     else if (slice_is_nocase(name, "GPUs") && !run->gpus)
         read_size(value, &run->gpu_count);
-    else if (slice_is_nocase(slice_first(name, 5), "GPUs_") && slice_starts(value, "["))
+    else if (slice_is_nocase(slice_first(name, 5), "GPUs_") && slice_starts(value, "[") &&
+             !gpus_are_described(condor, run))
         condor_describe_device(condor, run->place.host, value, ref);
 }
 
@@ -114,10 +123,11 @@ static void file_start(Condor *condor, uint32_t job, JobEvent *event) {
 
 static void close_run(Account *run, const JobEvent *event, Outcome outcome) {
     const Account *told = &event->run;
-    /* After a disconnection, the run ended at some time before the access point gave up. */
-    bool lost = run->outcome == RUN_LOST && run->seen != NO_TIME && !told->cpus;
+    /* An end with a table of resources was reported by the run itself. */
+    bool lost = run->seen != NO_TIME && !told->cpus && (run->lost_at || outcome == RUN_LOST);
     run->end =
-        lost ? (Stamp){run->seen, 0, slack_of(event->at.time + SECOND - run->seen)} : event->at;
+        lost ? lost_between(run->seen, run->lost_at ? run->lost_at : event->at.time, event->at.time)
+             : event->at;
     run->end_ref = event->ref;
     run->outcome = (uint8_t)(lost ? RUN_LOST : outcome);
     run->figure = told->figure;
@@ -159,10 +169,14 @@ static void end_job(Condor *condor, uint32_t index, const JobEvent *event, const
 /* Any other event of a run shows that it was still going, and whether it was in touch. */
 static void note_progress(Condor *condor, uint32_t job, const JobEvent *event) {
     Account *run = latest_run(condor, &condor->jobs.items[job], event);
-    if (!run || is_known(run->end) || (run->outcome == RUN_LOST && event->type != ULOG_RECONNECTED))
+    if (!run || is_known(run->end))
         return;
-    run->seen = event->at.time;
-    run->outcome = event->type == ULOG_DISCONNECTED ? RUN_LOST : RUN_OPEN;
+    if (event->type == ULOG_DISCONNECTED) {
+        run->lost_at = run->lost_at ? run->lost_at : event->at.time;
+    } else if (!run->lost_at || event->type == ULOG_RECONNECTED) {
+        run->lost_at = 0;
+        run->seen = event->at.time;
+    }
 }
 
 static void file_progress(Condor *condor, uint32_t job, const JobEvent *event) {

@@ -26,11 +26,15 @@ static void merge_start(Account *run, const Account *other) {
         run->activated = other->activated;
 }
 
+static bool is_vague(Stamp stamp) {
+    return stamp.early > SECOND || stamp.late > SECOND;
+}
+
 /* The startd knows when a run ended that the access point had lost. */
 static bool ends_better(const Account *other, const Account *run) {
     if (!is_known(run->end) || !is_known(other->end))
         return is_known(other->end);
-    bool bounded = run->end.late > SECOND, other_bounded = other->end.late > SECOND;
+    bool bounded = is_vague(run->end), other_bounded = is_vague(other->end);
     if (bounded != other_bounded) {
         const Account *vague = bounded ? run : other, *sharp = bounded ? other : run;
         if (vague->outcome != RUN_LOST || stamped_by_startd(sharp->end_witness))
@@ -93,6 +97,7 @@ void account_merge(Account *run, const Account *other) {
     run->number = MAX(run->number, other->number);
     run->reuse = MAX(run->reuse, other->reuse);
     run->start_log = run->start_log ? run->start_log : other->start_log;
+    run->lost_at = outranks ? other->lost_at : run->lost_at;
     run->poll = outranks ? other->poll : run->poll;
     run->witness = is_known(other->start) ? MAX(run->witness, other->witness) : run->witness;
     run->witnesses |= other->witnesses;

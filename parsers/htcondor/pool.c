@@ -9,14 +9,16 @@ void place_set_slot(Condor *condor, Place *place, Slice slot_name) {
     slice_cut(slot_name, "@", &slot, &startd);
     slice_cut_last(slot_name, '@', NULL, &host);
     place->slot = names_add(condor->names, slot);
-    place->host = names_add(condor->names, host);
+    if (!slice_equal(names_slice(condor->names, place->host), host))
+        place->host = names_add(condor->names, host);
     place->startd = startd.length == host.length ? place->host : names_add(condor->names, startd);
     place->host_is_bare = false;
 }
 
-static Slice take_until(Slice text, const char *stops) {
+/* Up to the separator, or to the address's closing bracket. */
+static Slice take_until(Slice text, char separator) {
     size_t length = 0;
-    while (length < text.length && !strchr(stops, text.data[length]))
+    while (length < text.length && text.data[length] != separator && text.data[length] != '>')
         length++;
     return slice_first(text, length);
 }
@@ -25,15 +27,15 @@ void place_set_address(Condor *condor, Place *place, Slice address) {
     Slice rest;
     if (!slice_cut(address, "<", NULL, &address))
         return;
-    Slice host_and_port = take_until(address, "?>"), host = host_and_port;
+    Slice host_and_port = take_until(address, '?'), host = host_and_port;
     place->socket =
-        names_add(condor->names, slice_cut(address, "sock=", NULL, &rest) ? take_until(rest, "&>")
-                                                                          : host_and_port);
+        names_add(condor->names,
+                  slice_cut(address, "sock=", NULL, &rest) ? take_until(rest, '&') : host_and_port);
     if (place->startd)
         return;
     place->host_is_bare = !slice_cut(address, "alias=", NULL, &rest);
     slice_cut_last(host_and_port, ':', &host, NULL);
-    place->host = names_add(condor->names, place->host_is_bare ? host : take_until(rest, "&>"));
+    place->host = names_add(condor->names, place->host_is_bare ? host : take_until(rest, '&'));
 }
 
 Name condor_parent_slot(Condor *condor, Name slot) {

@@ -1,6 +1,5 @@
 #include "parsers/htcondor/record.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 /* An ad beyond this is no ad; what follows is left out, so that offsets cannot overflow. */
@@ -96,10 +95,13 @@ void record_spell(const Record *record, bool (*leaves_out)(Slice name), Text *te
     }
 }
 
+static bool is_in_name(char c) {
+    return ((c | ' ') >= 'a' && (c | ' ') <= 'z') || is_digit(c) || c == '_' || c == '.';
+}
+
 bool attribute_split(Slice line, Slice *name, Slice *value) {
     size_t length = 0;
-    while (length < line.length && (isalnum((unsigned char)line.data[length]) ||
-                                    line.data[length] == '_' || line.data[length] == '.'))
+    while (length < line.length && is_in_name(line.data[length]))
         length++;
     *name = slice_first(line, length);
     *value = slice_from(line, length);

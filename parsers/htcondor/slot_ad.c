@@ -57,6 +57,7 @@ static void read_startd(Condor *condor, const Record *record, const Place *place
     int32_t mem_mb = record_count(record, "TotalMemory", 0);
     if (mem_mb > startd->mem_mb) {
         startd->mem_mb = mem_mb;
+        startd->sized_since = started;
         startd->ref = record_ref(record, "TotalMemory");
     }
     startd->cpus = MAX(startd->cpus, record_count(record, "TotalCpus", 0));

@@ -88,7 +88,8 @@ const char *judge_gpu_label(Judge *judge, uint32_t index) {
     const Gpu *gpu = &judge->cluster->gpus.items[index];
     const char *node = judge_text(judge, judge->cluster->nodes.items[gpu->node].name);
     if (!*label)
-        *label = judge_text(judge, names_printf(judge->names, "%s%sGPU %s", node, *node ? " " : "",
+        *label = judge_text(judge, names_printf(judge->names, "%s%s%s%s", node, *node ? " " : "",
+                                                gpu_title(judge_text(judge, gpu->id)),
                                                 judge_text(judge, gpu->id)));
     return *label;
 }

@@ -208,6 +208,21 @@ def test_a_disconnected_run_may_have_ended_at_once(tmp_path):
     assert clashes(tmp_path, log=log, slots=machine()) == []
 
 
+def test_a_host_that_died_is_noticed_late(tmp_path):
+    first, second = overlap(SECOND_SLOT)
+    log = (
+        started(first) + started(second) + event(7, "1.0", 80, "Shadow exception!") + ended(second)
+    )
+    assert [found[3] for found in clashes(tmp_path, log=log, slots=machine())] == ["suspected"]
+
+
+def test_a_run_that_reconnected_was_there_all_along(tmp_path):
+    first, second = overlap(SECOND_SLOT)
+    log = started(first) + event(22, "1.0", 20, "Job disconnected") + started(second)
+    log += event(23, "1.0", 40, "Job reconnected") + ended(first) + ended(second)
+    assert [found[3] for found in clashes(tmp_path, log=log, slots=machine())] == ["proven"]
+
+
 def test_a_log_that_stops_early_proves_no_overlap(tmp_path):
     files = {"a": user_log(Run("1.0", 10, None)), "b": user_log(overlap(SECOND_STARTD)[1])}
     assert [finding[3] for finding in clashes(tmp_path, **files)] != ["proven"]
