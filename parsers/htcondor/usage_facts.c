@@ -17,7 +17,7 @@ static void gather_glimpses(UsageFacts *facts) {
             first_report = glimpse;
     }
     bool covers =
-        first_report && facts->last->reported - first_report->reported >= facts->duration / 2;
+        first_report && facts->last->reported >= first_report->reported + facts->duration / 2;
     facts->device_usage = covers ? glimpses_utilisation(first_report, facts->last) : NAN;
 }
 

@@ -71,6 +71,11 @@ def test_an_early_slot_value_contradicts_nothing(tmp_path):
     assert findings(tmp_path, ads=epochs(SOUND), slots=polls((120, 0.1))) == []
 
 
+def test_a_poll_may_lack_the_time_of_the_last_report(tmp_path):
+    undated = polls((198, 0.8)).replace("LastUpdate", "Other")
+    assert findings(tmp_path, ads=epochs(SOUND), slots=polls((120, 0.8)) + undated) == []
+
+
 def test_the_tolerance_is_for_each_gpu(tmp_path):
     pair = replace(SOUND, gpus=(A, B), usage=1.4)
     assert findings(tmp_path, ads=epochs(pair), slots=polls((120, 1.4), (198, 1.6), of=pair)) == []
