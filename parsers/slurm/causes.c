@@ -59,6 +59,22 @@ static void explain_end(Work *work, const SlurmJob *job, const Telling *telling)
               job, telling, false);
 }
 
+/* A controller on old state can cancel a job that ended long before, and the node then says
+ * nothing. */
+static void doubt_unheard_stop(Work *work, const SlurmJob *job, const Telling *telling) {
+    const Ending *ending = &telling->ending;
+    if (job->nodes.count != 1 || telling->run->stays || telling->run->signal || ending->down ||
+        !known(ending->ordered) || !phase_is_stop(ending->phase))
+        return;
+    const SlurmNode *node = node_at(work, job->nodes.items[0]);
+    if (node->log_first < ending->ordered.time - SAME_MOMENT &&
+        node->log_last > ending->ordered.time + work->kill_wait)
+        about(slurm_note(work, ending->ordered, CLASH_CHECKS, NULL,
+                         "%s's log does not show job %s being stopped, so it may have ended sooner",
+                         NAME(node->name), NAME(job->id)),
+              job, telling, true);
+}
+
 static void remark_on_return(Work *work, const SlurmJob *job, const Telling *telling) {
     const Ending *ending = &telling->ending;
     Moment seen = telling->run->seen;
@@ -107,8 +123,7 @@ static bool seems_misplaced(Work *work, const SlurmJob *job, const Request *requ
 
 static void explain_placement(Work *work, const SlurmJob *job, const Telling *telling) {
     const SlurmRun *run = telling->run;
-    const char *doubt = telling->holding.only_accounted
-                            ? "only AllocTRES shows that the job got no GPU"
+    const char *doubt = telling->holding.doubt ? telling->holding.doubt
                         : telling->request && seems_misplaced(work, job, telling->request)
                             ? "the job's request or the nodes' configuration may have changed"
                             : NULL;
@@ -121,6 +136,7 @@ void slurm_explain_run(Work *work, const SlurmJob *job, const Telling *telling) 
     if (known(telling->run->forgotten) && telling->holding.count != 0)
         explain_forgetting(work, job, telling);
     explain_end(work, job, telling);
+    doubt_unheard_stop(work, job, telling);
     remark_on_return(work, job, telling);
     explain_placement(work, job, telling);
 }

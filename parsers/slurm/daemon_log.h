@@ -58,6 +58,7 @@ typedef struct DaemonLog {
     StepBlock steps[64];
     size_t next_step;
     int32_t listed_gpus; /* by the slurmd that is starting */
+    bool list_cut;       /* the file begins in the middle of that list */
 } DaemonLog;
 
 /* The current line's time. If it has none, the line is counted as malformed. */

@@ -222,6 +222,7 @@ typedef struct SlurmNode {
     int32_t mem_mb;
     int32_t most_gpus, most_mem_mb; /* that one run had here */
     Time last_start;
+    Time log_first, log_last; /* of its own slurmd logs */
     uint32_t first_outage, outage_count;
     bool no_gpus, has_twin, twin_unsure, features_changed;
     bool watched;   /* its outages, GresUsed or own log are to be compared with its runs */

@@ -107,9 +107,11 @@ static void read_device(DaemonLog *log, Slice text) {
             index = slice_is(key, "Index") ? slurm_count(value) : index;
         }
     bool shared = slice_is(kind, "shard") || slice_is(kind, "mps");
+    if (slice_is(kind, "gpu") && !log->listed_gpus && index > 0 && log->ref.line <= 2)
+        log->list_cut = true;
     Moment now = shared || slice_is(kind, "gpu") ? slurm_log_now(log) : (Moment){0};
     /* In a syslog of many hosts their lists mingle, so they cannot be counted. */
-    if (!known(now) || log->host || index >= MAX_GPUS_A_NODE)
+    if (!known(now) || log->host || log->list_cut || index >= MAX_GPUS_A_NODE)
         return;
     if (shared && index != NO_GPU)
         slurm_sighting(log->site, 0, index, now)->shares = count;
@@ -128,6 +130,7 @@ static void read_version(DaemonLog *log) {
     if (log->listed_gpus)
         slurm_sighting(log->site, 0, NO_GPU, now)->gpus = log->listed_gpus;
     log->listed_gpus = 0;
+    log->list_cut = false;
     if (log->has_jobs)
         vec_push(&log->site->restarts, (Restart){now, now.time, log->host, true});
 }

@@ -97,4 +97,11 @@ void slurm_name_node_logs(Work *work) {
     VEC_EACH (restart, &site->restarts)
         if (restart->of_node && !restart->node)
             restart->node = node_of_log(work, restart->at.ref);
+    VEC_EACH (file, &site->logs) {
+        SlurmNode *node = node_at(work, file->node);
+        if (!file->node || !file->first)
+            continue;
+        node->log_first = node->log_first ? MIN(node->log_first, file->first) : file->first;
+        node->log_last = MAX(node->log_last, file->last);
+    }
 }

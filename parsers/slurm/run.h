@@ -81,7 +81,7 @@ typedef struct Holding {
     Name gpus, nodes;      /* as in an assign event */
     int32_t count, shares; /* `count` may be UNKNOWN_COUNT */
     Ref ref;
-    bool only_accounted; /* that it got no GPU rests on a missing TRES */
+    const char *doubt; /* why it may have had more GPUs than this; or NULL */
 } Holding;
 
 /* Also fills the job's `nodes` and `pieces`. */

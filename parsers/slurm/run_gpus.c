@@ -15,6 +15,7 @@ static void list_nodes(Work *work, SlurmJob *job, const SlurmRun *run) {
 typedef struct Merge {
     uint32_t settled, current;
     Ref ref;
+    bool by_slurmd;
 } Merge;
 
 static void take_grant(Work *work, SlurmJob *job, Merge *merge, Grant grant, NodeId node) {
@@ -74,7 +75,9 @@ static Merge gather_pieces(Work *work, SlurmJob *job, const SlurmRun *run) {
         node_at(work, *node)->visit = merge.settled;
     merge.current = ++work->site->visit;
     take_grant(work, job, &merge, run->logged_grant, 0);
+    size_t logged = job->pieces.count;
     take_node_grants(work, job, run, &merge, false);
+    merge.by_slurmd = job->pieces.count > logged;
     merge.current = ++work->site->visit;
     take_grant(work, job, &merge, run->polled_grant, 0);
     take_node_grants(work, job, run, &merge, true);
@@ -146,9 +149,10 @@ static int32_t counted_total(Work *work, const SlurmJob *job, const SlurmRun *ru
                                                   : run->ask.shares_a_node;
         return nodes;
     }
-    holding->only_accounted = run->accounted_no_gpus && !known(run->forgotten) && !holding->count;
-    if (holding->only_accounted)
+    if (run->accounted_no_gpus && !known(run->forgotten) && !holding->count) {
+        holding->doubt = "only AllocTRES shows that the job got no GPU";
         return 0;
+    }
     int32_t asked = slurm_asked_gpus(&run->ask, job->nodes.count);
     bool untouched = run->accounted && run->allocated.cpus && work->site->config.tracks_gpus;
     return asked == UNKNOWN_COUNT && untouched ? 0 : asked;
@@ -178,6 +182,22 @@ static void list_unspoken(Work *work, const SlurmJob *job, const SlurmRun *run, 
     holding->count = total == UNKNOWN_COUNT ? UNKNOWN_COUNT : MAX(total, holding->count);
 }
 
+/* slurmd prints a block for each type of GPU, and a log that is cut may have only some of them. */
+static void allow_for_lost_blocks(Work *work, const SlurmJob *job, const SlurmRun *run,
+                                  Holding *holding) {
+    if (holding->shares || holding->count == UNKNOWN_COUNT)
+        return;
+    if (run->allocated.gpus > holding->count) {
+        holding->count = run->allocated.gpus;
+        work->text.count = 0;
+        VEC_EACH (node, &job->nodes)
+            add_counted(work, &work->text, *node, UNKNOWN_COUNT);
+    } else if (!run->allocated.gpus && !run->accounted_no_gpus &&
+               holding->count < slurm_asked_gpus(&run->ask, job->nodes.count)) {
+        holding->doubt = "only slurmd's log shows that the job got too few GPUs";
+    }
+}
+
 Holding slurm_run_holding(Work *work, SlurmJob *job, const SlurmRun *run) {
     list_nodes(work, job, run);
     Merge merge = gather_pieces(work, job, run);
@@ -186,6 +206,8 @@ Holding slurm_run_holding(Work *work, SlurmJob *job, const SlurmRun *run) {
     work->text.count = 0;
     list_counted(work, job, &holding);
     list_unspoken(work, job, run, merge.settled, &holding);
+    if (merge.by_slurmd)
+        allow_for_lost_blocks(work, job, run, &holding);
     holding.nodes = names_add(work->names, text_slice(&work->text));
     return holding;
 }

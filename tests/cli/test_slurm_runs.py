@@ -160,6 +160,40 @@ def test_the_submit_line_can_show_an_even_split(site, option, expected):
     assert site.findings() == expected
 
 
+@pytest.mark.parametrize(
+    "allocated, expected",
+    [("cpu=1,gres/gpu=1", []), ("cpu=1", [("ineligible-placement", ["1"], "proven")])],
+)
+def test_an_empty_block_in_a_cut_slurmd_log_does_not_outweigh_accounting(site, allocated, expected):
+    block = """
+        1 [1.batch] gres_job_state gres:gpu(1) type:a100(2) job:1 flags:
+        1 [1.batch]   gres_bit_alloc[0]: of 2
+    """
+    site(n1_log=log(batch(1, 1), block), sacct_txt=sacct(row(1, 1, 9, AllocTRES=allocated)))
+    assert site.findings() == expected
+
+
+@pytest.mark.parametrize(
+    "exit_line, confidence", [("41 [1.batch] done with job", "proven"), ("", "suspected")]
+)
+def test_a_stop_that_the_node_never_heard_of_may_be_of_a_job_long_gone(site, exit_line, confidence):
+    site(
+        slurmctld_log=log(FIRST, cancel(40, 1), SECOND),
+        n1_log=log(batch(2, 20, 60), exit_line, "200 slurmd version 23.02.7 started"),
+    )
+    assert site.findings() == clash(confidence)
+
+
+@pytest.mark.parametrize("index, expected", [(0, clash("proven", "gpu-overcommit")), (1, [])])
+def test_a_node_is_not_sized_by_a_list_of_gpus_whose_head_is_cut_off(site, index, expected):
+    device = f"0 Gres Name=gpu Type=a100 Count=1 Index={index} File=/dev/nvidia{index}"
+    site(
+        n1_log=log(device, "0 slurmd version 23.02.7 started"),
+        sacct_txt=sacct(row(1, 1, 60), row(2, 20, 60)),
+    )
+    assert site.findings() == expected
+
+
 def test_a_run_larger_than_todays_node_shows_that_the_configuration_changed(site):
     site(
         slurm_conf=CONF,
