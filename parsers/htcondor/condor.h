@@ -311,7 +311,7 @@ Name condor_parent_slot(Condor *condor, Name slot);
 Device *condor_device(Condor *condor, Name host, Name id);
 Startd *condor_startd(Condor *condor, const Place *place);
 /* Takes in a GPU's property ad. Returns its id, or NO_NAME if it has none. */
-Name condor_describe_device(Condor *condor, Name host, Slice ad, Ref ref);
+Name condor_describe_device(Condor *condor, Name host, Slice text, Ref ref);
 
 /* Each takes one ad of its kind; condor_take_record tells them apart. */
 void condor_take_record(Condor *condor, const Record *record);

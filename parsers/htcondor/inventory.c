@@ -75,6 +75,7 @@ static void tell_device(Story *story, const Device *device) {
 static void tell_hosts(Story *story) {
     VEC(Startd) hosts = {0};
     Map entry_of_host = {0};
+    vec_reserve(&hosts, story->condor->startds.count);
     VEC_EACH (startd, &story->condor->startds) {
         uint32_t *entry = map_slot(&entry_of_host, startd->host);
         if (!*entry) {

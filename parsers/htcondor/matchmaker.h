@@ -58,6 +58,6 @@ Answer answer_of(Value value);
 /* From lines of `Name = expression`. */
 Ad *ad_from_lines(Arena *arena, Slice lines);
 /* Adds the line of each attribute that `wanted` mentions, and of those that these mention. */
-void lines_select(Text *selected, Slice lines, Slice wanted);
+void lines_select(Text *selected, Slice text, Slice wanted);
 /* For Ad.may_omit. */
 bool any_attribute(Slice name);

@@ -126,6 +126,7 @@ void story_find_preemptions(Story *story) {
     bool any = condor->matches.count || condor->incidents.count;
     VEC_EACH (attempt, &story->attempts)
         any = any || attempt->run.outcome == RUN_PREEMPTED;
+    vec_reserve(&runs, any ? story->attempts.count : 0);
     VEC_EACH (attempt, &story->attempts)
         if (any && attempt->run.place.slot && attempt->run.place.startd)
             vec_push(&runs, attempt);

@@ -184,6 +184,18 @@ def test_an_overlap_within_one_startd_depends_on_its_inventory(tmp_path, slots, 
     assert [finding[3] for finding in found] == confidence
 
 
+@pytest.mark.parametrize("spell", [as_json, as_xml])
+def test_slot_ads_in_other_forms(tmp_path, spell):
+    slot = {"MyType": "Machine", "Name": "slot1@ep1.test", "DetectedGPUs": f"{A}, {A}"}
+    assert clashes(tmp_path, log=user_log(*overlap(SECOND_SLOT)), slots=spell([slot])) == []
+
+
+def test_two_static_slots_with_one_gpu(tmp_path):
+    runs = Run("1.0", 10, 60, slot="slot1@ep1.test"), Run("2.0", 30, 90, slot="slot2@ep1.test")
+    slots = "".join(machine(Name=quoted(run.slot), SlotType='"Static"') for run in runs)
+    assert [found[3] for found in clashes(tmp_path, ads=epochs(*runs), slots=slots)] == ["proven"]
+
+
 def test_a_third_job_on_two_shares(tmp_path):
     log = user_log(*overlap(SECOND_SLOT), Run("3.0", 40, 70, slot="slot1_3@ep1.test"))
     (found,) = clashes(tmp_path, log=log, slots=machine(gpus=(A, A)))

@@ -20,7 +20,9 @@ TARGET = """[ Machine = "ep01.example"; Memory = 4096; Shared = "slot"; Echo = T
 
 OPERANDS = ["true", "0", "7", "2.5", '"a"', "undefined", "error"]
 BINARY = "&& || == < =?= + / % & ?:".split()
-UNARY = """! - ~ isUndefined isString isInteger int real string bool floor round toUpper size""".split()
+UNARY = (
+    """! - ~ isUndefined isString isInteger int real string bool floor round toUpper size""".split()
+)
 
 WRITTEN = r"""
 1 + 2 * 3 ## (1 + 2) * 3 ## 7 - 2 - 1 ## -7 / 2 ## -7 % 3 ## 2 * 2.5 ## 1e3 ## 1.5E-2 ## .5 + 1 ## +3
