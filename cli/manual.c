@@ -66,7 +66,8 @@ void help_print_manual(FILE *file) {
         } else if (slice_is(line, "@COMMON_OPTIONS@")) {
             print_options(COMMON_OPTIONS, file);
         } else {
-            fprintf(file, "%.*s\n", (int)line.length, line.data);
+            fwrite(line.data, 1, line.length, file);
+            fputc('\n', file);
         }
     vec_free(&commands);
 }

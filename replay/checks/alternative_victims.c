@@ -167,7 +167,7 @@ static Alternative best_single_gpu(Search *search, double max_priority) {
             continue;
         int tier = tier_of(&search->tiers, gpu);
         if (cluster->holder_priority.items[gpu] == best.victim_priority && tier >= best.tier &&
-            !best.doubtful)
+            (!best.doubtful || search->request->uncertain))
             continue;
         const Run *run = evictable_holder(search, (uint32_t)gpu, max_priority);
         if (!run)
