@@ -188,7 +188,7 @@ static inline uint32_t cluster_node(const Cluster *cluster, Name name) {
 uint32_t cluster_gpu_spelled(const Cluster *cluster, Slice key);
 
 /* The live run with that number, or with 0 the newest; NULL if there is none. */
-Run *cluster_run(const Cluster *cluster, Name job, uint32_t number);
+Run *cluster_run(const Cluster *cluster, Name id, uint32_t number);
 Hold *cluster_hold(const Cluster *cluster, const Gpu *gpu, Name job);
 /* The keys in `event->gpu`. For a single key the list points into the event. */
 NameList cluster_gpu_keys(const Cluster *cluster, const Event *event);

@@ -60,7 +60,7 @@ void cluster_refresh_gpu(Cluster *cluster, uint32_t index) {
     bitset_put(&cluster->unheld, index, gpu->holder_count == 0);
     bitset_put(&cluster->joinable, index, gpu->whole_holders == 0);
     cluster->holder_priority.items[index] =
-        gpu->holder_count == 1 ? gpu->holds->run->request->priority : -INFINITY;
+        gpu->holds && gpu->holder_count == 1 ? gpu->holds->run->request->priority : -INFINITY;
 }
 
 static void count_on_gpu(Cluster *cluster, const Hold *hold, int sign) {

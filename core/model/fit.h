@@ -27,7 +27,7 @@ typedef struct Fit {
 
 void fit_free(Fit *fit);
 
-Misfit fit_gpu(Fit *fit, const Request *request, uint32_t gpu);
+Misfit fit_gpu(Fit *fit, const Request *request, uint32_t index);
 /* The GPUs that fit; with `lenient`, also those that may. */
 void fit_eligible(Fit *fit, const Request *request, bool lenient, Bitset *eligible);
 /* Whether `only` names the node or one of its GPUs. */

@@ -58,7 +58,7 @@ static bool read_ranking(YamlFile *file, const yaml_node_t *list, const Ranking 
     return true;
 }
 
-static Duration *duration_setting(Policy *policy, const char *key) {
+static bool find_duration(Policy *policy, const char *key, Duration **field) {
     const struct {
         const char *key;
         Duration *field;
@@ -69,9 +69,11 @@ static Duration *duration_setting(Policy *policy, const char *key) {
                     {"renew_every", &policy->renew_every},
                     {"short_run", &policy->short_run}};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (strcmp(key, settings[i].key) == 0)
-            return settings[i].field;
-    return NULL;
+        if (strcmp(key, settings[i].key) == 0) {
+            *field = settings[i].field;
+            return true;
+        }
+    return false;
 }
 
 static bool read_setting(Policy *policy, YamlFile *file, size_t index, Error *error) {
@@ -79,8 +81,8 @@ static bool read_setting(Policy *policy, YamlFile *file, size_t index, Error *er
                       *value = yaml_item(file, file->root, index);
     const char *key = yaml_text(key_node) ? yaml_text(key_node) : "";
     Slice text = slice_of(yaml_text(value) ? yaml_text(value) : "");
-    Duration *duration = duration_setting(policy, key);
-    if (duration)
+    Duration *duration;
+    if (find_duration(policy, key, &duration))
         return duration_parse(text, duration) ||
                yaml_fail(file, value, error, "%s takes a duration, such as 5s or 15m", key);
     if (strcmp(key, "usage_tolerance") == 0)

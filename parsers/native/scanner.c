@@ -180,8 +180,8 @@ static inline bool store_small_number(void *field, KeyType type, Slice value) {
 static inline const char *take_value(Scanner *scanner, EventDraft *draft, const EventKey *key,
                                      const char *at, const char *end) {
     draft->given |= (uint64_t)1 << (key - EVENT_KEYS);
-    char *field =
-        (key->home == IN_REQUEST ? (char *)draft->request : (char *)&draft->event) + key->place;
+    bool of_request = draft->request && key->home == IN_REQUEST;
+    char *field = (of_request ? (char *)draft->request : (char *)&draft->event) + key->place;
     bool direct = key->home != IN_DETAIL;
     if (direct && key->type == KEY_TIME)
         return take_time(scanner, at, (Time *)field) ? at + TIME_LENGTH : NULL;

@@ -147,8 +147,9 @@ static Alternative best_over_nodes(Search *search, double max_priority) {
         vec_push(&found, best_on_node(search, (uint32_t)node, max_priority));
     vec_sort(&found, compare_alternatives);
     size_t wanted = (size_t)search->request->nodes;
-    Alternative best = found.count >= wanted ? found.items[wanted - 1]
-                                             : (Alternative){.victim_priority = INFINITY};
+    Alternative best = found.items && found.count >= wanted
+                           ? found.items[wanted - 1]
+                           : (Alternative){.victim_priority = INFINITY};
     for (size_t i = 0; i < MIN(wanted, found.count); i++) {
         best.doubtful = best.doubtful || found.items[i].doubtful;
         best.assumes_silence = best.assumes_silence || found.items[i].assumes_silence;

@@ -60,7 +60,7 @@ void finding_party(Draft *draft, Name job, uint32_t run);
 void finding_cite(Draft *draft, Ref ref);
 /* Cites the event's lines; if the event is in doubt, so is the finding. */
 void finding_rest_on(Draft *draft, const Event *event);
-void finding_at_gpu(Judge *judge, uint32_t gpu);
+void finding_at_gpu(Judge *judge, uint32_t index);
 void finding_cause(Judge *judge, const char *cause);
 void finding_file(Judge *judge);
 
@@ -78,7 +78,7 @@ static inline const char *judge_text(const Judge *judge, Name name) {
 }
 
 /* "gpu01 GPU 0", or "GPU gpu-3" where the node is unknown; valid as long as the names. */
-const char *judge_gpu_label(Judge *judge, uint32_t gpu);
+const char *judge_gpu_label(Judge *judge, uint32_t index);
 
 /* Whether the event is stamped exactly, by a scheduler whose own lease table is in the log. Only
  * then does the order of lines show what the scheduler knew. */

@@ -74,6 +74,7 @@ static void describe(Judge *judge, const Gpu *gpu, const Hold *newcomer) {
     }
 }
 
+/* `hold` is the newest on its GPU. */
 static void check_hold(Judge *judge, const Hold *hold) {
     const Gpu *gpu = &judge->cluster->gpus.items[hold->gpu];
     int64_t capacity = gpu->shares ? gpu->shares : UNLIMITED;
@@ -82,10 +83,9 @@ static void check_hold(Judge *judge, const Hold *hold) {
     clash_begin(judge, CHECK_DOUBLE_ALLOCATION, hold->start.time, capacity);
     bool wanted =
         clash_add(judge, hold->run, hold, hold->shares ? MIN(hold->shares, capacity) : capacity);
-    for (const Hold *other = gpu->holds; other && wanted; other = other->next_on_gpu)
-        if (other != hold)
-            wanted = clash_add(judge, other->run, other,
-                               other->shares ? MIN(other->shares, capacity) : capacity);
+    for (const Hold *other = gpu->holds; other != hold && wanted; other = other->next_on_gpu)
+        wanted = clash_add(judge, other->run, other,
+                           other->shares ? MIN(other->shares, capacity) : capacity);
     finding_at_gpu(judge, hold->gpu);
     describe(judge, gpu, hold);
     clash_open(judge);

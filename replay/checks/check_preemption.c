@@ -156,8 +156,8 @@ static Choice *open_choice(State *state, Judge *judge, const Job *job, const Eve
 static Choice *choice_for(State *state, Judge *judge, const Job *job, const Event *decision) {
     uint32_t slot = name_table_get(&state->choice_of_job, job->id);
     Choice *choice = slot ? &state->open.items[slot - 1] : NULL;
-    if (choice && decision->time - choice->victims.items[choice->victims.count - 1].stop.time <=
-                      judge->options.policy.grace)
+    if (slot && decision->time - choice->victims.items[choice->victims.count - 1].stop.time <=
+                    judge->options.policy.grace)
         return choice;
     close_choice(state, judge, job->id, NULL);
     return open_choice(state, judge, job, decision);

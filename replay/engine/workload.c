@@ -27,7 +27,7 @@ static Arrival *arrive(Extraction *extraction, const Event *event) {
                                             .request = &REQUEST_UNKNOWN,
                                             .withdrawn = NO_TIME});
     name_table_set(&extraction->arrival_of_job, event->job, (uint32_t)workload->arrivals.count);
-    return arrival_of(extraction, event->job);
+    return &workload->arrivals.items[workload->arrivals.count - 1];
 }
 
 /* The allocator gives a job each GPU once, so several shares of one GPU become one larger share. */
