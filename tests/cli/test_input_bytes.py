@@ -72,13 +72,17 @@ VARIANTS = {
     "bom": lambda log: b"\xef\xbb\xbf" + log,
     "utf-16": lambda log: log.decode().replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be-without-mark": lambda log: log.decode().encode("utf-16-be"),
-    "colour": each_line(lambda line: b"\x1b]0;title\a\x1b[1;32m" + line[:24] + b"\x1b(B\x1b[m\x1b[K" + line[24:]),
+    "colour": each_line(
+        lambda line: b"\x1b]0;title\a\x1b[1;32m" + line[:24] + b"\x1b(B\x1b[m\x1b[K" + line[24:]
+    ),
     "no-break-spaces": lambda log: log.replace(b" ", "\N{NO-BREAK SPACE}".encode()),
     "no-last-newline": lambda log: log.rstrip(),
     "nuls-between-lines": lambda log: log.replace(b"\n", b"\n" + bytes(4096), 40) + bytes(512),
     "nuls-from-copytruncate": lambda log: bytes(3 << 20) + log,
     "gzip": gzip.compress,
-    "gzip-members": lambda log: gzip.compress(log[:777]) + gzip.compress(b"") + gzip.compress(log[777:]),
+    "gzip-members": lambda log: (
+        gzip.compress(log[:777]) + gzip.compress(b"") + gzip.compress(log[777:])
+    ),
     "gzip-padded": lambda log: gzip.compress(log) + bytes(100_000),
     "zstd": zstd,
     "xz": lzma.compress,
@@ -86,8 +90,12 @@ VARIANTS = {
     "layers": lambda log: gzip.compress(zstd(lzma.compress(log.decode().encode("utf-16")))),
     "tar": lambda log: tar({"./logs/manager.log": log}),
     "tar-gz-of-gz": lambda log: tar({"manager.log.gz": gzip.compress(log)}, "w:gz"),
-    "zip-in-tar-xz": lambda log: tar({"inner.zip": zipped({"d/": b"", "d/manager.log": log})}, "w:xz"),
-    "zip-with-a-program": lambda log: zipped({"a": b"\x7fELF" + bytes(99_999) + LONG_LOG, "manager.log": log}),
+    "zip-in-tar-xz": lambda log: tar(
+        {"inner.zip": zipped({"d/": b"", "d/manager.log": log})}, "w:xz"
+    ),
+    "zip-with-a-program": lambda log: zipped(
+        {"a": b"\x7fELF" + bytes(99_999) + LONG_LOG, "manager.log": log}
+    ),
 }
 
 
@@ -106,7 +114,9 @@ def test_a_variant_gives_the_same_findings_and_quotes(tmp_path, expected, varian
 @pytest.mark.parametrize("variant", ["crlf", "utf-16", "gzip", "xz", "tar", "nuls-between-lines"])
 def test_line_numbers_stay_true_over_many_blocks(tmp_path, variant):
     log = LONG_LOG.replace(b"\n", ("\n# " + "x\N{GRINNING FACE}" * 120 + "\n").encode())
-    assert answer(write(tmp_path / "a", VARIANTS[variant](log))) == answer(write(tmp_path / "b", log))
+    assert answer(write(tmp_path / "a", VARIANTS[variant](log))) == answer(
+        write(tmp_path / "b", log)
+    )
 
 
 @pytest.mark.parametrize("variant", ["crlf", "tar-gz-of-gz"])
@@ -134,7 +144,9 @@ def test_words_below_the_data_are_malformed(tmp_path):
 
 
 def test_half_a_line_before_nuls_is_dropped_and_reported(tmp_path):
-    lines = native("0 assign job=a gpu=g1\n1 assign job=b gpu=g12\n2 assign job=c gpu=g3\n9 end job=a").splitlines(True)
+    lines = native(
+        "0 assign job=a gpu=g1\n1 assign job=b gpu=g12\n2 assign job=c gpu=g3\n9 end job=a"
+    ).splitlines(True)
     torn = (lines[0] + lines[1][:-2]).encode() + bytes(300) + "".join(lines[2:]).encode()
     done = run("timeline", write(tmp_path / "log", torn))
     assert "NUL bytes" in done.stderr
@@ -150,7 +162,9 @@ def test_links_empty_files_and_pipes_in_a_folder_change_nothing(tmp_path, expect
     (tmp_path / "logs/self").symlink_to("self")
     os.mkfifo(tmp_path / "logs/fifo")
     assert answer(tmp_path / "logs", log, log, empty) == expected
-    read = [source["path"] for source in ask("check", tmp_path / "logs")["sources"] if source["format"]]
+    read = [
+        source["path"] for source in ask("check", tmp_path / "logs")["sources"] if source["format"]
+    ]
     assert read == [str(log)]
 
 
@@ -172,7 +186,10 @@ def test_a_cut_file_is_used_but_never_clean(tmp_path, variant):
     report = ask("check", path)
     assert (report["verdict"], report["findings"]) == ("unknown", [])
     assert report["totals"]["jobs"] > 10
-    assert "cut short; it is good up to line" in report["sources"][-1]["problem"] or len(report["sources"]) == 2
+    assert (
+        "cut short; it is good up to line" in report["sources"][-1]["problem"]
+        or len(report["sources"]) == 2
+    )
     run("check", path, "--strict", status=2)
 
 
@@ -193,7 +210,10 @@ def test_a_bomb_is_refused(tmp_path):
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"a": data})])
 def test_deep_nesting_is_refused(tmp_path, expected, pack):
     assert answer(write(tmp_path / "deep", nested(pack, 8, LOG))) == expected
-    assert "more than 8" in run("check", write(tmp_path / "deeper", nested(pack, 9, LOG)), status=2).stderr
+    assert (
+        "more than 8"
+        in run("check", write(tmp_path / "deeper", nested(pack, 9, LOG)), status=2).stderr
+    )
 
 
 def test_an_archive_is_not_overwritten(tmp_path):

@@ -35,7 +35,10 @@ def folder(tmp_path, files):
     ],
 )
 def test_a_missing_rotation_is_a_gap(tmp_path, names):
-    assert ask("check", folder(tmp_path, dict(zip(names, [BEFORE, BETWEEN, AFTER]))))["verdict"] == "clean"
+    assert (
+        ask("check", folder(tmp_path, dict(zip(names, [BEFORE, BETWEEN, AFTER]))))["verdict"]
+        == "clean"
+    )
     (tmp_path / names[1]).unlink()
     report = ask("check", tmp_path)
     assert (report["verdict"], report["findings"]) == ("unknown", [])
@@ -50,7 +53,9 @@ def test_a_missing_day_is_a_gap(tmp_path):
     assert summary(ask("check", tmp_path)) == CLASH
 
 
-@pytest.mark.parametrize("names", [["m.log.1", "m.log"], ["Log.old", "Log"], ["m.log.2", "m.log", "m.log.1"]])
+@pytest.mark.parametrize(
+    "names", [["m.log.1", "m.log"], ["Log.old", "Log"], ["m.log.2", "m.log", "m.log.1"]]
+)
 def test_a_clash_across_whole_rotations_is_proven(tmp_path, names):
     assert summary(ask("check", folder(tmp_path, dict(zip(names, [BEFORE, AFTER, ""]))))) == CLASH
 
@@ -70,7 +75,9 @@ def test_an_impossible_story_shows_a_hole_between_whole_rotations(tmp_path):
 @pytest.mark.parametrize("kept", [20, -9])
 def test_a_cut_rotation_is_followed_by_a_gap(tmp_path, kept):
     packed = gzip.compress(native(BETWEEN).encode()[:-1])
-    report = ask("check", folder(tmp_path, {"m.log.2": BEFORE, "m.log.1.gz": packed[:kept], "m.log": AFTER}))
+    report = ask(
+        "check", folder(tmp_path, {"m.log.2": BEFORE, "m.log.1.gz": packed[:kept], "m.log": AFTER})
+    )
     assert (report["verdict"], report["findings"]) == ("unknown", [])
 
 
@@ -94,7 +101,9 @@ def test_another_log_that_runs_through_the_hole_does_not_fill_it(tmp_path):
 
 
 def test_an_instant_that_is_split_keeps_its_order_and_its_repeats(tmp_path):
-    first = "0 gpu gpu=g\n1 assign job=a gpu=g\n1 lease job=a gpu=g expires=99\n1 release job=a gpu=g"
+    first = (
+        "0 gpu gpu=g\n1 assign job=a gpu=g\n1 lease job=a gpu=g expires=99\n1 release job=a gpu=g"
+    )
     second = "1 lease job=a gpu=g expires=99\n9 end job=a\n30 gpu gpu=h"
     report = ask("check", folder(tmp_path, {"m.log.1": first, "m.log": second}))
     assert summary(report) == [("leaked-lease", ["a"], "g", "proven")]
@@ -102,14 +111,21 @@ def test_an_instant_that_is_split_keeps_its_order_and_its_repeats(tmp_path):
 
 def test_a_filtered_copy_adds_nothing(tmp_path):
     whole = "0 gpu gpu=g\n1 submit job=a\n1 submit job=b\n1 assign job=a gpu=g\n1 end job=a\n2 end job=b"
-    filtered = "\n".join(line for line in whole.splitlines() if "job=b" not in line) + "\n2 gpu gpu=h"
-    assert ask("check", folder(tmp_path, {"whole": whole, "filtered": filtered}))["totals"]["runs"] == 1
+    filtered = (
+        "\n".join(line for line in whole.splitlines() if "job=b" not in line) + "\n2 gpu gpu=h"
+    )
+    assert (
+        ask("check", folder(tmp_path, {"whole": whole, "filtered": filtered}))["totals"]["runs"]
+        == 1
+    )
 
 
 @pytest.mark.parametrize(("other_gpu", "confidence"), [("g12", "suspected"), ("g2", "proven")])
 def test_a_last_line_that_may_be_cut_proves_nothing(other_gpu, confidence):
     log = native(f"0 gpu gpu={other_gpu}\n1 assign job=a gpu=g1\n9 assign job=b gpu=g1").rstrip()
-    assert summary(ask("check", "-", stdin=log)) == [("double-allocation", ["b", "a"], "g1", confidence)]
+    assert summary(ask("check", "-", stdin=log)) == [
+        ("double-allocation", ["b", "a"], "g1", confidence)
+    ]
 
 
 def test_the_order_of_the_arguments_does_not_show(tmp_path):
