@@ -19,4 +19,4 @@ typedef struct ArchiveStream {
 /* `name` is "tar", "zip", "xz" or "bzip2". */
 ArchiveStream *archive_stream_create(Stream *raw, const char *name);
 /* The next entry. NULL at the end, or with `failed` and the error set. */
-struct archive_entry *archive_stream_next(ArchiveStream *archive, Error *error);
+struct archive_entry *archive_stream_next(ArchiveStream *stream, Error *error);

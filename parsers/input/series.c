@@ -117,20 +117,19 @@ static bool is_about_a_run(const Event *event) {
 
 /* The one log that all runs are known from, or NULL. */
 static const Rotation *sole_witness(const FileRecords *files, const Load *load) {
-    VEC(const Rotation *) names = {0};
-    vec_extend(&names, files->count);
+    const Rotation **names = xcalloc(files->count, sizeof(const Rotation *));
     VEC_EACH (file, files)
-        names.items[file->source - 1] = &file->name;
+        names[file->source - 1] = &file->name;
     const Rotation *sole = NULL;
     bool several = load->history->events.count;
     VEC_EACH (event, &load->emitted) {
         if (several || !event->ref.source || !is_about_a_run(event))
             continue;
-        const Rotation *name = names.items[event->ref.source - 1];
+        const Rotation *name = names[event->ref.source - 1];
         several = sole && !rotations_related(sole, name);
         sole = name;
     }
-    vec_free(&names);
+    free(names);
     return several ? NULL : sole;
 }
 

@@ -147,12 +147,23 @@ static void take_grant(Site *site, const Blocks *blocks, Mark *mark) {
     mark->grant = grant;
 }
 
+/* There is a block for each type of GPU, and a log that begins among them may have only the empty
+ * ones. A whole grant follows `Alloc GRES`. */
+static bool may_lack_blocks(const Blocks *blocks) {
+    enum { TOP_OF_THE_FILE = 64 };
+    bool any = false;
+    VEC_EACH (row, &blocks->rows)
+        any = any || row->indexes || row->count;
+    return !any && !blocks->asked && blocks->rows.count &&
+           blocks->rows.items[0].ref.line <= TOP_OF_THE_FILE;
+}
+
 void slurm_blocks_take(DaemonLog *log, Mark *mark) {
     Blocks *blocks = &log->blocks;
     bool starts = mark->kind == MARK_START;
     if (blocks->job == mark->job) {
         take_ask(log->site, blocks, mark);
-        if (starts)
+        if (starts && !may_lack_blocks(blocks))
             take_grant(log->site, blocks, mark);
         forget(blocks);
     } else if (starts && blocks->logged && !blocks->rows.count) {

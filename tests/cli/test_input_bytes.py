@@ -36,7 +36,9 @@ def zstd(data):
     """A frame of stored blocks, since Python's library has no zstd."""
     blocks = [data[at : at + 1000] for at in range(0, len(data), 1000)]
     headers = [struct.pack("<I", len(block) << 3 | (block is blocks[-1]))[:3] for block in blocks]
-    return b"\x28\xb5\x2f\xfd\x00\x50" + b"".join(a + b for a, b in zip(headers, blocks))
+    return b"\x28\xb5\x2f\xfd\x00\x50" + b"".join(
+        a + b for a, b in zip(headers, blocks, strict=True)
+    )
 
 
 def tar(members, mode="w"):

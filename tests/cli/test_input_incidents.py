@@ -135,3 +135,22 @@ def test_an_ad_with_times_in_milliseconds_is_not_passed_over_in_silence():
     assert ask("timeline", "-", stdin=with_points) == ask("timeline", "-", stdin=ads)
     in_milliseconds = re.sub(rb"(: 1\d{9})\b", rb"\g<1>000", ads)
     assert "is not in seconds since 1970" in run("check", "-", stdin=in_milliseconds).stderr
+
+
+def test_a_log_that_begins_among_a_grants_blocks_proves_no_shortfall(tmp_path):
+    lines = [
+        "  gres_bit_alloc[0]:0-1 of 4",
+        "gres_job_state gres:gpu(7696487) type:v100(808464758) job:4 flags:",
+        "  gres_cnt_node_alloc[0]:NULL",
+        "  gres_bit_alloc[0]: of 4",
+        "sched: Allocate JobId=4 NodeList=gpu02 #CPUs=1 Partition=gpu",
+    ]
+    log = "".join(f"[2026-03-01T10:00:05.282] {line}\n" for line in lines)
+    table = (
+        "JobID|State|Submit|Start|End|NodeList|ReqTRES|AllocTRES\n"
+        "4|COMPLETED|2026-03-01T10:00:00|2026-03-01T10:00:05|2026-03-01T10:01:00|gpu02|gres/gpu=2|gres/gpu=2\n"
+    )
+    report = ask(
+        "check", write_files(tmp_path, {"slurmctld.log": log.encode(), "sacct.psv": table.encode()})
+    )
+    assert (report["totals"]["runs"], report["findings"]) == (1, [])

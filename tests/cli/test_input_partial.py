@@ -36,7 +36,9 @@ def folder(tmp_path, files):
 )
 def test_a_missing_rotation_is_a_gap(tmp_path, names):
     assert (
-        ask("check", folder(tmp_path, dict(zip(names, [BEFORE, BETWEEN, AFTER]))))["verdict"]
+        ask("check", folder(tmp_path, dict(zip(names, [BEFORE, BETWEEN, AFTER], strict=True))))[
+            "verdict"
+        ]
         == "clean"
     )
     (tmp_path / names[1]).unlink()
@@ -57,7 +59,10 @@ def test_a_missing_day_is_a_gap(tmp_path):
     "names", [["m.log.1", "m.log"], ["Log.old", "Log"], ["m.log.2", "m.log", "m.log.1"]]
 )
 def test_a_clash_across_whole_rotations_is_proven(tmp_path, names):
-    assert summary(ask("check", folder(tmp_path, dict(zip(names, [BEFORE, AFTER, ""]))))) == CLASH
+    assert (
+        summary(ask("check", folder(tmp_path, dict(zip(names, [BEFORE, AFTER, ""], strict=False)))))
+        == CLASH
+    )
 
 
 def test_a_holder_that_vanishes_between_unrelated_names_is_a_gap(tmp_path):

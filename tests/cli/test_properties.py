@@ -33,7 +33,7 @@ def essence(report):
 
 def split(random, lines, count):
     cuts = [0, *sorted(random.sample(range(1, len(lines)), count - 1)), len(lines)]
-    return list(zip(cuts, cuts[1:]))
+    return list(zip(cuts, cuts[1:], strict=False))
 
 
 def rotations(random, parts):
@@ -41,7 +41,7 @@ def rotations(random, parts):
     names = [f"m.log.{n}{random.choice(['', '.gz'])}" for n in range(len(parts) - 1, 0, -1)] + [
         "m.log"
     ]
-    return dict(random.sample(list(zip(names, parts)), len(parts)))
+    return dict(random.sample(list(zip(names, parts, strict=True)), len(parts)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
