@@ -14,11 +14,23 @@ TYPES = ["A100", "V100"]
 
 def log_of(events):
     def spell(value):
-        return ",".join(value) if isinstance(value, list) else str(value).lower() if value in (True, False) else value
+        return (
+            ",".join(value)
+            if isinstance(value, list)
+            else str(value).lower()
+            if value in (True, False)
+            else value
+        )
 
     def keys(event):
-        shown = {key: value for key, value in event.items() if key not in ("time", "event") and value != []}
-        return " ".join(f"{key}={value if type(value) is int else spell(value)}" for key, value in shown.items())
+        shown = {
+            key: value
+            for key, value in event.items()
+            if key not in ("time", "event") and value != []
+        }
+        return " ".join(
+            f"{key}={value if type(value) is int else spell(value)}" for key, value in shown.items()
+        )
 
     return native("\n".join(f"{event['time']} {event['event']} {keys(event)}" for event in events))
 
@@ -71,23 +83,35 @@ class State:
     def tier(self, job, gpus):
         request = self.requests[job]
         return max(
-            0 if gpu in request["prefer_gpus"] else 1 if self.gpus[gpu]["type"] in request["prefer_types"] else 2
+            0
+            if gpu in request["prefer_gpus"]
+            else 1
+            if self.gpus[gpu]["type"] in request["prefer_types"]
+            else 2
             for gpu in gpus
         )
 
     def placements(self, job):
         for gpus in combinations(self.gpus, self.requests[job]["gpus"]):
-            if len({self.gpus[gpu]["node"] for gpu in gpus}) == 1 and all(self.is_eligible(job, gpu) for gpu in gpus):
+            if len({self.gpus[gpu]["node"] for gpu in gpus}) == 1 and all(
+                self.is_eligible(job, gpu) for gpu in gpus
+            ):
                 yield list(gpus)
 
     def victims(self, gpus):
         return sorted({job for gpu in gpus for job in self.holders(gpu)})
 
     def rank(self, job, gpus, victims):
-        return max((self.requests[v]["priority"] for v in victims), default=-1), len(victims), self.tier(job, gpus)
+        return (
+            max((self.requests[v]["priority"] for v in victims), default=-1),
+            len(victims),
+            self.tier(job, gpus),
+        )
 
     def is_accounted_for(self, gpus, time):
-        return all(self.is_free(gpu, time) or self.holders(gpu) == [self.owner(gpu, time)] for gpu in gpus)
+        return all(
+            self.is_free(gpu, time) or self.holders(gpu) == [self.owner(gpu, time)] for gpu in gpus
+        )
 
 
 class Scheduler:
@@ -136,11 +160,19 @@ class Scheduler:
         state, request = self.state, self.state.requests[job]
         if self.slips() and self.random.random() < 0.3:
             return self.random.sample(list(state.gpus), self.random.randint(1, request["gpus"]))
-        options = [gpus for gpus in state.placements(job) if state.is_accounted_for(gpus, self.time)]
-        options = [gpus for gpus in options if state.rank(job, gpus, state.victims(gpus))[0] < request["priority"]]
+        options = [
+            gpus for gpus in state.placements(job) if state.is_accounted_for(gpus, self.time)
+        ]
+        options = [
+            gpus
+            for gpus in options
+            if state.rank(job, gpus, state.victims(gpus))[0] < request["priority"]
+        ]
         if options and self.slips():
             return self.random.choice(options)
-        return min(options, key=lambda gpus: state.rank(job, gpus, state.victims(gpus)), default=None)
+        return min(
+            options, key=lambda gpus: state.rank(job, gpus, state.victims(gpus)), default=None
+        )
 
     def place(self, job):
         gpus = self.choose(job)
@@ -164,7 +196,11 @@ class Scheduler:
         elif roll < 0.9 and state.running:
             self.stop("end", self.random.choice(list(state.running)))
         elif roll >= 0.9:
-            self.emit("health", gpu=self.random.choice(list(state.gpus)), healthy=self.random.random() < 0.6)
+            self.emit(
+                "health",
+                gpu=self.random.choice(list(state.gpus)),
+                healthy=self.random.random() < 0.6,
+            )
         for job in sorted(state.waiting, key=lambda job: -state.requests[job]["priority"])[:4]:
             self.place(job)
 
@@ -190,14 +226,19 @@ class Oracle:
                 self.judge_start(index, event["job"], event["gpu"], event["time"])
 
     def next_index(self, index, test):
-        return next((i for i in range(index + 1, len(self.events)) if test(self.events[i])), len(self.events))
+        return next(
+            (i for i in range(index + 1, len(self.events)) if test(self.events[i])),
+            len(self.events),
+        )
 
     def time_at(self, index):
         return self.events[min(index, len(self.events) - 1)]["time"]
 
     def judge_start(self, index, job, gpus, time):
         state = self.before[index]
-        stop = self.next_index(index, lambda e: e["event"] in ("end", "preempt") and e["job"] == job)
+        stop = self.next_index(
+            index, lambda e: e["event"] in ("end", "preempt") and e["job"] == job
+        )
         for gpu in gpus:
             if state.holders(gpu):
                 self.findings.append(("double-allocation", job, time, gpu))
@@ -209,30 +250,39 @@ class Oracle:
         if short and (stop < len(self.events) or time < self.time_at(stop)):
             self.findings.append(("ineligible-placement", job, time))
         first = index
-        while self.events[first - 1]["event"] == "release" or self.events[first - 1].get("by") == job:
+        while (
+            self.events[first - 1]["event"] == "release" or self.events[first - 1].get("by") == job
+        ):
             first -= 1
         preempts = [i for i in range(first, index) if self.events[i]["event"] == "preempt"]
         if preempts:
-            self.judge_preemption(self.before[preempts[0]], job, gpus, [self.events[i]["job"] for i in preempts], time)
-        elif not short and any(state.tier(job, other) < state.tier(job, gpus) for other in self.free(state, job, time)):
+            self.judge_preemption(
+                self.before[preempts[0]], job, gpus, [self.events[i]["job"] for i in preempts], time
+            )
+        elif not short and any(
+            state.tier(job, other) < state.tier(job, gpus) for other in self.free(state, job, time)
+        ):
             self.findings.append(("preference-violation", job, time))
 
     def free(self, state, job, time):
-        """A lease that the job itself left behind does not keep it off a GPU."""
-        usable = [gpu for gpu in state.gpus if not state.holders(gpu) and state.owner(gpu, time) in (None, job)]
+        """A lease that the job itself left behind keeps it off a GPU, as any other does."""
+        usable = [gpu for gpu in state.gpus if state.is_free(gpu, time)]
         return [gpus for gpus in state.placements(job) if all(gpu in usable for gpu in gpus)]
 
     def judge_preemption(self, state, job, gpus, victims, time):
-        inverted = [v for v in victims if state.requests[v]["priority"] >= state.requests[job]["priority"]]
+        inverted = [
+            v for v in victims if state.requests[v]["priority"] >= state.requests[job]["priority"]
+        ]
         if inverted:
             self.findings += [("priority-inversion", victim, time) for victim in inverted]
         elif self.free(state, job, time):
             self.findings += [("needless-preemption", victim, time) for victim in victims]
         else:
             for other in state.placements(job):
-                held = [gpu for gpu in other if state.holders(gpu) or state.owner(gpu, time) != job]
-                better = state.rank(job, other, state.victims(other)) < state.rank(job, gpus, victims)
-                if better and state.is_accounted_for(held, time):
+                better = state.rank(job, other, state.victims(other)) < state.rank(
+                    job, gpus, victims
+                )
+                if better and state.is_accounted_for(other, time):
                     self.findings.append(("wrong-victim", victims[0], time))
                     break
 
@@ -241,19 +291,26 @@ class Oracle:
             return event["event"] in ("lease", "release") and event["gpu"] == gpu
 
         began, stopped = self.time_at(start), self.time_at(stop)
-        leased = [i for i in range(start, stop) if self.before[i + 1].owner(gpu, self.time_at(i)) == job]
+        leased = [
+            i for i in range(start, stop) if self.before[i + 1].owner(gpu, self.time_at(i)) == job
+        ]
         if (self.time_at(leased[0]) if leased else stopped) - began > GRACE:
             self.findings.append(("missing-lease", job, began, gpu))
         for expires in {self.before[i + 1].leases[gpu][1] for i in leased}:
             last = max(i for i in leased if self.before[i + 1].leases[gpu][1] == expires)
             if self.time_at(self.next_index(last, touches)) < expires:
                 continue
-            renewal = self.next_index(last, lambda e: touches(e) and e["event"] == "lease" and e["job"] == job)
+            renewal = self.next_index(
+                last, lambda e: touches(e) and e["event"] == "lease" and e["job"] == job
+            )
             if self.time_at(min(renewal, stop)) - expires > GRACE:
                 self.findings.append(("expired-lease", job, expires, gpu))
         if stop < len(self.events) and self.before[stop].owner(gpu, stopped) == job:
             change = self.next_index(
-                stop, lambda e: touches(e) or (e["event"] == "assign" and e["job"] == job and gpu in e["gpu"])
+                stop,
+                lambda e: (
+                    touches(e) or (e["event"] == "assign" and e["job"] == job and gpu in e["gpu"])
+                ),
             )
             if min(self.time_at(change), self.before[stop].leases[gpu][1]) - stopped > GRACE:
                 self.findings.append(("leaked-lease", job, stopped, gpu))
