@@ -1,6 +1,8 @@
 /* The sentences that the terminal and the SVG share. */
 #include "reports/usage.h"
 
+#include "core/model/finding.h"
+
 Amount usage_amount(UsageUnit unit, double value) {
     static const char *const sizes[] = {"KiB", "MiB", "GiB", "TiB"};
     Amount amount;
@@ -47,9 +49,9 @@ void usage_describe_run(Text *text, const JobUsage *usage, const UsageRun *run) 
 
 void usage_describe_place(Text *text, const JobUsage *usage, const UsageSeries *series) {
     text_add_string(text, names_text(usage->names, series->node));
+    const char *gpu = names_text(usage->names, series->gpu);
     if (series->gpu)
-        text_printf(text, "%sGPU %s", series->node ? " " : "",
-                    names_text(usage->names, series->gpu));
+        text_printf(text, "%s%s%s", series->node ? " " : "", gpu_title(gpu), gpu);
     if (!series->node && !series->gpu)
         text_add_string(text, "whole job");
     if (series->attributed)

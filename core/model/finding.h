@@ -52,7 +52,7 @@ typedef struct Finding {
 
 /* What goes before a GPU's id in a sentence. An id such as GPU-fe1b1434 says it itself. */
 static inline const char *gpu_title(const char *id) {
-    return strncmp(id, "GPU-", 4) == 0 ? "" : "GPU ";
+    return slice_is_nocase(slice_first(slice_of(id), 3), "gpu") ? "" : "GPU ";
 }
 
 typedef struct KeyText {

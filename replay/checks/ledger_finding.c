@@ -30,9 +30,10 @@ static void describe(Judge *judge, const Episode *episode, Draft *draft) {
                     judge_text(judge, first->leaver.job));
     } else if (episode->idle_allocated) {
         finding_cause(judge, "wrong-device");
+        const char *idle = judge_text(judge, episode->idle_allocated);
         text_printf(&draft->explanation,
-                    "GPU %s was allocated and idle, so its job may be running on this one",
-                    judge_text(judge, episode->idle_allocated));
+                    "%s%s was allocated and idle, so its job may be running on this one",
+                    gpu_title(idle), idle);
     } else {
         finding_cause(judge, "unaccounted-use");
     }

@@ -65,7 +65,8 @@ static Track track_of(Trace *trace, uint32_t index, uint32_t row) {
     if (track.thread)
         return track;
     track.thread = *map_slot(&trace->thread_of, map_key(index, row)) = ++trace->last_id;
-    label(trace, lane->gpu ? "GPU " : "unnamed GPUs", names_text(trace->names, lane->gpu));
+    const char *gpu = names_text(trace->names, lane->gpu);
+    label(trace, lane->gpu ? gpu_title(gpu) : "unnamed GPUs", gpu);
     if (row == LEASE_ROW)
         text_add_string(&trace->label, " lease");
     else if (row)

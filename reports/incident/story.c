@@ -3,7 +3,6 @@
 #include "reports/incident/incident.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 typedef struct Wording {
     const char *headline; /* follows "Suspected: " too, so it starts in lower case */
@@ -56,8 +55,7 @@ const char *check_remedy(CheckId check) {
 
 void text_add_place(Text *text, const Names *names, Name node, Name gpu) {
     text_printf(text, "%s%s%s%s", names_text(names, node), node && gpu ? " " : "",
-                gpu && strncasecmp(names_text(names, gpu), "gpu", 3) != 0 ? "GPU " : "",
-                names_text(names, gpu));
+                gpu ? gpu_title(names_text(names, gpu)) : "", names_text(names, gpu));
 }
 
 static void add_capitalised(Text *text, const char *words) {
