@@ -183,6 +183,10 @@ void cluster_apply(Cluster *cluster, const Event *event) {
         if (!event_detail(event)->node)
             cluster->restart = arena_copy(&cluster->arena, event, sizeof *event);
         break;
+    case EVENT_NOTE:
+        if (event->flags & EVENT_DOUBT && event->gpu && !event_detail(event)->check)
+            cluster_doubt_gpus(cluster, event);
+        break;
     case EVENT_GAP:
         cross_gap(cluster, event, before);
         break;

@@ -43,6 +43,7 @@ typedef struct Hold {
     int32_t mem_mb;         /* GPU memory asked for */
     bool own_lease;         /* the hold is its own lease: a share, or no lease table is kept */
     bool released_by_owner; /* the loss was a release in its own job's name */
+    bool overlapped;        /* another hold was on the GPU at some time */
     Name foreign_lease;     /* the job whose lease was live on the GPU when the hold began */
     Ref lease_lost_ref, foreign_lease_ref;
     Event start;
@@ -96,6 +97,8 @@ typedef struct Gpu {
     int32_t shares; /* 0: no limit is known for jobs that take shares */
     bool declared, healthy;
     bool seen_in_use; /* assigned since the history began or resumed, so its state is known */
+    bool id_repeats;  /* it is named by a bare id that another node declares too */
+    Name cleared_for; /* the job for which its last holder was preempted */
     uint32_t holder_count, whole_holders;
     int64_t shares_taken, mem_taken_mb;
     Hold *holds, *last_hold; /* oldest first */
@@ -103,6 +106,7 @@ typedef struct Gpu {
     Time free_since; /* at the latest; NO_TIME if it was never taken or down */
     Ref declared_ref, freed_ref;
     const Event *health; /* the latest health event, or NULL */
+    const Event *doubt;  /* the latest note that a change to it may be missing, or NULL */
 } Gpu;
 
 typedef struct Node {

@@ -11,6 +11,7 @@ Job *cluster_need_job(Cluster *cluster, Name id);
 void cluster_declare_node(Cluster *cluster, const Event *event);
 void cluster_declare_gpus(Cluster *cluster, const Event *event);
 void cluster_set_health(Cluster *cluster, const Event *event);
+void cluster_doubt_gpus(Cluster *cluster, const Event *event);
 
 /* Brings the bit sets and holder_priority up to date with the GPU's holds. */
 void cluster_refresh_gpu(Cluster *cluster, uint32_t index);

@@ -56,6 +56,8 @@ static uint32_t find_declared(Cluster *cluster, Name key, Name node) {
         index = bare;
     if (index == NO_INDEX)
         index = add_gpu(cluster, bare == NO_INDEX ? key : full, node);
+    if (bare != NO_INDEX && bare != index)
+        cluster->gpus.items[bare].id_repeats = true;
     name_table_set(&cluster->gpu_of_name, full, index + 1);
     return index;
 }
@@ -113,6 +115,16 @@ void cluster_set_health(Cluster *cluster, const Event *event) {
     node->health = kept;
     VEC_EACH (gpu, &node->gpus)
         refresh_usable(cluster, *gpu);
+}
+
+void cluster_doubt_gpus(Cluster *cluster, const Event *event) {
+    const Event *kept = arena_copy(&cluster->arena, event, sizeof *event);
+    NameList keys = cluster_gpu_keys(cluster, event);
+    for (size_t i = 0; i < keys.count; i++) {
+        uint32_t index = cluster_gpu(cluster, keys.items[i]);
+        if (index != NO_INDEX)
+            cluster->gpus.items[index].doubt = kept;
+    }
 }
 
 uint32_t cluster_gpu_spelled(const Cluster *cluster, Slice key) {

@@ -111,9 +111,12 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
                    .mem_mb = run->request->mem_mb,
                    .start = *event,
                    .own_lease = run->shares || event->flags & EVENT_LEASED,
+                   .overlapped = gpu->last_hold != NULL,
                    .leased_at = NO_TIME,
                    .lease_lost_at = NO_TIME,
                    .previous_on_gpu = gpu->last_hold};
+    if (gpu->last_hold)
+        gpu->last_hold->overlapped = true;
     *(gpu->last_hold ? &gpu->last_hold->next_on_gpu : &gpu->holds) = hold;
     *(run->last_hold ? &run->last_hold->next_in_run : &run->holds) = hold;
     gpu->last_hold = run->last_hold = hold;
@@ -134,6 +137,7 @@ static void end_hold(Cluster *cluster, Hold *hold, const Event *event) {
         hold->previous_on_gpu;
     count_on_gpu(cluster, hold, -1);
     gpu_mark_freed(gpu, event);
+    gpu->cleared_for = hold->run->preemptor;
     Lease *lease = &gpu->lease;
     if (lease->present && lease->job == hold->job && event->kind != EVENT_GAP &&
         !cluster_hold(cluster, gpu, lease->job)) {

@@ -20,6 +20,20 @@ void native_line_lost(Reading *reading, Slice job, const char *cause) {
         native_doubt_job(reading, names_add(reading->load->names, job));
 }
 
+void native_doubt_gpus(Reading *reading, Slice gpus) {
+    if (!gpus.length)
+        return;
+    Load *load = reading->load;
+    Event note = {.time = reading->last_stamp,
+                  .kind = EVENT_NOTE,
+                  .flags = EVENT_DOUBT,
+                  .ref = reading->ref,
+                  .gpu = names_add(load->names, gpus)};
+    event_new_detail(&note, load->arena)->text =
+        names_add_string(load->names, "a line about this GPU could not be read");
+    load_emit_in_order(load, &note);
+}
+
 static void *create(Load *load) {
     return scanner_create();
 }

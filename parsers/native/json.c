@@ -50,11 +50,11 @@ bool native_event_from_json(EventDraft *draft, const json_t *object, Time time, 
     return ok && event_draft_end(draft, error);
 }
 
-static Slice job_named_in(Slice line) {
-    Slice job = {0};
-    if (slice_cut(line, "\"job\"", NULL, &line) && slice_cut(line, "\"", NULL, &line))
-        slice_cut(line, "\"", &job, NULL);
-    return job;
+static Slice string_after(Slice line, const char *key) {
+    Slice value = {0};
+    if (slice_cut(line, key, NULL, &line) && slice_cut(line, "\"", NULL, &line))
+        slice_cut(line, "\"", &value, NULL);
+    return value;
 }
 
 static bool read_json(void *state, Reading *reading) {
@@ -72,7 +72,8 @@ static bool read_json(void *state, Reading *reading) {
             reading->last_stamp = draft.event.time;
             load_emit_in_order(reading->load, &draft.event);
         } else {
-            native_line_lost(reading, job_named_in(line), cause.message);
+            native_line_lost(reading, string_after(line, "\"job\""), cause.message);
+            native_doubt_gpus(reading, string_after(line, "\"gpu\":"));
         }
         json_decref(object);
     }

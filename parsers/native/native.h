@@ -17,3 +17,5 @@ bool native_event_from_json(EventDraft *draft, const json_t *object, Time time, 
 void native_line_lost(Reading *reading, Slice job, const char *cause);
 /* The same for a further job that a lost line names. */
 void native_doubt_job(Reading *reading, Name job);
+/* A lost line named these GPUs, if any, so what follows from their state is only suspected. */
+void native_doubt_gpus(Reading *reading, Slice gpus);

@@ -58,11 +58,11 @@ static bool read_event(EventDraft *draft, Reading *reading, Slice line, Text *sc
     return read_keys(draft, line, scratch, error);
 }
 
-static Slice job_named_in(Slice line) {
-    Slice job = {0};
-    if (slice_cut(line, " job=", NULL, &line))
-        slice_take_word(&line, &job);
-    return job;
+static Slice word_after(Slice line, const char *key) {
+    Slice word = {0};
+    if (slice_cut(line, key, NULL, &line))
+        slice_take_word(&line, &word);
+    return word;
 }
 
 /* False at the end of the file. */
@@ -74,8 +74,10 @@ static bool read_unusual_line(Reading *reading, EventDraft *draft, Text *scratch
     line = slice_trim(line);
     bool is_record = line.length && line.data[0] != '#';
     *has_event = is_record && read_event(draft, reading, line, scratch, &cause);
-    if (is_record && !*has_event)
-        native_line_lost(reading, job_named_in(line), cause.message);
+    if (is_record && !*has_event) {
+        native_line_lost(reading, word_after(line, " job="), cause.message);
+        native_doubt_gpus(reading, word_after(line, " gpu="));
+    }
     return true;
 }
 

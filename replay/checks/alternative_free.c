@@ -27,6 +27,14 @@ void search_free(Search *search) {
     vec_free(&search->offers);
 }
 
+/* Between a preemption and the preemptor's start, the GPU is idle but spoken for. */
+static bool awaits_preemptor(const Search *search, const Gpu *gpu) {
+    if (!gpu->cleared_for || gpu->cleared_for == search->job)
+        return false;
+    const Job *job = cluster_job(search->judge->cluster, gpu->cleared_for);
+    return job && job->preempting && job->state == JOB_WAITING;
+}
+
 bool search_gpu_is_free(const Search *search, uint32_t index) {
     const Cluster *cluster = search->judge->cluster;
     const Gpu *gpu = &cluster->gpus.items[index];
@@ -36,6 +44,7 @@ bool search_gpu_is_free(const Search *search, uint32_t index) {
     bool leased = gpu->lease.present && gpu->lease.expires > search->free_by && !ahead;
     return (gpu->holder_count == 0 || only_own) && !leased && gpu->free_since <= search->free_by &&
            cluster->nodes.items[gpu->node].free_since <= search->free_by &&
+           !awaits_preemptor(search, gpu) &&
            (!search->request->shares || gpu_has_room(gpu, search->request, 0, 0));
 }
 
@@ -170,11 +179,8 @@ void alternative_cite(Judge *judge, const Alternative *alternative) {
     if (!alternative->victim)
         finding_cite(draft, gpu->freed_ref);
     draft->finding.assumes_silence = alternative->assumes_silence;
-    if (alternative->doubtful) {
-        draft->finding.proven = false;
-        text_printf(
-            &draft->explanation,
-            "%sthe logs do not show every constraint, so the other placement may not have fitted",
-            draft->explanation.count ? "; " : "");
-    }
+    finding_rest_on_gpu(draft, gpu, gpu->free_since);
+    if (alternative->doubtful)
+        finding_doubt(draft, "the logs do not show every constraint, so the other placement may "
+                             "not have fitted");
 }

@@ -60,6 +60,10 @@ void finding_party(Draft *draft, Name job, uint32_t run);
 void finding_cite(Draft *draft, Ref ref);
 /* Cites the event's lines; if the event is in doubt, so is the finding. */
 void finding_rest_on(Draft *draft, const Event *event);
+/* Makes it suspected, and adds the reason to its explanation. */
+void finding_doubt(Draft *draft, const char *reason);
+/* It needs the GPU to have stayed as it was at `since`, which a lost line can put in doubt. */
+void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since);
 void finding_at_gpu(Judge *judge, uint32_t index);
 void finding_cause(Judge *judge, const char *cause);
 void finding_file(Judge *judge);
@@ -77,7 +81,7 @@ static inline const char *judge_text(const Judge *judge, Name name) {
     return names_text(judge->names, name);
 }
 
-/* "gpu01 GPU 0", or "GPU gpu-3" where the node is unknown; valid as long as the names. */
+/* "gpu01 GPU 0", or "gpu-3" where the node is unknown; valid as long as the names. */
 const char *judge_gpu_label(Judge *judge, uint32_t index);
 
 /* Whether the event is stamped exactly, by a scheduler whose own lease table is in the log. Only

@@ -74,6 +74,15 @@ static void describe(Judge *judge, const Gpu *gpu, const Hold *newcomer) {
     }
 }
 
+/* A bare id that several nodes declare is taken for the first node's, which may be wrong. */
+static void doubt_bare_id(Judge *judge, const Gpu *gpu) {
+    bool bare = false;
+    for (const Hold *hold = gpu->holds; hold && gpu->id_repeats && !bare; hold = hold->next_on_gpu)
+        bare = names_list_has(judge->names, hold->start.gpu, gpu->id);
+    if (bare)
+        finding_doubt(&judge->draft, "several nodes have a GPU of this id, so write it as NODE/ID");
+}
+
 /* `hold` is the newest on its GPU. */
 static void check_hold(Judge *judge, const Hold *hold) {
     const Gpu *gpu = &judge->cluster->gpus.items[hold->gpu];
@@ -88,6 +97,7 @@ static void check_hold(Judge *judge, const Hold *hold) {
                            other->shares ? MIN(other->shares, capacity) : capacity);
     finding_at_gpu(judge, hold->gpu);
     describe(judge, gpu, hold);
+    doubt_bare_id(judge, gpu);
     clash_open(judge);
 }
 

@@ -25,8 +25,10 @@ static void report_unhealthy(Judge *judge, const Run *run, const Event *start, c
         return;
     Draft *draft = begin(judge, run, start, "unhealthy");
     draft->finding.node = judge->cluster->nodes.items[node].name;
-    if (gpu != NO_INDEX)
+    if (gpu != NO_INDEX) {
         finding_at_gpu(judge, gpu);
+        finding_rest_on_gpu(draft, &judge->cluster->gpus.items[gpu], health->time);
+    }
     finding_rest_on(draft, health);
     draft->finding.proven = draft->finding.proven && health->time >= judge->cluster->resumed_at;
     text_printf(&draft->message, "started on a %s that had been out of service since %s",

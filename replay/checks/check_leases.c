@@ -67,9 +67,32 @@ static void check_missing(State *state, Judge *judge, const Hold *hold, const Ev
         vec_push(&state->before_any_lease, unleased);
 }
 
+/* Where holds overlap, they take each other's lease, and double-allocation has said so. */
+static void check_lost(Judge *judge, const Hold *hold, const Event *event) {
+    if (hold->own_lease || hold->overlapped || hold->lease_lost_at == NO_TIME ||
+        !past_grace(judge, hold->lease_lost_at, earliest_or_now(judge, event)))
+        return;
+    Draft *draft = finding_begin(judge, CHECK_MISSING_LEASE, hold->start.time);
+    draft->finding.end = time_or_open(event);
+    /* A job that gave its lease back and is not seen to end may have ended unrecorded. */
+    draft->finding.proven = draft->finding.end != NO_TIME || !hold->released_by_owner;
+    finding_party(draft, hold->job, hold->run->number);
+    finding_at_gpu(judge, hold->gpu);
+    finding_rest_on(draft, &hold->start);
+    finding_cite(draft, hold->lease_lost_ref);
+    if (event)
+        finding_rest_on(draft, event);
+    finding_cause(judge, "lease-lost");
+    text_printf(&draft->message, "job %s ran with no lease in its name from %s",
+                judge_text(judge, hold->job), time_of_day(hold->lease_lost_at).text);
+    text_add_string(&draft->explanation, "its lease was released or overwritten while it ran");
+    finding_file(judge);
+}
+
 static void check_expired(Judge *judge, const Hold *hold, const Event *event) {
     if (hold->leased_at == NO_TIME || hold->lease_lost_at != NO_TIME ||
-        !past_grace(judge, hold->lease_expires, earliest_or_now(judge, event)))
+        !past_grace(judge, MAX(hold->lease_expires, hold->start.time),
+                    earliest_or_now(judge, event)))
         return;
     Draft *draft = finding_begin(judge, CHECK_EXPIRED_LEASE, hold->lease_expires);
     draft->finding.end = time_or_open(event);
@@ -106,6 +129,7 @@ static void check_leaked(Judge *judge, const Gpu *gpu, const Event *event) {
     finding_at_gpu(judge, (uint32_t)(gpu - judge->cluster->gpus.items));
     finding_cite(draft, lease->ref);
     finding_cite(draft, lease->job_stopped_ref);
+    finding_rest_on_gpu(draft, gpu, lease->job_stopped_at);
     finding_cause(judge, "not-released");
     if (lease->job)
         text_printf(&draft->message, "job %s's lease stayed live for %s after it stopped",
@@ -137,6 +161,7 @@ static void before_grant(void *state, Judge *judge, const Event *event) {
             event->kind == EVENT_LEASE ? cluster_hold(cluster, gpu, event->job) : NULL;
         if (hold) {
             check_missing(state, judge, hold, event);
+            check_lost(judge, hold, event);
             check_expired(judge, hold, event);
         } else if (event->kind == EVENT_ASSIGN && gpu->lease.job == event->job &&
                    lease_is_live(&gpu->lease, event->time)) {
@@ -150,6 +175,7 @@ static void run_ending(void *context, Judge *judge, Run *run, const Event *event
     state->has_own_leases = state->has_own_leases || run->start.flags & EVENT_LEASED;
     for (const Hold *hold = run->holds; hold; hold = hold->next_in_run) {
         check_missing(state, judge, hold, event);
+        check_lost(judge, hold, event);
         check_expired(judge, hold, event);
     }
 }

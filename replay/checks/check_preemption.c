@@ -18,6 +18,7 @@ typedef struct Choice {
     Name preemptor;
     Request request;
     Ref submit_ref;
+    uint32_t runs_before; /* how many had started when it was made */
     VEC(Victim) victims;
     bool has_free, has_other;
     Alternative other; /* the free placement, or else the best set of victims */
@@ -140,8 +141,10 @@ static void close_choice(State *state, Judge *judge, Name preemptor, const Run *
 
 static Choice *open_choice(State *state, Judge *judge, const Job *job, const Event *decision) {
     Choice *choice = vec_add(&state->open);
-    *choice =
-        (Choice){.preemptor = job->id, .request = *job->request, .submit_ref = job->submit_ref};
+    *choice = (Choice){.preemptor = job->id,
+                       .request = *job->request,
+                       .submit_ref = job->submit_ref,
+                       .runs_before = (uint32_t)judge->cluster->totals.runs};
     name_table_set(&state->choice_of_job, job->id, (uint32_t)state->open.count);
     /* Once the preemptor has started, the state before the choice is gone. */
     if (job->runs || !search_begin(&state->search, judge, job->request, job->id, decision))
@@ -152,12 +155,31 @@ static Choice *open_choice(State *state, Judge *judge, const Job *job, const Eve
     return choice;
 }
 
-/* A job that preempts again long after an attempt that came to nothing makes a new choice. */
+/* Whether a GPU that was cleared for the preemptor has since failed, or gone to another job. */
+static bool was_thwarted(const Cluster *cluster, const Choice *choice) {
+    VEC_EACH (victim, &choice->victims) {
+        if (victim->gpu == NO_INDEX)
+            continue;
+        const Gpu *gpu = &cluster->gpus.items[victim->gpu];
+        const Hold *latest = gpu->last_hold;
+        const Event *health = gpu->healthy ? cluster->nodes.items[gpu->node].health : gpu->health;
+        bool failed =
+            !bitset_has(&cluster->usable, victim->gpu) && health->time >= victim->stop.time;
+        if (failed || (latest && latest->job != choice->preemptor &&
+                       latest->run->serial >= choice->runs_before))
+            return true;
+    }
+    return false;
+}
+
+/* A job that preempts again after an attempt that came to nothing makes a new choice. */
 static Choice *choice_for(State *state, Judge *judge, const Job *job, const Event *decision) {
     uint32_t slot = name_table_get(&state->choice_of_job, job->id);
     Choice *choice = slot ? &state->open.items[slot - 1] : NULL;
-    if (slot && decision->time - choice->victims.items[choice->victims.count - 1].stop.time <=
-                    judge->options.policy.grace)
+    if (slot &&
+        decision->time - choice->victims.items[choice->victims.count - 1].stop.time <=
+            judge->options.policy.grace &&
+        !was_thwarted(judge->cluster, choice))
         return choice;
     close_choice(state, judge, job->id, NULL);
     return open_choice(state, judge, job, decision);

@@ -34,6 +34,18 @@ void finding_rest_on(Draft *draft, const Event *event) {
         draft->finding.proven = false;
 }
 
+void finding_doubt(Draft *draft, const char *reason) {
+    draft->finding.proven = false;
+    text_printf(&draft->explanation, "%s%s", draft->explanation.count ? "; " : "", reason);
+}
+
+void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since) {
+    if (!gpu->doubt || gpu->doubt->time < since)
+        return;
+    finding_cite(draft, gpu->doubt->ref);
+    finding_doubt(draft, "a change to that GPU may be missing from the log");
+}
+
 void finding_at_gpu(Judge *judge, uint32_t index) {
     const Gpu *gpu = &judge->cluster->gpus.items[index];
     judge->draft.finding.node = judge->cluster->nodes.items[gpu->node].name;

@@ -84,6 +84,43 @@ PAIRS = {
         "missing-lease", "lease-not-written", ["a"],
         "1 assign job=a gpu=a0; {} end job=a; 30 lease job=z gpu=a1 expires=40", "7", "5",
     ),
+    "late-release-clears-the-next-lease": (
+        "missing-lease", "lease-lost", ["b"],
+        "1 assign job=a gpu=a0; 1 lease job=a gpu=a0 expires=99; 9 end job=a; 9 assign job=b gpu=a0;"
+        "9 lease job=b gpu=a0 expires=99; 9 release job=a gpu=a0; {} end job=b",
+        "15", "14",
+    ),
+    "lease-lost-and-written-again": (
+        "missing-lease", "lease-lost", ["a"],
+        "1 assign job=a gpu=a0; 1 lease job=a gpu=a0 expires=99; 9 release job=a gpu=a0;"
+        "{} lease job=a gpu=a0 expires=99; 30 end job=a",
+        "15", "14",
+    ),
+    "lease-expired-before-the-start": (
+        "expired-lease", "not-renewed", ["a"],
+        "50 assign job=a gpu=a0; 50 lease job=a gpu=a0 expires=10; {} end job=a", "56", "55",
+    ),
+    "gpu-cleared-for-another-preemptor": (
+        "needless-preemption", "free-gpu", ["b", "y"],
+        "1 submit job=a; 1 assign job=a gpu=a0; 1 submit job=b; 1 assign job=b gpu=a1;"
+        "5 submit job=x priority=5 types=A100; 5 submit job=y priority=5 types=A100;"
+        "5 preempt job=a by=x; {}; 5 preempt job=b by=y; 5 assign job=y gpu=a1",
+        "5 end job=x", "5 submit job=z",
+    ),
+    "cleared-gpu-goes-to-another-job": (
+        "wrong-victim", "lower-priority", ["a", "b", "x"],
+        "1 submit job=a; 1 assign job=a gpu=a0; 1 submit job=b priority=1; 1 assign job=b gpu=a1;"
+        "5 submit job=x priority=5 types=A100; 5 preempt job=a by=x; 6 submit job=z priority=9;"
+        "6 assign job=z gpu={}; 7 preempt job=b by=x; 7 assign job=x gpu=a1",
+        "v0", "a0",
+    ),
+    "cleared-gpu-fails": (
+        "wrong-victim", "lower-priority", ["a", "b", "x"],
+        "1 submit job=a; 1 assign job=a gpu=a0; 1 submit job=b priority=1; 1 assign job=b gpu=a1;"
+        "5 submit job=x priority=5 types=A100; 5 preempt job=a by=x; 6 health gpu={} healthy=false;"
+        "7 preempt job=b by=x; 7 assign job=x gpu=a1",
+        "v0", "a0",
+    ),
     "late-renewal": (
         "expired-lease", "renewed-late", ["a"],
         "1 assign job=a gpu=a0; 1 lease job=a gpu=a0 expires=10; {} lease job=a gpu=a0 expires=99;"
@@ -249,6 +286,52 @@ def test_overlap_with_an_innocent_reading_is_only_suspected(end):
 def test_holder_whose_end_line_may_be_lost_is_only_suspected():
     scene = "1 assign job=a gpu=a0; 5 ned job=a; 9 assign job=b gpu=a0; 20 end job=b"
     assert summary(check(scene)) == [("double-allocation", ["b", "a"], "a0", "suspected")]
+
+
+@pytest.mark.parametrize(
+    "name, scene",
+    [
+        (
+            "preference-violation",
+            "1 assign job=z gpu={} torn; 2 submit job=a prefer_gpus=a1; 2 assign job=a gpu=a0",
+        ),
+        (
+            "ineligible-placement",
+            "1 health gpu=a1 healthy=false; 2 health gpu={} healthy=tr; 3 assign job=a gpu=a1",
+        ),
+        (
+            "leaked-lease",
+            "1 assign job=a gpu=a1; 1 lease job=a gpu=a1; 9 end job=a; 9 release gpu={} jo; 30 submit job=z",
+        ),
+    ],
+)
+def test_unreadable_line_about_a_gpu_puts_only_that_gpu_in_doubt(name, scene):
+    for gpu, confidence in (("a1", "suspected"), ("v0", "proven")):
+        (finding,) = check(scene.format(gpu))["findings"]
+        assert (finding["check"], finding["confidence"]) == (name, confidence)
+
+
+def test_job_that_gives_its_lease_back_and_is_not_seen_to_end_is_only_suspected():
+    report = check(
+        "1 assign job=a gpu=a0; 1 lease job=a gpu=a0; 9 release job=a gpu=a0; 30 submit job=z"
+    )
+    assert summary(report) == [("missing-lease", ["a"], "a0", "suspected")]
+
+
+@pytest.mark.parametrize("gpu, confidence", [("0", "suspected"), ("x/0", "proven")])
+def test_bare_id_that_two_nodes_have_proves_no_clash(gpu, confidence):
+    scene = (
+        f"0 gpu gpu=0 node=x; 0 gpu gpu=0 node=y; 1 assign job=a gpu=x/0; 2 assign job=b gpu={gpu}"
+    )
+    assert summary(check(scene, inventory="")) == [
+        ("double-allocation", ["b", "a"], "0", confidence)
+    ]
+
+
+@pytest.mark.parametrize("gpu, place", [("n/GPU-cc73abe9", "n GPU-cc73abe9"), ("n/0", "n GPU 0")])
+def test_text_says_gpu_once(gpu, place):
+    log = native(f"1 assign job=a gpu={gpu}\n2 assign job=b gpu={gpu}")
+    assert f"(proven)  {place}  " in run("check", "-", stdin=log, status=1).stdout
 
 
 def test_gap_is_neither_a_clash_nor_clean():
