@@ -13,6 +13,14 @@ typedef struct Slice {
 /* For "%.*s". Messages quote at most 200 bytes of input. */
 #define SLICE_ARG(slice) (int)MIN((slice).length, 200), (slice).data ? (slice).data : ""
 
+/* Inlined, a comparison with a literal is a few instructions. In a long parser the compiler would
+ * rather call strlen and memcmp. */
+#ifdef __OPTIMIZE__
+#define LITERAL_INLINE __attribute__((always_inline)) static inline
+#else
+#define LITERAL_INLINE static inline
+#endif
+
 static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
@@ -39,16 +47,17 @@ static inline bool slice_equal(Slice a, Slice b) {
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
-static inline bool slice_is(Slice slice, const char *text) {
-    return slice_equal(slice, slice_of(text));
+LITERAL_INLINE bool slice_is(Slice slice, const char *text) {
+    size_t length = strlen(text);
+    return slice.length == length && (length == 0 || memcmp(slice.data, text, length) == 0);
 }
 
-static inline bool slice_starts(Slice slice, const char *prefix) {
+LITERAL_INLINE bool slice_starts(Slice slice, const char *prefix) {
     size_t length = strlen(prefix);
     return slice.length >= length && (length == 0 || memcmp(slice.data, prefix, length) == 0);
 }
 
-static inline bool slice_take(Slice *cursor, const char *prefix) {
+LITERAL_INLINE bool slice_take(Slice *cursor, const char *prefix) {
     if (!slice_starts(*cursor, prefix))
         return false;
     *cursor = slice_from(*cursor, strlen(prefix));

@@ -1,5 +1,8 @@
 /* Sorts events. Small keys are merge-sorted, so each event moves only once. */
+#include "core/base/task.h"
 #include "core/model/history.h"
+
+enum { KEYS_WORTH_A_THREAD = 1 << 16 };
 
 typedef struct SortKey {
     Time time;
@@ -11,6 +14,15 @@ static bool comes_after(const SortKey *a, const SortKey *b) {
     return a->time != b->time ? a->time > b->time : a->rank > b->rank;
 }
 
+static void merge(SortKey *keys, size_t half, size_t count, SortKey *spare) {
+    if (!comes_after(&keys[half - 1], &keys[half]))
+        return;
+    memcpy(spare, keys, half * sizeof *keys);
+    for (size_t left = 0, right = half, out = 0; left < half; out++)
+        keys[out] = right < count && comes_after(&spare[left], &keys[right]) ? keys[right++]
+                                                                             : spare[left++];
+}
+
 /* Stable. `spare` has room for half of the keys. */
 static void merge_sort(SortKey *keys, size_t count, SortKey *spare) {
     if (count < 2)
@@ -18,12 +30,26 @@ static void merge_sort(SortKey *keys, size_t count, SortKey *spare) {
     size_t half = count / 2;
     merge_sort(keys, half, spare);
     merge_sort(keys + half, count - half, spare);
-    if (!comes_after(&keys[half - 1], &keys[half]))
-        return;
-    memcpy(spare, keys, half * sizeof *keys);
-    for (size_t left = 0, right = half, out = 0; left < half; out++)
-        keys[out] = right < count && comes_after(&spare[left], &keys[right]) ? keys[right++]
-                                                                             : spare[left++];
+    merge(keys, half, count, spare);
+}
+
+typedef struct Half {
+    SortKey *keys, *spare;
+    size_t count;
+} Half;
+
+static void sort_half(void *context) {
+    const Half *half = context;
+    merge_sort(half->keys, half->count, half->spare);
+}
+
+static void merge_sort_in_halves(SortKey *keys, size_t count, SortKey *spare) {
+    Half first = {keys, spare, count / 2};
+    Task task;
+    task_start(&task, sort_half, &first);
+    merge_sort(keys + first.count, count - first.count, spare + first.count / 2);
+    task_wait(&task);
+    merge(keys, first.count, count, spare);
 }
 
 static bool stops_a_run(const Event *event) {
@@ -70,7 +96,7 @@ static void sort(Events *events, bool by_kind) {
     for (size_t i = 0; i < count; i++)
         keys[i] =
             (SortKey){events->items[i].time, by_kind ? events->items[i].kind : 0, (uint32_t)i};
-    merge_sort(keys, count, spare);
+    (count < KEYS_WORTH_A_THREAD ? merge_sort : merge_sort_in_halves)(keys, count, spare);
     NameTable start_of_job = {0};
     for (size_t first = 0, end = 0; by_kind && first < count; first = end) {
         while (end < count && keys[end].time == keys[first].time)
