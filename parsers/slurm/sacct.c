@@ -23,6 +23,7 @@ typedef struct Sacct {
     size_t at[COLUMN_COUNT];
     Name last_name[COLUMN_COUNT]; /* rows repeat each other, and comparing beats hashing */
     size_t current;               /* the record that steps belong to, plus 1 */
+    bool warned_of_state;
 } Sacct;
 
 static Slice cell(const Sacct *sacct, Column column) {
@@ -150,6 +151,18 @@ static bool read_id(Sacct *sacct, Record *record, bool *is_step) {
     return true;
 }
 
+static Phase read_state(Sacct *sacct) {
+    Slice state = slice_trim(cell(sacct, COLUMN_State));
+    Phase phase = slurm_phase(state);
+    if (phase || !state.length || sacct->warned_of_state)
+        return phase;
+    sacct->warned_of_state = true;
+    history_warn(sacct->site->load->history,
+                 "%s:%u: State '%.*s' is not known, so how such runs ended is unknown",
+                 sacct->table.reading->source->path, sacct->table.ref.line, SLICE_ARG(state));
+    return phase;
+}
+
 static void read_row(Sacct *sacct) {
     Record record = record_blank(FROM_ACCOUNTING, sacct->table.ref);
     bool is_step;
@@ -159,7 +172,7 @@ static void read_row(Sacct *sacct) {
                        SLICE_ARG(cell(sacct, column)));
         return;
     }
-    record.phase = (uint8_t)slurm_phase(slice_trim(cell(sacct, COLUMN_State)));
+    record.phase = (uint8_t)read_state(sacct);
     if (is_step)
         read_step(sacct, &record);
     else

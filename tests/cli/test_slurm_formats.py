@@ -1,4 +1,4 @@
-"""The forms in which Slurm's files come. Those of releases after 22.05 are written by hand."""
+"""The forms in which Slurm's files come. Those of releases after 22.05 are simulated."""
 
 import json
 import re
@@ -251,3 +251,10 @@ def test_every_public_slurm_file_has_its_count_of_jobs():
         totals = report["totals"]
         assert (totals["jobs"], totals["runs"]) == (int(jobs) + more, int(started) + more), name
         assert not proven(report), name
+
+
+def test_an_unknown_state_is_named_once_and_its_rows_are_kept():
+    table = sacct(row(1, 1, 5), row(2, 1, 5, state="VANISHED"), row(3, 1, 5, state="VANISHED"))
+    done = run("check", "--json", "--tz", "UTC", "-", stdin=table)
+    assert done.stderr.count("VANISHED") == 1 and ":3: State 'VANISHED'" in done.stderr
+    assert json.loads(done.stdout)["totals"]["runs"] == 3

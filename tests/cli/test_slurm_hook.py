@@ -1,4 +1,4 @@
-"""examples/slurm/leasetrace-hook: run by hand, and with LEASETRACE_LAB=1 on a real Slurm."""
+"""examples/slurm/leasetrace-hook: run directly, and with LEASETRACE_LAB=1 on a real Slurm."""
 
 import csv
 import os
