@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/poll_command.h"
 #include "cli/poll_file.h"
+#include "core/base/json_writer.h"
 #include "reports/terminal.h"
 
 #include <inttypes.h>
@@ -102,6 +103,12 @@ static int run(const Invocation *invocation, Error *error) {
                        path, recording.file.dropped);
     bool ok = poller_open(&recording.poller, invocation->arguments, plan.timeout, error) &&
               poll_on(&recording, &plan, error);
+    if (ok && invocation->json) {
+        JsonWriter json = jw_result(stdout);
+        jw_int(&json, "recorded", recording.good);
+        jw_int(&json, "failed", recording.failed);
+        jw_end_result(&json);
+    }
     poller_close(&recording.poller);
     poll_file_close(&recording.file);
     vec_free(&recording.output);
@@ -122,6 +129,7 @@ const Command command_record = {
                           "kill a poll after this long; else --every, or 10s if that is more"},
                          {"count", "N", "stop after this many polls"},
                          {"for", "SPAN", "stop after this long"},
+                         {"json", NULL, "at the end, print the counts of polls as JSON"},
                          {0}},
     .run = run,
 };

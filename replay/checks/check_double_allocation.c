@@ -7,6 +7,7 @@
 
 typedef struct State {
     uint64_t named_runs, unnamed_runs;
+    bool ends_unseen_job;
 } State;
 
 static bool blame_restart(Judge *judge, const Hold *holder) {
@@ -106,6 +107,12 @@ static void after_assign(void *state, Judge *judge, const Event *event) {
         check_hold(judge, hold);
 }
 
+static void before_end(void *context, Judge *judge, const Event *event) {
+    State *state = context;
+    const Job *job = cluster_job(judge->cluster, event->job);
+    state->ends_unseen_job = state->ends_unseen_job || !job || job->state == JOB_UNSEEN;
+}
+
 static void run_ending(void *context, Judge *judge, Run *run, const Event *event) {
     State *state = context;
     bool unnamed = false;
@@ -122,11 +129,17 @@ static void finish(void *context, Judge *judge) {
     if (judge->cluster->totals.runs && !state->named_runs)
         judge_limit(judge, CHECK_DOUBLE_ALLOCATION, COVERAGE_NONE,
                     "no run names a GPU; collect a source with GPU ids");
+    /* Other schedulers' parsers, and the judge for a damaged log, have more to say about this. */
+    if (state->ends_unseen_job && judge->cluster->has_leases && !judge->gaps && !judge->damaged)
+        judge_limit(judge, CHECK_DOUBLE_ALLOCATION, COVERAGE_PARTIAL,
+                    "some jobs end whose start is not in the log; collect the log before this one");
 }
 
 const Check check_double_allocation = {
     .reports = CHECK_BIT(CHECK_DOUBLE_ALLOCATION),
     .state_size = sizeof(State),
+    .before_kinds = KIND_BIT(EVENT_END) | KIND_BIT(EVENT_PREEMPT),
+    .before = before_end,
     .after_kinds = KIND_BIT(EVENT_ASSIGN),
     .after = after_assign,
     .run_ending = run_ending,

@@ -379,3 +379,16 @@ def test_key_survives_further_lines():
 def test_every_newcomer_on_a_crowded_gpu_is_reported_once():
     report = check(";".join(f"{n} assign job=j{n} gpu=a0" for n in range(1, 301)))
     assert [f["jobs"][0] for f in report["findings"]] == [f"j{n}" for n in range(2, 301)]
+
+
+@pytest.mark.parametrize("start, status", [("", "partial"), ("0 assign job=old gpu=a", "checked")])
+def test_a_log_that_begins_mid_job_is_checked_only_in_part(start, status):
+    log = native(f"""
+        0 gpu gpu=a,b
+        {start}
+        1 lease job=old gpu=a expires=900
+        2 assign job=new gpu=b
+        2 lease job=new gpu=b expires=900
+        3 end job=old
+    """)
+    assert coverage(ask("check", "-", stdin=log), "double-allocation")["status"] == status

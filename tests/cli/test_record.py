@@ -1,5 +1,6 @@
 """record: a stamped file of whole polls, whatever the command or the recorder suffers."""
 
+import json
 import os
 import re
 import resource
@@ -173,3 +174,8 @@ def test_mistakes(tmp_path):
     path.write_text("a daemon's log\n")
     assert "not a file of polls" in record(path, "true", status=2).stderr
     assert path.read_text() == "a daemon's log\n"
+
+
+def test_json_gives_the_counts_of_polls(tmp_path):
+    done = run("record", "--json", "--count", "1", "-o", tmp_path / "polls", "--", "echo", "x")
+    assert json.loads(done.stdout) == {"schema": 1, "recorded": 1, "failed": 0}
