@@ -159,7 +159,7 @@ class Bench:
         )
 
     def slurmctld(self) -> None:
-        count = self.scaled(103_000)
+        count = self.scaled(116_000)
         if not installed("rg", "slurmctld.log"):
             return
         log = self.written("slurmctld.log", workloads.slurmctld(self.seed, count))

@@ -59,10 +59,10 @@ def native(
         file.writelines(demand(seed, gpus, jobs, load))
     command = [str(binary), "replay", "--only", "double-allocation", "--emit", str(path)]
     command += ["--defect", defects] if defects else []
-    done = subprocess.run([*command, str(requests)], stdout=subprocess.DEVNULL)
+    done = subprocess.run([*command, str(requests)], capture_output=True, text=True)
     requests.unlink()
     if done.returncode not in (0, 1):
-        raise RuntimeError(f"could not generate {path}")
+        raise RuntimeError(f"could not generate {path}: {done.stderr}")
 
 
 def pile(jobs: int) -> Iterator[str]:

@@ -3,6 +3,7 @@
 #include "reports/terminal.h"
 
 #include <errno.h>
+#include <malloc.h>
 
 #define ENTRY(name) extern const Command command_##name;
 #include "generated/commands.def"
@@ -40,6 +41,9 @@ static int dispatch(int argc, char **argv, Error *error) {
 }
 
 int main(int argc, char **argv) {
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, 1); /* so that the report can use what the judge's thread has freed */
+#endif
     Error error = {""};
     int status = dispatch(argc, argv, &error);
     progress_end();

@@ -1,34 +1,24 @@
 /* Reads the cited lines again, in one pass over each file that has any. */
+#include "core/base/scan.h"
 #include "parsers/input/reader.h"
 
-enum { LONGEST_QUOTE = 2000, STRIDE = 4096 };
-
-/* Moves the cursor past up to `count` lines, and returns how many it passed. */
-static size_t skip_lines(Slice *cursor, size_t count) {
-    size_t skipped = 0;
-    /* Counting newlines a stride at a time is much faster than finding each. */
-    while (cursor->length > STRIDE && count - skipped > 32) {
-        size_t in_stride = slice_count_byte(slice_first(*cursor, STRIDE), '\n');
-        if (skipped + in_stride >= count)
-            break;
-        skipped += in_stride;
-        *cursor = slice_from(*cursor, STRIDE);
-    }
-    for (Slice line; skipped < count && slice_take_field(cursor, '\n', &line);)
-        skipped++;
-    return skipped;
-}
+enum { LONGEST_QUOTE = 2000 };
 
 static void fetch_from(Reader *reader, Quote *quote, const Quote *end, Arena *arena) {
-    size_t next_line = 1;
-    for (Slice block, line; quote < end && reader_block(reader, &block);)
-        while (quote < end) {
-            next_line += skip_lines(&block, MAX(quote->ref.line, next_line) - next_line);
-            if (!slice_take_field(&block, '\n', &line))
-                break;
-            (quote++)->text = arena_string(arena, line.data, MIN(line.length, LONGEST_QUOTE));
-            next_line++;
+    size_t first_line = 1;
+    for (Slice block; quote < end && reader_block(reader, &block);) {
+        Scan newlines = {block, '\n'};
+        size_t line = first_line;
+        /* Counting a block's lines is much faster than finding each, and most have no quote. */
+        first_line += slice_count_byte(block, '\n') + !slice_ends(block, "\n");
+        for (size_t at = 0; quote < end && quote->ref.line < first_line && at < block.length;
+             line++) {
+            size_t length = scan_next(&newlines) - at;
+            if (quote->ref.line <= line)
+                (quote++)->text = arena_string(arena, block.data + at, MIN(length, LONGEST_QUOTE));
+            at += length + 1;
         }
+    }
 }
 
 void quotes_fetch(Quotes *quotes, const Inputs *inputs) {

@@ -1,6 +1,6 @@
 #include "parsers/slurm/daemon_log.h"
 
-#include "parsers/slurm/scan.h"
+#include "core/base/scan.h"
 
 #include "parsers/input/paste.h"
 

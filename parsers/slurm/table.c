@@ -3,7 +3,7 @@
 #include "parsers/input/paste.h"
 #include "parsers/input/sheet.h"
 
-#include "parsers/slurm/scan.h"
+#include "core/base/scan.h"
 
 #include <ctype.h>
 

@@ -35,6 +35,8 @@ typedef struct ActiveCheck {
     void *state;
 } ActiveCheck;
 
+enum { MOST_CAUSES_KEPT = 15 };
+
 struct Judge {
     Names *names;
     JudgeOptions options;
@@ -51,6 +53,7 @@ struct Judge {
     VEC(Request *) spare_requests; /* copies whose job has ended */
     Arena requests;
     VEC(const char *) gpu_labels;
+    Name causes[MOST_CAUSES_KEPT + 1]; /* the last is for any further one */
     struct Clashes *clashes;
 };
 

@@ -53,7 +53,14 @@ void finding_at_gpu(Judge *judge, uint32_t index) {
 }
 
 void finding_cause(Judge *judge, const char *cause) {
-    judge->draft.finding.cause = names_add_string(judge->names, cause);
+    /* Looking among the few causes first spares the lock on the names, which the parser wants. */
+    Name *known = judge->causes;
+    while (*known && known < judge->causes + MOST_CAUSES_KEPT &&
+           !(cause && strcmp(cause, judge_text(judge, *known)) == 0))
+        known++;
+    if (!*known || known == judge->causes + MOST_CAUSES_KEPT)
+        *known = names_add_string(judge->names, cause);
+    judge->draft.finding.cause = *known;
 }
 
 void finding_file(Judge *judge) {

@@ -1,4 +1,4 @@
-/* Finds each place of one byte in a text, 64 bytes at a time. Slurm's lines and fields are so short
+/* Finds each place of one byte in a text, 64 bytes at a time. Lines and fields are so short
  * that a call to memchr for each would cost more than the search. */
 #pragma once
 
