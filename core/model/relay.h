@@ -5,7 +5,7 @@
 #include "core/model/history.h"
 
 /* Large enough that the threads seldom meet, small enough to stay in the cache. */
-enum { RELAY_BATCH = 4096 };
+enum { RELAY_BATCH = 2048 };
 
 typedef struct Relay Relay;
 

@@ -3,35 +3,51 @@
  * No log holds the true use, so a figure that is wrong on every side passes. */
 #include "replay/checks/check.h"
 
+/* Most logs have no figure at all, so until one comes only the latest runs are remembered. */
+enum { RUNS_KEPT_BEFORE_A_FIGURE = 8192 };
+
 /* What is still needed of a run when its figure comes, which is often after its end. */
 typedef struct Past {
     uint32_t number, gpu, node; /* `gpu` is NO_INDEX if it has none by name */
     int32_t gpus;
     Time start, end;
     Ref start_ref;
+    Name job;
 } Past;
 
 typedef struct State {
     VEC(Past) last_runs;
     NameTable last_run_of_job; /* index + 1 */
-    uint64_t figures;
+    uint64_t figures, forgotten;
 } State;
 
 static Past past_of(const Run *run, Time end) {
     return (Past){run->number,      run->holds ? run->holds->gpu : NO_INDEX,
                   run->stays->node, run->gpus,
                   run->start.time,  end,
-                  run->start.ref};
+                  run->start.ref,   run->job->id};
+}
+
+/* Index + 1, or 0. */
+static uint32_t entry_of(const State *state, Name job) {
+    uint32_t entry = name_table_get(&state->last_run_of_job, job);
+    return entry && state->last_runs.items[entry - 1].job == job ? entry : 0;
+}
+
+static uint32_t new_entry(State *state) {
+    if (!state->figures && state->last_runs.count == RUNS_KEPT_BEFORE_A_FIGURE)
+        return (uint32_t)(state->forgotten++ % RUNS_KEPT_BEFORE_A_FIGURE) + 1;
+    (void)vec_add(&state->last_runs);
+    return (uint32_t)state->last_runs.count;
 }
 
 static void run_ending(void *context, Judge *judge, Run *run, const Event *event) {
     State *state = context;
     if (!event)
         return;
-    uint32_t entry = name_table_get(&state->last_run_of_job, run->job->id);
+    uint32_t entry = entry_of(state, run->job->id);
     if (!entry) {
-        (void)vec_add(&state->last_runs);
-        entry = (uint32_t)state->last_runs.count;
+        entry = new_entry(state);
         name_table_set(&state->last_run_of_job, run->job->id, entry);
     }
     state->last_runs.items[entry - 1] = past_of(run, event->time);
@@ -39,7 +55,7 @@ static void run_ending(void *context, Judge *judge, Run *run, const Event *event
 
 static Past run_meant(const State *state, const Judge *judge, const Event *event) {
     const Run *live = cluster_run(judge->cluster, event->job, event->run);
-    uint32_t entry = name_table_get(&state->last_run_of_job, event->job);
+    uint32_t entry = entry_of(state, event->job);
     if (live)
         return past_of(live, NO_TIME);
     if (entry && (!event->run || state->last_runs.items[entry - 1].number == event->run))

@@ -392,3 +392,14 @@ def test_a_log_that_begins_mid_job_is_checked_only_in_part(start, status):
         3 end job=old
     """)
     assert coverage(ask("check", "-", stdin=log), "double-allocation")["status"] == status
+
+
+def test_a_usage_figure_finds_its_run_after_thousands_without_one():
+    runs = "".join(f"{n} assign job=j{n} gpu=g{n % 7}\n{n + 1} end job=j{n}\n" for n in range(9000))
+    figures = "9001 usage job=j8999\n9001 usage job=j8000\n9001 usage job=j0"
+    report = ask("check", "--only", "usage-missing", "-", stdin=native(runs + figures))
+    assert {f["jobs"][0]: f["gpu"] for f in report["findings"]} == {
+        "j8999": "g4",
+        "j8000": "g6",
+        "j0": None,
+    }
