@@ -16,8 +16,11 @@ static void begin(Hearing *hearing) {
 static void hear(void *context, const Event *event) {
     const Hearing *hearing = context;
     judge_event(hearing->judge, event);
-    if (hearing->workload)
-        workload_take(hearing->extraction, event);
+}
+
+/* The judge's thread is the busier one, so this is left to the parser's. */
+static void extract(void *context, const Event *event) {
+    workload_take(((const Hearing *)context)->extraction, event);
 }
 
 static void abandon(Hearing *hearing) {
@@ -39,13 +42,16 @@ bool session_load_judged(Session *session, const Invocation *invocation, Assessm
     if (!session_add_inputs(session, invocation->arguments, invocation->argument_count, error))
         return false;
     Hearing hearing = {session, workload};
-    Listener listener = {{hear, &hearing}, start_over, workload};
+    Listener listener = {
+        {hear, &hearing}, start_over, workload, {workload ? extract : NULL, &hearing}};
     begin(&hearing);
     session->load.listener = &listener;
     bool ok = session_read(session, error) && session_need_all(session, error);
     session->load.listener = NULL;
     if (ok) {
         history_play(&session->history, listener.sink);
+        if (workload)
+            history_play(&session->history, listener.beside);
         vec_free(&session->history.events);
         judge_finish(hearing.judge, &session->history, assessment);
         if (workload)

@@ -11,6 +11,7 @@ typedef struct Listener {
     EventSink sink;
     void (*start_over)(void *context); /* forget every event so far */
     bool keeps_requests;               /* otherwise a request lasts only for the call */
+    EventSink beside; /* if set, is given the same events on the thread that reads them */
 } Listener;
 
 /* All zero is the default. */

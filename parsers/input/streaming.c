@@ -22,6 +22,8 @@ void streaming_offer(Streaming *streaming, History *history, bool last) {
     }
     if (last)
         return;
+    if (streaming->listener->beside.accept)
+        history_play(history, streaming->listener->beside);
     if (!streaming->relay)
         streaming->relay = relay_start(history->names, streaming->listener->sink);
     relay_pass(streaming->relay, &history->events, streaming_request_arena(streaming));
