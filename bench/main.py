@@ -213,6 +213,9 @@ class Bench:
             "small files, 1,000 to 10,000": [
                 self.small_files(self.scaled(n)) for n in (1000, 10_000)
             ],
+            "jobs submitted at once, 3,000 to 30,000": [
+                self.written(f"burst-{jobs}.log", workloads.burst(jobs)) for jobs in piles
+            ],
             "holds on one GPU, 3,000 to 30,000": [
                 self.written(f"pile-{jobs}.log", workloads.pile(jobs)) for jobs in piles
             ],

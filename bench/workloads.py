@@ -74,6 +74,15 @@ def pile(jobs: int) -> Iterator[str]:
         yield f"{stamp(jobs + job)}Z end job=job-{job}\n"
 
 
+def burst(jobs: int) -> Iterator[str]:
+    """Equal jobs that are submitted in one instant, as an array is, for 64 GPUs."""
+    yield from (f"{stamp(0)}Z gpu gpu=gpu-{gpu}\n" for gpu in range(64))
+    yield from (f"{stamp(0)}Z submit job=job-{job}\n" for job in range(jobs))
+    for job in range(jobs):
+        yield f"{stamp(2 * job)}Z assign job=job-{job} gpu=gpu-{job % 64}\n"
+        yield f"{stamp(2 * job + 1)}Z end job=job-{job}\n"
+
+
 @dataclass
 class Run:
     job: int

@@ -4,6 +4,7 @@ typedef struct Shape {
     const Request *request; /* of any of its jobs */
     Heap jobs;
     bool awake, listed_asleep;
+    uint32_t wakings;   /* of its entries in `awake`, only the one with this tag counts */
     double refused_key; /* no job from this key on fits outside `freed`; INFINITY if unknown */
 } Shape;
 
@@ -43,7 +44,7 @@ static void wake(Queue *queue, uint32_t index) {
     const HeapItem *first = first_of(queue, shape);
     shape->awake = first;
     if (first)
-        heap_push(&queue->awake, (HeapItem){first->key, first->order, index, 0});
+        heap_push(&queue->awake, (HeapItem){first->key, first->order, index, ++shape->wakings});
 }
 
 void queue_add(Queue *queue, const Job *job) {
@@ -82,7 +83,8 @@ const Job *queue_next(Queue *queue, const Scope **scope) {
     while (queue->awake.count) {
         HeapItem entry = queue->awake.items[0];
         Shape *shape = &queue->shapes.items[entry.id];
-        const HeapItem *first = shape->awake ? first_of(queue, shape) : NULL;
+        const HeapItem *first =
+            shape->awake && entry.tag == shape->wakings ? first_of(queue, shape) : NULL;
         if (first && first->key == entry.key && first->order == entry.order) {
             queue->current = entry.id;
             *scope = first->key >= shape->refused_key ? &queue->freed : NULL;
