@@ -1,5 +1,7 @@
 #include "core/model/timeline.h"
 
+#include "core/base/time_order.h"
+
 static HoldSpan span_of(const Run *run, const Event *start, const Event *end) {
     HoldSpan span = {.job = run->job->id,
                      .run = run->number,
@@ -64,8 +66,7 @@ EventSink timeline_begin(Timeline *timeline, Names *names) {
 
 static int compare_spans(const void *left, const void *right, void *names) {
     const HoldSpan *a = left, *b = right;
-    int order = COMPARE(a->start, b->start);
-    order = order ? order : COMPARE(a->serial, b->serial);
+    int order = COMPARE(a->serial, b->serial);
     order = order ? order : strverscmp(names_text(names, a->node), names_text(names, b->node));
     return order ? order : strverscmp(names_text(names, a->gpu), names_text(names, b->gpu));
 }
@@ -77,9 +78,9 @@ void timeline_end(Timeline *timeline) {
     VEC_EACH (gpu, &cluster->gpus)
         if (gpu->lease.present)
             lease_changing(timeline, gpu, NULL);
-    if (timeline->holds.count)
-        qsort_r(timeline->holds.items, timeline->holds.count, sizeof(HoldSpan), compare_spans,
-                cluster->names);
+    sort_by_time(
+        timeline->holds.items, timeline->holds.count,
+        &(TimeOrder){sizeof(HoldSpan), offsetof(HoldSpan, start), compare_spans, cluster->names});
 }
 
 void timeline_free(Timeline *timeline) {

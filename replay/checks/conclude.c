@@ -1,4 +1,5 @@
 /* Turns what the checks filed into the final assessment. */
+#include "core/base/time_order.h"
 #include "replay/checks/notes.h"
 
 static int compare_text(const Names *names, Name a, Name b) {
@@ -9,11 +10,10 @@ static Name subject_of(const Finding *finding) {
     return finding->party_count ? finding->parties[0].job : NO_NAME;
 }
 
-/* By content alone, so that the order does not depend on when a finding was filed. */
+/* Of one start. By content alone, so that the order does not depend on when a finding was filed. */
 static int compare_findings(const void *left, const void *right, void *names) {
     const Finding *a = left, *b = right;
-    int order = COMPARE(a->start, b->start);
-    order = order ? order : COMPARE(a->check, b->check);
+    int order = COMPARE(a->check, b->check);
     order = order ? order : compare_text(names, subject_of(a), subject_of(b));
     order = order ? order : compare_text(names, a->node, b->node);
     order = order ? order : compare_text(names, a->gpu, b->gpu);
@@ -30,8 +30,13 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 
 /* From what further sources leave alone: the check, the subject, the place and the second. */
 static void give_keys(Judge *judge) {
-    Map taken = {0};
+    Map taken = {0}; /* in this minute, which is enough: equal keys have the same second */
+    Time minute = 0;
     VEC_EACH (finding, &judge->result.findings) {
+        if (finding->start > SECOND && finding->start / MINUTE != minute) {
+            minute = finding->start / MINUTE;
+            map_free(&taken);
+        }
         uint64_t hash = hash_text(0xcbf29ce484222325U, check_name(finding->check));
         hash = hash_text(hash, judge_text(judge, subject_of(finding)));
         hash = hash_text(hash, judge_text(judge, finding->node));
@@ -98,9 +103,9 @@ void judge_conclude(Judge *judge, const History *history) {
         if (result->coverage[finding->check].status == COVERAGE_NONE)
             result->coverage[finding->check].status = COVERAGE_PARTIAL;
     }
-    if (result->findings.count)
-        qsort_r(result->findings.items, result->findings.count, sizeof(Finding), compare_findings,
-                judge->names);
+    sort_by_time(
+        result->findings.items, result->findings.count,
+        &(TimeOrder){sizeof(Finding), offsetof(Finding, start), compare_findings, judge->names});
     give_keys(judge);
     result->blind_spot = blind_spot(judge, missing);
     result->why_unknown = proven                   ? NULL
