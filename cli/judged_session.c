@@ -18,6 +18,10 @@ static void hear(void *context, const Event *event) {
     judge_event(hearing->judge, event);
 }
 
+static void hear_many(void *context, const Event *events, size_t count) {
+    events_play(events, count, judge_sink(((const Hearing *)context)->judge));
+}
+
 /* The judge's thread is the busier one, so this is left to the parser's. */
 static void extract(void *context, const Event *event) {
     workload_take(((const Hearing *)context)->extraction, event);
@@ -43,7 +47,7 @@ bool session_load_judged(Session *session, const Invocation *invocation, Assessm
         return false;
     Hearing hearing = {session, workload};
     Listener listener = {
-        {hear, &hearing}, start_over, workload, {workload ? extract : NULL, &hearing}};
+        {hear, &hearing, hear_many}, start_over, workload, {workload ? extract : NULL, &hearing}};
     begin(&hearing);
     session->load.listener = &listener;
     bool ok = session_read(session, error) && session_need_all(session, error);

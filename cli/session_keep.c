@@ -56,16 +56,15 @@ static void flush(const Derivation *derivation) {
 
 static void write_timeline_while_judging(Derivation *derivation, Database *database) {
     /* The judge adds names, which moves their list but not their text. */
-    Names names = {0};
-    VEC_EACH (text, &derivation->session->names.texts)
-        vec_push(&names.texts, *text);
+    Names names = derivation->session->names;
+    derivation->session->names.shared = true;
     Task helper;
     task_start(&helper, judge, derivation);
     case_write_names(database, &names);
     case_write_timeline(database, &names, &derivation->timeline);
     flush(derivation);
     task_wait(&helper);
-    vec_free(&names.texts);
+    derivation->session->names.shared = false;
 }
 
 static bool derive(Derivation *derivation, Database *database, Error *error) {

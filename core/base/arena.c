@@ -7,22 +7,12 @@ typedef struct ArenaChunk {
     size_t size;
 } ArenaChunk;
 
-static void add_chunk(Arena *arena, size_t wanted) {
+void arena_add_chunk(Arena *arena, size_t wanted) {
     size_t size = arena->chunks ? MIN(arena->chunks->size * 2, LARGEST_CHUNK) : FIRST_CHUNK;
     size = MAX(size, wanted);
     ArenaChunk *chunk = xcalloc(1, sizeof *chunk + size);
     *chunk = (ArenaChunk){arena->chunks, size};
     *arena = (Arena){chunk, (char *)(chunk + 1), size};
-}
-
-void *arena_alloc(Arena *arena, size_t size) {
-    size = (size + 7) & ~(size_t)7;
-    if (!arena->next || size > arena->left)
-        add_chunk(arena, size);
-    void *block = arena->next;
-    arena->next += size;
-    arena->left -= size;
-    return block;
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size) {

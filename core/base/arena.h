@@ -9,8 +9,20 @@ typedef struct Arena {
     size_t left;
 } Arena;
 
+/* For arena_alloc. */
+void arena_add_chunk(Arena *arena, size_t wanted);
+
 /* Zeroed, aligned to 8 bytes, and at a fixed address until arena_free. */
-__attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
+__attribute__((returns_nonnull)) static inline void *arena_alloc(Arena *arena, size_t size) {
+    size = (size + 7) & ~(size_t)7;
+    if (!arena->next || size > arena->left)
+        arena_add_chunk(arena, size);
+    void *block = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return block;
+}
+
 void *arena_copy(Arena *arena, const void *data, size_t size);
 /* A NUL-terminated copy. */
 char *arena_string(Arena *arena, const char *text, size_t length);

@@ -29,6 +29,13 @@ static inline void bitset_intersect(Bitset *set, const Bitset *a, const Bitset *
     set->count = count;
 }
 
+static inline bool bitset_meets(const Bitset *a, const Bitset *b) {
+    uint64_t common = 0;
+    for (size_t i = 0; i < MIN(a->count, b->count); i++)
+        common |= a->items[i] & b->items[i];
+    return common;
+}
+
 static inline void bitset_unite(Bitset *set, const Bitset *other) {
     vec_extend(set, other->count);
     for (size_t i = 0; i < other->count; i++)

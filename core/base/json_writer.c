@@ -1,69 +1,66 @@
 #include "core/base/json_writer.h"
 
+#include "core/base/lanes.h"
 #include "core/base/task.h"
 
 #include <math.h>
 
 enum { FLUSH_AT = 1 << 16, RESULT_SCHEMA = 1, ITEMS_A_TURN = 2048 };
 
-static bool is_plain(char c) {
-    return (uint8_t)c >= 0x20 && (uint8_t)c < 0x7f && c != '"' && c != '\\';
+enum { SHORT_KEY = 32 };
+
+static inline bool is_plain(char c) {
+    static const bool is_special[256] = {
+        [0 ... 0x1f] = true, ['"'] = true, ['\\'] = true, [0x7f ... 0xff] = true};
+    return !is_special[(uint8_t)c];
 }
 
-/* How many leading bytes need no escape. Most text has none, so it is tested sixteen at a time. */
-static size_t plain_length(Slice value) {
-    typedef signed char Bytes __attribute__((vector_size(16)));
+/* Copies the leading bytes that need no escape, and returns how many they are. */
+static inline size_t copy_plain(char *out, Slice value) {
     size_t length = 0;
-    while (value.length >= sizeof(Bytes) && length < value.length) {
-        size_t at = MIN(length, value.length - sizeof(Bytes));
-        Bytes bytes;
-        memcpy(&bytes, value.data + at, sizeof bytes);
-        Bytes special = (bytes < 0x20) | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\');
-        uint64_t halves[2];
-        memcpy(halves, &special, sizeof halves);
-        if (halves[0] | halves[1])
+    while (value.length >= LANES && length < value.length) {
+        size_t at = MIN(length, value.length - LANES);
+        Lanes bytes = lanes_load(value.data + at);
+        if (lanes_bits((bytes < ' ') | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\')))
             break;
-        length = at + sizeof(Bytes);
+        memcpy(out + at, &bytes, LANES);
+        length = at + LANES;
     }
-    while (length < value.length && is_plain(value.data[length]))
-        length++;
+    for (; length < value.length && is_plain(value.data[length]); length++)
+        out[length] = value.data[length];
     return length;
 }
 
-static void add_escaped(Text *text, Slice value) {
-    text_add_char(text, '"');
+/* `value` begins with a byte that is not plain. */
+__attribute__((noinline)) static void add_escaped(Text *text, Slice value) {
     while (value.length) {
-        size_t plain = plain_length(value);
-        text_add(text, slice_first(value, plain));
-        value = slice_from(value, plain);
-        if (value.length == 0)
-            break;
         size_t width = utf8_length(value);
         uint8_t c = (uint8_t)value.data[0];
         if (width > 1)
             text_add(text, slice_first(value, width));
         else if (c == '"' || c == '\\')
-            text_printf(text, "\\%c", c);
+            text_add_string(text, c == '"' ? "\\\"" : "\\\\");
         else if (c == '\t' || c == '\n')
             text_add_string(text, c == '\t' ? "\\t" : "\\n");
         else /* a control character, or a byte that is read as Latin-1 */
             text_printf(text, "\\u%04x", c);
         value = slice_from(value, MAX(width, 1));
+        vec_reserve(text, text->count + value.length + 1);
+        size_t plain = copy_plain(text->items + text->count, value);
+        text->count += plain;
+        value = slice_from(value, plain);
     }
-    text_add_char(text, '"');
 }
 
 static inline void add_quoted(Text *text, Slice value) {
-    if (plain_length(value) < value.length) {
-        add_escaped(text, value);
-        return;
-    }
     vec_reserve(text, text->count + value.length + 2);
-    char *at = text->items + text->count;
-    at[0] = at[value.length + 1] = '"';
-    if (value.length)
-        memcpy(at + 1, value.data, value.length);
-    text->count += value.length + 2;
+    char *out = text->items + text->count;
+    *out++ = '"';
+    size_t plain = copy_plain(out, value);
+    text->count += plain + 1;
+    if (plain < value.length)
+        add_escaped(text, slice_from(value, plain));
+    text->items[text->count++] = '"';
 }
 
 static void flush(JsonWriter *json) {
@@ -71,20 +68,35 @@ static void flush(JsonWriter *json) {
     json->text.count = 0;
 }
 
+/* Nearly every key is a short literal, which is copied before its length is known. */
+static inline void add_key(Text *text, const char *key) {
+    vec_reserve(text, text->count + SHORT_KEY + 3);
+    char *out = text->items + text->count;
+    size_t length = 0;
+    for (; length < SHORT_KEY && is_plain(key[length]); length++)
+        out[1 + length] = key[length];
+    if (key[length]) {
+        add_quoted(text, slice_of(key));
+        text_add_char(text, ':');
+        return;
+    }
+    out[0] = out[length + 1] = '"';
+    out[length + 2] = ':';
+    text->count += length + 3;
+}
+
 static void begin_value(JsonWriter *json, const char *key) {
-    if (json->file && json->text.count >= FLUSH_AT)
+    if (json->text.count >= FLUSH_AT && json->file)
         flush(json);
     if (json->needs_comma)
         text_add_char(&json->text, ',');
-    if (json->depth > 0 && json->depth <= json->line_depth && (json->depth == 1 || !key)) {
+    if (json->depth <= json->line_depth && json->depth > 0 && (json->depth == 1 || !key)) {
         text_add_char(&json->text, '\n');
         for (int i = 0; i < json->depth; i++)
             text_add_char(&json->text, ' ');
     }
-    if (key) {
-        add_quoted(&json->text, slice_of(key));
-        text_add_char(&json->text, ':');
-    }
+    if (key)
+        add_key(&json->text, key);
     json->needs_comma = true;
 }
 

@@ -18,7 +18,7 @@ static MapSlot *find(const Map *map, uint64_t key) {
 static void grow(Map *map) {
     Map old = *map;
     map->capacity = old.capacity ? old.capacity * 2 : 16;
-    map->slots = xcalloc(map->capacity, sizeof *map->slots);
+    map->slots = xcalloc_table(map->capacity, sizeof *map->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].used)
             *find(map, old.slots[i].key) = old.slots[i];

@@ -33,6 +33,12 @@ void *xcalloc(size_t count, size_t size) {
     return in_huge_pages(or_exit(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
+void *xcalloc_table(size_t count, size_t size) {
+    void *table = in_huge_pages(or_exit(reallocarray(NULL, count, size)), count * size);
+    explicit_bzero(table, count * size); /* the compiler would turn memset back into calloc */
+    return table;
+}
+
 void *xrealloc(void *block, size_t size) {
     return or_exit(realloc(block, size ? size : 1));
 }

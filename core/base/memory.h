@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { CACHE_LINE = 64 };
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -17,6 +19,9 @@
 
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+/* As xcalloc, for a table that is read before it is written. A fresh page of calloc's would be
+ * faulted in twice, and the second time interrupts the other threads. */
+__attribute__((returns_nonnull)) void *xcalloc_table(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xrealloc(void *block, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 

@@ -29,7 +29,7 @@ static NameSlot *find(const Names *names, Slice text, uint32_t hash) {
 
 static void grow(Names *names) {
     size_t count = names->slot_count ? names->slot_count * 2 : 256;
-    NameSlot *slots = xcalloc(count, sizeof *slots);
+    NameSlot *slots = xcalloc_table(count, sizeof *slots);
     for (size_t i = 0; i < names->slot_count; i++) {
         NameSlot slot = names->slots[i];
         if (!slot.name)
@@ -59,25 +59,25 @@ static void unlock(const Names *names) {
 }
 
 static void append_text(Names *names, const char *text) {
-    size_t count = names->texts.count;
-    if (count == names->texts.capacity) {
-        const char **old = names->texts.items,
-                   **larger = vec_grow(NULL, &names->texts.capacity, 256, sizeof *larger);
+    size_t count = names->count;
+    if (count == names->capacity) {
+        const char **old = names->texts,
+                   **larger = vec_grow(NULL, &names->capacity, 256, sizeof *larger);
         if (old)
             memcpy(larger, old, count * sizeof *larger);
-        __atomic_store_n(&names->texts.items, larger, __ATOMIC_RELEASE);
+        __atomic_store_n(&names->texts, larger, __ATOMIC_RELEASE);
         if (names->shared)
             vec_push(&names->outgrown, old);
         else
             free(old);
     }
-    names->texts.items[names->texts.count++] = text;
+    names->texts[names->count++] = text;
 }
 
 static Name add(Names *names, Slice text) {
     if (text.length == 0)
         return NO_NAME;
-    if (names->texts.count * 3 >= names->slot_count * 2)
+    if (names->count * 3 >= names->slot_count * 2)
         grow(names);
     uint32_t hash = hash_of(text), length = (uint32_t)text.length;
     NameSlot *slot = find(names, text, hash);
@@ -86,7 +86,7 @@ static Name add(Names *names, Slice text) {
         memcpy(stored, &length, sizeof length);
         memcpy(stored + sizeof length, text.data, text.length);
         append_text(names, stored + sizeof length);
-        *slot = (NameSlot){hash, (Name)names->texts.count};
+        *slot = (NameSlot){hash, (Name)names->count};
     }
     return slot->name;
 }
@@ -152,7 +152,7 @@ void names_free(Names *names) {
     VEC_EACH (copy, &names->outgrown)
         free(*copy);
     vec_free(&names->outgrown);
-    vec_free(&names->texts);
+    free(names->texts);
     vec_free(&names->lists);
     free(names->slots);
     map_free(&names->list_of_name);

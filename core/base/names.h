@@ -17,7 +17,11 @@ typedef struct NameList {
 } NameList;
 
 typedef struct Names {
-    VEC(const char *) texts; /* by Name - 1; each is preceded by its uint32_t length */
+    /* Other threads keep reading this, so it has a cache line to itself. */
+    char before[CACHE_LINE];
+    const char **texts; /* by Name - 1; each is preceded by its uint32_t length */
+    char after[CACHE_LINE];
+    size_t count, capacity;
     struct NameSlot *slots;
     size_t slot_count;
     Map list_of_name; /* index into `lists`, plus 1 */
@@ -42,7 +46,7 @@ static inline Name names_add_string(Names *names, const char *text) {
 
 /* NUL-terminated; "" for NO_NAME. */
 static inline const char *names_text(const Names *names, Name name) {
-    return name ? __atomic_load_n(&names->texts.items, __ATOMIC_ACQUIRE)[name - 1] : "";
+    return name ? __atomic_load_n(&names->texts, __ATOMIC_ACQUIRE)[name - 1] : "";
 }
 
 static inline Slice names_slice(const Names *names, Name name) {
@@ -52,6 +56,10 @@ static inline Slice names_slice(const Names *names, Name name) {
         memcpy(&length, text - sizeof length, sizeof length);
     return (Slice){text, length};
 }
+
+/* `text` is a pointer to each text in turn. The body must not add to these names. */
+#define NAMES_EACH_TEXT(text, names)                                                               \
+    for (const char **text = (names)->texts; text && text < (names)->texts + (names)->count; text++)
 
 /* A number for each name, 0 until it is set. Faster than a Map where most names have one. */
 typedef VEC(uint32_t) NameTable;

@@ -146,6 +146,22 @@ size_t slice_count_byte(Slice slice, char byte) {
     return count_byte(slice, byte);
 }
 
+size_t slice_skip_lines(Slice *cursor, size_t count) {
+    /* Counting a stretch's lines is much faster than finding each. */
+    enum { STRETCH = 224 };
+    size_t skipped = 0, at = 0;
+    for (size_t found; at + STRETCH <= cursor->length; at += STRETCH, skipped += found)
+        if ((found = count_byte((Slice){cursor->data + at, STRETCH}, '\n')) >= count - skipped)
+            break;
+    for (const char *end; skipped < count; skipped++, at = (size_t)(end + 1 - cursor->data))
+        if (at == cursor->length || !(end = memchr(cursor->data + at, '\n', cursor->length - at))) {
+            at = cursor->length;
+            break;
+        }
+    *cursor = slice_from(*cursor, at);
+    return skipped;
+}
+
 static uint64_t mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
     return hash ^ (hash >> 32);

@@ -106,4 +106,7 @@ bool slice_to_int(Slice slice, int64_t *value);
 bool slice_to_double(Slice slice, double *value);
 
 size_t slice_count_byte(Slice slice, char byte);
+/* Moves past up to `count` newlines, and returns how many there were. With too few, it ends empty.
+ */
+size_t slice_skip_lines(Slice *cursor, size_t count);
 uint64_t slice_hash(Slice slice);

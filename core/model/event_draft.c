@@ -77,7 +77,7 @@ bool event_draft_end(EventDraft *draft, Error *error) {
     for (size_t i = 0; i < EVENT_KEY_COUNT; i++)
         if (EVENT_KEYS[i].required & KIND_BIT(event->kind) && !(draft->given >> i & 1))
             return FAIL(error, "this %s event has no %s", kind, EVENT_KEYS[i].name.data);
-    if (!event_draft_is_placed(draft))
+    if (!event_is_placed(event))
         return FAIL(error, "this %s event has no gpu", kind);
     return true;
 }

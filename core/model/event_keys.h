@@ -45,24 +45,28 @@ typedef struct EventDraft {
     uint64_t given;       /* a bit for each row of EVENT_KEYS */
 } EventDraft;
 
-static inline void event_draft_begin(EventDraft *draft, EventKind kind, Time time) {
-    draft->event = (Event){.time = time, .kind = (uint8_t)kind};
+/* For a reader that keeps the event itself elsewhere. */
+static inline void event_draft_begin_at(EventDraft *draft, Event *event, EventKind kind,
+                                        Time time) {
+    *event =
+        (Event){.time = time, .expires = kind == EVENT_LEASE ? FOREVER : 0, .kind = (uint8_t)kind};
     draft->request = NULL;
     draft->detail = NULL;
     draft->given = 0;
-    if (kind == EVENT_LEASE)
-        draft->event.expires = FOREVER;
     if (kind == EVENT_SUBMIT) {
         draft->request =
             arena_new(draft->request_arena ? draft->request_arena : draft->arena, Request);
         *draft->request = REQUEST_DEFAULT;
-        draft->event.request = draft->request;
+        event->request = draft->request;
     }
 }
 
+static inline void event_draft_begin(EventDraft *draft, EventKind kind, Time time) {
+    event_draft_begin_at(draft, &draft->event, kind, time);
+}
+
 /* An assignment, or a change of health, has to say where. */
-static inline bool event_draft_is_placed(const EventDraft *draft) {
-    const Event *event = &draft->event;
+static inline bool event_is_placed(const Event *event) {
     const Detail *detail = event_detail(event);
     return event->gpu || (event->kind != EVENT_ASSIGN && event->kind != EVENT_HEALTH) ||
            detail->node || detail->nodes || detail->count || event->flags & EVENT_LEASED;

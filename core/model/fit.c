@@ -216,3 +216,9 @@ void tiers_keep_better(const Tiers *tiers, int tier, Bitset *gpus) {
             (tier > 0 ? bitset_word(tiers->gpus, i) : 0) |
             (tier > 1 ? bitset_word(tiers->types, i) | bitset_word(tiers->nodes, i) : 0);
 }
+
+int tiers_best_bound(const Tiers *tiers, const Bitset *gpus) {
+    return tiers->ranked || bitset_meets(gpus, tiers->gpus)                       ? 0
+           : bitset_meets(gpus, tiers->types) || bitset_meets(gpus, tiers->nodes) ? 1
+                                                                                  : 2;
+}

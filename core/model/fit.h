@@ -84,3 +84,5 @@ static inline int tier_of(const Tiers *tiers, size_t gpu) {
 
 /* Drops from the set the GPUs whose tier is not below `tier`. */
 void tiers_keep_better(const Tiers *tiers, int tier, Bitset *gpus);
+/* No GPU of the set has a tier below this. */
+int tiers_best_bound(const Tiers *tiers, const Bitset *gpus);

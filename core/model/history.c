@@ -35,8 +35,7 @@ EventSink history_sink(History *history) {
 }
 
 void history_play(const History *history, EventSink sink) {
-    VEC_EACH (event, &history->events)
-        sink.accept(sink.context, event);
+    events_play(history->events.items, history->events.count, sink);
 }
 
 void history_free(History *history) {

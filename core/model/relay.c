@@ -21,9 +21,7 @@ struct Relay {
 };
 
 static void play(const Relay *relay, Batch *batch) {
-    EventSink sink = relay->sink;
-    VEC_EACH (event, &batch->events)
-        sink.accept(sink.context, event);
+    events_play(batch->events.items, batch->events.count, relay->sink);
     batch->events.count = 0;
 }
 

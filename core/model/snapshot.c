@@ -29,7 +29,7 @@ static void mention(Snapshots *snapshots, Name job, size_t position) {
 }
 
 static void find_mentions(Snapshots *snapshots, const Events *events, const Names *names) {
-    for (size_t name = 0; name <= names->texts.count; name++)
+    for (size_t name = 0; name <= names->count; name++)
         vec_push(&snapshots->mentions, (Mentions){SIZE_MAX, 0});
     for (size_t i = 0; i < events->count; i++) {
         mention(snapshots, events->items[i].job, i);

@@ -32,7 +32,7 @@ static Name fetch_name(void *context, int64_t stored) {
 
 static Name same_name(void *context, int64_t stored) {
     const Loader *loader = context;
-    return (uint64_t)stored <= loader->history->names->texts.count ? (Name)stored : NO_NAME;
+    return (uint64_t)stored <= loader->history->names->count ? (Name)stored : NO_NAME;
 }
 
 static void load_names(Loader *loader) {

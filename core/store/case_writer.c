@@ -175,7 +175,7 @@ void case_write_events(Database *database, const Events *events) {
 
 void case_write_names(Database *database, const Names *names) {
     Rows rows = rows_begin(database, "lt_name", 3, 64);
-    for (Name name = 1; name <= names->texts.count; name++) {
+    for (Name name = 1; name <= names->count; name++) {
         rows_null(&rows); /* the next id, which SQLite finds faster than it checks a given one */
         rows_name(&rows, names, name);
         rows_int(&rows, name_checksum(names_slice(names, name), name));

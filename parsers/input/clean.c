@@ -1,9 +1,8 @@
 #include "parsers/input/clean.h"
 
-enum { ESCAPE = 0x1b, END_OF_FILE_MARK = 0x1a, LONGEST_ESCAPE = 512, STAMP_SHAPE = 8 };
+#include "core/base/lanes.h"
 
-/* As signed bytes, everything outside ASCII is below the blank too. */
-typedef signed char Lanes __attribute__((vector_size(16)));
+enum { ESCAPE = 0x1b, END_OF_FILE_MARK = 0x1a, LONGEST_ESCAPE = 512, STAMP_SHAPE = 8 };
 
 static bool is_plain(char c) {
     return (signed char)c >= ' ' || c == '\n' || c == '\t';
@@ -12,15 +11,13 @@ static bool is_plain(char c) {
 /* The length of the plain text at the front. `stride` vectors are tested with one branch. */
 static inline size_t plain_length(Slice text, size_t stride) {
     size_t at = 0;
-    for (; at + stride * sizeof(Lanes) <= text.length; at += stride * sizeof(Lanes)) {
-        Lanes odd = {0}, bytes;
+    for (; at + stride * LANES <= text.length; at += stride * LANES) {
+        Lanes odd = {0};
         for (size_t i = 0; i < stride; i++) {
-            memcpy(&bytes, text.data + at + i * sizeof bytes, sizeof bytes);
+            Lanes bytes = lanes_load(text.data + at + i * LANES);
             odd |= (bytes < ' ') ^ (bytes == '\n') ^ (bytes == '\t');
         }
-        uint64_t halves[2];
-        memcpy(halves, &odd, sizeof halves);
-        if (halves[0] | halves[1])
+        if (lanes_bits(odd))
             break;
     }
     while (at < text.length && is_plain(text.data[at]))
@@ -28,7 +25,28 @@ static inline size_t plain_length(Slice text, size_t stride) {
     return at;
 }
 
+typedef signed char WideLanes __attribute__((vector_size(32)));
+
+#ifdef __x86_64__
+/* Of the whole vectors in the text. */
+__attribute__((target("avx2"))) static bool is_plain_avx2(Slice text) {
+    WideLanes odd = {0}, bytes;
+    for (size_t at = 0; at + sizeof bytes <= text.length; at += sizeof bytes) {
+        memcpy(&bytes, text.data + at, sizeof bytes);
+        odd |= (bytes < ' ') ^ (bytes == '\n') ^ (bytes == '\t');
+    }
+    return memcmp(&odd, &(WideLanes){0}, sizeof odd) == 0;
+}
+#endif
+
 bool text_is_plain(Slice text) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) {
+        if (!is_plain_avx2(text))
+            return false;
+        text = slice_from(text, text.length - text.length % sizeof(WideLanes));
+    }
+#endif
     return plain_length(text, 16) == text.length;
 }
 

@@ -1,24 +1,18 @@
 /* Reads the cited lines again, in one pass over each file that has any. */
-#include "core/base/scan.h"
 #include "parsers/input/reader.h"
 
 enum { LONGEST_QUOTE = 2000 };
 
 static void fetch_from(Reader *reader, Quote *quote, const Quote *end, Arena *arena) {
-    size_t first_line = 1;
-    for (Slice block; quote < end && reader_block(reader, &block);) {
-        Scan newlines = {block, '\n'};
-        size_t line = first_line;
-        /* Counting a block's lines is much faster than finding each, and most have no quote. */
-        first_line += slice_count_byte(block, '\n') + !slice_ends(block, "\n");
-        for (size_t at = 0; quote < end && quote->ref.line < first_line && at < block.length;
-             line++) {
-            size_t length = scan_next(&newlines) - at;
-            if (quote->ref.line <= line)
-                (quote++)->text = arena_string(arena, block.data + at, MIN(length, LONGEST_QUOTE));
-            at += length + 1;
+    size_t line = 1; /* at the front of `block` */
+    for (Slice block, text; quote < end && reader_block(reader, &block);)
+        while (quote < end) {
+            line += slice_skip_lines(&block, MAX(quote->ref.line, line) - line);
+            if (!slice_take_field(&block, '\n', &text))
+                break;
+            (quote++)->text = arena_string(arena, text.data, MIN(text.length, LONGEST_QUOTE));
+            line++;
         }
-    }
 }
 
 void quotes_fetch(Quotes *quotes, const Inputs *inputs) {

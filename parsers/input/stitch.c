@@ -24,7 +24,7 @@ static void survey(Events *events, FileRecord *file, Events *undated) {
 static bool could_be_longer(const Names *names, Name list) {
     Slice item = names_slice(names, list);
     slice_cut_last(item, ',', NULL, &item);
-    for (Name name = 1; item.length && name <= names->texts.count; name++) {
+    for (Name name = 1; item.length && name <= names->count; name++) {
         Slice other = names_slice(names, name);
         if (other.length > item.length && other.data[item.length] != ',' &&
             slice_equal(slice_first(other, item.length), item))

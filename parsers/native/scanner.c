@@ -1,9 +1,8 @@
 #include "parsers/native/scanner.h"
 
-#include <endian.h>
+#include "core/base/lanes.h"
 
 enum {
-    SHORT_TEXT = 16,  /* bytes that fit a Short */
     TIME_LENGTH = 24, /* 2026-03-01T10:00:01.000Z */
     LOOK_AHEAD = 48,  /* the most that one step reads: a key, then a time and what follows it */
     CACHED_NAME_BITS = 12,
@@ -11,35 +10,39 @@ enum {
     MAX_KEYS = 64,
 };
 
-#define EACH_BYTE(byte) (0x0101010101010101U * (uint8_t)(byte))
-
-/* Up to 16 bytes of text, padded with zeros. */
-typedef struct Short {
-    uint64_t low, high;
-} Short;
-
 /* Text to look for at the cursor. */
 typedef struct Prefix {
-    Short text, mask;
-    size_t length;
+    Lanes text;
+    uint32_t unused_lanes, length;
 } Prefix;
 
+/* How to store a value. AS_USUAL leaves it to event_draft_set. */
+typedef enum Storing { AS_NAME, AS_TIME, AS_WHOLE, AS_NUMBER, AS_USUAL } Storing;
+
+typedef struct KeyPlan {
+    Prefix prefix; /* " job=" */
+    Storing storing;
+    bool of_request;
+    uint16_t place;
+    uint64_t bit; /* as in EventDraft.given */
+    const EventKey *key;
+} KeyPlan;
+
 typedef struct KindPlan {
-    Prefix name;           /* "assign " */
-    Prefix keys[MAX_KEYS]; /* "job=" */
-    const EventKey *rows[MAX_KEYS];
-    size_t key_count;
+    Prefix name; /* " assign " */
+    EventKind kind;
     uint64_t required;
+    KeyPlan keys[MAX_KEYS], *keys_end;
 } KindPlan;
 
 typedef struct CachedMinute {
-    Short text;
+    Lanes text;
     Time time;
 } CachedMinute;
 
 /* The two latest names with one hash, the newer first. */
 typedef struct CachedNames {
-    Short texts[2];
+    Lanes texts[2];
     Name names[2];
 } CachedNames;
 
@@ -57,52 +60,47 @@ static inline uint64_t load_word(const char *at) {
     return le64toh(word);
 }
 
-static inline Short load_short(const char *at) {
-    return (Short){load_word(at), load_word(at + 8)};
-}
-
-static inline Short mask_of(size_t length) {
-    static const char ones_then_zeros[2 * SHORT_TEXT + 1] =
-        "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
-    return load_short(ones_then_zeros + SHORT_TEXT - length);
-}
-
-static inline Short masked(Short text, Short mask) {
-    return (Short){text.low & mask.low, text.high & mask.high};
-}
-
-static inline bool short_equal(Short a, Short b) {
-    return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;
-}
-
-static inline size_t short_hash(Short text, int bits) {
-    return ((text.low + text.high * 0xff51afd7ed558ccdU) * 0x9e3779b97f4a7c15U) >> (64 - bits);
-}
-
-static inline bool starts_with(Short text, const Prefix *prefix) {
-    return short_equal(masked(text, prefix->mask), prefix->text);
+static inline bool starts_with(Lanes text, const Prefix *prefix) {
+    return (lanes_bits(text == prefix->text) | prefix->unused_lanes) == UINT32_MAX;
 }
 
 static Prefix prefix_of(const char *word, char then) {
-    char text[SHORT_TEXT + 1] = "";
-    size_t length = (size_t)snprintf(text, sizeof text, "%.15s%c", word, then);
-    return (Prefix){load_short(text), mask_of(length), length};
+    char text[LANES + 1] = "";
+    uint32_t length = (uint32_t)snprintf(text, sizeof text, " %.14s%c", word, then);
+    return (Prefix){lanes_load(text), UINT32_MAX << length, length};
+}
+
+static Storing storing_of(const EventKey *key) {
+    if (key->home == IN_DETAIL)
+        return AS_USUAL;
+    return key->type == KEY_NAME || key->type == KEY_LIST ? AS_NAME
+           : key->type == KEY_TIME                        ? AS_TIME
+           : key->type == KEY_INT                         ? AS_WHOLE
+           : key->type == KEY_NUMBER                      ? AS_NUMBER
+                                                          : AS_USUAL;
+}
+
+static void plan_kind(KindPlan *plan, EventKind kind) {
+    plan->name = prefix_of(event_kind_name(kind), ' ');
+    plan->kind = kind;
+    plan->keys_end = plan->keys;
+    for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++) {
+        uint64_t bit = (uint64_t)1 << (key - EVENT_KEYS);
+        plan->required |= key->required & KIND_BIT(kind) ? bit : 0;
+        if (key->kinds & KIND_BIT(kind) && key->name.length + 2 <= LANES)
+            *plan->keys_end++ = (KeyPlan){.prefix = prefix_of(key->name.data, '='),
+                                          .storing = storing_of(key),
+                                          .of_request = key->home == IN_REQUEST,
+                                          .place = (uint16_t)key->place,
+                                          .bit = bit,
+                                          .key = key};
+    }
 }
 
 Scanner *scanner_create(void) {
     Scanner *scanner = xcalloc(1, sizeof *scanner);
-    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-        KindPlan *plan = &scanner->plans[kind];
-        plan->name = prefix_of(event_kind_name(kind), ' ');
-        for (size_t i = 0; i < EVENT_KEY_COUNT; i++) {
-            const EventKey *key = &EVENT_KEYS[i];
-            plan->required |= (uint64_t)((key->required & KIND_BIT(kind)) != 0) << i;
-            if (key->kinds & KIND_BIT(kind) && key->name.length < SHORT_TEXT) {
-                plan->keys[plan->key_count] = prefix_of(key->name.data, '=');
-                plan->rows[plan->key_count++] = key;
-            }
-        }
-    }
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        plan_kind(&scanner->plans[kind], kind);
     return scanner;
 }
 
@@ -112,117 +110,146 @@ void scanner_destroy(Scanner *scanner) {
 
 /* Reads TIME_LENGTH bytes. Only the seconds are worked out each time. */
 static inline bool take_time(Scanner *scanner, const char *at, Time *time) {
-    const uint64_t pattern = load_word(":00.000Z"),
-                   digits = load_word("\0\xff\xff\0\xff\xff\xff\0");
-    uint64_t tail = load_word(at + SHORT_TEXT) ^ pattern; /* leaves each digit's value */
-    if (tail & ~digits || (tail | (tail + EACH_BYTE(6))) & EACH_BYTE(0xf0) || (tail >> 8 & 15) > 5)
+    /* Each byte becomes its digit's value, and overflows into its top bit if that is too high. */
+    uint64_t digits = load_word(at + LANES) ^ load_word(":00.000Z");
+    if ((digits | (digits + load_word("\x7f\x7a\x76\x7f\x76\x76\x76\x7f"))) & 0x8080808080808080U)
         return false;
-    Short minute = load_short(at);
-    CachedMinute *cached = &scanner->minutes[short_hash(minute, CACHED_MINUTE_BITS)];
+    uint64_t pairs = digits * 10 + (digits >> 8);
     Duration into_minute =
-        (Duration)((tail >> 8 & 15) * 10000 + (tail >> 16 & 15) * 1000 + (tail >> 32 & 15) * 100 +
-                   (tail >> 40 & 15) * 10 + (tail >> 48 & 15));
-    if (!short_equal(cached->text, minute) || !minute.low) {
+        (Duration)((pairs >> 8 & 0xff) * 1000 + (pairs >> 32 & 0xff) * 10 + (digits >> 48));
+    Lanes minute = lanes_load(at);
+    CachedMinute *cached = &scanner->minutes[lanes_hash(minute, CACHED_MINUTE_BITS)];
+    if (!lanes_equal(cached->text, minute) || !*at) {
         if (!time_parse((Slice){at, TIME_LENGTH}, time))
             return false;
-        cached->text = minute;
-        cached->time = *time - into_minute;
+        *cached = (CachedMinute){minute, *time - into_minute};
     }
     *time = cached->time + into_minute;
     return true;
 }
 
 static inline const KindPlan *take_kind(Scanner *scanner, const char *at) {
-    Short text = load_short(at);
-    uint8_t *guess = &scanner->kind_of_start[short_hash((Short){text.low & 0xffffff, 0}, 8)];
+    Lanes text = lanes_load(at);
+    uint8_t *guess = &scanner->kind_of_start[lanes_hash(lanes_first(text, 4), 8)];
     for (int tried = 0; tried <= EVENT_KIND_COUNT; *guess = (uint8_t)(tried++ % EVENT_KIND_COUNT))
         if (starts_with(text, &scanner->plans[*guess].name))
             return &scanner->plans[*guess];
     return NULL;
 }
 
-/* The length up to the first blank, control character or quote; SIZE_MAX if that is too near `end`.
- */
+/* Keys mostly come in the table's order, so the search begins after the one before. */
+static inline const KeyPlan *find_key(const KindPlan *plan, const KeyPlan *from, Lanes text) {
+    for (const KeyPlan *key = from; key < plan->keys_end; key++)
+        if (starts_with(text, &key->prefix))
+            return key;
+    for (const KeyPlan *key = plan->keys; key < from; key++)
+        if (starts_with(text, &key->prefix))
+            return key;
+    return NULL;
+}
+
+/* The length up to the first blank, control character or quote; 0 if that is too near `end`. */
 static inline size_t value_length(const char *at, const char *end) {
-    for (size_t length = 0; end - (at + length) >= 8; length += 8) {
-        uint64_t word = load_word(at + length);
-        uint64_t below = (word - EACH_BYTE('"' + 1)) & ~word & EACH_BYTE(0x80);
-        if (below)
-            return length + (size_t)__builtin_ctzll(below) / 8;
-    }
-    return SIZE_MAX;
+    size_t length = 0;
+    do {
+        Lanes text = lanes_load(at + length);
+        uint32_t stops = lanes_bits((text <= '"') & (text >= 0));
+        if (stops)
+            return length + (size_t)__builtin_ctz(stops);
+        length += LANES;
+    } while (end - (at + length) >= LANES);
+    return 0;
 }
 
 static inline Name intern(Scanner *scanner, Names *names, Slice value) {
-    if (value.length > SHORT_TEXT)
+    if (value.length > LANES)
         return names_add(names, value);
-    Short text = masked(load_short(value.data), mask_of(value.length));
-    CachedNames *cached = &scanner->names[short_hash(text, CACHED_NAME_BITS)];
-    bool is_older = short_equal(cached->texts[1], text);
-    if (short_equal(cached->texts[is_older], text))
+    Lanes text = lanes_first(lanes_load(value.data), value.length);
+    CachedNames *cached = &scanner->names[lanes_hash(text, CACHED_NAME_BITS)];
+    bool is_older = lanes_equal(cached->texts[1], text);
+    if (lanes_equal(cached->texts[is_older], text))
         return cached->names[is_older];
     *cached = (CachedNames){{text, cached->texts[0]}, {names_add(names, value), cached->names[0]}};
     return cached->names[0];
 }
 
-static inline bool store_small_number(void *field, KeyType type, Slice value) {
+static inline bool store_small_number(void *field, Storing storing, Slice value) {
     int number;
     if (value.length > 9 || !slice_take_digits(&value, value.length, &number))
         return false;
-    if (type == KEY_NUMBER)
+    if (storing == AS_NUMBER)
         *(double *)field = number;
     else
         *(int32_t *)field = number;
     return true;
 }
 
+__attribute__((noinline)) static bool store_as_usual(EventDraft *draft, Event *event,
+                                                     const EventKey *key, Slice value) {
+    Error unused;
+    draft->event = *event;
+    bool ok = event_draft_set(draft, key, value, &unused);
+    *event = draft->event;
+    return ok;
+}
+
 /* Returns the byte after the value, or NULL. */
-static inline const char *take_value(Scanner *scanner, EventDraft *draft, const EventKey *key,
-                                     const char *at, const char *end) {
-    draft->given |= (uint64_t)1 << (key - EVENT_KEYS);
-    bool of_request = draft->request && key->home == IN_REQUEST;
-    char *field = (of_request ? (char *)draft->request : (char *)&draft->event) + key->place;
-    bool direct = key->home != IN_DETAIL;
-    if (direct && key->type == KEY_TIME)
+static inline const char *take_value(Scanner *scanner, EventDraft *draft, Event *event,
+                                     const KeyPlan *key, const char *at, const char *end) {
+    char *field = (key->of_request ? (char *)draft->request : (char *)event) + key->place;
+    if (key->storing == AS_TIME)
         return take_time(scanner, at, (Time *)field) ? at + TIME_LENGTH : NULL;
     Slice value = {at, value_length(at, end)};
-    if (value.length == 0 || value.length == SIZE_MAX || !is_blank(at[value.length]))
+    if (value.length == 0)
         return NULL;
-    Error unused;
-    if (direct && (key->type == KEY_NAME || key->type == KEY_LIST))
+    if (key->storing == AS_NAME)
         *(Name *)field = intern(scanner, draft->names, value);
-    else if (!(direct && (key->type == KEY_INT || key->type == KEY_NUMBER) &&
-               store_small_number(field, key->type, value)) &&
-             !event_draft_set(draft, key, value, &unused))
+    else if ((key->storing == AS_USUAL || !store_small_number(field, key->storing, value)) &&
+             !store_as_usual(draft, event, key->key, value))
         return NULL;
     return at + value.length;
 }
 
-bool scanner_take_line(Scanner *scanner, Slice *block, Time earliest, EventDraft *draft) {
+/* Fills the event in its final place, and returns the next line or NULL. */
+static inline const char *take_line(Scanner *scanner, EventDraft *draft, Event *event,
+                                    const char *at, const char *end) {
     Time time;
-    if (block->length < LOOK_AHEAD || !take_time(scanner, block->data, &time) || time < earliest ||
-        block->data[TIME_LENGTH] != ' ')
-        return false;
-    const char *at = block->data + TIME_LENGTH + 1, *end = block->data + block->length;
-    const KindPlan *plan = take_kind(scanner, at);
+    const KindPlan *plan = end - at >= LOOK_AHEAD && take_time(scanner, at, &time)
+                               ? take_kind(scanner, at + TIME_LENGTH)
+                               : NULL;
     if (!plan)
-        return false;
-    event_draft_begin(draft, (EventKind)(plan - scanner->plans), time);
-    at += plan->name.length - 1;
-    while (at && *at == ' ' && end - ++at >= LOOK_AHEAD) {
-        Short text = load_short(at);
-        size_t key = 0;
-        while (key < plan->key_count && !starts_with(text, &plan->keys[key]))
-            key++;
-        at = key < plan->key_count
-                 ? take_value(scanner, draft, plan->rows[key], at + plan->keys[key].length, end)
-                 : NULL;
+        return NULL;
+    event_draft_begin_at(draft, event, plan->kind, time);
+    at += TIME_LENGTH + plan->name.length - 1;
+    uint64_t given = 0;
+    for (const KeyPlan *key = plan->keys; *at == ' '; key++) {
+        if (end - at <= LOOK_AHEAD || !(key = find_key(plan, key, lanes_load(at))) ||
+            !(at = take_value(scanner, draft, event, key, at + key->prefix.length, end)))
+            return NULL;
+        given |= key->bit;
     }
-    if (at && end - at >= 2 && *at == '\r')
-        at++;
-    if (!at || at == end || *at != '\n' || plan->required & ~draft->given ||
-        !event_draft_is_placed(draft))
-        return false;
-    *block = (Slice){at + 1, (size_t)(end - at - 1)};
-    return true;
+    at += *at == '\r' && end - at >= 2;
+    return *at == '\n' && !(plan->required & ~given) && event_is_placed(event) ? at + 1 : NULL;
+}
+
+__attribute__((noinline)) void scanner_take_lines(Scanner *scanner, Reading *reading,
+                                                  EventDraft *draft, size_t enough) {
+    Events *events = &reading->load->history->events;
+    const char *at = reading->rest.data, *end = at + reading->rest.length;
+    Time last = reading->last_stamp;
+    Ref ref = reading->ref;
+    for (; events->count < enough; events->count++) {
+        vec_reserve(events, events->count + 1);
+        Event *event = &events->items[events->count];
+        const char *next = take_line(scanner, draft, event, at, end);
+        if (!next || event->time < last)
+            break;
+        at = next;
+        last = event->time;
+        ref.line++;
+        event->ref = ref;
+    }
+    reading->rest = (Slice){at, (size_t)(end - at)};
+    reading->last_stamp = last;
+    reading->ref = ref;
 }

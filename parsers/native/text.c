@@ -66,44 +66,40 @@ static Slice word_after(Slice line, const char *key) {
 }
 
 /* False at the end of the file. */
-static bool read_unusual_line(Reading *reading, EventDraft *draft, Text *scratch, bool *has_event) {
+static bool read_unusual_line(Reading *reading, EventDraft *draft, Text *scratch) {
     Slice line;
     Error cause;
     if (!reading_line(reading, &line))
         return false;
     line = slice_trim(line);
-    bool is_record = line.length && line.data[0] != '#';
-    *has_event = is_record && read_event(draft, reading, line, scratch, &cause);
-    if (is_record && !*has_event) {
+    if (line.length == 0 || line.data[0] == '#')
+        return true;
+    if (read_event(draft, reading, line, scratch, &cause)) {
+        draft->event.ref = reading->ref;
+        load_emit_in_order(reading->load, &draft->event);
+    } else {
         native_line_lost(reading, word_after(line, " job="), cause.message);
         native_doubt_gpus(reading, word_after(line, " gpu="));
     }
     return true;
 }
 
-static bool read_text(void *state, Reading *reading) {
+static bool read_text(void *scanner, Reading *reading) {
     History *history = reading->load->history;
     Streaming *streaming = &reading->load->streaming;
     EventDraft draft = {.names = history->names,
                         .arena = &history->arena,
                         .request_arena = streaming_request_arena(streaming)};
-    Scanner *scanner = state;
     Text scratch = {0};
     while (!streaming->spoiled) {
+        size_t batch = streaming->listener ? RELAY_BATCH : SIZE_MAX;
         /* The first stamp, and any step back, go the long way, past the file's clock. */
-        bool has_event = reading->last_stamp != NO_TIME &&
-                         scanner_take_line(scanner, &reading->rest, reading->last_stamp, &draft);
-        if (has_event) {
-            reading->ref.line++;
-            reading->last_stamp = draft.event.time;
-        } else if (!read_unusual_line(reading, &draft, &scratch, &has_event)) {
-            break;
-        }
-        draft.event.ref = reading->ref;
-        if (has_event)
-            load_emit_in_order(reading->load, &draft.event);
-        if (streaming->listener && history->events.count >= RELAY_BATCH && reading->rest.length)
+        if (reading->last_stamp != NO_TIME && reading->rest.length)
+            scanner_take_lines(scanner, reading, &draft, batch);
+        if (history->events.count >= batch && reading->rest.length)
             streaming_offer(streaming, history, false);
+        else if (!read_unusual_line(reading, &draft, &scratch))
+            break;
     }
     streaming_offer(streaming, history, true);
     vec_free(&scratch);

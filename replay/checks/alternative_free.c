@@ -132,6 +132,7 @@ static bool find_single_gpu(const Search *search, Alternative *best) {
     const Cluster *cluster = search->judge->cluster;
     *best = (Alternative){
         .victim_priority = -INFINITY, .gpu = NO_INDEX, .doubtful = search->request->uncertain};
+    int best_possible = tiers_best_bound(&search->tiers, &search->candidates);
     BITSET_EACH (gpu, &search->candidates) {
         int tier = tier_of(&search->tiers, gpu);
         if (best->gpu != NO_INDEX &&
@@ -144,6 +145,8 @@ static bool find_single_gpu(const Search *search, Alternative *best) {
         best->gpu = (uint32_t)gpu;
         best->tier = tier;
         best->assumes_silence = silent;
+        if (tier == best_possible && !silent)
+            break;
     }
     return best->gpu != NO_INDEX;
 }

@@ -30,12 +30,7 @@ typedef struct Draft {
     VEC(Ref) evidence;
 } Draft;
 
-typedef struct ActiveCheck {
-    const Check *check;
-    void *state;
-} ActiveCheck;
-
-enum { MOST_CAUSES_KEPT = 15 };
+enum { MOST_CHECKS = 16 };
 
 struct Judge {
     Names *names;
@@ -48,12 +43,11 @@ struct Judge {
     Events notes;  /* those with a check, and the coverage events */
     uint64_t gaps; /* after the first event */
     Time remind_after;
-    VEC(ActiveCheck) checks;
-    VEC(ActiveCheck) before[EVENT_KIND_COUNT], after[EVENT_KIND_COUNT];
+    void *states[MOST_CHECKS];     /* NULL for a check that is left out */
     VEC(Request *) spare_requests; /* copies whose job has ended */
-    Arena requests;
     VEC(const char *) gpu_labels;
-    Name causes[MOST_CAUSES_KEPT + 1]; /* the last is for any further one */
+    Map cause_of_literal;
+    Arena arena;
     struct Clashes *clashes;
 };
 
@@ -68,7 +62,7 @@ void finding_doubt(Draft *draft, const char *reason);
 /* It needs the GPU to have stayed as it was at `since`, which a lost line can put in doubt. */
 void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since);
 void finding_at_gpu(Judge *judge, uint32_t index);
-void finding_cause(Judge *judge, const char *cause);
+void finding_cause(Judge *judge, const char *literal);
 void finding_file(Judge *judge);
 
 /* Lowers a check's coverage. The first reason given for the lowest status is kept. */
@@ -84,7 +78,7 @@ static inline const char *judge_text(const Judge *judge, Name name) {
     return names_text(judge->names, name);
 }
 
-/* "gpu01 GPU 0", or "gpu-3" where the node is unknown; valid as long as the names. */
+/* "gpu01 GPU 0", or "gpu-3" where the node is unknown; valid as long as the judge. */
 const char *judge_gpu_label(Judge *judge, uint32_t index);
 
 /* Whether the event is stamped exactly, by a scheduler whose own lease table is in the log. Only

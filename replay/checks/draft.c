@@ -52,14 +52,10 @@ void finding_at_gpu(Judge *judge, uint32_t index) {
     judge->draft.finding.gpu = gpu->id;
 }
 
-void finding_cause(Judge *judge, const char *cause) {
-    /* Looking among the few causes first spares the lock on the names, which the parser wants. */
-    Name *known = judge->causes;
-    while (*known && known < judge->causes + MOST_CAUSES_KEPT &&
-           !(cause && strcmp(cause, judge_text(judge, *known)) == 0))
-        known++;
-    if (!*known || known == judge->causes + MOST_CAUSES_KEPT)
-        *known = names_add_string(judge->names, cause);
+void finding_cause(Judge *judge, const char *literal) {
+    /* The names are locked while the parser adds to them, so they are asked only once. */
+    Name *known = map_slot(&judge->cause_of_literal, (uintptr_t)literal);
+    *known = *known ? *known : names_add_string(judge->names, literal);
     judge->draft.finding.cause = *known;
 }
 
@@ -106,9 +102,12 @@ const char *judge_gpu_label(Judge *judge, uint32_t index) {
     const char **label = &judge->gpu_labels.items[index];
     const Gpu *gpu = &judge->cluster->gpus.items[index];
     const char *node = judge_text(judge, judge->cluster->nodes.items[gpu->node].name);
-    if (!*label)
-        *label = judge_text(judge, names_printf(judge->names, "%s%s%s%s", node, *node ? " " : "",
-                                                gpu_title(judge_text(judge, gpu->id)),
-                                                judge_text(judge, gpu->id)));
+    if (*label)
+        return *label;
+    const char *id = judge_text(judge, gpu->id);
+    Text text = {0};
+    text_printf(&text, "%s%s%s%s", node, *node ? " " : "", gpu_title(id), id);
+    *label = arena_string(&judge->arena, text.items, text.count);
+    vec_free(&text);
     return *label;
 }

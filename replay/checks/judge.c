@@ -1,4 +1,5 @@
 /* Feeds each event to the cluster and to the checks that want it. */
+#include "core/model/cluster_ahead.h"
 #include "replay/checks/check.h"
 #include "replay/checks/clash.h"
 
@@ -12,6 +13,17 @@ static const Check *const CHECKS[] = {
 };
 #undef ENTRY
 
+_Static_assert(COUNT_OF(CHECKS) <= MOST_CHECKS, "Judge.states is too short");
+
+/* Unrolled, so that an optimised build knows each hook and calls it directly. */
+#define CALL_HOOKS_IF(judge, condition, hook, ...)                                                 \
+    _Pragma("GCC unroll 16") for (size_t at = 0; at < COUNT_OF(CHECKS); at++) {                    \
+        const Check *check = CHECKS[at];                                                           \
+        if (check->hook && (condition) && (judge)->states[at])                                     \
+            check->hook((judge)->states[at], __VA_ARGS__);                                         \
+    }
+#define CALL_HOOKS(judge, hook, ...) CALL_HOOKS_IF(judge, true, hook, __VA_ARGS__)
+
 JudgeOptions judge_defaults(void) {
     return (JudgeOptions){POLICY_DEFAULT, ALL_CHECKS, 0};
 }
@@ -20,27 +32,12 @@ static void run_ending(void *context, Run *run, const Event *event) {
     Judge *judge = context;
     if (run->mark)
         clashes_end_run(judge, run, event);
-    VEC_EACH (active, &judge->checks)
-        if (active->check->run_ending)
-            active->check->run_ending(active->state, judge, run, event);
+    CALL_HOOKS(judge, run_ending, judge, run, event)
 }
 
 static void lease_changing(void *context, const Gpu *gpu, const Event *event) {
     Judge *judge = context;
-    VEC_EACH (active, &judge->checks)
-        if (active->check->lease_changing)
-            active->check->lease_changing(active->state, judge, gpu, event);
-}
-
-static void activate(Judge *judge, const Check *check) {
-    ActiveCheck active = {check, xcalloc(1, check->state_size)};
-    vec_push(&judge->checks, active);
-    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-        if (check->before_kinds & KIND_BIT(kind))
-            vec_push(&judge->before[kind], active);
-        if (check->after_kinds & KIND_BIT(kind))
-            vec_push(&judge->after[kind], active);
-    }
+    CALL_HOOKS(judge, lease_changing, judge, gpu, event)
 }
 
 Judge *judge_create(Names *names, const JudgeOptions *options) {
@@ -55,7 +52,7 @@ Judge *judge_create(Names *names, const JudgeOptions *options) {
     for (size_t i = 0; i < COUNT_OF(CHECKS); i++) {
         built |= CHECKS[i]->reports;
         if (CHECKS[i]->reports & options->checks)
-            activate(judge, CHECKS[i]);
+            judge->states[i] = xcalloc(1, CHECKS[i]->state_size);
     }
     for (int check = 0; check < CHECK_COUNT; check++)
         if (!(options->checks & built & CHECK_BIT(check)))
@@ -69,9 +66,7 @@ void judge_remind(Judge *judge, Time time) {
 
 static void remind(Judge *judge, Time next) {
     judge->remind_after = FOREVER;
-    VEC_EACH (active, &judge->checks)
-        if (active->check->remind)
-            active->check->remind(active->state, judge, next);
+    CALL_HOOKS(judge, remind, judge, next)
 }
 
 static void keep_remark(Judge *judge, const Event *event) {
@@ -86,7 +81,7 @@ static const Request *keep_request(Judge *judge, const Request *request) {
         return request;
     Request *copy = judge->spare_requests.count
                         ? judge->spare_requests.items[--judge->spare_requests.count]
-                        : arena_new(&judge->requests, Request);
+                        : arena_new(&judge->arena, Request);
     *copy = *request;
     return copy;
 }
@@ -98,49 +93,65 @@ static void forget_request(Judge *judge, Job *job) {
     job->request = &REQUEST_UNKNOWN;
 }
 
-void judge_event(Judge *judge, const Event *event) {
+__attribute__((always_inline)) static inline void take(Judge *judge, const Event *event,
+                                                       EventKind kind) {
     Event submit;
-    if (event->kind == EVENT_SUBMIT) {
+    if (kind == EVENT_SUBMIT) {
         submit = *event;
         submit.request = keep_request(judge, event->request);
         event = &submit;
     }
+    if (kind == EVENT_GAP || kind == EVENT_NOTE || kind == EVENT_COVERAGE)
+        keep_remark(judge, event);
+    CALL_HOOKS_IF(judge, check->before_kinds & KIND_BIT(kind), before, judge, event)
+    cluster_apply(judge->cluster, event);
+    CALL_HOOKS_IF(judge, check->after_kinds & KIND_BIT(kind), after, judge, event)
+    if (kind == EVENT_END)
+        forget_request(judge, cluster_job(judge->cluster, event->job));
+}
+
+void judge_event(Judge *judge, const Event *event) {
     if (judge->result.first_time == NO_TIME)
         judge->result.first_time = event->time;
     if (event->time > judge->remind_after)
         remind(judge, event->time);
-    if (KIND_BIT(event->kind) &
-        (KIND_BIT(EVENT_GAP) | KIND_BIT(EVENT_NOTE) | KIND_BIT(EVENT_COVERAGE)))
-        keep_remark(judge, event);
-    VEC_EACH (active, &judge->before[event->kind])
-        active->check->before(active->state, judge, event);
-    cluster_apply(judge->cluster, event);
-    VEC_EACH (active, &judge->after[event->kind])
-        active->check->after(active->state, judge, event);
-    if (event->kind == EVENT_END)
-        forget_request(judge, cluster_job(judge->cluster, event->job));
+    /* Each common kind gets a copy of `take` in which its tests are already decided. */
+    if (event->kind == EVENT_LEASE)
+        take(judge, event, EVENT_LEASE);
+    else if (event->kind == EVENT_SUBMIT)
+        take(judge, event, EVENT_SUBMIT);
+    else if (event->kind == EVENT_ASSIGN)
+        take(judge, event, EVENT_ASSIGN);
+    else if (event->kind == EVENT_END)
+        take(judge, event, EVENT_END);
+    else
+        take(judge, event, event->kind);
 }
 
 static void accept(void *judge, const Event *event) {
     judge_event(judge, event);
 }
 
+static void accept_many(void *context, const Event *events, size_t count) {
+    Judge *judge = context;
+    for (size_t i = 0; i < count; i++) {
+        cluster_look_ahead(judge->cluster, events + i, count - i);
+        judge_event(judge, events + i);
+    }
+}
+
 EventSink judge_sink(Judge *judge) {
-    return (EventSink){accept, judge};
+    return (EventSink){accept, judge, accept_many};
 }
 
 static void destroy(Judge *judge) {
-    VEC_EACH (active, &judge->checks)
-        free(active->state);
-    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-        vec_free(&judge->before[kind]);
-        vec_free(&judge->after[kind]);
-    }
-    vec_free(&judge->checks);
+    for (size_t i = 0; i < COUNT_OF(CHECKS); i++)
+        free(judge->states[i]);
     vec_free(&judge->notes);
     vec_free(&judge->spare_requests);
     vec_free(&judge->gpu_labels);
-    arena_free(&judge->requests);
+    map_free(&judge->cause_of_literal);
+    arena_free(&judge->arena);
     vec_free(&judge->draft.message);
     vec_free(&judge->draft.explanation);
     vec_free(&judge->draft.parties);
@@ -161,9 +172,7 @@ void judge_finish(Judge *judge, const History *history, Assessment *assessment) 
     VEC_EACH (gpu, &judge->cluster->gpus)
         if (gpu->lease.present)
             lease_changing(judge, gpu, NULL);
-    VEC_EACH (active, &judge->checks)
-        if (active->check->finish)
-            active->check->finish(active->state, judge);
+    CALL_HOOKS(judge, finish, judge)
     judge_conclude(judge, history);
     *assessment = judge->result;
     destroy(judge);

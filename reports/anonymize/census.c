@@ -37,11 +37,11 @@ static int compare_naturally(const void *left, const void *right) {
 /* Numbered in their own order, so that the nodes and the findings keep theirs. */
 static void teach_hosts(Scrubber *scrubber, Census *census) {
     Names *hosts = &census->seen[ROLE_HOST];
-    VEC_EACH (place, &census->seen[ROLE_PLACE].texts)
+    NAMES_EACH_TEXT (place, &census->seen[ROLE_PLACE])
         if (!names_find(&census->seen[ROLE_GPU], slice_of(*place)))
             names_add_string(hosts, *place);
     VEC(const char *) sorted = {0};
-    VEC_EACH (host, &hosts->texts)
+    NAMES_EACH_TEXT (host, hosts)
         vec_push(&sorted, *host);
     vec_sort(&sorted, compare_naturally);
     VEC_EACH (host, &sorted)
@@ -52,24 +52,24 @@ static void teach_hosts(Scrubber *scrubber, Census *census) {
 /* gpu01.example.org is gpu01 too, and alice@example.org is alice. */
 static void teach_short_forms(Scrubber *scrubber, const Names *names, const char *separator) {
     Slice first;
-    VEC_EACH (name, &names->texts)
+    NAMES_EACH_TEXT (name, names)
         if (slice_cut(slice_of(*name), separator, &first, NULL) && !is_digit(**name))
             scrubber_spelling(scrubber, first, scrubber_lookup(scrubber, slice_of(*name)));
 }
 
 static void teach(Scrubber *scrubber, Census *census) {
     teach_hosts(scrubber, census);
-    VEC_EACH (user, &census->seen[ROLE_USER].texts)
+    NAMES_EACH_TEXT (user, &census->seen[ROLE_USER])
         scrubber_name(scrubber, ALIAS_USER, slice_of(*user));
     teach_short_forms(scrubber, &census->seen[ROLE_HOST], ".");
     teach_short_forms(scrubber, &census->seen[ROLE_USER], "@");
-    VEC_EACH (name, &census->seen[ROLE_NAME].texts)
+    NAMES_EACH_TEXT (name, &census->seen[ROLE_NAME])
         scrubber_name(scrubber, ALIAS_NAME, slice_of(*name));
-    VEC_EACH (serial, &census->serials.texts)
+    NAMES_EACH_TEXT (serial, &census->serials)
         scrubber_name(scrubber, ALIAS_ID, slice_of(*serial));
-    VEC_EACH (type, &census->seen[ROLE_TYPE].texts)
+    NAMES_EACH_TEXT (type, &census->seen[ROLE_TYPE])
         scrubber_spelling(scrubber, slice_of(*type), slice_of(*type));
-    VEC_EACH (job_class, &census->seen[ROLE_CLASS].texts)
+    NAMES_EACH_TEXT (job_class, &census->seen[ROLE_CLASS])
         if (!scrubber_is_plain(scrubber, slice_of(*job_class)))
             scrubber_name(scrubber, ALIAS_CLASS, slice_of(*job_class));
 }

@@ -183,7 +183,7 @@ void page_timeline_json(const Incident *incident, JsonWriter *json) {
         write_side(&writer, "replayed", replayed);
     write_marks(&writer);
     jw_array(json, "strings");
-    for (Name name = 0; name <= writer.strings.texts.count; name++)
+    for (Name name = 0; name <= writer.strings.count; name++)
         jw_slice(json, NULL, names_slice(&writer.strings, name));
     jw_end_array(json);
     names_free(&writer.strings);

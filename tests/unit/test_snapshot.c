@@ -152,7 +152,7 @@ static void back_equals_forward(void **state) {
 }
 
 static Name same_name(void *names, int64_t stored) {
-    return (uint64_t)stored <= ((Names *)names)->texts.count ? (Name)stored : NO_NAME;
+    return (uint64_t)stored <= ((Names *)names)->count ? (Name)stored : NO_NAME;
 }
 
 static void assert_same_event(Names *names, const Event *a, const Event *b) {
