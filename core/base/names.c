@@ -22,7 +22,7 @@ static NameSlot *find(const Names *names, Slice text, uint32_t hash) {
     for (size_t at = hash;; at += PROBE_STEP) {
         NameSlot *slot = &names->slots[at & (names->slot_count - 1)];
         if (!slot->name ||
-            (slot->hash == hash && slice_equal(names_slice(names, slot->name), text)))
+            (slot->hash == hash && slice_equal_inline(names_slice(names, slot->name), text)))
             return slot;
     }
 }

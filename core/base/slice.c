@@ -167,26 +167,21 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return hash ^ (hash >> 32);
 }
 
-static uint64_t load(const char *at, size_t size) {
-    uint64_t word = 0;
-    memcpy(&word, at, size);
-    return word;
-}
-
 uint64_t slice_hash(Slice slice) {
     const char *at = slice.data;
     size_t length = slice.length;
     uint64_t hash = length * 0xff51afd7ed558ccdU;
     /* The last load overlaps the one before it, so no byte-by-byte tail is needed. */
     if (length >= 8) {
+        /* Only a rotation and an addition wait for the word before. */
         for (size_t i = 0; i + 8 < length; i += 8)
-            hash = mix(hash, load(at + i, 8));
-        hash = mix(hash, load(at + length - 8, 8));
+            hash = (hash << 23 | hash >> 41) + mix(i, load_bytes(at + i, 8));
+        hash = mix(hash, load_bytes(at + length - 8, 8));
     } else if (length >= 4) {
-        hash = mix(hash, load(at, 4) << 32 | load(at + length - 4, 4));
+        hash = mix(hash, load_bytes(at, 4) << 32 | load_bytes(at + length - 4, 4));
     } else if (length > 0) {
-        hash =
-            mix(hash, load(at, 1) << 16 | load(at + length / 2, 1) << 8 | load(at + length - 1, 1));
+        hash = mix(hash, load_bytes(at, 1) << 16 | load_bytes(at + length / 2, 1) << 8 |
+                             load_bytes(at + length - 1, 1));
     }
     return mix(hash, 0);
 }

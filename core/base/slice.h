@@ -47,6 +47,25 @@ static inline bool slice_equal(Slice a, Slice b) {
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
+/* Up to eight bytes as a number, which is good for comparing and hashing only. */
+static inline uint64_t load_bytes(const char *at, size_t size) {
+    uint64_t word = 0;
+    memcpy(&word, at, size);
+    return word;
+}
+
+/* As slice_equal, for the few places where a call to memcmp shows in a profile. */
+static inline bool slice_equal_inline(Slice a, Slice b) {
+    size_t length = a.length;
+    if (length != b.length || length < 4 || length > 16)
+        return slice_equal(a, b);
+    if (length < 8)
+        return !((load_bytes(a.data, 4) ^ load_bytes(b.data, 4)) |
+                 (load_bytes(a.data + length - 4, 4) ^ load_bytes(b.data + length - 4, 4)));
+    return !((load_bytes(a.data, 8) ^ load_bytes(b.data, 8)) |
+             (load_bytes(a.data + length - 8, 8) ^ load_bytes(b.data + length - 8, 8)));
+}
+
 LITERAL_INLINE bool slice_is(Slice slice, const char *text) {
     size_t length = strlen(text);
     return slice.length == length && (length == 0 || memcmp(slice.data, text, length) == 0);

@@ -25,6 +25,8 @@ void cluster_destroy(Cluster *cluster) {
     map_free(&cluster->gpu_of_hash);
     vec_free(&cluster->node_of_name);
     vec_free(&cluster->job_of_name);
+    vec_free(&cluster->listed);
+    map_free(&cluster->listed_of_name);
     arena_free(&cluster->arena);
     free(cluster);
 }

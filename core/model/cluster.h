@@ -123,6 +123,12 @@ typedef struct Node {
     const Event *health;
 } Node;
 
+/* An item of an assign's `nodes`. */
+typedef struct ListedNode {
+    uint32_t node;
+    int32_t count; /* may be UNKNOWN_COUNT */
+} ListedNode;
+
 typedef struct Totals {
     uint64_t jobs, runs, finished, preemptions;
     uint64_t waits;               /* first starts of jobs whose submission was seen */
@@ -162,6 +168,8 @@ typedef struct Cluster {
     const Event *restart; /* the scheduler's latest, or NULL */
     Totals totals;
     NameTable gpu_of_name, node_of_name, job_of_name; /* index + 1 */
+    VEC(ListedNode) listed;
+    Map listed_of_name; /* index of the list's first, + 1 */
     Arena arena;
     Run *spare_runs;
     Hold *spare_holds;

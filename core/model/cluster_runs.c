@@ -162,34 +162,47 @@ static void set_unnamed(Cluster *cluster, Stay *stay, int64_t least, int64_t mos
     stay->unnamed_max = (int32_t)most;
 }
 
-/* NODE or NODE:COUNT. `count` is left alone for the first form. */
-static Stay *listed_stay(Cluster *cluster, Run *run, Name item, int64_t *count) {
+/* NODE or NODE:COUNT. */
+static ListedNode read_listed(Cluster *cluster, Name item) {
     Slice name, number;
+    int64_t count = UNKNOWN_COUNT;
     if (slice_cut_last(names_slice(cluster->names, item), ':', &name, &number) &&
-        slice_to_int(number, count)) {
+        slice_to_int(number, &count)) {
         item = names_add(cluster->names, name);
-        *count = MIN(MAX(*count, 0), ANY_NUMBER);
+        count = MIN(MAX(count, 0), ANY_NUMBER);
     }
-    return need_stay(cluster, run, cluster_need_node(cluster, item));
+    return (ListedNode){cluster_need_node(cluster, item), (int32_t)count};
+}
+
+/* Ends with NO_INDEX. Each list is read once. */
+static const ListedNode *listed_nodes(Cluster *cluster, Name list) {
+    uint32_t *first = map_slot(&cluster->listed_of_name, list);
+    if (!*first) {
+        *first = (uint32_t)cluster->listed.count + 1;
+        NameList items = names_list(cluster->names, list);
+        for (size_t i = 0; i < items.count; i++)
+            vec_push(&cluster->listed, read_listed(cluster, items.items[i]));
+        vec_push(&cluster->listed, (ListedNode){NO_INDEX});
+    }
+    return &cluster->listed.items[*first - 1];
 }
 
 /* Spreads the GPUs that are counted but not named: exactly where the event says, as bounds
  * elsewhere. */
 static void place_unnamed(Cluster *cluster, Run *run, const Detail *detail) {
-    NameList listed = names_list(cluster->names, detail->nodes);
+    const ListedNode *first = listed_nodes(cluster, detail->nodes);
     VEC(Stay *) open = {0};
     int64_t room = 0, placed = run->gpus;
-    for (size_t i = 0; i < listed.count; i++) {
-        int64_t count = UNKNOWN_COUNT;
-        Stay *stay = listed_stay(cluster, run, listed.items[i], &count);
-        if (count != UNKNOWN_COUNT) {
-            set_unnamed(cluster, stay, count, count);
-            placed += count;
+    for (const ListedNode *listed = first; listed->node != NO_INDEX; listed++) {
+        Stay *stay = need_stay(cluster, run, listed->node);
+        if (listed->count != UNKNOWN_COUNT) {
+            set_unnamed(cluster, stay, listed->count, listed->count);
+            placed += listed->count;
         } else {
             vec_push(&open, stay);
         }
     }
-    if (!listed.count && (!run->stays || detail->count > placed))
+    if (first->node == NO_INDEX && (!run->stays || detail->count > placed))
         vec_push(&open, need_stay(cluster, run, NAMELESS_NODE));
     bool unknown = !detail->count && !placed && open.count && run->request->gpus != 0;
     int64_t rest = unknown ? ANY_NUMBER : detail->count - placed;

@@ -2,10 +2,6 @@
 #include "core/base/time_order.h"
 #include "core/model/history.h"
 
-static int compare_kinds(const void *a, const void *b, void *unused) {
-    return COMPARE(((const Event *)a)->kind, ((const Event *)b)->kind);
-}
-
 static bool stops_a_run(const Event *event) {
     return event->kind >= EVENT_STOP && event->kind <= EVENT_END;
 }
@@ -34,8 +30,9 @@ static void delay_instant_stops(Event *events, size_t first, size_t end, NameTab
 
 void events_sort_by_kind(Events *events) {
     Event *items = events->items;
-    sort_by_time(items, events->count,
-                 &(TimeOrder){sizeof(Event), offsetof(Event, time), compare_kinds});
+    sort_by_time(
+        items, events->count,
+        &(TimeOrder){sizeof(Event), offsetof(Event, time), .rank_at = offsetof(Event, kind)});
     NameTable start_of_job = {0};
     for (size_t first = 0, end = 0; first < events->count; first = end) {
         uint32_t kinds = 0;
@@ -54,6 +51,10 @@ void events_sort(Events *events) {
                          &(TimeOrder){sizeof(Event), offsetof(Event, time)});
             break;
         }
+    events_date_undated(events);
+}
+
+void events_date_undated(Events *events) {
     size_t undated = 0;
     while (undated < events->count && events->items[undated].time == UNDATED)
         undated++;

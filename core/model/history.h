@@ -34,6 +34,8 @@ void history_free(History *history);
 
 /* Orders by time, and keeps the order within an instant. UNDATED events take the first time. */
 void events_sort(Events *events);
-/* The same, but within an instant by kind: what ends comes before what begins, except that a run
- * never ends before its own start. That needs `run` on both events. */
+/* That last step alone, for events that are in order. */
+void events_date_undated(Events *events);
+/* Orders by time, and within an instant by kind: what ends comes before what begins, except that a
+ * run never ends before its own start. That needs `run` on both events. */
 void events_sort_by_kind(Events *events);

@@ -175,6 +175,39 @@ Stamp reading_time(Reading *reading, const Civil *civil) {
     return stamp;
 }
 
+/* `civil` is any moment of it. */
+static void learn_hour(Reading *reading, CachedHour *hour, Civil civil) {
+    reading_time(reading, &civil);
+    civil.minute = civil.second = 0;
+    Stamp first = reading_time(reading, &civil);
+    civil.minute = civil.second = 59;
+    Stamp last = reading_time(reading, &civil);
+    hour->start = first.time;
+    hour->late = first.late;
+    hour->even = last.time - first.time == HOUR - SECOND && last.late == first.late;
+}
+
+bool reading_plain_time(Reading *reading, Slice text, Stamp *stamp) {
+    enum { LENGTH = 19, HOUR_LENGTH = 14 };
+    Slice rest = slice_from(text, HOUR_LENGTH);
+    int minute, second;
+    if (text.length != LENGTH || !slice_take_digits(&rest, 2, &minute) || !slice_take(&rest, ":") ||
+        !slice_take_digits(&rest, 2, &second) || minute > 59 || second > 59)
+        return false;
+    Lanes key = lanes_first(lanes_load(text.data), HOUR_LENGTH);
+    CachedHour *hour = &reading->hours[lanes_hash(key, CACHED_HOUR_BITS)];
+    if (!lanes_equal(hour->text, key)) {
+        Civil civil;
+        if (!civil_take_iso(&text, &civil))
+            return false;
+        hour->text = key;
+        learn_hour(reading, hour, civil);
+    }
+    if (hour->even)
+        *stamp = (Stamp){hour->start + minute * MINUTE + second * SECOND, 0, hour->late};
+    return hour->even;
+}
+
 /* In the repeated hour, a step back shows that the clocks have changed, even if it comes between
  * two rotations. Until one is seen, the line could be from either pass. */
 static bool is_second_pass(const Reading *reading, Time first, Time second) {

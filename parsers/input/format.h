@@ -8,6 +8,7 @@
  * parser converts each stamp as it reads it and keeps nothing outside its state. */
 #pragma once
 
+#include "core/base/lanes.h"
 #include "parsers/input/load.h"
 #include "parsers/input/reader.h"
 #include "parsers/input/streaming.h"
@@ -27,6 +28,15 @@ typedef struct Load {
     struct Catalog *catalog; /* the format files in reach */
 } Load;
 
+enum { CACHED_HOUR_BITS = 8 };
+
+typedef struct CachedHour {
+    Lanes text; /* 2026-03-01T10: */
+    Time start;
+    int32_t late;
+    bool even; /* the clocks do not change in it */
+} CachedHour;
+
 /* One file being read. */
 typedef struct Reading {
     Load *load;
@@ -44,6 +54,7 @@ typedef struct Reading {
     bool carries_on;      /* and by their names nothing is missing between the two */
     bool long_lines;      /* set by a parser that takes a whole document on one line, in pieces */
     Slice held;           /* of the block, after `rest` */
+    CachedHour hours[1 << CACHED_HOUR_BITS]; /* for reading_plain_time */
 } Reading;
 
 typedef struct Format {
@@ -90,6 +101,8 @@ typedef struct Stamp {
 /* A stamp anywhere in the file. It supplies the zone and year if they are lacking; in the repeated
  * hour of daylight saving the result spans both readings. `civil` must be valid. */
 Stamp reading_time(Reading *reading, const Civil *civil);
+/* A short cut to the same for a table's usual stamp, 2026-03-01T10:00:00. It may decline any. */
+bool reading_plain_time(Reading *reading, Slice text, Stamp *stamp);
 /* The stamp that heads a line of a log in time order; the order settles the repeated hour. */
 Stamp reading_log_time(Reading *reading, const Civil *civil);
 /* Gives the file this zone unless --tz gave it one. zone_load must know the name. */

@@ -142,8 +142,10 @@ static void finish_families(Pass *pass) {
     finish_some(pass, false);
     finish_some(pass, true);
     events_sort_by_kind(&load->emitted);
+    size_t in_order = load->emitted.count;
     if (!load->failed)
         series_emit_gaps(pass->files, load);
+    bool sorted = events->count == 0 && load->emitted.count == in_order;
     if (events->count == 0) {
         vec_free(events);
         *events = load->emitted;
@@ -152,7 +154,7 @@ static void finish_families(Pass *pass) {
             vec_push(events, *event);
         vec_free(&load->emitted);
     }
-    events_sort(events);
+    (sorted ? events_date_undated : events_sort)(events);
 }
 
 static bool run_pass(History *history, const Inputs *inputs, const LoadOptions *options,

@@ -40,7 +40,7 @@ bool sheet_row_is_filler(Slice row) {
     if (row.length == 5 && slice_starts(row, "sep="))
         return true;
     for (size_t at = 0; at < row.length; at++)
-        if (!strchr(",;|\t\" ", row.data[at]))
+        if (is_digit(row.data[at]) || !strchr(",;|\t\" ", row.data[at]))
             return false;
     return true;
 }

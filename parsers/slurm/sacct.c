@@ -34,9 +34,11 @@ static bool has(const Sacct *sacct, Column column) {
     return sacct->at[column] != MAX_COLUMNS;
 }
 
-static Name name_of(Sacct *sacct, Column column) {
+static inline Name name_of(Sacct *sacct, Column column) {
     Slice text = cell(sacct, column);
-    if (!slice_equal(text, names_slice(sacct->site->names, sacct->last_name[column])))
+    if (text.length == 0)
+        return NO_NAME;
+    if (!slice_equal_inline(text, names_slice(sacct->site->names, sacct->last_name[column])))
         sacct->last_name[column] =
             slurm_table_is_cut(&sacct->table, text) ? NO_NAME : slurm_name(sacct->site, text);
     return sacct->last_name[column];
@@ -142,7 +144,7 @@ static bool read_id(Sacct *sacct, Record *record, bool *is_step) {
         (first.length && first.data[0] != '.'))
         return false;
     *is_step = first.length > 0 || is_unmarked_step(sacct, record->job);
-    if (has(sacct, COLUMN_JobIDRaw) && !*is_step && !slice_equal(id, raw) &&
+    if (has(sacct, COLUMN_JobIDRaw) && !*is_step && !slice_equal_inline(id, raw) &&
         slurm_take_job(site, &id, &shown, &unused) && unused) {
         record->parent = unused;
         if (shown != record->parent && id.length == 0)
@@ -163,7 +165,20 @@ static Phase read_state(Sacct *sacct) {
     return phase;
 }
 
+/* Nearly every step follows its job's row, and tells nothing unless that job was stopped. */
+static bool is_idle_step(const Sacct *sacct) {
+    const Record *job = sacct->current ? &sacct->site->records.items[sacct->current - 1] : NULL;
+    if (!job || phase_is_stop(job->phase))
+        return false;
+    Slice id = cell(sacct, has(sacct, COLUMN_JobIDRaw) ? COLUMN_JobIDRaw : COLUMN_JobID),
+          job_id = names_slice(sacct->site->names, job->job);
+    return id.length > job_id.length && id.data[job_id.length] == '.' &&
+           slice_equal_inline(slice_first(id, job_id.length), job_id);
+}
+
 static void read_row(Sacct *sacct) {
+    if (is_idle_step(sacct))
+        return;
     Record record = record_blank(FROM_ACCOUNTING, sacct->table.ref);
     bool is_step;
     if (!read_id(sacct, &record, &is_step)) {

@@ -107,6 +107,21 @@ static void read_ruler(SlurmTable *table, Slice ruler) {
     }
 }
 
+/* The usual table. */
+static size_t split_at_byte(Slice row, char delimiter, Slice *fields, size_t room) {
+    size_t count = 0, from = 0;
+    for (Scan scan = {row, delimiter}; scan_refill(&scan);)
+        for (uint64_t places = scan.places; places; places &= places - 1, count++) {
+            size_t at = scan.scanned - SCAN_STRETCH + (size_t)__builtin_ctzll(places);
+            if (count < room)
+                fields[count] = (Slice){row.data + from, at - from};
+            from = at + 1;
+        }
+    if (count < room)
+        fields[count] = slice_from(row, from);
+    return count + 1;
+}
+
 /* Returns the number of fields, which may be more than there is room for. */
 static size_t split(const SlurmTable *table, Slice row, Slice *fields, size_t room) {
     size_t count = 0, width = strlen(table->delimiter), from = 0;
@@ -119,9 +134,11 @@ static size_t split(const SlurmTable *table, Slice row, Slice *fields, size_t ro
             fields[i] = slice_trim(fields[i]);
         return count;
     }
+    if (width == 1)
+        return split_at_byte(row, first, fields, room);
     Scan scan = {row, first};
     for (size_t at; (at = scan_next(&scan)) + width <= row.length;) {
-        if (width > 1 && (at < from || memcmp(row.data + at, table->delimiter, width) != 0))
+        if (at < from || memcmp(row.data + at, table->delimiter, width) != 0)
             continue;
         if (count < room)
             fields[count] = (Slice){row.data + from, at - from};
@@ -240,7 +257,8 @@ static bool next_delimited(SlurmTable *table) {
         if (count < table->count && !table->joined.count && line_is_prompt(row))
             continue;
         if (count >= table->count || table->joined.count > MAX_ROW) {
-            drop_fragment(table);
+            if (table->joined.count)
+                drop_fragment(table);
             joined_count = 1;
         }
         if (table->joined.count == 0)

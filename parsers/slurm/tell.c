@@ -1,15 +1,19 @@
 /* Emits one job's story: each submission, run, stop and end once. */
 #include "parsers/slurm/run.h"
 
-/* A lasting copy; equal objects share one. */
-static const void *share(Work *work, const void *object, size_t size) {
-    uint32_t *slot =
-        map_slot(&work->shared_of_hash, slice_hash((Slice){object, size}) * 256 + size);
+/* A lasting copy; equal objects share one. `hash` is made from the fields that tell them apart. */
+static inline const void *share(Work *work, const void *object, size_t size, uint64_t hash) {
+    uint32_t *slot = map_slot(&work->shared_of_hash, hash * 256 + size);
     if (!*slot || memcmp(work->shared.items[*slot - 1], object, size) != 0) {
         vec_push(&work->shared, arena_copy(work->load->arena, object, size));
         *slot = (uint32_t)work->shared.count;
     }
     return work->shared.items[*slot - 1];
+}
+
+static const Request *share_request(Work *work, const Request *request) {
+    return share(work, request, sizeof *request,
+                 slice_hash((Slice){(const char *)request, sizeof *request}));
 }
 
 static Name status_of(Work *work, Phase phase) {
@@ -48,8 +52,11 @@ static void emit_assign(Work *work, const SlurmJob *job, const Telling *telling)
     detail.count = holding->nodes || !holding->gpus ? MAX(holding->count, 0) : 0;
     detail.shares = holding->shares;
     detail.also[0] = holding->ref;
-    assign.detail = holding->ref.source ? arena_copy(work->load->arena, &detail, sizeof detail)
-                                        : share(work, &detail, sizeof detail);
+    assign.detail =
+        holding->ref.source
+            ? arena_copy(work->load->arena, &detail, sizeof detail)
+            : share(work, &detail, sizeof detail,
+                    map_key((uint32_t)detail.count ^ (uint32_t)detail.shares << 16, detail.nodes));
     load_emit(work->load, &assign);
 }
 
@@ -157,7 +164,7 @@ static const Request *tell_request(Work *work, const SlurmJob *job, const Tellin
     Request wanted = slurm_request(work, job, run, &telling->holding);
     if (before && before->ending.phase == PHASE_RESIZED)
         wanted.gpus = telling->holding.count;
-    const Request *request = share(work, &wanted, sizeof wanted);
+    const Request *request = share_request(work, &wanted);
     Moment at = known(run->submit) && !before ? run->submit : run->start;
     at.time = MIN(at.time, run->start.time);
     at.early = known(run->submit) || before ? at.early : UNKNOWN_SLACK;
@@ -173,7 +180,7 @@ static void tell_waiting(Work *work, const SlurmJob *job, const Telling *before)
     Moment since = before ? before->ending.gone : wait->submit;
     if (!before && known(since) && (!job->runs.count || wait->submit_logged)) {
         Request request = slurm_request(work, job, wait, NULL);
-        emit_submit(work, job, since, share(work, &request, sizeof request));
+        emit_submit(work, job, since, share_request(work, &request));
     } else if (!before && job->runs.count) {
         return;
     }

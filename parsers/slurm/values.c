@@ -67,7 +67,7 @@ Phase slurm_phase(Slice state) {
 #undef STATE
     };
     for (size_t i = 0; i < COUNT_OF(STATES); i++)
-        if (slice_equal(slice_first(state, STATES[i].start.length), STATES[i].start))
+        if (slice_equal_inline(slice_first(state, STATES[i].start.length), STATES[i].start))
             return STATES[i].phase;
     return PHASE_UNKNOWN;
 }
@@ -87,7 +87,7 @@ const char *slurm_phase_name(Phase phase) {
     return NAMES[phase];
 }
 
-bool slurm_time(Reading *reading, Slice text, Stamp *stamp, bool *epoch) {
+static bool read_any_time(Reading *reading, Slice text, Stamp *stamp, bool *epoch) {
     Civil civil;
     Slice rest = text;
     int64_t seconds;
@@ -105,6 +105,10 @@ bool slurm_time(Reading *reading, Slice text, Stamp *stamp, bool *epoch) {
     return stamp->time != NO_TIME || is_nothing(text);
 }
 
+bool slurm_time(Reading *reading, Slice text, Stamp *stamp, bool *epoch) {
+    return reading_plain_time(reading, text, stamp) || read_any_time(reading, text, stamp, epoch);
+}
+
 static Slice take_number(Slice *cursor) {
     size_t length = 0;
     while (length < cursor->length && is_digit(cursor->data[length]))
@@ -118,7 +122,7 @@ bool slurm_take_job(Site *site, Slice *cursor, Name *job, Name *parent) {
     Slice rest = *cursor, number = take_number(&rest);
     if (number.length == 0 || number.length > 18)
         return false;
-    if (!slice_equal(number, names_slice(site->names, site->last_job)))
+    if (!slice_equal_inline(number, names_slice(site->names, site->last_job)))
         site->last_job = names_add(site->names, number);
     *job = site->last_job;
     *parent = NO_NAME;
