@@ -2,20 +2,23 @@
 #include "core/base/time_order.h"
 #include "core/model/history.h"
 
+/* A table that stays in the cache is quicker than one that is never emptied. */
+enum { MOST_STARTS_KEPT = 4096 };
+
 static bool stops_a_run(const Event *event) {
     return event->kind >= EVENT_STOP && event->kind <= EVENT_END;
 }
 
 /* Within one sorted instant, puts last the stops of runs that also start in it. The table has, by
  * job, the index of its latest start plus 1. */
-static void delay_instant_stops(Event *events, size_t first, size_t end, NameTable *start_of_job) {
+static void delay_instant_stops(Event *events, size_t first, size_t end, Map *start_of_job) {
     for (size_t i = first; i < end; i++)
         if (events[i].kind == EVENT_ASSIGN)
-            name_table_set(start_of_job, events[i].job, (uint32_t)i + 1);
+            *map_slot(start_of_job, events[i].job) = (uint32_t)i + 1;
     Events delayed = {0};
     for (size_t i = first; i < end; i++) {
         const Event *stop = &events[i];
-        uint32_t known = stops_a_run(stop) ? name_table_get(start_of_job, stop->job) : 0;
+        uint32_t known = stops_a_run(stop) ? map_get(start_of_job, stop->job) : 0;
         /* Starts sort after stops, so none has moved yet. */
         if (known > first &&
             (events[known - 1].run == stop->run || (!stop->run && stop->kind == EVENT_END)))
@@ -26,6 +29,8 @@ static void delay_instant_stops(Event *events, size_t first, size_t end, NameTab
     if (delayed.count)
         memcpy(events + end - delayed.count, delayed.items, delayed.count * sizeof *events);
     vec_free(&delayed);
+    if (start_of_job->count > MOST_STARTS_KEPT)
+        map_free(start_of_job);
 }
 
 void events_sort_by_kind(Events *events) {
@@ -33,7 +38,7 @@ void events_sort_by_kind(Events *events) {
     sort_by_time(
         items, events->count,
         &(TimeOrder){sizeof(Event), offsetof(Event, time), .rank_at = offsetof(Event, kind)});
-    NameTable start_of_job = {0};
+    Map start_of_job = {0};
     for (size_t first = 0, end = 0; first < events->count; first = end) {
         uint32_t kinds = 0;
         for (; end < events->count && items[end].time == items[first].time; end++)
@@ -41,7 +46,7 @@ void events_sort_by_kind(Events *events) {
         if (kinds & KIND_BIT(EVENT_STOP) && kinds & KIND_BIT(EVENT_ASSIGN))
             delay_instant_stops(items, first, end, &start_of_job);
     }
-    vec_free(&start_of_job);
+    map_free(&start_of_job);
 }
 
 void events_sort(Events *events) {

@@ -130,6 +130,18 @@ static inline void load_emit(Load *load, const Event *event) {
     vec_push(&load->emitted, *event);
 }
 
+/* Whether load_settle is of any use. */
+static inline bool load_is_heard(const Load *load) {
+    return load->streaming.listener;
+}
+
+/* From `finish`: a promise that only notes and coverage will still be emitted for times before this
+ * one, so the checks can begin on the rest. It may remove those from `emitted`. A broken promise
+ * costs a second load, not a wrong result. */
+static inline void load_settle(Load *load, Time time) {
+    streaming_settle(&load->streaming, load->history, &load->emitted, time);
+}
+
 /* From a reader whose lines are in the order in which things happened. */
 static inline void load_emit_in_order(Load *load, const Event *event) {
     vec_push(&load->history->events, *event);

@@ -174,11 +174,12 @@ static bool run_pass(History *history, const Inputs *inputs, const LoadOptions *
     VEC_EACH (file, files)
         if (!pass.load.failed)
             read_input(&pass, &inputs->files.items[file->source - 1], file);
-    bool again = !streaming_finish(&pass.load.streaming, history);
-    pass.load.failed = pass.load.failed || again;
+    streaming_pause(&pass.load.streaming);
+    pass.load.failed = pass.load.failed || pass.load.streaming.spoiled;
     if (!pass.load.failed)
         stitch_events(&pass.load, files);
     finish_families(&pass);
+    bool again = !streaming_finish(&pass.load.streaming, history);
     formats_close(&pass.load);
     if (!again)
         return !pass.load.failed;
@@ -217,6 +218,8 @@ bool history_load(History *history, const Inputs *inputs, const LoadOptions *opt
     Clocks *clocks = clocks_create(inputs, &files, options, error);
     bool ok = clocks && run_pass(history, inputs, options, &files, clocks, error);
     if (ok && clocks_learn(clocks)) {
+        if (options->listener)
+            options->listener->start_over(options->listener->sink.context);
         history_free(history);
         ok = run_pass(history, inputs, options, &files, clocks, error);
     }

@@ -6,7 +6,7 @@ Arena *streaming_request_arena(Streaming *streaming) {
 }
 
 void streaming_stop(Streaming *streaming) {
-    streaming->spoiled = streaming->relay;
+    streaming->spoiled = streaming->has_given;
     streaming->listener = NULL;
 }
 
@@ -26,12 +26,51 @@ void streaming_offer(Streaming *streaming, History *history, bool last) {
         history_play(history, streaming->listener->beside);
     if (!streaming->relay)
         streaming->relay = relay_start(history->names, streaming->listener->sink);
+    streaming->has_given = true;
     relay_pass(streaming->relay, &history->events, streaming_request_arena(streaming));
 }
 
-bool streaming_finish(Streaming *streaming, History *history) {
+void streaming_settle(Streaming *streaming, History *history, Events *emitted, Time time) {
+    /* Doubling keeps the cost linear where an early job comes late and holds the others back. */
+    if (!streaming->listener || emitted->count < 2 * streaming->unsettled + RELAY_BATCH)
+        return;
+    size_t kept = 0;
+    VEC_EACH (event, emitted)
+        if (event->time < time && event->time != UNDATED)
+            vec_push(&history->events, *event);
+        else
+            emitted->items[kept++] = *event;
+    emitted->count = streaming->unsettled = kept;
+    if (!history->events.count)
+        return;
+    events_sort_by_kind(&history->events);
+    streaming_offer(streaming, history, false);
+    streaming->last = time;
+    streaming->has_settled = true;
+}
+
+void streaming_pause(Streaming *streaming) {
     if (streaming->relay)
         relay_finish(streaming->relay);
+    streaming->relay = NULL;
+}
+
+/* Such a remark is applied when the history ends, and its time has no bearing. */
+static bool may_come_late(const Event *event) {
+    return event->kind == EVENT_COVERAGE || (event->kind == EVENT_NOTE && event->job &&
+                                             event->flags & EVENT_DOUBT && event_detail(event)->check);
+}
+
+bool streaming_finish(Streaming *streaming, History *history) {
+    streaming_pause(streaming);
     arena_adopt(&history->arena, &streaming->requests);
+    /* Without a later event to stand beside, a late remark would move the history's end. */
+    Events *rest = &history->events;
+    for (size_t i = 0; streaming->has_settled && i < rest->count &&
+                       rest->items[i].time < streaming->last;
+         i++) {
+        streaming->spoiled |= !may_come_late(&rest->items[i]) || i + 1 == rest->count;
+        rest->items[i].time = streaming->last;
+    }
     return !streaming->spoiled;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #define DEFAULT_KILL_WAIT (30 * SECOND)
+enum { JOBS_A_STEP = 256 };
 
 Event *slurm_note(Work *work, Moment at, const char *checks, const char *cause, const char *format,
                   ...) {
@@ -48,13 +49,47 @@ static void emit_restarts(Work *work) {
     }
 }
 
+/* Then no event but a remark depends on more than its own job. */
+static bool has_only_accounting(const Site *site) {
+    return !site->marks.count && !site->pieces.count && !site->sightings.count &&
+           !site->outages.count && !site->restarts.count && !site->busy.count;
+}
+
+static Time earliest_record(const Work *work, Name job) {
+    Time earliest = FOREVER;
+    RECORDS_EACH(record, work, job) {
+        const Time times[] = {record->submit.time, record->start.time, record->end.time};
+        for (size_t i = 0; i < COUNT_OF(times); i++)
+            earliest = times[i] == NO_TIME ? earliest : MIN(earliest, times[i]);
+    }
+    return earliest;
+}
+
+/* For each JOBS_A_STEP jobs, the earliest time of those and all later ones. The caller frees it. */
+static Time *find_horizons(const Work *work) {
+    Time *horizons = xcalloc(work->index.jobs.count / JOBS_A_STEP + 1, sizeof *horizons);
+    Time earliest = FOREVER;
+    for (size_t i = work->index.jobs.count; i-- > 0;) {
+        Time own = earliest_record(work, work->index.jobs.items[i]);
+        horizons[i / JOBS_A_STEP] = earliest = MIN(earliest, own);
+    }
+    return horizons;
+}
+
 static void tell_jobs(Work *work) {
     SlurmJob job = {0};
-    vec_reserve(&work->load->emitted, work->load->emitted.count + 3 * work->index.jobs.count);
-    VEC_EACH (id, &work->index.jobs) {
-        slurm_gather_runs(work, &job, *id);
+    Load *load = work->load;
+    Time *horizons =
+        load_is_heard(load) && has_only_accounting(work->site) ? find_horizons(work) : NULL;
+    if (!horizons)
+        vec_reserve(&load->emitted, load->emitted.count + 3 * work->index.jobs.count);
+    for (size_t i = 0; i < work->index.jobs.count; i++) {
+        if (horizons && i % JOBS_A_STEP == 0 && horizons[i / JOBS_A_STEP] != FOREVER)
+            load_settle(load, horizons[i / JOBS_A_STEP]);
+        slurm_gather_runs(work, &job, work->index.jobs.items[i]);
         slurm_tell_job(work, &job);
     }
+    free(horizons);
     vec_free(&job.marks);
     vec_free(&job.runs);
     vec_free(&job.stays);
