@@ -14,6 +14,7 @@ typedef struct Derivation {
     const CaseLock *lock; /* NULL for a database in memory */
     Timeline timeline;
     Snapshots snapshots;
+    JobLives lives;
     PackedSnapshots packed;
     CaseSources given;
     Assessment *assessment;
@@ -55,7 +56,7 @@ static void flush(const Derivation *derivation) {
 }
 
 static void write_timeline_while_judging(Derivation *derivation, Database *database) {
-    /* The judge adds names, which moves their list but not their text. */
+    /* The judge may add names. While they are shared, their list stays as this copy has it. */
     Names names = derivation->session->names;
     derivation->session->names.shared = true;
     Task helper;
@@ -69,17 +70,19 @@ static void write_timeline_while_judging(Derivation *derivation, Database *datab
 
 static bool derive(Derivation *derivation, Database *database, Error *error) {
     Session *session = derivation->session;
+    size_t name_count = session->names.count;
     Task helper;
     task_start(&helper, follow_cluster, derivation);
     case_write_begin(database);
     case_write_events(database, &session->history.events);
     flush(derivation);
+    derivation->lives = job_lives(&session->history.events, name_count);
     task_wait(&helper);
     write_timeline_while_judging(derivation, database);
     task_start(&helper, pack, derivation);
     case_write_findings(database, &session->names, derivation->assessment, &derivation->quotes);
-    case_write_jobs(database, &session->history, derivation->timeline.cluster,
-                    &derivation->snapshots, derivation->assessment);
+    case_write_jobs(database, &session->history, derivation->timeline.cluster, &derivation->lives,
+                    derivation->assessment);
     flush(derivation);
     task_wait(&helper);
     derivation->given.policy = session->policy_text;
@@ -93,6 +96,7 @@ static bool derive(Derivation *derivation, Database *database, Error *error) {
 static void derivation_free(Derivation *derivation) {
     timeline_free(&derivation->timeline);
     snapshots_free(&derivation->snapshots);
+    vec_free(&derivation->lives);
     packed_snapshots_free(&derivation->packed);
     case_sources_free(&derivation->given);
     quotes_free(&derivation->quotes);

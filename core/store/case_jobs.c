@@ -4,28 +4,42 @@
 /* What the cluster forgets about a job. */
 typedef struct Life {
     Time submitted, started;
-    size_t told_by; /* the last event that names one of its preemptors, or 0 */
+    Time first, last; /* of the events that name it; NO_TIME if none does */
+    Time told_by;     /* the last event that names one of its preemptors, or NO_TIME */
     Name status;
     uint32_t findings; /* the index of its list of them; list 0 is empty */
 } Life;
 
-/* By Name; the caller frees it. */
-static Life *find_lives(const Events *events, const Snapshots *snapshots) {
-    size_t name_count = snapshots->mentions.count;
-    Life *lives = xmalloc(name_count * sizeof *lives);
-    for (size_t name = 0; name < name_count; name++)
-        lives[name] = (Life){NO_TIME, NO_TIME};
+static void mention(Life *life, Time time) {
+    life->first = life->first == NO_TIME ? time : life->first;
+    life->last = time;
+}
+
+JobLives job_lives(const Events *events, size_t name_count) {
+    JobLives lives = {0};
+    vec_reserve(&lives, name_count + 1);
+    while (lives.count <= name_count)
+        vec_push(&lives, (Life){NO_TIME, NO_TIME, NO_TIME, NO_TIME, NO_TIME});
+    VEC(const Event *) preemptions = {0};
     VEC_EACH (event, events) {
-        Life *life = &lives[event->job];
+        Life *life = &lives.items[event->job];
+        mention(life, event->time);
         if (event->kind == EVENT_SUBMIT && life->submitted == NO_TIME)
             life->submitted = event->time;
         else if (event->kind == EVENT_ASSIGN && life->started == NO_TIME)
             life->started = event->time;
         else if (event->kind == EVENT_END)
             life->status = event->status;
-        if (event->by)
-            life->told_by = MAX(life->told_by, snapshots->mentions.items[event->by].last);
+        if (event->by) {
+            mention(&lives.items[event->by], event->time);
+            vec_push(&preemptions, event);
+        }
     }
+    VEC_EACH (event, &preemptions) {
+        Life *victim = &lives.items[(*event)->job];
+        victim->told_by = MAX(victim->told_by, lives.items[(*event)->by].last);
+    }
+    vec_free(&preemptions);
     return lives;
 }
 
@@ -62,8 +76,9 @@ static void list_findings(const Assessment *assessment, Life *lives, size_t name
                 lives[job].findings = (uint32_t)lists->count;
                 vec_push(lists, (Text){0});
             }
-            text_printf(&lists->items[lives[job].findings], "%zu,",
-                        finding_id(assessment, finding));
+            Text *list = &lists->items[lives[job].findings];
+            text_add_int(list, (int64_t)finding_id(assessment, finding));
+            text_add_char(list, ',');
         }
 }
 
@@ -82,21 +97,17 @@ static void write_entry(Rows *rows, Slice job, const JobEntry *entry) {
 
 /* A job that is only ever mentioned, as by a lease, has a row without a state. */
 void case_write_jobs(Database *database, const History *history, const Cluster *cluster,
-                     const Snapshots *snapshots, const Assessment *assessment) {
-    const Events *events = &history->events;
-    Life *lives = find_lives(events, snapshots);
+                     JobLives *lives, const Assessment *assessment) {
     Lists lists = {0};
-    list_findings(assessment, lives, snapshots->mentions.count, &lists);
+    list_findings(assessment, lives->items, lives->count, &lists);
     Rows rows = rows_begin(database, "lt_job", 18, ROWS_AT_ONCE);
-    for (Name name = 1; name < snapshots->mentions.count; name++) {
-        Mentions mentions = snapshots->mentions.items[name];
-        if (mentions.first == SIZE_MAX)
+    for (Name name = 1; name < lives->count; name++) {
+        const Life *life = &lives->items[name];
+        if (life->first == NO_TIME)
             continue;
-        const Life *life = &lives[name];
         const Job *job = cluster_job(cluster, name);
         bool lasts = job && (job->runs || job->state != JOB_ENDED);
-        size_t last = lasts ? events->count - 1 : MAX(mentions.last, life->told_by);
-        JobEntry entry = {events->items[mentions.first].time, events->items[last].time,
+        JobEntry entry = {life->first, lasts ? cluster->now : MAX(life->last, life->told_by),
                           text_slice(&lists.items[life->findings])};
         write_entry(&rows, names_slice(history->names, name), &entry);
         write_job(&rows, history->names, job, life);
@@ -105,7 +116,6 @@ void case_write_jobs(Database *database, const History *history, const Cluster *
     VEC_EACH (list, &lists)
         vec_free(list);
     vec_free(&lists);
-    free(lives);
     database_run(database, "CREATE INDEX lt_job_by_id ON lt_job (job)");
 }
 

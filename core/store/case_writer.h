@@ -44,9 +44,12 @@ void case_write_snapshots(Database *database, const Snapshots *snapshots,
                           const PackedSnapshots *packed);
 /* The GPUs, holds and leases. */
 void case_write_timeline(Database *database, const Names *names, const Timeline *timeline);
+/* By Name. */
+typedef VEC(struct Life) JobLives;
+JobLives job_lives(const Events *events, size_t name_count);
 /* `cluster` is as the events left it. */
 void case_write_jobs(Database *database, const History *history, const Cluster *cluster,
-                     const Snapshots *snapshots, const Assessment *assessment);
+                     JobLives *lives, const Assessment *assessment);
 void case_write_findings(Database *database, const Names *names, const Assessment *assessment,
                          const Quotes *quotes);
 /* Copies the tables, views and indexes that someone added to the earlier file. */

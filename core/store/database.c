@@ -100,46 +100,74 @@ const char *column_string(sqlite3_stmt *statement, int column, Arena *arena) {
     return arena_string(arena, text.data, text.length);
 }
 
+typedef struct Binding {
+    const void *bytes; /* of text or a blob, which SQLite reads only when the statement runs */
+    int64_t number;    /* or their length */
+    int type;          /* 0 for NULL */
+} Binding;
+
 Rows rows_begin(Database *database, const char *table, int columns, int rows_at_once) {
     Text sql = {0};
     text_printf(&sql, "INSERT OR IGNORE INTO %s VALUES ", table);
     for (int i = 0; i < columns * rows_at_once; i++)
         text_add_string(&sql, i == 0 ? "(?" : i % columns ? ",?" : "),(?");
     text_add_char(&sql, ')');
-    Rows rows = {database, database_prepare(database, text_string(&sql)), 0,
-                 columns * rows_at_once};
+    Rows rows = {database, database_prepare(database, text_string(&sql)), 0, columns * rows_at_once,
+                 xcalloc((size_t)columns * (size_t)rows_at_once, sizeof(Binding))};
     vec_free(&sql);
     return rows;
 }
 
-static void bound_one(Rows *rows, int status) {
-    if (status != SQLITE_OK && !rows->database->failed)
-        note_failure(rows->database);
-    if (++rows->bound < rows->capacity)
-        return;
+static inline int bind_value(sqlite3_stmt *insert, int place, Binding value) {
+    double real;
+    switch (value.type) {
+    case SQLITE_INTEGER:
+        return sqlite3_bind_int64(insert, place, value.number);
+    case SQLITE_FLOAT:
+        memcpy(&real, &value.number, sizeof real);
+        return sqlite3_bind_double(insert, place, real);
+    case SQLITE_TEXT:
+        return sqlite3_bind_text64(insert, place, value.bytes, (uint64_t)value.number,
+                                   SQLITE_STATIC, SQLITE_UTF8);
+    case SQLITE_BLOB:
+        return sqlite3_bind_blob64(insert, place, value.bytes, (uint64_t)value.number,
+                                   SQLITE_STATIC);
+    default:
+        return sqlite3_bind_null(insert, place);
+    }
+}
+
+static void insert_rows(Rows *rows) {
     database_step(rows->database, rows->insert);
     sqlite3_reset(rows->insert);
-    if (rows->insert)
-        sqlite3_clear_bindings(rows->insert);
     rows->bound = 0;
 }
 
+static inline void add_value(Rows *rows, Binding value) {
+    Binding *last = &rows->last[rows->bound++];
+    if (last->type != value.type || last->number != value.number || last->bytes != value.bytes) {
+        *last = value;
+        if (bind_value(rows->insert, rows->bound, value) != SQLITE_OK && !rows->database->failed)
+            note_failure(rows->database);
+    }
+    if (rows->bound == rows->capacity)
+        insert_rows(rows);
+}
+
 void rows_int(Rows *rows, int64_t value) {
-    bound_one(rows, sqlite3_bind_int64(rows->insert, rows->bound + 1, value));
+    add_value(rows, (Binding){NULL, value, SQLITE_INTEGER});
 }
 
 void rows_text(Rows *rows, Slice text) {
-    bound_one(rows, sqlite3_bind_text64(rows->insert, rows->bound + 1, text.data, text.length,
-                                        SQLITE_STATIC, SQLITE_UTF8));
+    add_value(rows, (Binding){text.data, (int64_t)text.length, SQLITE_TEXT});
 }
 
 void rows_blob(Rows *rows, Slice bytes) {
-    bound_one(rows, sqlite3_bind_blob64(rows->insert, rows->bound + 1, bytes.data, bytes.length,
-                                        SQLITE_STATIC));
+    add_value(rows, (Binding){bytes.data, (int64_t)bytes.length, SQLITE_BLOB});
 }
 
 void rows_null(Rows *rows) {
-    bound_one(rows, SQLITE_OK);
+    add_value(rows, (Binding){0});
 }
 
 void rows_known(Rows *rows, int64_t value, int64_t unknown) {
@@ -150,7 +178,9 @@ void rows_known(Rows *rows, int64_t value, int64_t unknown) {
 }
 
 void rows_double(Rows *rows, double value) {
-    bound_one(rows, sqlite3_bind_double(rows->insert, rows->bound + 1, value));
+    Binding binding = {.type = SQLITE_FLOAT};
+    memcpy(&binding.number, &value, sizeof value);
+    add_value(rows, binding);
 }
 
 void rows_string(Rows *rows, const char *text) {
@@ -185,9 +215,10 @@ void rows_ref(Rows *rows, Ref ref) {
 }
 
 void rows_end(Rows *rows) {
-    if (rows->bound)
-        database_step(rows->database, rows->insert);
+    while (rows->bound)
+        rows_null(rows);
     sqlite3_finalize(rows->insert);
+    free(rows->last);
 }
 
 static uint64_t mix(uint64_t sum, uint64_t word) {

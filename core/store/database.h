@@ -42,7 +42,8 @@ const char *column_string(sqlite3_stmt *statement, int column, Arena *arena);
 typedef struct Rows {
     Database *database;
     sqlite3_stmt *insert;
-    int bound, capacity; /* values */
+    int bound, capacity;  /* values */
+    struct Binding *last; /* by value: one that repeats need not be bound again */
 } Rows;
 
 enum { ROWS_AT_ONCE = 50 }; /* an older SQLite takes only 999 values in a statement */

@@ -50,25 +50,34 @@ static uint64_t eight_digits(uint64_t number) {
     return tens | (twos - 10 * tens) << 8;
 }
 
-static char *put_digits(char *out, uint64_t number) {
-    bool is_long = number >= EIGHT_DIGITS;
-    if (is_long)
-        out = put_digits(out, number / EIGHT_DIGITS);
-    uint64_t digits = eight_digits(is_long ? number % EIGHT_DIGITS : number);
-    int zeros = is_long ? 0 : __builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+static inline char *put_last_digits(char *out, uint64_t digits, int zeros) {
     digits = htole64((digits | 0x3030303030303030U) >> 8 * zeros);
     memcpy(out, &digits, sizeof digits);
     return out + 8 - zeros;
 }
 
+static inline char *put_short(char *out, uint64_t number) {
+    uint64_t digits = eight_digits(number);
+    return put_last_digits(out, digits, __builtin_ctzll(digits | (uint64_t)1 << 56) / 8);
+}
+
+static char *put_long(char *out, uint64_t number) {
+    if (number < EIGHT_DIGITS)
+        return put_short(out, number);
+    return put_last_digits(put_long(out, number / EIGHT_DIGITS),
+                           eight_digits(number % EIGHT_DIGITS), 0);
+}
+
 /* Writes the number and one character after it. */
-static inline char *put_int(char *out, int64_t value, char after) {
-    if (value < 0)
-        *out++ = '-';
-    if (value >= 0 && value < 10)
+__attribute__((always_inline)) static inline char *put_int(char *out, int64_t value, char after) {
+    if (value >= 0 && value < 10) {
         *out++ = (char)('0' + value);
-    else
-        out = put_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+    } else if (value >= 0 && value < EIGHT_DIGITS) {
+        out = put_short(out, (uint64_t)value);
+    } else {
+        *out = '-';
+        out = put_long(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+    }
     *out++ = after;
     return out;
 }
@@ -146,15 +155,15 @@ static char *put_detail(char *out, uint64_t fields, const Event *event) {
     return out == start ? put_pair(out, EVENT_KEY_COUNT + FIELD_HAS_DETAIL, 1) : out;
 }
 
-static char *put_event(char *out, const EventEncoder *encoder, const Event *event, Time base) {
+static char *put_event(char *out, const EventEncoder *encoder, const Event *event, EventBase base) {
     static const Event usual = {0};
     const uint64_t *fields = encoder->fields[event->kind];
     uint64_t possible = is_plain(event) ? encoder->of_plain_events : UINT64_MAX;
     *out++ = '[';
     out = put_int(out, event->kind, ',');
-    out = put_int(out, difference(event->time, base), ',');
+    out = put_int(out, difference(event->time, base.time), ',');
     out = put_int(out, event->ref.source, ',');
-    out = put_int(out, event->ref.line, ',');
+    out = put_int(out, (int64_t)event->ref.line - (int64_t)base.position - 1, ',');
     out = put_int(out, event->job, ',');
     out = put_int(out, event->gpu, ',');
     char *object = out;
@@ -175,10 +184,10 @@ static void end_array(Text *text) {
     text_add_char(text, ']');
 }
 
-void events_encode(const EventEncoder *encoder, const Event *events, size_t count, Time base,
+void events_encode(const EventEncoder *encoder, const Event *events, size_t count, EventBase base,
                    Text *text) {
     text_add_char(text, '[');
-    for (const Event *event = events; count--; event++) {
+    for (const Event *event = events; count--; event++, base.position++) {
         vec_reserve(text, text->count + LONGEST_EVENT);
         char *end = put_event(text->items + text->count, encoder, event, base);
         text->count = (size_t)(end - text->items);
@@ -193,7 +202,8 @@ static void add_item(Text *text, int64_t value) {
 
 void snapshot_encode(const EventEncoder *encoder, const Snapshot *snapshot, Text *text) {
     text_printf(text, "%zu", snapshot->position);
-    events_encode(encoder, snapshot->events.items, snapshot->events.count, snapshot->time, text);
+    events_encode(encoder, snapshot->events.items, snapshot->events.count,
+                  (EventBase){snapshot->time}, text);
     text_add_char(text, '[');
     VEC_EACH (number, &snapshot->numbers)
         add_item(text, *number);
