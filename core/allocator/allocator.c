@@ -1,6 +1,7 @@
 #include "core/allocator/allocator.h"
 
 #include "core/allocator/queue.h"
+#include "core/allocator/timers.h"
 #include "core/base/text.h"
 
 /* The tag of a timer for a GPU whose lease has outlived its job; other tags are a run's serial. */
@@ -13,8 +14,7 @@ struct Allocator {
     Chooser chooser;
     Queue queue;
     Placement placement;
-    Heap timers;
-    uint64_t timers_set;
+    Timers timers;
     VEC(uint32_t) left_gpus, left_nodes; /* of the run that is being stopped */
     Text list;
 };
@@ -34,7 +34,7 @@ void allocator_destroy(Allocator *allocator) {
     queue_free(&allocator->queue);
     chooser_free(&allocator->chooser);
     placement_free(&allocator->placement);
-    vec_free(&allocator->timers);
+    timers_free(&allocator->timers);
     vec_free(&allocator->left_gpus);
     vec_free(&allocator->left_nodes);
     vec_free(&allocator->list);
@@ -51,10 +51,6 @@ static void emit(Allocator *allocator, Event event) {
     allocator->out.accept(allocator->out.context, &event);
 }
 
-static void set_timer(Allocator *allocator, Time time, uint32_t id, uint32_t tag) {
-    heap_push(&allocator->timers, (HeapItem){(double)time, allocator->timers_set++, id, tag});
-}
-
 static void write_leases(Allocator *allocator, const Run *run) {
     const Cluster *cluster = allocator->cluster;
     const Policy *policy = &allocator->chooser.policy;
@@ -65,7 +61,7 @@ static void write_leases(Allocator *allocator, const Run *run) {
                                 .job = run->job->id,
                                 .gpu = cluster->gpus.items[hold->gpu].key,
                                 .expires = cluster->now + policy->lease});
-    set_timer(allocator, cluster->now + policy->renew_every, run->job->id, run->serial);
+    timers_set(&allocator->timers, cluster->now + policy->renew_every, run->job->id, run->serial);
 }
 
 static void note_places(Allocator *allocator, const Run *run) {
@@ -92,7 +88,7 @@ static void give_back(Allocator *allocator, Name job) {
         if (gpu->lease.present && gpu->lease.job == job)
             emit(allocator, (Event){.kind = EVENT_RELEASE, .job = job, .gpu = gpu->key});
         if (lease_is_live(&gpu->lease, cluster->now) && gpu->lease.job == job)
-            set_timer(allocator, gpu->lease.expires, *index, LEASE_EXPIRY);
+            timers_set(&allocator->timers, gpu->lease.expires, *index, LEASE_EXPIRY);
     }
     offer_places(allocator);
 }
@@ -188,10 +184,11 @@ static void fire(Allocator *allocator, const HeapItem *timer) {
 }
 
 Time allocator_decide(Allocator *allocator, Time now) {
-    Heap *timers = &allocator->timers;
+    Timers *timers = &allocator->timers;
+    const HeapItem *next;
     allocator->cluster->now = now;
-    while (timers->count && timers->items[0].key <= (double)now) {
-        HeapItem timer = heap_pop(timers);
+    while ((next = timers_next(timers)) && next->key <= (double)now) {
+        HeapItem timer = timers_pop(timers);
         fire(allocator, &timer);
     }
     const Scope *scope;
@@ -204,8 +201,7 @@ Time allocator_decide(Allocator *allocator, Time now) {
             evict(allocator, *victim, job->id);
         start(allocator, job, &allocator->placement);
     }
-    while (timers->count && timers->items[0].tag != LEASE_EXPIRY &&
-           !timed_run(allocator, &timers->items[0]))
-        heap_pop(timers);
-    return timers->count ? (Time)timers->items[0].key : FOREVER;
+    while ((next = timers_next(timers)) && next->tag != LEASE_EXPIRY && !timed_run(allocator, next))
+        timers_pop(timers);
+    return next ? (Time)next->key : FOREVER;
 }

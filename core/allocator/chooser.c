@@ -1,6 +1,7 @@
 #include "core/allocator/chooser_internal.h"
 
-static const Bitset *unheld_or_shared(const Cluster *cluster, const Request *request) {
+static const Bitset *unheld_or_shared(void *context, const Cluster *cluster,
+                                      const Request *request) {
     return request->shares ? &cluster->joinable : &cluster->unheld;
 }
 
@@ -24,6 +25,7 @@ void chooser_free(Chooser *chooser) {
     fit_free(&chooser->fit);
     vec_free(&chooser->eligible);
     vec_free(&chooser->candidates);
+    vec_free(&chooser->tied);
     vec_free(&chooser->nodes);
     placement_free(&chooser->trial);
     placement_free(&chooser->on_node);
@@ -90,57 +92,15 @@ bool chooser_rate(Chooser *chooser, uint32_t index, Placement *placement) {
     return true;
 }
 
-/* Nearly every decision is this one, so its two keys are folded into one integer. */
-static bool place_one_free(Chooser *chooser, Placement *placement) {
-    const Cluster *cluster = chooser->cluster;
-    const Ranking *ranking = &chooser->policy.placement;
-    uint64_t weights[RANK_KEY_COUNT] = {0};
-    for (size_t i = 0; i < ranking->count; i++)
-        weights[ranking->keys[i]] = i == 0 ? (uint64_t)1 << 32 : 1;
-    bool tiered = weights[RANK_TIER] && request_has_preferences(chooser->request);
-    bitset_intersect(&chooser->candidates, &chooser->eligible,
-                     chooser->steps.maybe_free(cluster, chooser->request));
-    placement_clear(placement);
-    uint64_t lowest = UINT64_MAX;
-    uint32_t best = NO_INDEX;
-    BITSET_EACH (gpu, &chooser->candidates) {
-        uint64_t cost = weights[RANK_SMALLEST_MEMORY] * (uint64_t)cluster->gpus.items[gpu].mem_mb;
-        cost += tiered ? weights[RANK_TIER] * (uint64_t)tier_of(&chooser->tiers, gpu) : 0;
-        if (cost < lowest && chooser_can_use(chooser, (uint32_t)gpu, placement)) {
-            lowest = cost;
-            best = (uint32_t)gpu;
-        }
-    }
-    return best != NO_INDEX && chooser_rate(chooser, best, placement);
-}
-
-static bool place_one_by_preempting(Chooser *chooser, Placement *best) {
-    const Ranking *ranking = &chooser->policy.victims;
-    const double *holder_priority = chooser->cluster->holder_priority.items;
-    double highest = nextafter(chooser->request->priority, -INFINITY);
-    bool found = false;
-    BITSET_EACH (gpu, &chooser->eligible) {
-        if (!(holder_priority[gpu] <= highest) ||
-            !chooser_rate(chooser, (uint32_t)gpu, &chooser->trial))
-            continue;
-        if (found && score_compare(&chooser->trial.score, &best->score, ranking) >= 0)
-            continue;
-        placement_swap(&chooser->trial, best);
-        found = true;
-        if (ranking->count && ranking->keys[0] == RANK_VICTIM_PRIORITY)
-            highest = best->score.keys[RANK_VICTIM_PRIORITY];
-    }
-    return found;
-}
-
 static void list_nodes(Chooser *chooser, const Scope *scope, bool preempt) {
     const Cluster *cluster = chooser->cluster;
     const Request *request = chooser->request;
     chooser->nodes.count = 0;
     if (request->gpus >= MAX(request->nodes, 1)) {
         bitset_intersect(&chooser->candidates, &chooser->eligible,
-                         preempt ? &chooser->eligible
-                                 : chooser->steps.maybe_free(cluster, request));
+                         preempt
+                             ? &chooser->eligible
+                             : chooser->steps.maybe_free(chooser->steps.context, cluster, request));
         BITSET_EACH (gpu, &chooser->candidates)
             bitset_put(&chooser->nodes, cluster->gpus.items[gpu].node, true);
     } else { /* some of its nodes need no GPU */
@@ -225,14 +185,27 @@ static bool place_on_nodes(Chooser *chooser, const Scope *scope, bool preempt,
     return placed;
 }
 
+/* In a long queue, most jobs are asked about a GPU that an earlier one has just taken. */
+static bool has_hope(const Chooser *chooser, const Request *request, const Scope *scope) {
+    const Cluster *cluster = chooser->cluster;
+    const Bitset *maybe_free = chooser->steps.maybe_free(chooser->steps.context, cluster, request);
+    BITSET_EACH (gpu, &scope->gpus)
+        if (bitset_has(maybe_free, gpu) ||
+            cluster->holders.bounds.items[gpu].priority < request->priority)
+            return true;
+    return false;
+}
+
 bool chooser_place(Chooser *chooser, const Job *job, const Scope *scope, Placement *placement) {
+    if (scope && request_is_simple(job->request) && !has_hope(chooser, job->request, scope))
+        return false;
     chooser_consider(chooser, job);
     bool preempt = chooser->policy.preempt && !isnan(job->request->priority);
     if (request_is_simple(job->request)) {
         if (scope)
             bitset_intersect(&chooser->eligible, &chooser->eligible, &scope->gpus);
-        return place_one_free(chooser, placement) ||
-               (preempt && place_one_by_preempting(chooser, placement));
+        return chooser_place_one_free(chooser, placement) ||
+               (preempt && chooser_place_one_by_preempting(chooser, scope, placement));
     }
     scope = job->request->nodes > 1 ? NULL : scope;
     return place_on_nodes(chooser, scope, false, placement) ||

@@ -5,15 +5,18 @@
 #include "core/model/fit.h"
 #include "core/model/policy.h"
 
+/* The GPUs that are worth a look for a placement without victims. */
+typedef const Bitset *MaybeFree(void *context, const Cluster *cluster, const Request *request);
+
 /* The steps that can be replaced, to reproduce a faulty scheduler. */
 typedef struct Steps {
-    /* The GPUs that are worth a look for a placement without victims. */
-    const Bitset *(*maybe_free)(const Cluster *cluster, const Request *request);
+    MaybeFree *maybe_free;
     bool (*sees)(const Cluster *cluster, const Hold *hold);
     bool (*node_has_room)(const Node *node, const Request *request, int64_t freed_cpus,
                           int64_t freed_mem_mb);
     /* Whether a lease or release reaches the table. */
     bool (*writes)(const Cluster *cluster, const Event *event);
+    void *context; /* of `maybe_free` */
 } Steps;
 
 extern const Steps CORRECT_STEPS;
@@ -51,7 +54,7 @@ typedef struct Chooser {
     Tiers tiers;
     Bitset eligible;
     /* Scratch space. */
-    Bitset candidates, nodes;
+    Bitset candidates, tied, nodes;
     Placement trial, on_node;
     VEC(Score) ranked;
     VEC(struct Candidate) victims;
@@ -63,7 +66,7 @@ void chooser_init(Chooser *chooser, const Cluster *cluster, const Policy *policy
 void chooser_free(Chooser *chooser);
 
 /* False if the job cannot start now. `scope` may be NULL. A GPU of unknown type or memory is taken
- * to fit. The cost is linear in the eligible GPUs. */
+ * to fit. The cost is at most linear in the eligible GPUs. */
 bool chooser_place(Chooser *chooser, const Job *job, const Scope *scope, Placement *placement);
 
 /* For a table of the candidates: chooser_consider, then chooser_rate for any GPU. */

@@ -21,3 +21,8 @@ bool chooser_can_use(const Chooser *chooser, uint32_t gpu, const Placement *plac
 /* The best way to have `wanted` GPUs on the node; with `preempt`, taking victims if it must. */
 bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, bool preempt,
                            Placement *best);
+
+/* chooser_single.c: for a simple request, among `eligible`. The second follows a failure of the
+ * first. `narrow` says that few GPUs are eligible. */
+bool chooser_place_one_free(Chooser *chooser, Placement *placement);
+bool chooser_place_one_by_preempting(Chooser *chooser, bool narrow, Placement *best);

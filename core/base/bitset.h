@@ -29,6 +29,16 @@ static inline void bitset_intersect(Bitset *set, const Bitset *a, const Bitset *
     set->count = count;
 }
 
+static inline void bitset_copy(Bitset *set, const Bitset *other) {
+    bitset_intersect(set, other, other);
+}
+
+static inline void bitset_subtract(Bitset *set, const Bitset *other) {
+    uint64_t *words = set->items;
+    for (size_t i = 0, count = MIN(set->count, other->count); i < count; i++)
+        words[i] &= ~other->items[i];
+}
+
 static inline bool bitset_meets(const Bitset *a, const Bitset *b) {
     uint64_t common = 0;
     for (size_t i = 0; i < MIN(a->count, b->count); i++)

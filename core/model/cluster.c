@@ -19,7 +19,7 @@ void cluster_destroy(Cluster *cluster) {
     vec_free(&cluster->jobs);
     vec_free(&cluster->usable);
     vec_free(&cluster->unheld);
-    vec_free(&cluster->holder_priority);
+    holders_free(&cluster->holders);
     vec_free(&cluster->joinable);
     vec_free(&cluster->gpu_of_name);
     map_free(&cluster->gpu_of_hash);

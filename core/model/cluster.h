@@ -6,6 +6,7 @@
 
 #include "core/base/bitset.h"
 #include "core/model/event.h"
+#include "core/model/holders.h"
 
 #define NO_INDEX UINT32_MAX
 /* Holds the GPUs whose node is not known. */
@@ -156,9 +157,9 @@ typedef struct Cluster {
     Stay *new_stays; /* likewise */
     Bitset usable;   /* healthy, on a healthy node */
     Bitset unheld;
-    VEC(double) holder_priority; /* by GPU, for quick scans: its one holder's, else -INFINITY */
-    Bitset joinable;             /* unheld, or held only in shares */
-    uint32_t inventory_version;  /* rises when a GPU or node is added or changed */
+    HolderIndex holders;
+    Bitset joinable;            /* unheld, or held only in shares */
+    uint32_t inventory_version; /* rises when a GPU or node is added or changed */
     uint32_t submissions;
     int64_t unnamed_max; /* over all nodes */
     Map gpu_of_hash;     /* by slice_hash of its key; index + 1 */
@@ -181,6 +182,10 @@ void cluster_destroy(Cluster *cluster);
 /* Events come in time order. Their requests and details must outlive the cluster. */
 void cluster_apply(Cluster *cluster, const Event *event);
 EventSink cluster_sink(Cluster *cluster);
+
+enum { WARM_EVENTS = 64 };
+/* Brings into the cache what the first WARM_EVENTS of these will touch. It changes nothing. */
+void cluster_warm(const Cluster *cluster, const Event *events, size_t count);
 
 /* NULL or NO_INDEX if it has not been mentioned. */
 static inline Job *cluster_job(const Cluster *cluster, Name id) {

@@ -13,7 +13,7 @@ void cluster_declare_gpus(Cluster *cluster, const Event *event);
 void cluster_set_health(Cluster *cluster, const Event *event);
 void cluster_doubt_gpus(Cluster *cluster, const Event *event);
 
-/* Brings the bit sets and holder_priority up to date with the GPU's holds. */
+/* Brings the bit sets and `holders` up to date with the GPU's holds. */
 void cluster_refresh_gpu(Cluster *cluster, uint32_t index);
 void cluster_start_run(Cluster *cluster, const Event *event);
 void cluster_end_run(Cluster *cluster, Run *run, const Event *event);

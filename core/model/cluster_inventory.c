@@ -31,7 +31,6 @@ static uint32_t add_gpu(Cluster *cluster, Name key, Name node_name) {
     vec_push(&cluster->nodes.items[node].gpus, index);
     name_table_set(&cluster->gpu_of_name, key, index + 1);
     *map_slot(&cluster->gpu_of_hash, slice_hash(names_slice(names, key))) = index + 1;
-    vec_extend(&cluster->holder_priority, index + 1);
     cluster_refresh_gpu(cluster, index);
     refresh_usable(cluster, index);
     cluster->inventory_version++;

@@ -55,12 +55,24 @@ static void end_stay(Cluster *cluster, Stay *stay, const Event *event) {
     cluster->spare_stays = stay;
 }
 
+static HolderBounds holder_bounds(const Gpu *gpu) {
+    enum { FEW_HOLDERS = 8 };
+    if (gpu->holder_count > FEW_HOLDERS)
+        return (HolderBounds){-INFINITY, LATEST_TIME};
+    HolderBounds bounds = {NAN, NO_TIME};
+    for (const Hold *hold = gpu->holds; hold; hold = hold->next_on_gpu) {
+        if (isnan(bounds.priority) || hold->run->request->priority < bounds.priority)
+            bounds.priority = hold->run->request->priority;
+        bounds.start = MAX(bounds.start, hold->run->start.time);
+    }
+    return bounds;
+}
+
 void cluster_refresh_gpu(Cluster *cluster, uint32_t index) {
     const Gpu *gpu = &cluster->gpus.items[index];
     bitset_put(&cluster->unheld, index, gpu->holder_count == 0);
     bitset_put(&cluster->joinable, index, gpu->whole_holders == 0);
-    cluster->holder_priority.items[index] =
-        gpu->holds && gpu->holder_count == 1 ? gpu->holds->run->request->priority : -INFINITY;
+    holders_set(&cluster->holders, index, holder_bounds(gpu));
 }
 
 static void count_on_gpu(Cluster *cluster, const Hold *hold, int sign) {

@@ -156,13 +156,20 @@ static void narrow(Bitset *eligible, const FitEntry *entry, bool lenient) {
 }
 
 void fit_eligible(Fit *fit, const Request *request, bool lenient, Bitset *eligible) {
-    bitset_intersect(eligible, &fit->cluster->usable, &fit->cluster->usable);
+    bitset_copy(eligible, &fit->cluster->usable);
     if (request->types)
         narrow(eligible, entry_for(fit, BY_TYPES, request->types), lenient);
     if (request->mem_mb)
         narrow(eligible, entry_for(fit, BY_MEMORY, (uint32_t)request->mem_mb), lenient);
     if (request->only)
         narrow(eligible, entry_for(fit, BY_PLACES, request->only), false);
+}
+
+void fit_keep_smaller(Fit *fit, int64_t mem_mb, Bitset *gpus) {
+    if (mem_mb <= 0)
+        gpus->count = 0;
+    else
+        bitset_subtract(gpus, &entry_for(fit, BY_MEMORY, (uint32_t)mem_mb)->sure);
 }
 
 bool fit_allows_node(Fit *fit, const Request *request, uint32_t node) {
@@ -211,10 +218,16 @@ void tiers_keep_better(const Tiers *tiers, int tier, Bitset *gpus) {
                 bitset_put(gpus, gpu, false);
         return;
     }
-    for (size_t i = 0; tier <= 2 && i < gpus->count; i++)
-        gpus->items[i] &=
-            (tier > 0 ? bitset_word(tiers->gpus, i) : 0) |
-            (tier > 1 ? bitset_word(tiers->types, i) | bitset_word(tiers->nodes, i) : 0);
+    if (tier <= 0)
+        gpus->count = 0;
+    else if (tier == 1)
+        bitset_intersect(gpus, gpus, tiers->gpus);
+    else if (tier == 2 && !tiers->nodes->count && !tiers->gpus->count)
+        bitset_intersect(gpus, gpus, tiers->types);
+    else if (tier == 2)
+        for (size_t i = 0; i < gpus->count; i++)
+            gpus->items[i] &= bitset_word(tiers->gpus, i) | bitset_word(tiers->types, i) |
+                              bitset_word(tiers->nodes, i);
 }
 
 int tiers_best_bound(const Tiers *tiers, const Bitset *gpus) {

@@ -30,6 +30,8 @@ void fit_free(Fit *fit);
 Misfit fit_gpu(Fit *fit, const Request *request, uint32_t index);
 /* The GPUs that fit; with `lenient`, also those that may. */
 void fit_eligible(Fit *fit, const Request *request, bool lenient, Bitset *eligible);
+/* Drops from the set the GPUs that have that much memory or more. Unknown counts as 0. */
+void fit_keep_smaller(Fit *fit, int64_t mem_mb, Bitset *gpus);
 /* Whether `only` names the node or one of its GPUs. */
 bool fit_allows_node(Fit *fit, const Request *request, uint32_t node);
 

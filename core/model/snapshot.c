@@ -1,4 +1,3 @@
-#include "core/model/cluster_ahead.h"
 #include "core/model/cluster_internal.h"
 #include "core/model/snapshot_marks.h"
 
@@ -178,7 +177,8 @@ void snapshots_take(Snapshots *snapshots, const Events *events, Cluster *cluster
             size_t size = take(&taker, i);
             next += MAX(spacing, size * EVENTS_PER_SNAPSHOT_EVENT * spacing / SNAPSHOT_SPACING);
         }
-        cluster_look_ahead(cluster, event, events->count - i);
+        if (i % WARM_EVENTS == 0)
+            cluster_warm(cluster, event, events->count - i);
         cluster_apply(cluster, event);
         const Run *run = cluster->assigned;
         if (event->kind == EVENT_ASSIGN)

@@ -159,23 +159,44 @@ static Alternative best_over_nodes(Search *search, double max_priority) {
     return best;
 }
 
-/* The usual case, one GPU and nothing else, needs no look at nodes. */
-static Alternative best_single_gpu(Search *search, double max_priority) {
+/* `candidates` are of one level, or else all that are eligible. */
+static void scan_holders(Search *search, double max_priority, bool one_level, Alternative *best) {
     const Cluster *cluster = search->judge->cluster;
-    Alternative best = {.victim_priority = INFINITY};
-    BITSET_EACH (gpu, &search->eligible) {
-        if (!(cluster->holder_priority.items[gpu] <= MIN(max_priority, best.victim_priority)))
+    int best_possible = tiers_best_bound(&search->tiers, &search->candidates);
+    BITSET_EACH (gpu, &search->candidates) {
+        double priority = cluster->holders.bounds.items[gpu].priority;
+        if (!(priority <= MIN(max_priority, best->victim_priority)))
             continue;
         int tier = tier_of(&search->tiers, gpu);
-        if (cluster->holder_priority.items[gpu] == best.victim_priority && tier >= best.tier &&
-            (!best.doubtful || search->request->uncertain))
+        bool settled = !best->doubtful || search->request->uncertain;
+        if (priority == best->victim_priority && tier >= best->tier && settled) {
+            if (one_level && best->tier == best_possible)
+                return;
             continue;
+        }
         const Run *run = evictable_holder(search, (uint32_t)gpu, max_priority);
         if (!run)
             continue;
         Alternative alternative = no_victims(search, cluster->gpus.items[gpu].node, tier);
         add_victim(&alternative, run, (uint32_t)gpu);
-        consider(&alternative, &best);
+        consider(&alternative, best);
+    }
+}
+
+/* The usual case, one GPU and nothing else, needs no look at nodes. */
+static Alternative best_single_gpu(Search *search, double max_priority) {
+    const HolderIndex *holders = &search->judge->cluster->holders;
+    Alternative best = {.victim_priority = INFINITY};
+    if (!holders_are_levelled(holders)) {
+        bitset_copy(&search->candidates, &search->eligible);
+        scan_holders(search, max_priority, false, &best);
+        return best;
+    }
+    for (const HolderLevel *level = holders_next_level(holders, NULL);
+         level && level->priority <= max_priority && !best.victim_count;
+         level = holders_next_level(holders, level)) {
+        bitset_intersect(&search->candidates, &search->eligible, &level->gpus);
+        scan_holders(search, max_priority, true, &best);
     }
     return best;
 }

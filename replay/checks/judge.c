@@ -1,5 +1,4 @@
 /* Feeds each event to the cluster and to the checks that want it. */
-#include "core/model/cluster_ahead.h"
 #include "replay/checks/check.h"
 #include "replay/checks/clash.h"
 
@@ -135,7 +134,8 @@ static void accept(void *judge, const Event *event) {
 static void accept_many(void *context, const Event *events, size_t count) {
     Judge *judge = context;
     for (size_t i = 0; i < count; i++) {
-        cluster_look_ahead(judge->cluster, events + i, count - i);
+        if (i % WARM_EVENTS == 0)
+            cluster_warm(judge->cluster, events + i, count - i);
         judge_event(judge, events + i);
     }
 }

@@ -1,20 +1,18 @@
 #include "replay/diagnose/panel.h"
 
-/* The same choices as looking at every GPU, which is what a faulty allocator does, but quicker. */
-static const Bitset *seem_free(const Cluster *cluster, const Request *request) {
-    return &((const Panel *)cluster->observer.context)->seem_free;
+static const Bitset *seem_free(void *panel, const Cluster *cluster, const Request *request) {
+    return &((const Panel *)panel)->seem_free;
 }
 
 void panel_init(Panel *panel, Names *names, const Policy *policy) {
     *panel = (Panel){.cluster = cluster_create(names)};
-    panel->cluster->observer.context = panel;
     chooser_init(&panel->choosers[VARIANT_CORRECT], panel->cluster, policy, &CORRECT_STEPS);
     for (DefectSet defects = 0; defects <= CHOICE_DEFECTS; defects++) {
         if (defects & ~CHOICE_DEFECTS)
             continue;
         Policy changed = *policy;
-        Steps steps = defects_apply(defects | DEFECT_BIT(DEFECT_LEASE_NOT_WRITTEN), &changed);
-        steps.maybe_free = seem_free;
+        Steps steps = defects_apply(defects | DEFECT_BIT(DEFECT_LEASE_NOT_WRITTEN), &changed,
+                                    seem_free, panel);
         chooser_init(&panel->choosers[variant_of(defects)], panel->cluster, &changed, &steps);
     }
 }
@@ -43,7 +41,7 @@ static bool settle_doubts(Panel *panel) {
             hold = hold->next_on_gpu;
         bitset_put(&panel->doubtful, gpu, hold);
     }
-    bitset_intersect(&panel->seem_free, &cluster->joinable, &cluster->joinable);
+    bitset_copy(&panel->seem_free, &cluster->joinable);
     bitset_unite(&panel->seem_free, &panel->doubtful);
     return bitset_next(&panel->doubtful, 0) != SIZE_MAX;
 }

@@ -11,7 +11,7 @@ typedef struct Answer {
     int tier;
 } Answer;
 
-/* It stays where panel_init found it, and is the context of its cluster's observer. */
+/* It stays where panel_init found it. */
 typedef struct Panel {
     Cluster *cluster;
     Chooser choosers[VARIANT_COUNT];

@@ -14,7 +14,7 @@ typedef struct Question {
 } Question;
 
 typedef struct Surveyor {
-    Panel panel; /* first, since the observer's one context has to be both */
+    Panel panel;
     Survey *survey;
     Duration grace;
     VEC(Question) open;
@@ -226,7 +226,7 @@ void survey_take(Survey *survey, const History *history, const Policy *policy) {
     Surveyor surveyor = {.survey = survey, .grace = policy->grace};
     panel_init(&surveyor.panel, history->names, policy);
     Cluster *cluster = surveyor.panel.cluster;
-    cluster->observer.run_ending = run_ending;
+    cluster->observer = (ClusterObserver){run_ending, NULL, &surveyor};
     VEC_EACH (event, &history->events) {
         if (event->time != cluster->now)
             close_started(&surveyor);

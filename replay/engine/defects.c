@@ -21,10 +21,6 @@ bool defect_set_parse(Slice list, DefectSet *set, Error *error) {
     return true;
 }
 
-static const Bitset *any_usable_gpu(const Cluster *cluster, const Request *request) {
-    return &cluster->usable;
-}
-
 static bool forgets_preemptor(const Cluster *cluster, const Event *event) {
     return event->kind != EVENT_LEASE || !cluster_run(cluster, event->job, 0)->by_preemption;
 }
@@ -39,10 +35,11 @@ static bool memory_taken_alone(const Node *node, const Request *request, int64_t
     return node_has_room(node, request, freed_cpus, node->mem_taken_mb);
 }
 
-Steps defects_apply(DefectSet defects, Policy *policy) {
+Steps defects_apply(DefectSet defects, Policy *policy, MaybeFree *seem_free, void *context) {
     Steps steps = CORRECT_STEPS;
     if (defects) { /* a faulty allocator believes its lease table */
-        steps.maybe_free = any_usable_gpu;
+        steps.maybe_free = seem_free;
+        steps.context = context;
         steps.sees = hold_is_leased;
     }
     if (defects & DEFECT_BIT(DEFECT_IGNORE_PREFERENCE)) {

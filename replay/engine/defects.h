@@ -18,5 +18,6 @@ typedef uint32_t DefectSet;
 const char *defect_name(Defect defect);
 /* Adds a comma-separated list of names to the set. */
 bool defect_set_parse(Slice list, DefectSet *set, Error *error);
-/* Changes the policy, and returns the steps, of an allocator that has these defects. */
-Steps defects_apply(DefectSet defects, Policy *policy);
+/* Changes the policy, and returns the steps, of an allocator that has these defects. With any,
+ * `seem_free` must give at least the GPUs that look free by the lease table. */
+Steps defects_apply(DefectSet defects, Policy *policy, MaybeFree *seem_free, void *context);

@@ -1,9 +1,9 @@
 /* The replay's clock: it delivers arrivals and inventory, ends the jobs, and asks for decisions. */
 #include "replay/engine/replay.h"
 
-#include "core/allocator/allocator.h"
 #include "core/base/heap.h"
 #include "core/model/relay.h"
+#include "replay/engine/built_in.h"
 
 /* An allocator that keeps preempting and restarting would never let the replay end. */
 enum { MOST_STARTS_A_JOB = 10000 };
@@ -189,34 +189,6 @@ static void conclude(Replay *replay, const Engine *engine) {
                           : "the logs show no job that used GPUs, so there is nothing to replay";
 }
 
-typedef struct BuiltIn {
-    const ReplayOptions *options;
-    Allocator *allocator;
-} BuiltIn;
-
-static bool begin_built_in(void *self, Names *names, Arena *arena, EventSink out, Error *error) {
-    BuiltIn *built_in = self;
-    Policy policy = built_in->options->judge.policy;
-    Steps steps = defects_apply(built_in->options->defects, &policy);
-    built_in->allocator = allocator_create(names, arena, &policy, &steps, out);
-    return true;
-}
-
-static bool tell_built_in(void *self, const Event *event, Error *error) {
-    allocator_tell(((BuiltIn *)self)->allocator, event);
-    return true;
-}
-
-static bool ask_built_in(void *self, Time now, Time *wake, Error *error) {
-    *wake = allocator_decide(((BuiltIn *)self)->allocator, now);
-    return true;
-}
-
-static bool end_built_in(void *self, Error *error) {
-    allocator_destroy(((BuiltIn *)self)->allocator);
-    return true;
-}
-
 static bool check_span(const Workload *workload, Error *error) {
     Time first = workload->arrivals.count ? workload->arrivals.items[0].time : workload->last_time;
     return workload->last_time <= first + MOST_YEARS * (366 * DAY) ||
@@ -231,15 +203,13 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
     *replay = (Replay){0};
     if (!check_span(workload, error))
         return false;
-    BuiltIn built_in = {options, NULL};
+    BuiltIn built_in = {options};
     Engine engine = {.workload = workload,
                      .options = options,
                      .now = NO_TIME,
                      .wake = FOREVER,
                      .error = error,
-                     .agent = options->agent ? *options->agent
-                                             : (Agent){&built_in, begin_built_in, tell_built_in,
-                                                       ask_built_in, end_built_in}};
+                     .agent = options->agent ? *options->agent : built_in_agent(&built_in)};
     if (!engine.agent.begin(engine.agent.self, workload->names, &replay->arena,
                             (EventSink){carry_out, &engine}, error))
         return false;

@@ -403,3 +403,19 @@ def test_a_usage_figure_finds_its_run_after_thousands_without_one():
         "j8000": "g6",
         "j0": None,
     }
+
+
+@pytest.mark.parametrize(
+    "priorities", [3, 100], ids=["few priorities", "more than the index holds"]
+)
+@pytest.mark.parametrize("victim, faulty", [(70, False), (71, True)])
+def test_the_lowest_of_many_holders_is_the_victim(priorities, victim, faulty):
+    scene = [f"0 gpu gpu=g{n}" for n in range(100)]
+    for n in range(100):
+        priority = 0 if n == 70 else 1 + n % priorities
+        scene += [f"1 submit job=j{n} priority={priority}", f"1 assign job=j{n} gpu=g{n}"]
+    scene += ["9 submit job=x priority=500", f"9 preempt job=j{victim} by=x"]
+    report = ask("check", "-", stdin=native("\n".join([*scene, f"9 assign job=x gpu=g{victim}"])))
+    assert [
+        (f["check"], "job j70 on g" in f["message"].replace("GPU ", "")) for f in report["findings"]
+    ] == [("wrong-victim", True)] * faulty

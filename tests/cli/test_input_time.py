@@ -1,5 +1,8 @@
 """Daylight saving, clock steps and late lines, in logs whose lines are events."""
 
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
 import pytest
 from harness import ask, coverage, native, run, summary
 
@@ -100,3 +103,26 @@ def test_a_log_printed_backwards_or_joined_in_the_wrong_order(arrange):
     log = "".join(arrange(native(scene).splitlines(True)))
     assert spans("-", stdin=log) == [("10:00", "10:01"), ("10:01", "10:02")]
     run("check", "-", stdin=log, status=0)
+
+
+@pytest.mark.parametrize(
+    "zone, change",
+    [
+        ("Europe/Amsterdam", "2026-03-29T01:00Z"),
+        ("Europe/Amsterdam", "2026-10-25T01:00Z"),
+        ("Pacific/Chatham", "2026-09-26T14:00Z"),  # at 02:45 local time
+        ("Australia/Lord_Howe", "2026-04-04T15:00Z"),  # by half an hour
+    ],
+)
+def test_a_table_across_a_change_of_the_clocks(zone, change):
+    """A time that has two readings is shown as the first."""
+    moments = [datetime.fromisoformat(change) + timedelta(seconds=431 * n) for n in range(-25, 25)]
+    walls = [moment.astimezone(ZoneInfo(zone)).replace(fold=0) for moment in moments]
+    table = "JobID|State|Start|End|NodeList|AllocTRES\n" + "".join(
+        f"{job}|RUNNING|{wall:%Y-%m-%dT%H:%M:%S}|Unknown|n{job}|gres/gpu=1\n"
+        for job, wall in enumerate(walls, 1)
+    )
+    holds = ask("timeline", "--tz", zone, "-", stdin=table)["holds"]
+    assert {
+        int(hold["job"]): datetime.fromisoformat(hold["start"]).timestamp() for hold in holds
+    } == {job: wall.timestamp() for job, wall in enumerate(walls, 1)}

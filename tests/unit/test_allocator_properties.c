@@ -12,8 +12,7 @@ typedef struct Generator {
 } Generator;
 
 static int below(Generator *generator, int limit) {
-    generator->state = generator->state * 6364136223846793005U + 1442695040888963407U;
-    return (int)((generator->state >> 33) % (uint64_t)limit);
+    return random_below(&generator->state, limit);
 }
 
 static Text *line(Generator *generator, int seconds) {
