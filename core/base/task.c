@@ -4,7 +4,7 @@
 
 #include <sched.h>
 
-enum { MOST_THREADS = 16 };
+enum { MOST_THREADS = 16, WORTH_A_THREAD = 1 << 15 };
 
 int thread_count(void) {
     const char *setting = getenv("LEASETRACE_THREADS");
@@ -36,4 +36,23 @@ void task_wait(Task *task) {
     if (task->on_thread)
         pthread_join(task->thread, NULL);
     task->on_thread = false;
+}
+
+typedef struct Half {
+    RangeWork *work;
+    void *context;
+    size_t end;
+} Half;
+
+static void do_first_half(void *context) {
+    const Half *half = context;
+    half->work(half->context, 0, half->end);
+}
+
+void task_in_halves(size_t count, RangeWork *work, void *context) {
+    Half half = {work, context, count / 2};
+    Task task = {0};
+    bool shared = count >= WORTH_A_THREAD && task_try_start(&task, do_first_half, &half);
+    work(context, shared ? half.end : 0, count);
+    task_wait(&task);
 }

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef struct Task {
     void (*work)(void *context);
@@ -21,3 +22,7 @@ bool task_try_start(Task *task, void (*work)(void *context), void *context);
 void task_start(Task *task, void (*work)(void *context), void *context);
 /* Follows either. */
 void task_wait(Task *task);
+
+/* Calls `work` for each half of the numbers below `count`, on two threads if they are many. */
+typedef void RangeWork(void *context, size_t first, size_t end);
+void task_in_halves(size_t count, RangeWork *work, void *context);

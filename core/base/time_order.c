@@ -2,7 +2,7 @@
 
 #include "core/base/task.h"
 
-enum { FEW_ENOUGH_TO_INSERT = 16, RECORDS_A_SPAN = 2, WORTH_A_THREAD = 1 << 16, SWAP_AHEAD = 8 };
+enum { FEW_ENOUGH_TO_INSERT = 16, RECORDS_A_SPAN = 2, SWAP_AHEAD = 8 };
 
 /* Far beyond any real time, and leaves room for the rank. */
 #define FURTHEST_TIME ((Time)1 << 54)
@@ -18,29 +18,13 @@ typedef struct Sorting {
     uint32_t *from; /* the records' indexes, in their order */
 } Sorting;
 
-/* A half of some step's records or spans. */
-typedef struct Part {
-    const Sorting *sorting;
-    size_t first, end;
-} Part;
-
-static void in_halves(const Sorting *sorting, size_t count, void (*step)(void *part)) {
-    Part front = {sorting, 0, count / 2}, back = {sorting, count / 2, count};
-    Task task = {0};
-    if (count < WORTH_A_THREAD || !task_try_start(&task, step, &front))
-        step(&front);
-    step(&back);
-    task_wait(&task);
-}
-
 static char *record_at(const Sorting *sorting, size_t index) {
     return sorting->records + index * sorting->order.size;
 }
 
-static void make_keys(void *context) {
-    const Part part = *(const Part *)context;
-    const Sorting sorting = *part.sorting;
-    for (size_t i = part.first; i < part.end; i++) {
+static void make_keys(void *context, size_t first, size_t end) {
+    const Sorting sorting = *(const Sorting *)context;
+    for (size_t i = first; i < end; i++) {
         const char *record = record_at(&sorting, i);
         Time time = *(const Time *)(record + sorting.order.time_at);
         sorting.keys[i] = MIN(MAX(time, -FURTHEST_TIME), FURTHEST_TIME) * 256 +
@@ -98,10 +82,9 @@ static void sort_span(Sorting *sorting, uint32_t *indexes, size_t count) {
     }
 }
 
-static void sort_spans(void *context) {
-    const Part part = *(const Part *)context;
-    Sorting sorting = *part.sorting;
-    for (size_t span = part.first; span < part.end; span++) {
+static void sort_spans(void *context, size_t first, size_t end) {
+    Sorting sorting = *(const Sorting *)context;
+    for (size_t span = first; span < end; span++) {
         size_t start = span ? sorting.ends[span - 1] : 0;
         sort_span(&sorting, sorting.from + start, sorting.ends[span] - start);
     }
@@ -143,12 +126,12 @@ void sort_by_time(void *records, size_t count, const TimeOrder *order) {
     if (count < 2)
         return;
     Sorting sorting = {records, count, *order, xmalloc(count * sizeof *sorting.keys)};
-    in_halves(&sorting, count, make_keys);
+    task_in_halves(count, make_keys, &sorting);
     size_t spans = choose_spans(&sorting);
     sorting.ends = xcalloc_table(spans + 1, sizeof *sorting.ends);
     sorting.from = xmalloc(count * sizeof *sorting.from);
     deal(&sorting, spans);
-    in_halves(&sorting, spans, sort_spans);
+    task_in_halves(spans, sort_spans, &sorting);
     rearrange(&sorting, (uint32_t *)sorting.keys);
     free(sorting.keys);
     free(sorting.ends);

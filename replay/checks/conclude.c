@@ -1,4 +1,5 @@
 /* Turns what the checks filed into the final assessment. */
+#include "core/base/task.h"
 #include "core/base/time_order.h"
 #include "replay/checks/notes.h"
 
@@ -29,21 +30,30 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 /* From what further sources leave alone: the check, the subject, the place and the second. */
+static void hash_findings(void *context, size_t first, size_t end) {
+    const Judge *judge = context;
+    Finding *findings = judge->result.findings.items;
+    for (size_t i = first; i < end; i++) {
+        uint64_t hash = hash_text(0xcbf29ce484222325U, check_name(findings[i].check));
+        hash = hash_text(hash, judge_text(judge, subject_of(&findings[i])));
+        hash = hash_text(hash, judge_text(judge, findings[i].node));
+        hash = hash_text(hash, judge_text(judge, findings[i].gpu));
+        findings[i].key = hash_text(hash, time_readable(findings[i].start).text);
+    }
+}
+
+/* Twins have the same second, so those of earlier hours can be forgotten. */
 static void give_keys(Judge *judge) {
-    Map taken = {0}; /* in this minute, which is enough: equal keys have the same second */
-    Time minute = 0;
+    task_in_halves(judge->result.findings.count, hash_findings, judge);
+    Map taken = {0};
+    Time hour = 0;
     VEC_EACH (finding, &judge->result.findings) {
-        if (finding->start > SECOND && finding->start / MINUTE != minute) {
-            minute = finding->start / MINUTE;
+        if (finding->start > 0 && finding->start / HOUR != hour) {
+            hour = finding->start / HOUR;
             map_free(&taken);
         }
-        uint64_t hash = hash_text(0xcbf29ce484222325U, check_name(finding->check));
-        hash = hash_text(hash, judge_text(judge, subject_of(finding)));
-        hash = hash_text(hash, judge_text(judge, finding->node));
-        hash = hash_text(hash, judge_text(judge, finding->gpu));
-        hash = hash_text(hash, time_readable(finding->start).text);
-        uint32_t twins = (*map_slot(&taken, hash))++;
-        hash += twins * 0x9e3779b97f4a7c15U;
+        uint32_t twins = (*map_slot(&taken, finding->key))++;
+        uint64_t hash = finding->key + twins * 0x9e3779b97f4a7c15U;
         finding->key = (hash ^ hash >> 48) & 0xffffffffffffU;
     }
     map_free(&taken);
