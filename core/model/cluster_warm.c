@@ -4,7 +4,7 @@
 
 typedef struct Chains {
     const Request *requests[WARM_EVENTS];
-    const Gpu *gpus[WARM_EVENTS];
+    uint32_t gpus[WARM_EVENTS];
     Name ending[WARM_EVENTS];
     size_t request_count, gpu_count, ending_count;
 } Chains;
@@ -24,7 +24,7 @@ static void list_chains(const Cluster *cluster, const Event *events, size_t coun
         chains->ending[ending] = event->job;
         ending += event->kind == EVENT_END;
         uint32_t slot = name_table_get(&cluster->gpu_of_name, event->gpu);
-        chains->gpus[gpus] = cluster->gpus.count ? &cluster->gpus.items[slot - (slot > 0)] : NULL;
+        chains->gpus[gpus] = slot - 1;
         gpus += slot > 0;
     }
     chains->request_count = requests;
@@ -44,13 +44,13 @@ void cluster_warm(const Cluster *cluster, const Event *events, size_t count) {
     for (size_t i = 0; i < chains.ending_count; i++)
         fetch(jobs[i] = cluster_job(cluster, chains.ending[i]), sizeof(Job));
     for (size_t i = 0; i < chains.gpu_count; i++)
-        fetch(chains.gpus[i], sizeof(Gpu));
+        fetch(&cluster->gpus.items[chains.gpus[i]], sizeof(Gpu));
     for (size_t i = 0; i < chains.ending_count; i++)
         fetch(jobs[i] ? jobs[i]->runs : NULL, sizeof(Run));
     for (size_t i = 0; i < chains.request_count; i++)
         __builtin_prefetch(names_text(cluster->names, chains.requests[i]->prefer_gpus));
     for (size_t i = 0; i < chains.gpu_count; i++)
-        fetch(chains.gpus[i]->last_hold, offsetof(Hold, run));
+        fetch(cluster->gpus.items[chains.gpus[i]].last_hold, offsetof(Hold, run));
     for (size_t i = 0; i < chains.ending_count; i++) {
         const Run *run = jobs[i] ? jobs[i]->runs : NULL;
         if (!run)

@@ -8,6 +8,7 @@ enum { BATCHES = 16 };
 typedef struct Batch {
     Events events;
     Arena requests;
+    bool unsorted;
 } Batch;
 
 struct Relay {
@@ -21,6 +22,8 @@ struct Relay {
 };
 
 static void play(const Relay *relay, Batch *batch) {
+    if (batch->unsorted)
+        events_sort_by_kind(&batch->events);
     events_play(batch->events.items, batch->events.count, relay->sink);
     batch->events.count = 0;
 }
@@ -52,16 +55,24 @@ static void swap_into(Batch *batch, Events *events, Arena *requests) {
     }
 }
 
-void relay_pass(Relay *relay, Events *events, Arena *requests) {
-    if (!relay->task.on_thread) {
-        swap_into(relay->batches, events, requests);
-        play(relay, relay->batches);
-        return;
-    }
-    size_t slot;
-    ring_begin_fill(&relay->ring, &slot);
+static void pass(Relay *relay, Events *events, Arena *requests, bool unsorted) {
+    size_t slot = 0;
+    if (relay->task.on_thread)
+        ring_begin_fill(&relay->ring, &slot);
     swap_into(&relay->batches[slot], events, requests);
-    ring_end_fill(&relay->ring);
+    relay->batches[slot].unsorted = unsorted;
+    if (relay->task.on_thread)
+        ring_end_fill(&relay->ring);
+    else
+        play(relay, &relay->batches[slot]);
+}
+
+void relay_pass(Relay *relay, Events *events, Arena *requests) {
+    pass(relay, events, requests, false);
+}
+
+void relay_pass_unsorted(Relay *relay, Events *events) {
+    pass(relay, events, NULL, true);
 }
 
 static void gather(void *context, const Event *event) {

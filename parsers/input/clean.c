@@ -35,7 +35,9 @@ __attribute__((target("avx2"))) static bool is_plain_avx2(Slice text) {
         memcpy(&bytes, text.data + at, sizeof bytes);
         odd |= (bytes < ' ') ^ (bytes == '\n') ^ (bytes == '\t');
     }
-    return memcmp(&odd, &(WideLanes){0}, sizeof odd) == 0;
+    Lanes halves[2];
+    memcpy(halves, &odd, sizeof halves);
+    return !lanes_bits(halves[0] | halves[1]);
 }
 #endif
 

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "core/base/lanes.h"
+#include "core/base/page_warmer.h"
 #include "parsers/input/load.h"
 #include "parsers/input/reader.h"
 #include "parsers/input/streaming.h"
@@ -54,6 +55,7 @@ typedef struct Reading {
     bool carries_on;      /* and by their names nothing is missing between the two */
     bool long_lines;      /* set by a parser that takes a whole document on one line, in pieces */
     Slice held;           /* of the block, after `rest` */
+    PageWarmer warmer;    /* for the array that the parser fills */
     CachedHour hours[1 << CACHED_HOUR_BITS]; /* for reading_plain_time */
 } Reading;
 

@@ -78,6 +78,7 @@ static void read_opened(Pass *pass, Reading *reading, const FileRecord *file) {
     pass->load.reading = reading;
     bool usable = choice.format->read(pass->states[choice.family], reading);
     pass->load.reading = NULL;
+    page_warmer_finish(&reading->warmer);
     if (usable)
         read_to_end(reading);
 }

@@ -10,6 +10,13 @@ void streaming_stop(Streaming *streaming) {
     streaming->listener = NULL;
 }
 
+static Relay *relay_for(Streaming *streaming, Names *names) {
+    if (!streaming->relay)
+        streaming->relay = relay_start(names, streaming->listener->sink);
+    streaming->has_given = true;
+    return streaming->relay;
+}
+
 void streaming_offer(Streaming *streaming, History *history, bool last) {
     if (!streaming->listener)
         return;
@@ -24,10 +31,8 @@ void streaming_offer(Streaming *streaming, History *history, bool last) {
         return;
     if (streaming->listener->beside.accept)
         history_play(history, streaming->listener->beside);
-    if (!streaming->relay)
-        streaming->relay = relay_start(history->names, streaming->listener->sink);
-    streaming->has_given = true;
-    relay_pass(streaming->relay, &history->events, streaming_request_arena(streaming));
+    relay_pass(relay_for(streaming, history->names), &history->events,
+               streaming_request_arena(streaming));
 }
 
 void streaming_settle(Streaming *streaming, History *history, Events *emitted, Time time) {
@@ -35,16 +40,23 @@ void streaming_settle(Streaming *streaming, History *history, Events *emitted, T
     if (!streaming->listener || emitted->count < 2 * streaming->unsettled + RELAY_BATCH)
         return;
     size_t kept = 0;
+    Time earliest = FOREVER;
     VEC_EACH (event, emitted)
-        if (event->time < time && event->time != UNDATED)
+        if (event->time < time && event->time != UNDATED) {
+            earliest = MIN(earliest, event->time);
             vec_push(&history->events, *event);
-        else
+        } else {
             emitted->items[kept++] = *event;
+        }
     emitted->count = streaming->unsettled = kept;
-    if (!history->events.count)
+    if (earliest == FOREVER)
         return;
-    events_sort_by_kind(&history->events);
-    streaming_offer(streaming, history, false);
+    if (earliest >= streaming->last && !streaming->listener->beside.accept) {
+        relay_pass_unsorted(relay_for(streaming, history->names), &history->events);
+    } else {
+        events_sort_by_kind(&history->events);
+        streaming_offer(streaming, history, false);
+    }
     streaming->last = time;
     streaming->has_settled = true;
 }
@@ -57,8 +69,9 @@ void streaming_pause(Streaming *streaming) {
 
 /* Such a remark is applied when the history ends, and its time has no bearing. */
 static bool may_come_late(const Event *event) {
-    return event->kind == EVENT_COVERAGE || (event->kind == EVENT_NOTE && event->job &&
-                                             event->flags & EVENT_DOUBT && event_detail(event)->check);
+    return event->kind == EVENT_COVERAGE ||
+           (event->kind == EVENT_NOTE && event->job && event->flags & EVENT_DOUBT &&
+            event_detail(event)->check);
 }
 
 bool streaming_finish(Streaming *streaming, History *history) {
@@ -66,9 +79,8 @@ bool streaming_finish(Streaming *streaming, History *history) {
     arena_adopt(&history->arena, &streaming->requests);
     /* Without a later event to stand beside, a late remark would move the history's end. */
     Events *rest = &history->events;
-    for (size_t i = 0; streaming->has_settled && i < rest->count &&
-                       rest->items[i].time < streaming->last;
-         i++) {
+    for (size_t i = 0;
+         streaming->has_settled && i < rest->count && rest->items[i].time < streaming->last; i++) {
         streaming->spoiled |= !may_come_late(&rest->items[i]) || i + 1 == rest->count;
         rest->items[i].time = streaming->last;
     }

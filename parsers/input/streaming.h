@@ -22,7 +22,8 @@ Arena *streaming_request_arena(Streaming *streaming);
 /* Gives and removes the history's events if they are in order. With `last`, it only checks them:
  * the end of the log stays in the history, for the loader to finish. */
 void streaming_offer(Streaming *streaming, History *history, bool last);
-/* Gives and removes, sorted, those of `emitted` that are before `time`, once that is worth while. */
+/* Gives and removes, sorted, those of `emitted` that are before `time`, once that is worth while.
+ */
 void streaming_settle(Streaming *streaming, History *history, Events *emitted, Time time);
 void streaming_stop(Streaming *streaming);
 /* Waits until the listener has heard what it was given. */

@@ -198,7 +198,9 @@ __attribute__((noinline)) static bool store_as_usual(EventDraft *draft, Event *e
 /* Returns the byte after the value, or NULL. */
 static inline const char *take_value(Scanner *scanner, EventDraft *draft, Event *event,
                                      const KeyPlan *key, const char *at, const char *end) {
-    char *field = (key->of_request ? (char *)draft->request : (char *)event) + key->place;
+    /* Only a submit has a request, and only its plan has such keys. */
+    char *home = key->of_request && draft->request ? (char *)draft->request : (char *)event,
+         *field = home + key->place;
     if (key->storing == AS_TIME)
         return take_time(scanner, at, (Time *)field) ? at + TIME_LENGTH : NULL;
     Slice value = {at, value_length(at, end)};

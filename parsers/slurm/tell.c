@@ -22,29 +22,33 @@ static Name status_of(Work *work, Phase phase) {
     return work->statuses[phase];
 }
 
-static Event job_event(EventKind kind, Moment at, const SlurmJob *job, uint32_t run) {
-    Event event = event_of(kind, at);
-    event.job = job->id;
-    event.run = run;
+/* Returns the event, until the next one. Filling it in place is much faster than copying it. */
+static Event *emit(Work *work, EventKind kind, Moment at, const SlurmJob *job, uint32_t run) {
+    Event *event = vec_add(&work->load->emitted);
+    event->kind = (uint8_t)kind;
+    event->time = at.time;
+    event->early = at.early;
+    event->late = at.late;
+    event->ref = at.ref;
+    event->job = job->id;
+    event->run = run;
     return event;
 }
 
 static void emit_submit(Work *work, const SlurmJob *job, Moment at, const Request *request) {
-    Event submit = job_event(EVENT_SUBMIT, at, job, 0);
-    submit.request = request;
-    load_emit(work->load, &submit);
+    emit(work, EVENT_SUBMIT, at, job, 0)->request = request;
 }
 
 static void emit_assign(Work *work, const SlurmJob *job, const Telling *telling) {
     const Holding *holding = &telling->holding;
-    Event assign = job_event(EVENT_ASSIGN, telling->run->start, job, telling->number);
-    assign.gpu = holding->gpus;
-    assign.flags = EVENT_LEASED;
+    Event *assign = emit(work, EVENT_ASSIGN, telling->run->start, job, telling->number);
+    assign->gpu = holding->gpus;
+    assign->flags = EVENT_LEASED;
     /* A run that only its nodes know is placed no sooner than the last of them launched it. */
     if (!telling->run->nodes)
         STAYS_EACH(stay, job, telling->run) {
-            assign.flags |= EVENT_OTHER_CLOCK;
-            assign.late = MAX(assign.late, slack_of(stay->launched.time - assign.time));
+            assign->flags |= EVENT_OTHER_CLOCK;
+            assign->late = MAX(assign->late, slack_of(stay->launched.time - assign->time));
         }
     Detail detail;
     memcpy(&detail, &DETAIL_NONE, sizeof detail);
@@ -52,12 +56,11 @@ static void emit_assign(Work *work, const SlurmJob *job, const Telling *telling)
     detail.count = holding->nodes || !holding->gpus ? MAX(holding->count, 0) : 0;
     detail.shares = holding->shares;
     detail.also[0] = holding->ref;
-    assign.detail =
+    assign->detail =
         holding->ref.source
             ? arena_copy(work->load->arena, &detail, sizeof detail)
             : share(work, &detail, sizeof detail,
                     map_key((uint32_t)detail.count ^ (uint32_t)detail.shares << 16, detail.nodes));
-    load_emit(work->load, &assign);
 }
 
 static void emit_stop(Work *work, const SlurmJob *job, const Telling *telling) {
@@ -70,19 +73,18 @@ static void emit_stop(Work *work, const SlurmJob *job, const Telling *telling) {
     /* The choice of a victim is made when its grace time begins, which only a poll shows. */
     bool graced =
         preempted && run->grace && run->grace->at.time < ending->ordered.time - SAME_MOMENT;
-    Event stop =
-        job_event(EVENT_STOP, graced ? run->grace->at : ending->ordered, job, telling->number);
-    stop.time = MIN(MAX(stop.time, run->start.time), ending->gone.time);
+    Event *stop =
+        emit(work, EVENT_STOP, graced ? run->grace->at : ending->ordered, job, telling->number);
+    stop->time = MIN(MAX(stop->time, run->start.time), ending->gone.time);
     if (graced)
-        detail_cite(event_new_detail(&stop, work->load->arena), ending->ordered.ref);
+        detail_cite(event_new_detail(stop, work->load->arena), ending->ordered.ref);
     else if (preempted && slurm_grace_time(work->site, &run->ask))
-        stop.early = UNKNOWN_SLACK;
+        stop->early = UNKNOWN_SLACK;
     if (preempted) {
-        stop.by = run->stop ? run->stop->other : NO_NAME;
-        stop.flags = EVENT_PREEMPTED;
-        stop.flags |= telling->request && !isnan(telling->request->priority) ? 0 : EVENT_DOUBT;
+        stop->by = run->stop ? run->stop->other : NO_NAME;
+        stop->flags = EVENT_PREEMPTED;
+        stop->flags |= telling->request && !isnan(telling->request->priority) ? 0 : EVENT_DOUBT;
     }
-    load_emit(work->load, &stop);
 }
 
 static void list_stragglers(Work *work, const SlurmJob *job, const Telling *telling) {
@@ -101,11 +103,10 @@ static void list_stragglers(Work *work, const SlurmJob *job, const Telling *tell
 
 static void emit_end(Work *work, const SlurmJob *job, const Telling *telling, bool waits_again) {
     const Ending *ending = &telling->ending;
-    Event end =
-        job_event(waits_again ? EVENT_REQUEUE : EVENT_END, ending->gone, job, telling->number);
-    end.status = status_of(work, ending->phase);
-    end.flags = ending->on_node_clock ? EVENT_OTHER_CLOCK : 0;
-    load_emit(work->load, &end);
+    Event *end =
+        emit(work, waits_again ? EVENT_REQUEUE : EVENT_END, ending->gone, job, telling->number);
+    end->status = status_of(work, ending->phase);
+    end->flags = ending->on_node_clock ? EVENT_OTHER_CLOCK : 0;
     if (job->nodes.count > 1 && telling->run->stays && ending->phase != PHASE_RESIZED)
         list_stragglers(work, job, telling);
 }
@@ -120,10 +121,9 @@ static void emit_interludes(Work *work, const SlurmJob *job, const Telling *tell
         if (slurm_run_at(job, mark->at.time + mark->at.late) != run)
             continue;
         if (mark->kind == (suspended ? MARK_RESUME : MARK_SUSPEND) && mark->at.time < end) {
-            Event event =
-                job_event(suspended ? EVENT_RESUME : EVENT_SUSPEND, mark->at, job, telling->number);
-            event.time = MAX(event.time, run->start.time);
-            load_emit(work->load, &event);
+            Event *event = emit(work, suspended ? EVENT_RESUME : EVENT_SUSPEND, mark->at, job,
+                                telling->number);
+            event->time = MAX(event->time, run->start.time);
             suspended = !suspended;
             any = true;
         } else if (mark->kind == MARK_REMARK && mark->other && !remarked) {
@@ -193,12 +193,11 @@ static void tell_waiting(Work *work, const SlurmJob *job, const Telling *before)
                              : (Moment){0};
     if (!known(at) || (before && at.time + at.late < before->run->start.time))
         return;
-    Event end = job_event(EVENT_END, at, job, 0);
-    end.time = known(since) ? MAX(end.time, since.time) : end.time;
-    end.status = status_of(work, wait->ending         ? wait->ending->phase
-                                 : mark == wait->kill ? PHASE_CANCELLED
-                                                      : mark->phase);
-    load_emit(work->load, &end);
+    Event *end = emit(work, EVENT_END, at, job, 0);
+    end->time = known(since) ? MAX(end->time, since.time) : end->time;
+    end->status = status_of(work, wait->ending         ? wait->ending->phase
+                                  : mark == wait->kill ? PHASE_CANCELLED
+                                                       : mark->phase);
 }
 
 void slurm_tell_job(Work *work, SlurmJob *job) {
