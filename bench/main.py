@@ -207,6 +207,9 @@ class Bench:
         pairs = {
             "jobs, 30,000 to 300,000": [self.native(jobs=30_000), self.native()],
             "GPUs, 1,024 to 10,240": [self.native(gpus, 100_000) for gpus in (1024, 10240)],
+            "GPUs, 1,024 to 10,240, given 3 times what they can run": [
+                self.native(gpus, 100_000, 3, "") for gpus in (1024, 10240)
+            ],
             "jobs and their queue, at 3 times what 128 GPUs can run": [
                 self.native(128, jobs, 3, "") for jobs in (3000, 30_000)
             ],

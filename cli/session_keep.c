@@ -19,6 +19,7 @@ typedef struct Derivation {
     CaseSources given;
     Assessment *assessment;
     Quotes quotes;
+    Task packing;
     bool gathered;
     Error error; /* why not */
 } Derivation;
@@ -32,15 +33,6 @@ static void follow_cluster(void *context) {
     timeline_end(&derivation->timeline);
 }
 
-static void judge(void *context) {
-    Derivation *derivation = context;
-    JudgeOptions options = judge_defaults();
-    options.policy = derivation->session->judge.policy;
-    judge_history(&derivation->session->history, &options, derivation->assessment);
-    quotes_want_findings(&derivation->quotes, derivation->assessment);
-    session_quote(derivation->session, &derivation->quotes);
-}
-
 static void pack(void *context) {
     Derivation *derivation = context;
     Session *session = derivation->session;
@@ -48,6 +40,17 @@ static void pack(void *context) {
         case_sources_gather(&derivation->given, &session->inputs, &session->history,
                             derivation->lock, &derivation->error);
     snapshots_pack(&derivation->snapshots, &derivation->packed);
+}
+
+/* It then starts the packing, which reads the same inputs. */
+static void judge(void *context) {
+    Derivation *derivation = context;
+    JudgeOptions options = judge_defaults();
+    options.policy = derivation->session->judge.policy;
+    judge_history(&derivation->session->history, &options, derivation->assessment);
+    quotes_want_findings(&derivation->quotes, derivation->assessment);
+    session_quote(derivation->session, &derivation->quotes);
+    task_start(&derivation->packing, pack, derivation);
 }
 
 static void flush(const Derivation *derivation) {
@@ -79,15 +82,16 @@ static bool derive(Derivation *derivation, Database *database, Error *error) {
     derivation->lives = job_lives(&session->history.events, name_count);
     task_wait(&helper);
     write_timeline_while_judging(derivation, database);
-    task_start(&helper, pack, derivation);
     case_write_findings(database, &session->names, derivation->assessment, &derivation->quotes);
     case_write_jobs(database, &session->history, derivation->timeline.cluster, &derivation->lives,
                     derivation->assessment);
     flush(derivation);
-    task_wait(&helper);
+    task_wait(&derivation->packing);
     derivation->given.policy = session->policy_text;
     case_write_sources(database, &derivation->given, &session->history);
     case_write_snapshots(database, &derivation->snapshots, &derivation->packed);
+    flush(derivation);
+    case_write_job_index(database); /* it is small, so the disk can catch up meanwhile */
     if (!derivation->gathered)
         *error = derivation->error;
     return session_cases_good(session, error) && derivation->gathered;

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { STEP = 4 << 20 };
+enum { STEP = 8 << 20 };
 
 /* It changes no byte, so no harm is done if the array has moved meanwhile. */
 static void fault_in(void *context) {

@@ -116,6 +116,9 @@ void case_write_jobs(Database *database, const History *history, const Cluster *
     VEC_EACH (list, &lists)
         vec_free(list);
     vec_free(&lists);
+}
+
+void case_write_job_index(Database *database) {
     database_run(database, "CREATE INDEX lt_job_by_id ON lt_job (job)");
 }
 

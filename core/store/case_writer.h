@@ -50,6 +50,8 @@ JobLives job_lives(const Events *events, size_t name_count);
 /* `cluster` is as the events left it. */
 void case_write_jobs(Database *database, const History *history, const Cluster *cluster,
                      JobLives *lives, const Assessment *assessment);
+/* After the jobs. */
+void case_write_job_index(Database *database);
 void case_write_findings(Database *database, const Names *names, const Assessment *assessment,
                          const Quotes *quotes);
 /* Copies the tables, views and indexes that someone added to the earlier file. */

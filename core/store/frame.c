@@ -4,11 +4,13 @@
 #include <zstd.h>
 
 enum { LARGEST_TEXT = 1 << 30 };
-enum { LEVEL = -3 }; /* on logs, twice as fast as level 1 and half as large again */
+enum { LEVEL = -3 };     /* on logs, twice as fast as level 1 and half as large again */
+enum { HASH_BITS = 11 }; /* lines repeat their neighbours, so a table that fits the cache will do */
 
 Slice frame_pack(Packer *packer, Slice text, Arena *arena) {
     if (!packer->context && (packer->context = ZSTD_createCCtx())) {
         ZSTD_CCtx_setParameter(packer->context, ZSTD_c_compressionLevel, LEVEL);
+        ZSTD_CCtx_setParameter(packer->context, ZSTD_c_hashLog, HASH_BITS);
         ZSTD_CCtx_setParameter(packer->context, ZSTD_c_checksumFlag, 1);
     }
     vec_reserve(&packer->buffer, ZSTD_compressBound(text.length));
