@@ -29,5 +29,4 @@ void page_warmer_follow(PageWarmer *warmer, void *items, size_t used, size_t cap
 
 void page_warmer_finish(PageWarmer *warmer) {
     task_wait(&warmer->task);
-    warmer->reached = 0;
 }

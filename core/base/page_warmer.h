@@ -4,7 +4,7 @@
 
 #include "core/base/task.h"
 
-/* For one array at a time. All zero is idle. */
+/* For one array, all its life. It starts as all zero. */
 typedef struct PageWarmer {
     Task task;
     char *first; /* of the pages that the task has */
@@ -13,7 +13,6 @@ typedef struct PageWarmer {
 } PageWarmer;
 
 void page_warmer_follow(PageWarmer *warmer, void *items, size_t used, size_t capacity);
-/* Leaves it idle. */
 void page_warmer_finish(PageWarmer *warmer);
 
 /* Call it often while the array grows. */

@@ -23,6 +23,7 @@ typedef struct Load {
     Events emitted; /* by the family that is being finished */
     struct Clocks *clocks;
     Streaming streaming;
+    PageWarmer events_warmer; /* for the history's, while files are read */
     bool failed; /* under --strict; `error` says why */
     Error *error;
     struct Reading *reading; /* NULL once all files are read */
@@ -55,7 +56,6 @@ typedef struct Reading {
     bool carries_on;      /* and by their names nothing is missing between the two */
     bool long_lines;      /* set by a parser that takes a whole document on one line, in pieces */
     Slice held;           /* of the block, after `rest` */
-    PageWarmer warmer;    /* for the array that the parser fills */
     CachedHour hours[1 << CACHED_HOUR_BITS]; /* for reading_plain_time */
 } Reading;
 

@@ -78,7 +78,6 @@ static void read_opened(Pass *pass, Reading *reading, const FileRecord *file) {
     pass->load.reading = reading;
     bool usable = choice.format->read(pass->states[choice.family], reading);
     pass->load.reading = NULL;
-    page_warmer_finish(&reading->warmer);
     if (usable)
         read_to_end(reading);
 }
@@ -175,6 +174,7 @@ static bool run_pass(History *history, const Inputs *inputs, const LoadOptions *
     VEC_EACH (file, files)
         if (!pass.load.failed)
             read_input(&pass, &inputs->files.items[file->source - 1], file);
+    page_warmer_finish(&pass.load.events_warmer);
     streaming_pause(&pass.load.streaming);
     pass.load.failed = pass.load.failed || pass.load.streaming.spoiled;
     if (!pass.load.failed)

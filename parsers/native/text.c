@@ -93,7 +93,7 @@ static bool read_text(void *scanner, Reading *reading) {
     Text scratch = {0};
     while (!streaming->spoiled) {
         size_t batch = RELAY_BATCH + (streaming->listener ? 0 : history->events.count);
-        vec_warm(&history->events, &reading->warmer);
+        vec_warm(&history->events, &reading->load->events_warmer);
         /* The first stamp, and any step back, go the long way, past the file's clock. */
         if (reading->last_stamp != NO_TIME && reading->rest.length)
             scanner_take_lines(scanner, reading, &draft, batch);

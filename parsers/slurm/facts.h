@@ -274,6 +274,7 @@ typedef struct Site {
     Load *load;
     Names *names;
     VEC(Record) records;
+    PageWarmer records_warmer;
     VEC(Mark) marks;
     VEC(Ask) asks;
     VEC(Piece) pieces;

@@ -16,6 +16,7 @@ static void finish(void *site, Load *load) {
 
 static void destroy(void *state) {
     Site *site = state;
+    page_warmer_finish(&site->records_warmer);
     VEC_EACH (node, &site->nodes)
         vec_free(&node->gpus);
     void *arrays[] = {

@@ -113,7 +113,7 @@ static void read_job(Sacct *sacct, Record *record) {
     read_ask(sacct, &record->ask);
     vec_push(&site->records, *record);
     sacct->current = site->records.count;
-    vec_warm(&site->records, &sacct->table.reading->warmer);
+    vec_warm(&site->records, &site->records_warmer);
 }
 
 /* A step repeats its job's GPUs, so only its end is of use, unless the job's own row is missing. */
