@@ -204,6 +204,11 @@ bool case_sources_gather(CaseSources *given, const Inputs *inputs, const History
             (SourceSettings){input->zone, input->columns, input->year, modified, input->named};
         stored->has_text = with_text && stored->source.format;
         ok = !stored->has_text || keep_text(given, stored, input, &packer, error);
+        const StoredSource *kept = with_text ? NULL : input_stored(input);
+        if (kept) { /* for the `sources` view */
+            stored->has_text = kept->has_text;
+            stored->bytes = kept->bytes;
+        }
     }
     packer_free(&packer);
     return ok;

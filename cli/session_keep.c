@@ -112,11 +112,13 @@ bool session_tabulate(Session *session, Database *database, Error *error) {
     database_open(database, NULL, "the tables in memory", true);
     progress_begin("filling the tables");
     bool ok = derive(&derivation, database, error);
+    VEC_EACH (file, &session->cases)
+        case_write_additions(database, *file);
     case_write_end(database);
     progress_end();
     derivation_free(&derivation);
     assessment_free(&assessment);
-    return ok && database_good(database, error);
+    return ok && session_cases_good(session, error) && database_good(database, error);
 }
 
 static bool replace(Session *session, CaseLock *lock, CaseFile *earlier, Kept *kept, Error *error) {

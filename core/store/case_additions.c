@@ -1,4 +1,4 @@
-/* An ingest writes a new file, so what people added to the old one is carried over. */
+/* Deriving a case again fills a new database, so what people added to the old is carried over. */
 #include "core/store/case_writer.h"
 
 static bool exists(Database *database, const char *name) {

@@ -50,9 +50,7 @@ static bool decode_block(Loader *loader, sqlite3_stmt *row) {
     Time base = sqlite3_column_int64(row, 1);
     Slice text = column_slice(row, 3);
     return checksum_of(text, (uint64_t)base) == (uint64_t)sqlite3_column_int64(row, 2) &&
-           events_decode(&loader->decoder, text,
-                         (EventBase){base, (size_t)sqlite3_column_int64(row, 0)},
-                         &loader->history->events);
+           events_decode(&loader->decoder, text, base, &loader->history->events);
 }
 
 /* Loads the events from `first` on, until it has one later than `until`. */

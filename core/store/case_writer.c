@@ -162,8 +162,8 @@ void case_write_events(Database *database, const Events *events) {
     for (size_t at = 0; at < events->count && !database->failed; at += BLOCK_EVENTS) {
         Time base = events->items[at].time;
         text.count = 0;
-        events_encode(&encoder, events->items + at, MIN(events->count - at, BLOCK_EVENTS),
-                      (EventBase){base, at}, &text);
+        events_encode(&encoder, events->items + at, MIN(events->count - at, BLOCK_EVENTS), base,
+                      &text);
         rows_int(&rows, (int64_t)at);
         rows_int(&rows, base);
         rows_int(&rows, (int64_t)checksum_of(text_slice(&text), (uint64_t)base));

@@ -2,10 +2,9 @@
  *
  *     [[kind, time, source, line, job, gpu, {"field": value, ...}], ...]
  *
- * `time` counts from a base, and `line` from the event's own number in the history, since in a
- * native log the two go together. Names are numbers. The object is left out when every other field
- * has its default; a field's number is its row in EVENT_KEYS. Nothing is lost on the way, not even
- * a field that the event's kind has no key for. A snapshot is its position, such an array, then
+ * `time` counts from a base. Names are numbers. The object is left out when every other field has
+ * its default; a field's number is its row in EVENT_KEYS. Nothing is lost on the way, not even a
+ * field that the event's kind has no key for. A snapshot is its position, such an array, then
  * three arrays of numbers. */
 #pragma once
 
@@ -18,14 +17,8 @@ typedef struct EventEncoder {
     uint64_t of_plain_events; /* the only rows to look at when most of an event is zero */
 } EventEncoder;
 
-/* What the first event of an array counts from. */
-typedef struct EventBase {
-    Time time;
-    size_t position; /* events before it */
-} EventBase;
-
 EventEncoder event_encoder(void);
-void events_encode(const EventEncoder *encoder, const Event *events, size_t count, EventBase base,
+void events_encode(const EventEncoder *encoder, const Event *events, size_t count, Time base,
                    Text *text);
 void snapshot_encode(const EventEncoder *encoder, const Snapshot *snapshot, Text *text);
 
@@ -38,7 +31,7 @@ typedef struct EventDecoder {
 } EventDecoder;
 
 /* These append, and return false for anything that the encoder cannot have written. */
-bool events_decode(const EventDecoder *decoder, Slice text, EventBase base, Events *events);
+bool events_decode(const EventDecoder *decoder, Slice text, Time base, Events *events);
 bool snapshot_decode(const EventDecoder *decoder, Slice text, Snapshot *snapshot);
 
 /* The fields that follow those of EVENT_KEYS, counted from EVENT_KEY_COUNT. */

@@ -135,16 +135,16 @@ static void take_fields(Cursor *cursor, Decoding *decoding) {
     expect(cursor, '}');
 }
 
-static void take_event(Cursor *cursor, EventBase base, Event *event) {
+static void take_event(Cursor *cursor, Time base, Event *event) {
     Decoding decoding = {event};
     expect(cursor, '[');
     event->kind = (uint8_t)take_within(cursor, 0, EVENT_KIND_COUNT - 1);
     expect(cursor, ',');
-    event->time = take_time(cursor, base.time);
+    event->time = take_time(cursor, base);
     expect(cursor, ',');
     event->ref.source = take_source(cursor);
     expect(cursor, ',');
-    event->ref.line = (uint32_t)((uint64_t)take_int(cursor) + base.position + 1);
+    event->ref.line = (uint32_t)take_int(cursor);
     expect(cursor, ',');
     event->job = take_name(cursor);
     expect(cursor, ',');
@@ -170,12 +170,12 @@ static bool has_item(Cursor *cursor, bool first) {
     return !cursor->bad;
 }
 
-static void take_events(Cursor *cursor, EventBase base, Events *events) {
-    for (bool first = true; has_item(cursor, first); first = false, base.position++)
+static void take_events(Cursor *cursor, Time base, Events *events) {
+    for (bool first = true; has_item(cursor, first); first = false)
         take_event(cursor, base, vec_add(events));
 }
 
-bool events_decode(const EventDecoder *decoder, Slice text, EventBase base, Events *events) {
+bool events_decode(const EventDecoder *decoder, Slice text, Time base, Events *events) {
     Cursor cursor = {text.data, text.data + text.length, false, decoder};
     take_events(&cursor, base, events);
     return !cursor.bad && cursor.at == cursor.end;
@@ -184,7 +184,7 @@ bool events_decode(const EventDecoder *decoder, Slice text, EventBase base, Even
 bool snapshot_decode(const EventDecoder *decoder, Slice text, Snapshot *snapshot) {
     Cursor cursor = {text.data, text.data + text.length, false, decoder};
     snapshot->position = (size_t)take_within(&cursor, 1, UINT32_MAX);
-    take_events(&cursor, (EventBase){snapshot->time}, &snapshot->events);
+    take_events(&cursor, snapshot->time, &snapshot->events);
     for (bool first = true; has_item(&cursor, first); first = false)
         vec_push(&snapshot->numbers, take_int(&cursor));
     for (bool first = true; has_item(&cursor, first); first = false)

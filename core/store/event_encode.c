@@ -155,15 +155,15 @@ static char *put_detail(char *out, uint64_t fields, const Event *event) {
     return out == start ? put_pair(out, EVENT_KEY_COUNT + FIELD_HAS_DETAIL, 1) : out;
 }
 
-static char *put_event(char *out, const EventEncoder *encoder, const Event *event, EventBase base) {
+static char *put_event(char *out, const EventEncoder *encoder, const Event *event, Time base) {
     static const Event usual = {0};
     const uint64_t *fields = encoder->fields[event->kind];
     uint64_t possible = is_plain(event) ? encoder->of_plain_events : UINT64_MAX;
     *out++ = '[';
     out = put_int(out, event->kind, ',');
-    out = put_int(out, difference(event->time, base.time), ',');
+    out = put_int(out, difference(event->time, base), ',');
     out = put_int(out, event->ref.source, ',');
-    out = put_int(out, (int64_t)event->ref.line - (int64_t)base.position - 1, ',');
+    out = put_int(out, event->ref.line, ',');
     out = put_int(out, event->job, ',');
     out = put_int(out, event->gpu, ',');
     char *object = out;
@@ -184,10 +184,10 @@ static void end_array(Text *text) {
     text_add_char(text, ']');
 }
 
-void events_encode(const EventEncoder *encoder, const Event *events, size_t count, EventBase base,
+void events_encode(const EventEncoder *encoder, const Event *events, size_t count, Time base,
                    Text *text) {
     text_add_char(text, '[');
-    for (const Event *event = events; count--; event++, base.position++) {
+    for (const Event *event = events; count--; event++) {
         vec_reserve(text, text->count + LONGEST_EVENT);
         char *end = put_event(text->items + text->count, encoder, event, base);
         text->count = (size_t)(end - text->items);
@@ -202,8 +202,7 @@ static void add_item(Text *text, int64_t value) {
 
 void snapshot_encode(const EventEncoder *encoder, const Snapshot *snapshot, Text *text) {
     text_printf(text, "%zu", snapshot->position);
-    events_encode(encoder, snapshot->events.items, snapshot->events.count,
-                  (EventBase){snapshot->time}, text);
+    events_encode(encoder, snapshot->events.items, snapshot->events.count, snapshot->time, text);
     text_add_char(text, '[');
     VEC_EACH (number, &snapshot->numbers)
         add_item(text, *number);

@@ -114,7 +114,7 @@ SELECT id, ISO(time) AS time,
     FROM json_each(item, '$[6]') AS pair
     JOIN lt_field AS field ON field.id = CAST(pair.key AS INT)) AS keys,
   (SELECT path FROM lt_source WHERE id = json_extract(item, '$[2]')) AS path,
-  nullif(id + json_extract(item, '$[3]'), 0) AS line
+  nullif(json_extract(item, '$[3]'), 0) AS line
 FROM (SELECT block.position + entry.key + 1 AS id, entry.value AS item,
         block.time + json_extract(entry.value, '$[1]') AS time
       FROM lt_block AS block, json_each(block.events) AS entry);

@@ -193,6 +193,22 @@ def test_another_release_derives_everything_again():
     assert run("check", "case.db", status=1).stderr == ""
 
 
+def test_queries_on_a_case_file_of_another_release_have_the_same_answers():
+    ingest("case.db", "m.log")
+    alter(
+        "case.db",
+        """CREATE TABLE teams (user TEXT, team TEXT); INSERT INTO teams VALUES ('ann', 'vision');
+        CREATE VIEW team_jobs AS SELECT team, job FROM jobs JOIN teams USING (user);""",
+    )
+    views = [
+        name for (name,) in rows("SELECT name FROM sqlite_master WHERE type = 'view'", "case.db")
+    ]
+    before = {view: rows(f"SELECT * FROM {view}", "case.db") for view in views}
+    assert before["team_jobs"] and before["sources"]
+    alter("case.db", "UPDATE lt_about SET value = 'another' WHERE key = 'layout'")
+    assert {view: rows(f"SELECT * FROM {view}", "case.db") for view in views} == before
+
+
 def test_a_case_file_of_version_1_opens(tmp_path):
     """tests/data/case-v1.db.gz holds CLASH as m.log. It must never be made again."""
     packed = (ROOT / "tests/data/case-v1.db.gz").read_bytes()

@@ -176,9 +176,8 @@ static void events_and_snapshots_survive_encoding(void **state) {
     EventDecoder decoder = {&history.arena, 2, same_name, &names};
     Text text = {0};
     Events decoded = {0};
-    events_encode(&encoder, history.events.items, EVENTS, (EventBase){1772359300000, 77}, &text);
-    assert_true(
-        events_decode(&decoder, text_slice(&text), (EventBase){1772359300000, 77}, &decoded));
+    events_encode(&encoder, history.events.items, EVENTS, 1772359300000, &text);
+    assert_true(events_decode(&decoder, text_slice(&text), 1772359300000, &decoded));
     assert_int_equal(decoded.count, EVENTS);
     for (size_t i = 0; i < EVENTS; i++)
         assert_same_event(&names, &history.events.items[i], &decoded.items[i]);
