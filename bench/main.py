@@ -69,12 +69,17 @@ class Bench:
         return self.cached(name, write)
 
     def native(
-        self, gpus: int = 1024, jobs: int = 300_000, load: float = 0.85, defects: str = THREE_BUGS
+        self,
+        gpus: int = 1024,
+        jobs: int = 300_000,
+        load: float = 0.85,
+        defects: str = THREE_BUGS,
+        sizes: tuple[int, ...] = (1,),
     ) -> Path:
-        jobs = self.scaled(jobs)
+        site = workloads.Site(gpus, self.scaled(jobs), load, sizes)
         return self.cached(
-            f"native-{gpus}-{jobs}-{load}-{'faulty' if defects else 'clean'}.log",
-            lambda path: workloads.native(path, self.binary, self.seed, gpus, jobs, load, defects),
+            f"native-{gpus}-{site.jobs}-{load}-{max(sizes)}-{'faulty' if defects else 'clean'}.log",
+            lambda path: workloads.native(path, self.binary, self.seed, site, defects),
         )
 
     def double_allocations(self, log: Path) -> int:
@@ -209,6 +214,9 @@ class Bench:
             "GPUs, 1,024 to 10,240": [self.native(gpus, 100_000) for gpus in (1024, 10240)],
             "GPUs, 1,024 to 10,240, given 3 times what they can run": [
                 self.native(gpus, 100_000, 3, "") for gpus in (1024, 10240)
+            ],
+            "GPUs, likewise, for jobs of 1, 2 or 4 GPUs": [
+                self.native(gpus, 100_000, 3, "", (1, 2, 4)) for gpus in (1024, 10240)
             ],
             "jobs and their queue, at 3 times what 128 GPUs can run": [
                 self.native(128, jobs, 3, "") for jobs in (3000, 30_000)

@@ -2,6 +2,7 @@
 
 import heapq
 import random
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -34,29 +35,39 @@ def request(rng: random.Random, gpus: int) -> str:
     return words
 
 
-def demand(seed: int, gpus: int, jobs: int, load: float) -> Iterator[str]:
+@dataclass(frozen=True)
+class Site:
+    gpus: int
+    jobs: int
+    load: float  # what the jobs ask for, as a share of what the GPUs can run
+    sizes: tuple[int, ...]  # GPUs a job, in turn
+
+
+def demand(seed: int, site: Site) -> Iterator[str]:
     """A native log that states only the inventory, the requests and how long each job runs."""
-    rng = random.Random(seed)
+    rng, gpus = random.Random(seed), site.gpus
+    arrivals_a_ms = gpus * site.load / MEAN_RUNTIME_S / 1000 / statistics.mean(site.sizes)
     for gpu in range(gpus):
         model, memory = MODELS[gpu % len(MODELS)]
         yield f"{stamp(0)}Z gpu gpu=gpu-{gpu} node=node-{gpu // 8} type={model} mem_mb={memory}\n"
     now = 0.0
-    for job in range(1, jobs + 1):
-        now += rng.expovariate(gpus * load / MEAN_RUNTIME_S / 1000)
+    for job in range(1, site.jobs + 1):
+        now += rng.expovariate(arrivals_a_ms)
+        size = site.sizes[job % len(site.sizes)]
         start = int(now) + 1
         end = start + rng.randrange(30_000, 2 * MEAN_RUNTIME_S * 1000 - 30_000)
-        yield f"{stamp(start)}Z submit job=job-{job} {request(rng, gpus)}\n"
+        yield f"{stamp(start)}Z submit job=job-{job} gpus={size} {request(rng, gpus)}\n"
         yield f"{stamp(start)}Z assign job=job-{job} gpu=gpu-{job % gpus}\n"
         yield f"{stamp(end)}Z end job=job-{job} status=completed\n"
 
 
 def native(
-    path: Path, binary: Path, seed: int, gpus: int, jobs: int, load: float, defects: str
+    path: Path, binary: Path, seed: int, site: Site, defects: str
 ) -> None:
     """The log of a manager with those defects, which the replay engine plays."""
     requests = path.with_suffix(".demand")
     with requests.open("w") as file:
-        file.writelines(demand(seed, gpus, jobs, load))
+        file.writelines(demand(seed, site))
     command = [str(binary), "replay", "--only", "double-allocation", "--emit", str(path)]
     command += ["--defect", defects] if defects else []
     done = subprocess.run([*command, str(requests)], capture_output=True, text=True)

@@ -92,33 +92,49 @@ bool chooser_rate(Chooser *chooser, uint32_t index, Placement *placement) {
     return true;
 }
 
+static bool is_worth_a_look(Chooser *chooser, uint32_t index, bool needs_gpu) {
+    const Cluster *cluster = chooser->cluster;
+    const Node *node = &cluster->nodes.items[index];
+    if (!needs_gpu)
+        return (index != NAMELESS_NODE || cluster->nodes.count == 1 || node->gpus.count) &&
+               node->healthy && fit_allows_node(&chooser->fit, chooser->request, index);
+    VEC_EACH (gpu, &node->gpus)
+        if (bitset_has(&chooser->candidates, *gpu))
+            return true;
+    return false;
+}
+
+/* Goes through whichever are fewest: the scope's nodes, the free GPUs, or all nodes. */
 static void list_nodes(Chooser *chooser, const Scope *scope, bool preempt) {
     const Cluster *cluster = chooser->cluster;
     const Request *request = chooser->request;
-    chooser->nodes.count = 0;
-    if (request->gpus >= MAX(request->nodes, 1)) {
+    const Steps *steps = &chooser->steps;
+    bool needs_gpu = request->gpus >= MAX(request->nodes, 1); /* on each of its nodes */
+    if (needs_gpu)
         bitset_intersect(&chooser->candidates, &chooser->eligible,
-                         preempt
-                             ? &chooser->eligible
-                             : chooser->steps.maybe_free(chooser->steps.context, cluster, request));
+                         preempt ? &chooser->eligible
+                                 : steps->maybe_free(steps->context, cluster, request));
+    chooser->nodes.count = 0;
+    if (scope) {
+        BITSET_EACH (node, &scope->nodes)
+            if (is_worth_a_look(chooser, (uint32_t)node, needs_gpu))
+                bitset_put(&chooser->nodes, node, true);
+    } else if (needs_gpu && !preempt) {
         BITSET_EACH (gpu, &chooser->candidates)
             bitset_put(&chooser->nodes, cluster->gpus.items[gpu].node, true);
-    } else { /* some of its nodes need no GPU */
-        for (uint32_t node =
-                 cluster->nodes.count > 1 && !cluster->nodes.items[NAMELESS_NODE].gpus.count;
-             node < cluster->nodes.count; node++)
-            bitset_put(&chooser->nodes, node,
-                       cluster->nodes.items[node].healthy &&
-                           fit_allows_node(&chooser->fit, request, node));
+    } else {
+        for (uint32_t node = 0; node < cluster->nodes.count; node++)
+            if (is_worth_a_look(chooser, node, needs_gpu))
+                bitset_put(&chooser->nodes, node, true);
     }
-    if (scope)
-        bitset_intersect(&chooser->nodes, &chooser->nodes, &scope->nodes);
 }
 
 typedef struct NodeChoice {
     Score score;
     uint32_t node;
 } NodeChoice;
+
+typedef VEC(NodeChoice) NodeChoices;
 
 static int compare_choices(const void *left, const void *right, void *ranking) {
     const NodeChoice *a = left, *b = right;
@@ -146,25 +162,37 @@ static bool may_rank_above(const Chooser *chooser, size_t node, const Score *sco
     return false;
 }
 
+/* Where one node is wanted, keeps only the best so far. */
+static void add_choice(NodeChoices *choices, NodeChoice choice, int32_t count, Ranking *ranking) {
+    if (count > 1 || !choices->count)
+        vec_push(choices, choice);
+    else if (compare_choices(&choice, choices->items, ranking) < 0)
+        choices->items[0] = choice;
+}
+
 /* Adds the best `count` of the nodes that are left, each with `wanted` GPUs. */
 static bool take_nodes(Chooser *chooser, int32_t count, int32_t wanted, bool preempt,
                        Placement *placement) {
     Ranking *ranking = preempt ? &chooser->policy.victims : &chooser->policy.placement;
-    VEC(NodeChoice) choices = {0};
+    NodeChoices choices = {0};
     bool plain = count == 1 && !preempt && !request_has_preferences(chooser->request);
+    double ceiling = preempt ? INFINITY : NO_VICTIMS;
     BITSET_EACH (node, &chooser->nodes) {
         if (count == 0 || (wanted == 0 && !preempt && choices.count == (size_t)count))
             break;
         if (plain && choices.count && !may_rank_above(chooser, node, &choices.items[0].score))
             continue;
-        if (chooser_place_on_node(chooser, (uint32_t)node, wanted, preempt, &chooser->on_node))
-            vec_push(&choices, (NodeChoice){chooser->on_node.score, (uint32_t)node});
+        if (!chooser_place_on_node(chooser, (uint32_t)node, wanted, ceiling, &chooser->on_node))
+            continue;
+        add_choice(&choices, (NodeChoice){chooser->on_node.score, (uint32_t)node}, count, ranking);
+        if (preempt && count == 1 && ranking->count && ranking->keys[0] == RANK_VICTIM_PRIORITY)
+            ceiling = choices.items[0].score.keys[RANK_VICTIM_PRIORITY];
     }
     bool enough = choices.count >= (size_t)count;
     if (enough && choices.count)
         qsort_r(choices.items, choices.count, sizeof *choices.items, compare_choices, ranking);
     for (size_t i = 0; enough && i < choices.count && i < (size_t)count; i++) {
-        chooser_place_on_node(chooser, choices.items[i].node, wanted, preempt, &chooser->on_node);
+        chooser_place_on_node(chooser, choices.items[i].node, wanted, ceiling, &chooser->on_node);
         merge(placement, &chooser->on_node);
         bitset_put(&chooser->nodes, choices.items[i].node, false);
     }

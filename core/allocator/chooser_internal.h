@@ -18,8 +18,11 @@ Score chooser_score_gpu(const Chooser *chooser, uint32_t gpu);
 /* Whether the job can have the GPU once the placement's victims are gone. */
 bool chooser_can_use(const Chooser *chooser, uint32_t gpu, const Placement *placement);
 
-/* The best way to have `wanted` GPUs on the node; with `preempt`, taking victims if it must. */
-bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, bool preempt,
+#define NO_VICTIMS (-INFINITY)
+
+/* The best way to have `wanted` GPUs on the node. If it must, it takes victims whose priority is at
+ * most `ceiling`. */
+bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, double ceiling,
                            Placement *best);
 
 /* chooser_single.c: for a simple request, among `eligible`. The second follows a failure of the

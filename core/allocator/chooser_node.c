@@ -155,7 +155,7 @@ static double next_priority(const Node *node, double floor) {
     return next;
 }
 
-bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, bool preempt,
+bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, double ceiling,
                            Placement *best) {
     NodeSearch search = {
         chooser, &chooser->cluster->nodes.items[node], node, wanted, INT_MAX, &chooser->trial, best,
@@ -163,13 +163,15 @@ bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, bool
     placement_clear(search.trial);
     if (fits(&search))
         keep_if_better(&search);
-    if (search.found || !preempt)
+    if (search.found || ceiling == NO_VICTIMS)
         return search.found;
     const Ranking *ranking = &chooser->policy.victims;
     bool lowest_first = ranking->count && ranking->keys[0] == RANK_VICTIM_PRIORITY;
-    list_tier_limits(&search);
     double limit = next_priority(search.node, -INFINITY);
-    while (limit < chooser->request->priority && !(search.found && lowest_first)) {
+    if (limit <= ceiling)
+        list_tier_limits(&search);
+    while (limit <= ceiling && limit < chooser->request->priority &&
+           !(search.found && lowest_first)) {
         VEC_EACH (tier, &chooser->tier_limits) {
             search.max_tier = *tier;
             list_victims(&search, limit);

@@ -127,6 +127,11 @@ static double next_priority(const Node *node, double above) {
 static Alternative best_on_node(Search *search, uint32_t index, double max_priority) {
     Alternative best = {.victim_priority = INFINITY};
     const Node *node = &search->judge->cluster->nodes.items[index];
+    int32_t candidates = 0;
+    VEC_EACH (gpu, &node->gpus)
+        candidates += bitset_has(&search->candidates, *gpu);
+    if (candidates < request_gpus_a_node(search->request))
+        return best;
     double limit = -INFINITY;
     while (limit <= max_priority && limit < INFINITY && best.victim_priority == INFINITY) {
         VEC_EACH (tier, &search->tier_limits)
@@ -201,6 +206,20 @@ static Alternative best_single_gpu(Search *search, double max_priority) {
     return best;
 }
 
+/* The eligible GPUs that are free, or could be freed. */
+static void list_candidates(Search *search, double max_priority) {
+    const Cluster *cluster = search->judge->cluster;
+    bitset_copy(&search->candidates, &search->eligible);
+    BITSET_EACH (gpu, &search->eligible) {
+        bool usable = bitset_has(&cluster->unheld, gpu)
+                          ? search_gpu_is_free(search, (uint32_t)gpu)
+                          : cluster->holders.bounds.items[gpu].priority <= max_priority &&
+                                evictable_holder(search, (uint32_t)gpu, max_priority);
+        if (!usable)
+            bitset_put(&search->candidates, gpu, false);
+    }
+}
+
 bool search_victims(Search *search, double max_priority, Alternative *best) {
     const Request *request = search->request;
     *best = (Alternative){.victim_priority = INFINITY};
@@ -208,11 +227,7 @@ bool search_victims(Search *search, double max_priority, Alternative *best) {
         *best = best_single_gpu(search, max_priority);
         return best->victim_count;
     }
-    search->candidates.count = 0;
-    BITSET_EACH (gpu, &search->eligible)
-        if (search_gpu_is_free(search, (uint32_t)gpu) ||
-            evictable_holder(search, (uint32_t)gpu, max_priority))
-            bitset_put(&search->candidates, gpu, true);
+    list_candidates(search, max_priority);
     search_list_nodes(search);
     if (request->nodes > 1) {
         *best = best_over_nodes(search, max_priority);
