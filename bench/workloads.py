@@ -61,9 +61,7 @@ def demand(seed: int, site: Site) -> Iterator[str]:
         yield f"{stamp(end)}Z end job=job-{job} status=completed\n"
 
 
-def native(
-    path: Path, binary: Path, seed: int, site: Site, defects: str
-) -> None:
+def native(path: Path, binary: Path, seed: int, site: Site, defects: str) -> None:
     """The log of a manager with those defects, which the replay engine plays."""
     requests = path.with_suffix(".demand")
     with requests.open("w") as file:

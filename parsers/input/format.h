@@ -24,7 +24,7 @@ typedef struct Load {
     struct Clocks *clocks;
     Streaming streaming;
     PageWarmer events_warmer; /* for the history's, while files are read */
-    bool failed; /* under --strict; `error` says why */
+    bool failed;              /* under --strict; `error` says why */
     Error *error;
     struct Reading *reading; /* NULL once all files are read */
     struct Catalog *catalog; /* the format files in reach */

@@ -16,7 +16,7 @@ BUGS = "ignore-preference,lease-not-written,unranked-preemption"
 @pytest.fixture(scope="module")
 def lines(tmp_path_factory):
     log = tmp_path_factory.mktemp("streaming") / "manager.log"
-    demand = "".join(workloads.demand(seed=3, gpus=32, jobs=6000, load=0.9))
+    demand = "".join(workloads.demand(3, workloads.Site(gpus=32, jobs=6000, load=0.9, sizes=(1,))))
     run("replay", "--defect", BUGS, "--emit", log, "-", stdin=demand, status=1)
     return log.read_text().splitlines(keepends=True)
 
