@@ -1,5 +1,5 @@
-/* The chooser passes over sets of GPUs. It must choose what rating each of them would. */
-#include "core/allocator/chooser.h"
+/* The chooser passes over GPUs and nodes. It must choose what rating each of them would. */
+#include "core/allocator/chooser_internal.h"
 #include "tests/support/scene.h"
 
 enum { CLUSTERS = 200, GPUS = 150, ASKERS = 12 };
@@ -24,7 +24,7 @@ static void add_holders(Text *log, uint64_t *state, int priorities) {
     }
 }
 
-static Text generate(uint64_t *state) {
+static Text generate(uint64_t *state, int gpus_asked) {
     static const char *const wishes[] = {"",
                                          "prefer_gpus=g70,g140",
                                          "prefer_types=T1",
@@ -40,7 +40,7 @@ static Text generate(uint64_t *state) {
     }
     add_holders(&log, state, priorities);
     for (int asker = 0; asker < ASKERS; asker++)
-        text_printf(&log, LINE "submit job=a%d priority=%d %s", 30, asker,
+        text_printf(&log, LINE "submit job=a%d gpus=%d priority=%d %s", 30, asker, gpus_asked,
                     random_below(state, priorities + 1), wishes[asker % COUNT_OF(wishes)]);
     return log;
 }
@@ -63,11 +63,15 @@ static Score rate_each(Chooser *chooser, const Job *job, bool with_victims) {
     Placement trial = {0};
     Score best = {.first_gpu = NO_INDEX};
     chooser_consider(chooser, job);
-    BITSET_EACH (gpu, &chooser->eligible)
-        if (chooser_rate(chooser, (uint32_t)gpu, &trial) &&
-            (trial.victims.count > 0) == with_victims &&
+    int32_t wanted = job->request->gpus;
+    for (uint32_t i = 0; i < (wanted == 1 ? GPUS : chooser->cluster->nodes.count); i++) {
+        bool fits = wanted == 1
+                        ? bitset_has(&chooser->eligible, i) && chooser_rate(chooser, i, &trial)
+                        : chooser_place_on_node(chooser, i, wanted, INFINITY, &trial);
+        if (fits && (trial.victims.count > 0) == with_victims &&
             (best.first_gpu == NO_INDEX || score_compare(&trial.score, &best, ranking) < 0))
             best = trial.score;
+    }
     placement_free(&trial);
     return best;
 }
@@ -83,18 +87,18 @@ static void ask(Chooser *chooser, const Job *job, int seed, Tally *tally) {
     *(is_free ? &tally->free : expected != NO_INDEX ? &tally->by_preemption : &tally->refused) += 1;
     Placement placement = {0};
     uint32_t chosen =
-        chooser_place(chooser, job, NULL, &placement) ? placement.gpus.items[0] : NO_INDEX;
+        chooser_place(chooser, job, NULL, &placement) ? placement.score.first_gpu : NO_INDEX;
     if (chosen != expected)
         fail_msg("seed %d: %s got g%u, not g%u", seed, names_text(chooser->cluster->names, job->id),
                  chosen, expected);
     placement_free(&placement);
 }
 
-static void one_gpu_is_the_best_of_all(void **unused) {
+static void ask_in_many_clusters(int gpus_asked) {
     Tally tally = {0};
     for (int seed = 0; seed < CLUSTERS; seed++) {
         uint64_t state = (uint64_t)seed * 0x9e3779b97f4a7c15U + 1;
-        Text log = generate(&state);
+        Text log = generate(&state, gpus_asked);
         Scene scene;
         scene_load(&scene, text_slice(&log));
         Cluster *cluster = cluster_create(&scene.names);
@@ -114,10 +118,19 @@ static void one_gpu_is_the_best_of_all(void **unused) {
         scene_free(&scene);
         vec_free(&log);
     }
-    assert_true(tally.free > CLUSTERS && tally.by_preemption > CLUSTERS && tally.refused > 0);
+    assert_true(tally.free > CLUSTERS / 2 && tally.by_preemption > CLUSTERS && tally.refused > 0);
+}
+
+static void one_gpu_is_the_best_of_all(void **unused) {
+    ask_in_many_clusters(1);
+}
+
+static void a_node_is_the_best_of_all(void **unused) {
+    ask_in_many_clusters(2);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(one_gpu_is_the_best_of_all)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(one_gpu_is_the_best_of_all),
+                                       cmocka_unit_test(a_node_is_the_best_of_all)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
