@@ -81,9 +81,8 @@ extern const Family *const FAMILIES[]; /* ends with NULL */
 
 /* The next line, without its line end; valid until the next call. */
 bool reading_line(Reading *reading, Slice *line);
-/* What is left of the block, for a parser that splits it itself; `first_line` is its line number.
- */
-bool reading_block(Reading *reading, Slice *block, uint32_t *first_line);
+/* What is left of the block, for a parser that splits it itself and adds its lines to `ref`. */
+bool reading_block(Reading *reading, Slice *block);
 
 /* Counts the current line as malformed, and shows the first few. A shell prompt, or a title above
  * the data, is not counted. */

@@ -30,9 +30,8 @@ static void pass_over(Reading *reading, bool has_text) {
 /* Counts the lines that the parser left, and says what the reader met on the way. */
 static void read_to_end(Reading *reading) {
     Source *source = reading->source;
-    uint32_t first_line;
-    for (Slice unread; reading_block(reading, &unread, &first_line);)
-        continue;
+    for (Slice unread; reading_block(reading, &unread);)
+        reading->ref.line += (uint32_t)slice_count_byte(unread, '\n') + !slice_ends(unread, "\n");
     source->lines = reading->ref.line;
     if (reader_facts(reading->reader).torn) {
         source->malformed++;

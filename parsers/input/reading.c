@@ -57,13 +57,10 @@ bool reading_line(Reading *reading, Slice *line) {
     return true;
 }
 
-bool reading_block(Reading *reading, Slice *block, uint32_t *first_line) {
+bool reading_block(Reading *reading, Slice *block) {
     if (!refill(reading))
         return false;
     *block = reading->rest;
-    reading->line.length = 0;
-    *first_line = reading->ref.line + 1;
-    reading->ref.line += (uint32_t)slice_count_byte(*block, '\n') + !slice_ends(*block, "\n");
     reading->rest.length = 0;
     return true;
 }

@@ -4,6 +4,8 @@
 
 #include "parsers/input/paste.h"
 
+enum { TEXT_AHEAD = 2048 };
+
 typedef enum Daemon { BY_FILE, CONTROLLER, NODE, OTHER_PROGRAM } Daemon;
 
 typedef struct Line {
@@ -109,17 +111,18 @@ static inline bool is_noise(Blocks *blocks, const char *message) {
 
 static void read_block(DaemonLog *log, Slice block, Daemon daemon) {
     Scan newlines = {block, '\n'};
-    uint32_t number = log->ref.line;
+    uint32_t number = log->reading->ref.line + 1;
     for (size_t at = 0, offset = 0; at < block.length; number++) {
         const char *line = block.data + at;
         size_t length = scan_next(&newlines) - at, left = block.length - at;
         at += length + 1;
+        __builtin_prefetch(line + MIN(left, TEXT_AHEAD)); /* it was read on another core */
         bool as_before = offset && length > offset && left > offset + 32 && line[0] == '[' &&
                          line[offset - 2] == ']';
         if (as_before && is_noise(&log->blocks, line + offset))
             continue;
         if (log->site->load->failed)
-            return;
+            break;
         log->ref.line = number;
         while (length > offset && is_blank(line[length - 1]))
             length--;
@@ -130,6 +133,7 @@ static void read_block(DaemonLog *log, Slice block, Daemon daemon) {
             offset = read_line(log, (Slice){line, length}, daemon);
         }
     }
+    log->reading->ref.line = number - 1;
 }
 
 static bool read_log(Site *site, Reading *reading, Daemon daemon) {
@@ -142,7 +146,7 @@ static bool read_log(Site *site, Reading *reading, Daemon daemon) {
                      .reading = reading,
                      .file = &site->logs.items[reading->ref.source],
                      .ref = reading->ref};
-    for (Slice block; reading_block(reading, &block, &log.ref.line);)
+    for (Slice block; reading_block(reading, &block);)
         read_block(&log, block, daemon);
     vec_free(&log.blocks.rows);
     vec_free(&log.blocks.header);

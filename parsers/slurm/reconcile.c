@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #define DEFAULT_KILL_WAIT (30 * SECOND)
-enum { JOBS_A_STEP = 256 };
+enum { JOBS_A_STEP = 256, JOBS_AHEAD = 8 };
 
 Event *slurm_note(Work *work, Moment at, const char *checks, const char *cause, const char *format,
                   ...) {
@@ -86,6 +86,12 @@ static void tell_jobs(Work *work) {
     for (size_t i = 0; i < work->index.jobs.count; i++) {
         if (horizons && i % JOBS_A_STEP == 0 && horizons[i / JOBS_A_STEP] != FOREVER)
             load_settle(load, horizons[i / JOBS_A_STEP]);
+        /* A job's lines are far apart in the log, and so are its marks in memory. */
+        MARKS_EACH(mark, work,
+                   work->index.jobs.items[MIN(i + JOBS_AHEAD, work->index.jobs.count - 1)]) {
+            __builtin_prefetch(mark);
+            __builtin_prefetch(&mark->phase);
+        }
         slurm_gather_runs(work, &job, work->index.jobs.items[i]);
         slurm_tell_job(work, &job);
     }
