@@ -162,6 +162,17 @@ static bool may_rank_above(const Chooser *chooser, size_t node, const Score *sco
     return false;
 }
 
+/* By the index alone: whether enough of the node's GPUs are free, or held that cheaply. */
+static bool may_have_enough(const Chooser *chooser, const Bitset *maybe_free, size_t node,
+                            int32_t wanted, double ceiling) {
+    const Cluster *cluster = chooser->cluster;
+    double limit = MIN(ceiling, chooser->request->priority);
+    VEC_EACH (gpu, &cluster->nodes.items[node].gpus)
+        wanted -=
+            bitset_has(maybe_free, *gpu) | (cluster->holders.bounds.items[*gpu].priority <= limit);
+    return wanted <= 0;
+}
+
 /* Where one node is wanted, keeps only the best so far. */
 static void add_choice(NodeChoices *choices, NodeChoice choice, int32_t count, Ranking *ranking) {
     if (count > 1 || !choices->count)
@@ -176,13 +187,16 @@ static bool take_nodes(Chooser *chooser, int32_t count, int32_t wanted, bool pre
     Ranking *ranking = preempt ? &chooser->policy.victims : &chooser->policy.placement;
     NodeChoices choices = {0};
     bool plain = count == 1 && !preempt && !request_has_preferences(chooser->request);
+    const Bitset *maybe_free =
+        chooser->steps.maybe_free(chooser->steps.context, chooser->cluster, chooser->request);
     double ceiling = preempt ? INFINITY : NO_VICTIMS;
     BITSET_EACH (node, &chooser->nodes) {
         if (count == 0 || (wanted == 0 && !preempt && choices.count == (size_t)count))
             break;
         if (plain && choices.count && !may_rank_above(chooser, node, &choices.items[0].score))
             continue;
-        if (!chooser_place_on_node(chooser, (uint32_t)node, wanted, ceiling, &chooser->on_node))
+        if (!may_have_enough(chooser, maybe_free, node, wanted, ceiling) ||
+            !chooser_place_on_node(chooser, (uint32_t)node, wanted, ceiling, &chooser->on_node))
             continue;
         add_choice(&choices, (NodeChoice){chooser->on_node.score, (uint32_t)node}, count, ranking);
         if (preempt && count == 1 && ranking->count && ranking->keys[0] == RANK_VICTIM_PRIORITY)

@@ -220,23 +220,39 @@ static void list_candidates(Search *search, double max_priority) {
     }
 }
 
-bool search_victims(Search *search, double max_priority, Alternative *best) {
-    const Request *request = search->request;
-    *best = (Alternative){.victim_priority = INFINITY};
-    if (request_is_simple(request)) {
-        *best = best_single_gpu(search, max_priority);
-        return best->victim_count;
-    }
+static Alternative best_of_nodes(Search *search, double max_priority) {
     list_candidates(search, max_priority);
     search_list_nodes(search);
-    if (request->nodes > 1) {
-        *best = best_over_nodes(search, max_priority);
-        return best->victim_count;
-    }
+    if (search->request->nodes > 1)
+        return best_over_nodes(search, max_priority);
+    Alternative best = {.victim_priority = INFINITY};
     BITSET_EACH (node, &search->nodes) {
         Alternative on_node =
-            best_on_node(search, (uint32_t)node, MIN(max_priority, best->victim_priority));
-        consider(&on_node, best);
+            best_on_node(search, (uint32_t)node, MIN(max_priority, best.victim_priority));
+        consider(&on_node, &best);
     }
+    return best;
+}
+
+/* The lowest priorities usually suffice and leave few candidates, so the limit rises by doubling.
+ */
+static Alternative best_single_node(Search *search, double max_priority) {
+    const HolderIndex *holders = &search->judge->cluster->holders;
+    size_t levels = 0;
+    for (const HolderLevel *level = holders_next_level(holders, NULL);
+         level && level->priority < max_priority; level = holders_next_level(holders, level)) {
+        if (__builtin_popcountll(++levels) > 1)
+            continue;
+        Alternative best = best_of_nodes(search, level->priority);
+        if (best.victim_count)
+            return best;
+    }
+    return best_of_nodes(search, max_priority);
+}
+
+bool search_victims(Search *search, double max_priority, Alternative *best) {
+    *best = request_is_simple(search->request) ? best_single_gpu(search, max_priority)
+            : search->request->nodes <= 1      ? best_single_node(search, max_priority)
+                                               : best_of_nodes(search, max_priority);
     return best->victim_count;
 }
