@@ -5,7 +5,7 @@
 #include "core/model/fit.h"
 #include "core/model/policy.h"
 
-/* The GPUs that are worth a look for a placement without victims. */
+/* At least the GPUs that the request could have without victims; the others get no look. */
 typedef const Bitset *MaybeFree(void *context, const Cluster *cluster, const Request *request);
 
 /* The steps that can be replaced, to reproduce a faulty scheduler. */
