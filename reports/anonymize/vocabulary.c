@@ -7,9 +7,6 @@ enum { LONGEST_WORD = 40 };
 static const unsigned char SCHEDULER_WORDS[] = {
 #include "generated/scheduler_words.inc"
 };
-static const char *const OWN_WORDS[] = {
-#include "generated/own_words.inc"
-};
 
 Names vocabulary_load(void) {
     Names vocabulary = {0};
@@ -17,8 +14,6 @@ Names vocabulary_load(void) {
     while (slice_take_field(&rest, '\n', &line))
         while (!slice_starts(line, "#") && slice_take_word(&line, &word))
             names_add(&vocabulary, word);
-    for (size_t i = 0; i < COUNT_OF(OWN_WORDS); i++)
-        names_add_string(&vocabulary, OWN_WORDS[i]);
     return vocabulary;
 }
 
