@@ -36,28 +36,27 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(CORE REQUIRED IMPORTED_TARGET sqlite3 yaml-0.1 libzstd)
-pkg_check_modules(PARSERS REQUIRED IMPORTED_TARGET libpcre2-8 zlib jansson expat libarchive)
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(CASE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(PARSERS REQUIRED IMPORTED_TARGET libpcre2-8 zlib jansson expat libarchive libzstd)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
-include(cmake/Layers.cmake)
+include(packaging/cmake/Layers.cmake)
 
-# One target a layer, so that an upward call fails to link.
+# Each layer may use those before it. scripts/lint holds the includes to that order.
 add_layer(core PkgConfig::CORE Threads::Threads m)
 add_layer(parsers leasetrace_core PkgConfig::PARSERS)
-add_layer(replay leasetrace_parsers)
-add_layer(reports leasetrace_replay)
-
-list_parts(families "parsers/*/family.c" "parsers/(.*)/family.c")
-list_parts(checks "replay/checks/check_*.c" "check_(.*)[.]c")
-list_parts(commands "cli/commands/*.c" "commands/(.*)[.]c")
+add_layer(case leasetrace_parsers PkgConfig::CASE)
+add_layer(replay leasetrace_case)
+add_layer(analysis leasetrace_replay)
+add_layer(reports leasetrace_analysis)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(leasetrace ${cli_sources})
 target_link_libraries(leasetrace PRIVATE leasetrace_reports PkgConfig::EDIT)
 
 # Each file here adds one optional or separate thing to the build.
-file(GLOB extras CONFIGURE_DEPENDS cmake/extras/*.cmake)
+file(GLOB extras CONFIGURE_DEPENDS packaging/cmake/extras/*.cmake)
 foreach(extra ${extras})
   include(${extra})
 endforeach()

@@ -1,6 +1,6 @@
 #include "cli/case_inputs.h"
 
-#include "core/store/frame.h"
+#include "case/store/frame.h"
 #include "parsers/input/clocks.h"
 
 #include <time.h>

@@ -1,7 +1,7 @@
 /* The sources that a case file keeps, as inputs like any other; and inputs, as sources to keep. */
 #pragma once
 
-#include "core/store/case_writer.h"
+#include "case/store/case_writer.h"
 #include "parsers/input/load.h"
 
 /* Appends an input for each source, with the settings it was read with. The file must stay open

@@ -3,23 +3,23 @@
 typedef struct Hearing {
     Session *session;
     Workload *workload;
-    Judge *judge;
+    Checker *checker;
     Extraction *extraction;
 } Hearing;
 
 static void begin(Hearing *hearing) {
-    hearing->judge = judge_create(&hearing->session->names, &hearing->session->judge);
+    hearing->checker = checker_create(&hearing->session->names, &hearing->session->checker);
     if (hearing->workload)
         hearing->extraction = workload_begin(hearing->workload, &hearing->session->names);
 }
 
 static void hear(void *context, const Event *event) {
     const Hearing *hearing = context;
-    judge_event(hearing->judge, event);
+    checker_event(hearing->checker, event);
 }
 
 static void hear_many(void *context, const Event *events, size_t count) {
-    events_play(events, count, judge_sink(((const Hearing *)context)->judge));
+    events_play(events, count, checker_sink(((const Hearing *)context)->checker));
 }
 
 /* The judge's thread is the busier one, so this is left to the parser's. */
@@ -28,7 +28,7 @@ static void extract(void *context, const Event *event) {
 }
 
 static void abandon(Hearing *hearing) {
-    judge_destroy(hearing->judge);
+    checker_destroy(hearing->checker);
     if (hearing->workload) {
         workload_end(hearing->extraction);
         workload_free(hearing->workload);
@@ -40,7 +40,7 @@ static void start_over(void *hearing) {
     begin(hearing);
 }
 
-bool session_load_judged(Session *session, const Invocation *invocation, Assessment *assessment,
+bool session_load_judged(Session *session, const Invocation *invocation, CheckResult *checked,
                          Workload *workload, Error *error) {
     /* First, since a case file brings its policy. */
     if (!session_add_inputs(session, invocation->arguments, invocation->argument_count, error))
@@ -57,7 +57,7 @@ bool session_load_judged(Session *session, const Invocation *invocation, Assessm
         if (workload)
             history_play(&session->history, listener.beside);
         vec_free(&session->history.events);
-        judge_finish(hearing.judge, &session->history, assessment);
+        checker_finish(hearing.checker, &session->history, checked);
         if (workload)
             workload_end(hearing.extraction);
     } else {

@@ -7,5 +7,5 @@
 
 /* session_load, then the checks, and the workload unless that is NULL. Afterwards the session's
  * history has its sources and no events. On failure there is nothing to free but the session. */
-bool session_load_judged(Session *session, const Invocation *invocation, Assessment *assessment,
+bool session_load_judged(Session *session, const Invocation *invocation, CheckResult *checked,
                          Workload *workload, Error *error);

@@ -5,15 +5,28 @@
 #include <errno.h>
 #include <malloc.h>
 
-#define ENTRY(name) extern const Command command_##name;
-#include "generated/commands.def"
-#undef ENTRY
+extern const Command command_check, command_corpus, command_debug, command_diagnose,
+    command_explain, command_formats, command_help, command_ingest, command_record, command_replay,
+    command_report, command_shrink, command_sql, command_state, command_timeline, command_usage;
 
-#define ENTRY(name) &command_##name,
-const Command *const COMMANDS[] = {
-#include "generated/commands.def"
-    NULL};
-#undef ENTRY
+/* A new command needs a row here. */
+const Command *const COMMANDS[] = {&command_check,
+                                   &command_corpus,
+                                   &command_debug,
+                                   &command_diagnose,
+                                   &command_explain,
+                                   &command_formats,
+                                   &command_help,
+                                   &command_ingest,
+                                   &command_record,
+                                   &command_replay,
+                                   &command_report,
+                                   &command_shrink,
+                                   &command_sql,
+                                   &command_state,
+                                   &command_timeline,
+                                   &command_usage,
+                                   NULL};
 
 static int run_command(const Command *command, int argc, char **argv, Error *error) {
     Invocation invocation;

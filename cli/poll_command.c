@@ -115,7 +115,7 @@ static void kill_child(Poller *poller) {
         await(poller, -1, until);
 }
 
-static bool judge_exit(int status, Error *why) {
+static bool checker_exit(int status, Error *why) {
     if (WIFSIGNALED(status))
         return FAIL(why, "it was ended by signal %d", WTERMSIG(status));
     return WEXITSTATUS(status) == 0 || FAIL(why, "it exited with status %d", WEXITSTATUS(status));
@@ -139,7 +139,7 @@ PollResult poller_run(Poller *poller, Text *output, Error *why) {
     if (failure)
         error_set(why, "%s", strerror(failure));
     bool good =
-        !failure && gather(poller, ends[0], output, &status, why) && judge_exit(status, why);
+        !failure && gather(poller, ends[0], output, &status, why) && checker_exit(status, why);
     if (poller->child)
         kill_child(poller);
     close(ends[0]);

@@ -1,6 +1,6 @@
 #include "cli/session.h"
 
-#include "core/store/case_lock.h"
+#include "case/store/case_lock.h"
 #include "reports/terminal.h"
 
 #include <errno.h>
@@ -31,12 +31,12 @@ static bool read_policy(Session *session, const char *path, Error *error) {
         return FAIL(error, "%s: %s", path, strerror(errno));
     char *text = xmalloc(LONGEST_POLICY + 1);
     size_t length = fread(text, 1, LONGEST_POLICY + 1, file);
-    session->judge.policy = POLICY_DEFAULT;
+    session->checker.policy = POLICY_DEFAULT;
     session->policy_text = arena_string(&session->inputs.arena, text, length);
     bool ok = ferror(file) ? FAIL(error, "%s: %s", path, strerror(errno))
               : length > LONGEST_POLICY
                   ? FAIL(error, "%s: larger than %d MiB", path, LONGEST_POLICY >> 20)
-                  : policy_parse(&session->judge.policy, path, (Slice){text, length}, error);
+                  : policy_parse(&session->checker.policy, path, (Slice){text, length}, error);
     fclose(file);
     free(text);
     return ok;
@@ -63,22 +63,22 @@ static bool read_load_option(Session *session, const GivenOption *given, Error *
 }
 
 bool session_configure(Session *session, const Invocation *invocation, Error *error) {
-    *session = (Session){.judge = judge_defaults(), .first_time = NO_TIME, .last_time = NO_TIME};
+    *session = (Session){.checker = check_defaults(), .first_time = NO_TIME, .last_time = NO_TIME};
     session->history.names = &session->names;
-    session->load.policy = &session->judge.policy;
+    session->load.policy = &session->checker.policy;
     session->load.strict = option_value(invocation, "strict");
     CheckSet only = 0, skipped = 0;
     VEC_EACH (given, &invocation->options) {
         CheckSet *set = strcmp(given->name, "only") == 0      ? &only
                         : strcmp(given->name, "skip") == 0    ? &skipped
-                        : strcmp(given->name, "require") == 0 ? &session->judge.required
+                        : strcmp(given->name, "require") == 0 ? &session->checker.required
                                                               : NULL;
         if (set ? !check_set_parse(slice_of(given->value), set, error)
                 : !read_load_option(session, given, error))
             return false;
     }
-    session->judge.checks = (option_value(invocation, "only") ? only : ALL_CHECKS) & ~skipped;
-    return session->judge.checks || FAIL(error, "--only and --skip leave no check to run");
+    session->checker.checks = (option_value(invocation, "only") ? only : ALL_CHECKS) & ~skipped;
+    return session->checker.checks || FAIL(error, "--only and --skip leave no check to run");
 }
 
 bool session_open(Session *session, const Invocation *invocation, Error *error) {

@@ -1,13 +1,13 @@
 /* What most commands start with: the common options, and the history behind the inputs. */
 #pragma once
 
+#include "case/store/case_file.h"
 #include "cli/command.h"
 #include "core/base/output_file.h"
 #include "core/base/text.h"
+#include "core/checks/checker.h"
 #include "core/model/quotes.h"
-#include "core/store/case_file.h"
 #include "parsers/input/load.h"
-#include "replay/checks/judge.h"
 
 /* Points into itself, so it stays where it was opened. */
 typedef struct Session {
@@ -15,7 +15,7 @@ typedef struct Session {
     Inputs inputs;
     History history;
     LoadOptions load;
-    JudgeOptions judge;
+    CheckOptions checker;
     Text retyped; /* the inputs, with the options that say how to read them, for "next:" lines */
     Time first_time, last_time; /* of the whole history; NO_TIME without events */
     Snapshot start;             /* stands for the events before those in `history` */
@@ -56,8 +56,7 @@ bool session_need_period(Session *session, Time since, Time until, Error *error)
  * started; for an unknown job, all. */
 bool session_need_job(Session *session, const char *job, Error *error);
 /* The same, with at least the findings that name the job. On failure there is nothing to free. */
-bool session_need_job_judged(Session *session, const char *job, Assessment *assessment,
-                             Error *error);
+bool session_need_job_judged(Session *session, const char *job, CheckResult *checked, Error *error);
 
 /* The steps of session_load, before session_need_all. */
 bool session_add_inputs(Session *session, char *const *paths, size_t count, Error *error);

@@ -1,10 +1,10 @@
 /* SQLite writes on one thread, so a second works out each part while the one before is written. */
 #include "cli/session_keep.h"
 
+#include "case/store/case_lock.h"
 #include "cli/case_inputs.h"
 #include "cli/progress.h"
 #include "core/base/task.h"
-#include "core/store/case_lock.h"
 #include "reports/terminal.h"
 
 #include <sys/stat.h>
@@ -17,7 +17,7 @@ typedef struct Derivation {
     JobLives lives;
     PackedSnapshots packed;
     CaseSources given;
-    Assessment *assessment;
+    CheckResult *checked;
     Quotes quotes;
     Task packing;
     bool gathered;
@@ -43,12 +43,12 @@ static void pack(void *context) {
 }
 
 /* It then starts the packing, which reads the same inputs. */
-static void judge(void *context) {
+static void checker(void *context) {
     Derivation *derivation = context;
-    JudgeOptions options = judge_defaults();
-    options.policy = derivation->session->judge.policy;
-    judge_history(&derivation->session->history, &options, derivation->assessment);
-    quotes_want_findings(&derivation->quotes, derivation->assessment);
+    CheckOptions options = check_defaults();
+    options.policy = derivation->session->checker.policy;
+    check_history(&derivation->session->history, &options, derivation->checked);
+    quotes_want_findings(&derivation->quotes, derivation->checked);
     session_quote(derivation->session, &derivation->quotes);
     task_start(&derivation->packing, pack, derivation);
 }
@@ -63,7 +63,7 @@ static void write_timeline_while_judging(Derivation *derivation, Database *datab
     Names names = derivation->session->names;
     derivation->session->names.shared = true;
     Task helper;
-    task_start(&helper, judge, derivation);
+    task_start(&helper, checker, derivation);
     case_write_names(database, &names);
     case_write_timeline(database, &names, &derivation->timeline);
     flush(derivation);
@@ -82,9 +82,9 @@ static bool derive(Derivation *derivation, Database *database, Error *error) {
     derivation->lives = job_lives(&session->history.events, name_count);
     task_wait(&helper);
     write_timeline_while_judging(derivation, database);
-    case_write_findings(database, &session->names, derivation->assessment, &derivation->quotes);
+    case_write_findings(database, &session->names, derivation->checked, &derivation->quotes);
     case_write_jobs(database, &session->history, derivation->timeline.cluster, &derivation->lives,
-                    derivation->assessment);
+                    derivation->checked);
     flush(derivation);
     task_wait(&derivation->packing);
     derivation->given.policy = session->policy_text;
@@ -107,8 +107,8 @@ static void derivation_free(Derivation *derivation) {
 }
 
 bool session_tabulate(Session *session, Database *database, Error *error) {
-    Assessment assessment = {0};
-    Derivation derivation = {session, .assessment = &assessment};
+    CheckResult checked = {0};
+    Derivation derivation = {session, .checked = &checked};
     database_open(database, NULL, "the tables in memory", true);
     progress_begin("filling the tables");
     bool ok = derive(&derivation, database, error);
@@ -117,12 +117,12 @@ bool session_tabulate(Session *session, Database *database, Error *error) {
     case_write_end(database);
     progress_end();
     derivation_free(&derivation);
-    assessment_free(&assessment);
+    check_result_free(&checked);
     return ok && session_cases_good(session, error) && database_good(database, error);
 }
 
 static bool replace(Session *session, CaseLock *lock, CaseFile *earlier, Kept *kept, Error *error) {
-    Derivation derivation = {session, lock, .assessment = &kept->assessment};
+    Derivation derivation = {session, lock, .checked = &kept->checked};
     Database database;
     database_open(&database, lock->new_path, lock->shown_path, true);
     progress_begin("writing the case file");

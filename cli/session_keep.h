@@ -8,7 +8,7 @@ typedef enum KeepOutcome { CASE_CREATED, CASE_EXTENDED, CASE_UNCHANGED } KeepOut
 typedef struct Kept {
     KeepOutcome outcome;
     uint64_t lines_before;
-    Assessment assessment; /* of every check; the caller frees it, whatever the result */
+    CheckResult checked; /* of every check; the caller frees it, whatever the result */
 } Kept;
 
 /* As session_load, with the case file at `path` as one more input if there is one. Then it puts in

@@ -1,8 +1,8 @@
 /* From the inputs to the history: by parsing, or from the events that a case file has stored. */
+#include "case/store/case_lock.h"
 #include "cli/case_inputs.h"
 #include "cli/progress.h"
 #include "cli/session.h"
-#include "core/store/case_lock.h"
 #include "parsers/input/reader.h"
 #include "reports/terminal.h"
 
@@ -11,7 +11,8 @@ static bool adopt_policy(Session *session, const CaseFile *file, Error *error) {
     if (session->policy_text || !file->policy)
         return true;
     session->policy_text = file->policy;
-    return policy_parse(&session->judge.policy, file->database.path, slice_of(file->policy), error);
+    return policy_parse(&session->checker.policy, file->database.path, slice_of(file->policy),
+                        error);
 }
 
 bool session_add_case(Session *session, const char *path, Error *error) {
@@ -141,20 +142,20 @@ bool session_need_job(Session *session, const char *job, Error *error) {
                : session_need_all(session, error);
 }
 
-bool session_need_job_judged(Session *session, const char *job, Assessment *assessment,
+bool session_need_job_judged(Session *session, const char *job, CheckResult *checked,
                              Error *error) {
     JobEntry entry;
     /* The stored findings are those of every check, and are numbered so. */
-    if (session->stored && session->judge.checks == ALL_CHECKS &&
+    if (session->stored && session->checker.checks == ALL_CHECKS &&
         case_file_find_job(session->stored, job, &entry)) {
-        if (!case_file_findings(session->stored, entry.findings, &session->names, assessment) ||
+        if (!case_file_findings(session->stored, entry.findings, &session->names, checked) ||
             !session_need_period(session, entry.since, entry.until, error))
-            assessment_free(assessment);
+            check_result_free(checked);
         return session_cases_good(session, error);
     }
     if (!session_need_all(session, error))
         return false;
-    judge_history(&session->history, &session->judge, assessment);
+    check_history(&session->history, &session->checker, checked);
     return true;
 }
 

@@ -18,13 +18,13 @@ static void write_sources(const History *history, JsonWriter *json) {
     jw_end_array(json);
 }
 
-static void write_coverage(const Assessment *assessment, JsonWriter *json) {
+static void write_coverage(const CheckResult *checked, JsonWriter *json) {
     jw_array(json, "coverage");
     for (int check = 0; check < CHECK_COUNT; check++) {
         jw_object(json, NULL);
         jw_string(json, "check", check_name(check));
-        jw_string(json, "status", coverage_name(assessment->coverage[check].status));
-        jw_string(json, "reason", assessment->coverage[check].reason);
+        jw_string(json, "status", coverage_name(checked->coverage[check].status));
+        jw_string(json, "reason", checked->coverage[check].reason);
         jw_end_object(json);
     }
     jw_end_array(json);
@@ -41,7 +41,7 @@ void evidence_json(const History *history, const Quotes *quotes, Ref ref, JsonWr
 void finding_json(const CheckReport *report, const Finding *finding, JsonWriter *json) {
     const Names *names = report->history->names;
     jw_object(json, NULL);
-    jw_int(json, "id", (int64_t)finding_id(report->assessment, finding));
+    jw_int(json, "id", (int64_t)finding_id(report->checked, finding));
     jw_string(json, "key", finding_key(finding).text);
     jw_string(json, "check", check_name(finding->check));
     jw_string(json, "confidence", finding->proven ? "proven" : "suspected");
@@ -71,7 +71,7 @@ void finding_json(const CheckReport *report, const Finding *finding, JsonWriter 
 
 static void write_finding(JsonWriter *json, const void *context, size_t index) {
     const CheckReport *report = context;
-    finding_json(report, &report->assessment->findings.items[index], json);
+    finding_json(report, &report->checked->findings.items[index], json);
 }
 
 static void write_novelty(const Novelty *novelty, JsonWriter *json) {
@@ -86,19 +86,19 @@ static void write_novelty(const Novelty *novelty, JsonWriter *json) {
 }
 
 void check_json(const CheckReport *report, JsonWriter *json) {
-    const Assessment *assessment = report->assessment;
-    jw_string(json, "verdict", verdict_name(assessment->verdict));
-    jw_string(json, "why_unknown", assessment->why_unknown);
+    const CheckResult *checked = report->checked;
+    jw_string(json, "verdict", verdict_name(checked->verdict));
+    jw_string(json, "why_unknown", checked->why_unknown);
     if (report->novelty)
         write_novelty(report->novelty, json);
     write_sources(report->history, json);
     jw_object(json, "totals");
-    jw_int(json, "jobs", (int64_t)assessment->totals.jobs);
-    jw_int(json, "runs", (int64_t)assessment->totals.runs);
-    jw_int(json, "gpus", (int64_t)assessment->gpus);
+    jw_int(json, "jobs", (int64_t)checked->totals.jobs);
+    jw_int(json, "runs", (int64_t)checked->totals.runs);
+    jw_int(json, "gpus", (int64_t)checked->gpus);
     jw_end_object(json);
-    write_coverage(assessment, json);
+    write_coverage(checked, json);
     jw_array(json, "findings");
-    jw_items(json, assessment->findings.count, write_finding, report);
+    jw_items(json, checked->findings.count, write_finding, report);
     jw_end_array(json);
 }

@@ -9,7 +9,7 @@
 
 typedef struct CheckReport {
     const History *history; /* for its names and sources */
-    const Assessment *assessment;
+    const CheckResult *checked;
     const Quotes *quotes;
     const char *inputs;     /* as they would be typed again, with their options */
     bool all;               /* every finding in full, not the first of each kind */

@@ -8,7 +8,7 @@
 enum { LISTED_IN_GROUP = 3, QUOTE_WIDTH = 150, NAMED_SOURCES = 8 };
 
 void check_text_want(const CheckReport *report, Quotes *quotes) {
-    FindingGroups groups = finding_groups(report->assessment);
+    FindingGroups groups = finding_groups(report->checked);
     VEC_EACH (group, &groups)
         for (size_t i = 0; i < (report->all ? group->findings.count : 1); i++)
             for (size_t line = 0; line < group->findings.items[i]->evidence_count; line++)
@@ -49,7 +49,7 @@ static void print_place(const Names *names, const Finding *finding, const Termin
 void finding_text(const CheckReport *report, const Finding *finding, const Terminal *terminal) {
     const Names *names = report->history->names;
     terminal_print(terminal, finding->proven ? RED : YELLOW, "#%zu %s (%s) ",
-                   finding_id(report->assessment, finding), check_name(finding->check),
+                   finding_id(report->checked, finding), check_name(finding->check),
                    finding->proven ? "proven" : "suspected");
     print_place(names, finding, terminal);
     terminal_print(terminal, PLAIN, "  %s", time_readable(finding->start).text);
@@ -76,7 +76,7 @@ static void print_group(const CheckReport *report, const FindingGroup *group,
                        count - 1 > LISTED_IN_GROUP ? " (--all shows them), such as" : "");
     for (size_t i = full; i < MIN(count, full + LISTED_IN_GROUP); i++) {
         const Finding *finding = group->findings.items[i];
-        terminal_print(terminal, PLAIN, "     #%zu ", finding_id(report->assessment, finding));
+        terminal_print(terminal, PLAIN, "     #%zu ", finding_id(report->checked, finding));
         print_place(names, finding, terminal);
         terminal_print(terminal, PLAIN, "  %s  %s\n", time_of_day(finding->start).text,
                        finding->message);
@@ -85,7 +85,7 @@ static void print_group(const CheckReport *report, const FindingGroup *group,
 
 static void print_sources(const CheckReport *report, const Terminal *terminal) {
     const History *history = report->history;
-    const Totals *totals = &report->assessment->totals;
+    const Totals *totals = &report->checked->totals;
     size_t read = 0, passed = 0;
     const Source *zoned = NULL, *dated = NULL;
     VEC_EACH (source, &history->sources) {
@@ -93,10 +93,10 @@ static void print_sources(const CheckReport *report, const Terminal *terminal) {
         zoned = zoned || !source->zone ? zoned : source;
         dated = dated || !source->year ? dated : source;
     }
-    terminal_print(
-        terminal, DIM, "read %zu file%s: %" PRIu64 " job%s, %" PRIu64 " run%s, %" PRIu64 " GPU%s",
-        read, plural(read), totals->jobs, plural(totals->jobs), totals->runs, plural(totals->runs),
-        report->assessment->gpus, plural(report->assessment->gpus));
+    terminal_print(terminal, DIM,
+                   "read %zu file%s: %" PRIu64 " job%s, %" PRIu64 " run%s, %" PRIu64 " GPU%s", read,
+                   plural(read), totals->jobs, plural(totals->jobs), totals->runs,
+                   plural(totals->runs), report->checked->gpus, plural(report->checked->gpus));
     if (zoned)
         terminal_print(terminal, DIM, "; local times taken as %s", zoned->zone);
     if (dated)
@@ -118,19 +118,18 @@ static bool same_coverage(const Coverage *a, const Coverage *b) {
 }
 
 /* One entry for all the checks that share a status and a reason. */
-static void print_coverage(const Assessment *assessment, const Terminal *terminal) {
-    CheckSet left = assessment->checks;
+static void print_coverage(const CheckResult *checked, const Terminal *terminal) {
+    CheckSet left = checked->checks;
     terminal_print(terminal, PLAIN, "\n");
     for (int status = COVERAGE_CHECKED; status <= COVERAGE_NONE; status++)
         for (int first = 0; first < CHECK_COUNT; first++) {
-            const Coverage *coverage = &assessment->coverage[first];
+            const Coverage *coverage = &checked->coverage[first];
             if (!(left & CHECK_BIT(first)) || (int)coverage->status != status)
                 continue;
             terminal_print(terminal, status == COVERAGE_CHECKED ? GREEN : YELLOW, "%-12s",
                            coverage_name(status));
             for (int check = first, listed = 0; check < CHECK_COUNT; check++)
-                if (left & CHECK_BIT(check) &&
-                    same_coverage(coverage, &assessment->coverage[check])) {
+                if (left & CHECK_BIT(check) && same_coverage(coverage, &checked->coverage[check])) {
                     terminal_print(terminal, PLAIN, "%s %s",
                                    listed == 0  ? ""
                                    : listed % 4 ? ","
@@ -146,7 +145,7 @@ static void print_coverage(const Assessment *assessment, const Terminal *termina
 }
 
 static void print_novelty(const Novelty *novelty, size_t proven, const Terminal *terminal) {
-    const Assessment *fresh = &novelty->fresh;
+    const CheckResult *fresh = &novelty->fresh;
     if (fresh->findings.count)
         terminal_print(terminal, PLAIN, ": %zu new proven finding%s, %zu suspected\n", proven,
                        plural(proven), fresh->findings.count - proven);
@@ -161,11 +160,11 @@ static void print_novelty(const Novelty *novelty, size_t proven, const Terminal 
 
 static void print_verdict(const CheckReport *report, const Finding *worst,
                           const Terminal *terminal) {
-    const Assessment *assessment = report->assessment;
+    const CheckResult *checked = report->checked;
     size_t proven = 0;
-    VEC_EACH (finding, &assessment->findings)
+    VEC_EACH (finding, &checked->findings)
         proven += finding->proven;
-    Verdict verdict = assessment->verdict;
+    Verdict verdict = checked->verdict;
     terminal_print(terminal,
                    verdict == VERDICT_CLEAN    ? GREEN
                    : verdict == VERDICT_FAULTY ? RED
@@ -175,11 +174,11 @@ static void print_verdict(const CheckReport *report, const Finding *worst,
         print_novelty(report->novelty, proven, terminal);
     else if (worst)
         terminal_print(terminal, PLAIN, ": %zu proven finding%s, %zu suspected\n", proven,
-                       plural(proven), assessment->findings.count - proven);
+                       plural(proven), checked->findings.count - proven);
     else
         terminal_print(terminal, PLAIN, ": no finding%s%s\n",
-                       assessment->why_unknown ? ", but " : " in what could be checked",
-                       assessment->why_unknown ? assessment->why_unknown : "");
+                       checked->why_unknown ? ", but " : " in what could be checked",
+                       checked->why_unknown ? checked->why_unknown : "");
     Text next = {0};
     if (worst && worst->party_count) {
         text_add_string(&next, finding_is_about_usage(worst) ? "usage --job " : "explain --job ");
@@ -194,11 +193,11 @@ static void print_verdict(const CheckReport *report, const Finding *worst,
 }
 
 void check_text(const CheckReport *report, const Terminal *terminal) {
-    FindingGroups groups = finding_groups(report->assessment);
+    FindingGroups groups = finding_groups(report->checked);
     print_sources(report, terminal);
     VEC_EACH (group, &groups)
         print_group(report, group, terminal);
-    print_coverage(report->assessment, terminal);
+    print_coverage(report->checked, terminal);
     print_verdict(report, groups.count ? groups.items[0].findings.items[0] : NULL, terminal);
     finding_groups_free(&groups);
 }

@@ -150,11 +150,11 @@ void listing_json(const CheckReport *check, const Listing *listing, JsonWriter *
 }
 
 void findings_ahead_text(const FindingsAhead *ahead, const Terminal *terminal) {
-    size_t total = ahead->assessment->findings.count, count = 0;
+    size_t total = ahead->checked->findings.count, count = 0;
     Table table = {4};
     table_head(&table, "FINDING\tEVENT\tCHECK\tWHAT");
     for (size_t i = 0; i < total; i++) {
-        const Finding *finding = &ahead->assessment->findings.items[i];
+        const Finding *finding = &ahead->checked->findings.items[i];
         if (ahead->positions[i] < ahead->position || count++ >= FINDINGS_LISTED)
             continue;
         table_cell(&table, "#%zu", i + 1);
@@ -172,8 +172,8 @@ void findings_ahead_text(const FindingsAhead *ahead, const Terminal *terminal) {
 
 void findings_ahead_json(const FindingsAhead *ahead, JsonWriter *json) {
     jw_array(json, "findings");
-    for (size_t i = 0; i < ahead->assessment->findings.count; i++) {
-        const Finding *finding = &ahead->assessment->findings.items[i];
+    for (size_t i = 0; i < ahead->checked->findings.count; i++) {
+        const Finding *finding = &ahead->checked->findings.items[i];
         if (ahead->positions[i] < ahead->position)
             continue;
         jw_object(json, NULL);

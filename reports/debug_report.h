@@ -1,7 +1,7 @@
 /* What `debug` prints of its own. Each JSON function writes keys into the object that is open. */
 #pragma once
 
-#include "replay/debug/cursor.h"
+#include "analysis/debug/cursor.h"
 #include "reports/check_report.h"
 
 /* Where the debugger has come to rest. */
@@ -30,7 +30,7 @@ void listing_json(const CheckReport *check, const Listing *listing, JsonWriter *
 
 /* The findings that begin at the position or after it. */
 typedef struct FindingsAhead {
-    const Assessment *assessment;
+    const CheckResult *checked;
     const size_t *positions; /* by finding */
     size_t position;
 } FindingsAhead;

@@ -81,15 +81,14 @@ static void describe_giveaway(Text *text, const Names *names, Defect defect,
 /* A line for each check. Returns the first finding's id, or 0 if there is none. */
 static size_t print_findings(const CheckReport *report, const Diagnosis *diagnosis,
                              DefectSet defect, const char *title, const Terminal *terminal) {
-    const Assessment *assessment = report->assessment;
+    const CheckResult *checked = report->checked;
     size_t first = 0;
     Text ids = {0};
     for (int check = 0; check < CHECK_COUNT; check++) {
         size_t count = 0, shared = 0;
         ids.count = 0;
-        for (size_t i = 0; i < assessment->findings.count; i++) {
-            if ((int)assessment->findings.items[i].check != check ||
-                !is_caused(diagnosis, i, defect))
+        for (size_t i = 0; i < checked->findings.count; i++) {
+            if ((int)checked->findings.items[i].check != check || !is_caused(diagnosis, i, defect))
                 continue;
             shared += diagnosis->causes.items[i] != defect;
             if (count++ < LISTED_IDS || report->all)
@@ -147,7 +146,7 @@ static void print_other_causes(const CheckReport *report, const Diagnosis *diagn
     Map told = {0};
     for (size_t i = 0, count = 0;
          i < diagnosis->causes.count && (count < LISTED_IDS || report->all); i++) {
-        const Finding *finding = &report->assessment->findings.items[i];
+        const Finding *finding = &report->checked->findings.items[i];
         if (diagnosis->causes.items[i] || !finding->explanation ||
             (*map_slot(&told, map_key(finding->check, finding->cause)))++)
             continue;

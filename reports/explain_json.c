@@ -122,8 +122,8 @@ void explain_json(const CheckReport *report, const Story *story, JsonWriter *jso
             write_event(report, &episode->event, json);
     jw_end_array(json);
     jw_array(json, "findings");
-    for (size_t i = 0; report->assessment && i < report->assessment->findings.count; i++)
-        if (finding_names_job(&report->assessment->findings.items[i], story->job))
-            finding_json(report, &report->assessment->findings.items[i], json);
+    for (size_t i = 0; report->checked && i < report->checked->findings.count; i++)
+        if (finding_names_job(&report->checked->findings.items[i], story->job))
+            finding_json(report, &report->checked->findings.items[i], json);
     jw_end_array(json);
 }

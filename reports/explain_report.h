@@ -1,7 +1,7 @@
 /* The result of `explain`, as text and as JSON, and the words that other forms can share. */
 #pragma once
 
-#include "replay/explain/explain.h"
+#include "analysis/explain/explain.h"
 #include "reports/check_report.h"
 
 /* `report->assessment` may be NULL, which leaves out the findings. */

@@ -8,11 +8,11 @@
 enum { INDENT = 3, FULL_FINDINGS = 4 };
 
 static const Finding *next_finding(const CheckReport *report, Name job, const Finding *after) {
-    const Assessment *assessment = report->assessment;
-    size_t from = after ? (size_t)(after - assessment->findings.items) + 1 : 0;
-    for (size_t i = from; assessment && i < assessment->findings.count; i++)
-        if (finding_names_job(&assessment->findings.items[i], job))
-            return &assessment->findings.items[i];
+    const CheckResult *checked = report->checked;
+    size_t from = after ? (size_t)(after - checked->findings.items) + 1 : 0;
+    for (size_t i = from; checked && i < checked->findings.count; i++)
+        if (finding_names_job(&checked->findings.items[i], job))
+            return &checked->findings.items[i];
     return NULL;
 }
 
@@ -157,7 +157,7 @@ static void print_findings(const CheckReport *report, Name job, const Terminal *
             finding_text(report, finding, terminal);
         else
             terminal_print(terminal, PLAIN, "#%zu %s  %s  %s\n",
-                           finding_id(report->assessment, finding), check_name(finding->check),
+                           finding_id(report->checked, finding), check_name(finding->check),
                            time_of_day(finding->start).text, finding->message);
     }
     if (count == 0)
@@ -216,6 +216,6 @@ void explain_text(const CheckReport *report, const Story *story, const Terminal 
         }
     }
     vec_free(&words);
-    if (report->assessment)
+    if (report->checked)
         print_findings(report, story->job, terminal);
 }

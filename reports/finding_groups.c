@@ -8,10 +8,10 @@ static int compare_groups(const void *left, const void *right) {
     return order ? order : COMPARE(a, b);
 }
 
-FindingGroups finding_groups(const Assessment *assessment) {
+FindingGroups finding_groups(const CheckResult *checked) {
     FindingGroups groups = {0};
     Map group_of = {0};
-    VEC_EACH (finding, &assessment->findings) {
+    VEC_EACH (finding, &checked->findings) {
         uint32_t *slot =
             map_slot(&group_of, map_key(finding->check * 2 + finding->proven, finding->cause));
         *slot = *slot ? *slot : (uint32_t)groups.count + 1;

@@ -10,7 +10,7 @@ typedef struct FindingGroup {
 typedef VEC(FindingGroup) FindingGroups;
 
 /* The gravest first: proven before suspected, then in the order of the checks. */
-FindingGroups finding_groups(const Assessment *assessment);
+FindingGroups finding_groups(const CheckResult *checked);
 void finding_groups_free(FindingGroups *groups);
 
 /* The job whose start shows how the finding came about: the preemptor, or else the subject. */

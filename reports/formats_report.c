@@ -7,7 +7,7 @@ enum { SHAPES_SHOWN = 10 };
 void formats_text(const Catalog *catalog, const Terminal *terminal) {
     Table table = {0};
     table_head(&table, "FORMAT\tREADS");
-    for (const Family *const *family = FAMILIES; *family; family++)
+    for (const Parser *const *family = PARSERS; *family; family++)
         for (const Format *const *format = (*family)->formats; *format; format++) {
             table_cell(&table, "%s", (*format)->name);
             table_cell(&table, "%s", (*format)->summary);
@@ -38,7 +38,7 @@ static void write_format(JsonWriter *json, const Format *format, const char *pat
 
 void formats_json(const Catalog *catalog, JsonWriter *json) {
     jw_array(json, "formats");
-    for (const Family *const *family = FAMILIES; *family; family++)
+    for (const Parser *const *family = PARSERS; *family; family++)
         for (const Format *const *format = (*family)->formats; *format; format++)
             write_format(json, *format, NULL);
     VEC_EACH (entry, &catalog->entries)

@@ -26,7 +26,7 @@ static Counts count_sources(const IngestReport *report) {
 void ingest_text(const IngestReport *report, const Terminal *terminal) {
     Counts counts = count_sources(report);
     uint64_t listed = 0, events = report->history->events.count,
-             jobs = report->assessment->totals.jobs, findings = report->assessment->findings.count;
+             jobs = report->checked->totals.jobs, findings = report->checked->findings.count;
     VEC_EACH (source, &report->history->sources)
         if (is_passed_over(source) && listed++ < NAMED_SOURCES)
             terminal_print(terminal, DIM, "passed over %s: %.*s\n", source->path,
@@ -54,6 +54,6 @@ void ingest_json(const IngestReport *report, JsonWriter *json) {
     jw_int(json, "lines", (int64_t)counts.lines);
     jw_int(json, "new_lines", (int64_t)counts.new_lines);
     jw_int(json, "events", (int64_t)report->history->events.count);
-    jw_int(json, "jobs", (int64_t)report->assessment->totals.jobs);
-    jw_int(json, "findings", (int64_t)report->assessment->findings.count);
+    jw_int(json, "jobs", (int64_t)report->checked->totals.jobs);
+    jw_int(json, "findings", (int64_t)report->checked->findings.count);
 }

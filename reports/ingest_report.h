@@ -11,7 +11,7 @@ typedef struct IngestReport {
     const char *outcome; /* created, extended or unchanged */
     uint64_t lines_before;
     const History *history;
-    const Assessment *assessment;
+    const CheckResult *checked;
     const char *inputs; /* the path as it would be typed again */
 } IngestReport;
 

@@ -1,8 +1,8 @@
 /* The rows of a query. Each function steps it to its end. */
 #pragma once
 
+#include "case/store/query.h"
 #include "core/base/json_writer.h"
-#include "core/store/query.h"
 #include "reports/terminal.h"
 
 void query_text(sqlite3_stmt *query, const Terminal *terminal);

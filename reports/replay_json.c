@@ -9,10 +9,10 @@ void replay_outcomes(const ReplayReport *report, Outcome outcomes[CHECK_COUNT]) 
     Map unmatched = {0};
     VEC_EACH (finding, &report->recorded->findings) {
         outcomes[finding->check].recorded++;
-        if (report->replay->assessment.findings.count)
+        if (report->replay->checked.findings.count)
             ++*map_slot(&unmatched, subject_key(finding));
     }
-    VEC_EACH (finding, &report->replay->assessment.findings) {
+    VEC_EACH (finding, &report->replay->checked.findings) {
         uint32_t *left = map_slot(&unmatched, subject_key(finding));
         outcomes[finding->check].replayed++;
         outcomes[finding->check].remaining += *left > 0;
@@ -28,10 +28,10 @@ const char *replay_caveat(const ReplayReport *report) {
            "that your scheduler is fixed.";
 }
 
-static void write_side(JsonWriter *json, const char *key, const Assessment *assessment,
+static void write_side(JsonWriter *json, const char *key, const CheckResult *checked,
                        uint64_t finished) {
     uint64_t counts[CHECK_COUNT] = {0};
-    VEC_EACH (finding, &assessment->findings)
+    VEC_EACH (finding, &checked->findings)
         counts[finding->check]++;
     jw_object(json, key);
     jw_object(json, "findings");
@@ -39,7 +39,7 @@ static void write_side(JsonWriter *json, const char *key, const Assessment *asse
         if (counts[check])
             jw_int(json, check_name(check), (int64_t)counts[check]);
     jw_end_object(json);
-    const Totals *totals = &assessment->totals;
+    const Totals *totals = &checked->totals;
     jw_int(json, "jobs_finished", (int64_t)finished);
     jw_int(json, "runs", (int64_t)totals->runs);
     jw_int(json, "preemptions", (int64_t)totals->preemptions);
@@ -113,7 +113,7 @@ void replay_json(const ReplayReport *report, JsonWriter *json) {
             jw_string(json, NULL, defect_name(defect));
     jw_end_array(json);
     write_side(json, "recorded", report->recorded, replay->finished + replay->unfinished.count);
-    write_side(json, "replayed", &replay->assessment, replay->finished);
+    write_side(json, "replayed", &replay->checked, replay->finished);
     write_changes(report, json);
     write_jobs(json, "unfinished_jobs", &replay->unfinished, report->workload->names);
     write_jobs(json, "unplaceable_jobs", &replay->unplaceable, report->workload->names);

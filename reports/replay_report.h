@@ -7,7 +7,7 @@
 
 typedef struct ReplayReport {
     const Workload *workload;
-    const Assessment *recorded;
+    const CheckResult *recorded;
     const Replay *replay;
     const char *allocator; /* the command, or NULL for the built-in one */
     DefectSet defects;

@@ -47,7 +47,7 @@ static void text_row(Table *table, const char *title, TimeText recorded, TimeTex
 
 static void print_table(const ReplayReport *report, const Terminal *terminal) {
     const Replay *replay = report->replay;
-    const Totals *was = &report->recorded->totals, *is = &replay->assessment.totals;
+    const Totals *was = &report->recorded->totals, *is = &replay->checked.totals;
     Table table = {0};
     table_head(&table, "\trecorded\treplayed\t\t");
     finding_rows(&table, report);
@@ -98,8 +98,8 @@ static void print_details(const ReplayReport *report, const Terminal *terminal) 
         terminal_print(terminal, PLAIN, "\nthe replay makes the same %zu start%s as the record\n",
                        report->workload->starts.count, plural(report->workload->starts.count));
     }
-    for (size_t i = 0; i < MIN(replay->assessment.findings.count, SHOWN_FINDINGS); i++) {
-        const Finding *finding = &replay->assessment.findings.items[i];
+    for (size_t i = 0; i < MIN(replay->checked.findings.count, SHOWN_FINDINGS); i++) {
+        const Finding *finding = &replay->checked.findings.items[i];
         terminal_print(
             terminal, PLAIN, "%s   %s %s: %s\n", i ? "" : "\nthe first findings in the replay:\n",
             time_of_day(finding->start).text, check_name(finding->check), finding->message);
@@ -114,7 +114,7 @@ void replay_text(const ReplayReport *report, const Terminal *terminal) {
     const Replay *replay = report->replay;
     size_t jobs = report->workload->arrivals.count;
     terminal_print(terminal, DIM, "replayed %zu job%s on %" PRIu64 " GPU%s through %s", jobs,
-                   plural(jobs), replay->assessment.gpus, plural(replay->assessment.gpus),
+                   plural(jobs), replay->checked.gpus, plural(replay->checked.gpus),
                    report->allocator ? report->allocator
                    : report->defects ? "the allocator with"
                                      : "the corrected allocator");

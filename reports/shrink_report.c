@@ -36,7 +36,7 @@ static const char *note_on(const ShrinkReport *report) {
 }
 
 void shrink_text(const ShrinkReport *report, const Terminal *terminal) {
-    const Assessment *before = report->before, *after = report->after;
+    const CheckResult *before = report->before, *after = report->after;
     Text words = {0};
     add_method(&words, report);
     terminal_print(terminal, BOLD,
@@ -58,11 +58,11 @@ void shrink_text(const ShrinkReport *report, const Terminal *terminal) {
     vec_free(&words);
 }
 
-static void write_size(JsonWriter *json, const char *key, const Assessment *assessment) {
+static void write_size(JsonWriter *json, const char *key, const CheckResult *checked) {
     jw_object(json, key);
-    jw_int(json, "jobs", (int64_t)assessment->totals.jobs);
-    jw_int(json, "gpus", (int64_t)assessment->gpus);
-    jw_int(json, "findings", (int64_t)assessment->findings.count);
+    jw_int(json, "jobs", (int64_t)checked->totals.jobs);
+    jw_int(json, "gpus", (int64_t)checked->gpus);
+    jw_int(json, "findings", (int64_t)checked->findings.count);
     jw_end_object(json);
 }
 

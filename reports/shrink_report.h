@@ -13,11 +13,11 @@ typedef struct ShrinkReport {
     bool defects_given;    /* by the user, and not diagnosed */
     const char *allocator; /* the user's command, whether or not it reproduced the fault; or NULL */
     uint64_t attempts, failures;
-    const Assessment *before;
+    const CheckResult *before;
     const char *folder, *log;
     /* Of the log as it was written and read again. */
     const Names *names;
-    const Assessment *after;
+    const CheckResult *after;
     DefectSet diagnosed;
     bool replays; /* it passes a replay through the corrected allocator */
 } ShrinkReport;

@@ -63,12 +63,13 @@ static void write_node(const Names *names, const Node *node, JsonWriter *json) {
     write_known(json, "cpus", node->cpus, 0);
     write_known(json, "mem_mb", node->mem_mb, 0);
     jw_array(json, "runs");
-    for (const Stay *stay = node->stays; stay; stay = stay->next_on_node) {
+    for (const NodeAllocation *allocation = node->allocations; allocation;
+         allocation = allocation->next_on_node) {
         jw_object(json, NULL);
-        write_run(names, stay->run, &stay->run->start, json);
-        write_known(json, "unnamed_gpus", stay_unnamed_count(stay), UNKNOWN_COUNT);
-        write_known(json, "cpus", stay->cpus, 0);
-        write_known(json, "mem_mb", stay->mem_mb, 0);
+        write_run(names, allocation->run, &allocation->run->start, json);
+        write_known(json, "unnamed_gpus", allocation_unnamed_count(allocation), UNKNOWN_COUNT);
+        write_known(json, "cpus", allocation->cpus, 0);
+        write_known(json, "mem_mb", allocation->mem_mb, 0);
         jw_end_object(json);
     }
     jw_end_array(json);

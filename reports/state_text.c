@@ -150,18 +150,20 @@ static void print_gpus(const StateReport *report, const Terminal *terminal) {
 }
 
 /* `stay` is NULL for a node that is only there because it is down. */
-static void node_row(Table *table, const Cluster *cluster, const Node *node, const Stay *stay) {
+static void node_row(Table *table, const Cluster *cluster, const Node *node,
+                     const NodeAllocation *allocation) {
     Text notes = {0};
-    int32_t count = stay ? stay_unnamed_count(stay) : 0;
+    int32_t count = allocation ? allocation_unnamed_count(allocation) : 0;
     int64_t total = MAX(node->gpu_count, (int64_t)node->gpus.count);
     table_cell(table, "%s", or_dash(names_text(cluster->names, node->name)));
     text_printf(&notes, count == UNKNOWN_COUNT ? "some" : "%d", count);
     table_cell(table, total ? "%s of %" PRId64 : "%s", text_string(&notes), total);
     notes.count = 0;
-    table_cell(table, "%s", stay ? names_text(cluster->names, stay->run->job->id) : "-");
-    table_cell(table, "%s", stay ? moment(cluster, stay->run->start.time).text : "");
-    if (stay)
-        describe_run(cluster->names, stay->run, &notes);
+    table_cell(table, "%s",
+               allocation ? names_text(cluster->names, allocation->run->job->id) : "-");
+    table_cell(table, "%s", allocation ? moment(cluster, allocation->run->start.time).text : "");
+    if (allocation)
+        describe_run(cluster->names, allocation->run, &notes);
     if (!node->healthy)
         describe_health(cluster->names, node->health, "the node is down", &notes);
     notes_cell(table, &notes);
@@ -178,9 +180,10 @@ static void print_nodes(const StateReport *report, const Terminal *terminal) {
             continue;
         if (!node->healthy && !node->unnamed_max && !node->gpus.count && count++ < most)
             node_row(&table, report->cluster, node, NULL);
-        for (const Stay *stay = node->stays; stay; stay = stay->next_on_node)
-            if (stay->unnamed_max && count++ < most)
-                node_row(&table, report->cluster, node, stay);
+        for (const NodeAllocation *allocation = node->allocations; allocation;
+             allocation = allocation->next_on_node)
+            if (allocation->unnamed_max && count++ < most)
+                node_row(&table, report->cluster, node, allocation);
     }
     end_table(report, &table, MIN(count, most), count, "row", terminal);
 }

@@ -3,37 +3,37 @@
 #include "reports/check_report.h"
 
 static bool keep_and_judge(Session *session, const Invocation *invocation, const char *path,
-                           Assessment *assessment, Error *error) {
+                           CheckResult *checked, Error *error) {
     Kept kept;
     bool ok = session_keep(session, invocation, path, &kept, error);
-    if (ok && session->judge.checks == ALL_CHECKS && !session->judge.required) {
-        *assessment = kept.assessment;
+    if (ok && session->checker.checks == ALL_CHECKS && !session->checker.required) {
+        *checked = kept.checked;
         return true;
     }
-    assessment_free(&kept.assessment);
+    check_result_free(&kept.checked);
     if (ok)
-        judge_history(&session->history, &session->judge, assessment);
+        check_history(&session->history, &session->checker, checked);
     return ok;
 }
 
 /* The JSON has every finding, so that it can be the next baseline; the text only the new ones. */
-static void print(const Session *session, const Invocation *invocation,
-                  const Assessment *assessment, const Novelty *novelty) {
+static void print(const Session *session, const Invocation *invocation, const CheckResult *checked,
+                  const Novelty *novelty) {
     Quotes quotes = {0};
     CheckReport report = {&session->history,
-                          assessment,
+                          checked,
                           &quotes,
                           session->retyped.items,
                           option_value(invocation, "all"),
                           novelty};
     if (invocation->json) {
-        quotes_want_findings(&quotes, assessment);
+        quotes_want_findings(&quotes, checked);
         session_quote(session, &quotes);
         JsonWriter json = jw_result(stdout);
         check_json(&report, &json);
         jw_end_result(&json);
     } else {
-        report.assessment = novelty ? &novelty->fresh : assessment;
+        report.checked = novelty ? &novelty->fresh : checked;
         check_text_want(&report, &quotes);
         session_quote(session, &quotes);
         Terminal terminal = terminal_on(stdout);
@@ -45,16 +45,16 @@ static void print(const Session *session, const Invocation *invocation,
 /* `baseline` may be NULL. */
 static int check_against(Session *session, const Invocation *invocation, const Baseline *baseline,
                          Error *error) {
-    Assessment assessment;
+    CheckResult checked;
     const char *path = option_value(invocation, "db");
-    if (path ? !keep_and_judge(session, invocation, path, &assessment, error)
-             : !session_load_judged(session, invocation, &assessment, NULL, error))
+    if (path ? !keep_and_judge(session, invocation, path, &checked, error)
+             : !session_load_judged(session, invocation, &checked, NULL, error))
         return EXIT_ERROR;
-    Novelty novelty = baseline ? baseline_compare(baseline, &assessment) : (Novelty){0};
-    print(session, invocation, &assessment, baseline ? &novelty : NULL);
-    Verdict verdict = baseline ? novelty.fresh.verdict : assessment.verdict;
-    assessment_free(&novelty.fresh);
-    assessment_free(&assessment);
+    Novelty novelty = baseline ? baseline_compare(baseline, &checked) : (Novelty){0};
+    print(session, invocation, &checked, baseline ? &novelty : NULL);
+    Verdict verdict = baseline ? novelty.fresh.verdict : checked.verdict;
+    check_result_free(&novelty.fresh);
+    check_result_free(&checked);
     return (int)verdict;
 }
 

@@ -4,15 +4,15 @@
 
 static int diagnose_session(Session *session, const Invocation *invocation, Error *error) {
     progress_begin("diagnosing");
-    Assessment assessment;
-    judge_history(&session->history, &session->judge, &assessment);
+    CheckResult checked;
+    check_history(&session->history, &session->checker, &checked);
     Diagnosis diagnosis;
-    diagnose(&diagnosis, &session->history, &assessment, &session->judge.policy);
+    diagnose(&diagnosis, &session->history, &checked, &session->checker.policy);
     Quotes quotes = {0};
     diagnose_want(&diagnosis, &quotes);
     session_quote(session, &quotes);
     progress_end();
-    CheckReport report = {&session->history, &assessment, &quotes, session->retyped.items,
+    CheckReport report = {&session->history, &checked, &quotes, session->retyped.items,
                           option_value(invocation, "all")};
     if (invocation->json) {
         JsonWriter json = jw_result(stdout);
@@ -24,7 +24,7 @@ static int diagnose_session(Session *session, const Invocation *invocation, Erro
     }
     quotes_free(&quotes);
     diagnosis_free(&diagnosis);
-    assessment_free(&assessment);
+    check_result_free(&checked);
     return 0;
 }
 

@@ -2,9 +2,9 @@
 #include "reports/explain_report.h"
 
 static void print(Session *session, const Invocation *invocation, const Story *story,
-                  const Assessment *assessment) {
+                  const CheckResult *checked) {
     Quotes quotes = {0};
-    CheckReport report = {&session->history, assessment, &quotes, session->retyped.items,
+    CheckReport report = {&session->history, checked, &quotes, session->retyped.items,
                           option_value(invocation, "all")};
     explain_want(&report, story, &quotes);
     session_quote(session, &quotes);
@@ -21,12 +21,12 @@ static void print(Session *session, const Invocation *invocation, const Story *s
 
 static int explain(Session *session, const Invocation *invocation, Error *error) {
     const char *id = option_value(invocation, "job");
-    Assessment assessment = {0};
-    if (!session_need_job_judged(session, id, &assessment, error))
+    CheckResult checked = {0};
+    if (!session_need_job_judged(session, id, &checked, error))
         return EXIT_ERROR;
     Name job = names_add_string(&session->names, id);
-    Explainer *explainer =
-        explainer_create(&session->names, &session->judge.policy, option_value(invocation, "all"));
+    Explainer *explainer = explainer_create(&session->names, &session->checker.policy,
+                                            option_value(invocation, "all"));
     explainer_resume(explainer, &session->start);
     explainer_want(explainer, job);
     history_play(&session->history, explainer_sink(explainer));
@@ -35,14 +35,14 @@ static int explain(Session *session, const Invocation *invocation, Error *error)
     const Story *story = stories_find(&stories, job);
     bool found = story && story->episodes.count;
     if (found)
-        print(session, invocation, story, &assessment);
+        print(session, invocation, story, &checked);
     else
         error_set(error,
                   "the logs show no submission, start or end of a job '%s'\n"
                   "  see the ids with: leasetrace timeline %s",
                   id, session->retyped.items);
     stories_free(&stories);
-    assessment_free(&assessment);
+    check_result_free(&checked);
     return found ? 0 : EXIT_ERROR;
 }
 

@@ -3,12 +3,9 @@
 
 static void print(const Session *session, const Kept *kept, const char *path, bool as_json) {
     static const char *const outcomes[] = {"created", "extended", "unchanged"};
-    IngestReport report = {path,
-                           outcomes[kept->outcome],
-                           kept->lines_before,
-                           &session->history,
-                           &kept->assessment,
-                           session->retyped.items};
+    IngestReport report = {
+        path,           outcomes[kept->outcome], kept->lines_before, &session->history,
+        &kept->checked, session->retyped.items};
     if (as_json) {
         JsonWriter json = jw_result(stdout);
         ingest_json(&report, &json);
@@ -25,7 +22,7 @@ static int ingest(Session *session, const Invocation *invocation, Error *error) 
     bool ok = session_keep(session, invocation, path, &kept, error);
     if (ok)
         print(session, &kept, path, invocation->json);
-    assessment_free(&kept.assessment);
+    check_result_free(&kept.checked);
     return ok ? 0 : EXIT_ERROR;
 }
 

@@ -74,26 +74,26 @@ static void print(const ReplayReport *report, const Invocation *invocation) {
 }
 
 /* The anonymizer has to know every name first, so for it the events are kept. */
-static bool load(Session *session, const Invocation *invocation, Assessment *recorded, Setup *setup,
-                 Error *error) {
+static bool load(Session *session, const Invocation *invocation, CheckResult *recorded,
+                 Setup *setup, Error *error) {
     if (!option_value(invocation, "anonymize"))
         return session_load_judged(session, invocation, recorded, &setup->workload, error);
     if (!option_value(invocation, "emit"))
         return FAIL(error, "--anonymize changes only the log that --emit writes; add --emit FILE");
     if (!session_load(session, invocation->arguments, invocation->argument_count, error))
         return false;
-    judge_history(&session->history, &session->judge, recorded);
+    check_history(&session->history, &session->checker, recorded);
     workload_extract(&setup->workload, &session->history);
     setup->anonymizer = anonymizer_create(&session->history);
     return true;
 }
 
 static int replay_session(Session *session, const Invocation *invocation, Error *error) {
-    ReplayOptions options = {.judge = session->judge};
+    ReplayOptions options = {.checker = session->checker};
     Setup setup = {.inventory = {.names = &session->names}};
     if (!allocator_options_read(invocation, &setup.allocator, &options.defects, error))
         return EXIT_ERROR;
-    Assessment recorded;
+    CheckResult recorded;
     if (!load(session, invocation, &recorded, &setup, error))
         return EXIT_ERROR;
     Replay replay = {0};
@@ -107,7 +107,7 @@ static int replay_session(Session *session, const Invocation *invocation, Error 
               invocation);
         status = (int)replay.verdict;
     }
-    assessment_free(&recorded);
+    check_result_free(&recorded);
     replay_free(&replay);
     anonymizer_destroy(setup.anonymizer);
     workload_free(&setup.workload);

@@ -28,22 +28,22 @@ static const Form *choose_form(const Invocation *invocation, Error *error) {
 static void print_receipt(const Incident *incident, const Invocation *invocation,
                           const Form *form) {
     const char *path = option_value(invocation, "output");
-    const Assessment *assessment = &incident->assessment;
+    const CheckResult *checked = &incident->checked;
     if (strcmp(path, "-") == 0)
         return;
     if (invocation->json) {
         JsonWriter json = jw_result(stdout);
         jw_string(&json, "output", path);
         jw_string(&json, "as", form->name);
-        jw_string(&json, "verdict", verdict_name(assessment->verdict));
-        jw_int(&json, "findings", (int64_t)assessment->findings.count);
+        jw_string(&json, "verdict", verdict_name(checked->verdict));
+        jw_int(&json, "findings", (int64_t)checked->findings.count);
         jw_end_result(&json);
         return;
     }
     Terminal terminal = terminal_on(stdout);
     terminal_print(&terminal, PLAIN, "wrote %s: %s, %zu finding%s\n", path,
-                   verdict_name(assessment->verdict), assessment->findings.count,
-                   plural(assessment->findings.count));
+                   verdict_name(checked->verdict), checked->findings.count,
+                   plural(checked->findings.count));
 }
 
 static bool write_report(const Incident *incident, const Session *session,
@@ -68,7 +68,7 @@ static void hide_names(Anonymizer *anonymizer, Session *session, IncidentOptions
 }
 
 static int report(Session *session, const Invocation *invocation, Error *error) {
-    IncidentOptions options = {.replay = {.judge = session->judge},
+    IncidentOptions options = {.replay = {.checker = session->checker},
                                .with_replay = !option_value(invocation, "no-replay"),
                                .title = option_value(invocation, "title"),
                                .inputs = session->retyped.items};

@@ -9,7 +9,7 @@
 
 typedef struct Task {
     Session *session;
-    Assessment assessment;
+    CheckResult checked;
     const Finding *finding;
     Workload workload;
     Shrunk shrunk;
@@ -19,8 +19,8 @@ typedef struct Task {
 static DefectSet defects_behind(const Task *task) {
     const Session *session = task->session;
     Diagnosis diagnosis;
-    diagnose(&diagnosis, &session->history, &task->assessment, &session->judge.policy);
-    bool explained = diagnosis.causes.items[task->finding - task->assessment.findings.items];
+    diagnose(&diagnosis, &session->history, &task->checked, &session->checker.policy);
+    bool explained = diagnosis.causes.items[task->finding - task->checked.findings.items];
     diagnosis_free(&diagnosis);
     return explained ? diagnosis.defects : 0;
 }
@@ -28,7 +28,7 @@ static DefectSet defects_behind(const Task *task) {
 static bool search(Task *task, const Invocation *invocation, Error *error) {
     const Session *session = task->session;
     ShrinkReport *report = &task->report;
-    ReplayOptions options = {.judge = session->judge};
+    ReplayOptions options = {.checker = session->checker};
     ExternalAllocator theirs, ours = {0};
     if (!allocator_options_read(invocation, &theirs, &options.defects, error))
         return false;
@@ -49,8 +49,8 @@ static bool search(Task *task, const Invocation *invocation, Error *error) {
     if (task->shrunk.reproduced)
         return true;
     report->method = SHRUNK_BY_CUT;
-    shrink_record(&task->shrunk, &session->history, &task->assessment, task->finding,
-                  &session->judge);
+    shrink_record(&task->shrunk, &session->history, &task->checked, task->finding,
+                  &session->checker);
     return true;
 }
 
@@ -88,20 +88,20 @@ static void print(const ShrinkReport *report, const Invocation *invocation) {
     }
 }
 
-static bool has_check(const Assessment *assessment, CheckId check) {
-    VEC_EACH (finding, &assessment->findings)
+static bool has_check(const CheckResult *checked, CheckId check) {
+    VEC_EACH (finding, &checked->findings)
         if (finding->check == check)
             return true;
     return false;
 }
 
 /* A cut may leave no job, or one that fits nowhere. */
-static bool replays_well(const History *history, const JudgeOptions *judge) {
+static bool replays_well(const History *history, const CheckOptions *checker) {
     Workload workload;
     workload_extract(&workload, history);
     Replay replay;
     Error ignored;
-    bool passes = replay_run(&replay, &workload, &(ReplayOptions){.judge = *judge}, &ignored) &&
+    bool passes = replay_run(&replay, &workload, &(ReplayOptions){.checker = *checker}, &ignored) &&
                   replay.verdict == VERDICT_CLEAN;
     replay_free(&replay);
     workload_free(&workload);
@@ -114,18 +114,18 @@ static bool describe_case(Task *task, const Invocation *invocation, Error *error
     Names names = {0};
     History history = {.names = &names};
     Inputs inputs = {0};
-    JudgeOptions judge = {task->session->judge.policy, ALL_CHECKS};
-    Assessment after = {0};
+    CheckOptions checker = {task->session->checker.policy, ALL_CHECKS};
+    CheckResult after = {0};
     Diagnosis diagnosis = {0};
     bool ok = inputs_add(&inputs, report.log, error) &&
-              history_load(&history, &inputs, &(LoadOptions){.policy = &judge.policy}, error);
+              history_load(&history, &inputs, &(LoadOptions){.policy = &checker.policy}, error);
     if (ok) {
-        judge_history(&history, &judge, &after);
-        diagnose(&diagnosis, &history, &after, &judge.policy);
+        check_history(&history, &checker, &after);
+        diagnose(&diagnosis, &history, &after, &checker.policy);
         report.names = &names;
         report.after = &after;
         report.diagnosed = diagnosis.defects;
-        report.replays = replays_well(&history, &judge);
+        report.replays = replays_well(&history, &checker);
         ok = has_check(&after, report.check)
                  ? write_case_yaml(&report, error)
                  : FAIL(error, "%s was written, but does not show the fault", report.log);
@@ -133,7 +133,7 @@ static bool describe_case(Task *task, const Invocation *invocation, Error *error
     if (ok)
         print(&report, invocation);
     diagnosis_free(&diagnosis);
-    assessment_free(&after);
+    check_result_free(&after);
     history_free(&history);
     inputs_free(&inputs);
     names_free(&names);
@@ -145,21 +145,21 @@ static int shrink(Session *session, const Invocation *invocation, Error *error) 
                *folder = option_value(invocation, "output");
     Task task = {session};
     progress_begin("shrinking");
-    judge_history(&session->history, &session->judge, &task.assessment);
-    task.finding = assessment_find(&task.assessment, id);
+    check_history(&session->history, &session->checker, &task.checked);
+    task.finding = check_result_find(&task.checked, id);
     Text log = {0};
     text_printf(&log, "%s%slogs/shrunk.log", folder, slice_ends(slice_of(folder), "/") ? "" : "/");
     bool ok = task.finding ? search(&task, invocation, error)
                            : FAIL(error,
                                   "there is no finding '%s' among the %zu in these logs\n"
                                   "  see their ids with: leasetrace check --all %s",
-                                  id, task.assessment.findings.count, session->retyped.items);
+                                  id, task.checked.findings.count, session->retyped.items);
     progress_end();
     if (ok) {
         task.report.check = task.finding->check;
         task.report.attempts = task.shrunk.attempts;
         task.report.failures = task.shrunk.failures;
-        task.report.before = &task.assessment;
+        task.report.before = &task.checked;
         task.report.folder = folder;
         task.report.log = text_string(&log);
         ok = write_log(&task, invocation, error) && describe_case(&task, invocation, error);
@@ -167,7 +167,7 @@ static int shrink(Session *session, const Invocation *invocation, Error *error) 
     vec_free(&log);
     shrunk_free(&task.shrunk);
     workload_free(&task.workload);
-    assessment_free(&task.assessment);
+    check_result_free(&task.checked);
     return ok ? 0 : EXIT_ERROR;
 }
 

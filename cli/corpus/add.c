@@ -15,7 +15,7 @@ typedef struct NewCase {
     Session *session; /* on the logs where they were */
     const Invocation *invocation;
     Text folder, draft, yaml;
-    Assessment assessment;
+    CheckResult checked;
     DefectSet defects;
     size_t logs;
     CaseOutcome replay; /* has a difference if the built-in allocator does not pass */
@@ -77,7 +77,7 @@ static bool write_settings(NewCase *made, Error *error) {
            add_file_setting(made, "policy", "policy.yaml", session->policy_text, error);
 }
 
-static bool are_alike(const Assessment *a, const Assessment *b) {
+static bool are_alike(const CheckResult *a, const CheckResult *b) {
     bool alike = a->findings.count == b->findings.count && a->verdict == b->verdict &&
                  a->totals.runs == b->totals.runs;
     for (size_t i = 0; alike && i < a->findings.count; i++)
@@ -86,23 +86,23 @@ static bool are_alike(const Assessment *a, const Assessment *b) {
 }
 
 static bool describe_copy(NewCase *made, Session *copy, Error *error) {
-    Assessment assessment;
-    judge_history(&copy->history, &copy->judge, &assessment);
+    CheckResult checked;
+    check_history(&copy->history, &copy->checker, &checked);
     Diagnosis diagnosis;
-    diagnose(&diagnosis, &copy->history, &assessment, &copy->judge.policy);
+    diagnose(&diagnosis, &copy->history, &checked, &copy->checker.policy);
     made->defects = diagnosis.defects;
-    bool ok = are_alike(&made->assessment, &assessment)
+    bool ok = are_alike(&made->checked, &checked)
                   ? case_replay(copy, made->invocation, &made->replay, error)
                   : FAIL(error, "the logs give other results once they are copied, so no case was "
                                 "made\n  a case has one year and one format file, and a --tz GLOB "
                                 "must not depend on where the logs lie");
-    if (is_inconclusive(&assessment))
+    if (is_inconclusive(&checked))
         text_add_string(&made->yaml, "verdict: unknown\n");
     if (made->replay.differences.count)
         text_add_string(&made->yaml, "replay: false\n");
-    case_yaml_add_results(&made->yaml, &copy->names, &assessment, made->defects);
+    case_yaml_add_results(&made->yaml, &copy->names, &checked, made->defects);
     diagnosis_free(&diagnosis);
-    assessment_free(&assessment);
+    check_result_free(&checked);
     return ok;
 }
 
@@ -126,8 +126,8 @@ static void print_json(NewCase *made) {
     jw_string(&json, "case", made->folder.items);
     jw_int(&json, "logs", (int64_t)made->logs);
     jw_int(&json, "left_out", (int64_t)(made->session->history.sources.count - made->logs));
-    jw_string(&json, "verdict", verdict_name(made->assessment.verdict));
-    jw_int(&json, "findings", (int64_t)made->assessment.findings.count);
+    jw_string(&json, "verdict", verdict_name(made->checked.verdict));
+    jw_int(&json, "findings", (int64_t)made->checked.findings.count);
     jw_defects(&json, "defects", made->defects);
     jw_bool(&json, "replay", !made->replay.differences.count);
     jw_end_result(&json);
@@ -135,7 +135,7 @@ static void print_json(NewCase *made) {
 
 static void print_text(NewCase *made) {
     Terminal terminal = terminal_on(stdout);
-    size_t findings = made->assessment.findings.count,
+    size_t findings = made->checked.findings.count,
            left_out = made->session->history.sources.count - made->logs;
     Text words = {0};
     text_add_defects(&words, made->defects, ", ");
@@ -145,9 +145,9 @@ static void print_text(NewCase *made) {
     if (left_out)
         terminal_print(&terminal, DIM, "left out %zu file%s that `leasetrace check` passes over\n",
                        left_out, plural(left_out));
-    if (is_inconclusive(&made->assessment))
+    if (is_inconclusive(&made->checked))
         terminal_print(&terminal, YELLOW, "it expects the verdict unknown: %s\n",
-                       made->assessment.why_unknown);
+                       made->checked.why_unknown);
     VEC_EACH (difference, &made->replay.differences) {
         const char *why = text_string(&difference->message);
         terminal_print(&terminal, YELLOW, "it has `replay: false`: %.*s\n", (int)strcspn(why, "\n"),
@@ -179,7 +179,7 @@ static void name_folders(NewCase *made) {
 static int add(Session *session, const Invocation *invocation, Error *error) {
     NewCase made = {session, invocation};
     name_folders(&made);
-    judge_history(&session->history, &session->judge, &made.assessment);
+    check_history(&session->history, &session->checker, &made.checked);
     bool ok = corpus_copy_logs(session, made.draft.items, &made.logs, error) &&
               write_settings(&made, error) && write_results(&made, error) &&
               (rename(made.draft.items, made.folder.items) == 0 ||
@@ -191,7 +191,7 @@ static int add(Session *session, const Invocation *invocation, Error *error) {
     else
         print_text(&made);
     outcome_free(&made.replay);
-    assessment_free(&made.assessment);
+    check_result_free(&made.checked);
     vec_free(&made.folder);
     vec_free(&made.draft);
     vec_free(&made.yaml);

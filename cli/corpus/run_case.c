@@ -38,8 +38,8 @@ static void add_replay_command(Text *text, const Session *session, const Invocat
 
 bool case_replay(Session *session, const Invocation *invocation, CaseOutcome *outcome,
                  Error *error) {
-    ReplayOptions options = {.judge = session->judge};
-    options.judge.required = 0; /* that is asked of the record */
+    ReplayOptions options = {.checker = session->checker};
+    options.checker.required = 0; /* that is asked of the record */
     ExternalAllocator allocator;
     if (!allocator_options_read(invocation, &allocator, &options.defects, error))
         return false;
@@ -71,23 +71,23 @@ static bool update(CaseOutcome *outcome, Case *the_case, const CaseResults *resu
 
 static bool compare(Session *session, Case *the_case, CaseOutcome *outcome, bool updating,
                     Error *error) {
-    Assessment assessment;
-    judge_history(&session->history, &session->judge, &assessment);
+    CheckResult checked;
+    check_history(&session->history, &session->checker, &checked);
     Diagnosis diagnosis = {0};
     if (the_case->has_defects)
-        diagnose(&diagnosis, &session->history, &assessment, &session->judge.policy);
-    CaseResults results = {case_match(the_case, &session->names, &assessment), diagnosis.defects};
+        diagnose(&diagnosis, &session->history, &checked, &session->checker.policy);
+    CaseResults results = {case_match(the_case, &session->names, &checked), diagnosis.defects};
     Quotes quotes = {0};
     outcome_want(&results, &quotes);
     session_quote(session, &quotes);
     outcome_add_results(outcome, the_case, &results,
-                        &(CheckReport){&session->history, &assessment, &quotes});
+                        &(CheckReport){&session->history, &checked, &quotes});
     bool ok =
         !updating || !outcome->differences.count || update(outcome, the_case, &results, error);
     quotes_free(&quotes);
     matching_free(&results.matching);
     diagnosis_free(&diagnosis);
-    assessment_free(&assessment);
+    check_result_free(&checked);
     return ok;
 }
 

@@ -96,10 +96,10 @@ bool debugger_execute(Debugger *debugger, const char *line, Error *error) {
 void debugger_open(Debugger *debugger, Session *session, bool as_json) {
     *debugger = (Debugger){session, .terminal = terminal_on(stdout), .as_json = as_json};
     cursor_open(&debugger->cursor, &session->history, SNAPSHOT_SPACING);
-    judge_history(&session->history, &session->judge, &debugger->assessment);
-    VEC_EACH (finding, &debugger->assessment.findings)
+    check_history(&session->history, &session->checker, &debugger->checked);
+    VEC_EACH (finding, &debugger->checked.findings)
         vec_push(&debugger->finding_positions, finding_position(&debugger->cursor, finding));
-    debugger->report = (CheckReport){&session->history, &debugger->assessment, &debugger->quotes,
+    debugger->report = (CheckReport){&session->history, &debugger->checked, &debugger->quotes,
                                      session->retyped.items};
 }
 
@@ -109,7 +109,7 @@ void debugger_close(Debugger *debugger) {
     vec_free(&debugger->breakpoints);
     vec_free(&debugger->finding_positions);
     quotes_free(&debugger->quotes);
-    assessment_free(&debugger->assessment);
+    check_result_free(&debugger->checked);
     cursor_close(&debugger->cursor);
 }
 

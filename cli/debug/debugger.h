@@ -1,8 +1,8 @@
 /* The state and the commands of `debug`. */
 #pragma once
 
+#include "analysis/debug/stops.h"
 #include "cli/session.h"
-#include "replay/debug/stops.h"
 #include "reports/debug_report.h"
 
 typedef struct Breakpoint {
@@ -14,7 +14,7 @@ typedef struct Breakpoint {
 typedef struct Debugger {
     Session *session;
     Cursor cursor;
-    Assessment assessment;
+    CheckResult checked;
     VEC(size_t) finding_positions; /* by finding */
     VEC(Breakpoint) breakpoints;
     size_t breakpoints_set; /* with those that were deleted */

@@ -99,7 +99,7 @@ bool debug_explain(Debugger *debugger, const char *argument, Error *error) {
     Name job = debugger_job(debugger, id, error);
     if (!job)
         return false;
-    Explainer *explainer = explainer_create(&session->names, &session->judge.policy, false);
+    Explainer *explainer = explainer_create(&session->names, &session->checker.policy, false);
     explainer_want(explainer, job);
     history_play(&session->history, explainer_sink(explainer));
     Stories stories;
@@ -110,9 +110,8 @@ bool debug_explain(Debugger *debugger, const char *argument, Error *error) {
 }
 
 bool debug_findings(Debugger *debugger, const char *argument, Error *error) {
-    const Assessment *assessment = &debugger->assessment;
-    FindingsAhead ahead = {assessment, debugger->finding_positions.items,
-                           debugger->cursor.position};
+    const CheckResult *checked = &debugger->checked;
+    FindingsAhead ahead = {checked, debugger->finding_positions.items, debugger->cursor.position};
     if (debugger->as_json) {
         JsonWriter json = debugger_json(debugger);
         findings_ahead_json(&ahead, &json);

@@ -34,7 +34,7 @@ static bool arrive(Debugger *debugger, size_t position, bool by_breakpoint) {
     StopReport report = {&debugger->report, &debugger->cursor};
     for (size_t i = 0; i < debugger->finding_positions.count; i++)
         if (debugger->finding_positions.items[i] == position)
-            vec_push(&report.findings, &debugger->assessment.findings.items[i]);
+            vec_push(&report.findings, &debugger->checked.findings.items[i]);
     VEC_EACH (breakpoint, &debugger->breakpoints)
         if (by_breakpoint && stops_at(breakpoint, position))
             vec_push(&report.breakpoints, breakpoint->number);
@@ -98,11 +98,11 @@ bool debug_reverse_continue(Debugger *debugger, const char *argument, Error *err
 }
 
 static bool goto_finding(Debugger *debugger, const char *id, Error *error) {
-    const Assessment *assessment = &debugger->assessment;
-    const Finding *finding = assessment_find(assessment, id);
+    const CheckResult *checked = &debugger->checked;
+    const Finding *finding = check_result_find(checked, id);
     if (!finding)
-        return FAIL(error, "there is no finding %s; there are %zu", id, assessment->findings.count);
-    return arrive(debugger, debugger->finding_positions.items[finding - assessment->findings.items],
+        return FAIL(error, "there is no finding %s; there are %zu", id, checked->findings.count);
+    return arrive(debugger, debugger->finding_positions.items[finding - checked->findings.items],
                   false);
 }
 
@@ -135,7 +135,7 @@ static bool find_stops(Debugger *debugger, const char *argument, Stops *stops, E
     if (slice_is(subject, "check")) {
         if (!check_set_parse(slice_of(*name ? name : "all"), &checks, error))
             return false;
-        *stops = stops_of_checks(cursor, &debugger->assessment, checks);
+        *stops = stops_of_checks(cursor, &debugger->checked, checks);
     } else if (*name && slice_is(subject, "job")) {
         *stops = stops_of_job(cursor, debugger_job(debugger, name, error));
         return stops->count;

@@ -49,7 +49,7 @@ static void complete(void *debugger, Completions *completions) {
 
 static void greet(const Debugger *debugger) {
     const Session *session = debugger->session;
-    size_t events = session->history.events.count, findings = debugger->assessment.findings.count;
+    size_t events = session->history.events.count, findings = debugger->checked.findings.count;
     terminal_print(&debugger->terminal, PLAIN, "%zu event%s", events, plural(events));
     if (events)
         terminal_print(&debugger->terminal, PLAIN, " from %s to %s",

@@ -68,9 +68,10 @@ static void note_places(Allocator *allocator, const Run *run) {
     allocator->left_gpus.count = allocator->left_nodes.count = 0;
     for (const Hold *hold = run ? run->holds : NULL; hold; hold = hold->next_in_run)
         vec_push(&allocator->left_gpus, hold->gpu);
-    for (const Stay *stay = run ? run->stays : NULL; stay; stay = stay->next_in_run)
-        if (stay->cpus || stay->mem_mb)
-            vec_push(&allocator->left_nodes, stay->node);
+    for (const NodeAllocation *allocation = run ? run->allocations : NULL; allocation;
+         allocation = allocation->next_in_run)
+        if (allocation->cpus || allocation->mem_mb)
+            vec_push(&allocator->left_nodes, allocation->node);
 }
 
 static void offer_places(Allocator *allocator) {

@@ -5,7 +5,7 @@
 
 /* A run that could be preempted, and how many suitable GPUs that alone would free. */
 typedef struct Candidate {
-    const Stay *stay;
+    const NodeAllocation *allocation;
     int32_t gain;
 } Candidate;
 

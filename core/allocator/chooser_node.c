@@ -23,10 +23,11 @@ static bool suits(const NodeSearch *search, uint32_t gpu) {
 static bool has_room(const NodeSearch *search) {
     int64_t cpus = 0, mem_mb = 0;
     VEC_EACH (victim, &search->trial->victims)
-        for (const Stay *stay = (*victim)->stays; stay; stay = stay->next_in_run)
-            if (stay->node == search->index) {
-                cpus += stay->cpus;
-                mem_mb += stay->mem_mb;
+        for (const NodeAllocation *allocation = (*victim)->allocations; allocation;
+             allocation = allocation->next_in_run)
+            if (allocation->node == search->index) {
+                cpus += allocation->cpus;
+                mem_mb += allocation->mem_mb;
             }
     return search->chooser->steps.node_has_room(search->node, search->chooser->request, cpus,
                                                 mem_mb);
@@ -68,19 +69,20 @@ static void keep_if_better(NodeSearch *search) {
 static int compare_candidates(const void *left, const void *right) {
     const Candidate *a = left, *b = right;
     int order = COMPARE(b->gain, a->gain);
-    order = order ? order : COMPARE(b->stay->run->start.time, a->stay->run->start.time);
-    return order ? order : COMPARE(a->stay->run->serial, b->stay->run->serial);
+    order = order ? order : COMPARE(b->allocation->run->start.time, a->allocation->run->start.time);
+    return order ? order : COMPARE(a->allocation->run->serial, b->allocation->run->serial);
 }
 
 static void list_victims(NodeSearch *search, double max_priority) {
     Chooser *chooser = search->chooser;
     chooser->victims.count = 0;
-    for (const Stay *stay = search->node->stays; stay; stay = stay->next_on_node) {
-        const Run *run = stay->run;
+    for (const NodeAllocation *allocation = search->node->allocations; allocation;
+         allocation = allocation->next_on_node) {
+        const Run *run = allocation->run;
         if (!(run->request->priority <= max_priority) ||
             !fit_may_preempt(&chooser->fit, chooser->request, run->request))
             continue;
-        Candidate candidate = {stay, 0};
+        Candidate candidate = {allocation, 0};
         placement_clear(search->trial);
         vec_push(&search->trial->victims, run);
         for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
@@ -113,7 +115,7 @@ static void try_victims(NodeSearch *search) {
     placement_clear(search->trial);
     bool short_of_room = !has_room(search);
     VEC_EACH (candidate, &chooser->victims) {
-        vec_push(&search->trial->victims, candidate->stay->run);
+        vec_push(&search->trial->victims, candidate->allocation->run);
         if (!fits(search))
             continue;
         spare_needless(search);
@@ -123,7 +125,7 @@ static void try_victims(NodeSearch *search) {
     }
     for (size_t i = 0; short_of_room && i < chooser->victims.count; i++) {
         placement_clear(search->trial);
-        vec_push(&search->trial->victims, chooser->victims.items[i].stay->run);
+        vec_push(&search->trial->victims, chooser->victims.items[i].allocation->run);
         if (fits(search))
             keep_if_better(search);
     }
@@ -149,9 +151,10 @@ static void list_tier_limits(NodeSearch *search) {
 /* The lowest priority on the node above `floor`, or INFINITY. */
 static double next_priority(const Node *node, double floor) {
     double next = INFINITY;
-    for (const Stay *stay = node->stays; stay; stay = stay->next_on_node)
-        if (stay->run->request->priority > floor && stay->run->request->priority < next)
-            next = stay->run->request->priority;
+    for (const NodeAllocation *allocation = node->allocations; allocation;
+         allocation = allocation->next_on_node)
+        if (allocation->run->request->priority > floor && allocation->run->request->priority < next)
+            next = allocation->run->request->priority;
     return next;
 }
 

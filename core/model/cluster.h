@@ -51,13 +51,13 @@ typedef struct Hold {
 } Hold;
 
 /* One run on one node. */
-typedef struct Stay {
+typedef struct NodeAllocation {
     Run *run;
     uint32_t node;
     int32_t cpus, mem_mb;
     int32_t unnamed_min, unnamed_max; /* bounds on its GPUs here that no hold names */
-    struct Stay *next_in_run, *next_on_node, *previous_on_node;
-} Stay;
+    struct NodeAllocation *next_in_run, *next_on_node, *previous_on_node;
+} NodeAllocation;
 
 struct Run {
     Job *job;
@@ -72,7 +72,7 @@ struct Run {
     Name preemptor;
     Event start;
     Hold *holds, *last_hold;
-    Stay *stays;
+    NodeAllocation *allocations;
     Run *next_of_job, *next_live, *previous_live;
     void *mark; /* for the cluster's owner; NULL at the start */
 };
@@ -116,9 +116,10 @@ typedef struct Node {
     int32_t gpu_count, cpus, mem_mb; /* as declared; 0 is unknown */
     bool healthy;
     VEC(uint32_t) gpus;
-    Stay *stays; /* newest first */
+    NodeAllocation *allocations; /* newest first */
     int64_t cpus_taken, mem_taken_mb, unnamed_min, unnamed_max;
-    uint32_t stays_without_cpus, stays_without_memory; /* whose share of the node is unknown */
+    uint32_t allocations_without_cpus,
+        allocations_without_memory; /* whose share of the node is unknown */
     Time free_since; /* when a run with unnamed GPUs last left, or the node came back */
     Ref declared_ref;
     const Event *health;
@@ -154,8 +155,8 @@ typedef struct Cluster {
     Run *live_runs;  /* newest first */
     Run *assigned;   /* the run that the latest assign began or added to */
     Hold *new_holds; /* the first hold that it added; the others follow in the run */
-    Stay *new_stays; /* likewise */
-    Bitset usable;   /* healthy, on a healthy node */
+    NodeAllocation *new_allocations; /* likewise */
+    Bitset usable;                   /* healthy, on a healthy node */
     Bitset unheld;
     HolderIndex holders;
     Bitset joinable;            /* unheld, or held only in shares */
@@ -174,7 +175,7 @@ typedef struct Cluster {
     Arena arena;
     Run *spare_runs;
     Hold *spare_holds;
-    Stay *spare_stays;
+    NodeAllocation *spare_allocations;
 } Cluster;
 
 Cluster *cluster_create(Names *names);

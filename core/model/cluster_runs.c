@@ -10,49 +10,49 @@ enum { ANY_NUMBER = 1 << 20 };
      (out) ? (void)((cluster)->spare = (out)->link)                                                \
            : (void)((out) = arena_alloc(&(cluster)->arena, sizeof *(out))))
 
-static Stay *need_stay(Cluster *cluster, Run *run, uint32_t node_index) {
-    Stay **link = &run->stays, *stay;
+static NodeAllocation *need_allocation(Cluster *cluster, Run *run, uint32_t node_index) {
+    NodeAllocation **link = &run->allocations, *allocation;
     Node *node = &cluster->nodes.items[node_index];
-    if (node->stays && node->stays->run == run)
-        return node->stays;
+    if (node->allocations && node->allocations->run == run)
+        return node->allocations;
     for (; *link; link = &(*link)->next_in_run)
         if ((*link)->node == node_index)
             return *link;
-    RECYCLE(cluster, spare_stays, next_in_run, stay);
-    *stay = (Stay){.run = run,
-                   .node = node_index,
-                   .cpus = run->request->cpus,
-                   .mem_mb = run->request->host_mem_mb,
-                   .next_on_node = node->stays};
-    if (node->stays)
-        node->stays->previous_on_node = stay;
-    node->stays = *link = stay;
-    node->cpus_taken += stay->cpus;
-    node->mem_taken_mb += stay->mem_mb;
-    node->stays_without_cpus += !stay->cpus;
-    node->stays_without_memory += !stay->mem_mb;
-    if (!cluster->new_stays)
-        cluster->new_stays = stay;
-    return stay;
+    RECYCLE(cluster, spare_allocations, next_in_run, allocation);
+    *allocation = (NodeAllocation){.run = run,
+                                   .node = node_index,
+                                   .cpus = run->request->cpus,
+                                   .mem_mb = run->request->host_mem_mb,
+                                   .next_on_node = node->allocations};
+    if (node->allocations)
+        node->allocations->previous_on_node = allocation;
+    node->allocations = *link = allocation;
+    node->cpus_taken += allocation->cpus;
+    node->mem_taken_mb += allocation->mem_mb;
+    node->allocations_without_cpus += !allocation->cpus;
+    node->allocations_without_memory += !allocation->mem_mb;
+    if (!cluster->new_allocations)
+        cluster->new_allocations = allocation;
+    return allocation;
 }
 
-static void end_stay(Cluster *cluster, Stay *stay, const Event *event) {
-    Node *node = &cluster->nodes.items[stay->node];
-    *(stay->previous_on_node ? &stay->previous_on_node->next_on_node : &node->stays) =
-        stay->next_on_node;
-    if (stay->next_on_node)
-        stay->next_on_node->previous_on_node = stay->previous_on_node;
-    node->cpus_taken -= stay->cpus;
-    node->mem_taken_mb -= stay->mem_mb;
-    node->unnamed_min -= stay->unnamed_min;
-    node->unnamed_max -= stay->unnamed_max;
-    cluster->unnamed_max -= stay->unnamed_max;
-    node->stays_without_cpus -= !stay->cpus;
-    node->stays_without_memory -= !stay->mem_mb;
-    if (stay->unnamed_max)
+static void end_allocation(Cluster *cluster, NodeAllocation *allocation, const Event *event) {
+    Node *node = &cluster->nodes.items[allocation->node];
+    *(allocation->previous_on_node ? &allocation->previous_on_node->next_on_node
+                                   : &node->allocations) = allocation->next_on_node;
+    if (allocation->next_on_node)
+        allocation->next_on_node->previous_on_node = allocation->previous_on_node;
+    node->cpus_taken -= allocation->cpus;
+    node->mem_taken_mb -= allocation->mem_mb;
+    node->unnamed_min -= allocation->unnamed_min;
+    node->unnamed_max -= allocation->unnamed_max;
+    cluster->unnamed_max -= allocation->unnamed_max;
+    node->allocations_without_cpus -= !allocation->cpus;
+    node->allocations_without_memory -= !allocation->mem_mb;
+    if (allocation->unnamed_max)
         node->free_since = MAX(node->free_since, event_latest(event));
-    stay->next_in_run = cluster->spare_stays;
-    cluster->spare_stays = stay;
+    allocation->next_in_run = cluster->spare_allocations;
+    cluster->spare_allocations = allocation;
 }
 
 static HolderBounds holder_bounds(const Gpu *gpu) {
@@ -136,7 +136,7 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
     run->gpus++;
     count_on_gpu(cluster, hold, 1);
     meet_lease(hold, &gpu->lease);
-    need_stay(cluster, run, gpu->node);
+    need_allocation(cluster, run, gpu->node);
     if (!cluster->new_holds)
         cluster->new_holds = hold;
 }
@@ -163,15 +163,15 @@ static void end_hold(Cluster *cluster, Hold *hold, const Event *event) {
     cluster->spare_holds = hold;
 }
 
-static void set_unnamed(Cluster *cluster, Stay *stay, int64_t least, int64_t most) {
-    Node *node = &cluster->nodes.items[stay->node];
-    least = stay->run->shares ? 0 : MIN(MAX(least, 0), ANY_NUMBER);
+static void set_unnamed(Cluster *cluster, NodeAllocation *allocation, int64_t least, int64_t most) {
+    Node *node = &cluster->nodes.items[allocation->node];
+    least = allocation->run->shares ? 0 : MIN(MAX(least, 0), ANY_NUMBER);
     most = MIN(MAX(most, 0), ANY_NUMBER);
-    node->unnamed_min += least - stay->unnamed_min;
-    node->unnamed_max += most - stay->unnamed_max;
-    cluster->unnamed_max += most - stay->unnamed_max;
-    stay->unnamed_min = (int32_t)least;
-    stay->unnamed_max = (int32_t)most;
+    node->unnamed_min += least - allocation->unnamed_min;
+    node->unnamed_max += most - allocation->unnamed_max;
+    cluster->unnamed_max += most - allocation->unnamed_max;
+    allocation->unnamed_min = (int32_t)least;
+    allocation->unnamed_max = (int32_t)most;
 }
 
 /* NODE or NODE:COUNT. */
@@ -203,28 +203,29 @@ static const ListedNode *listed_nodes(Cluster *cluster, Name list) {
  * elsewhere. */
 static void place_unnamed(Cluster *cluster, Run *run, const Detail *detail) {
     const ListedNode *first = listed_nodes(cluster, detail->nodes);
-    VEC(Stay *) open = {0};
+    VEC(NodeAllocation *) open = {0};
     int64_t room = 0, placed = run->gpus;
     for (const ListedNode *listed = first; listed->node != NO_INDEX; listed++) {
-        Stay *stay = need_stay(cluster, run, listed->node);
+        NodeAllocation *allocation = need_allocation(cluster, run, listed->node);
         if (listed->count != UNKNOWN_COUNT) {
-            set_unnamed(cluster, stay, listed->count, listed->count);
+            set_unnamed(cluster, allocation, listed->count, listed->count);
             placed += listed->count;
         } else {
-            vec_push(&open, stay);
+            vec_push(&open, allocation);
         }
     }
-    if (first->node == NO_INDEX && (!run->stays || detail->count > placed))
-        vec_push(&open, need_stay(cluster, run, NAMELESS_NODE));
+    if (first->node == NO_INDEX && (!run->allocations || detail->count > placed))
+        vec_push(&open, need_allocation(cluster, run, NAMELESS_NODE));
     bool unknown = !detail->count && !placed && open.count && run->request->gpus != 0;
     int64_t rest = unknown ? ANY_NUMBER : detail->count - placed;
-    VEC_EACH (stay, &open)
-        room += cluster->nodes.items[(*stay)->node].gpu_count
-                    ? cluster->nodes.items[(*stay)->node].gpu_count
+    VEC_EACH (allocation, &open)
+        room += cluster->nodes.items[(*allocation)->node].gpu_count
+                    ? cluster->nodes.items[(*allocation)->node].gpu_count
                     : ANY_NUMBER;
-    VEC_EACH (stay, &open) {
-        int32_t own = cluster->nodes.items[(*stay)->node].gpu_count;
-        set_unnamed(cluster, *stay, unknown ? 0 : rest - (room - (own ? own : ANY_NUMBER)), rest);
+    VEC_EACH (allocation, &open) {
+        int32_t own = cluster->nodes.items[(*allocation)->node].gpu_count;
+        set_unnamed(cluster, *allocation, unknown ? 0 : rest - (room - (own ? own : ANY_NUMBER)),
+                    rest);
     }
     run->gpus = unknown ? UNKNOWN_COUNT : (int32_t)MIN(MAX(placed, detail->count), ANY_NUMBER);
     vec_free(&open);
@@ -266,12 +267,12 @@ void cluster_start_run(Cluster *cluster, const Event *event) {
         run = begin_run(cluster, job, event);
     cluster->assigned = run;
     cluster->new_holds = NULL;
-    cluster->new_stays = NULL;
+    cluster->new_allocations = NULL;
     run->gpus = MAX(run->gpus, 0);
     NameList keys = cluster_gpu_keys(cluster, event);
     for (size_t i = 0; i < keys.count; i++)
         begin_hold(cluster, run, cluster_need_gpu(cluster, keys.items[i]), event);
-    if (event->detail || !run->stays)
+    if (event->detail || !run->allocations)
         place_unnamed(cluster, run, event_detail(event));
 }
 
@@ -288,9 +289,9 @@ void cluster_end_run(Cluster *cluster, Run *run, const Event *event) {
         next = hold->next_in_run;
         end_hold(cluster, hold, event);
     }
-    for (Stay *stay = run->stays, *next; stay; stay = next) {
-        next = stay->next_in_run;
-        end_stay(cluster, stay, event);
+    for (NodeAllocation *allocation = run->allocations, *next; allocation; allocation = next) {
+        next = allocation->next_in_run;
+        end_allocation(cluster, allocation, event);
     }
     *(run->previous_live ? &run->previous_live->next_live : &cluster->live_runs) = run->next_live;
     if (run->next_live)

@@ -57,7 +57,7 @@ void cluster_warm(const Cluster *cluster, const Event *events, size_t count) {
             continue;
         fetch(run->request, sizeof(Request));
         fetch(run->holds, sizeof(Hold));
-        fetch(run->stays, sizeof(Stay));
+        fetch(run->allocations, sizeof(NodeAllocation));
         fetch(run->next_live ? &run->next_live->previous_live : NULL, sizeof(Run *));
         fetch(run->previous_live ? &run->previous_live->next_live : NULL, sizeof(Run *));
     }

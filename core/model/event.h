@@ -86,6 +86,9 @@ typedef struct Detail {
     Name text;  /* a sentence for people */
     Name check; /* a list */
     Name metric;
+    Name uid;       /* assign: the scheduler's own id of this run, which it never uses again */
+    Name cluster;   /* the cluster that the node or job belongs to */
+    Name reason;    /* note: why the scheduler says that the job is waiting */
     int32_t count;  /* node: its GPUs; assign: the run's GPUs in all, named or not */
     int32_t shares; /* gpu: how many it is split into; assign: taken of each listed GPU */
     int32_t cpus;

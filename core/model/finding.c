@@ -52,18 +52,18 @@ const char *verdict_name(Verdict verdict) {
     return verdict == VERDICT_CLEAN ? "clean" : verdict == VERDICT_FAULTY ? "faulty" : "unknown";
 }
 
-const Finding *assessment_find(const Assessment *assessment, const char *id_or_key) {
-    VEC_EACH (finding, &assessment->findings)
+const Finding *check_result_find(const CheckResult *checked, const char *id_or_key) {
+    VEC_EACH (finding, &checked->findings)
         if (strcmp(finding_key(finding).text, id_or_key) == 0)
             return finding;
     Slice text = slice_of(id_or_key);
     slice_take(&text, "#");
     int64_t id;
-    bool listed = slice_to_int(text, &id) && id >= 1 && (uint64_t)id <= assessment->findings.count;
-    return listed ? &assessment->findings.items[id - 1] : NULL;
+    bool listed = slice_to_int(text, &id) && id >= 1 && (uint64_t)id <= checked->findings.count;
+    return listed ? &checked->findings.items[id - 1] : NULL;
 }
 
-void assessment_free(Assessment *assessment) {
-    vec_free(&assessment->findings);
-    arena_free(&assessment->arena);
+void check_result_free(CheckResult *checked) {
+    vec_free(&checked->findings);
+    arena_free(&checked->arena);
 }

@@ -76,7 +76,7 @@ typedef enum Verdict { VERDICT_CLEAN = 0, VERDICT_FAULTY = 1, VERDICT_UNKNOWN = 
 const char *verdict_name(Verdict verdict);
 
 /* All zero is empty. */
-typedef struct Assessment {
+typedef struct CheckResult {
     Verdict verdict;
     const char *why_unknown; /* set with VERDICT_UNKNOWN */
     const char *blind_spot;  /* why it would be unknown even without findings, or NULL */
@@ -88,14 +88,14 @@ typedef struct Assessment {
     uint64_t gpus;
     Time first_time, last_time; /* NO_TIME without events */
     Arena arena;
-} Assessment;
+} CheckResult;
 
 /* Its place among all the findings of the history, from 1. */
-static inline size_t finding_id(const Assessment *assessment, const Finding *finding) {
-    size_t index = (size_t)(finding - assessment->findings.items);
-    return assessment->ids ? assessment->ids[index] : index + 1;
+static inline size_t finding_id(const CheckResult *checked, const Finding *finding) {
+    size_t index = (size_t)(finding - checked->findings.items);
+    return checked->ids ? checked->ids[index] : index + 1;
 }
 
 /* By id or by key; NULL if there is none. */
-const Finding *assessment_find(const Assessment *assessment, const char *id_or_key);
-void assessment_free(Assessment *assessment);
+const Finding *check_result_find(const CheckResult *checked, const char *id_or_key);
+void check_result_free(CheckResult *checked);

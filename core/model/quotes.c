@@ -13,8 +13,8 @@ void quotes_want(Quotes *quotes, Ref ref) {
     bitset_put(&quotes->sources.items[ref.source].wanted, ref.line, true);
 }
 
-void quotes_want_findings(Quotes *quotes, const Assessment *assessment) {
-    VEC_EACH (finding, &assessment->findings)
+void quotes_want_findings(Quotes *quotes, const CheckResult *checked) {
+    VEC_EACH (finding, &checked->findings)
         for (size_t i = 0; i < finding->evidence_count; i++)
             quotes_want(quotes, finding->evidence[i]);
 }

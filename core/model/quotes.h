@@ -16,7 +16,7 @@ typedef struct Quotes {
 } Quotes;
 
 void quotes_want(Quotes *quotes, Ref ref);
-void quotes_want_findings(Quotes *quotes, const Assessment *assessment);
+void quotes_want_findings(Quotes *quotes, const CheckResult *checked);
 /* Fills `lines`, in order of source and line and without repeats. Fetching starts with this. */
 void quotes_settle(Quotes *quotes);
 /* "" for a line that was not fetched. */

@@ -83,7 +83,8 @@ static const Mark HOLD_MARKS[] = {
     {0},
 };
 
-static const Mark STAY_MARKS[] = {MARK(Stay, unnamed_min, 32), MARK(Stay, unnamed_max, 32), {0}};
+static const Mark STAY_MARKS[] = {
+    MARK(NodeAllocation, unnamed_min, 32), MARK(NodeAllocation, unnamed_max, 32), {0}};
 
 typedef void Visit(void *context, void *field, MarkType type);
 
@@ -105,8 +106,9 @@ static void visit_cluster(Cluster *cluster, Job *const *jobs, size_t job_count, 
         visit_marks(run, RUN_MARKS, visit, context);
         for (Hold *hold = run->holds; hold; hold = hold->next_in_run)
             visit_marks(hold, HOLD_MARKS, visit, context);
-        for (Stay *stay = run->stays; stay; stay = stay->next_in_run)
-            visit_marks(stay, STAY_MARKS, visit, context);
+        for (NodeAllocation *allocation = run->allocations; allocation;
+             allocation = allocation->next_in_run)
+            visit_marks(allocation, STAY_MARKS, visit, context);
     }
 }
 

@@ -32,11 +32,11 @@ bool gpu_is_at(const Cluster *cluster, const Gpu *gpu, const char *node, const c
            (!id || by_full_name || strcmp(id, own_id) == 0);
 }
 
-int32_t stay_unnamed_count(const Stay *stay) {
-    const Run *run = stay->run;
-    bool exact = stay->unnamed_min == stay->unnamed_max ||
-                 (run->gpus != UNKNOWN_COUNT && !run->stays->next_in_run);
-    return exact ? stay->unnamed_max : UNKNOWN_COUNT;
+int32_t allocation_unnamed_count(const NodeAllocation *allocation) {
+    const Run *run = allocation->run;
+    bool exact = allocation->unnamed_min == allocation->unnamed_max ||
+                 (run->gpus != UNKNOWN_COUNT && !run->allocations->next_in_run);
+    return exact ? allocation->unnamed_max : UNKNOWN_COUNT;
 }
 
 static double known_priority(const Job *job) {

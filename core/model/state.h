@@ -19,7 +19,7 @@ bool gpu_is_overbooked(const Gpu *gpu);
 /* `node` and `id` may be NULL for any. A GPU answers to its id and to NODE/ID. */
 bool gpu_is_at(const Cluster *cluster, const Gpu *gpu, const char *node, const char *id);
 /* Of the run's GPUs on that node which no hold names; UNKNOWN_COUNT if the split is not known. */
-int32_t stay_unnamed_count(const Stay *stay);
+int32_t allocation_unnamed_count(const NodeAllocation *allocation);
 
 typedef VEC(const Job *) Queue;
 

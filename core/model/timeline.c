@@ -33,14 +33,15 @@ static void run_ending(void *context, Run *run, const Event *event) {
         span.shares = hold->shares;
         vec_push(&timeline->holds, span);
     }
-    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run) {
-        if (!stay->unnamed_max)
+    for (const NodeAllocation *allocation = run->allocations; allocation;
+         allocation = allocation->next_in_run) {
+        if (!allocation->unnamed_max)
             continue;
         HoldSpan span = span_of(run, &run->start, event);
-        bool exact = stay->unnamed_min == stay->unnamed_max ||
-                     (run->gpus != UNKNOWN_COUNT && !run->stays->next_in_run);
-        span.node = cluster->nodes.items[stay->node].name;
-        span.count = exact ? stay->unnamed_max : UNKNOWN_COUNT;
+        bool exact = allocation->unnamed_min == allocation->unnamed_max ||
+                     (run->gpus != UNKNOWN_COUNT && !run->allocations->next_in_run);
+        span.node = cluster->nodes.items[allocation->node].name;
+        span.count = exact ? allocation->unnamed_max : UNKNOWN_COUNT;
         vec_push(&timeline->holds, span);
     }
 }

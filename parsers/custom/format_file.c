@@ -86,7 +86,7 @@ static bool read_identity(FormatFile *file, Error *error) {
     if (!name || !*name || name[strspn(name, NAME_CHARACTERS)])
         return yaml_fail(&file->yaml, top(file, "name"), error,
                          "the format needs a name of letters, digits, - and _");
-    for (const Family *const *family = FAMILIES; *family; family++)
+    for (const Parser *const *family = PARSERS; *family; family++)
         for (const Format *const *format = (*family)->formats; *format; format++)
             if (strcmp((*format)->name, name) == 0)
                 return yaml_fail(&file->yaml, top(file, "name"), error,

@@ -1,7 +1,7 @@
 /* User and global event logs as text: `NNN (cluster.proc.sub) TIME words`, more lines, `...`. */
 #include "parsers/htcondor/job_event.h"
 
-typedef struct Parser {
+typedef struct EventReader {
     Condor *condor;
     Reading *reading;
     JobEvent event;
@@ -9,7 +9,7 @@ typedef struct Parser {
     bool skipping; /* the rest of an event whose first line was malformed */
     Text schedd_words;
     Place schedd;
-} Parser;
+} EventReader;
 
 static bool take_time(Slice *line, Civil *civil) {
     if (civil_take_iso(line, civil))
@@ -47,34 +47,34 @@ static int detect(Slice head, const char *path) {
 }
 
 /* Every submit event of a log tends to have the same words. */
-static void read_schedd(Parser *parser, Slice words) {
-    if (!slice_equal(words, text_slice(&parser->schedd_words))) {
-        parser->schedd_words.count = 0;
-        text_add(&parser->schedd_words, words);
-        parser->schedd = (Place){0};
-        place_set_address(parser->condor, &parser->schedd, words);
+static void read_schedd(EventReader *reader, Slice words) {
+    if (!slice_equal(words, text_slice(&reader->schedd_words))) {
+        reader->schedd_words.count = 0;
+        text_add(&reader->schedd_words, words);
+        reader->schedd = (Place){0};
+        place_set_address(reader->condor, &reader->schedd, words);
     }
-    parser->event.run.place = parser->schedd;
+    reader->event.run.place = reader->schedd;
 }
 
-static void begin_event(Parser *parser, Slice line) {
-    JobEvent *event = &parser->event;
+static void begin_event(EventReader *reader, Slice line) {
+    JobEvent *event = &reader->event;
     int64_t numbers[3], code;
     Civil civil;
-    parser->in_table = false;
-    parser->in_event = take_heading(&line, numbers, &civil);
-    parser->skipping = !parser->in_event;
-    if (!parser->in_event) {
-        reading_malformed(parser->reading, "an event must begin NNN (cluster.proc.sub) and a time");
+    reader->in_table = false;
+    reader->in_event = take_heading(&line, numbers, &civil);
+    reader->skipping = !reader->in_event;
+    if (!reader->in_event) {
+        reading_malformed(reader->reading, "an event must begin NNN (cluster.proc.sub) and a time");
         return;
     }
-    job_event_begin(parser->condor, event, parser->reading, &civil, numbers);
+    job_event_begin(reader->condor, event, reader->reading, &civil, numbers);
     if (event->type == ULOG_SUBMIT)
-        read_schedd(parser, line);
+        read_schedd(reader, line);
     else if (event->type == ULOG_EXECUTE)
-        place_set_address(parser->condor, &event->run.place, line);
+        place_set_address(reader->condor, &event->run.place, line);
     else if (event->type == ULOG_GENERIC)
-        job_event_header(parser->condor, event, line);
+        job_event_header(reader->condor, event, line);
     else if (event->type == ULOG_EVICTED && slice_cut(line, "Code ", NULL, &line) &&
              slice_take_int(&line, &code))
         event->run.outcome = (uint8_t)outcome_of_vacate_code(code);
@@ -104,25 +104,25 @@ static int32_t cell_from_right(const Row *row, int place, int32_t otherwise) {
     return cell >= 0 && cell < INT32_MAX ? (int32_t)cell : otherwise;
 }
 
-static void read_gpu_row(Parser *parser, const Row *row) {
-    Account *run = &parser->event.run;
+static void read_gpu_row(EventReader *reader, const Row *row) {
+    Account *run = &reader->event.run;
     run->asked_gpus = cell_from_right(row, 2, UNKNOWN_COUNT);
     run->gpu_count = cell_from_right(row, 1, UNKNOWN_COUNT);
     run->figure.presence = row->count == 3 ? ROUNDED : row->count == 2 ? ABSENT : UNSEEN;
     run->figure.value = row->cells[0];
-    run->figure.ref = parser->reading->ref;
-    account_set_gpus(parser->condor, run, row->ids, parser->reading->ref);
+    run->figure.ref = reader->reading->ref;
+    account_set_gpus(reader->condor, run, row->ids, reader->reading->ref);
 }
 
-static void read_table_row(Parser *parser, Slice line) {
-    Account *run = &parser->event.run;
+static void read_table_row(EventReader *reader, Slice line) {
+    Account *run = &reader->event.run;
     Slice label, name;
     if (slice_starts(line, "Disk") || !slice_take_field(&line, ':', &label) ||
         !slice_take_word(&label, &name))
         return;
     Row row = read_row(line);
     if (slice_is_nocase(name, "GPUs")) {
-        read_gpu_row(parser, &row);
+        read_gpu_row(reader, &row);
     } else if (slice_is_nocase(name, "GPUsMemory")) {
         run->figure.memory_presence = row.count ? ROUNDED : ABSENT;
         run->figure.memory_mb = (float)row.cells[0];
@@ -134,20 +134,20 @@ static void read_table_row(Parser *parser, Slice line) {
         if (!run->figure.ref.source)
             run->gpu_count = run->asked_gpus = 0;
     } else if (slice_is(name, "TimeExecute") && row.cells[0] > 0 && row.cells[0] < INT32_MAX) {
-        parser->event.duration = (Duration)row.cells[0] * SECOND;
+        reader->event.duration = (Duration)row.cells[0] * SECOND;
     }
 }
 
-static void read_ending_line(Parser *parser, Slice line) {
-    JobEvent *event = &parser->event;
+static void read_ending_line(EventReader *reader, Slice line) {
+    JobEvent *event = &reader->event;
     Time utc;
     if (slice_take(&line, "Job terminated of its own accord at ")) {
         if (event->local_time && time_parse(slice_first(line, 20), &utc))
-            load_clock_hint(parser->condor->load, event->ref, event->at.time, utc);
-    } else if (parser->in_table) {
-        read_table_row(parser, line);
+            load_clock_hint(reader->condor->load, event->ref, event->at.time, utc);
+    } else if (reader->in_table) {
+        read_table_row(reader, line);
     } else if (slice_starts(line, "Partitionable Resources")) {
-        parser->in_table = true;
+        reader->in_table = true;
     } else if (slice_starts(line, "(")) {
         if (slice_ends(line, "and was requeued"))
             event->run.outcome = RUN_RETRIED;
@@ -156,38 +156,38 @@ static void read_ending_line(Parser *parser, Slice line) {
     }
 }
 
-static void read_body_line(Parser *parser, Slice line) {
-    JobEvent *event = &parser->event;
+static void read_body_line(EventReader *reader, Slice line) {
+    JobEvent *event = &reader->event;
     Slice name, value;
     if (event->type == ULOG_TERMINATED || event->type == ULOG_EVICTED) {
-        read_ending_line(parser, line);
+        read_ending_line(reader, line);
     } else if (event->type == ULOG_EXECUTE) {
         if (slice_take(&line, "SlotName: "))
-            place_set_slot(parser->condor, &event->run.place, line);
+            place_set_slot(reader->condor, &event->run.place, line);
         else if (!slice_starts(line, "Condor") && attribute_split(line, &name, &value))
-            job_event_slot_attribute(parser->condor, event, name, value, parser->reading->ref);
+            job_event_slot_attribute(reader->condor, event, name, value, reader->reading->ref);
     } else if (event->type == ULOG_IMAGE_SIZE) {
         if (slice_cut(line, "  -  ResidentSetSize", &value, NULL))
             slice_to_double(value, &event->resident_kb);
     } else if (event->type == ULOG_SUBMIT && slice_cut(line, "JobBatchName = \"", NULL, &value) &&
                slice_cut(value, "\"", &value, NULL)) {
-        event->title = names_add(parser->condor->names, value);
+        event->title = names_add(reader->condor->names, value);
     }
 }
 
-static void end_event(Parser *parser, bool whole) {
-    if (parser->in_event && !whole) {
-        load_malformed(parser->condor->load, parser->event.ref,
+static void end_event(EventReader *reader, bool whole) {
+    if (reader->in_event && !whole) {
+        load_malformed(reader->condor->load, reader->event.ref,
                        "this event is cut short: it has no closing ...");
         /* A row that is cut short would read as a blank figure, or as other GPUs. */
-        if (parser->event.type != ULOG_EXECUTE)
-            parser->event.run = account_of(0, BY_EVENT_LOG);
-        else if (!parser->event.run.gpus)
-            parser->event.run.cpus = 0;
+        if (reader->event.type != ULOG_EXECUTE)
+            reader->event.run = account_of(0, BY_EVENT_LOG);
+        else if (!reader->event.run.gpus)
+            reader->event.run.cpus = 0;
     }
-    if (parser->in_event)
-        job_event_file(parser->condor, &parser->event);
-    parser->in_event = parser->skipping = false;
+    if (reader->in_event)
+        job_event_file(reader->condor, &reader->event);
+    reader->in_event = reader->skipping = false;
 }
 
 /* CPU times and byte counts: a third of all lines, and of no use here. */
@@ -198,25 +198,25 @@ static bool is_accounting(Slice line, int type) {
 }
 
 static bool read_log(void *state, Reading *reading) {
-    Parser parser = {state, reading};
+    EventReader reader = {state, reading};
     for (Slice line; reading_line(reading, &line);) {
-        if (parser.in_event && is_accounting(line, parser.event.type))
+        if (reader.in_event && is_accounting(line, reader.event.type))
             continue;
         if (slice_starts(line, "...")) {
-            end_event(&parser, true);
+            end_event(&reader, true);
             line = slice_from(line, 3); /* files without a last newline may have been joined */
         }
         if (looks_like_heading(line)) {
-            end_event(&parser, false);
-            begin_event(&parser, line);
-        } else if (parser.in_event) {
-            read_body_line(&parser, slice_trim(line));
-        } else if (!parser.skipping && slice_trim(line).length) {
+            end_event(&reader, false);
+            begin_event(&reader, line);
+        } else if (reader.in_event) {
+            read_body_line(&reader, slice_trim(line));
+        } else if (!reader.skipping && slice_trim(line).length) {
             reading_malformed(reading, "text outside any event: %.*s", SLICE_ARG(line));
         }
     }
-    end_event(&parser, false);
-    vec_free(&parser.schedd_words);
+    end_event(&reader, false);
+    vec_free(&reader.schedd_words);
     return true;
 }
 

@@ -2,17 +2,23 @@
 
 #include "parsers/custom/catalog.h"
 
-#define ENTRY(name) extern const Family family_##name;
-#include "generated/families.def"
-#undef ENTRY
+extern const Parser parser_custom, parser_gridengine, parser_htcondor, parser_lsf, parser_native,
+    parser_nvidia, parser_pbs, parser_slurm, parser_sstat, parser_traces;
 
-#define ENTRY(name) &family_##name,
-const Family *const FAMILIES[] = {
-#include "generated/families.def"
-    NULL};
-#undef ENTRY
+/* Where two formats are equally sure of a file, the earlier one reads it. */
+const Parser *const PARSERS[] = {&parser_custom,
+                                 &parser_gridengine,
+                                 &parser_htcondor,
+                                 &parser_lsf,
+                                 &parser_native,
+                                 &parser_nvidia,
+                                 &parser_pbs,
+                                 &parser_slurm,
+                                 &parser_sstat,
+                                 &parser_traces,
+                                 NULL};
 
-_Static_assert(COUNT_OF(FAMILIES) <= MAX_FAMILIES, "the loader keeps a state for each");
+_Static_assert(COUNT_OF(PARSERS) <= MAX_PARSERS, "the loader keeps a state for each");
 
 /* On the scale of Format.detect. A format file that nobody asked for yields to a parser that is
  * fairly sure, and one that was asked for to a parser that is nearly certain. */
@@ -26,14 +32,14 @@ typedef struct Bid {
 
 static Choice choice_of_file(FormatFile *file) {
     size_t family = 0;
-    while (FAMILIES[family] != &family_custom)
+    while (PARSERS[family] != &parser_custom)
         family++;
     return (Choice){family, file ? &file->format : NULL};
 }
 
 static Choice find_format(const Load *load, const char *name) {
-    for (size_t family = 0; FAMILIES[family]; family++)
-        for (const Format *const *format = FAMILIES[family]->formats; *format; format++)
+    for (size_t family = 0; PARSERS[family]; family++)
+        for (const Format *const *format = PARSERS[family]->formats; *format; format++)
             if (strcmp((*format)->name, name) == 0)
                 return (Choice){family, *format};
     return choice_of_file(catalog_find(load->catalog, name));
@@ -59,8 +65,8 @@ static void offer(Bid *best, Bid bid) {
 
 static Bid detect(const Load *load, Slice head, const char *path) {
     Bid best = {0};
-    for (size_t family = 0; FAMILIES[family]; family++)
-        for (const Format *const *format = FAMILIES[family]->formats; *format; format++) {
+    for (size_t family = 0; PARSERS[family]; family++)
+        for (const Format *const *format = PARSERS[family]->formats; *format; format++) {
             int score = (*format)->detect(head, path);
             if (score > best.score)
                 best = (Bid){{family, *format}, score};

@@ -3,7 +3,7 @@
 
 #include "parsers/input/format.h"
 
-enum { MAX_FAMILIES = 32 };
+enum { MAX_PARSERS = 32 };
 
 typedef struct Choice {
     size_t family;

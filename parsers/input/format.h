@@ -2,7 +2,7 @@
  *
  * A family is one scheduler's formats, with one state. Its readers gather what each file claims;
  * `finish` reconciles those claims and emits neutral events. A folder parsers/NAME whose family.c
- * defines `const Family family_NAME` is found by the build.
+ * defines `const Parser parser_NAME` is found by the build.
  *
  * When the files reveal their zone or year, the whole load is run again with that knowledge, so a
  * parser converts each stamp as it reads it and keeps nothing outside its state. */
@@ -69,15 +69,15 @@ typedef struct Format {
     bool (*read)(void *state, Reading *reading);
 } Format;
 
-typedef struct Family {
+typedef struct Parser {
     const Format *const *formats; /* ends with NULL */
     void *(*create)(Load *load);  /* called before its first file; these three may be NULL */
     void (*finish)(void *state, Load *load);
     void (*destroy)(void *state);
     bool finishes_last; /* so that its `finish` can read the events of the others */
-} Family;
+} Parser;
 
-extern const Family *const FAMILIES[]; /* ends with NULL */
+extern const Parser *const PARSERS[]; /* ends with NULL */
 
 /* The next line, without its line end; valid until the next call. */
 bool reading_line(Reading *reading, Slice *line);

@@ -9,8 +9,8 @@ static const char EMPTY[] = "the file is empty";
 typedef struct Pass {
     Load load;
     FileRecords *files;
-    void *states[MAX_FAMILIES];
-    bool used[MAX_FAMILIES];
+    void *states[MAX_PARSERS];
+    bool used[MAX_PARSERS];
     const FileRecord *last_file; /* that a parser read */
     Choice last_choice;
 } Pass;
@@ -67,7 +67,7 @@ static void read_opened(Pass *pass, Reading *reading, const FileRecord *file) {
     }
     pass->last_file = file;
     pass->last_choice = choice;
-    const Family *family = FAMILIES[choice.family];
+    const Parser *family = PARSERS[choice.family];
     if (!pass->used[choice.family] && family->create)
         pass->states[choice.family] = family->create(&pass->load);
     pass->used[choice.family] = true;
@@ -125,13 +125,13 @@ static void read_input(Pass *pass, const Input *input, FileRecord *file) {
 
 static void finish_some(Pass *pass, bool last) {
     Load *load = &pass->load;
-    for (size_t i = 0; FAMILIES[i]; i++) {
-        if (FAMILIES[i]->finishes_last != last)
+    for (size_t i = 0; PARSERS[i]; i++) {
+        if (PARSERS[i]->finishes_last != last)
             continue;
-        if (pass->used[i] && FAMILIES[i]->finish && !load->failed)
-            FAMILIES[i]->finish(pass->states[i], load);
-        if (pass->used[i] && FAMILIES[i]->destroy)
-            FAMILIES[i]->destroy(pass->states[i]);
+        if (pass->used[i] && PARSERS[i]->finish && !load->failed)
+            PARSERS[i]->finish(pass->states[i], load);
+        if (pass->used[i] && PARSERS[i]->destroy)
+            PARSERS[i]->destroy(pass->states[i]);
     }
 }
 

@@ -10,9 +10,9 @@ void streaming_stop(Streaming *streaming) {
     streaming->listener = NULL;
 }
 
-static Relay *relay_for(Streaming *streaming, Names *names) {
+static EventQueue *event_queue_for(Streaming *streaming, Names *names) {
     if (!streaming->relay)
-        streaming->relay = relay_start(names, streaming->listener->sink);
+        streaming->relay = event_queue_start(names, streaming->listener->sink);
     streaming->has_given = true;
     return streaming->relay;
 }
@@ -31,13 +31,13 @@ void streaming_offer(Streaming *streaming, History *history, bool last) {
         return;
     if (streaming->listener->beside.accept)
         history_play(history, streaming->listener->beside);
-    relay_pass(relay_for(streaming, history->names), &history->events,
-               streaming_request_arena(streaming));
+    event_queue_pass(event_queue_for(streaming, history->names), &history->events,
+                     streaming_request_arena(streaming));
 }
 
 void streaming_settle(Streaming *streaming, History *history, Events *emitted, Time time) {
     /* Doubling keeps the cost linear where an early job comes late and holds the others back. */
-    if (!streaming->listener || emitted->count < 2 * streaming->unsettled + RELAY_BATCH)
+    if (!streaming->listener || emitted->count < 2 * streaming->unsettled + EVENT_BATCH)
         return;
     size_t kept = 0;
     Time earliest = FOREVER;
@@ -52,7 +52,7 @@ void streaming_settle(Streaming *streaming, History *history, Events *emitted, T
     if (earliest == FOREVER)
         return;
     if (earliest >= streaming->last && !streaming->listener->beside.accept) {
-        relay_pass_unsorted(relay_for(streaming, history->names), &history->events);
+        event_queue_pass_unsorted(event_queue_for(streaming, history->names), &history->events);
     } else {
         events_sort_by_kind(&history->events);
         streaming_offer(streaming, history, false);
@@ -63,7 +63,7 @@ void streaming_settle(Streaming *streaming, History *history, Events *emitted, T
 
 void streaming_pause(Streaming *streaming) {
     if (streaming->relay)
-        relay_finish(streaming->relay);
+        event_queue_finish(streaming->relay);
     streaming->relay = NULL;
 }
 

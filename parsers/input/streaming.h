@@ -4,14 +4,14 @@
  * without streaming. */
 #pragma once
 
-#include "core/model/relay.h"
+#include "core/model/event_queue.h"
 #include "parsers/input/load.h"
 
 /* All zero is off. */
 typedef struct Streaming {
     const Listener *listener;
-    Relay *relay;   /* once a batch has been given */
-    Arena requests; /* of the events that have not been */
+    EventQueue *relay; /* once a batch has been given */
+    Arena requests;    /* of the events that have not been */
     Time last;
     size_t unsettled; /* events that streaming_settle last left */
     bool has_given, has_settled, spoiled;

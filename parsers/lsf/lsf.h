@@ -1,8 +1,8 @@
 /* IBM Spectrum LSF: the lsb.acct and lsb.events logs, and the long reports. */
 #pragma once
 
-#include "parsers/runs/fields.h"
-#include "parsers/runs/runs.h"
+#include "parsers/reconcile/fields.h"
+#include "parsers/reconcile/runs.h"
 
 typedef struct Lsf {
     Load *load;

@@ -92,7 +92,7 @@ static bool read_text(void *scanner, Reading *reading) {
                         .request_arena = streaming_request_arena(streaming)};
     Text scratch = {0};
     while (!streaming->spoiled) {
-        size_t batch = RELAY_BATCH + (streaming->listener ? 0 : history->events.count);
+        size_t batch = EVENT_BATCH + (streaming->listener ? 0 : history->events.count);
         vec_warm(&history->events, &reading->load->events_warmer);
         /* The first stamp, and any step back, go the long way, past the file's clock. */
         if (reading->last_stamp != NO_TIME && reading->rest.length)

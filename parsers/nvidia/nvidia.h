@@ -1,7 +1,7 @@
 /* nvidia-smi's CSV. family.c reads its rows; join.c finds the scheduler's names for their GPUs. */
 #pragma once
 
-#include "parsers/runs/columns.h"
+#include "parsers/reconcile/columns.h"
 
 /* One GPU as one file names it. Each name may be absent. */
 typedef struct Device {

@@ -2,8 +2,8 @@
  * same attributes, so each reader fills a Record and job.c says what it means. */
 #pragma once
 
-#include "parsers/runs/fields.h"
-#include "parsers/runs/runs.h"
+#include "parsers/reconcile/fields.h"
+#include "parsers/reconcile/runs.h"
 
 typedef enum Attribute {
     ATTR_STATE,

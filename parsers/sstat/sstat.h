@@ -2,7 +2,7 @@
  * steps.c reads the rows; family.c adds up each job's steps, poll by poll, into samples. */
 #pragma once
 
-#include "parsers/runs/fields.h"
+#include "parsers/reconcile/fields.h"
 
 typedef enum Figure {
     FIGURE_MEM,

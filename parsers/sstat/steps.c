@@ -1,7 +1,7 @@
 /* sstat's table, with -P or -p or in fixed-width columns, under the stamp of each poll. */
 #include "parsers/input/poll_stamp.h"
 #include "parsers/input/quantity.h"
-#include "parsers/runs/columns.h"
+#include "parsers/reconcile/columns.h"
 #include "parsers/sstat/sstat.h"
 
 enum { STEP, TASKS, TOTALS, MEAN_MEM, MEAN_VMEM, MEAN_CPU, MOST_MEM };

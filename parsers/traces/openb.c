@@ -1,7 +1,7 @@
 /* Alibaba's openb pod and node lists (cluster-trace-gpu-v2023). Times count from the trace's start,
  * which is shown as 1970-01-01. */
 #include "parsers/input/sheet.h"
-#include "parsers/runs/columns.h"
+#include "parsers/reconcile/columns.h"
 #include "parsers/traces/traces.h"
 
 /* A pod asks for thousandths of a GPU. */

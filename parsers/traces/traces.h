@@ -1,8 +1,8 @@
 /* Public traces of GPU clusters. */
 #pragma once
 
-#include "parsers/runs/fields.h"
-#include "parsers/runs/runs.h"
+#include "parsers/reconcile/fields.h"
+#include "parsers/reconcile/runs.h"
 
 typedef struct Traces {
     Runs *runs;

@@ -43,9 +43,9 @@ bool baseline_knows(const Baseline *baseline, const Finding *finding) {
     return map_get(&baseline->confidence, finding->key) >= (finding->proven ? PROVEN : SUSPECTED);
 }
 
-Novelty baseline_compare(const Baseline *baseline, const Assessment *all) {
+Novelty baseline_compare(const Baseline *baseline, const CheckResult *all) {
     Novelty novelty = {baseline, .gone = baseline->confidence.count};
-    Assessment *fresh = &novelty.fresh;
+    CheckResult *fresh = &novelty.fresh;
     uint32_t *ids = arena_alloc(&fresh->arena, (all->findings.count + 1) * sizeof *ids);
     bool proven = false;
     VEC_EACH (finding, &all->findings) {

@@ -18,9 +18,9 @@ bool baseline_knows(const Baseline *baseline, const Finding *finding);
 
 typedef struct Novelty {
     const Baseline *baseline;
-    Assessment fresh; /* the new findings, with their ids, and the verdict that they alone give */
+    CheckResult fresh; /* the new findings, with their ids, and the verdict that they alone give */
     size_t known, gone;
 } Novelty;
 
-/* The result borrows from `all`; free it with assessment_free(&fresh). */
-Novelty baseline_compare(const Baseline *baseline, const Assessment *all);
+/* The result borrows from `all`; free it with check_result_free(&fresh). */
+Novelty baseline_compare(const Baseline *baseline, const CheckResult *all);

@@ -50,7 +50,7 @@ bool matching_add_value(const Matching *matching, const Finding *finding, EntryK
         text_add_string(text, finding->proven ? "proven" : "suspected");
         break;
     case ENTRY_ID:
-        text_add_int(text, finding - matching->assessment->findings.items + 1);
+        text_add_int(text, finding - matching->checked->findings.items + 1);
         break;
     case ENTRY_KEY:
         text_add_string(text, finding_key(finding).text);
@@ -108,10 +108,10 @@ static void chain(Chains *chains, Name job, uint32_t finding) {
     name_table_set(&chains->first, job, (uint32_t)chains->links.count);
 }
 
-static Chains chain_by_job(const Assessment *assessment) {
+static Chains chain_by_job(const CheckResult *checked) {
     Chains chains = {0};
-    for (uint32_t i = 0; i < assessment->findings.count; i++) {
-        const Finding *finding = &assessment->findings.items[i];
+    for (uint32_t i = 0; i < checked->findings.count; i++) {
+        const Finding *finding = &checked->findings.items[i];
         chain(&chains, NO_NAME, i);
         for (size_t party = 0; party < finding->party_count; party++)
             if (finding->parties[party].job)
@@ -128,7 +128,7 @@ static bool mark(const Matching *matching, const Chains *chains, const CaseEntry
     bool any = false;
     for (uint32_t at = name_table_get(&chains->first, job); at && at <= chains->links.count;) {
         Link link = chains->links.items[at - 1];
-        const Finding *finding = &matching->assessment->findings.items[link.finding];
+        const Finding *finding = &matching->checked->findings.items[link.finding];
         if (!differing_keys(matching, entry, finding, 0, &scratch))
             any = matched[link.finding] = true;
         at = link.next;
@@ -137,16 +137,16 @@ static bool mark(const Matching *matching, const Chains *chains, const CaseEntry
     return any;
 }
 
-Matching case_match(const Case *the_case, Names *names, const Assessment *assessment) {
-    Matching matching = {names, assessment};
-    Chains chains = chain_by_job(assessment);
-    bool *matched = xcalloc(assessment->findings.count + 1, sizeof *matched);
+Matching case_match(const Case *the_case, Names *names, const CheckResult *checked) {
+    Matching matching = {names, checked};
+    Chains chains = chain_by_job(checked);
+    bool *matched = xcalloc(checked->findings.count + 1, sizeof *matched);
     VEC_EACH (entry, &the_case->entries)
         if (!mark(&matching, &chains, entry, matched) && entry->expected)
             vec_push(&matching.missing, entry);
-    for (size_t i = 0; i < assessment->findings.count; i++)
+    for (size_t i = 0; i < checked->findings.count; i++)
         if (!matched[i])
-            vec_push(&matching.unexpected, &assessment->findings.items[i]);
+            vec_push(&matching.unexpected, &checked->findings.items[i]);
     free(matched);
     vec_free(&chains.first);
     vec_free(&chains.links);
@@ -164,10 +164,10 @@ const Finding *matching_nearest(const Matching *matching, const CaseEntry *entry
     size_t unexpected = matching->unexpected.count;
     Text scratch = {0};
     /* The unexpected ones go first, to win a tie. */
-    for (size_t i = 0; most > 0 && i < unexpected + matching->assessment->findings.count; i++) {
+    for (size_t i = 0; most > 0 && i < unexpected + matching->checked->findings.count; i++) {
         const Finding *finding = i < unexpected
                                      ? matching->unexpected.items[i]
-                                     : &matching->assessment->findings.items[i - unexpected];
+                                     : &matching->checked->findings.items[i - unexpected];
         uint32_t differing = differing_keys(matching, entry, finding, most, &scratch);
         if (__builtin_popcount(differing) <= most) {
             nearest = finding;

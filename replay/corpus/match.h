@@ -5,12 +5,12 @@
 
 typedef struct Matching {
     Names *names;
-    const Assessment *assessment;
+    const CheckResult *checked;
     VEC(const CaseEntry *) missing;  /* expected, and matching no finding */
     VEC(const Finding *) unexpected; /* matching no entry */
 } Matching;
 
-Matching case_match(const Case *the_case, Names *names, const Assessment *assessment);
+Matching case_match(const Case *the_case, Names *names, const CheckResult *checked);
 void matching_free(Matching *matching);
 
 /* The finding that the entry was most likely meant for, or NULL. `keys` gets a bit for each key in

@@ -12,7 +12,7 @@ enum { FEWEST_BAD_CHOICES = 3 };
 
 typedef struct Inquiry {
     Survey survey;
-    const Assessment *assessment;
+    const CheckResult *checked;
     const Names *names;
     Diagnosis *diagnosis;
 } Inquiry;
@@ -102,7 +102,7 @@ static DefectSet causes_of(const Inquiry *inquiry, const Finding *finding, Defec
 
 static DefectSet with_findings(const Inquiry *inquiry, DefectSet defects) {
     DefectSet found = 0;
-    VEC_EACH (finding, &inquiry->assessment->findings) {
+    VEC_EACH (finding, &inquiry->checked->findings) {
         if (found == defects)
             break;
         found |= causes_of(inquiry, finding, defects);
@@ -154,7 +154,7 @@ static DefectSet sift(const Inquiry *inquiry) {
     DefectSet named = 0;
     for (DefectSet defect = 1; defect < SET_COUNT; defect <<= 1) {
         uint64_t proofs = 0;
-        VEC_EACH (finding, &inquiry->assessment->findings)
+        VEC_EACH (finding, &inquiry->checked->findings)
             proofs += is_proof(inquiry, finding, defect);
         if (proofs >= (defect & (BLIND | UNRANKED_VICTIMS) ? FEWEST_BAD_CHOICES : 1) &&
             proofs > 2 * count_refutations(inquiry, defect))
@@ -169,7 +169,7 @@ static const Trial *first_to_show(const Inquiry *inquiry, DefectSet defect) {
         VEC_EACH (trial, &inquiry->survey.trials)
             if (does_the_same(trial, defects) && !does_the_same(trial, defects & ~defect))
                 return trial;
-    VEC_EACH (finding, &inquiry->assessment->findings)
+    VEC_EACH (finding, &inquiry->checked->findings)
         if (finding->check != CHECK_DOUBLE_ALLOCATION &&
             causes_of(inquiry, finding, defects) & defect)
             return trial_behind(inquiry, finding);
@@ -188,7 +188,7 @@ static void conclude(const Inquiry *inquiry) {
         else
             diagnosis->defects &= ~bit;
     }
-    VEC_EACH (finding, &inquiry->assessment->findings) {
+    VEC_EACH (finding, &inquiry->checked->findings) {
         DefectSet causes = causes_of(inquiry, finding, diagnosis->defects);
         vec_push(&diagnosis->causes, causes);
         for (DefectSet other = 1; !causes && other < SET_COUNT; other <<= 1)
@@ -200,9 +200,9 @@ static void conclude(const Inquiry *inquiry) {
         diagnosis->reproduced += diagnosis->defects && gives_same_gpus(trial, diagnosis->defects);
 }
 
-void diagnose(Diagnosis *diagnosis, const History *history, const Assessment *assessment,
+void diagnose(Diagnosis *diagnosis, const History *history, const CheckResult *checked,
               const Policy *policy) {
-    Inquiry inquiry = {.assessment = assessment, .names = history->names, .diagnosis = diagnosis};
+    Inquiry inquiry = {.checked = checked, .names = history->names, .diagnosis = diagnosis};
     survey_take(&inquiry.survey, history, policy);
     *diagnosis = (Diagnosis){.decisions = inquiry.survey.trials.count};
     uint64_t scores[SET_COUNT] = {0};

@@ -35,6 +35,6 @@ typedef struct Diagnosis {
 } Diagnosis;
 
 /* `assessment` is that of the history. */
-void diagnose(Diagnosis *diagnosis, const History *history, const Assessment *assessment,
+void diagnose(Diagnosis *diagnosis, const History *history, const CheckResult *checked,
               const Policy *policy);
 void diagnosis_free(Diagnosis *diagnosis);

@@ -93,8 +93,9 @@ Answer panel_answer_of(Panel *panel, const Run *run) {
     placement->gpus.count = placement->nodes.count = placement->victims.count = 0;
     for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
         vec_push(&placement->gpus, hold->gpu);
-    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
-        vec_push(&placement->nodes, stay->node);
+    for (const NodeAllocation *allocation = run->allocations; allocation;
+         allocation = allocation->next_in_run)
+        vec_push(&placement->nodes, allocation->node);
     return answer_of_placement(panel, run->request);
 }
 

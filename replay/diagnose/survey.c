@@ -56,9 +56,9 @@ static void drop_question(Surveyor *surveyor, Question *question) {
 }
 
 /* Whether the scheduler can be taken to have known that the run was still there. */
-static bool is_on_the_books(const Cluster *cluster, const Stay *stay) {
-    const Run *run = stay->run;
-    const Event *health = cluster->nodes.items[stay->node].health;
+static bool is_on_the_books(const Cluster *cluster, const NodeAllocation *allocation) {
+    const Run *run = allocation->run;
+    const Event *health = cluster->nodes.items[allocation->node].health;
     for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
         if (hold->own_lease && (hold->lease_lost_at != NO_TIME ||
                                 (!hold->shares && cluster->gpus.items[hold->gpu].holder_count > 1)))
@@ -68,13 +68,14 @@ static bool is_on_the_books(const Cluster *cluster, const Stay *stay) {
            !(health && health->time > run->start.time);
 }
 
-static bool fits_only_alone(const Cluster *cluster, const Stay *newcomer) {
+static bool fits_only_alone(const Cluster *cluster, const NodeAllocation *newcomer) {
     const Node *node = &cluster->nodes.items[newcomer->node];
     if (!newcomer->mem_mb || newcomer->mem_mb > node->mem_mb || node->mem_taken_mb <= node->mem_mb)
         return false;
     int64_t known = 0;
-    for (const Stay *stay = node->stays; stay; stay = stay->next_on_node)
-        known += is_on_the_books(cluster, stay) ? stay->mem_mb : 0;
+    for (const NodeAllocation *allocation = node->allocations; allocation;
+         allocation = allocation->next_on_node)
+        known += is_on_the_books(cluster, allocation) ? allocation->mem_mb : 0;
     return known > node->mem_mb;
 }
 
@@ -136,8 +137,9 @@ static void close_question(Surveyor *surveyor, Question *question) {
         recorded.victims += digest_of(victim->job);
         *map_slot(&survey->trial_of_victim, map_key(victim->job, victim->run)) = slot;
     }
-    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
-        trial->comparable = trial->comparable && !stay->unnamed_max;
+    for (const NodeAllocation *allocation = run->allocations; allocation;
+         allocation = allocation->next_in_run)
+        trial->comparable = trial->comparable && !allocation->unnamed_max;
     for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
         trial->comparable = trial->comparable && hold->gpu < question->known_gpus;
     if (question->overcommits)
@@ -217,8 +219,9 @@ static void take_assign(Surveyor *surveyor, const Event *event) {
         question->run = cluster->assigned;
         vec_push(&surveyor->started, event->job);
     }
-    for (const Stay *stay = cluster->new_stays; question && stay; stay = stay->next_in_run)
-        question->overcommits = question->overcommits || fits_only_alone(cluster, stay);
+    for (const NodeAllocation *allocation = cluster->new_allocations; question && allocation;
+         allocation = allocation->next_in_run)
+        question->overcommits = question->overcommits || fits_only_alone(cluster, allocation);
 }
 
 void survey_take(Survey *survey, const History *history, const Policy *policy) {

@@ -8,7 +8,7 @@ static void note_and_pass_on(void *self, const Event *event) {
 
 static bool begin(void *self, Names *names, Arena *arena, EventSink out, Error *error) {
     BuiltIn *built_in = self;
-    Policy policy = built_in->options->judge.policy;
+    Policy policy = built_in->options->checker.policy;
     Steps steps =
         defects_apply(built_in->options->defects, &policy, unleased_gpus, &built_in->unleased);
     if (built_in->options->defects) {

@@ -2,7 +2,7 @@
 #include "replay/engine/replay.h"
 
 #include "core/base/heap.h"
-#include "core/model/relay.h"
+#include "core/model/event_queue.h"
 #include "replay/engine/built_in.h"
 
 /* An allocator that keeps preempting and restarting would never let the replay end. */
@@ -20,7 +20,7 @@ typedef struct Engine {
     const Workload *workload;
     const ReplayOptions *options;
     Agent agent;
-    EventSink judge;
+    EventSink checker;
     Time now, wake;
     size_t next_inventory, next_arrival;
     Progress *progress;       /* by arrival */
@@ -32,7 +32,7 @@ typedef struct Engine {
 } Engine;
 
 static void record(Engine *engine, const Event *event) {
-    engine->judge.accept(engine->judge.context, event);
+    engine->checker.accept(engine->checker.context, event);
     if (engine->options->tap.accept)
         engine->options->tap.accept(engine->options->tap.context, event);
 }
@@ -174,7 +174,7 @@ static void conclude(Replay *replay, const Engine *engine) {
     if (replay->unfinished.count)
         replay_find_unplaceable(replay, workload);
     replay->divergence = starts_diverge(workload, &engine->starts);
-    Verdict judged = replay->assessment.verdict;
+    Verdict judged = replay->checked.verdict;
     bool idle = workload->starts.count && workload->arrivals.count && !engine->starts.count;
     replay->verdict =
         judged == VERDICT_FAULTY || replay->unfinished.count || idle ? VERDICT_FAULTY : judged;
@@ -184,8 +184,8 @@ static void conclude(Replay *replay, const Engine *engine) {
         replay->why = idle ? "the allocator started no job"
                            : "jobs that finished in the record did not finish";
     else if (judged == VERDICT_UNKNOWN)
-        replay->why = replay->assessment.totals.runs && replay->assessment.gpus
-                          ? replay->assessment.why_unknown
+        replay->why = replay->checked.totals.runs && replay->checked.gpus
+                          ? replay->checked.why_unknown
                           : "the logs show no job that used GPUs, so there is nothing to replay";
 }
 
@@ -213,17 +213,17 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
     if (!engine.agent.begin(engine.agent.self, workload->names, &replay->arena,
                             (EventSink){carry_out, &engine}, error))
         return false;
-    Judge *judge = judge_create(workload->names, &options->judge);
-    Relay *relay = workload->arrivals.count > RELAY_BATCH
-                       ? relay_start(workload->names, judge_sink(judge))
-                       : NULL;
-    engine.judge = relay ? relay_sink(relay) : judge_sink(judge);
+    Checker *checker = checker_create(workload->names, &options->checker);
+    EventQueue *queue = workload->arrivals.count > EVENT_BATCH
+                            ? event_queue_start(workload->names, checker_sink(checker))
+                            : NULL;
+    engine.checker = queue ? event_queue_sink(queue) : checker_sink(checker);
     engine.progress = xcalloc(workload->arrivals.count, sizeof *engine.progress);
     play(&engine);
-    if (relay)
-        relay_finish(relay);
+    if (queue)
+        event_queue_finish(queue);
     bool ok = engine.agent.end(engine.agent.self, engine.failed ? NULL : error) && !engine.failed;
-    judge_finish(judge, NULL, &replay->assessment);
+    checker_finish(checker, NULL, &replay->checked);
     conclude(replay, &engine);
     free(engine.progress);
     vec_free(&engine.arrival_of_job);
@@ -233,7 +233,7 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
 }
 
 void replay_free(Replay *replay) {
-    assessment_free(&replay->assessment);
+    check_result_free(&replay->checked);
     vec_free(&replay->unfinished);
     vec_free(&replay->unplaceable);
     arena_free(&replay->arena);

@@ -1,7 +1,7 @@
 /* Runs a workload through an allocator, and judges the history that results. */
 #pragma once
 
-#include "replay/checks/judge.h"
+#include "core/checks/checker.h"
 #include "replay/engine/defects.h"
 #include "replay/engine/workload.h"
 
@@ -18,7 +18,7 @@ typedef struct Agent {
 } Agent;
 
 typedef struct ReplayOptions {
-    JudgeOptions judge;
+    CheckOptions checker;
     DefectSet defects;  /* of the built-in allocator */
     const Agent *agent; /* NULL for the built-in one */
     EventSink tap;      /* if set, is given each event of the new history */
@@ -35,9 +35,9 @@ typedef VEC(Name) JobList;
 
 typedef struct Replay {
     Verdict verdict;
-    const char *why;       /* unless it passed */
-    Assessment assessment; /* its findings cite no lines */
-    uint64_t finished;     /* of the jobs that finished in the record */
+    const char *why;     /* unless it passed */
+    CheckResult checked; /* its findings cite no lines */
+    uint64_t finished;   /* of the jobs that finished in the record */
     JobList unfinished;
     JobList unplaceable; /* those of them that would not fit the cluster even if it were idle */
     Divergence divergence;

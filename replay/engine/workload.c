@@ -44,8 +44,9 @@ static void fold_shares(Request *request, const Run *run) {
 static const Request *request_as_run(Workload *workload, const Run *run) {
     Request request = *run->request;
     int32_t nodes = 0;
-    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
-        nodes += stay->node != NAMELESS_NODE;
+    for (const NodeAllocation *allocation = run->allocations; allocation;
+         allocation = allocation->next_in_run)
+        nodes += allocation->node != NAMELESS_NODE;
     if (request.gpus == UNKNOWN_COUNT)
         request.gpus = MAX(run->gpus, 0);
     if (!request.nodes && nodes > 1)
@@ -71,15 +72,17 @@ static void note_peaks(Extraction *extraction, const Run *run) {
     const Cluster *cluster = extraction->cluster;
     vec_extend(&extraction->peaks, cluster->nodes.count);
     int32_t nodes = 0;
-    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run)
+    for (const NodeAllocation *allocation = run->allocations; allocation;
+         allocation = allocation->next_in_run)
         nodes++;
-    for (const Stay *stay = run->stays; stay; stay = stay->next_in_run) {
-        if (!stay->unnamed_max || run->gpus == UNKNOWN_COUNT)
+    for (const NodeAllocation *allocation = run->allocations; allocation;
+         allocation = allocation->next_in_run) {
+        if (!allocation->unnamed_max || run->gpus == UNKNOWN_COUNT)
             continue;
-        int64_t held =
-            MAX(cluster->nodes.items[stay->node].unnamed_min, (run->gpus + nodes - 1) / nodes);
-        extraction->peaks.items[stay->node] =
-            (uint32_t)MAX(extraction->peaks.items[stay->node], held);
+        int64_t held = MAX(cluster->nodes.items[allocation->node].unnamed_min,
+                           (run->gpus + nodes - 1) / nodes);
+        extraction->peaks.items[allocation->node] =
+            (uint32_t)MAX(extraction->peaks.items[allocation->node], held);
     }
 }
 

@@ -21,7 +21,7 @@ bool shrink_workload(Shrunk *shrunk, const Workload *workload, const Finding *fi
 
 /* Drops jobs and other events from the record itself, for as long as this very finding stays and
  * none appears that `assessment`, which is the whole history's, lacks. */
-void shrink_record(Shrunk *shrunk, const History *history, const Assessment *assessment,
-                   const Finding *finding, const JudgeOptions *options);
+void shrink_record(Shrunk *shrunk, const History *history, const CheckResult *checked,
+                   const Finding *finding, const CheckOptions *options);
 
 void shrunk_free(Shrunk *shrunk);

@@ -5,7 +5,7 @@
 typedef struct Cutter {
     const History *history;
     const Finding *finding;
-    const JudgeOptions *options;
+    const CheckOptions *options;
     Shrunk *shrunk;
     Map known;      /* the whole history's findings, by identity */
     Subset left;    /* indexes of the events that have not been cut */
@@ -26,18 +26,18 @@ static uint64_t identity_of(const Finding *finding) {
 
 static bool is_faithful(Cutter *cutter, const Subset *events) {
     const History *history = cutter->history;
-    Judge *judge = judge_create(history->names, cutter->options);
+    Checker *checker = checker_create(history->names, cutter->options);
     VEC_EACH (index, events)
-        judge_event(judge, &history->events.items[*index]);
-    Assessment assessment;
-    judge_finish(judge, history, &assessment);
+        checker_event(checker, &history->events.items[*index]);
+    CheckResult checked;
+    checker_finish(checker, history, &checked);
     bool found = false, invented = false;
-    VEC_EACH (finding, &assessment.findings) {
+    VEC_EACH (finding, &checked.findings) {
         found = found || (identity_of(finding) == identity_of(cutter->finding) &&
                           finding->end == cutter->finding->end);
         invented = invented || !map_get(&cutter->known, identity_of(finding));
     }
-    assessment_free(&assessment);
+    check_result_free(&checked);
     cutter->shrunk->attempts++;
     return found && (!invented || cutter->lenient);
 }
@@ -145,10 +145,10 @@ static void cut_to_evidence(Cutter *cutter) {
     vec_free(&jobs);
 }
 
-void shrink_record(Shrunk *shrunk, const History *history, const Assessment *assessment,
-                   const Finding *finding, const JudgeOptions *options) {
+void shrink_record(Shrunk *shrunk, const History *history, const CheckResult *checked,
+                   const Finding *finding, const CheckOptions *options) {
     Cutter cutter = {history, finding, options, shrunk};
-    VEC_EACH (other, &assessment->findings)
+    VEC_EACH (other, &checked->findings)
         *map_slot(&cutter.known, identity_of(other)) = 1;
     subset_fill(&cutter.left, history->events.count);
     cut_to_evidence(&cutter);

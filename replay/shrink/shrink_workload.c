@@ -56,8 +56,8 @@ static void assemble(Shrinker *shrinker, const Subset *jobs, const Subset *place
         vec_push(&part->arrivals, shrinker->whole->arrivals.items[*index]);
 }
 
-static bool has_fault(const Assessment *assessment, const Finding *wanted) {
-    VEC_EACH (finding, &assessment->findings)
+static bool has_fault(const CheckResult *checked, const Finding *wanted) {
+    VEC_EACH (finding, &checked->findings)
         if (finding->check == wanted->check && (finding->proven || !wanted->proven))
             return true;
     return false;
@@ -75,7 +75,7 @@ static bool reproduces(Shrinker *shrinker, const Subset *jobs, const Subset *pla
     bool ran = replay_run_external(&replay, &shrinker->part, &shrinker->options,
                                    shrinker->allocator, shrinker->error);
     shrinker->failed = !ran && (!shrunk->reproduced || ++shrunk->failures > MOST_FAILURES);
-    bool found = ran && has_fault(&replay.assessment, shrinker->finding);
+    bool found = ran && has_fault(&replay.checked, shrinker->finding);
     if (shrinker->options.tap.accept)
         arena_adopt(&shrunk->arena, &replay.arena);
     replay_free(&replay);
@@ -165,7 +165,7 @@ bool shrink_workload(Shrunk *shrunk, const Workload *workload, const Finding *fi
                          shrunk,
                          error,
                          .part = {.names = workload->names, .last_time = workload->last_time}};
-    shrinker.options.judge.checks = CHECK_BIT(finding->check);
+    shrinker.options.checker.checks = CHECK_BIT(finding->check);
     split_inventory(&shrinker);
     shrunk->reproduced = find_start(&shrinker);
     if (shrunk->reproduced)

@@ -82,14 +82,13 @@ static void update_expect(Editor *editor, const Matching *matching) {
 
 static void edit(Text *after, Slice before, Case *the_case, const CaseResults *results) {
     const Matching *matching = &results->matching;
-    Verdict verdict = matching->assessment->verdict;
+    Verdict verdict = matching->checked->verdict;
     Editor editor = {the_case, &the_case->yaml};
     for (Slice line; slice_take_field(&before, '\n', &line);)
         vec_push(&editor.lines, (Line){line});
     if (the_case->has_defects && the_case->defects != results->defects)
         case_yaml_add_defects(replace_key(&editor, "defects"), results->defects);
-    if (the_case->has_verdict ? the_case->verdict != verdict
-                              : is_inconclusive(matching->assessment))
+    if (the_case->has_verdict ? the_case->verdict != verdict : is_inconclusive(matching->checked))
         text_printf(replace_key(&editor, "verdict"), "verdict: %s\n", verdict_name(verdict));
     if (matching->missing.count || matching->unexpected.count)
         update_expect(&editor, matching);
@@ -119,9 +118,8 @@ static void unfold_and_edit(Text *after, Case *the_case, const CaseResults *resu
     Case copy;
     Error ignored; /* the caller finds that `after` will not do */
     if (case_parse(&copy, the_case->folder, text_slice(&unfolded), &ignored)) {
-        CaseResults again = {
-            case_match(&copy, results->matching.names, results->matching.assessment),
-            results->defects};
+        CaseResults again = {case_match(&copy, results->matching.names, results->matching.checked),
+                             results->defects};
         edit(after, text_slice(&unfolded), &copy, &again);
         matching_free(&again.matching);
     }
@@ -139,7 +137,7 @@ static bool accepts(Slice text, const Case *old, const CaseResults *results) {
         updated.entries.count + was->missing.count == old->entries.count + was->unexpected.count &&
         updated.defects == results->defects;
     if (ok) {
-        Matching now = case_match(&updated, was->names, was->assessment);
+        Matching now = case_match(&updated, was->names, was->checked);
         ok = !now.missing.count && !now.unexpected.count;
         matching_free(&now);
     }

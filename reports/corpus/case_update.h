@@ -12,8 +12,8 @@ typedef struct CaseResults {
 
 /* Whether a case with these findings should state its verdict: it has none to show, and is not
  * clean either. */
-static inline bool is_inconclusive(const Assessment *assessment) {
-    return assessment->verdict == VERDICT_UNKNOWN && assessment->findings.count == 0;
+static inline bool is_inconclusive(const CheckResult *checked) {
+    return checked->verdict == VERDICT_UNKNOWN && checked->findings.count == 0;
 }
 
 /* `before` is the text that the case was read from. Fails, rather than give a text that does not

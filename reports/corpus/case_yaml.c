@@ -29,12 +29,12 @@ void case_yaml_add_defects(Text *text, DefectSet defects) {
     text_add_string(text, "]\n");
 }
 
-void case_yaml_add_results(Text *text, const Names *names, const Assessment *assessment,
+void case_yaml_add_results(Text *text, const Names *names, const CheckResult *checked,
                            DefectSet defects) {
     if (defects)
         case_yaml_add_defects(text, defects);
-    text_add_string(text, assessment->findings.count ? "expect:\n" : "expect: []\n");
-    VEC_EACH (finding, &assessment->findings) {
+    text_add_string(text, checked->findings.count ? "expect:\n" : "expect: []\n");
+    VEC_EACH (finding, &checked->findings) {
         text_add_string(text, "  - ");
         case_yaml_add_entry(text, names, finding);
         text_add_char(text, '\n');

@@ -10,7 +10,7 @@ void case_yaml_add_entry(Text *text, const Names *names, const Finding *finding)
 /* The line of the key `defects`. */
 void case_yaml_add_defects(Text *text, DefectSet defects);
 /* `defects` if there are any, and `expect` with every finding. */
-void case_yaml_add_results(Text *text, const Names *names, const Assessment *assessment,
+void case_yaml_add_results(Text *text, const Names *names, const CheckResult *checked,
                            DefectSet defects);
 /* A part of a case that was read, on one line. */
 void case_yaml_add_node(Text *text, YamlFile *yaml, const yaml_node_t *node);

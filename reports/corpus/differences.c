@@ -13,7 +13,7 @@ static void add_nearest(Text *text, const Matching *matching, const CaseEntry *e
     if (!nearest)
         return;
     text_printf(text, "\nthe nearest finding, #%td, has",
-                nearest - matching->assessment->findings.items + 1);
+                nearest - matching->checked->findings.items + 1);
     for (EntryKey key = 0; keys >> key; key++) {
         if (!(keys >> key & 1))
             continue;
@@ -24,9 +24,9 @@ static void add_nearest(Text *text, const Matching *matching, const CaseEntry *e
     }
 }
 
-static void add_coverage(Text *text, const Assessment *assessment, const CaseEntry *entry) {
+static void add_coverage(Text *text, const CheckResult *checked, const CaseEntry *entry) {
     for (int check = 0; entry->values[ENTRY_CHECK] && check < CHECK_COUNT; check++) {
-        const Coverage *coverage = &assessment->coverage[check];
+        const Coverage *coverage = &checked->coverage[check];
         if (coverage->reason && strcmp(check_name(check), entry->values[ENTRY_CHECK]) == 0)
             text_printf(text, "\n%s is %s: %s", check_name(check), coverage_name(coverage->status),
                         coverage->reason);
@@ -41,7 +41,7 @@ static void add_missing(CaseOutcome *outcome, Case *the_case, const Matching *ma
         case_yaml_add_node(text, &the_case->yaml, entry->node);
         if (i < SEARCHED_FOR_NEAREST)
             add_nearest(text, matching, entry);
-        add_coverage(text, matching->assessment, entry);
+        add_coverage(text, matching->checked, entry);
     }
 }
 
@@ -67,7 +67,7 @@ static void add_quote(Text *text, const Case *the_case, const CheckReport *repor
 static void add_unexpected(Text *text, const Case *the_case, const CheckReport *report,
                            const Finding *finding) {
     case_yaml_add_entry(text, report->history->names, finding);
-    text_printf(text, "\n#%td: %s", finding - report->assessment->findings.items + 1,
+    text_printf(text, "\n#%td: %s", finding - report->checked->findings.items + 1,
                 finding->message);
     for (size_t i = 0; i < MIN(finding->evidence_count, QUOTED_LINES); i++)
         add_quote(text, the_case, report, finding->evidence[i]);
@@ -83,25 +83,25 @@ static void add_defects(CaseOutcome *outcome, Case *the_case, DefectSet diagnose
     text_add_char(text, ']');
 }
 
-static void add_verdict(CaseOutcome *outcome, Case *the_case, const Assessment *assessment) {
-    if (the_case->has_verdict && the_case->verdict != assessment->verdict)
+static void add_verdict(CaseOutcome *outcome, Case *the_case, const CheckResult *checked) {
+    if (the_case->has_verdict && the_case->verdict != checked->verdict)
         text_printf(
             outcome_add(outcome, DIFFERENCE_VERDICT, CASE_FAIL, case_line_of(the_case, "verdict")),
             "expected %s, but check says %s%s%s", verdict_name(the_case->verdict),
-            verdict_name(assessment->verdict), assessment->why_unknown ? ": " : "",
-            assessment->why_unknown ? assessment->why_unknown : "");
-    else if (!the_case->has_verdict && is_inconclusive(assessment))
+            verdict_name(checked->verdict), checked->why_unknown ? ": " : "",
+            checked->why_unknown ? checked->why_unknown : "");
+    else if (!the_case->has_verdict && is_inconclusive(checked))
         text_printf(outcome_add(outcome, DIFFERENCE_VERDICT, CASE_UNKNOWN, 0),
                     "there is no finding, but %s\nif that is as it should be, add `verdict: "
                     "unknown` to case.yaml",
-                    assessment->why_unknown);
+                    checked->why_unknown);
 }
 
 void outcome_add_results(CaseOutcome *outcome, Case *the_case, const CaseResults *results,
                          const CheckReport *report) {
     if (the_case->has_defects && the_case->defects != results->defects)
         add_defects(outcome, the_case, results->defects);
-    add_verdict(outcome, the_case, report->assessment);
+    add_verdict(outcome, the_case, report->checked);
     add_missing(outcome, the_case, &results->matching);
     uint32_t line = case_line_of(the_case, "expect");
     VEC_EACH (finding, &results->matching.unexpected)
@@ -109,8 +109,8 @@ void outcome_add_results(CaseOutcome *outcome, Case *the_case, const CaseResults
                        report, *finding);
 }
 
-static void add_replayed_findings(Text *text, const Names *names, const Assessment *assessment) {
-    FindingGroups groups = finding_groups(assessment);
+static void add_replayed_findings(Text *text, const Names *names, const CheckResult *checked) {
+    FindingGroups groups = finding_groups(checked);
     VEC_EACH (group, &groups) {
         const Finding *first = group->findings.items[0];
         text_printf(text, "\n%zu %s%s", group->findings.count, first->proven ? "" : "suspected ",
@@ -129,7 +129,7 @@ void outcome_add_replay(CaseOutcome *outcome, const Replay *replay, const Names 
     bool failed = replay->verdict == VERDICT_FAULTY;
     Text *text = outcome_add(outcome, DIFFERENCE_REPLAY, failed ? CASE_FAIL : CASE_UNKNOWN, 0);
     text_add_string(text, replay->why);
-    add_replayed_findings(text, names, &replay->assessment);
+    add_replayed_findings(text, names, &replay->checked);
     size_t unfinished = replay->unfinished.count;
     if (unfinished)
         text_printf(text, "\n%zu unfinished job%s:", unfinished, plural(unfinished));

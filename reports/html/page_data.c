@@ -18,17 +18,17 @@ static void write_words(const Incident *incident, JsonWriter *json) {
 }
 
 static void write_findings(const Incident *incident, JsonWriter *json) {
-    Assessment without_findings = incident->assessment;
+    CheckResult without_findings = incident->checked;
     without_findings.findings.count = 0;
     jw_object(json, "check");
     check_json(&(CheckReport){incident->history, &without_findings}, json);
     jw_end_object(json);
     size_t proven = 0;
-    VEC_EACH (finding, &incident->assessment.findings)
+    VEC_EACH (finding, &incident->checked.findings)
         proven += finding->proven;
     jw_int(json, "proven", (int64_t)proven);
-    jw_int(json, "suspected", (int64_t)(incident->assessment.findings.count - proven));
-    CheckReport report = {incident->history, &incident->assessment, &incident->quotes};
+    jw_int(json, "suspected", (int64_t)(incident->checked.findings.count - proven));
+    CheckReport report = {incident->history, &incident->checked, &incident->quotes};
     jw_array(json, "groups");
     VEC_EACH (group, &incident->groups) {
         jw_object(json, NULL);
@@ -76,13 +76,13 @@ static void write_backgrounds(const Incident *incident, JsonWriter *json) {
 }
 
 static void write_replay(const Incident *incident, JsonWriter *json) {
-    const Assessment *assessment = &incident->replay.assessment;
-    CheckReport report = {incident->history, assessment, &incident->quotes};
+    const CheckResult *checked = &incident->replay.checked;
+    CheckReport report = {incident->history, checked, &incident->quotes};
     jw_object(json, "replay");
     replay_json(&incident->comparison, json);
     jw_array(json, "findings");
-    for (size_t i = 0; i < MIN(assessment->findings.count, MOST_REPLAY_FINDINGS); i++)
-        finding_json(&report, &assessment->findings.items[i], json);
+    for (size_t i = 0; i < MIN(checked->findings.count, MOST_REPLAY_FINDINGS); i++)
+        finding_json(&report, &checked->findings.items[i], json);
     jw_end_array(json);
     jw_end_object(json);
 }

@@ -32,7 +32,7 @@ void incident_find_decisions(Incident *incident) {
     const History *history = incident->history;
     size_t affordable = MAX(EVENTS_FOR_TABLES / MAX(history->events.count, 1), FEWEST_TABLES);
     Explainer *explainer =
-        explainer_create(history->names, &incident->options.replay.judge.policy, false);
+        explainer_create(history->names, &incident->options.replay.checker.policy, false);
     if (want_in_turn(incident, explainer, MIN(affordable, MOST_TABLES)))
         history_play(history, explainer_sink(explainer));
     explainer_finish(explainer, &incident->stories);

@@ -25,7 +25,7 @@ static bool add_replay(Incident *incident, Error *error) {
     options.tap = timeline_begin(&incident->replayed, incident->history->names);
     incident->has_replay = true;
     incident->comparison = (ReplayReport){.workload = &incident->workload,
-                                          .recorded = &incident->assessment,
+                                          .recorded = &incident->checked,
                                           .replay = &incident->replay,
                                           .allocator = incident->options.allocator,
                                           .inputs = incident->options.inputs};
@@ -39,16 +39,16 @@ static bool add_replay(Incident *incident, Error *error) {
 bool incident_build(Incident *incident, const History *history, const IncidentOptions *options,
                     Error *error) {
     *incident = (Incident){.history = history, .names = history->names, .options = *options};
-    judge_history(history, &options->replay.judge, &incident->assessment);
-    incident->groups = finding_groups(&incident->assessment);
+    check_history(history, &options->replay.checker, &incident->checked);
+    incident->groups = finding_groups(&incident->checked);
     limit_groups(incident);
     history_play(history, timeline_begin(&incident->recorded, history->names));
     timeline_end(&incident->recorded);
     incident->marks = marks_collect(history, incident->recorded.cluster);
     incident_find_decisions(incident);
     if (incident->shown)
-        diagnose(&incident->diagnosis, history, &incident->assessment,
-                 &options->replay.judge.policy);
+        diagnose(&incident->diagnosis, history, &incident->checked,
+                 &options->replay.checker.policy);
     return !options->with_replay || add_replay(incident, error);
 }
 
@@ -64,7 +64,7 @@ void incident_free(Incident *incident) {
     quotes_free(&incident->quotes);
     vec_free(&incident->group_sizes);
     finding_groups_free(&incident->groups);
-    assessment_free(&incident->assessment);
+    check_result_free(&incident->checked);
 }
 
 const Finding *incident_worst(const Incident *incident) {
@@ -72,7 +72,7 @@ const Finding *incident_worst(const Incident *incident) {
 }
 
 DefectSet incident_defects(const Incident *incident, const Finding *finding) {
-    return incident->diagnosis.causes.items[finding - incident->assessment.findings.items];
+    return incident->diagnosis.causes.items[finding - incident->checked.findings.items];
 }
 
 const Request *incident_request(const Incident *incident, Name job) {

@@ -2,10 +2,10 @@
  * incident_build, fetch `quotes`, write any of the forms, incident_free. */
 #pragma once
 
+#include "analysis/explain/explain.h"
 #include "core/model/quotes.h"
 #include "core/model/timeline.h"
 #include "replay/diagnose/diagnose.h"
-#include "replay/explain/explain.h"
 #include "replay/external/external.h"
 #include "reports/finding_groups.h"
 #include "reports/replay_report.h"
@@ -55,7 +55,7 @@ typedef struct Incident {
     const History *history;
     const Names *names;
     IncidentOptions options;
-    Assessment assessment;
+    CheckResult checked;
     FindingGroups groups;    /* those shown: a bounded number of each kind */
     VEC(size_t) group_sizes; /* by group: how many there are in all */
     size_t shown;

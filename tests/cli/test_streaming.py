@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 from harness import ROOT, ask, run
 
-sys.path.insert(0, str(ROOT / "bench"))
+sys.path.insert(0, str(ROOT / "tests/bench"))
 import workloads  # noqa: E402
 
 BUGS = "ignore-preference,lease-not-written,unranked-preemption"

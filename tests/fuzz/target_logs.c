@@ -41,15 +41,15 @@ static void check_events(const History *history) {
     vec_free(&text);
 }
 
-static void judge_and_quote(const History *history, const Inputs *inputs) {
-    JudgeOptions options = judge_defaults();
-    Assessment assessment;
-    judge_history(history, &options, &assessment);
+static void checker_and_quote(const History *history, const Inputs *inputs) {
+    CheckOptions options = check_defaults();
+    CheckResult checked;
+    check_history(history, &options, &checked);
     Quotes quotes = {0};
-    quotes_want_findings(&quotes, &assessment);
+    quotes_want_findings(&quotes, &checked);
     quotes_fetch(&quotes, inputs);
     quotes_free(&quotes);
-    assessment_free(&assessment);
+    check_result_free(&checked);
     Timeline timeline;
     history_play(history, timeline_begin(&timeline, history->names));
     timeline_end(&timeline);
@@ -66,7 +66,7 @@ static void replay_if_short(const History *history) {
     Replay replay;
     Error error;
     workload_extract(&workload, history);
-    replay_run(&replay, &workload, &(ReplayOptions){.judge = judge_defaults()}, &error);
+    replay_run(&replay, &workload, &(ReplayOptions){.checker = check_defaults()}, &error);
     replay_free(&replay);
     workload_free(&workload);
 }
@@ -79,7 +79,7 @@ void fuzz_logs(Slice data) {
     add_files(&inputs, data);
     if (history_load(&history, &inputs, &(LoadOptions){0}, &error)) {
         check_events(&history);
-        judge_and_quote(&history, &inputs);
+        checker_and_quote(&history, &inputs);
         replay_if_short(&history);
     }
     history_free(&history);

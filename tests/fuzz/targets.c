@@ -1,8 +1,8 @@
 #include "tests/fuzz/targets.h"
 
+#include "core/checks/checker.h"
 #include "parsers/custom/format_file.h"
 #include "parsers/htcondor/classad/classad.h"
-#include "replay/checks/judge.h"
 #include "replay/corpus/case.h"
 #include "replay/external/protocol.h"
 
@@ -65,7 +65,7 @@ static void fuzz_yaml(Slice data) {
         format_file_destroy(file);
 }
 
-static void tell_workload(Cluster *told, Judge *judge, Text *lines) {
+static void tell_workload(Cluster *told, Checker *checker, Text *lines) {
     static const char *const names[][2] = {{"gpu-0", "job-1"}, {"gpu-1", "job-2"}};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Event events[] = {{.kind = EVENT_GPU, .gpu = names_add_string(told->names, names[i][0])},
@@ -74,7 +74,7 @@ static void tell_workload(Cluster *told, Judge *judge, Text *lines) {
                            .request = &REQUEST_DEFAULT}};
         for (size_t k = 0; k < COUNT_OF(events); k++) {
             protocol_tell(lines, told, &events[k]);
-            judge_event(judge, &events[k]);
+            checker_event(checker, &events[k]);
         }
     }
 }
@@ -84,10 +84,10 @@ static void fuzz_protocol(Slice data) {
     Names names = {0};
     Arena arena = {0};
     Text lines = {0};
-    JudgeOptions options = judge_defaults();
+    CheckOptions options = check_defaults();
     Cluster *told = cluster_create(&names);
-    Judge *judge = judge_create(&names, &options);
-    tell_workload(told, judge, &lines);
+    Checker *checker = checker_create(&names, &options);
+    tell_workload(told, checker, &lines);
     Time now = 0;
     for (Slice line; slice_take_field(&data, '\n', &line);) {
         Reply reply;
@@ -97,11 +97,11 @@ static void fuzz_protocol(Slice data) {
         if (reply.done)
             now += MINUTE;
         else
-            judge_event(judge, &reply.decision);
+            checker_event(checker, &reply.decision);
     }
-    Assessment assessment;
-    judge_finish(judge, NULL, &assessment);
-    assessment_free(&assessment);
+    CheckResult checked;
+    checker_finish(checker, NULL, &checked);
+    check_result_free(&checked);
     cluster_destroy(told);
     vec_free(&lines);
     arena_free(&arena);

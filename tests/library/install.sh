@@ -10,7 +10,7 @@ cmake --install "$1" --component library --prefix "$prefix" >/dev/null
 library=$(find "$prefix" -name libleasetrace.so)
 export PKG_CONFIG_PATH=${library%/*}/pkgconfig LD_LIBRARY_PATH=${library%/*}
 
-diff <(grep -o 'leasetrace_[a-z_]*(' "$root/include/leasetrace.h" | tr -d '(' | sort -u) \
+diff <(grep -o 'leasetrace_[a-z_]*(' "$root/core/api/leasetrace.h" | tr -d '(' | sort -u) \
     <(nm -D --defined-only "$library" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort)
 if readelf -d "$library" | grep -E 'NEEDED.*(jansson|pcre|expat|archive|sqlite|libz)'; then
     exit 1

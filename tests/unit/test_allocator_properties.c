@@ -114,14 +114,14 @@ static CheckSet play(uint64_t seed, bool rich, DefectSet defects, uint64_t *pree
     workload_extract(&workload, &scene.history);
     Mirror mirror = {cluster_create(&scene.names)};
     chooser_init(&mirror.chooser, mirror.cluster, &POLICY_DEFAULT, &CORRECT_STEPS);
-    ReplayOptions options = {.judge = judge_defaults(), .defects = defects};
+    ReplayOptions options = {.checker = check_defaults(), .defects = defects};
     if (!defects && seed % 8 < 2)
         options.tap = (EventSink){follow, &mirror};
     Replay replay;
     Error error;
     assert_true(replay_run(&replay, &workload, &options, &error));
     CheckSet found = 0;
-    VEC_EACH (finding, &replay.assessment.findings) {
+    VEC_EACH (finding, &replay.checked.findings) {
         found |= CHECK_BIT(finding->check);
         if (!defects)
             fail_msg("seed %d: %s at %s: %s", (int)seed, check_name(finding->check),
@@ -131,7 +131,7 @@ static CheckSet play(uint64_t seed, bool rich, DefectSet defects, uint64_t *pree
         (replay.finished != JOBS || replay.verdict != VERDICT_CLEAN || mirror.overlooked))
         fail_msg("seed %d: %d finished; overlooked: '%s'", (int)seed, (int)replay.finished,
                  names_text(&scene.names, mirror.overlooked));
-    *preemptions += replay.assessment.totals.preemptions;
+    *preemptions += replay.checked.totals.preemptions;
     chooser_free(&mirror.chooser);
     placement_free(&mirror.placement);
     cluster_destroy(mirror.cluster);

@@ -1,7 +1,7 @@
 /* Random histories, as wrong as logs can be: snapshots and the case file's encoding lose nothing.
  */
-#include "core/store/event_codec.h"
-#include "replay/debug/cursor.h"
+#include "analysis/debug/cursor.h"
+#include "case/store/event_codec.h"
 #include "reports/state_report.h"
 
 #include <setjmp.h>

@@ -1,0 +1,59 @@
+/* Fills a new case file. case_write_begin comes first and case_write_end last; the others may come
+ * in any order, so that the caller can work out one part while another is written. A failure sticks
+ * to the database. There is no journal: the file counts only once case_lock_commit has renamed it.
+ */
+#pragma once
+
+#include "case/store/case_file.h"
+#include "core/model/quotes.h"
+#include "core/model/timeline.h"
+
+/* Whole lines of a source, packed. */
+typedef struct TextPiece {
+    uint32_t source, first_line;
+    Slice frame;
+} TextPiece;
+
+/* All that a case is derived from. */
+typedef struct CaseSources {
+    VEC(StoredSource) sources;
+    VEC(TextPiece) pieces;
+    const char *policy; /* the text of the policy file, or NULL */
+    Arena arena;
+} CaseSources;
+
+/* Whether the file has these already. A stored text only ever grows, so its size tells. */
+bool case_sources_match(const CaseSources *given, const CaseFile *file);
+void case_sources_free(CaseSources *given);
+
+/* By snapshot. All zero is empty. */
+typedef struct PackedSnapshots {
+    VEC(Slice) frames;
+    Arena arena;
+} PackedSnapshots;
+
+void snapshots_pack(const Snapshots *snapshots, PackedSnapshots *packed);
+void packed_snapshots_free(PackedSnapshots *packed);
+
+void case_write_begin(Database *database);
+void case_write_sources(Database *database, const CaseSources *given, const History *history);
+void case_write_events(Database *database, const Events *events);
+/* Once the snapshots are taken, since they may use names that no event has. */
+void case_write_names(Database *database, const Names *names);
+void case_write_snapshots(Database *database, const Snapshots *snapshots,
+                          const PackedSnapshots *packed);
+/* The GPUs, holds and leases. */
+void case_write_timeline(Database *database, const Names *names, const Timeline *timeline);
+/* By Name. */
+typedef VEC(struct Life) JobLives;
+JobLives job_lives(const Events *events, size_t name_count);
+/* `cluster` is as the events left it. */
+void case_write_jobs(Database *database, const History *history, const Cluster *cluster,
+                     JobLives *lives, const CheckResult *checked);
+/* After the jobs. */
+void case_write_job_index(Database *database);
+void case_write_findings(Database *database, const Names *names, const CheckResult *checked,
+                         const Quotes *quotes);
+/* Copies the tables, views and indexes that someone added to the earlier file. */
+void case_write_additions(Database *database, CaseFile *earlier);
+void case_write_end(Database *database);

@@ -1,1 +1,0 @@
-embed_files(case_schema ${PROJECT_SOURCE_DIR}/core/store/schema.sql)

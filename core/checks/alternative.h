@@ -1,0 +1,62 @@
+/* Looks for a placement that the scheduler could have chosen instead. Whatever it finds is a real
+ * one, so it may miss a fault but cannot invent one. It shares no search code with the allocator.
+ */
+#pragma once
+
+#include "core/checks/check.h"
+
+/* Added to a count of victims that may not be the least, so that it never wins on number. */
+enum { UNCOUNTED_VICTIMS = 1 << 24 };
+
+typedef struct Alternative {
+    double victim_priority; /* of the highest victim; -INFINITY with none */
+    uint32_t victim_count;
+    int tier;
+    uint32_t gpu; /* one of its GPUs, to show */
+    Name victim;  /* likewise */
+    Ref victim_submit, victim_start;
+    bool assumes_silence;
+    bool doubtful; /* a constraint, or what else ran on the node, is not fully known */
+} Alternative;
+
+/* Scratch space, kept from one search to the next. All zero is ready. */
+typedef struct Search {
+    Checker *checker;
+    const Request *request;
+    Name job;
+    const Run *own; /* its GPUs and room count as free */
+    Time free_by;   /* a GPU counts as free only if it was so by then */
+    Tiers tiers;
+    Bitset eligible, candidates, nodes;
+    VEC(int) tier_limits;
+    VEC(struct Offer) offers;
+} Search;
+
+/* `decision` is the event whose choice is in question. False if the request is too little known. */
+bool search_begin(Search *search, Checker *checker, const Request *request, Name job,
+                  const Event *decision);
+/* The free placement of the best tier, if that is below `tier_to_beat`. */
+bool search_free_placement(Search *search, int tier_to_beat, Alternative *best);
+/* The best placement that takes preemptions, of victims up to `max_priority`. */
+bool search_victims(Search *search, double max_priority, Alternative *best);
+void search_free(Search *search);
+
+/* Adds the lines that show the alternative to the judge's draft, and its doubts. */
+void alternative_cite(Checker *checker, const Alternative *alternative);
+
+/* For the two searches. */
+bool search_gpu_is_free(const Search *search, uint32_t gpu);
+bool search_node_has_room(const Search *search, uint32_t node, int64_t freed_cpus,
+                          int64_t freed_mem_mb);
+bool search_node_is_doubtful(const Search *search, uint32_t node);
+/* Fills `nodes` and `tier_limits` from `candidates`. */
+void search_list_nodes(Search *search);
+
+static inline int32_t request_node_count(const Request *request) {
+    return MAX(request->nodes, 1);
+}
+
+/* Rounded up, so that any split of the GPUs over the nodes is covered. */
+static inline int32_t request_gpus_a_node(const Request *request) {
+    return (request->gpus - 1) / request_node_count(request) + 1;
+}

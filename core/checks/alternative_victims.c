@@ -1,0 +1,260 @@
+/* The search for a better set of victims. It counts only GPUs that are free, or have one holder
+ * under a live lease in its own name. */
+#include "core/checks/alternative.h"
+
+/* What evicting one run would free on a node. */
+typedef struct Offer {
+    const NodeAllocation *allocation;
+    int32_t gpus;
+    uint32_t shown;
+} Offer;
+
+static bool is_better(const Alternative *a, const Alternative *b) {
+    if (a->victim_priority != b->victim_priority)
+        return a->victim_priority < b->victim_priority;
+    if (a->victim_count != b->victim_count)
+        return a->victim_count < b->victim_count;
+    return a->tier != b->tier ? a->tier < b->tier : a->doubtful < b->doubtful;
+}
+
+static const Run *evictable_holder(const Search *search, uint32_t index, double max_priority) {
+    const Cluster *cluster = search->checker->cluster;
+    const Gpu *gpu = &cluster->gpus.items[index];
+    if (gpu->holder_count != 1)
+        return NULL;
+    const Run *run = gpu->holds->run;
+    bool evictable = run->request->priority <= max_priority && !run->stopping &&
+                     event_latest(&gpu->holds->start) <= search->free_by &&
+                     hold_is_leased(cluster, gpu->holds) &&
+                     fit_may_preempt(&search->checker->fit, search->request, run->request) &&
+                     (!search->request->shares || gpu_has_room(gpu, search->request, 0, 0));
+    return evictable ? run : NULL;
+}
+
+static void add_victim(Alternative *alternative, const Run *run, uint32_t gpu) {
+    if (alternative->victim_count++ == 0) {
+        alternative->gpu = gpu;
+        alternative->victim = run->job->id;
+        alternative->victim_submit = run->job->submit_ref;
+        alternative->victim_start = run->start.ref;
+    }
+    alternative->victim_priority = MAX(alternative->victim_priority, run->request->priority);
+    alternative->doubtful = alternative->doubtful || run->start.flags & EVENT_DOUBT;
+}
+
+static Alternative no_victims(const Search *search, uint32_t node, int tier) {
+    return (Alternative){.victim_priority = -INFINITY,
+                         .tier = tier,
+                         .doubtful = search_node_is_doubtful(search, node)};
+}
+
+static void consider(const Alternative *alternative, Alternative *best) {
+    if (alternative->victim_count && is_better(alternative, best))
+        *best = *alternative;
+}
+
+static int compare_offers(const void *left, const void *right) {
+    const Offer *a = left, *b = right;
+    return a->gpus != b->gpus ? COMPARE(b->gpus, a->gpus)
+                              : COMPARE(a->allocation->run->serial, b->allocation->run->serial);
+}
+
+static void list_offers(Search *search, uint32_t node, int tier, double max_priority) {
+    const Cluster *cluster = search->checker->cluster;
+    search->offers.count = 0;
+    for (const NodeAllocation *allocation = cluster->nodes.items[node].allocations; allocation;
+         allocation = allocation->next_on_node) {
+        Offer offer = {allocation, 0, NO_INDEX};
+        for (const Hold *hold = allocation->run->holds;
+             hold && allocation->run->request->priority <= max_priority; hold = hold->next_in_run)
+            if (cluster->gpus.items[hold->gpu].node == node &&
+                bitset_has(&search->candidates, hold->gpu) &&
+                tier_of(&search->tiers, hold->gpu) <= tier) {
+                offer.shown = offer.gpus++ ? offer.shown : hold->gpu;
+            }
+        if (offer.gpus)
+            vec_push(&search->offers, offer);
+    }
+    vec_sort(&search->offers, compare_offers);
+}
+
+/* Taking the largest offers first needs the fewest victims. Where the node is also short of CPUs or
+ * memory that no longer holds, so only single victims and all of them together are tried. */
+static void try_limits(Search *search, uint32_t index, int tier, double max_priority,
+                       Alternative *best) {
+    const Cluster *cluster = search->checker->cluster;
+    const Node *node = &cluster->nodes.items[index];
+    Alternative alternative = no_victims(search, index, tier);
+    int64_t lacking = request_gpus_a_node(search->request) + node->unnamed_max;
+    VEC_EACH (gpu, &node->gpus)
+        if (bitset_has(&search->candidates, *gpu) && !cluster->gpus.items[*gpu].holder_count &&
+            tier_of(&search->tiers, *gpu) <= tier) {
+            lacking--;
+            alternative.assumes_silence =
+                alternative.assumes_silence || !cluster->gpus.items[*gpu].seen_in_use;
+        }
+    list_offers(search, index, tier, max_priority);
+    bool has_room = search_node_has_room(search, index, 0, 0);
+    if (has_room && lacking <= 0 && search->request->nodes > 1)
+        *best = alternative;
+    Alternative together = alternative;
+    int64_t gpus = 0, cpus = 0, mem_mb = 0;
+    VEC_EACH (offer, &search->offers) {
+        Alternative alone = alternative;
+        add_victim(&alone, offer->allocation->run, offer->shown);
+        if (offer->gpus >= lacking &&
+            search_node_has_room(search, index, offer->allocation->cpus, offer->allocation->mem_mb))
+            consider(&alone, best);
+        if (has_room && gpus >= lacking)
+            continue;
+        add_victim(&together, offer->allocation->run, offer->shown);
+        gpus += offer->gpus;
+        cpus += offer->allocation->cpus;
+        mem_mb += offer->allocation->mem_mb;
+    }
+    together.victim_count += !has_room && together.victim_count ? UNCOUNTED_VICTIMS : 0;
+    if (gpus >= lacking && search_node_has_room(search, index, cpus, mem_mb))
+        consider(&together, best);
+}
+
+static double next_priority(const Node *node, double above) {
+    double next = INFINITY;
+    for (const NodeAllocation *allocation = node->allocations; allocation;
+         allocation = allocation->next_on_node)
+        if (allocation->run->request->priority > above)
+            next = MIN(next, allocation->run->request->priority);
+    return next;
+}
+
+static Alternative best_on_node(Search *search, uint32_t index, double max_priority) {
+    Alternative best = {.victim_priority = INFINITY};
+    const Node *node = &search->checker->cluster->nodes.items[index];
+    int32_t candidates = 0;
+    VEC_EACH (gpu, &node->gpus)
+        candidates += bitset_has(&search->candidates, *gpu);
+    if (candidates < request_gpus_a_node(search->request))
+        return best;
+    double limit = -INFINITY;
+    while (limit <= max_priority && limit < INFINITY && best.victim_priority == INFINITY) {
+        VEC_EACH (tier, &search->tier_limits)
+            try_limits(search, index, *tier, limit, &best);
+        limit = next_priority(node, limit);
+    }
+    return best;
+}
+
+static int compare_alternatives(const void *a, const void *b) {
+    return is_better(b, a) - is_better(a, b);
+}
+
+/* Over several nodes only the priority is worked out: victims may span nodes. */
+static Alternative best_over_nodes(Search *search, double max_priority) {
+    VEC(Alternative) found = {0};
+    BITSET_EACH (node, &search->nodes)
+        vec_push(&found, best_on_node(search, (uint32_t)node, max_priority));
+    vec_sort(&found, compare_alternatives);
+    size_t wanted = (size_t)search->request->nodes;
+    Alternative best = found.items && found.count >= wanted
+                           ? found.items[wanted - 1]
+                           : (Alternative){.victim_priority = INFINITY};
+    for (size_t i = 0; i < MIN(wanted, found.count); i++) {
+        best.doubtful = best.doubtful || found.items[i].doubtful;
+        best.assumes_silence = best.assumes_silence || found.items[i].assumes_silence;
+    }
+    best.victim_count += best.victim_count ? UNCOUNTED_VICTIMS : 0;
+    vec_free(&found);
+    return best;
+}
+
+/* `candidates` are of one level, or else all that are eligible. */
+static void scan_holders(Search *search, double max_priority, bool one_level, Alternative *best) {
+    const Cluster *cluster = search->checker->cluster;
+    int best_possible = tiers_best_bound(&search->tiers, &search->candidates);
+    BITSET_EACH (gpu, &search->candidates) {
+        double priority = cluster->holders.bounds.items[gpu].priority;
+        if (!(priority <= MIN(max_priority, best->victim_priority)))
+            continue;
+        int tier = tier_of(&search->tiers, gpu);
+        bool settled = !best->doubtful || search->request->uncertain;
+        if (priority == best->victim_priority && tier >= best->tier && settled) {
+            if (one_level && best->tier == best_possible)
+                return;
+            continue;
+        }
+        const Run *run = evictable_holder(search, (uint32_t)gpu, max_priority);
+        if (!run)
+            continue;
+        Alternative alternative = no_victims(search, cluster->gpus.items[gpu].node, tier);
+        add_victim(&alternative, run, (uint32_t)gpu);
+        consider(&alternative, best);
+    }
+}
+
+/* The usual case, one GPU and nothing else, needs no look at nodes. */
+static Alternative best_single_gpu(Search *search, double max_priority) {
+    const HolderIndex *holders = &search->checker->cluster->holders;
+    Alternative best = {.victim_priority = INFINITY};
+    if (!holders_are_levelled(holders)) {
+        bitset_copy(&search->candidates, &search->eligible);
+        scan_holders(search, max_priority, false, &best);
+        return best;
+    }
+    for (const HolderLevel *level = holders_next_level(holders, NULL);
+         level && level->priority <= max_priority && !best.victim_count;
+         level = holders_next_level(holders, level)) {
+        bitset_intersect(&search->candidates, &search->eligible, &level->gpus);
+        scan_holders(search, max_priority, true, &best);
+    }
+    return best;
+}
+
+/* The eligible GPUs that are free, or could be freed. */
+static void list_candidates(Search *search, double max_priority) {
+    const Cluster *cluster = search->checker->cluster;
+    bitset_copy(&search->candidates, &search->eligible);
+    BITSET_EACH (gpu, &search->eligible) {
+        bool usable = bitset_has(&cluster->unheld, gpu)
+                          ? search_gpu_is_free(search, (uint32_t)gpu)
+                          : cluster->holders.bounds.items[gpu].priority <= max_priority &&
+                                evictable_holder(search, (uint32_t)gpu, max_priority);
+        if (!usable)
+            bitset_put(&search->candidates, gpu, false);
+    }
+}
+
+static Alternative best_of_nodes(Search *search, double max_priority) {
+    list_candidates(search, max_priority);
+    search_list_nodes(search);
+    if (search->request->nodes > 1)
+        return best_over_nodes(search, max_priority);
+    Alternative best = {.victim_priority = INFINITY};
+    BITSET_EACH (node, &search->nodes) {
+        Alternative on_node =
+            best_on_node(search, (uint32_t)node, MIN(max_priority, best.victim_priority));
+        consider(&on_node, &best);
+    }
+    return best;
+}
+
+/* The lowest priorities usually suffice and leave few candidates, so the limit rises by doubling.
+ */
+static Alternative best_single_node(Search *search, double max_priority) {
+    const HolderIndex *holders = &search->checker->cluster->holders;
+    size_t levels = 0;
+    for (const HolderLevel *level = holders_next_level(holders, NULL);
+         level && level->priority < max_priority; level = holders_next_level(holders, level)) {
+        if (__builtin_popcountll(++levels) > 1)
+            continue;
+        Alternative best = best_of_nodes(search, level->priority);
+        if (best.victim_count)
+            return best;
+    }
+    return best_of_nodes(search, max_priority);
+}
+
+bool search_victims(Search *search, double max_priority, Alternative *best) {
+    *best = request_is_simple(search->request) ? best_single_gpu(search, max_priority)
+            : search->request->nodes <= 1      ? best_single_node(search, max_priority)
+                                               : best_of_nodes(search, max_priority);
+    return best->victim_count;
+}

@@ -1,0 +1,91 @@
+/* What a check is, and what the judge offers it. A file check_NAME.c in this folder that defines
+ * `const Check check_NAME` is found by the build. */
+#pragma once
+
+#include "core/base/text.h"
+#include "core/checks/checker.h"
+#include "core/model/fit.h"
+
+/* Every hook may be NULL. `state` is `state_size` zeroed bytes. */
+typedef struct Check {
+    CheckSet reports;
+    size_t state_size;
+    uint32_t before_kinds, after_kinds; /* KIND_BITs of the events that the next two want */
+    void (*before)(void *state, Checker *checker, const Event *event);
+    void (*after)(void *state, Checker *checker, const Event *event);
+    /* The time that was given to checker_remind has passed; the next event is not yet applied. */
+    void (*remind)(void *state, Checker *checker, Time next);
+    /* `event` is NULL when the history ends with the run or lease still there. */
+    void (*run_ending)(void *state, Checker *checker, Run *run, const Event *event);
+    void (*lease_changing)(void *state, Checker *checker, const Gpu *gpu, const Event *event);
+    /* Files what is left, states the coverage, and frees what the state points to. */
+    void (*finish)(void *state, Checker *checker);
+} Check;
+
+/* A finding being put together. There is one at a time: finding_begin, fill in, finding_file. */
+typedef struct Draft {
+    Finding finding;
+    Text message, explanation;
+    VEC(Party) parties;
+    VEC(Ref) evidence;
+} Draft;
+
+enum { MOST_CHECKS = 16 };
+
+struct Checker {
+    Names *names;
+    CheckOptions options;
+    Cluster *cluster;
+    Fit fit;
+    bool damaged; /* a line was malformed or a file cut short; known only once the history ends */
+    CheckResult result;
+    Draft draft;
+    Events notes;  /* those with a check, and the coverage events */
+    uint64_t gaps; /* after the first event */
+    Time remind_after;
+    void *states[MOST_CHECKS];     /* NULL for a check that is left out */
+    VEC(Request *) spare_requests; /* copies whose job has ended */
+    VEC(const char *) gpu_labels;
+    Map cause_of_literal;
+    Arena arena;
+    struct Clashes *clashes;
+};
+
+/* A proven finding with no place and no end, until the caller says otherwise. */
+Draft *finding_begin(Checker *checker, CheckId check, Time start);
+void finding_party(Draft *draft, Name job, uint32_t run);
+void finding_cite(Draft *draft, Ref ref);
+/* Cites the event's lines; if the event is in doubt, so is the finding. */
+void finding_rest_on(Draft *draft, const Event *event);
+/* Makes it suspected, and adds the reason to its explanation. */
+void finding_doubt(Draft *draft, const char *reason);
+/* It needs the GPU to have stayed as it was at `since`, which a lost line can put in doubt. */
+void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since);
+void finding_at_gpu(Checker *checker, uint32_t index);
+void finding_cause(Checker *checker, const char *literal);
+void finding_file(Checker *checker);
+
+/* Lowers a check's coverage. The first reason given for the lowest status is kept. */
+PRINTF_LIKE(4)
+void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const char *format, ...);
+/* Not checked if `known` is 0, partial if `unknown` is above 0; `lack` follows "N of M ". */
+void checker_limit_by_share(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
+                            const char *lack);
+/* Asks for the `remind` hooks to be called before the first event later than `time`. */
+void checker_remind(Checker *checker, Time time);
+
+static inline const char *checker_text(const Checker *checker, Name name) {
+    return names_text(checker->names, name);
+}
+
+/* "gpu01 GPU 0", or "gpu-3" where the node is unknown; valid as long as the judge. */
+const char *checker_gpu_label(Checker *checker, uint32_t index);
+
+/* Whether the event is stamped exactly, by a scheduler whose own lease table is in the log. Only
+ * then does the order of lines show what the scheduler knew. */
+static inline bool event_is_exact(const Event *event) {
+    return !event->early && !event->late && !(event->flags & (EVENT_LEASED | EVENT_OTHER_CLOCK));
+}
+
+/* Applies notes and coverage events, orders the findings, and gives keys and the verdict. */
+void checker_conclude(Checker *checker, const History *history);

@@ -1,0 +1,152 @@
+/* double-allocation: a hold begins on a GPU that is already held, beyond the configured sharing.
+ * It cannot see GPUs that the logs only count; gpu-overcommit covers those. */
+#include "core/checks/clash.h"
+
+/* Stands for the capacity of a GPU that is shared without a limit. */
+#define UNLIMITED ((int64_t)1 << 40)
+
+typedef struct State {
+    uint64_t named_runs, unnamed_runs;
+    bool ends_unseen_job;
+} State;
+
+static bool blame_restart(Checker *checker, const Hold *holder) {
+    const Event *restart = checker->cluster->restart;
+    if (!restart || restart->time <= holder->start.time)
+        return false;
+    /* A lease that was never written, or was written again after the restart, clears the restart.
+     */
+    if (!holder->own_lease && checker->cluster->has_leases &&
+        (holder->leased_at == NO_TIME || holder->renewed_at >= restart->time))
+        return false;
+    finding_cause(checker, "controller-restart");
+    finding_cite(&checker->draft, restart->ref);
+    text_printf(&checker->draft.explanation,
+                "the scheduler restarted at %s, while job %s held the GPU",
+                time_of_day(restart->time).text, checker_text(checker, holder->job));
+    return true;
+}
+
+/* Says why the scheduler took the GPU to be free, from what became of the holder's lease. */
+static void blame_lease(Checker *checker, const Hold *holder) {
+    Draft *draft = &checker->draft;
+    const char *job = checker_text(checker, holder->job);
+    if (holder->leased_at == NO_TIME && holder->foreign_lease) {
+        finding_cause(checker, "stale-lease");
+        finding_cite(draft, holder->foreign_lease_ref);
+        text_printf(&draft->explanation, "the lease kept job %s's name when job %s took the GPU",
+                    checker_text(checker, holder->foreign_lease), job);
+    } else if (holder->leased_at == NO_TIME) {
+        finding_cause(checker, "missing-lease");
+        text_printf(&draft->explanation, "no lease was written for job %s, so its GPU looked free",
+                    job);
+    } else if (holder->lease_lost_at != NO_TIME && holder->lease_lost_at < checker->cluster->now) {
+        finding_cause(checker, "lease-lost");
+        finding_cite(draft, holder->lease_lost_ref);
+        text_printf(&draft->explanation, "job %s lost its lease at %s and kept running", job,
+                    time_of_day(holder->lease_lost_at).text);
+    } else if (holder->lease_expires <= checker->cluster->now) {
+        finding_cause(checker, "expired-lease");
+        finding_cite(draft, holder->lease_ref);
+        text_printf(&draft->explanation, "job %s's lease expired at %s and it was not evicted", job,
+                    time_of_day(holder->lease_expires).text);
+    } else if (!holder->own_lease) {
+        finding_cause(checker, "lease-ignored");
+        finding_cite(draft, holder->lease_ref);
+        text_printf(&draft->explanation, "job %s's lease was good until that moment", job);
+    }
+}
+
+static void describe(Checker *checker, const Gpu *gpu, const Hold *newcomer) {
+    Text *message = &checker->draft.message;
+    const Hold *holder = gpu->holds;
+    text_printf(message, "job %s started on a GPU that job %s had held since %s",
+                checker_text(checker, newcomer->run->job->id), checker_text(checker, holder->job),
+                time_of_day(holder->start.time).text);
+    if (gpu->holder_count > 2)
+        text_printf(message, ", with %u more", gpu->holder_count - 2);
+    if (gpu->whole_holders == 0) {
+        finding_cause(checker, "too-many-shares");
+        finding_cite(&checker->draft, gpu->declared_ref);
+        text_printf(&checker->draft.explanation, "%lld shares were taken of %d",
+                    (long long)gpu->shares_taken, gpu->shares);
+    } else if (!blame_restart(checker, holder) &&
+               (checker->cluster->has_leases || holder->own_lease)) {
+        blame_lease(checker, holder);
+    }
+}
+
+/* A bare id that several nodes declare is taken for the first node's, which may be wrong. */
+static void doubt_bare_id(Checker *checker, const Gpu *gpu) {
+    bool bare = false;
+    for (const Hold *hold = gpu->holds; hold && gpu->id_repeats && !bare; hold = hold->next_on_gpu)
+        bare = names_list_has(checker->names, hold->start.gpu, gpu->id);
+    if (bare)
+        finding_doubt(&checker->draft,
+                      "several nodes have a GPU of this id, so write it as NODE/ID");
+}
+
+/* `hold` is the newest on its GPU. */
+static void check_hold(Checker *checker, const Hold *hold) {
+    const Gpu *gpu = &checker->cluster->gpus.items[hold->gpu];
+    int64_t capacity = gpu->shares ? gpu->shares : UNLIMITED;
+    if (gpu->holder_count < 2 || (gpu->whole_holders == 0 && gpu->shares_taken <= capacity))
+        return;
+    clash_begin(checker, CHECK_DOUBLE_ALLOCATION, hold->start.time, capacity);
+    bool wanted =
+        clash_add(checker, hold->run, hold, hold->shares ? MIN(hold->shares, capacity) : capacity);
+    for (const Hold *other = gpu->holds; other != hold && wanted; other = other->next_on_gpu)
+        wanted = clash_add(checker, other->run, other,
+                           other->shares ? MIN(other->shares, capacity) : capacity);
+    finding_at_gpu(checker, hold->gpu);
+    describe(checker, gpu, hold);
+    doubt_bare_id(checker, gpu);
+    clash_open(checker);
+}
+
+static void after_assign(void *state, Checker *checker, const Event *event) {
+    for (const Hold *hold = checker->cluster->new_holds; hold; hold = hold->next_in_run)
+        check_hold(checker, hold);
+}
+
+static void before_end(void *context, Checker *checker, const Event *event) {
+    State *state = context;
+    const Job *job = cluster_job(checker->cluster, event->job);
+    state->ends_unseen_job = state->ends_unseen_job || !job || job->state == JOB_UNSEEN;
+}
+
+static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
+    State *state = context;
+    bool unnamed = false;
+    for (const NodeAllocation *allocation = run->allocations; allocation;
+         allocation = allocation->next_in_run)
+        unnamed = unnamed || allocation->unnamed_max;
+    state->unnamed_runs += unnamed;
+    state->named_runs += !unnamed && run->holds;
+}
+
+static void finish(void *context, Checker *checker) {
+    const State *state = context;
+    checker_limit_by_share(checker, CHECK_DOUBLE_ALLOCATION, state->named_runs, state->unnamed_runs,
+                           "runs do not name their GPUs; collect a source with GPU ids");
+    if (checker->cluster->totals.runs && !state->named_runs)
+        checker_limit(checker, CHECK_DOUBLE_ALLOCATION, COVERAGE_NONE,
+                      "no run names a GPU; collect a source with GPU ids");
+    /* Other schedulers' parsers, and the judge for a damaged log, have more to say about this. */
+    if (state->ends_unseen_job && checker->cluster->has_leases && !checker->gaps &&
+        !checker->damaged)
+        checker_limit(
+            checker, CHECK_DOUBLE_ALLOCATION, COVERAGE_PARTIAL,
+            "some jobs end whose start is not in the log; collect the log before this one");
+}
+
+const Check check_double_allocation = {
+    .reports = CHECK_BIT(CHECK_DOUBLE_ALLOCATION),
+    .state_size = sizeof(State),
+    .before_kinds = KIND_BIT(EVENT_END) | KIND_BIT(EVENT_PREEMPT),
+    .before = before_end,
+    .after_kinds = KIND_BIT(EVENT_ASSIGN),
+    .after = after_assign,
+    .run_ending = run_ending,
+    .finish = finish,
+};

@@ -1,0 +1,125 @@
+/* ledger-mismatch: a GPU reports use that the scheduler's record does not account for.
+ * It cannot see a stray process on a GPU that some job holds, nor anything between two readings.
+ *
+ * A `device` event shows use by its memory, or by status "busy". Status "allocated" or
+ * "unallocated" is the scheduler's own word, given with the reading. Doubt means that the two sides
+ * may number the GPUs differently, so only a node with more GPUs busy than held proves anything.
+ * That needs all of a node's readings of one moment, so they are judged together, as a Round. */
+#include "core/checks/ledger.h"
+
+static void read_device(Ledger *ledger, Checker *checker, const Event *event) {
+    const Cluster *cluster = checker->cluster;
+    uint32_t gpu = cluster_gpu(cluster, event->gpu);
+    Slice id = names_slice(checker->names, event->gpu), host;
+    Name node_name = event_detail(event)->node;
+    if (slice_cut(id, "/", &host, &id))
+        node_name = names_add(checker->names, host);
+    uint32_t node = gpu != NO_INDEX ? cluster->gpus.items[gpu].node
+                    : node_name     ? cluster_node(cluster, node_name)
+                                    : NO_INDEX;
+    bool stated = reading_has_status(checker, event, "allocated") ||
+                  reading_has_status(checker, event, "unallocated");
+    bool covered = ledger->has_record && (cluster->totals.runs || !cluster->incomplete);
+    if (!node_name && gpu == NO_INDEX) {
+        ledger->unplaced++;
+    } else if (node == NO_INDEX || (!stated && !covered)) {
+        ledger->uncovered++;
+    } else {
+        *(stated ? &ledger->compared : &ledger->beyond_record) += 1;
+        ledger->assumed += (event->flags & EVENT_DOUBT) != 0;
+        ledger_weigh(ledger, checker, event, node,
+                     gpu != NO_INDEX ? cluster->gpus.items[gpu].id : names_add(checker->names, id));
+    }
+}
+
+/* Where the record breaks off, what was read since its last event cannot be compared with it. */
+static void close_record(Ledger *ledger, Checker *checker) {
+    for (uint32_t node = 0; node < ledger->nodes.count; node++) {
+        ledger_judge_rounds_before(ledger, checker, node, FOREVER);
+        ledger->nodes.items[node].recent.count = 0;
+        ledger->nodes.items[node].episode = 0;
+    }
+    VEC_EACH (episode, &ledger->episodes)
+        ledger_file(ledger, checker, episode);
+    VEC_EACH (watch, &ledger->watches)
+        *watch = (Watch){0};
+    ledger->episodes.count = 0;
+    ledger->uncovered += ledger->beyond_record;
+    ledger->beyond_record = 0;
+}
+
+/* A reading or remark from another host does not show that the scheduler's record goes on. */
+static bool is_of_record(const Event *event) {
+    bool aside = event->kind == EVENT_SAMPLE || event->kind == EVENT_NOTE;
+    return event->job && !(aside && event->flags & EVENT_OTHER_CLOCK);
+}
+
+static void after(void *context, Checker *checker, const Event *event) {
+    Ledger *ledger = context;
+    if (event->kind == EVENT_DEVICE) {
+        read_device(ledger, checker, event);
+    } else if (event->kind == EVENT_GAP) {
+        close_record(ledger, checker);
+    } else if (is_of_record(event)) {
+        if (event->kind == EVENT_ASSIGN && ledger->nodes.count)
+            ledger_excuse_by_start(ledger, checker, event);
+        ledger->has_record = true;
+        ledger->last_record = event->time;
+        ledger->compared += ledger->beyond_record;
+        ledger->beyond_record = 0;
+    }
+}
+
+static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
+    Ledger *ledger = context;
+    for (const Hold *hold = run->holds; hold && ledger->watches.count; hold = hold->next_in_run) {
+        vec_extend(&ledger->last_holders, (size_t)hold->gpu + 1);
+        ledger->last_holders.items[hold->gpu] = (Party){run->job->id, run->number};
+    }
+}
+
+static void state_coverage(const Ledger *ledger, Checker *checker) {
+    if (!ledger->compared && !ledger->unplaced && !ledger->uncovered)
+        checker_limit(
+            checker, CHECK_LEDGER_MISMATCH, COVERAGE_NONE,
+            "nothing here is from the GPUs themselves; collect nvidia-smi's CSV on each node");
+    checker_limit_by_share(
+        checker, CHECK_LEDGER_MISMATCH, ledger->compared, ledger->unplaced,
+        "device readings are of an unknown node; put the node's name in the file's");
+    checker_limit_by_share(
+        checker, CHECK_LEDGER_MISMATCH, ledger->compared, ledger->uncovered,
+        "device readings are of a time or node that the scheduler's record does not "
+        "cover; collect both for the same period");
+    if (ledger->assumed)
+        checker_limit(
+            checker, CHECK_LEDGER_MISMATCH, COVERAGE_PARTIAL,
+            "the devices and the scheduler share no UUID, so only the number of busy GPUs on "
+            "a node can prove a mismatch");
+}
+
+static void finish(void *context, Checker *checker) {
+    Ledger *ledger = context;
+    close_record(ledger, checker);
+    state_coverage(ledger, checker);
+    VEC_EACH (node, &ledger->nodes) {
+        vec_free(&node->rounds);
+        vec_free(&node->recent);
+    }
+    vec_free(&ledger->nodes);
+    vec_free(&ledger->watches);
+    vec_free(&ledger->watch_of_key);
+    vec_free(&ledger->episodes);
+    vec_free(&ledger->last_holders);
+}
+
+const Check check_ledger = {
+    .reports = CHECK_BIT(CHECK_LEDGER_MISMATCH),
+    .state_size = sizeof(Ledger),
+    .after_kinds = KIND_BIT(EVENT_DEVICE) | KIND_BIT(EVENT_GAP) | KIND_BIT(EVENT_SUBMIT) |
+                   KIND_BIT(EVENT_ASSIGN) | KIND_BIT(EVENT_LEASE) | KIND_BIT(EVENT_RELEASE) |
+                   KIND_BIT(EVENT_PREEMPT) | KIND_BIT(EVENT_REQUEUE) | KIND_BIT(EVENT_END) |
+                   KIND_BIT(EVENT_SAMPLE) | KIND_BIT(EVENT_NOTE),
+    .after = after,
+    .run_ending = run_ending,
+    .finish = finish,
+};

@@ -1,0 +1,139 @@
+/* gpu-overcommit and memory-overcommit: a node's runs, or a shared GPU's, take more than it has.
+ * They cannot see a node whose size is unknown, or a clash on a node that is only part full. */
+#include "core/checks/clash.h"
+
+typedef struct State {
+    uint64_t counted, counted_unsized;     /* stays with unnamed GPUs */
+    uint64_t memory_known, memory_unknown; /* stays and shared holds */
+} State;
+
+static int64_t whole_gpus_named(const Cluster *cluster, const NodeAllocation *allocation) {
+    int64_t named = 0;
+    /* A GPU with two holders counts once, for the first: that clash is a double allocation. */
+    for (const Hold *hold = allocation->run->holds; hold; hold = hold->next_in_run)
+        named += cluster->gpus.items[hold->gpu].node == allocation->node &&
+                 cluster->gpus.items[hold->gpu].holds == hold;
+    return named;
+}
+
+static int64_t gpus_of_allocation(const Cluster *cluster, const NodeAllocation *allocation) {
+    return allocation->unnamed_min + whole_gpus_named(cluster, allocation);
+}
+
+static int64_t memory_of_allocation(const Cluster *cluster, const NodeAllocation *allocation) {
+    return allocation->mem_mb;
+}
+
+static Draft *begin_node_clash(Checker *checker, CheckId check, const NodeAllocation *newcomer,
+                               int64_t capacity,
+                               int64_t (*amount)(const Cluster *, const NodeAllocation *)) {
+    const Node *node = &checker->cluster->nodes.items[newcomer->node];
+    Draft *draft = clash_begin(checker, check, newcomer->run->start.time, capacity);
+    bool wanted = clash_add(checker, newcomer->run, NULL, amount(checker->cluster, newcomer));
+    for (const NodeAllocation *allocation = node->allocations; allocation && wanted;
+         allocation = allocation->next_on_node)
+        if (allocation != newcomer && amount(checker->cluster, allocation))
+            wanted =
+                clash_add(checker, allocation->run, NULL, amount(checker->cluster, allocation));
+    draft->finding.node = node->name;
+    finding_cite(draft, node->declared_ref);
+    return draft;
+}
+
+static void check_gpu_count(State *state, Checker *checker, const NodeAllocation *allocation) {
+    const Cluster *cluster = checker->cluster;
+    const Node *node = &cluster->nodes.items[allocation->node];
+    if (allocation->unnamed_max)
+        *(node->gpu_count && allocation->run->gpus != UNKNOWN_COUNT ? &state->counted
+                                                                    : &state->counted_unsized) += 1;
+    if (!node->unnamed_min || !node->gpu_count || !gpus_of_allocation(cluster, allocation))
+        return;
+    int64_t held = node->unnamed_min;
+    VEC_EACH (gpu, &node->gpus)
+        held += cluster->gpus.items[*gpu].holder_count > 0;
+    if (held <= node->gpu_count)
+        return;
+    Draft *draft = begin_node_clash(checker, CHECK_GPU_OVERCOMMIT, allocation, node->gpu_count,
+                                    gpus_of_allocation);
+    text_printf(&draft->message, "with job %s, the runs on %s held %lld GPUs, and it has %d",
+                checker_text(checker, allocation->run->job->id), checker_text(checker, node->name),
+                (long long)held, node->gpu_count);
+    clash_open(checker);
+}
+
+static void check_host_memory(State *state, Checker *checker, const NodeAllocation *allocation) {
+    const Node *node = &checker->cluster->nodes.items[allocation->node];
+    *(node->mem_mb && allocation->mem_mb ? &state->memory_known : &state->memory_unknown) += 1;
+    if (!node->mem_mb || !allocation->mem_mb || node->mem_taken_mb <= node->mem_mb)
+        return;
+    Draft *draft = begin_node_clash(checker, CHECK_MEMORY_OVERCOMMIT, allocation, node->mem_mb,
+                                    memory_of_allocation);
+    size_t cited = 0;
+    for (const NodeAllocation *other = node->allocations; other && cited++ < 4;
+         other = other->next_on_node)
+        finding_cite(draft, other->run->job->submit_ref);
+    text_printf(&draft->message,
+                "with job %s, the runs on %s asked for %lld MiB of memory, and it has %d",
+                checker_text(checker, allocation->run->job->id), checker_text(checker, node->name),
+                (long long)node->mem_taken_mb, node->mem_mb);
+    finding_cause(checker,
+                  allocation->mem_mb > node->mem_mb ? "request-too-large" : "memory-not-reserved");
+    text_add_string(&draft->explanation,
+                    allocation->mem_mb > node->mem_mb
+                        ? "this request alone is more than the node has"
+                        : "the request fits the node alone, but not beside the others");
+    clash_open(checker);
+}
+
+static void check_gpu_memory(State *state, Checker *checker, const Hold *hold) {
+    const Gpu *gpu = &checker->cluster->gpus.items[hold->gpu];
+    if (gpu->whole_holders || !gpu->mem_mb || !hold->mem_mb)
+        return;
+    state->memory_known++;
+    if (gpu->holder_count < 2 || gpu->mem_taken_mb <= gpu->mem_mb)
+        return;
+    Draft *draft = clash_begin(checker, CHECK_MEMORY_OVERCOMMIT, hold->start.time, gpu->mem_mb);
+    bool wanted = clash_add(checker, hold->run, hold, hold->mem_mb);
+    for (const Hold *other = gpu->holds; other && wanted; other = other->next_on_gpu)
+        if (other != hold && other->mem_mb)
+            wanted = clash_add(checker, other->run, other, other->mem_mb);
+    finding_at_gpu(checker, hold->gpu);
+    finding_cause(checker, "memory-not-reserved");
+    finding_cite(draft, gpu->declared_ref);
+    finding_cite(draft, hold->run->job->submit_ref);
+    text_printf(
+        &draft->message, "with job %s, the jobs sharing the GPU asked for %lld MiB of its %d",
+        checker_text(checker, hold->run->job->id), (long long)gpu->mem_taken_mb, gpu->mem_mb);
+    clash_open(checker);
+}
+
+static void after_assign(void *state, Checker *checker, const Event *event) {
+    for (const NodeAllocation *allocation = checker->cluster->new_allocations; allocation;
+         allocation = allocation->next_in_run) {
+        check_gpu_count(state, checker, allocation);
+        check_host_memory(state, checker, allocation);
+    }
+    for (const Hold *hold = checker->cluster->new_holds; hold && hold->shares;
+         hold = hold->next_in_run)
+        check_gpu_memory(state, checker, hold);
+}
+
+static void finish(void *context, Checker *checker) {
+    const State *state = context;
+    checker_limit_by_share(
+        checker, CHECK_GPU_OVERCOMMIT, state->counted, state->counted_unsized,
+        "placements without GPU ids lack a GPU count or the node's size; collect "
+        "accounting and the node inventory");
+    checker_limit_by_share(checker, CHECK_MEMORY_OVERCOMMIT, state->memory_known,
+                           state->memory_unknown,
+                           "placements lack the job's host memory or the node's; collect requests "
+                           "and the node inventory");
+}
+
+const Check check_overcommit = {
+    .reports = CHECK_BIT(CHECK_GPU_OVERCOMMIT) | CHECK_BIT(CHECK_MEMORY_OVERCOMMIT),
+    .state_size = sizeof(State),
+    .after_kinds = KIND_BIT(EVENT_ASSIGN),
+    .after = after_assign,
+    .finish = finish,
+};

@@ -1,0 +1,241 @@
+/* priority-inversion, needless-preemption and wrong-victim, in that order of precedence.
+ * The alternatives are taken from the cluster as it was before the first victim was stopped. The
+ * choice is judged once the preemptor starts, when all of its victims and its GPUs are known.
+ * It cannot see a preemption whose preemptor the logs do not name. */
+#include "core/checks/alternative.h"
+
+#include <limits.h>
+
+typedef struct Victim {
+    Party party;
+    double priority;
+    uint32_t gpu, node; /* `gpu` is NO_INDEX if it has none by name */
+    Ref submit_ref;
+    Event stop;
+} Victim;
+
+typedef struct Choice {
+    Name preemptor;
+    Request request;
+    Ref submit_ref;
+    uint32_t runs_before; /* how many had started when it was made */
+    VEC(Victim) victims;
+    bool has_free, has_other;
+    Alternative other; /* the free placement, or else the best set of victims */
+} Choice;
+
+typedef struct State {
+    Search search;
+    VEC(Choice) open;
+    NameTable choice_of_job; /* index + 1 */
+    uint64_t known, unknown; /* preemptions */
+} State;
+
+static Draft *begin(Checker *checker, CheckId check, const Choice *choice, const Victim *first,
+                    size_t count, const Run *started) {
+    Draft *draft = finding_begin(checker, check, first->stop.time);
+    draft->finding.node = checker->cluster->nodes.items[first->node].name;
+    if (first->gpu != NO_INDEX)
+        finding_at_gpu(checker, first->gpu);
+    finding_cite(draft, choice->submit_ref);
+    for (const Victim *victim = first; victim < first + count; victim++) {
+        finding_party(draft, victim->party.job, victim->party.run);
+        finding_cite(draft, victim->submit_ref);
+        finding_rest_on(draft, &victim->stop);
+    }
+    finding_party(draft, choice->preemptor, started ? started->number : 0);
+    text_printf(&draft->message, "job %s", checker_text(checker, first->party.job));
+    if (count > 1)
+        text_printf(&draft->message, " and %zu more", count - 1);
+    text_printf(&draft->message, " %s preempted for job %s", count > 1 ? "were" : "was",
+                checker_text(checker, choice->preemptor));
+    return draft;
+}
+
+static bool report_inversions(Checker *checker, const Choice *choice, const Run *started) {
+    bool any = false;
+    VEC_EACH (victim, &choice->victims) {
+        if (!(victim->priority >= choice->request.priority))
+            continue;
+        Draft *draft = begin(checker, CHECK_PRIORITY_INVERSION, choice, victim, 1, started);
+        finding_cause(checker, victim->priority == choice->request.priority ? "equal-priority"
+                                                                            : "higher-priority");
+        text_printf(&draft->message, ", whose priority of %.15g is not above its %.15g",
+                    choice->request.priority, victim->priority);
+        finding_file(checker);
+        any = true;
+    }
+    return any;
+}
+
+static void report_needless(Checker *checker, const Choice *choice, const Run *started) {
+    VEC_EACH (victim, &choice->victims) {
+        Draft *draft = begin(checker, CHECK_NEEDLESS_PREEMPTION, choice, victim, 1, started);
+        finding_cause(checker, "free-gpu");
+        alternative_cite(checker, &choice->other);
+        text_printf(&draft->message, " while %s was free",
+                    checker_gpu_label(checker, choice->other.gpu));
+        finding_file(checker);
+    }
+}
+
+/* The tier of the GPUs that the preemptor got, or 0 where that is not known. */
+static int tier_taken(Checker *checker, const Choice *choice, const Run *started) {
+    Tiers tiers = fit_tiers(&checker->fit, &choice->request);
+    int worst = 0;
+    for (const Hold *hold = started ? started->holds : NULL; hold; hold = hold->next_in_run) {
+        int tier = tier_of(&tiers, hold->gpu);
+        bool unrated = tier == UNRANKED || (choice->request.prefer_types &&
+                                            !checker->cluster->gpus.items[hold->gpu].type);
+        worst = unrated ? worst : MAX(worst, tier);
+    }
+    return worst;
+}
+
+static void report_wrong_victim(Checker *checker, const Choice *choice, const Run *started) {
+    const Alternative *other = &choice->other;
+    double priority = -INFINITY;
+    VEC_EACH (victim, &choice->victims)
+        priority =
+            isnan(victim->priority) || isnan(priority) ? NAN : MAX(priority, victim->priority);
+    size_t count = choice->victims.count;
+    bool lower = other->victim_priority < priority, tied = other->victim_priority == priority;
+    bool fewer = tied && other->victim_count < count;
+    if (!lower && !fewer &&
+        !(tied && other->victim_count == count &&
+          other->tier < tier_taken(checker, choice, started)))
+        return;
+    Draft *draft =
+        begin(checker, CHECK_WRONG_VICTIM, choice, choice->victims.items, count, started);
+    finding_cause(checker, lower ? "lower-priority" : fewer ? "fewer-victims" : "preferred-gpu");
+    text_printf(&draft->message, ", though job %s on %s was a better choice",
+                checker_text(checker, other->victim), checker_gpu_label(checker, other->gpu));
+    if (lower)
+        text_printf(&draft->explanation,
+                    "victims of priority %.15g would have done, in place of %.15g",
+                    other->victim_priority, priority);
+    else if (fewer)
+        text_printf(&draft->explanation,
+                    "%u victim%s of no higher priority would have done, in place of %zu",
+                    other->victim_count, other->victim_count == 1 ? "" : "s", count);
+    else
+        text_add_string(&draft->explanation, "an equal victim held a GPU that the job preferred");
+    alternative_cite(checker, other);
+    finding_file(checker);
+}
+
+static void close_choice(State *state, Checker *checker, Name preemptor, const Run *started) {
+    uint32_t slot = name_table_get(&state->choice_of_job, preemptor);
+    if (!slot)
+        return;
+    Choice *choice = &state->open.items[slot - 1];
+    if (!report_inversions(checker, choice, started)) {
+        if (choice->has_free)
+            report_needless(checker, choice, started);
+        else if (choice->has_other)
+            report_wrong_victim(checker, choice, started);
+    }
+    vec_free(&choice->victims);
+    *choice = state->open.items[--state->open.count];
+    name_table_set(&state->choice_of_job, choice->preemptor, slot);
+    name_table_set(&state->choice_of_job, preemptor, 0);
+}
+
+static Choice *open_choice(State *state, Checker *checker, const Job *job, const Event *decision) {
+    Choice *choice = vec_add(&state->open);
+    *choice = (Choice){.preemptor = job->id,
+                       .request = *job->request,
+                       .submit_ref = job->submit_ref,
+                       .runs_before = (uint32_t)checker->cluster->totals.runs};
+    name_table_set(&state->choice_of_job, job->id, (uint32_t)state->open.count);
+    /* Once the preemptor has started, the state before the choice is gone. */
+    if (job->runs || !search_begin(&state->search, checker, job->request, job->id, decision))
+        return choice;
+    choice->has_free = search_free_placement(&state->search, INT_MAX, &choice->other);
+    choice->has_other =
+        !choice->has_free && search_victims(&state->search, job->request->priority, &choice->other);
+    return choice;
+}
+
+/* Whether a GPU that was cleared for the preemptor has since failed, or gone to another job. */
+static bool was_thwarted(const Cluster *cluster, const Choice *choice) {
+    VEC_EACH (victim, &choice->victims) {
+        if (victim->gpu == NO_INDEX)
+            continue;
+        const Gpu *gpu = &cluster->gpus.items[victim->gpu];
+        const Hold *latest = gpu->last_hold;
+        const Event *health = gpu->healthy ? cluster->nodes.items[gpu->node].health : gpu->health;
+        bool failed =
+            !bitset_has(&cluster->usable, victim->gpu) && health->time >= victim->stop.time;
+        if (failed || (latest && latest->job != choice->preemptor &&
+                       latest->run->serial >= choice->runs_before))
+            return true;
+    }
+    return false;
+}
+
+/* A job that preempts again after an attempt that came to nothing makes a new choice. */
+static Choice *choice_for(State *state, Checker *checker, const Job *job, const Event *decision) {
+    uint32_t slot = name_table_get(&state->choice_of_job, job->id);
+    Choice *choice = slot ? &state->open.items[slot - 1] : NULL;
+    if (slot &&
+        decision->time - choice->victims.items[choice->victims.count - 1].stop.time <=
+            checker->options.policy.grace &&
+        !was_thwarted(checker->cluster, choice))
+        return choice;
+    close_choice(state, checker, job->id, NULL);
+    return open_choice(state, checker, job, decision);
+}
+
+static void before_stop(void *context, Checker *checker, const Event *event) {
+    State *state = context;
+    const Run *run = cluster_run(checker->cluster, event->job, event->run);
+    if (!event_is_preemption(event) || (run && run->preemptor))
+        return;
+    const Job *preemptor = cluster_job(checker->cluster, event->by);
+    bool named = run && preemptor && preemptor->request != &REQUEST_UNKNOWN;
+    bool known = named && !isnan(run->request->priority) && !isnan(preemptor->request->priority) &&
+                 !preemptor->request->uncertain;
+    *(known ? &state->known : &state->unknown) += 1;
+    if (!named)
+        return;
+    Event decision = *event;
+    decision.flags |= run->start.flags & EVENT_LEASED;
+    Choice *choice = choice_for(state, checker, preemptor, &decision);
+    vec_push(&choice->victims, (Victim){{run->job->id, run->number},
+                                        run->request->priority,
+                                        run->holds ? run->holds->gpu : NO_INDEX,
+                                        run->allocations->node,
+                                        run->job->submit_ref,
+                                        *event});
+}
+
+static void after_assign(void *state, Checker *checker, const Event *event) {
+    const Run *run = checker->cluster->assigned;
+    if (run->gpus >= run->request->gpus)
+        close_choice(state, checker, event->job, run);
+}
+
+static void finish(void *context, Checker *checker) {
+    State *state = context;
+    while (state->open.count)
+        close_choice(state, checker, state->open.items[0].preemptor, NULL);
+    for (int check = CHECK_PRIORITY_INVERSION; check <= CHECK_WRONG_VICTIM; check++)
+        checker_limit_by_share(checker, check, state->known, state->unknown,
+                               "preemptions lack the preemptor, its request or the priorities; "
+                               "collect the scheduler's own log and its priority settings");
+    vec_free(&state->open);
+    vec_free(&state->choice_of_job);
+    search_free(&state->search);
+}
+
+const Check check_preemption = {
+    .reports = CHECK_BIT(CHECK_PRIORITY_INVERSION) | CHECK_BIT(CHECK_NEEDLESS_PREEMPTION) |
+               CHECK_BIT(CHECK_WRONG_VICTIM),
+    .state_size = sizeof(State),
+    .before_kinds = KIND_BIT(EVENT_STOP) | KIND_BIT(EVENT_PREEMPT),
+    .after_kinds = KIND_BIT(EVENT_ASSIGN),
+    .before = before_stop,
+    .after = after_assign,
+    .finish = finish,
+};

@@ -1,0 +1,115 @@
+/* Puts findings and coverage into the judge's result. */
+#include "core/checks/check.h"
+
+#include <inttypes.h>
+
+enum { MAX_EVIDENCE = 24, MAX_PARTIES = 1024 };
+
+Draft *finding_begin(Checker *checker, CheckId check, Time start) {
+    Draft *draft = &checker->draft;
+    draft->finding = (Finding){.check = check, .proven = true, .start = start, .end = NO_TIME};
+    draft->message.count = draft->explanation.count = draft->parties.count = draft->evidence.count =
+        0;
+    return draft;
+}
+
+void finding_party(Draft *draft, Name job, uint32_t run) {
+    if (job && draft->parties.count < MAX_PARTIES)
+        vec_push(&draft->parties, (Party){job, run});
+}
+
+void finding_cite(Draft *draft, Ref ref) {
+    VEC_EACH (cited, &draft->evidence)
+        if (cited->source == ref.source && cited->line == ref.line)
+            return;
+    if (ref.source && draft->evidence.count < MAX_EVIDENCE)
+        vec_push(&draft->evidence, ref);
+}
+
+void finding_rest_on(Draft *draft, const Event *event) {
+    finding_cite(draft, event->ref);
+    for (size_t i = 0; event->detail && i < MAX_ALSO; i++)
+        finding_cite(draft, event->detail->also[i]);
+    if (event->flags & EVENT_DOUBT)
+        draft->finding.proven = false;
+}
+
+void finding_doubt(Draft *draft, const char *reason) {
+    draft->finding.proven = false;
+    text_printf(&draft->explanation, "%s%s", draft->explanation.count ? "; " : "", reason);
+}
+
+void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since) {
+    if (!gpu->doubt || gpu->doubt->time < since)
+        return;
+    finding_cite(draft, gpu->doubt->ref);
+    finding_doubt(draft, "a change to that GPU may be missing from the log");
+}
+
+void finding_at_gpu(Checker *checker, uint32_t index) {
+    const Gpu *gpu = &checker->cluster->gpus.items[index];
+    checker->draft.finding.node = checker->cluster->nodes.items[gpu->node].name;
+    checker->draft.finding.gpu = gpu->id;
+}
+
+void finding_cause(Checker *checker, const char *literal) {
+    /* The names are locked while the parser adds to them, so they are asked only once. */
+    Name *known = map_slot(&checker->cause_of_literal, (uintptr_t)literal);
+    *known = *known ? *known : names_add_string(checker->names, literal);
+    checker->draft.finding.cause = *known;
+}
+
+void finding_file(Checker *checker) {
+    Draft *draft = &checker->draft;
+    Finding finding = draft->finding;
+    if (!(checker->options.checks & CHECK_BIT(finding.check)))
+        return;
+    Arena *arena = &checker->result.arena;
+    finding.message = arena_string(arena, draft->message.items, draft->message.count);
+    if (draft->explanation.count)
+        finding.explanation =
+            arena_string(arena, draft->explanation.items, draft->explanation.count);
+    finding.party_count = (uint16_t)draft->parties.count;
+    finding.parties = arena_copy(arena, draft->parties.items, draft->parties.count * sizeof(Party));
+    finding.evidence_count = (uint16_t)draft->evidence.count;
+    finding.evidence =
+        arena_copy(arena, draft->evidence.items, draft->evidence.count * sizeof(Ref));
+    vec_push(&checker->result.findings, finding);
+}
+
+void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const char *format,
+                   ...) {
+    Coverage *coverage = &checker->result.coverage[check];
+    if (status <= coverage->status)
+        return;
+    Text reason = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&reason, format, arguments);
+    va_end(arguments);
+    *coverage =
+        (Coverage){status, arena_string(&checker->result.arena, reason.items, reason.count)};
+    vec_free(&reason);
+}
+
+void checker_limit_by_share(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
+                            const char *lack) {
+    if (unknown)
+        checker_limit(checker, check, known ? COVERAGE_PARTIAL : COVERAGE_NONE,
+                      "%" PRIu64 " of %" PRIu64 " %s", unknown, known + unknown, lack);
+}
+
+const char *checker_gpu_label(Checker *checker, uint32_t index) {
+    vec_extend(&checker->gpu_labels, (size_t)index + 1);
+    const char **label = &checker->gpu_labels.items[index];
+    const Gpu *gpu = &checker->cluster->gpus.items[index];
+    const char *node = checker_text(checker, checker->cluster->nodes.items[gpu->node].name);
+    if (*label)
+        return *label;
+    const char *id = checker_text(checker, gpu->id);
+    Text text = {0};
+    text_printf(&text, "%s%s%s%s", node, *node ? " " : "", gpu_title(id), id);
+    *label = arena_string(&checker->arena, text.items, text.count);
+    vec_free(&text);
+    return *label;
+}

@@ -1,0 +1,255 @@
+/* Grid Engine's accounting file: a line for each finished run, colon-separated or, from Open
+ * Cluster Scheduler, as JSON. It counts GPUs at best. */
+#include "parsers/input/json_records.h"
+#include "parsers/reconcile/fields.h"
+#include "parsers/reconcile/runs.h"
+
+typedef enum Column {
+    QUEUE,
+    HOST,
+    OWNER = 3,
+    JOB_NAME,
+    JOB,
+    SUBMITTED = 8,
+    STARTED,
+    ENDED,
+    FAILED,
+    EXIT_STATUS,
+    MAX_RSS = 16,
+    PARALLEL = 33,
+    SLOTS,
+    TASK,
+    CPU,
+    CATEGORY = 39,
+    PARALLEL_TASK = 41,
+    MAX_VMEM,
+    COLUMN_COUNT
+} Column;
+
+static const char *const JSON_KEYS[COLUMN_COUNT] = {[QUEUE] = "qname",
+                                                    [HOST] = "hostname",
+                                                    [OWNER] = "owner",
+                                                    [JOB_NAME] = "job_name",
+                                                    [JOB] = "job_number",
+                                                    [SUBMITTED] = "submission_time",
+                                                    [STARTED] = "start_time",
+                                                    [ENDED] = "end_time",
+                                                    [FAILED] = "failed",
+                                                    [EXIT_STATUS] = "exit_status",
+                                                    [MAX_RSS] = "ru_maxrss",
+                                                    [PARALLEL] = "granted_pe",
+                                                    [SLOTS] = "slots",
+                                                    [TASK] = "task_number",
+                                                    [CPU] = "cpu",
+                                                    [CATEGORY] = "category",
+                                                    [PARALLEL_TASK] = "pe_taskid",
+                                                    [MAX_VMEM] = "maxvmem"};
+
+typedef struct GridEngine {
+    Load *load;
+    Runs *runs;
+    Hosts hosts;
+    Ref last_ref;
+    Time last_end; /* on that line */
+} GridEngine;
+
+/* Seconds, milliseconds or microseconds, told apart by size. */
+static Stamp read_time(Slice text) {
+    int64_t value;
+    if (!slice_to_int(text, &value) || value < 100000000000)
+        return field_epoch(text);
+    Time time = value < 100000000000000 ? value : value / 1000;
+    return time < LATEST_TIME ? (Stamp){time, 0, 0} : NO_STAMP;
+}
+
+static bool is_set(Slice text) {
+    return text.length && !slice_is(text, "NONE");
+}
+
+static bool is_gpu_resource(Slice name) {
+    static const char *const NAMES[] = {"gpu",      "gpus",     "ngpu",       "ngpus", "num_gpu",
+                                        "num_gpus", "gpu_card", "nvidia_gpu", "cuda",  "nvgpu"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (slice_is_nocase(name, NAMES[i]))
+            return true;
+    return false;
+}
+
+/* From `-l gpu=1,h_rt=60`. Each site names the resource itself, so a strange name is unknown. */
+static int32_t gpus_asked(const Slice *columns) {
+    Slice category = columns[CATEGORY], word, item, name, value;
+    bool hinted = slice_contains(columns[QUEUE], "gpu");
+    while (slice_take_word(&category, &word) && !slice_is(word, "-soft")) {
+        if (!slice_is(word, "-l") || !slice_take_word(&category, &word))
+            continue;
+        while (slice_take_field(&word, ',', &item)) {
+            if (!slice_cut(item, "=", &name, &value))
+                continue;
+            slice_cut(value, "(", &value, NULL);
+            double count = field_number(value);
+            if (is_gpu_resource(name) && count <= MAX_COUNT && count == floor(count))
+                return (int32_t)count;
+            hinted = hinted || slice_contains(name, "gpu") || is_gpu_resource(name);
+        }
+    }
+    return hinted ? UNKNOWN_COUNT : 0;
+}
+
+static void describe(GridEngine *engine, const Slice *columns, Claim *claim) {
+    Names *names = engine->load->names;
+    Request request = REQUEST_UNKNOWN;
+    request.user = names_add(names, columns[OWNER]);
+    request.name = names_add(names, columns[JOB_NAME]);
+    request.job_class = names_add(names, columns[QUEUE]);
+    request.gpus = gpus_asked(columns);
+    /* A parallel job's line names only its first host, where it has at least one slot. */
+    request.cpus = is_set(columns[PARALLEL]) ? 0 : MAX(field_count(columns[SLOTS]), 0);
+    claim->request = runs_request(engine->runs, &request);
+    engine->hosts.shares.count = 0;
+    HostShare *share = hosts_add(&engine->hosts, names, columns[HOST]);
+    claim->placement.count = MAX(request.gpus, 0);
+    if (share)
+        share->gpus = claim->placement.count;
+    claim->placement.nodes = hosts_list(&engine->hosts, names, request.gpus != UNKNOWN_COUNT);
+}
+
+static Name status_of(Names *names, const Slice *columns) {
+    if (field_count(columns[FAILED]) > 0)
+        return names_printf(names, "failed %d", field_count(columns[FAILED]));
+    return slice_is(columns[EXIT_STATUS], "0")
+               ? names_add_string(names, "completed")
+               : names_printf(names, "exit %.*s", SLICE_ARG(columns[EXIT_STATUS]));
+}
+
+static bool has_numbers(const Slice *columns) {
+    int64_t value;
+    return slice_to_int(columns[JOB], &value) && slice_to_int(columns[SUBMITTED], &value) &&
+           slice_to_int(columns[STARTED], &value) && slice_to_int(columns[ENDED], &value);
+}
+
+static void claim_run(GridEngine *engine, const Slice *columns, Ref ref) {
+    Names *names = engine->load->names;
+    if (is_set(columns[PARALLEL_TASK])) /* its job has a line of its own */
+        return;
+    Name job =
+        field_number(columns[TASK]) > 0
+            ? names_printf(names, "%.*s.%.*s", SLICE_ARG(columns[JOB]), SLICE_ARG(columns[TASK]))
+            : names_add(names, columns[JOB]);
+    Claim claim = claim_of(CLAIM_ENDED, job, ref);
+    claim.submitted = read_time(columns[SUBMITTED]).time;
+    claim.start = read_time(columns[STARTED]);
+    claim.at = read_time(columns[ENDED]);
+    if (claim.start.time == NO_TIME || claim.at.time == NO_TIME)
+        claim.kind = claim.start.time == NO_TIME ? CLAIM_GONE : CLAIM_RUNNING;
+    /* A job that failed before it began may have no time. Lines are written as jobs end. */
+    if (claim.at.time != NO_TIME) {
+        engine->last_ref = ref;
+        engine->last_end = claim.at.time;
+    } else if (claim.kind == CLAIM_GONE && engine->last_ref.source == ref.source) {
+        claim.at = (Stamp){MAX(engine->last_end, claim.submitted), 0, UNKNOWN_SLACK};
+    }
+    claim.status = status_of(names, columns);
+    describe(engine, columns, &claim);
+    runs_claim(engine->runs, &claim);
+    if (claim.kind != CLAIM_ENDED)
+        return;
+    runs_sample(engine->runs, MEM_KB, NO_STAMP, field_number(columns[MAX_RSS]), NAN, ref);
+    runs_sample(engine->runs, VMEM_KB, NO_STAMP, field_number(columns[MAX_VMEM]) / 1024, NAN, ref);
+    runs_sample(engine->runs, CPU_S, NO_STAMP, field_number(columns[CPU]), NAN, ref);
+}
+
+static bool split_line(Slice line, Slice *columns) {
+    return fields_split(line, ':', columns, COLUMN_COUNT) >= COLUMN_COUNT && has_numbers(columns);
+}
+
+static bool is_record(Slice line) {
+    Slice columns[COLUMN_COUNT];
+    return split_line(line, columns);
+}
+
+static int detect_text(Slice head, const char *path) {
+    return head_count(head, 20, is_record) ? 85 : 0;
+}
+
+static bool read_text(void *state, Reading *reading) {
+    Slice columns[COLUMN_COUNT];
+    for (Slice line; reading_line(reading, &line);) {
+        if (split_line(line, columns))
+            claim_run(state, columns, reading->ref);
+        else if (slice_trim(line).length && line.data[0] != '#')
+            reading_malformed(reading,
+                              "expected at least %d fields between colons, with a job number "
+                              "in the 6th and times in the 9th to 11th",
+                              COLUMN_COUNT);
+    }
+    return true;
+}
+
+static int detect_json(Slice head, const char *path) {
+    return slice_contains(head, "\"job_number\"") && slice_contains(head, "\"qname\"") &&
+                   slice_contains(head, "\"submission_time\"")
+               ? 85
+               : 0;
+}
+
+/* Usage figures stand one or two objects down. */
+static const json_t *find_value(json_t *record, const char *key) {
+    json_t *value = json_object_get(record, key), *usage = json_object_get(record, "usage"), *group;
+    const char *name;
+    value = value ? value : json_object_get(usage, key);
+    json_object_foreach(usage, name, group) {
+        value = value ? value : json_object_get(group, key);
+    }
+    return value;
+}
+
+static bool read_json(void *state, Reading *reading) {
+    JsonRecords records = {.reading = reading};
+    while (json_records_next(&records)) {
+        Slice columns[COLUMN_COUNT] = {{0}};
+        char numbers[COLUMN_COUNT][32];
+        for (size_t i = 0; i < COLUMN_COUNT; i++) {
+            const json_t *value = JSON_KEYS[i] ? find_value(records.record, JSON_KEYS[i]) : NULL;
+            snprintf(numbers[i], sizeof numbers[i], "%.17g", json_number_value(value));
+            columns[i] = json_is_number(value) ? slice_of(numbers[i]) : json_slice(value);
+        }
+        if (has_numbers(columns))
+            claim_run(state, columns, records.ref);
+        else
+            load_malformed(reading->load, records.ref,
+                           "expected job_number, submission_time, start_time and end_time");
+    }
+    json_records_free(&records);
+    return true;
+}
+
+static void *create(Load *load) {
+    GridEngine *engine = xcalloc(1, sizeof *engine);
+    engine->load = load;
+    engine->runs = runs_create(load, SHARING_FORBIDDEN);
+    return engine;
+}
+
+static void finish(void *state, Load *load) {
+    runs_emit(((GridEngine *)state)->runs);
+    runs_state_limits(load, "Grid Engine");
+    runs_state_finished_only(load, "it again once they have ended");
+    load_limit(load, "double-allocation", "checked", false,
+               "Grid Engine's accounting names no GPU; give each host's GPU count in a native log "
+               "(`node` events) for gpu-overcommit");
+}
+
+static void destroy(void *state) {
+    GridEngine *engine = state;
+    runs_destroy(engine->runs);
+    hosts_free(&engine->hosts);
+    free(engine);
+}
+
+static const Format TEXT = {"gridengine", "Grid Engine accounting file (SGE, Univa, Altair)",
+                            detect_text, read_text};
+static const Format JSON = {"gridengine-json", "Open Cluster Scheduler accounting.jsonl",
+                            detect_json, read_json};
+static const Format *const FORMATS[] = {&TEXT, &JSON, NULL};
+
+const Parser parser_gridengine = {FORMATS, create, finish, destroy};

@@ -1,0 +1,124 @@
+#include "parsers/sstat/sstat.h"
+
+static const char *const METRICS[FIGURE_COUNT] = {
+    [FIGURE_MEM] = "mem_kb",        [FIGURE_VMEM] = "vmem_kb", [FIGURE_GPU_MEM] = "gpu_mem_kb",
+    [FIGURE_GPU_UTIL] = "gpu_util", [FIGURE_CPU] = "cpu_s",    [FIGURE_TASK_MEM] = "task_mem_kb"};
+
+typedef struct Start {
+    Name job;
+    Time time;
+} Start;
+
+/* sstat forgets a step, or a task, once it ends. A run's CPU time and peak must not fall then. */
+typedef struct Tally {
+    Name job;
+    Map cpu_of_step; /* the most that each has shown, in whole seconds */
+    double cpu_s, task_mem_kb;
+} Tally;
+
+static int compare_starts(const void *left, const void *right) {
+    const Start *a = left, *b = right;
+    return a->job != b->job ? COMPARE(a->job, b->job) : COMPARE(a->time, b->time);
+}
+
+static int compare_rows(const void *left, const void *right, void *context) {
+    const StepRow *a = left, *b = right;
+    const Load *load = context;
+    const Source *sources = load->history->sources.items;
+    int order = compare_starts(&(Start){a->job, a->at.time}, &(Start){b->job, b->at.time});
+    order =
+        order ? order : strcmp(names_text(load->names, a->step), names_text(load->names, b->step));
+    order =
+        order ? order : strcmp(sources[a->ref.source - 1].path, sources[b->ref.source - 1].path);
+    return order ? order : COMPARE(a->ref.line, b->ref.line);
+}
+
+static void tally_begin(Tally *tally, Name job) {
+    map_free(&tally->cpu_of_step);
+    *tally = (Tally){.job = job};
+}
+
+static void tally_add(Tally *tally, const StepRow *row, double *sums) {
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (!isnan(row->figures[figure]))
+            sums[figure] = fmax(sums[figure], 0) + row->figures[figure];
+    if (isfinite(row->figures[FIGURE_TASK_MEM]))
+        tally->task_mem_kb = fmax(tally->task_mem_kb, row->figures[FIGURE_TASK_MEM]);
+    if (!isfinite(row->figures[FIGURE_CPU]))
+        return;
+    uint32_t *most = map_slot(&tally->cpu_of_step, map_key(row->job, row->step));
+    uint32_t now = (uint32_t)fmin(fmax(row->figures[FIGURE_CPU], *most), UINT32_MAX);
+    tally->cpu_s += now - *most;
+    *most = now;
+}
+
+static void emit(Load *load, const StepRow *row, Figure figure, double value) {
+    Event event = event_at(EVENT_SAMPLE, row->at, row->ref);
+    event.job = row->job;
+    event.flags = EVENT_OTHER_CLOCK;
+    event.status = figure == FIGURE_TASK_MEM ? names_add_string(load->names, "peak") : NO_NAME;
+    Detail *detail = event_new_detail(&event, load->arena);
+    detail->metric = names_add_string(load->names, METRICS[figure]);
+    detail->value = value;
+    load_emit(load, &event);
+}
+
+/* Emits one job's samples of one poll, and returns the row after them. sstat lists a step twice
+ * if it was asked for an array and for one of its members. */
+static const StepRow *emit_poll(Load *load, Tally *tally, const StepRow *first,
+                                const StepRow *end) {
+    double sums[FIGURE_COUNT];
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+        sums[figure] = NAN;
+    const StepRow *row = first;
+    for (; row < end && row->job == first->job && row->at.time == first->at.time; row++)
+        if (row == first || row->step != row[-1].step)
+            tally_add(tally, row, sums);
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (isfinite(sums[figure]))
+            emit(load, first, figure,
+                 figure == FIGURE_CPU        ? tally->cpu_s
+                 : figure == FIGURE_TASK_MEM ? tally->task_mem_kb
+                                             : sums[figure]);
+    return row;
+}
+
+/* Only the other families know when a job was started again. */
+static void finish(void *state, Load *load) {
+    Sstat *sstat = state;
+    if (!sstat->rows.count)
+        return;
+    VEC(Start) starts = {0};
+    const Events *known[] = {&load->history->events, &load->emitted};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        VEC_EACH (event, known[i])
+            if (event->kind == EVENT_ASSIGN)
+                vec_push(&starts, (Start){event->job, event->time});
+    vec_sort(&starts, compare_starts);
+    qsort_r(sstat->rows.items, sstat->rows.count, sizeof(StepRow), compare_rows, load);
+    Tally tally = {0};
+    size_t next = 0;
+    for (const StepRow *row = sstat->rows.items, *end = row + sstat->rows.count; row < end;) {
+        size_t before = next;
+        while (next < starts.count &&
+               compare_starts(&starts.items[next], &(Start){row->job, row->at.time}) <= 0)
+            next++;
+        if (row->job != tally.job || next != before)
+            tally_begin(&tally, row->job);
+        row = emit_poll(load, &tally, row, end);
+    }
+    map_free(&tally.cpu_of_step);
+    vec_free(&starts);
+}
+
+static void *create(Load *load) {
+    return xcalloc(1, sizeof(Sstat));
+}
+
+static void destroy(void *state) {
+    vec_free(&((Sstat *)state)->rows);
+    free(state);
+}
+
+const Parser parser_sstat = {(const Format *const[]){&FORMAT_SSTAT, NULL}, create, finish, destroy,
+                             .finishes_last = true};
