@@ -30,8 +30,7 @@ void finding_groups_free(FindingGroups *groups) {
 }
 
 Name finding_decided_job(const Finding *finding) {
-    bool about_preemptor =
-        finding->check >= CHECK_PRIORITY_INVERSION && finding->check <= CHECK_WRONG_VICTIM;
+    bool about_preemptor = CHECK_INFO[finding->check].is_preemption;
     return finding->party_count
                ? finding->parties[about_preemptor ? finding->party_count - 1 : 0].job
                : NO_NAME;

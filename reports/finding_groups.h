@@ -21,5 +21,5 @@ static inline const char *finding_confidence(const Finding *finding) {
 }
 
 static inline bool finding_is_about_usage(const Finding *finding) {
-    return finding->check == CHECK_USAGE_MISSING || finding->check == CHECK_USAGE_WRONG;
+    return CHECK_INFO[finding->check].about_usage;
 }

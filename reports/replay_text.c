@@ -18,7 +18,7 @@ static void finding_rows(Table *table, const ReplayReport *report) {
         if (!outcome->recorded && !outcome->replayed)
             continue;
         count_row(table, check_name(check), outcome->recorded, outcome->replayed);
-        if (check >= CHECK_USAGE_MISSING)
+        if (CHECK_INFO[check].needs_readings)
             table_cell(table, "not replayed");
         else if (!outcome->replayed)
             table_cell(table, "gone");

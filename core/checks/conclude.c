@@ -81,7 +81,7 @@ static const char *limit_by_damage(Checker *checker, const History *history) {
     for (int check = 0; check < CHECK_COUNT; check++) {
         if (checker->cluster->totals.runs == 0)
             checker_limit(
-                checker, check, check == CHECK_LEDGER_MISMATCH ? COVERAGE_CHECKED : COVERAGE_NONE,
+                checker, check, CHECK_INFO[check].needs_no_runs ? COVERAGE_CHECKED : COVERAGE_NONE,
                 "no job starts in these files; collect the scheduler's log or accounting");
         if (missing || checker->damaged)
             checker_limit(checker, check, COVERAGE_PARTIAL, "%s",

@@ -32,9 +32,8 @@ static bool names_the_gpu(Checker *checker, const Event *note, const Finding *fi
 
 /* What befell a run after a clash began did not cause it. */
 static bool is_hindsight(const Event *note, const Finding *finding) {
-    return (finding->check == CHECK_DOUBLE_ALLOCATION || finding->check == CHECK_GPU_OVERCOMMIT ||
-            finding->check == CHECK_MEMORY_OVERCOMMIT) &&
-           !(note->flags & EVENT_DOUBT) && event_earliest(note) > finding->start + SECOND;
+    return CHECK_INFO[finding->check].is_clash && !(note->flags & EVENT_DOUBT) &&
+           event_earliest(note) > finding->start + SECOND;
 }
 
 static bool concerns(Checker *checker, const Event *note, const Finding *finding, uint32_t run) {
@@ -43,12 +42,6 @@ static bool concerns(Checker *checker, const Event *note, const Finding *finding
         return false;
     return (!note->run || !run || note->run == run) && (!node || node == finding->node) &&
            (note->job || note->time <= finding->start) && names_the_gpu(checker, note, finding);
-}
-
-/* The contract fixes these checks' causes, so a note adds only its words to them. */
-static bool has_fixed_causes(CheckId check) {
-    return check == CHECK_WRONG_VICTIM || check == CHECK_USAGE_MISSING ||
-           check == CHECK_USAGE_WRONG;
 }
 
 static void annotate(Checker *checker, Finding *finding, const Event *note, bool *explained) {
@@ -62,7 +55,7 @@ static void annotate(Checker *checker, Finding *finding, const Event *note, bool
     finding->evidence_count = (uint16_t)draft->evidence.count;
     finding->evidence =
         arena_copy(arena, draft->evidence.items, draft->evidence.count * sizeof(Ref));
-    bool replaces = detail->cause && !*explained && !has_fixed_causes(finding->check);
+    bool replaces = detail->cause && !*explained && !CHECK_INFO[finding->check].fixed_causes;
     if (replaces) {
         finding->cause = detail->cause;
         finding->explanation = NULL;

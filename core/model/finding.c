@@ -1,40 +1,5 @@
 #include "core/model/finding.h"
 
-#include "core/base/text.h"
-
-static const char *const CHECK_NAMES[CHECK_COUNT] = {
-    "double-allocation",  "gpu-overcommit",      "memory-overcommit",    "missing-lease",
-    "expired-lease",      "leaked-lease",        "ineligible-placement", "preference-violation",
-    "priority-inversion", "needless-preemption", "wrong-victim",         "usage-missing",
-    "usage-wrong",        "ledger-mismatch"};
-
-const char *check_name(CheckId check) {
-    return CHECK_NAMES[check];
-}
-
-static bool refuse_check(Slice name, Error *error) {
-    Text known = {0};
-    for (int check = 0; check < CHECK_COUNT; check++)
-        text_printf(&known, "%s%s", check ? ", " : "", CHECK_NAMES[check]);
-    error_set(error, "there is no check '%.*s'\n  the checks are %s", SLICE_ARG(name),
-              text_string(&known));
-    vec_free(&known);
-    return false;
-}
-
-bool check_set_parse(Slice list, CheckSet *set, Error *error) {
-    for (Slice name; slice_take_field(&list, ',', &name);) {
-        name = slice_trim(name);
-        int check = 0;
-        while (check < CHECK_COUNT && !slice_is(name, CHECK_NAMES[check]))
-            check++;
-        if (check == CHECK_COUNT && !slice_is(name, "all"))
-            return refuse_check(name, error);
-        *set |= check == CHECK_COUNT ? ALL_CHECKS : CHECK_BIT(check);
-    }
-    return true;
-}
-
 KeyText finding_key(const Finding *finding) {
     KeyText key = {""};
     for (int i = 0; i < 12; i++)

@@ -1,34 +1,8 @@
 /* What the checks conclude about a history. */
 #pragma once
 
-#include "core/base/error.h"
+#include "core/model/check_info.h"
 #include "core/model/cluster.h"
-
-typedef enum CheckId {
-    CHECK_DOUBLE_ALLOCATION,
-    CHECK_GPU_OVERCOMMIT,
-    CHECK_MEMORY_OVERCOMMIT,
-    CHECK_MISSING_LEASE,
-    CHECK_EXPIRED_LEASE,
-    CHECK_LEAKED_LEASE,
-    CHECK_INELIGIBLE_PLACEMENT,
-    CHECK_PREFERENCE_VIOLATION,
-    CHECK_PRIORITY_INVERSION,
-    CHECK_NEEDLESS_PREEMPTION,
-    CHECK_WRONG_VICTIM,
-    CHECK_USAGE_MISSING,
-    CHECK_USAGE_WRONG,
-    CHECK_LEDGER_MISMATCH,
-    CHECK_COUNT
-} CheckId;
-
-typedef uint32_t CheckSet;
-#define CHECK_BIT(check) ((CheckSet)1 << (check))
-#define ALL_CHECKS (CHECK_BIT(CHECK_COUNT) - 1)
-
-const char *check_name(CheckId check);
-/* Adds a comma-separated list of names, or "all", to the set. */
-bool check_set_parse(Slice list, CheckSet *set, Error *error);
 
 typedef struct Party {
     Name job;
@@ -54,6 +28,14 @@ typedef struct Finding {
 static inline const char *gpu_title(const char *id) {
     return slice_is_nocase(slice_first(slice_of(id), 3), "gpu") ? "" : "GPU ";
 }
+
+/* What goes before a job's id in a sentence: "job 28", but "job-5". */
+static inline const char *job_title(const char *id) {
+    return slice_is_nocase(slice_first(slice_of(id), 3), "job") ? "" : "job ";
+}
+
+/* The two arguments of a "%s%s" that names a job in a sentence. */
+#define JOB_ARG(names, job) job_title(names_text(names, job)), names_text(names, job)
 
 typedef struct KeyText {
     char text[13];

@@ -93,9 +93,7 @@ static bool declares_used_place(const Cluster *cluster, const Event *event) {
 
 /* Readings go one by one, except where they are what the finding is about. */
 static bool is_spare_reading(const Cutter *cutter, const Event *event) {
-    CheckId check = cutter->finding->check;
-    return event->kind == EVENT_SAMPLE && check != CHECK_USAGE_MISSING &&
-           check != CHECK_USAGE_WRONG;
+    return event->kind == EVENT_SAMPLE && !CHECK_INFO[cutter->finding->check].about_usage;
 }
 
 /* What says that the record is incomplete stays, and so do the places on which the jobs ran. */

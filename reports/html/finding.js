@@ -121,8 +121,9 @@ function decisionOf({ decision, decidedJob }) {
 }
 
 function usageOf(finding) {
-  const plot = /^(usage|memory)/.test(finding.check) && data.plots.find(({ job }) => job === finding.jobs[0]);
-  return plot ? [element("h3", "Usage"), plotOf((finding.check.startsWith("usage") && plot.gpu_svg) || plot.svg)] : [];
+  const { aboutUsage, aboutMemory } = data.checks[finding.check];
+  const plot = (aboutUsage || aboutMemory) && data.plots.find(({ job }) => job === finding.jobs[0]);
+  return plot ? [element("h3", "Usage"), plotOf((aboutUsage && plot.gpu_svg) || plot.svg)] : [];
 }
 
 // Unlike scrollIntoView, it leaves the page where it is.

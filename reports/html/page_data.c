@@ -33,7 +33,7 @@ static void write_findings(const Incident *incident, JsonWriter *json) {
     VEC_EACH (group, &incident->groups) {
         jw_object(json, NULL);
         jw_int(json, "size", (int64_t)incident->group_sizes.items[group - incident->groups.items]);
-        jw_string(json, "remedy", check_remedy(group->findings.items[0]->check));
+        jw_string(json, "remedy", CHECK_INFO[group->findings.items[0]->check].remedy);
         jw_array(json, "findings");
         VEC_EACH (finding, &group->findings)
             finding_json(&report, *finding, json);
@@ -162,9 +162,24 @@ static void write_plots(const Incident *incident, JsonWriter *json) {
     vec_free(&plots.wanted);
 }
 
+/* The traits by which the page draws each check's findings. */
+static void write_checks(JsonWriter *json) {
+    jw_object(json, "checks");
+    for (const CheckInfo *info = CHECK_INFO; info < CHECK_INFO + CHECK_COUNT; info++) {
+        jw_object(json, info->name);
+        jw_bool(json, "lasts", info->lasts);
+        jw_bool(json, "aboutLease", info->about_lease);
+        jw_bool(json, "aboutMemory", info->about_memory);
+        jw_bool(json, "aboutUsage", info->about_usage);
+        jw_end_object(json);
+    }
+    jw_end_object(json);
+}
+
 void page_data_json(const Incident *incident, JsonWriter *json) {
     jw_object(json, NULL);
     write_words(incident, json);
+    write_checks(json);
     write_findings(incident, json);
     write_backgrounds(incident, json);
     if (incident->has_replay)

@@ -21,8 +21,6 @@ const COLOURS = [
   "good",
   "restart",
 ];
-// The other checks are about one decision, or a whole run, and get a pin without hatching.
-const LASTING = /^(double-allocation|.*-overcommit|.*-lease|ledger-mismatch)$/;
 
 function hatching(pen, colour, rising) {
   const tile = Object.assign(document.createElement("canvas"), { width: 7, height: 7 });
@@ -164,10 +162,12 @@ export class Painter {
   }
 
   fault(finding, top, height) {
-    const box = LASTING.test(finding.check) && this.box(finding.start, finding.end ?? finding.start, top, height);
+    // A finding about one decision, or a whole run, gets a pin without hatching.
+    const { lasts, aboutLease } = data.checks[finding.check];
+    const box = lasts && this.box(finding.start, finding.end ?? finding.start, top, height);
     if (!box) return;
     // Where holds stack, hatching is kept for the overlap, so that it stands out.
-    if (!finding.check.endsWith("-lease") || finding === this.view.chosen) {
+    if (!aboutLease || finding === this.view.chosen) {
       this.fill(this.palette[finding.confidence], box);
       this.outline(this.toneOf(finding), box, finding === this.view.chosen ? 2 : 1);
     }

@@ -5,10 +5,7 @@
 enum { EVENTS_FOR_TABLES = 30000000, FEWEST_TABLES = 12, MOST_TABLES = 500 };
 
 Name finding_started_job(const Finding *finding) {
-    bool about_start = finding->check < CHECK_USAGE_MISSING &&
-                       finding->check != CHECK_EXPIRED_LEASE &&
-                       finding->check != CHECK_LEAKED_LEASE;
-    return about_start ? finding_decided_job(finding) : NO_NAME;
+    return CHECK_INFO[finding->check].about_start ? finding_decided_job(finding) : NO_NAME;
 }
 
 /* The first of each kind, then the second of each, and so on. Returns how many. */

@@ -96,7 +96,6 @@ void incident_headline(Text *text, const Incident *incident);
 void incident_story(Text *text, const Incident *incident);
 void text_add_place(Text *text, const Names *names, Name node, Name gpu);
 /* What would keep that check's findings from happening again. */
-const char *check_remedy(CheckId check);
 
 void incident_html(const Incident *incident, FILE *file);
 void incident_markdown(const Incident *incident, FILE *file);

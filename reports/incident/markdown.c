@@ -217,7 +217,8 @@ static void write_fix(Draft *draft) {
     VEC_EACH (group, &draft->incident->groups) {
         CheckId check = group->findings.items[0]->check;
         if (!(told & CHECK_BIT(check)))
-            text_printf(&draft->out, "- [ ] **%s**: %s\n", check_name(check), check_remedy(check));
+            text_printf(&draft->out, "- [ ] **%s**: %s\n", check_name(check),
+                        CHECK_INFO[check].remedy);
         told |= CHECK_BIT(check);
     }
     markup(draft, told ? "\n_These are the rules that were broken. Add the change that you made, "
@@ -240,7 +241,7 @@ static void write_replay(Draft *draft) {
     Outcome outcomes[CHECK_COUNT];
     replay_outcomes(&incident->comparison, outcomes);
     for (int check = 0; check < CHECK_COUNT; check++)
-        if (check >= CHECK_USAGE_MISSING && outcomes[check].recorded)
+        if (CHECK_INFO[check].needs_readings && outcomes[check].recorded)
             text_printf(&draft->out, "| %s | %" PRIu64 " | not replayed |\n", check_name(check),
                         outcomes[check].recorded);
         else if (outcomes[check].recorded || outcomes[check].replayed)

@@ -4,55 +4,6 @@
 
 #include <ctype.h>
 
-typedef struct Wording {
-    const char *headline; /* follows "Suspected: " too, so it starts in lower case */
-    const char *remedy;
-} Wording;
-
-static const Wording WORDINGS[CHECK_COUNT] = {
-    [CHECK_DOUBLE_ALLOCATION] = {"a GPU was given to two jobs at once",
-                                 "Keep a GPU on record as taken until the job's processes are "
-                                 "gone, across restarts, reconfiguration and preemption."},
-    [CHECK_GPU_OVERCOMMIT] = {"a node ran jobs on more GPUs than it has",
-                              "Count the GPUs of every running job against its node, across "
-                              "restarts and reconfiguration."},
-    [CHECK_MEMORY_OVERCOMMIT] = {"more memory was promised than there is",
-                                 "Reserve memory: compare the sum of the requests with what the "
-                                 "node or GPU has."},
-    [CHECK_MISSING_LEASE] = {"a job ran without a lease on its GPU",
-                             "Make assigning a GPU and writing its lease one step, on every path."},
-    [CHECK_EXPIRED_LEASE] = {"a job ran on after its lease expired",
-                             "Renew the lease while the job runs, and evict a job whose lease has "
-                             "lapsed before its GPU is used again."},
-    [CHECK_LEAKED_LEASE] = {"a GPU stayed reserved for a job that had stopped",
-                            "Release the lease on every path by which a job can stop."},
-    [CHECK_INELIGIBLE_PLACEMENT] = {"a job got a GPU that does not meet its request",
-                                    "Filter by health, type, memory and constraints before "
-                                    "ranking the GPUs."},
-    [CHECK_PREFERENCE_VIOLATION] = {"a job's preference was passed over",
-                                    "Rank the free, eligible GPUs by the job's preference first."},
-    [CHECK_PRIORITY_INVERSION] = {"a job was preempted for one of no higher priority",
-                                  "Preempt only jobs of strictly lower priority."},
-    [CHECK_NEEDLESS_PREEMPTION] = {"a job was preempted while a suitable GPU was free",
-                                   "Try every free, eligible placement before preempting."},
-    [CHECK_WRONG_VICTIM] = {"the wrong job was preempted",
-                            "Rank all possible victims: lowest priority, then fewest, then the "
-                            "preferred GPU."},
-    [CHECK_USAGE_MISSING] = {"GPU usage was not recorded",
-                             "Sample the GPUs more often than the shortest job lasts, and treat a "
-                             "missing figure as unknown, not as zero."},
-    [CHECK_USAGE_WRONG] = {"reported GPU usage is not the job's own",
-                           "Start each run's usage afresh, and check the figure against the "
-                           "device's before billing by it."},
-    [CHECK_LEDGER_MISMATCH] = {"a GPU was in use without the scheduler knowing",
-                               "Confine jobs to the devices that they were given, and end stray "
-                               "processes when a job ends."},
-};
-
-const char *check_remedy(CheckId check) {
-    return WORDINGS[check].remedy;
-}
-
 void text_add_place(Text *text, const Names *names, Name node, Name gpu) {
     text_printf(text, "%s%s%s%s", names_text(names, node), node && gpu ? " " : "",
                 gpu ? gpu_title(names_text(names, gpu)) : "", names_text(names, gpu));
@@ -76,9 +27,9 @@ void incident_headline(Text *text, const Incident *incident) {
     if (incident->options.title)
         text_add_string(text, incident->options.title);
     else if (worst && worst->proven)
-        add_capitalised(text, WORDINGS[worst->check].headline);
+        add_capitalised(text, CHECK_INFO[worst->check].headline);
     else if (worst)
-        text_printf(text, "Suspected: %s", WORDINGS[worst->check].headline);
+        text_printf(text, "Suspected: %s", CHECK_INFO[worst->check].headline);
     else
         text_add_string(text, incident->checked.verdict == VERDICT_CLEAN
                                   ? "No fault in what could be checked"
@@ -156,7 +107,7 @@ static void tell_defects(Text *words, const Incident *incident) {
 static void tell_replay(Text *words, const Incident *incident) {
     const Finding *worst = incident_worst(incident);
     const Replay *replay = &incident->replay;
-    bool replayable = worst && worst->check < CHECK_USAGE_MISSING;
+    bool replayable = worst && !CHECK_INFO[worst->check].needs_readings;
     if (!incident->has_replay || !(replayable || incident->options.allocator))
         return;
     text_printf(words, "replayed through %s, ",

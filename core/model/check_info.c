@@ -1,0 +1,121 @@
+/* The table of checks. */
+#include "core/model/check_info.h"
+
+#include "core/base/text.h"
+
+const CheckInfo CHECK_INFO[CHECK_COUNT] = {
+    [CHECK_DOUBLE_ALLOCATION] = {.name = "double-allocation",
+                                 .headline = "a GPU was given to two jobs at once",
+                                 .remedy =
+                                     "Keep a GPU on record as taken until the job's processes are "
+                                     "gone, across restarts, reconfiguration and preemption.",
+                                 .is_clash = true,
+                                 .about_start = true,
+                                 .lasts = true},
+    [CHECK_GPU_OVERCOMMIT] = {.name = "gpu-overcommit",
+                              .headline = "a node ran jobs on more GPUs than it has",
+                              .remedy = "Count the GPUs of every running job against its node, "
+                                        "across restarts and reconfiguration.",
+                              .is_clash = true,
+                              .about_start = true,
+                              .lasts = true},
+    [CHECK_MEMORY_OVERCOMMIT] =
+        {.name = "memory-overcommit",
+         .headline = "more memory was promised than there is",
+         .remedy = "Reserve memory: compare the sum of the requests with what the node or GPU has.",
+         .is_clash = true,
+         .about_start = true,
+         .about_memory = true,
+         .lasts = true},
+    [CHECK_MISSING_LEASE] =
+        {.name = "missing-lease",
+         .headline = "a job ran without a lease on its GPU",
+         .remedy = "Make assigning a GPU and writing its lease one step, on every path.",
+         .about_start = true,
+         .about_lease = true,
+         .lasts = true},
+    [CHECK_EXPIRED_LEASE] = {.name = "expired-lease",
+                             .headline = "a job ran on after its lease expired",
+                             .remedy = "Renew the lease while the job runs, and evict a job whose "
+                                       "lease has lapsed before its GPU is used again.",
+                             .about_lease = true,
+                             .lasts = true},
+    [CHECK_LEAKED_LEASE] = {.name = "leaked-lease",
+                            .headline = "a GPU stayed reserved for a job that had stopped",
+                            .remedy = "Release the lease on every path by which a job can stop.",
+                            .about_lease = true,
+                            .lasts = true},
+    [CHECK_INELIGIBLE_PLACEMENT] =
+        {.name = "ineligible-placement",
+         .headline = "a job got a GPU that does not meet its request",
+         .remedy = "Filter by health, type, memory and constraints before ranking the GPUs.",
+         .about_start = true},
+    [CHECK_PREFERENCE_VIOLATION] =
+        {.name = "preference-violation",
+         .headline = "a job's preference was ignored",
+         .remedy = "Rank the free, eligible GPUs by the job's preference first.",
+         .about_start = true},
+    [CHECK_PRIORITY_INVERSION] = {.name = "priority-inversion",
+                                  .headline = "a job was preempted for one of no higher priority",
+                                  .remedy = "Preempt only jobs of strictly lower priority.",
+                                  .is_preemption = true,
+                                  .about_start = true},
+    [CHECK_NEEDLESS_PREEMPTION] = {.name = "needless-preemption",
+                                   .headline = "a job was preempted while a suitable GPU was free",
+                                   .remedy =
+                                       "Try every free, eligible placement before preempting.",
+                                   .is_preemption = true,
+                                   .about_start = true},
+    [CHECK_WRONG_VICTIM] =
+        {.name = "wrong-victim",
+         .headline = "the wrong job was preempted",
+         .remedy =
+             "Rank all possible victims: lowest priority, then fewest, then the preferred GPU.",
+         .is_preemption = true,
+         .about_start = true,
+         .fixed_causes = true},
+    [CHECK_USAGE_MISSING] = {.name = "usage-missing",
+                             .headline = "GPU usage was not recorded",
+                             .remedy = "Sample the GPUs more often than the shortest job lasts, "
+                                       "and treat a missing figure as unknown, not as zero.",
+                             .about_usage = true,
+                             .needs_readings = true,
+                             .fixed_causes = true},
+    [CHECK_USAGE_WRONG] = {.name = "usage-wrong",
+                           .headline = "reported GPU usage is not the job's own",
+                           .remedy = "Start each run's usage afresh, and check the figure against "
+                                     "the device's before billing by it.",
+                           .about_usage = true,
+                           .needs_readings = true,
+                           .fixed_causes = true},
+    [CHECK_LEDGER_MISMATCH] = {.name = "ledger-mismatch",
+                               .headline = "a GPU was in use without the scheduler knowing",
+                               .remedy = "Confine jobs to the devices that they were given, and "
+                                         "end stray processes when a job ends.",
+                               .lasts = true,
+                               .needs_readings = true,
+                               .needs_no_runs = true},
+};
+
+static bool refuse_check(Slice name, Error *error) {
+    Text known = {0};
+    for (int check = 0; check < CHECK_COUNT; check++)
+        text_printf(&known, "%s%s", check ? ", " : "", check_name(check));
+    error_set(error, "there is no check '%.*s'\n  the checks are %s", SLICE_ARG(name),
+              text_string(&known));
+    vec_free(&known);
+    return false;
+}
+
+bool check_set_parse(Slice list, CheckSet *set, Error *error) {
+    for (Slice name; slice_take_field(&list, ',', &name);) {
+        name = slice_trim(name);
+        int check = 0;
+        while (check < CHECK_COUNT && !slice_is(name, check_name(check)))
+            check++;
+        if (check == CHECK_COUNT && !slice_is(name, "all"))
+            return refuse_check(name, error);
+        *set |= check == CHECK_COUNT ? ALL_CHECKS : CHECK_BIT(check);
+    }
+    return true;
+}

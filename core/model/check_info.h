@@ -1,0 +1,54 @@
+/* The list of checks, and the one row that describes each for every output. How a check finds its
+ * faults is in core/checks. */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/base/slice.h"
+
+/* Reports list the checks in this order, the gravest first. */
+typedef enum CheckId {
+    CHECK_DOUBLE_ALLOCATION,
+    CHECK_GPU_OVERCOMMIT,
+    CHECK_MEMORY_OVERCOMMIT,
+    CHECK_MISSING_LEASE,
+    CHECK_EXPIRED_LEASE,
+    CHECK_LEAKED_LEASE,
+    CHECK_INELIGIBLE_PLACEMENT,
+    CHECK_PREFERENCE_VIOLATION,
+    CHECK_PRIORITY_INVERSION,
+    CHECK_NEEDLESS_PREEMPTION,
+    CHECK_WRONG_VICTIM,
+    CHECK_USAGE_MISSING,
+    CHECK_USAGE_WRONG,
+    CHECK_LEDGER_MISMATCH,
+    CHECK_COUNT
+} CheckId;
+
+typedef struct CheckInfo {
+    const char *name;
+    const char *headline; /* what a finding means; in lower case, as it may follow "Suspected: " */
+    const char *remedy;   /* the rule that was broken, as a fix to suggest */
+    bool is_clash;        /* the parties are a newcomer, then those who were there first */
+    bool is_preemption;   /* the parties are the victims, then the preemptor */
+    bool about_start;     /* the decision to start a job explains a finding */
+    bool about_lease;
+    bool about_memory;
+    bool about_usage;
+    bool lasts;          /* a finding covers a span on its GPU or node, not one decision or run */
+    bool needs_readings; /* it judges measurements, which a replay does not produce */
+    bool needs_no_runs;  /* it can judge a history in which no job starts */
+    bool fixed_causes;   /* its causes are a closed list, so a note adds only its words */
+} CheckInfo;
+
+extern const CheckInfo CHECK_INFO[CHECK_COUNT];
+
+static inline const char *check_name(CheckId check) {
+    return CHECK_INFO[check].name;
+}
+
+typedef uint32_t CheckSet;
+#define CHECK_BIT(check) ((CheckSet)1 << (check))
+#define ALL_CHECKS (CHECK_BIT(CHECK_COUNT) - 1)
+
+/* Adds a comma-separated list of names, or "all", to the set. */
+bool check_set_parse(Slice list, CheckSet *set, Error *error);
