@@ -18,10 +18,6 @@ static void hear(void *context, const Event *event) {
     checker_event(hearing->checker, event);
 }
 
-static void hear_many(void *context, const Event *events, size_t count) {
-    events_play(events, count, checker_sink(((const Hearing *)context)->checker));
-}
-
 /* The judge's thread is the busier one, so this is left to the parser's. */
 static void extract(void *context, const Event *event) {
     workload_take(((const Hearing *)context)->extraction, event);
@@ -47,7 +43,7 @@ bool session_load_judged(Session *session, const Invocation *invocation, CheckRe
         return false;
     Hearing hearing = {session, workload};
     Listener listener = {
-        {hear, &hearing, hear_many}, start_over, workload, {workload ? extract : NULL, &hearing}};
+        {hear, &hearing}, start_over, workload, {workload ? extract : NULL, &hearing}};
     begin(&hearing);
     session->load.listener = &listener;
     bool ok = session_read(session, error) && session_need_all(session, error);

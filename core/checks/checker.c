@@ -12,9 +12,8 @@ static const Check *const CHECKS[] = {
 
 _Static_assert(COUNT_OF(CHECKS) <= MOST_CHECKS, "Judge.states is too short");
 
-/* Unrolled, so that an optimised build knows each hook and calls it directly. */
 #define CALL_HOOKS_IF(checker, condition, hook, ...)                                               \
-    _Pragma("GCC unroll 16") for (size_t at = 0; at < COUNT_OF(CHECKS); at++) {                    \
+    for (size_t at = 0; at < COUNT_OF(CHECKS); at++) {                                             \
         const Check *check = CHECKS[at];                                                           \
         if (check->hook && (condition) && (checker)->states[at])                                   \
             check->hook((checker)->states[at], __VA_ARGS__);                                       \
@@ -90,8 +89,8 @@ static void forget_request(Checker *checker, Job *job) {
     job->request = &REQUEST_UNKNOWN;
 }
 
-__attribute__((always_inline)) static inline void take(Checker *checker, const Event *event,
-                                                       EventKind kind) {
+static void take(Checker *checker, const Event *event) {
+    EventKind kind = event->kind;
     Event submit;
     if (kind == EVENT_SUBMIT) {
         submit = *event;
@@ -112,34 +111,15 @@ void checker_event(Checker *checker, const Event *event) {
         checker->result.first_time = event->time;
     if (event->time > checker->remind_after)
         remind(checker, event->time);
-    /* Each common kind gets a copy of `take` in which its tests are already decided. */
-    if (event->kind == EVENT_LEASE)
-        take(checker, event, EVENT_LEASE);
-    else if (event->kind == EVENT_SUBMIT)
-        take(checker, event, EVENT_SUBMIT);
-    else if (event->kind == EVENT_ASSIGN)
-        take(checker, event, EVENT_ASSIGN);
-    else if (event->kind == EVENT_END)
-        take(checker, event, EVENT_END);
-    else
-        take(checker, event, event->kind);
+    take(checker, event);
 }
 
 static void accept(void *checker, const Event *event) {
     checker_event(checker, event);
 }
 
-static void accept_many(void *context, const Event *events, size_t count) {
-    Checker *checker = context;
-    for (size_t i = 0; i < count; i++) {
-        if (i % WARM_EVENTS == 0)
-            cluster_warm(checker->cluster, events + i, count - i);
-        checker_event(checker, events + i);
-    }
-}
-
 EventSink checker_sink(Checker *checker) {
-    return (EventSink){accept, checker, accept_many};
+    return (EventSink){accept, checker};
 }
 
 static void destroy(Checker *checker) {

@@ -1,5 +1,4 @@
 /* Turns what the checks filed into the final assessment. */
-#include "core/base/task.h"
 #include "core/base/time_order.h"
 #include "core/checks/notes.h"
 
@@ -30,10 +29,9 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 /* From what further sources leave alone: the check, the subject, the place and the second. */
-static void hash_findings(void *context, size_t first, size_t end) {
-    const Checker *checker = context;
+static void hash_findings(const Checker *checker) {
     Finding *findings = checker->result.findings.items;
-    for (size_t i = first; i < end; i++) {
+    for (size_t i = 0; i < checker->result.findings.count; i++) {
         uint64_t hash = hash_text(0xcbf29ce484222325U, check_name(findings[i].check));
         hash = hash_text(hash, checker_text(checker, subject_of(&findings[i])));
         hash = hash_text(hash, checker_text(checker, findings[i].node));
@@ -44,7 +42,7 @@ static void hash_findings(void *context, size_t first, size_t end) {
 
 /* Twins have the same second, so those of earlier hours can be forgotten. */
 static void give_keys(Checker *checker) {
-    task_in_halves(checker->result.findings.count, hash_findings, checker);
+    hash_findings(checker);
     Map taken = {0};
     Time hour = 0;
     VEC_EACH (finding, &checker->result.findings) {

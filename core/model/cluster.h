@@ -184,10 +184,6 @@ void cluster_destroy(Cluster *cluster);
 void cluster_apply(Cluster *cluster, const Event *event);
 EventSink cluster_sink(Cluster *cluster);
 
-enum { WARM_EVENTS = 64 };
-/* Brings into the cache what the first WARM_EVENTS of these will touch. It changes nothing. */
-void cluster_warm(const Cluster *cluster, const Event *events, size_t count);
-
 /* NULL or NO_INDEX if it has not been mentioned. */
 static inline Job *cluster_job(const Cluster *cluster, Name id) {
     uint32_t slot = name_table_get(&cluster->job_of_name, id);

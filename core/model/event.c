@@ -58,8 +58,6 @@ bool event_kind_parse(Slice text, EventKind *kind) {
 }
 
 void events_play(const Event *events, size_t count, EventSink sink) {
-    if (sink.accept_many && count)
-        sink.accept_many(sink.context, events, count);
-    for (size_t i = 0; !sink.accept_many && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         sink.accept(sink.context, &events[i]);
 }

@@ -164,8 +164,6 @@ bool event_kind_parse(Slice text, EventKind *kind);
 typedef struct EventSink {
     void (*accept)(void *context, const Event *event);
     void *context;
-    /* May be NULL. The same as `accept` for each in turn, but it can look ahead. */
-    void (*accept_many)(void *context, const Event *events, size_t count);
 } EventSink;
 
 void events_play(const Event *events, size_t count, EventSink sink);

@@ -177,8 +177,6 @@ void snapshots_take(Snapshots *snapshots, const Events *events, Cluster *cluster
             size_t size = take(&taker, i);
             next += MAX(spacing, size * EVENTS_PER_SNAPSHOT_EVENT * spacing / SNAPSHOT_SPACING);
         }
-        if (i % WARM_EVENTS == 0)
-            cluster_warm(cluster, event, events->count - i);
         cluster_apply(cluster, event);
         const Run *run = cluster->assigned;
         if (event->kind == EVENT_ASSIGN)
