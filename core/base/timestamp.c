@@ -52,21 +52,27 @@ Civil civil_from_time(Time time) {
                    .has_fraction = true};
 }
 
+bool civil_take_fraction(Slice *cursor, Civil *civil) {
+    int digit, weight = 100;
+    civil->has_fraction = false;
+    for (civil->millisecond = 0; slice_take_digits(cursor, 1, &digit); weight /= 10) {
+        civil->millisecond += digit * weight;
+        civil->has_fraction = true;
+    }
+    return civil->has_fraction;
+}
+
 bool civil_take_clock(Slice *cursor, Civil *civil) {
     Slice rest = *cursor;
     if (!slice_take_digits(&rest, 2, &civil->hour) || !slice_take(&rest, ":") ||
         !slice_take_digits(&rest, 2, &civil->minute) || !slice_take(&rest, ":") ||
         !slice_take_digits(&rest, 2, &civil->second))
         return false;
-    civil->millisecond = 0;
-    civil->has_fraction = rest.length > 1 && rest.data[0] == '.' && is_digit(rest.data[1]);
-    if (civil->has_fraction) {
-        size_t at = 1;
-        for (int weight = 100; at < rest.length && is_digit(rest.data[at]); at++, weight /= 10)
-            civil->millisecond += weight * (rest.data[at] - '0');
-        rest = slice_from(rest, at);
-    }
     *cursor = rest;
+    civil->millisecond = 0;
+    civil->has_fraction = false;
+    if (slice_take(&rest, ".") && civil_take_fraction(&rest, civil))
+        *cursor = rest;
     return true;
 }
 
@@ -100,63 +106,6 @@ bool civil_take_iso(Slice *cursor, Civil *civil) {
         !civil_take_clock(&rest, &read) || read.year == 0 || !civil_is_valid(&read))
         return false;
     civil_take_offset(&rest, &read);
-    *civil = read;
-    *cursor = rest;
-    return true;
-}
-
-static int take_one_of(Slice *cursor, const char *three_letter_words) {
-    for (size_t i = 0; three_letter_words[i * 3] && cursor->length >= 3; i++)
-        if (memcmp(cursor->data, three_letter_words + i * 3, 3) == 0) {
-            *cursor = slice_from(*cursor, 3);
-            return (int)i + 1;
-        }
-    return 0;
-}
-
-bool civil_take_month(Slice *cursor, Civil *civil) {
-    civil->month = take_one_of(cursor, "JanFebMarAprMayJunJulAugSepOctNovDec");
-    return civil->month != 0;
-}
-
-static bool take_spaces(Slice *cursor) {
-    bool any = false;
-    while (slice_take(cursor, " "))
-        any = true;
-    return any;
-}
-
-static bool take_year(Slice *cursor, Civil *civil) {
-    Slice rest = *cursor;
-    int year;
-    if (!take_spaces(&rest) || !slice_take_digits(&rest, 4, &year) || year < 1970 ||
-        (rest.length && is_digit(rest.data[0])))
-        return false;
-    civil->year = year;
-    *cursor = rest;
-    return true;
-}
-
-bool civil_take_ctime(Slice *cursor, Civil *civil, Slice *zone) {
-    Slice rest = *cursor, word = {0};
-    Civil read = {0};
-    if (take_one_of(&rest, "MonTueWedThuFriSatSun") && !take_spaces(&rest))
-        return false;
-    if (!civil_take_month(&rest, &read) || !take_spaces(&rest) ||
-        !(slice_take_digits(&rest, 2, &read.day) || slice_take_digits(&rest, 1, &read.day)) ||
-        !take_spaces(&rest) || !civil_take_clock(&rest, &read))
-        return false;
-    /* A word is a zone only when a year follows it: in syslog it is the host. */
-    Slice after_zone = rest;
-    if (!take_year(&rest, &read) && slice_take_word(&after_zone, &word) && word.length <= 6 &&
-        take_year(&after_zone, &read))
-        rest = after_zone;
-    else
-        word = (Slice){0};
-    if (!civil_is_valid(&read))
-        return false;
-    if (zone)
-        *zone = word;
     *civil = read;
     *cursor = rest;
     return true;

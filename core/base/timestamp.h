@@ -29,16 +29,14 @@ bool civil_is_valid(const Civil *civil);
 Time civil_to_time(const Civil *civil);
 Civil civil_from_time(Time time);
 
+/* The digits after a decimal point, as milliseconds. */
+bool civil_take_fraction(Slice *cursor, Civil *civil);
 /* HH:MM:SS[.fraction], into the time-of-day fields. */
 bool civil_take_clock(Slice *cursor, Civil *civil);
 /* Z, +HH:MM, +HHMM or +HH. */
 bool civil_take_offset(Slice *cursor, Civil *civil);
 /* YYYY-MM-DD, then T or a blank, the clock, and the offset if there is one. */
 bool civil_take_iso(Slice *cursor, Civil *civil);
-/* Jan to Dec. */
-bool civil_take_month(Slice *cursor, Civil *civil);
-/* [Fri ]Dec 25 05:25:49[ ZONE][ 2026], as ctime, date and syslog print it. `zone` may be NULL. */
-bool civil_take_ctime(Slice *cursor, Civil *civil, Slice *zone);
 
 /* A whole RFC 3339 time, which includes its offset. */
 bool time_parse(Slice text, Time *time);

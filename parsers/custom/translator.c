@@ -1,6 +1,6 @@
 #include "parsers/custom/translator.h"
 
-#include "parsers/custom/time_layout.h"
+#include "parsers/input/time_layout.h"
 
 /* Patterns see no more of a line, since a search can take the square of its length. */
 enum { LONGEST_LINE = 16 << 10 };

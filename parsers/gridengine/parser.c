@@ -1,7 +1,9 @@
 /* Grid Engine's accounting file: a line for each finished run, colon-separated or, from Open
  * Cluster Scheduler, as JSON. It counts GPUs at best. */
+#include "parsers/input/fields.h"
 #include "parsers/input/json_records.h"
-#include "parsers/reconcile/fields.h"
+#include "parsers/input/table.h"
+#include "parsers/reconcile/hosts.h"
 #include "parsers/reconcile/runs.h"
 
 typedef enum Column {
@@ -67,12 +69,8 @@ static bool is_set(Slice text) {
 }
 
 static bool is_gpu_resource(Slice name) {
-    static const char *const NAMES[] = {"gpu",      "gpus",     "ngpu",       "ngpus", "num_gpu",
-                                        "num_gpus", "gpu_card", "nvidia_gpu", "cuda",  "nvgpu"};
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
-        if (slice_is_nocase(name, NAMES[i]))
-            return true;
-    return false;
+    return field_is_among(name,
+                          "gpu|gpus|ngpu|ngpus|num_gpu|num_gpus|gpu_card|nvidia_gpu|cuda|nvgpu");
 }
 
 /* From `-l gpu=1,h_rt=60`. Each site names the resource itself, so a strange name is unknown. */
@@ -159,7 +157,7 @@ static void claim_run(GridEngine *engine, const Slice *columns, Ref ref) {
 }
 
 static bool split_line(Slice line, Slice *columns) {
-    return fields_split(line, ':', columns, COLUMN_COUNT) >= COLUMN_COUNT && has_numbers(columns);
+    return table_split_at(line, ':', columns, COLUMN_COUNT) >= COLUMN_COUNT && has_numbers(columns);
 }
 
 static bool is_record(Slice line) {

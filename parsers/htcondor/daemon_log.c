@@ -1,17 +1,11 @@
 /* StartLog, NegotiatorLog and MatchLog; of the other daemons' logs, only the schedd's restarts.
  * A line without a stamp continues the one before. */
 #include "parsers/htcondor/daemon_log.h"
+#include "parsers/input/time_layout.h"
 
 static bool take_stamp(Slice *line, Civil *civil) {
-    if (civil_take_iso(line, civil))
-        return true;
-    *civil = (Civil){0};
-    if (!slice_take_digits(line, 2, &civil->month) || !slice_take(line, "/") ||
-        !slice_take_digits(line, 2, &civil->day))
-        return false;
-    if (slice_take(line, "/") && slice_take_digits(line, 2, &civil->year))
-        civil->year += 2000;
-    return slice_take(line, " ") && civil_take_clock(line, civil) && civil_is_valid(civil);
+    return civil_take_iso(line, civil) || civil_take_layout(line, "%m/%d/%y %T", civil) ||
+           civil_take_layout(line, "%m/%d %T", civil);
 }
 
 /* By the banner, or in a rotated log by what only that daemon says. */

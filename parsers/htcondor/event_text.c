@@ -1,5 +1,6 @@
 /* User and global event logs as text: `NNN (cluster.proc.sub) TIME words`, more lines, `...`. */
 #include "parsers/htcondor/job_event.h"
+#include "parsers/input/time_layout.h"
 
 typedef struct EventReader {
     Condor *condor;
@@ -12,15 +13,8 @@ typedef struct EventReader {
 } EventReader;
 
 static bool take_time(Slice *line, Civil *civil) {
-    if (civil_take_iso(line, civil))
-        return true;
-    *civil = (Civil){0};
-    if (!slice_take_digits(line, 2, &civil->month) || !slice_take(line, "/") ||
-        !slice_take_digits(line, 2, &civil->day) || !slice_take(line, " ") ||
-        !civil_take_clock(line, civil))
-        return false;
-    civil_take_offset(line, civil);
-    return civil_is_valid(civil);
+    return civil_take_iso(line, civil) || civil_take_layout(line, "%m/%d %T%z", civil) ||
+           civil_take_layout(line, "%m/%d %T", civil);
 }
 
 static bool looks_like_heading(Slice line) {

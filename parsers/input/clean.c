@@ -1,3 +1,4 @@
+/* Cleans text a line at a time, after a fast test for text that needs none; see clean.h. */
 #include "parsers/input/clean.h"
 
 #include "core/base/lanes.h"
@@ -52,14 +53,6 @@ bool text_is_plain(Slice text) {
     return plain_length(text, 16) == text.length;
 }
 
-void text_add_code_point(Text *text, uint32_t code) {
-    static const uint8_t FIRST_BYTE[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    text_add_char(text, (char)(FIRST_BYTE[more] | code >> (6 * more)));
-    while (more--)
-        text_add_char(text, (char)(0x80 | (code >> (6 * more) & 0x3f)));
-}
-
 static size_t skip_range(Slice text, size_t at, char lowest, char highest) {
     while (at < text.length && text.data[at] >= lowest && text.data[at] <= highest)
         at++;
@@ -102,19 +95,29 @@ static bool take_nuls(Text *text, size_t line_start, Slice *line) {
     return torn;
 }
 
+/* Few texts need the converter, so it is opened at first use. */
+static void add_latin1(Text *text, char byte, iconv_t *latin1) {
+    if (*latin1 == NO_ICONV)
+        *latin1 = iconv_open("UTF-8", "ISO-8859-1");
+    char utf8[2], *in = &byte, *out = utf8;
+    size_t left = 1, room = sizeof utf8;
+    if (*latin1 != NO_ICONV && iconv(*latin1, &in, &left, &out, &room) == 0)
+        text_add(text, (Slice){utf8, sizeof utf8 - room});
+}
+
 /* Bytes that are not UTF-8 are taken as Latin-1. A no-break space comes from mail and web pages. */
-static size_t add_character(Text *text, Slice rest) {
+static size_t add_character(Text *text, Slice rest, iconv_t *latin1) {
     size_t length = utf8_length(rest);
     if (slice_starts(rest, "\xc2\xa0") || slice_starts(rest, "\xa0"))
         text_add_char(text, ' ');
     else if (!length)
-        text_add_code_point(text, (uint8_t)rest.data[0]);
+        add_latin1(text, rest.data[0], latin1);
     else if (!slice_starts(rest, "\xef\xbb\xbf") && rest.data[0] != END_OF_FILE_MARK)
         text_add(text, slice_first(rest, length));
     return MAX(length, 1);
 }
 
-static bool add_line(Text *text, Slice line) {
+static bool add_line(Text *text, Slice line, iconv_t *latin1) {
     size_t start = text->count;
     bool torn = false;
     while (line.length && line.data[line.length - 1] == '\r')
@@ -129,9 +132,10 @@ static bool add_line(Text *text, Slice line) {
             torn = take_nuls(text, start, &line) || torn;
         else if (line.data[0] == '\r' && text->count == start)
             line = slice_from(line, 1);
+        else if (line.data[0] == ESCAPE)
+            line = slice_from(line, escape_length(line));
         else
-            line = slice_from(line, line.data[0] == ESCAPE ? escape_length(line)
-                                                           : add_character(text, line));
+            line = slice_from(line, add_character(text, line, latin1));
     }
     while (text->count > start && text->items[text->count - 1] == '\r')
         text->count--;
@@ -140,10 +144,13 @@ static bool add_line(Text *text, Slice line) {
 
 bool text_add_cleaned(Text *text, Slice lines) {
     bool torn = false, ends_in_newline = slice_ends(lines, "\n");
+    iconv_t latin1 = NO_ICONV;
     for (Slice line; slice_take_field(&lines, '\n', &line);) {
-        torn = add_line(text, line) || torn;
+        torn = add_line(text, line, &latin1) || torn;
         if (lines.length || ends_in_newline)
             text_add_char(text, '\n');
     }
+    if (latin1 != NO_ICONV)
+        iconv_close(latin1);
     return torn;
 }

@@ -4,6 +4,11 @@
 
 #include "core/base/text.h"
 
+#include <iconv.h>
+
+/* What iconv_open returns when it fails. */
+#define NO_ICONV ((iconv_t)-1) /* NOLINT(performance-no-int-to-ptr) */
+
 /* A run of at least this many NULs is what a crash left of a block that was never written. */
 enum { NUL_BLOCK = 8 };
 
@@ -13,5 +18,3 @@ bool text_is_plain(Slice text);
 /* Appends `lines` as valid UTF-8 without CRs at line ends, byte-order marks, terminal escapes or
  * NULs. Returns whether a block of NULs had torn a line. */
 bool text_add_cleaned(Text *text, Slice lines);
-
-void text_add_code_point(Text *text, uint32_t code);

@@ -1,19 +1,22 @@
-/* Encodings that have to be undone before lines can be found. */
+/* Undoes the encodings that hide where lines end: UTF-16, and CR alone. It judges a file by its
+ * head, and so does not see a change of encoding further on. */
 #include "parsers/input/stream.h"
 
 #include "parsers/input/clean.h"
+
+enum { BUFFER_SIZE = 1 << 16, BYTE_ORDER_MARK = 0xfeff };
 
 typedef enum Encoding { BYTES, CR_LINES, UTF16_LITTLE, UTF16_BIG } Encoding;
 
 typedef struct Decoder {
     Stream stream;
     Stream *raw;
-    Encoding encoding;
-    Text decoded;
-    Slice unread; /* of `decoded` */
+    iconv_t utf16; /* NULL for CR_LINES */
+    Slice unread;  /* of `decoded` */
     bool after_cr;
     size_t count; /* in `buffer` */
-    char buffer[1 << 16];
+    char buffer[BUFFER_SIZE];
+    char decoded[BUFFER_SIZE / 2 * 3]; /* two bytes of UTF-16 make at most three */
 } Decoder;
 
 static uint32_t unit_at(const char *bytes, Encoding encoding) {
@@ -24,7 +27,7 @@ static uint32_t unit_at(const char *bytes, Encoding encoding) {
 /* Without a byte-order mark, UTF-16 shows in that nearly every unit is plain ASCII. */
 static bool is_utf16(Slice head, Encoding encoding) {
     size_t units = MIN(head.length / 2, 256), plain = 0;
-    if (units && unit_at(head.data, encoding) == 0xfeff)
+    if (units && unit_at(head.data, encoding) == BYTE_ORDER_MARK)
         return true;
     for (size_t i = 0; i < units; i++) {
         uint32_t unit = unit_at(head.data + 2 * i, encoding);
@@ -61,49 +64,47 @@ bool head_is_binary(Slice head) {
     return controls > 2 + MIN(head.length, 1024) / 40;
 }
 
-/* Returns how many bytes it used: half a character waits for the rest. */
-static size_t decode_utf16(Decoder *decoder) {
-    size_t at = 0;
-    for (; at + 2 <= decoder->count; at += 2) {
-        uint32_t code = unit_at(decoder->buffer + at, decoder->encoding);
-        if (code >> 10 == 0x36) {
-            if (at + 4 > decoder->count)
-                break;
-            uint32_t low = unit_at(decoder->buffer + at + 2, decoder->encoding);
-            if (low >> 10 == 0x37) {
-                code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
-                at += 2;
-            }
-        }
-        text_add_code_point(&decoder->decoded, code >> 11 == 0x1b ? 0xfffd : code);
-    }
-    return at;
+/* Half a character stays in the buffer to wait for the rest. iconv may return early after it has
+ * skipped a broken one. */
+static void decode_utf16(Decoder *decoder) {
+    char *in = decoder->buffer, *out = decoder->decoded;
+    size_t room = sizeof decoder->decoded, before;
+    do {
+        before = decoder->count;
+        iconv(decoder->utf16, &in, &decoder->count, &out, &room);
+    } while (decoder->count < before);
+    memmove(decoder->buffer, in, decoder->count);
+    decoder->unread = (Slice){decoder->decoded, sizeof decoder->decoded - room};
 }
 
-static size_t decode_cr_lines(Decoder *decoder) {
+static void decode_cr_lines(Decoder *decoder) {
+    size_t length = 0;
     for (size_t at = 0; at < decoder->count; at++) {
         char c = decoder->buffer[at];
         if (c != '\n' || !decoder->after_cr)
-            text_add_char(&decoder->decoded, c == '\r' ? '\n' : c);
+            decoder->decoded[length++] = c == '\r' ? '\n' : c;
         decoder->after_cr = c == '\r';
     }
-    return decoder->count;
+    decoder->count = 0;
+    decoder->unread = (Slice){decoder->decoded, length};
 }
 
 static ssize_t read_decoded(Stream *stream, char *buffer, size_t size, Error *error) {
     Decoder *decoder = (Decoder *)stream;
+    if (decoder->utf16 == NO_ICONV) {
+        (void)FAIL(error, "this is UTF-16, which the system's iconv cannot convert");
+        return -1;
+    }
     while (!decoder->unread.length) {
         ssize_t got = decoder->raw->read(decoder->raw, decoder->buffer + decoder->count,
                                          sizeof decoder->buffer - decoder->count, error);
         if (got <= 0)
             return got;
         decoder->count += (size_t)got;
-        decoder->decoded.count = 0;
-        size_t used =
-            decoder->encoding == CR_LINES ? decode_cr_lines(decoder) : decode_utf16(decoder);
-        decoder->count -= used;
-        memmove(decoder->buffer, decoder->buffer + used, decoder->count);
-        decoder->unread = text_slice(&decoder->decoded);
+        if (decoder->utf16)
+            decode_utf16(decoder);
+        else
+            decode_cr_lines(decoder);
     }
     size = MIN(size, decoder->unread.length);
     memcpy(buffer, decoder->unread.data, size);
@@ -114,7 +115,8 @@ static ssize_t read_decoded(Stream *stream, char *buffer, size_t size, Error *er
 static void close_decoded(Stream *stream) {
     Decoder *decoder = (Decoder *)stream;
     decoder->raw->close(decoder->raw);
-    vec_free(&decoder->decoded);
+    if (decoder->utf16 && decoder->utf16 != NO_ICONV)
+        iconv_close(decoder->utf16);
     free(decoder);
 }
 
@@ -125,6 +127,8 @@ Stream *stream_decoded(Stream *raw, Slice head) {
     Decoder *decoder = xcalloc(1, sizeof *decoder);
     decoder->stream = (Stream){read_decoded, close_decoded};
     decoder->raw = raw;
-    decoder->encoding = encoding;
+    if (encoding != CR_LINES)
+        decoder->utf16 =
+            iconv_open("UTF-8//IGNORE", encoding == UTF16_BIG ? "UTF-16BE" : "UTF-16LE");
     return &decoder->stream;
 }

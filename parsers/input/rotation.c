@@ -1,6 +1,6 @@
 #include "parsers/input/rotation.h"
 
-#include "core/base/timestamp.h"
+#include "parsers/input/time_layout.h"
 
 enum { MOST_DIGITS = 4 };
 
@@ -22,12 +22,10 @@ static bool drop_number(Slice *name, int64_t *number) {
 
 /* YYYYMMDD or YYYY-MM-DD, and perhaps a time of day, to the end of the text. */
 static bool read_date(Slice text, int64_t *day) {
-    Civil civil = {0};
-    if (!slice_take_digits(&text, 4, &civil.year))
-        return false;
-    bool dashes = slice_take(&text, "-");
-    if (!slice_take_digits(&text, 2, &civil.month) || (dashes && !slice_take(&text, "-")) ||
-        !slice_take_digits(&text, 2, &civil.day) || civil.year < 1990 || !civil_is_valid(&civil))
+    Civil civil;
+    bool is_date =
+        civil_take_layout(&text, "%Y-%m-%d", &civil) || civil_take_layout(&text, "%Y%m%d", &civil);
+    if (!is_date || civil.year < 1990)
         return false;
     for (size_t i = 0; i < text.length; i++)
         if (!is_digit(text.data[i]) && !strchr("T-_", text.data[i]))

@@ -1,7 +1,8 @@
 /* IBM Spectrum LSF: the lsb.acct and lsb.events logs, and the long reports. */
 #pragma once
 
-#include "parsers/reconcile/fields.h"
+#include "parsers/input/fields.h"
+#include "parsers/reconcile/hosts.h"
 #include "parsers/reconcile/runs.h"
 
 typedef struct Lsf {

@@ -1,6 +1,7 @@
 #include "parsers/lsf/report.h"
 
 #include "parsers/input/poll_stamp.h"
+#include "parsers/input/time_layout.h"
 
 enum { WRAP_INDENT = 15, MAX_JOINED = 16 << 20 };
 

@@ -127,7 +127,7 @@ static double add_figure(double sum, double figure) {
 /* DCGM's figures come one GPU at a time. */
 static void read_figures(ReportJob *job, Slice text, Ref ref) {
     double cpu_s = field_number(between(text, "CPUtimeusedis", "second"));
-    double mem_kb = field_size_kb(between(text, "MEM:", ";"), NAN);
+    double mem_kb = quantity_kb(between(text, "MEM:", ";"), NO_DEFAULT_UNIT);
     if (!isnan(cpu_s)) {
         job->cpu_s = cpu_s;
         job->cpu_ref = ref;

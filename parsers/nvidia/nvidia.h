@@ -1,7 +1,7 @@
-/* nvidia-smi's CSV. family.c reads its rows; join.c finds the scheduler's names for their GPUs. */
+/* nvidia-smi's CSV. parser.c reads its rows; join.c finds the scheduler's names for their GPUs. */
 #pragma once
 
-#include "parsers/reconcile/columns.h"
+#include "parsers/input/fields.h"
 
 /* One GPU as one file names it. Each name may be absent. */
 typedef struct Device {
@@ -13,5 +13,5 @@ typedef struct Device {
 
 typedef VEC(Device) Devices;
 
-/* Reads the events that the other families have emitted. */
+/* Reads the events that the other parsers have emitted. */
 void nvidia_join(Devices *devices, Load *load);

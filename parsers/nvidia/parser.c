@@ -1,14 +1,18 @@
+/* The CSV of nvidia-smi's --query-gpu and --query-compute-apps. A row shows use of a GPU, but not
+ * which job it was. */
+#include "core/base/text.h"
 #include "parsers/input/poll_stamp.h"
-#include "parsers/input/sheet.h"
+#include "parsers/input/table.h"
+#include "parsers/input/time_layout.h"
 #include "parsers/nvidia/nvidia.h"
 
 enum { TIMESTAMP, HOST, INDEX, UUID, BUS, USED, TOTAL, BUSY, PID, PROCESS };
-static const char *const COLUMNS[] = {
+static const char *const TITLES[] = {
     "timestamp",     "hostname|host|node",    "index",
     "uuid|gpu_uuid", "pci.bus_id|gpu_bus_id", "memory.used|used_gpu_memory|used_memory",
     "memory.total",  "utilization.gpu",       "pid",
     "process_name"};
-#define BIT(column) ((uint32_t)1 << (column))
+static const WantedColumns COLUMNS = {TITLES, COUNT_OF(TITLES)};
 
 #define COLLECT                                                                                    \
     "collect it with: nvidia-smi --query-gpu=timestamp,index,uuid,memory.used,memory.total,"       \
@@ -29,23 +33,24 @@ typedef struct Nvidia {
     VEC(Row) rows;
 } Nvidia;
 
-typedef struct Table {
+typedef struct SmiReader {
     Nvidia *nvidia;
     Reading *reading;
-    Columns columns;
+    Table table;
     Stamp poll;
     bool poll_shows_zone; /* until the first row after it */
-} Table;
+} SmiReader;
 
 static bool is_header(Slice line) {
-    Columns columns;
+    Table table;
     if (!slice_contains(line, "memory") && !slice_contains(line, "util") &&
         !slice_contains(line, "pid"))
         return false;
-    uint32_t found = columns_read_header(&columns, line, COLUMNS, COUNT_OF(COLUMNS));
-    return found & BIT(PID)
-               ? found & (BIT(USED) | BIT(UUID) | BIT(BUS))
-               : found & BIT(BUSY) || (found & BIT(USED) && slice_contains(line, "memory.used"));
+    table_read_csv_header(&table, line, COLUMNS);
+    if (table_has(&table, PID))
+        return table_has(&table, USED) || table_has(&table, UUID) || table_has(&table, BUS);
+    return table_has(&table, BUSY) ||
+           (table_has(&table, USED) && slice_contains(line, "memory.used"));
 }
 
 static int detect(Slice head, const char *path) {
@@ -54,105 +59,104 @@ static int detect(Slice head, const char *path) {
 
 /* 2025/06/13 00:27:52.195, in the node's local time. */
 static Stamp read_timestamp(Reading *reading, Slice text) {
-    Civil civil = {0};
-    Slice rest = text;
-    bool read = slice_take_digits(&rest, 4, &civil.year) && slice_take(&rest, "/") &&
-                slice_take_digits(&rest, 2, &civil.month) && slice_take(&rest, "/") &&
-                slice_take_digits(&rest, 2, &civil.day) && slice_take(&rest, " ") &&
-                civil_take_clock(&rest, &civil) && civil.year && civil_is_valid(&civil);
-    return read || civil_take_iso(&text, &civil) ? reading_log_time(reading, &civil) : NO_STAMP;
+    Civil civil;
+    bool is_time = civil_take_layout(&text, "%Y/%m/%d %T", &civil) || civil_take_iso(&text, &civil);
+    return is_time ? reading_log_time(reading, &civil) : NO_STAMP;
 }
 
 /* [N/A] and [Not Supported] stand where a value is unknown. */
-static Slice value_of(const Table *table, size_t column) {
-    Slice text = columns_get(&table->columns, column);
+static Slice value_of(const SmiReader *reader, size_t column) {
+    Slice text = table_cell(&reader->table, column);
     return slice_starts(text, "[") || slice_is(text, "N/A") ? SLICE("") : text;
 }
 
-static uint32_t find_device(Table *table) {
-    Nvidia *nvidia = table->nvidia;
-    Names *names = table->reading->load->names;
+static uint32_t find_device(SmiReader *reader) {
+    Nvidia *nvidia = reader->nvidia;
+    Names *names = reader->reading->load->names;
     nvidia->names.count = 0;
     for (size_t column = HOST; column <= BUS; column++) {
-        text_add(&nvidia->names, value_of(table, column));
+        text_add(&nvidia->names, value_of(reader, column));
         text_add_char(&nvidia->names, ',');
     }
-    uint32_t source = table->reading->ref.source;
+    uint32_t source = reader->reading->ref.source;
     uint32_t *slot = map_slot(&nvidia->device_of_name,
                               map_key(source, names_add(names, text_slice(&nvidia->names))));
     if (!*slot) {
-        vec_push(&nvidia->devices, (Device){source, names_add(names, value_of(table, HOST)),
-                                            names_add(names, value_of(table, INDEX)),
-                                            names_add(names, value_of(table, UUID)),
-                                            names_add(names, value_of(table, BUS))});
+        vec_push(&nvidia->devices, (Device){source, names_add(names, value_of(reader, HOST)),
+                                            names_add(names, value_of(reader, INDEX)),
+                                            names_add(names, value_of(reader, UUID)),
+                                            names_add(names, value_of(reader, BUS))});
         *slot = (uint32_t)nvidia->devices.count;
     }
     return *slot - 1;
 }
 
-static bool read_row(Table *table, Slice line) {
-    Reading *reading = table->reading;
-    if (!columns_read_row(&table->columns, line, PROCESS))
+static bool read_row(SmiReader *reader, Slice line) {
+    Reading *reading = reader->reading;
+    if (!table_read_csv_row(&reader->table, line, PROCESS))
         return false;
-    Row row = {.at = table->poll, .ref = reading->ref};
-    if (table->columns.place[TIMESTAMP])
-        row.at = read_timestamp(reading, value_of(table, TIMESTAMP));
-    Slice index = value_of(table, INDEX), busy = value_of(table, BUSY), pid = value_of(table, PID);
+    Row row = {.at = reader->poll, .ref = reading->ref};
+    if (table_has(&reader->table, TIMESTAMP))
+        row.at = read_timestamp(reading, value_of(reader, TIMESTAMP));
+    Slice index = value_of(reader, INDEX), busy = value_of(reader, BUSY),
+          pid = value_of(reader, PID);
     if (row.at.time == NO_TIME || (index.length && field_count(index) == UNKNOWN_COUNT) ||
-        (table->columns.place[PID] && isnan(field_number(pid))))
+        (table_has(&reader->table, PID) && isnan(field_number(pid))))
         return false;
-    if (table->poll_shows_zone && table->columns.place[TIMESTAMP])
-        load_clock_hint(reading->load, row.ref, row.at.time, table->poll.time);
-    table->poll_shows_zone = false;
+    if (reader->poll_shows_zone && table_has(&reader->table, TIMESTAMP))
+        load_clock_hint(reading->load, row.ref, row.at.time, reader->poll.time);
+    reader->poll_shows_zone = false;
     slice_cut(busy, "%", &busy, NULL);
-    row.used_kb = field_size_kb(value_of(table, USED), 1024);
-    if (isnan(row.used_kb) && value_of(table, USED).length)
+    row.used_kb = quantity_kb(value_of(reader, USED), IN_MIB);
+    if (isnan(row.used_kb) && value_of(reader, USED).length)
         return false;
-    row.total_kb = field_size_kb(value_of(table, TOTAL), 1024);
+    row.total_kb = quantity_kb(value_of(reader, TOTAL), IN_MIB);
     row.busy = field_number(slice_trim(busy)) / 100;
-    row.device = find_device(table);
-    Slice program = value_of(table, PROCESS);
+    row.device = find_device(reader);
+    Slice program = value_of(reader, PROCESS);
     if (pid.length)
         row.process =
             names_printf(reading->load->names, "process %.*s%s%.*s%s", SLICE_ARG(pid),
                          program.length ? " (" : "", SLICE_ARG(program), program.length ? ")" : "");
-    vec_push(&table->nvidia->rows, row);
+    vec_push(&reader->nvidia->rows, row);
     return true;
 }
 
 /* Why the table cannot be used, or NULL. */
-static const char *lack_of(const Table *table) {
-    const size_t *place = table->columns.place;
-    if (!table->columns.count)
+static const char *why_unusable(const SmiReader *reader) {
+    const Table *table = &reader->table;
+    if (!table->count)
         return "has no header; name its columns with --columns";
-    if (!place[INDEX] && !place[UUID] && !place[BUS])
+    if (!table_has(table, INDEX) && !table_has(table, UUID) && !table_has(table, BUS))
         return "does not say which GPU a row is about";
-    return place[TIMESTAMP] || table->poll.time != NO_TIME ? NULL : "has no timestamp column";
+    if (!table_has(table, TIMESTAMP) && reader->poll.time == NO_TIME)
+        return "has no timestamp column";
+    return NULL;
 }
 
 static bool read_table(void *state, Reading *reading) {
-    Table table = {.nvidia = state, .reading = reading, .poll = NO_STAMP};
+    SmiReader reader = {.nvidia = state, .reading = reading, .poll = NO_STAMP};
     const char *given = reading->load->options->columns;
-    size_t rows_before = table.nvidia->rows.count;
+    size_t rows_before = reader.nvidia->rows.count;
     if (given)
-        columns_read_header(&table.columns, slice_of(given), COLUMNS, COUNT_OF(COLUMNS));
+        table_read_csv_header(&reader.table, slice_of(given), COLUMNS);
     for (Slice line; reading_line(reading, &line);) {
-        if (poll_stamp_read(reading, line, &table.poll)) {
-            table.poll_shows_zone = slice_starts(line, POLL_MARK);
-        } else if (sheet_row_is_filler(line) || line.data[0] == '#' ||
+        if (poll_stamp_read(reading, line, &reader.poll)) {
+            reader.poll_shows_zone = slice_starts(line, POLL_MARK);
+        } else if (table_row_is_filler(line) || line.data[0] == '#' ||
                    slice_starts(line, "No running") ||
-                   (!lack_of(&table) && read_row(&table, line))) {
+                   (!why_unusable(&reader) && read_row(&reader, line))) {
             continue;
         } else if (is_header(line) && !slice_contains(line, "--query")) {
-            columns_read_header(&table.columns, line, COLUMNS, COUNT_OF(COLUMNS));
-            if (lack_of(&table) && table.nvidia->rows.count == rows_before)
+            table_read_csv_header(&reader.table, line, COLUMNS);
+            if (why_unusable(&reader) && reader.nvidia->rows.count == rows_before)
                 break;
-        } else if (table.columns.count) {
+        } else if (reader.table.count) {
             reading_malformed(reading, "not a row of this table: %.*s", SLICE_ARG(line));
         }
     }
-    return !lack_of(&table) || table.nvidia->rows.count > rows_before ||
-           reading_refuse(reading, "this nvidia-smi output %s\n  " COLLECT, lack_of(&table));
+    return !why_unusable(&reader) || reader.nvidia->rows.count > rows_before ||
+           reading_refuse(reading, "this nvidia-smi output %s\n  " COLLECT, why_unusable(&reader));
 }
 
 static Detail *emit(Load *load, EventKind kind, const Row *row, const Device *device,

@@ -1,4 +1,5 @@
 /* The server's accounting log: MM/DD/YYYY HH:MM:SS;TYPE;JOB;key=value ... */
+#include "parsers/input/time_layout.h"
 #include "parsers/pbs/pbs.h"
 
 static const Caveat NODES_RELEASED = {"nodes-released",
@@ -11,16 +12,11 @@ typedef struct Frame {
 } Frame;
 
 static bool read_frame(Slice line, Frame *frame) {
-    Civil *stamp = &frame->stamp;
-    *stamp = (Civil){0};
-    if (!slice_take_digits(&line, 2, &stamp->month) || !slice_take(&line, "/") ||
-        !slice_take_digits(&line, 2, &stamp->day) || !slice_take(&line, "/") ||
-        !slice_take_digits(&line, 4, &stamp->year) || !slice_take(&line, " ") ||
-        !civil_take_clock(&line, stamp) || !stamp->year || !civil_is_valid(stamp) ||
-        line.length < 4 || line.data[0] != ';' || line.data[2] != ';')
+    if (!civil_take_layout(&line, "%m/%d/%Y %T;", &frame->stamp) || line.length < 3 ||
+        line.data[1] != ';')
         return false;
-    frame->type = line.data[1];
-    return slice_cut(slice_from(line, 3), ";", &frame->id, &frame->body) && frame->id.length;
+    frame->type = line.data[0];
+    return slice_cut(slice_from(line, 2), ";", &frame->id, &frame->body) && frame->id.length;
 }
 
 static bool is_record(Slice line) {

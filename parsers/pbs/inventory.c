@@ -47,9 +47,9 @@ static bool read_gpu(Load *load, Name host, Slice group, GpuStatus *gpu) {
         if (slice_take(&item, "gpu_product_name="))
             gpu->type = names_add(load->names, item);
         else if (slice_take(&item, "gpu_memory_total="))
-            gpu->total_kb = field_size_kb(item, 1024);
+            gpu->total_kb = quantity_kb(item, IN_MIB);
         else if (slice_take(&item, "gpu_memory_used="))
-            gpu->used_kb = field_size_kb(item, 1024);
+            gpu->used_kb = quantity_kb(item, IN_MIB);
         else if (slice_take(&item, "gpu_state="))
             gpu->state = item;
         else if (slice_take(&item, "gpu_utilization=") && slice_cut(item, "%", &item, NULL))

@@ -1,4 +1,5 @@
 /* What a job's attributes mean: its request, where it ran, and what it used. */
+#include "parsers/input/time_layout.h"
 #include "parsers/pbs/pbs.h"
 
 typedef struct Spelling {
@@ -149,7 +150,7 @@ static void read_chunk(Slice chunk, HostShare *share) {
             else if (slice_take(&word, "ncpus="))
                 share->cpus = add_counts(share->cpus, field_count(word));
             else if (slice_take(&word, "mem="))
-                share->mem_kb += fmax(field_size_kb(word, 1.0 / 1024), 0);
+                share->mem_kb += fmax(quantity_kb(word, IN_BYTES), 0);
         }
 }
 
@@ -224,10 +225,10 @@ static Placement place_by_count(Pbs *pbs, const Record *record, const NodeSpec *
 static void size_request(const Pbs *pbs, const Record *record, const NodeSpec *spec,
                          Request *request) {
     int32_t nodes = MAX(MAX(spec->nodes, field_count(record->values[ATTR_NODE_COUNT])), 1);
-    double mem_kb = field_size_kb(record->values[ATTR_MEM], 1.0 / 1024) / nodes;
+    double mem_kb = quantity_kb(record->values[ATTR_MEM], IN_BYTES) / nodes;
     request->cpus = MAX(spec->least_cpus, field_count(record->values[ATTR_CPUS]) / nodes);
     if (isnan(mem_kb))
-        mem_kb = field_size_kb(record->values[ATTR_PMEM], 1.0 / 1024) * spec->least_cpus;
+        mem_kb = quantity_kb(record->values[ATTR_PMEM], IN_BYTES) * spec->least_cpus;
     if (record->values[ATTR_EXEC_VNODE].length && pbs->hosts.shares.count) {
         mem_kb = INFINITY;
         request->cpus = MAX_COUNT;
@@ -256,7 +257,7 @@ void pbs_describe(Pbs *pbs, const Record *record, Claim *claim) {
     claim->request = user.length || request.gpus >= 0 ? runs_request(pbs->runs, &request) : NULL;
     claim->sharing = (uint8_t)spec.sharing;
     claim->number = (uint32_t)MAX(field_count(record->values[ATTR_RUN_COUNT]), 0);
-    claim->limit = (Duration)fmax(field_seconds(record->values[ATTR_WALLTIME]), 0) * SECOND;
+    claim->limit = (Duration)fmax(quantity_seconds(record->values[ATTR_WALLTIME]), 0) * SECOND;
     pbs->has_jobs = true;
     if (claim->start.time == NO_TIME)
         return;
@@ -273,19 +274,19 @@ void pbs_describe(Pbs *pbs, const Record *record, Claim *claim) {
 
 void pbs_sample(Pbs *pbs, const Record *record, Stamp at) {
     const Slice *values = record->values;
-    double mem_limit = field_size_kb(values[ATTR_MEM], 1.0 / 1024);
+    double mem_limit = quantity_kb(values[ATTR_MEM], IN_BYTES);
     if (isnan(mem_limit)) {
         NodeSpec spec = read_spec(record);
-        mem_limit = field_size_kb(values[ATTR_PMEM], 1.0 / 1024) * spec.least_cpus * spec.nodes;
+        mem_limit = quantity_kb(values[ATTR_PMEM], IN_BYTES) * spec.least_cpus * spec.nodes;
     }
-    runs_sample(pbs->runs, MEM_KB, at, field_size_kb(values[ATTR_USED_MEM], 1.0 / 1024), mem_limit,
+    runs_sample(pbs->runs, MEM_KB, at, quantity_kb(values[ATTR_USED_MEM], IN_BYTES), mem_limit,
                 record->refs[ATTR_USED_MEM]);
-    runs_sample(pbs->runs, VMEM_KB, at, field_size_kb(values[ATTR_USED_VMEM], 1.0 / 1024),
-                field_size_kb(values[ATTR_VMEM], 1.0 / 1024), record->refs[ATTR_USED_VMEM]);
-    runs_sample(pbs->runs, CPU_S, at, field_seconds(values[ATTR_USED_CPUT]),
-                field_seconds(values[ATTR_CPUT]), record->refs[ATTR_USED_CPUT]);
-    runs_sample(pbs->runs, WALLTIME_S, at, field_seconds(values[ATTR_USED_WALLTIME]),
-                field_seconds(values[ATTR_WALLTIME]), record->refs[ATTR_USED_WALLTIME]);
+    runs_sample(pbs->runs, VMEM_KB, at, quantity_kb(values[ATTR_USED_VMEM], IN_BYTES),
+                quantity_kb(values[ATTR_VMEM], IN_BYTES), record->refs[ATTR_USED_VMEM]);
+    runs_sample(pbs->runs, CPU_S, at, quantity_seconds(values[ATTR_USED_CPUT]),
+                quantity_seconds(values[ATTR_CPUT]), record->refs[ATTR_USED_CPUT]);
+    runs_sample(pbs->runs, WALLTIME_S, at, quantity_seconds(values[ATTR_USED_WALLTIME]),
+                quantity_seconds(values[ATTR_WALLTIME]), record->refs[ATTR_USED_WALLTIME]);
 }
 
 Name pbs_exit_status(Pbs *pbs, const Record *record) {

@@ -112,7 +112,7 @@ static void claim_job(Listing *listing, const Record *record) {
     claim.polled = true;
     claim.job_ref = record->ref;
     claim.submitted = pbs_time(reading, record, ATTR_CREATED).time;
-    double elapsed = field_seconds(record->values[ATTR_USED_WALLTIME]);
+    double elapsed = quantity_seconds(record->values[ATTR_USED_WALLTIME]);
     if (kind != CLAIM_KNOWN && kind != CLAIM_WAITING && start.time != NO_TIME) {
         claim.start = start;
         claim.start_ref = record->refs[ATTR_START];

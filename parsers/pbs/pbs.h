@@ -2,7 +2,8 @@
  * same attributes, so each reader fills a Record and job.c says what it means. */
 #pragma once
 
-#include "parsers/reconcile/fields.h"
+#include "parsers/input/fields.h"
+#include "parsers/reconcile/hosts.h"
 #include "parsers/reconcile/runs.h"
 
 typedef enum Attribute {

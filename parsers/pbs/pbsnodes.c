@@ -1,5 +1,6 @@
 /* pbsnodes -a from TORQUE, and pbsnodes -av from PBS Pro: a name, then indented attributes. */
 #include "parsers/input/poll_stamp.h"
+#include "parsers/input/time_layout.h"
 #include "parsers/pbs/pbs.h"
 
 typedef struct NodeReader {
@@ -48,11 +49,11 @@ static void read_attribute(NodeReader *reader, Slice name, Slice value) {
     } else if (slice_is(name, "np") || slice_is(name, "resources_available.ncpus")) {
         node->cpus = MAX(field_count(value), 0);
     } else if (slice_is(name, "resources_available.mem")) {
-        node->mem_kb = fmax(field_size_kb(value, 1.0 / 1024), 0);
+        node->mem_kb = fmax(quantity_kb(value, IN_BYTES), 0);
     } else if (slice_is(name, "resources_available.host") && value.length) {
         node->host = names_add(names, value);
     } else if (slice_is(name, "status")) {
-        node->mem_kb = fmax(field_size_kb(status_value(value, "physmem="), 1.0 / 1024), 0);
+        node->mem_kb = fmax(quantity_kb(status_value(value, "physmem="), IN_BYTES), 0);
         node->reported = field_epoch(status_value(value, "rectime="));
     } else if (slice_is(name, "gpu_status")) {
         read_gpu_status(reader, value);

@@ -3,6 +3,7 @@
 #include "core/base/scan.h"
 
 #include "parsers/input/paste.h"
+#include "parsers/input/time_layout.h"
 
 enum { TEXT_AHEAD = 2048 };
 

@@ -1,4 +1,5 @@
 /* The messages of slurmd and its step daemons. */
+#include "parsers/input/time_layout.h"
 #include "parsers/slurm/daemon_log.h"
 
 /* Marks the step whose id, such as 2.batch, is at the front of `text`. */
@@ -137,12 +138,8 @@ static void read_version(DaemonLog *log) {
 
 /* Fri, 25 Dec 2026 05:25:33 +0000: the one line that gives the node's zone. */
 static void read_start_date(DaemonLog *log, Slice text) {
-    Civil civil = {0};
-    if (!slice_cut(text, ", ", NULL, &text) || !slice_take_digits(&text, 2, &civil.day) ||
-        !slice_take(&text, " ") || !civil_take_month(&text, &civil) || !slice_take(&text, " ") ||
-        !slice_take_digits(&text, 4, &civil.year) || !slice_take(&text, " ") ||
-        !civil_take_clock(&text, &civil) || !slice_take(&text, " ") ||
-        !civil_take_offset(&text, &civil) || !civil_is_valid(&civil))
+    Civil civil;
+    if (!slice_cut(text, ", ", NULL, &text) || !civil_take_layout(&text, "%d %b %Y %T %z", &civil))
         return;
     Moment now = slurm_log_now(log);
     if (known(now))

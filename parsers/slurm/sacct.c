@@ -20,18 +20,17 @@ static const char *const TITLES[] = {COLUMNS(AS_TEXT)};
 typedef struct Sacct {
     Site *site;
     SlurmTable table;
-    size_t at[COLUMN_COUNT];
     Name last_name[COLUMN_COUNT]; /* rows repeat each other, and comparing beats hashing */
     size_t current;               /* the record that steps belong to, plus 1 */
     bool warned_of_state;
 } Sacct;
 
 static Slice cell(const Sacct *sacct, Column column) {
-    return sacct->table.cells[sacct->at[column]];
+    return table_cell(&sacct->table.columns, column);
 }
 
 static bool has(const Sacct *sacct, Column column) {
-    return sacct->at[column] != MAX_COLUMNS;
+    return table_has(&sacct->table.columns, column);
 }
 
 static inline Name name_of(Sacct *sacct, Column column) {
@@ -196,7 +195,7 @@ static void read_row(Sacct *sacct) {
 }
 
 static bool check_columns(const Sacct *sacct, Reading *reading) {
-    if (sacct->table.count == 0)
+    if (sacct->table.columns.count == 0)
         return reading_refuse(reading, "this sacct output has no header" COLLECT
                                        "\n  or name its columns with --columns JobID,State,...");
     const char *missing[4];
@@ -221,20 +220,19 @@ static bool check_columns(const Sacct *sacct, Reading *reading) {
 
 static bool has_header(Slice head) {
     static const char *const WANTED[] = {
-        "JobID JobIDRaw", "State ExitCode NodeList AllocTRES ReqTRES AllocCPUS Partition", NULL};
+        "JobID|JobIDRaw", "State|ExitCode|NodeList|AllocTRES|ReqTRES|AllocCPUS|Partition", NULL};
     return slurm_table_has(head, WANTED);
 }
 
 static bool read_sacct(void *site, Reading *reading) {
     Sacct *sacct = xcalloc(1, sizeof *sacct);
     const char *columns = reading->load->options->columns;
+    WantedColumns wanted = {TITLES, COLUMN_COUNT};
     sacct->site = site;
     if (has_header(reading->rest))
-        slurm_table_open(&sacct->table, reading, "JobID JobIDRaw");
+        slurm_table_open(&sacct->table, reading, "JobID|JobIDRaw", wanted);
     else if (columns)
-        slurm_table_open_bare(&sacct->table, reading, columns);
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
-        sacct->at[i] = slurm_table_column(&sacct->table, TITLES[i]);
+        slurm_table_open_bare(&sacct->table, reading, columns, wanted);
     bool usable = check_columns(sacct, reading);
     while (usable && slurm_table_next(&sacct->table))
         read_row(sacct);

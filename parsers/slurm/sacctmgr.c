@@ -1,15 +1,32 @@
 /* `sacctmgr show qos`, for the rules of preemption, and `sacctmgr show event`, for outages. */
 #include "parsers/slurm/table.h"
 
-static Slice cell(const SlurmTable *table, const char *title) {
-    return table->cells[slurm_table_column(table, title)];
+enum {
+    QOS_NAME,
+    PRIORITY,
+    PREEMPT,
+    PREEMPT_MODE,
+    GRACE_TIME,
+    NODE_NAME,
+    STATE,
+    TRES,
+    TIME_START,
+    TIME_END,
+    REASON
+};
+static const char *const TITLES[] = {"Name",      "Priority", "Preempt", "PreemptMode",
+                                     "GraceTime", "NodeName", "State",   "TRES",
+                                     "TimeStart", "TimeEnd",  "Reason"};
+
+static Slice cell(const SlurmTable *table, size_t column) {
+    return table_cell(&table->columns, column);
 }
 
 static bool read_rows(Site *site, Reading *reading, const char *title,
                       bool (*read_row)(Site *, const SlurmTable *)) {
     SlurmTable *table = xmalloc(sizeof *table);
-    slurm_table_open(table, reading, title);
-    bool has_header = table->count > 0;
+    slurm_table_open(table, reading, title, (WantedColumns){TITLES, COUNT_OF(TITLES)});
+    bool has_header = table->columns.count > 0;
     while (has_header && slurm_table_next(table))
         if (!read_row(site, table))
             load_malformed(site->load, table->ref, "this row's %s cannot be read", title);
@@ -22,26 +39,26 @@ static bool read_rows(Site *site, Reading *reading, const char *title,
 }
 
 static bool read_qos_row(Site *site, const SlurmTable *table) {
-    Slice mode = cell(table, "PreemptMode"), preempts = cell(table, "Preempt");
-    Qos qos = {.name = slurm_name(site, cell(table, "Name")),
-               .grace = slurm_duration(cell(table, "GraceTime")),
+    Slice mode = cell(table, PREEMPT_MODE), preempts = cell(table, PREEMPT);
+    Qos qos = {.name = slurm_name(site, cell(table, QOS_NAME)),
+               .grace = slurm_duration(cell(table, GRACE_TIME)),
                .has_mode = mode.length && !slice_is_nocase(mode, "cluster"),
                .spared = slice_contains(mode, "suspend") || slice_is_nocase(mode, "off")};
     /* An empty list lets it preempt nothing, where NO_NAME would set no limit. */
-    if (slurm_table_column(table, "Preempt") != MAX_COLUMNS && !slurm_table_is_cut(table, preempts))
+    if (table_has(&table->columns, PREEMPT) && !slurm_table_is_cut(table, preempts))
         qos.preempts = names_add(site->names, preempts.length ? preempts : SLICE("(none)"));
-    if (!qos.name || !slice_to_double(cell(table, "Priority"), &qos.priority))
+    if (!qos.name || !slice_to_double(cell(table, PRIORITY), &qos.priority))
         return false;
     vec_push(&site->qos, qos);
     return true;
 }
 
 static bool read_event_row(Site *site, const SlurmTable *table) {
-    Slice name = cell(table, "NodeName"), state = cell(table, "State"), text = cell(table, "TRES");
+    Slice name = cell(table, NODE_NAME), state = cell(table, STATE), text = cell(table, TRES);
     Stamp from, until;
     bool epoch = false;
-    if (!slurm_time(table->reading, cell(table, "TimeStart"), &from, &epoch) ||
-        !slurm_time(table->reading, cell(table, "TimeEnd"), &until, &epoch) || from.time == NO_TIME)
+    if (!slurm_time(table->reading, cell(table, TIME_START), &from, &epoch) ||
+        !slurm_time(table->reading, cell(table, TIME_END), &until, &epoch) || from.time == NO_TIME)
         return false;
     /* A row without a node is about the cluster as a whole. */
     NodeSet nodes =
@@ -56,14 +73,14 @@ static bool read_event_row(Site *site, const SlurmTable *table) {
             slice_starts(state, "FAIL"))
             vec_push(&site->outages,
                      (Outage){*node, moment_of(from, table->ref), moment_of(until, table->ref),
-                              slurm_name(site, cell(table, "Reason")), slice_starts(state, "DOWN"),
+                              slurm_name(site, cell(table, REASON)), slice_starts(state, "DOWN"),
                               until.time != NO_TIME});
     }
     return true;
 }
 
 static int detect_qos(Slice head, const char *path) {
-    static const char *const WANTED[] = {"Name", "Priority", "Preempt PreemptMode GraceTime", NULL};
+    static const char *const WANTED[] = {"Name", "Priority", "Preempt|PreemptMode|GraceTime", NULL};
     return slurm_table_has(head, WANTED) ? 70 : 0;
 }
 

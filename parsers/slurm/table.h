@@ -3,41 +3,31 @@
  * spreadsheet may have saved the table again. */
 #pragma once
 
+#include "parsers/input/table.h"
 #include "parsers/slurm/values.h"
-
-enum { MAX_COLUMNS = 256 };
-
-typedef struct TableColumn {
-    size_t from, width; /* in a fixed-width table */
-    uint8_t shape;
-} TableColumn;
 
 typedef struct SlurmTable {
     Reading *reading;
-    char delimiter[8]; /* empty for fixed width */
-    bool resaved;      /* cells may be quoted or padded */
-    size_t count;      /* of columns; 0 if there is no header */
-    TableColumn columns[MAX_COLUMNS];
-    Slice titles[MAX_COLUMNS];
+    Table columns; /* with the cells of the current row */
+    uint8_t shapes[MAX_COLUMNS];
     Text header;
-    Ref ref;                      /* the first line of the current row */
-    Slice cells[MAX_COLUMNS + 1]; /* the last is always empty */
+    Ref ref; /* the first line of the current row */
     VEC(Slice) fields;
     Text joined; /* a row that spans lines */
 } SlurmTable;
 
-/* Whether one of the first lines is a header with all of these columns; the list ends with NULL. */
+/* Whether one of the first lines is a header with all of these columns; the list ends with NULL.
+ * Here and below, a title may list alternatives, as in "JobID|JobIDRaw". */
 bool slurm_table_has(Slice head, const char *const *titles);
-/* Reads up to the header that has `title`. */
-void slurm_table_open(SlurmTable *table, Reading *reading, const char *title);
+/* Reads up to the header that has `title`. If there is none, the table has no columns. */
+void slurm_table_open(SlurmTable *table, Reading *reading, const char *title, WantedColumns wanted);
 /* For a table without a header; `titles` is a comma-separated list. */
-void slurm_table_open_bare(SlurmTable *table, Reading *reading, const char *titles);
-/* An index into `cells`; MAX_COLUMNS if there is no such column. */
-size_t slurm_table_column(const SlurmTable *table, const char *title);
-/* Fills `cells`, until the next call. Broken rows are counted as malformed and passed over. */
+void slurm_table_open_bare(SlurmTable *table, Reading *reading, const char *titles,
+                           WantedColumns wanted);
+/* Fills the cells, until the next call. Broken rows are counted as malformed and skipped. */
 bool slurm_table_next(SlurmTable *table);
 /* Whether a fixed-width column was too narrow for the cell. */
 static inline bool slurm_table_is_cut(const SlurmTable *table, Slice cell) {
-    return !table->delimiter[0] && slice_ends(cell, "+");
+    return table->columns.style == TABLE_FIXED && slice_ends(cell, "+");
 }
 void slurm_table_close(SlurmTable *table);

@@ -1,4 +1,5 @@
 #include "parsers/slurm/values.h"
+#include "parsers/input/quantity.h"
 
 static bool is_nothing(Slice text) {
     if (text.length == 0)
@@ -25,28 +26,13 @@ int32_t slurm_count(Slice text) {
 }
 
 int32_t slurm_megabytes(Slice text) {
-    size_t digits = 0;
-    while (digits < text.length && (is_digit(text.data[digits]) || text.data[digits] == '.'))
-        digits++;
-    double value;
-    if (!slice_to_double(slice_first(text, digits), &value))
-        return 0;
-    int unit = digits < text.length ? text.data[digits] & ~0x20 : 'M';
-    value *= unit == 'K'   ? 1.0 / 1024
-             : unit == 'G' ? 1024
-             : unit == 'T' ? 1024 * 1024
-             : unit == 'P' ? 1024 * 1024 * 1024
-                           : 1;
-    return (int32_t)MIN(value, INT32_MAX);
+    double megabytes = quantity_leading_kb(text, IN_MIB) / 1024;
+    return (int32_t)MIN(megabytes, INT32_MAX);
 }
 
 Duration slurm_duration(Slice text) {
-    Slice days = {0}, part;
-    slice_cut(text, "-", &days, &text);
-    int64_t seconds = 0;
-    for (int i = 0; i < 3 && slice_take_field(&text, ':', &part); i++)
-        seconds = seconds * 60 + MIN(slurm_count(part), 100000);
-    return seconds * SECOND + MIN(slurm_count(days), 100000) * DAY;
+    double seconds = quantity_leading_seconds(text);
+    return (Duration)MIN(seconds, (double)(LATEST_TIME / SECOND)) * SECOND;
 }
 
 Phase slurm_phase(Slice state) {

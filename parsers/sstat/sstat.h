@@ -1,8 +1,8 @@
 /* Polled output of Slurm's sstat, which has a row for each running step and no time of its own.
- * steps.c reads the rows; family.c adds up each job's steps, poll by poll, into samples. */
+ * steps.c reads the rows; parser.c adds up each job's steps, poll by poll, into samples. */
 #pragma once
 
-#include "parsers/reconcile/fields.h"
+#include "parsers/input/fields.h"
 
 typedef enum Figure {
     FIGURE_MEM,

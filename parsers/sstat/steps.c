@@ -1,12 +1,12 @@
-/* sstat's table, with -P or -p or in fixed-width columns, under the stamp of each poll. */
+/* sstat's reader, with -P or -p or in fixed-width columns, under the stamp of each poll. */
 #include "parsers/input/poll_stamp.h"
-#include "parsers/input/quantity.h"
-#include "parsers/reconcile/columns.h"
+#include "parsers/input/table.h"
 #include "parsers/sstat/sstat.h"
 
 enum { STEP, TASKS, TOTALS, MEAN_MEM, MEAN_VMEM, MEAN_CPU, MOST_MEM };
-static const char *const COLUMNS[] = {"JobID",     "NTasks", "TRESUsageInTot", "AveRSS",
-                                      "AveVMSize", "AveCPU", "MaxRSS"};
+static const char *const TITLES[] = {"JobID",     "NTasks", "TRESUsageInTot", "AveRSS",
+                                     "AveVMSize", "AveCPU", "MaxRSS"};
+static const WantedColumns COLUMNS = {TITLES, COUNT_OF(TITLES)};
 /* The names in TRESUsageInTot. */
 static const char *const RESOURCES[FIGURE_COUNT] = {[FIGURE_MEM] = "mem",
                                                     [FIGURE_VMEM] = "vmem",
@@ -18,14 +18,13 @@ static const char *const RESOURCES[FIGURE_COUNT] = {[FIGURE_MEM] = "mem",
     "collect it with: leasetrace record -o sstat.poll -- sstat -a -P -j JOB -o "                   \
     "JobID,TRESUsageInTot"
 
-typedef struct Table {
+typedef struct SstatReader {
     Sstat *sstat;
     Reading *reading;
-    Columns columns;
-    Text ruler; /* the dashes under a fixed-width header */
+    Table table;
     Stamp poll;
     uint64_t rows, useful_rows, undated_rows;
-} Table;
+} SstatReader;
 
 static bool take_title(Slice *line, Slice *title) {
     return slice_contains(*line, "|") ? slice_take_field(line, '|', title)
@@ -60,30 +59,19 @@ static int detect(Slice head, const char *path) {
 }
 
 static void read_header(Table *table, Slice line) {
-    Text titles = {0};
-    for (Slice title; take_title(&line, &title);)
-        text_add_item(&titles, title);
-    columns_read_header(&table->columns, text_slice(&titles), COLUMNS, COUNT_OF(COLUMNS));
-    table->ruler.count = 0;
-    vec_free(&titles);
+    size_t count = 0;
+    for (Slice title; count < MAX_COLUMNS && take_title(&line, &title);)
+        table->cells[count++] = slice_trim(title);
+    table_name_columns(table, count, COLUMNS);
+    table->style = TABLE_WORDS;
 }
 
 static bool split_row(Table *table, Slice line) {
-    Columns *columns = &table->columns;
-    Slice ruler = text_slice(&table->ruler), cell;
-    size_t count = 0;
-    if (slice_contains(line, "|")) {
-        count = fields_split(line, '|', columns->row, MAX_COLUMNS);
-        count -= count == columns->count + 1 && slice_ends(line, "|");
-    } else if (!ruler.length) {
-        while (count < MAX_COLUMNS && slice_take_word(&line, &cell))
-            columns->row[count++] = cell;
-    } else {
-        while (count < MAX_COLUMNS && slice_take_word(&ruler, &cell))
-            columns->row[count++] = slice_trim(slice_first(
-                slice_from(line, (size_t)(cell.data - table->ruler.items)), cell.length));
-    }
-    return count == columns->count;
+    if (!slice_contains(line, "|"))
+        return table_split(table, line, table->cells, MAX_COLUMNS) == table->count;
+    size_t count = table_split_at(line, '|', table->cells, MAX_COLUMNS);
+    /* `sstat -p` ends each row with a bar. */
+    return count == table->count || (count == table->count + 1 && slice_ends(line, "|"));
 }
 
 /* Slurm prints a step's unset CPU time as a huge number of days. */
@@ -104,7 +92,7 @@ static double read_figure(Figure figure, Slice text) {
     if (figure == FIGURE_CPU)
         return read_cpu_time(text);
     double value =
-        figure == FIGURE_GPU_UTIL ? field_number(text) / 100 : field_size_kb(text, 1.0 / 1024);
+        figure == FIGURE_GPU_UTIL ? field_number(text) / 100 : quantity_kb(text, IN_BYTES);
     return isnan(value) ? INFINITY : value;
 }
 
@@ -117,79 +105,77 @@ static void read_totals(Slice list, StepRow *row) {
                 row->figures[figure] = read_figure(figure, value);
 }
 
-static void read_figures(const Columns *columns, StepRow *row) {
-    int32_t count = field_count(columns_get(columns, TASKS));
+static void read_figures(const Table *table, StepRow *row) {
+    int32_t count = field_count(table_cell(table, TASKS));
     double tasks = count > 0 ? (double)count : NAN, *figures = row->figures;
-    figures[FIGURE_MEM] = tasks * read_figure(FIGURE_MEM, columns_get(columns, MEAN_MEM));
-    figures[FIGURE_VMEM] = tasks * read_figure(FIGURE_VMEM, columns_get(columns, MEAN_VMEM));
-    figures[FIGURE_CPU] = tasks * read_figure(FIGURE_CPU, columns_get(columns, MEAN_CPU));
+    figures[FIGURE_MEM] = tasks * read_figure(FIGURE_MEM, table_cell(table, MEAN_MEM));
+    figures[FIGURE_VMEM] = tasks * read_figure(FIGURE_VMEM, table_cell(table, MEAN_VMEM));
+    figures[FIGURE_CPU] = tasks * read_figure(FIGURE_CPU, table_cell(table, MEAN_CPU));
     figures[FIGURE_GPU_MEM] = figures[FIGURE_GPU_UTIL] = figures[FIGURE_TASK_MEM] = NAN;
-    read_totals(columns_get(columns, TOTALS), row);
+    read_totals(table_cell(table, TOTALS), row);
     if (isnan(figures[FIGURE_MEM]))
-        figures[FIGURE_TASK_MEM] = read_figure(FIGURE_TASK_MEM, columns_get(columns, MOST_MEM));
+        figures[FIGURE_TASK_MEM] = read_figure(FIGURE_TASK_MEM, table_cell(table, MOST_MEM));
 }
 
-static void read_row(Table *table, Slice line) {
-    Reading *reading = table->reading;
-    StepRow row = {.at = table->poll, .ref = reading->ref};
-    bool whole = split_row(table, line), readable = whole, useful = false;
-    Slice id = whole ? columns_get(&table->columns, STEP) : slice_trim(line), job, step;
+static void read_row(SstatReader *reader, Slice line) {
+    Reading *reading = reader->reading;
+    StepRow row = {.at = reader->poll, .ref = reading->ref};
+    bool whole = split_row(&reader->table, line), readable = whole, useful = false;
+    Slice id = whole ? table_cell(&reader->table, STEP) : slice_trim(line), job, step;
     if (!slice_cut(id, ".", &job, &step) || !job.length || !is_digit(job.data[0])) {
         reading_malformed(reading, "expected a row for a step, such as 12.batch or 12.0");
         return;
     }
     if (whole)
-        read_figures(&table->columns, &row);
+        read_figures(&reader->table, &row);
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
         row.figures[figure] = whole ? row.figures[figure] : INFINITY;
         readable = readable && !isinf(row.figures[figure]);
         useful = useful || isfinite(row.figures[figure]);
     }
-    table->rows++;
-    table->useful_rows += useful;
-    table->undated_rows += row.at.time == NO_TIME;
+    reader->rows++;
+    reader->useful_rows += useful;
+    reader->undated_rows += row.at.time == NO_TIME;
     if (!readable || row.at.time == NO_TIME)
         reading_malformed(reading, readable ? "no line above this row gives its poll's time"
                                             : "this row is cut short, or a figure is no number");
     row.job = names_add(reading->load->names, job);
     row.step = names_add(reading->load->names, step);
     if (row.at.time != NO_TIME)
-        vec_push(&table->sstat->rows, row);
+        vec_push(&reader->sstat->rows, row);
 }
 
 /* Why the file cannot be used, or NULL. */
-static const char *lack_of(const Table *table) {
-    if (!table->columns.place[STEP])
+static const char *why_unusable(const SstatReader *reader) {
+    if (!table_has(&reader->table, STEP))
         return "has no header with JobID; name its columns with --columns";
-    if (table->rows && table->undated_rows == table->rows)
+    if (reader->rows && reader->undated_rows == reader->rows)
         return "does not say when it was taken";
-    if (table->rows && !table->useful_rows)
+    if (reader->rows && !reader->useful_rows)
         return "has no TRESUsageInTot, no AveRSS with NTasks, and no MaxRSS";
     return NULL;
 }
 
 static bool read_polls(void *state, Reading *reading) {
-    Table table = {.sstat = state, .reading = reading, .poll = NO_STAMP};
+    SstatReader reader = {.sstat = state, .reading = reading, .poll = NO_STAMP};
     const char *given = reading->load->options->columns;
     if (given)
-        columns_read_header(&table.columns, slice_of(given), COLUMNS, COUNT_OF(COLUMNS));
+        table_read_csv_header(&reader.table, slice_of(given), COLUMNS);
+    reader.table.style = TABLE_WORDS;
     for (Slice line; reading_line(reading, &line);) {
         /* sstat complains of each job that has no running step. */
-        if (poll_stamp_read(reading, line, &table.poll) || !slice_trim(line).length ||
+        if (poll_stamp_read(reading, line, &reader.poll) || !slice_trim(line).length ||
             slice_starts(line, "sstat: "))
             continue;
-        if (is_header(line)) {
-            read_header(&table, line);
-        } else if (slice_starts(line, "---")) {
-            table.ruler.count = 0;
-            text_add(&table.ruler, line);
-        } else {
-            read_row(&table, line);
-        }
+        if (is_header(line))
+            read_header(&reader.table, line);
+        else if (slice_starts(line, "---"))
+            table_read_ruler(&reader.table, line);
+        else
+            read_row(&reader, line);
     }
-    vec_free(&table.ruler);
-    return !lack_of(&table) ||
-           reading_refuse(reading, "this sstat output %s\n  " COLLECT, lack_of(&table));
+    return !why_unusable(&reader) ||
+           reading_refuse(reading, "this sstat output %s\n  " COLLECT, why_unusable(&reader));
 }
 
 const Format FORMAT_SSTAT = {"sstat", "Slurm's `sstat`, polled: what running jobs use, for `usage`",

@@ -1,7 +1,8 @@
 /* Public traces of GPU clusters. */
 #pragma once
 
-#include "parsers/reconcile/fields.h"
+#include "parsers/input/fields.h"
+#include "parsers/reconcile/hosts.h"
 #include "parsers/reconcile/runs.h"
 
 typedef struct Traces {

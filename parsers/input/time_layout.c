@@ -1,4 +1,5 @@
-#include "parsers/custom/time_layout.h"
+/* The one reader of dates that are not ISO; see time_layout.h. */
+#include "parsers/input/time_layout.h"
 
 #include <ctype.h>
 
@@ -8,14 +9,11 @@ static bool take_number(Slice *cursor, int *value) {
     return slice_take_digits(cursor, 2, value) || slice_take_digits(cursor, 1, value);
 }
 
-static bool take_fraction(Slice *cursor, Civil *civil) {
-    int digit, weight = 100;
-    civil->has_fraction = false;
-    for (civil->millisecond = 0; slice_take_digits(cursor, 1, &digit); weight /= 10) {
-        civil->millisecond += digit * weight;
-        civil->has_fraction = true;
-    }
-    return civil->has_fraction;
+static bool take_byte(Slice *cursor, char byte) {
+    if (!cursor->length || cursor->data[0] != byte)
+        return false;
+    *cursor = slice_from(*cursor, 1);
+    return true;
 }
 
 static Slice take_letters(Slice *cursor) {
@@ -33,13 +31,69 @@ static bool take_blanks(Slice *cursor) {
     return cursor->length < before;
 }
 
+static int take_one_of(Slice *cursor, const char *three_letter_words) {
+    for (size_t i = 0; three_letter_words[i * 3] && cursor->length >= 3; i++)
+        if (memcmp(cursor->data, three_letter_words + i * 3, 3) == 0) {
+            *cursor = slice_from(*cursor, 3);
+            return (int)i + 1;
+        }
+    return 0;
+}
+
+static bool take_month(Slice *cursor, Civil *civil) {
+    civil->month = take_one_of(cursor, "JanFebMarAprMayJunJulAugSepOctNovDec");
+    return civil->month != 0;
+}
+
+static bool take_spaces(Slice *cursor) {
+    bool any = false;
+    while (slice_take(cursor, " "))
+        any = true;
+    return any;
+}
+
+static bool take_year(Slice *cursor, Civil *civil) {
+    Slice rest = *cursor;
+    int year;
+    if (!take_spaces(&rest) || !slice_take_digits(&rest, 4, &year) || year < 1970 ||
+        (rest.length && is_digit(rest.data[0])))
+        return false;
+    civil->year = year;
+    *cursor = rest;
+    return true;
+}
+
+bool civil_take_ctime(Slice *cursor, Civil *civil, Slice *zone) {
+    Slice rest = *cursor, word = {0};
+    Civil read = {0};
+    if (take_one_of(&rest, "MonTueWedThuFriSatSun") && !take_spaces(&rest))
+        return false;
+    if (!take_month(&rest, &read) || !take_spaces(&rest) || !take_number(&rest, &read.day) ||
+        !take_spaces(&rest) || !civil_take_clock(&rest, &read))
+        return false;
+    /* A word is a zone only when a year follows it: in syslog it is the host. */
+    Slice after_zone = rest;
+    if (!take_year(&rest, &read) && slice_take_word(&after_zone, &word) && word.length <= 6 &&
+        take_year(&after_zone, &read))
+        rest = after_zone;
+    else
+        word = (Slice){0};
+    if (!civil_is_valid(&read))
+        return false;
+    if (zone)
+        *zone = word;
+    *civil = read;
+    *cursor = rest;
+    return true;
+}
+
 /* Python's logging puts a comma before the fraction. */
 static bool take_iso(Slice *cursor, Civil *civil) {
     if (!civil_take_iso(cursor, civil))
         return false;
     Slice rest = *cursor;
     if (!civil->has_fraction && !civil->has_offset && slice_take(&rest, ",") &&
-        take_fraction(&rest, civil)) {
+        civil_take_fraction(&rest, civil)) {
         civil_take_offset(&rest, civil);
         *cursor = rest;
     }
@@ -48,13 +102,15 @@ static bool take_iso(Slice *cursor, Civil *civil) {
 
 /* From 1973 on, so that a line number or a count is not taken for a time. */
 static bool take_epoch(Slice *cursor, Duration unit, Civil *civil) {
+    const Time earliest = 100000000 * SECOND;
+    Slice rest = *cursor;
     int64_t count;
-    if (!slice_take_int(cursor, &count) || count > LATEST_TIME / unit ||
-        count < 100000000 * SECOND / unit)
+    if (!slice_take_int(&rest, &count) || count > LATEST_TIME / unit || count < earliest / unit)
         return false;
     Civil fraction = {0};
-    if (slice_take(cursor, "."))
-        take_fraction(cursor, &fraction);
+    if (slice_take(&rest, "."))
+        civil_take_fraction(&rest, &fraction);
+    *cursor = rest;
     *civil = civil_from_time(count * unit + fraction.millisecond * unit / SECOND);
     civil->has_offset = true;
     return true;
@@ -73,27 +129,43 @@ static bool take_zone_name(Slice *cursor, Civil *civil) {
     return word.length > 0;
 }
 
-static bool take_field(char field, Slice *cursor, Civil *civil, bool *afternoon) {
-    Slice word;
+typedef struct LayoutReader {
+    Slice rest;
+    Civil civil;
+    bool is_exact; /* as civil_take_layout describes */
+    bool is_afternoon;
+} LayoutReader;
+
+static bool take_padded(LayoutReader *reader, int *value) {
+    return reader->is_exact ? slice_take_digits(&reader->rest, 2, value)
+                            : take_number(&reader->rest, value);
+}
+
+static bool take_field(LayoutReader *reader, char field) {
+    enum { FIRST_SHORT_YEAR = 69 }; /* POSIX reads 69 to 99 as 1969 to 1999. */
+    Slice *cursor = &reader->rest, word;
+    Civil *civil = &reader->civil;
     switch (field) {
     case 'Y':
         return slice_take_digits(cursor, 4, &civil->year) && civil->year;
     case 'y':
         if (!slice_take_digits(cursor, 2, &civil->year))
             return false;
-        civil->year += civil->year < 69 ? 2000 : 1900;
+        civil->year += reader->is_exact || civil->year < FIRST_SHORT_YEAR ? 2000 : 1900;
         return true;
     case 'm':
-        return take_number(cursor, &civil->month);
+        return take_padded(reader, &civil->month);
     case 'b':
     case 'B':
+        if (reader->is_exact)
+            return take_month(cursor, civil);
         word = take_letters(cursor);
-        return civil_take_month(&word, civil);
+        return take_month(&word, civil);
     case 'e':
         take_blanks(cursor);
         return take_number(cursor, &civil->day);
     case 'd':
-        return take_number(cursor, &civil->day);
+        return take_padded(reader, &civil->day);
     case 'H':
         return take_number(cursor, &civil->hour);
     case 'I':
@@ -102,19 +174,19 @@ static bool take_field(char field, Slice *cursor, Civil *civil, bool *afternoon)
         civil->hour %= 12;
         return true;
     case 'p':
-        return take_half_of_day(cursor, afternoon);
+        return take_half_of_day(cursor, &reader->is_afternoon);
     case 'M':
         return slice_take_digits(cursor, 2, &civil->minute);
     case 'S':
         return slice_take_digits(cursor, 2, &civil->second);
     case 'f':
-        return take_fraction(cursor, civil);
+        return civil_take_fraction(cursor, civil);
     case 'z':
         return civil_take_offset(cursor, civil);
     case 'Z':
         return take_zone_name(cursor, civil);
     case 'F':
-        return take_field('Y', cursor, civil, afternoon) && slice_take(cursor, "-") &&
+        return take_field(reader, 'Y') && slice_take(cursor, "-") &&
                take_number(cursor, &civil->month) && slice_take(cursor, "-") &&
                take_number(cursor, &civil->day);
     case 'T':
@@ -126,30 +198,42 @@ static bool take_field(char field, Slice *cursor, Civil *civil, bool *afternoon)
     }
 }
 
-static bool take_fields(const char *layout, Slice *cursor, Civil *civil) {
-    bool afternoon = false, ok = true;
-    *civil = (Civil){0};
-    for (; ok && *layout; layout++)
+static bool take_fields(Slice *cursor, const char *layout, bool is_exact, Civil *civil) {
+    LayoutReader reader = {.rest = *cursor, .is_exact = is_exact};
+    for (; *layout; layout++) {
+        bool taken;
         if (*layout == '%')
-            ok = take_field(*++layout, cursor, civil, &afternoon);
-        else if (*layout == ' ')
-            ok = layout[1] == ' ' || take_blanks(cursor);
+            taken = take_field(&reader, *++layout);
+        else if (*layout == ' ' && !is_exact)
+            taken = layout[1] == ' ' || take_blanks(&reader.rest);
         else
-            ok = slice_take(cursor, (char[]){*layout, '\0'});
-    civil->hour += afternoon && civil->hour < 12 ? 12 : 0;
-    return ok && civil_is_valid(civil);
+            taken = take_byte(&reader.rest, *layout);
+        if (!taken)
+            return false;
+    }
+    if (reader.is_afternoon && reader.civil.hour < 12)
+        reader.civil.hour += 12;
+    if (!civil_is_valid(&reader.civil))
+        return false;
+    *civil = reader.civil;
+    *cursor = reader.rest;
+    return true;
+}
+
+bool civil_take_layout(Slice *cursor, const char *layout, Civil *civil) {
+    return take_fields(cursor, layout, true, civil);
 }
 
 bool time_layout_take(const char *layout, Slice *cursor, Civil *civil) {
-    Slice rest = *cursor;
-    bool ok = strcmp(layout, "iso") == 0        ? take_iso(&rest, civil)
-              : strcmp(layout, "syslog") == 0   ? civil_take_ctime(&rest, civil, NULL)
-              : strcmp(layout, "epoch") == 0    ? take_epoch(&rest, SECOND, civil)
-              : strcmp(layout, "epoch-ms") == 0 ? take_epoch(&rest, 1, civil)
-                                                : take_fields(layout, &rest, civil);
-    if (ok)
-        *cursor = rest;
-    return ok;
+    if (strcmp(layout, "iso") == 0)
+        return take_iso(cursor, civil);
+    if (strcmp(layout, "syslog") == 0)
+        return civil_take_ctime(cursor, civil, NULL);
+    if (strcmp(layout, "epoch") == 0)
+        return take_epoch(cursor, SECOND, civil);
+    if (strcmp(layout, "epoch-ms") == 0)
+        return take_epoch(cursor, 1, civil);
+    return take_fields(cursor, layout, false, civil);
 }
 
 bool time_layout_check(const char *layout, Error *error) {
