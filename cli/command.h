@@ -1,10 +1,9 @@
-/* What a command is. A file cli/commands/NAME.c that defines `const Command command_NAME` is found
- * by the build. */
+/* What a command is. Each has a file in cli/commands/ and a row in main.c. */
 #pragma once
 
-#include "core/base/error.h"
-
-#include <stdio.h>
+#include "case/case.h"
+#include "core/base/json_writer.h"
+#include "reports/check_report.h"
 
 enum { EXIT_ERROR = 2 };
 
@@ -13,33 +12,36 @@ typedef struct Option {
     const char *argument; /* NULL for a flag */
     const char *help;
     char letter; /* or 0 */
+    bool required;
 } Option;
-
-typedef struct GivenOption {
-    const char *name, *value; /* a flag's value is "" */
-} GivenOption;
 
 typedef struct Invocation {
     const struct Command *command;
-    VEC(GivenOption) options; /* in the order given */
+    Settings options;
     char **arguments;
     size_t argument_count;
     bool json;
+    Text inputs; /* the inputs and the options that say how to read them, for "next:" lines */
 } Invocation;
 
 typedef struct Command {
     const char *name;
-    int place;            /* in the list that --help prints */
+
     const char *synopsis; /* what follows the name */
     const char *summary;
     const char *examples;  /* one a line */
     const Option *options; /* ends with a zero entry; may be NULL */
     bool reads_logs;       /* takes the common options */
-    /* Returns the exit status, and with EXIT_ERROR sets the error. */
+    bool query_first;      /* its first argument is not an input */
+    /* May be NULL. It refuses bad options before any input is read. */
+    bool (*validate)(const Invocation *invocation, Error *error);
+    /* A command has one of these two. Each returns the exit status, and with EXIT_ERROR sets the
+     * error. The second is given the case of the inputs, opened but not yet read. */
     int (*run)(const Invocation *invocation, Error *error);
+    int (*run_on_case)(Case *the_case, const Invocation *invocation, Error *error);
 } Command;
 
-extern const Command *const COMMANDS[]; /* ends with NULL */
+extern const Command *const COMMANDS[]; /* in the order that --help lists them; ends with NULL */
 extern const Option COMMON_OPTIONS[], HELP_OPTION[];
 
 /* `argv[0]` is the command's name. */
@@ -47,8 +49,37 @@ bool invocation_parse(Invocation *invocation, const Command *command, int argc, 
                       Error *error);
 /* The last value given, or NULL. */
 const char *option_value(const Invocation *invocation, const char *name);
-/* NULL after setting the error, if the option was not given. */
-const char *option_required(const Invocation *invocation, const char *name, Error *error);
+/* Whether its value is "-". */
+bool option_is_stdout(const Invocation *invocation, const char *name);
+/* Fails if the option was not given. */
+bool option_require(const Invocation *invocation, const char *name, Error *error);
+/* Reads a length of time above zero, if the option was given. */
+bool option_duration(const Invocation *invocation, const char *name, Duration *span, Error *error);
+
+/* Reads a time, if the option was given. The case must have been read. */
+bool option_time(const Invocation *invocation, const char *name, const Case *the_case, Time *time,
+                 Error *error);
+
+/* The common options, with warnings and progress on standard error. */
+CaseOptions case_options_of(const Invocation *invocation);
+/* A report on the case's findings, which will cite from `quotes`. */
+CheckReport check_report_of(const Case *the_case, const Invocation *invocation,
+                            const Quotes *quotes);
+PRINTF_LIKE(1) void print_warning(const char *format, ...);
+
+/* Calls write_json(ARGUMENTS, JsonWriter *) with --json, or else write_text(ARGUMENTS, Terminal *).
+ */
+#define PRINT_RESULT(invocation, file, write_json, write_text, ...)                                \
+    do {                                                                                           \
+        if ((invocation)->json) {                                                                  \
+            JsonWriter result_json = jw_result(file);                                              \
+            write_json(__VA_ARGS__, &result_json);                                                 \
+            jw_end_result(&result_json);                                                           \
+        } else {                                                                                   \
+            Terminal result_terminal = terminal_on(file);                                          \
+            write_text(__VA_ARGS__, &result_terminal);                                             \
+        }                                                                                          \
+    } while (0)
 
 /* Of `candidate` and `best`, the one nearer to what was typed; NULL while neither is near. */
 const char *nearer_word(const char *typed, const char *candidate, const char *best);

@@ -54,22 +54,21 @@ static void print_bash_command(const Command *command, FILE *file) {
 }
 
 void help_print_bash(FILE *file) {
-    Commands commands = commands_in_order();
     fputs("# shellcheck shell=bash\n"
           "# Made by `leasetrace help --as bash`.\n"
           "_leasetrace() {\n"
           "    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
           "    local words='' options='' listed='' commands='",
           file);
-    VEC_EACH (command, &commands)
-        fprintf(file, "%s%s", command == commands.items ? "" : " ", (*command)->name);
+    for (const Command *const *command = COMMANDS; *command; command++)
+        fprintf(file, "%s%s", command == COMMANDS ? "" : " ", (*command)->name);
     fputs("'\n"
           "    # bash splits --name=value into three words.\n"
           "    [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
           "    [[ $word != = ]] || word=\n"
           "    case ${COMP_WORDS[1]}:$previous in\n",
           file);
-    VEC_EACH (command, &commands)
+    for (const Command *const *command = COMMANDS; *command; command++)
         print_bash_command(*command, file);
     fputs("    esac\n"
           "    ((COMP_CWORD > 1)) || words=$commands options='--help --version'\n"
@@ -79,7 +78,6 @@ void help_print_bash(FILE *file) {
           "}\n"
           "complete -o default -F _leasetrace leasetrace\n",
           file);
-    vec_free(&commands);
 }
 
 /* For the inside of single quotes, with a backslash before each of `special`. */
@@ -129,10 +127,9 @@ static void print_zsh_command(const Command *command, FILE *file) {
 }
 
 void help_print_zsh(FILE *file) {
-    Commands commands = commands_in_order();
     fputs("#compdef leasetrace\n# Made by `leasetrace help --as zsh`.\nlocal -a commands=(\n",
           file);
-    VEC_EACH (command, &commands) {
+    for (const Command *const *command = COMMANDS; *command; command++) {
         fprintf(file, "    '%s:", (*command)->name);
         print_zsh_text((*command)->summary, "", file);
         fputs("'\n", file);
@@ -146,8 +143,7 @@ void help_print_zsh(FILE *file) {
           "((CURRENT--))\n"
           "case $words[1] in\n",
           file);
-    VEC_EACH (command, &commands)
+    for (const Command *const *command = COMMANDS; *command; command++)
         print_zsh_command(*command, file);
     fputs("esac\n", file);
-    vec_free(&commands);
 }

@@ -5,20 +5,6 @@
 
 enum { LONGEST_WORD = 31, SHORTEST_BEGINNING = 3 };
 
-static int compare_places(const void *a, const void *b) {
-    const Command *left = *(const Command *const *)a, *right = *(const Command *const *)b;
-    int order = COMPARE(left->place, right->place);
-    return order ? order : strcmp(left->name, right->name);
-}
-
-Commands commands_in_order(void) {
-    Commands sorted = {0};
-    for (const Command *const *command = COMMANDS; *command; command++)
-        vec_push(&sorted, *command);
-    vec_sort(&sorted, compare_places);
-    return sorted;
-}
-
 const Command *command_find(const char *name, Error *error) {
     const char *near = NULL;
     for (const Command *const *command = COMMANDS; *command; command++) {
@@ -45,10 +31,8 @@ void help_print(FILE *file) {
           "usage: leasetrace COMMAND [OPTIONS] INPUT...\n"
           "An INPUT is a log, a folder, an archive, - for standard input, or a case file.\n\n",
           file);
-    Commands sorted = commands_in_order();
-    VEC_EACH (command, &sorted)
+    for (const Command *const *command = COMMANDS; *command; command++)
         fprintf(file, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    vec_free(&sorted);
     fputs("\nStart with `leasetrace check LOGS`. `leasetrace COMMAND --help` gives options and "
           "examples.\n"
           "Exit status: 0 clean or pass, 1 faulty or fail, 2 error, 3 unknown.\n",

@@ -3,10 +3,6 @@
 
 #include "cli/command.h"
 
-typedef VEC(const Command *) Commands;
-
-/* In the order in which they are listed; the caller frees it. */
-Commands commands_in_order(void);
 /* NULL after setting the error, with a suggestion if there is one. */
 const Command *command_find(const char *name, Error *error);
 

@@ -1,6 +1,6 @@
+/* Finds the command, opens its case if it has one, runs it and prints any error. */
 #include "cli/help.h"
 #include "cli/progress.h"
-#include "reports/terminal.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -10,32 +10,62 @@ extern const Command command_check, command_corpus, command_debug, command_diagn
     command_report, command_shrink, command_sql, command_state, command_timeline, command_usage;
 
 /* A new command needs a row here. */
-const Command *const COMMANDS[] = {&command_check,
-                                   &command_corpus,
-                                   &command_debug,
-                                   &command_diagnose,
-                                   &command_explain,
-                                   &command_formats,
-                                   &command_help,
-                                   &command_ingest,
-                                   &command_record,
-                                   &command_replay,
-                                   &command_report,
-                                   &command_shrink,
-                                   &command_sql,
-                                   &command_state,
-                                   &command_timeline,
-                                   &command_usage,
-                                   NULL};
+const Command *const COMMANDS[] = {
+    &command_check,
+    &command_ingest,
+    &command_timeline,
+    &command_state,
+    &command_explain,
+    &command_replay,
+    &command_diagnose,
+    &command_shrink,
+    &command_debug,
+    &command_usage,
+    &command_record,
+    &command_report,
+    &command_sql,
+    &command_corpus,
+    &command_formats,
+    &command_help,
+    NULL,
+};
+
+static int run_on_case(const Invocation *invocation, Error *error) {
+    const Command *command = invocation->command;
+    CaseOptions options = case_options_of(invocation);
+    size_t skipped = command->query_first;
+    Case the_case;
+    int status = EXIT_ERROR;
+    if (case_open(&the_case, &options, invocation->arguments + skipped,
+                  invocation->argument_count - skipped, error))
+        status = command->run_on_case(&the_case, invocation, error);
+    if (status != EXIT_ERROR && !case_is_intact(&the_case, error))
+        status = EXIT_ERROR;
+    case_close(&the_case);
+    return status;
+}
+
+static int run_invocation(const Invocation *invocation, Error *error) {
+    const Command *command = invocation->command;
+    if (option_value(invocation, "help")) {
+        help_print_command(command, stdout);
+        return 0;
+    }
+    for (const Option *option = command->options; option && option->name; option++)
+        if (option->required && !option_require(invocation, option->name, error))
+            return EXIT_ERROR;
+    if (command->validate && !command->validate(invocation, error))
+        return EXIT_ERROR;
+    return command->run ? command->run(invocation, error) : run_on_case(invocation, error);
+}
 
 static int run_command(const Command *command, int argc, char **argv, Error *error) {
     Invocation invocation;
-    int status = invocation_parse(&invocation, command, argc, argv, error) ? 0 : EXIT_ERROR;
-    if (status == 0 && option_value(&invocation, "help"))
-        help_print_command(command, stdout);
-    else if (status == 0)
-        status = command->run(&invocation, error);
+    int status = EXIT_ERROR;
+    if (invocation_parse(&invocation, command, argc, argv, error))
+        status = run_invocation(&invocation, error);
     vec_free(&invocation.options);
+    vec_free(&invocation.inputs);
     return status;
 }
 
@@ -55,7 +85,7 @@ static int dispatch(int argc, char **argv, Error *error) {
 
 int main(int argc, char **argv) {
 #ifdef M_ARENA_MAX
-    mallopt(M_ARENA_MAX, 1); /* so that the report can use what the judge's thread has freed */
+    mallopt(M_ARENA_MAX, 1); /* so that the report can use what the checker's thread has freed */
 #endif
     Error error = {""};
     int status = dispatch(argc, argv, &error);

@@ -8,16 +8,13 @@ static const unsigned char TEMPLATE[] = {
 
 /* Written so that what is copied from the page can be pasted into a shell. */
 static void print_roff(Slice text, FILE *file) {
+    static const char *const escapes[] = {
+        ['-'] = "\\-", ['\\'] = "\\e", ['\''] = "\\(aq", ['`'] = "\\(ga"};
     fputs("\\&", file);
     for (size_t i = 0; i < text.length; i++) {
         char c = text.data[i];
-        const char *escape = c == '-'    ? "\\-"
-                             : c == '\\' ? "\\e"
-                             : c == '\'' ? "\\(aq"
-                             : c == '`'  ? "\\(ga"
-                                         : NULL;
-        if (escape)
-            fputs(escape, file);
+        if ((uint8_t)c < COUNT_OF(escapes) && escapes[(uint8_t)c])
+            fputs(escapes[(uint8_t)c], file);
         else
             fputc(c, file);
     }
@@ -56,12 +53,11 @@ static void print_command(const Command *command, FILE *file) {
 }
 
 void help_print_manual(FILE *file) {
-    Commands commands = commands_in_order();
     Slice rest = {(const char *)TEMPLATE, sizeof TEMPLATE};
     fputs(".TH LEASETRACE 1 \"\" \"leasetrace " LEASETRACE_VERSION "\" \"User Commands\"\n", file);
     for (Slice line; slice_take_field(&rest, '\n', &line);)
         if (slice_is(line, "@COMMANDS@")) {
-            VEC_EACH (command, &commands)
+            for (const Command *const *command = COMMANDS; *command; command++)
                 print_command(*command, file);
         } else if (slice_is(line, "@COMMON_OPTIONS@")) {
             print_options(COMMON_OPTIONS, file);
@@ -69,5 +65,4 @@ void help_print_manual(FILE *file) {
             fwrite(line.data, 1, line.length, file);
             fputc('\n', file);
         }
-    vec_free(&commands);
 }

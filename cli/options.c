@@ -1,4 +1,5 @@
 /* Reads a command's options and arguments. */
+#include "analysis/typed_time.h"
 #include "cli/command.h"
 
 #include <getopt.h>
@@ -66,6 +67,22 @@ static bool refuse(const OptionTable *table, const Command *command, int code, c
                 command->name);
 }
 
+/* Once a case file has been written, it alone is the way to the same answers. */
+static void spell_inputs(Invocation *invocation) {
+    Text *text = &invocation->inputs;
+    const char *case_file = option_value(invocation, "db");
+    if (case_file) {
+        text_add_shell_word(text, case_file);
+    } else {
+        settings_add_words(text, &invocation->options, READING_SETTINGS);
+        for (size_t i = 0; i < invocation->argument_count; i++) {
+            text_add_string(text, i ? " " : "");
+            text_add_shell_word(text, invocation->arguments[i]);
+        }
+    }
+    text_string(text);
+}
+
 bool invocation_parse(Invocation *invocation, const Command *command, int argc, char **argv,
                       Error *error) {
     *invocation = (Invocation){.command = command};
@@ -82,14 +99,14 @@ bool invocation_parse(Invocation *invocation, const Command *command, int argc, 
                                              table.long_options.items, NULL)) != -1;) {
         const Option *option = option_with_code(&table, code);
         if (option)
-            vec_push(&invocation->options,
-                     (GivenOption){option->name, option->argument ? optarg : ""});
+            vec_push(&invocation->options, (Setting){option->name, option->argument ? optarg : ""});
         else
             ok = refuse(&table, command, code, argv[optind - 1], error);
     }
     invocation->arguments = argv + optind;
     invocation->argument_count = (size_t)(argc - optind);
     invocation->json = option_value(invocation, "json");
+    spell_inputs(invocation);
     vec_free(&table.options);
     vec_free(&table.long_options);
     vec_free(&table.letters);
@@ -97,17 +114,29 @@ bool invocation_parse(Invocation *invocation, const Command *command, int argc, 
 }
 
 const char *option_value(const Invocation *invocation, const char *name) {
-    const char *value = NULL;
-    VEC_EACH (given, &invocation->options)
-        if (strcmp(given->name, name) == 0)
-            value = given->value;
-    return value;
+    return settings_get(&invocation->options, name);
 }
 
-const char *option_required(const Invocation *invocation, const char *name, Error *error) {
-    const char *value = option_value(invocation, name);
-    if (!value)
-        error_set(error, "%s needs --%s\n  usage: leasetrace %s %s", invocation->command->name,
-                  name, invocation->command->name, invocation->command->synopsis);
-    return value;
+bool option_is_stdout(const Invocation *invocation, const char *name) {
+    const char *path = option_value(invocation, name);
+    return path && strcmp(path, "-") == 0;
+}
+
+bool option_require(const Invocation *invocation, const char *name, Error *error) {
+    const Command *command = invocation->command;
+    return option_value(invocation, name) ||
+           FAIL(error, "%s needs --%s\n  usage: leasetrace %s %s", command->name, name,
+                command->name, command->synopsis);
+}
+
+bool option_duration(const Invocation *invocation, const char *name, Duration *span, Error *error) {
+    const char *text = option_value(invocation, name);
+    return !text || (duration_parse(slice_of(text), span) && *span > 0) ||
+           FAIL(error, "--%s takes a length of time such as 30s, 5m or 2h, not '%s'", name, text);
+}
+
+bool option_time(const Invocation *invocation, const char *name, const Case *the_case, Time *time,
+                 Error *error) {
+    const char *text = option_value(invocation, name);
+    return !text || typed_time_parse(the_case, text, NO_TIME, time, error);
 }

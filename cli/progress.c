@@ -1,7 +1,7 @@
 #include "cli/progress.h"
 
+#include "case/clock.h"
 #include "core/base/text.h"
-#include "core/base/timestamp.h"
 #include "parsers/input/load.h"
 
 #include <inttypes.h>
@@ -9,7 +9,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { QUIET_MS = 1000, TICK_MS = 200 };
@@ -25,14 +24,8 @@ static struct {
     uint64_t bytes_before;
 } line = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-static Time now_on(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000000;
-}
-
 static Duration elapsed(void) {
-    Time now = now_on(CLOCK_MONOTONIC);
+    Time now = clock_now(CLOCK_MONOTONIC);
     line.began = line.began ? line.began : now;
     return now - line.began;
 }
@@ -64,7 +57,7 @@ static void *tick(void *unused) {
         if (megabytes)
             text_printf(&text, ": %" PRIu64 " MB", megabytes);
         draw(&text);
-        Time wake = now_on(CLOCK_REALTIME) + TICK_MS;
+        Time wake = clock_now(CLOCK_REALTIME) + TICK_MS;
         pthread_cond_timedwait(&line.stopped, &line.lock,
                                &(struct timespec){wake / SECOND, wake % SECOND * 1000000});
     }

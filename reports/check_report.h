@@ -1,10 +1,10 @@
 /* The result of `check`, as text and as JSON. */
 #pragma once
 
+#include "case/baseline.h"
 #include "core/base/json_writer.h"
 #include "core/model/history.h"
 #include "core/model/quotes.h"
-#include "replay/corpus/baseline.h"
 #include "reports/terminal.h"
 
 typedef struct CheckReport {

@@ -1,7 +1,7 @@
 #include "reports/check_report.h"
 
+#include "case/finding_groups.h"
 #include "replay/engine/replay.h"
-#include "reports/finding_groups.h"
 
 #include <inttypes.h>
 

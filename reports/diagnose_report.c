@@ -23,13 +23,6 @@ const DefectWords DEFECT_WORDS[DEFECT_COUNT] = {
                                     "the next request"},
 };
 
-void text_add_defects(Text *text, DefectSet defects, const char *separator) {
-    for (int defect = 0; defect < DEFECT_COUNT; defect++)
-        if (defects & DEFECT_BIT(defect))
-            text_printf(text, "%s%s", defects & (DEFECT_BIT(defect) - 1) ? separator : "",
-                        defect_name(defect));
-}
-
 void jw_defects(JsonWriter *json, const char *key, DefectSet defects) {
     jw_array(json, key);
     for (int defect = 0; defect < DEFECT_COUNT; defect++)

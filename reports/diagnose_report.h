@@ -15,6 +15,4 @@ typedef struct DefectWords {
 
 extern const DefectWords DEFECT_WORDS[DEFECT_COUNT];
 
-/* Appends the names, with `separator` between them. */
-void text_add_defects(Text *text, DefectSet defects, const char *separator);
 void jw_defects(JsonWriter *json, const char *key, DefectSet defects);

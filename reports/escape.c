@@ -2,33 +2,13 @@
 
 #include <ctype.h>
 
-/* Appends the first character, or its escape, and returns the bytes that it took. */
-static size_t add_character(Text *text, Slice raw) {
-    size_t width = utf8_length(raw);
-    uint8_t first = (uint8_t)raw.data[0];
-    bool control = (first < 0x20 && first != '\t') || first == 0x7f ||
-                   (width == 2 && first == 0xc2 && (uint8_t)raw.data[1] < 0xa0);
-    bool barred_in_xml = slice_starts(raw, "\xef\xbf\xbe") || slice_starts(raw, "\xef\xbf\xbf");
-    if (width == 0 || control || barred_in_xml) {
-        text_printf(text, "\\x%02x", first);
-        return 1;
-    }
-    text_add(text, slice_first(raw, width));
-    return width;
-}
-
-void text_add_printable(Text *text, Slice raw) {
-    while (raw.length)
-        raw = slice_from(raw, add_character(text, raw));
-}
-
 void text_add_xml(Text *text, Slice raw) {
     while (raw.length) {
         char c = raw.data[0];
         bool special = c && strchr("<>&\"'\n", c);
         if (special)
             text_printf(text, "&#%d;", c);
-        raw = slice_from(raw, special ? 1 : add_character(text, raw));
+        raw = slice_from(raw, special ? 1 : text_add_printable_character(text, raw));
     }
 }
 
@@ -49,7 +29,7 @@ void text_add_markdown(Text *text, Slice raw) {
     for (size_t at = 0; at < raw.length;) {
         if (needs_backslash(raw, at))
             text_add_char(text, '\\');
-        at += add_character(text, slice_from(raw, at));
+        at += text_add_printable_character(text, slice_from(raw, at));
         /* A backslash would not keep it from becoming a mail address or a mention. */
         if (raw.data[at - 1] == '@')
             text_add_string(text, "<!-- -->");

@@ -2,7 +2,7 @@
  * as \xNN, as on the terminal. */
 #pragma once
 
-#include "core/base/text.h"
+#include "case/wording.h"
 
 /* For the content or a quoted attribute of HTML and XML. Newlines and tabs stay. */
 void text_add_xml(Text *text, Slice raw);
@@ -10,5 +10,3 @@ void text_add_xml(Text *text, Slice raw);
 void text_add_markdown(Text *text, Slice raw);
 /* One cell of CSV, in which control characters stay. */
 void text_add_csv(Text *text, Slice raw);
-/* One line with nothing else changed, for a block of code. */
-void text_add_printable(Text *text, Slice raw);

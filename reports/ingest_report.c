@@ -4,6 +4,8 @@
 
 enum { NAMED_SOURCES = 8 };
 
+static const char *const OUTCOMES[] = {"created", "extended", "unchanged"};
+
 typedef struct Counts {
     uint64_t files, passed_over, lines, new_lines;
 } Counts;
@@ -14,27 +16,29 @@ static bool is_passed_over(const Source *source) {
 
 static Counts count_sources(const IngestReport *report) {
     Counts counts = {0};
-    VEC_EACH (source, &report->history->sources) {
+    VEC_EACH (source, &report->the_case->history.sources) {
         counts.passed_over += is_passed_over(source);
         counts.files += !is_passed_over(source);
         counts.lines += source->lines;
     }
-    counts.new_lines = counts.lines - MIN(counts.lines, report->lines_before);
+    counts.new_lines = counts.lines - MIN(counts.lines, report->kept.lines_before);
     return counts;
 }
 
 void ingest_text(const IngestReport *report, const Terminal *terminal) {
     Counts counts = count_sources(report);
-    uint64_t listed = 0, events = report->history->events.count,
-             jobs = report->checked->totals.jobs, findings = report->checked->findings.count;
-    VEC_EACH (source, &report->history->sources)
+    uint64_t listed = 0, events = report->the_case->history.events.count,
+             jobs = report->the_case->checked.totals.jobs,
+             findings = report->the_case->checked.findings.count;
+    VEC_EACH (source, &report->the_case->history.sources)
         if (is_passed_over(source) && listed++ < NAMED_SOURCES)
             terminal_print(terminal, DIM, "passed over %s: %.*s\n", source->path,
                            (int)strcspn(source->problem, "\n"), source->problem);
     if (listed > NAMED_SOURCES)
         terminal_print(terminal, DIM, "passed over %" PRIu64 " more, listed in the view sources\n",
                        listed - NAMED_SOURCES);
-    terminal_print(terminal, BOLD, "%s %s", report->path, report->outcome);
+    terminal_print(terminal, BOLD, "%s %s", report->the_case->options.keep_at,
+                   OUTCOMES[report->kept.outcome]);
     terminal_print(terminal, PLAIN,
                    ": %" PRIu64 " file%s, %" PRIu64 " line%s (%" PRIu64 " new), %" PRIu64
                    " event%s, %" PRIu64 " job%s, %" PRIu64 " finding%s\nnext: ",
@@ -47,13 +51,13 @@ void ingest_text(const IngestReport *report, const Terminal *terminal) {
 
 void ingest_json(const IngestReport *report, JsonWriter *json) {
     Counts counts = count_sources(report);
-    jw_string(json, "path", report->path);
-    jw_string(json, "outcome", report->outcome);
+    jw_string(json, "path", report->the_case->options.keep_at);
+    jw_string(json, "outcome", OUTCOMES[report->kept.outcome]);
     jw_int(json, "files", (int64_t)counts.files);
     jw_int(json, "passed_over", (int64_t)counts.passed_over);
     jw_int(json, "lines", (int64_t)counts.lines);
     jw_int(json, "new_lines", (int64_t)counts.new_lines);
-    jw_int(json, "events", (int64_t)report->history->events.count);
-    jw_int(json, "jobs", (int64_t)report->checked->totals.jobs);
-    jw_int(json, "findings", (int64_t)report->checked->findings.count);
+    jw_int(json, "events", (int64_t)report->the_case->history.events.count);
+    jw_int(json, "jobs", (int64_t)report->the_case->checked.totals.jobs);
+    jw_int(json, "findings", (int64_t)report->the_case->checked.findings.count);
 }

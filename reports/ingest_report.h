@@ -1,17 +1,13 @@
 /* The result of `ingest`: what the case file has now, and how much of that is new. */
 #pragma once
 
+#include "case/case.h"
 #include "core/base/json_writer.h"
-#include "core/model/finding.h"
-#include "core/model/history.h"
 #include "reports/terminal.h"
 
 typedef struct IngestReport {
-    const char *path;
-    const char *outcome; /* created, extended or unchanged */
-    uint64_t lines_before;
-    const History *history;
-    const CheckResult *checked;
+    const Case *the_case;
+    KeepResult kept;
     const char *inputs; /* the path as it would be typed again */
 } IngestReport;
 

@@ -18,11 +18,13 @@ static void write_event(void *context, const Event *event) {
         flush(log);
 }
 
-EventSink native_log_sink(NativeLog *log) {
-    return (EventSink){write_event, log};
+EventSink native_log_begin(NativeLog *log, FILE *file, const History *history, bool anonymize) {
+    *log = (NativeLog){file, history->names, anonymize ? anonymizer_create(history) : NULL};
+    return anonymizer_sink(log->anonymizer, (EventSink){write_event, log});
 }
 
 void native_log_end(NativeLog *log) {
     flush(log);
     vec_free(&log->buffer);
+    anonymizer_destroy(log->anonymizer);
 }

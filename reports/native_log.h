@@ -2,16 +2,19 @@
 #pragma once
 
 #include "core/base/text.h"
-#include "core/model/event.h"
+#include "reports/anonymize/anonymizer.h"
 
 #include <stdio.h>
 
-/* Set `file` and `names`; native_log_end writes what is left and frees the buffer. */
 typedef struct NativeLog {
     FILE *file;
     const Names *names;
+    Anonymizer *anonymizer; /* NULL if the names stay */
     Text buffer;
 } NativeLog;
 
-EventSink native_log_sink(NativeLog *log);
+/* The events must use the history's names. To `anonymize` them, the history must have all its
+ * events. */
+EventSink native_log_begin(NativeLog *log, FILE *file, const History *history, bool anonymize);
+/* Writes what is left and frees the log. */
 void native_log_end(NativeLog *log);

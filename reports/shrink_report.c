@@ -1,60 +1,43 @@
 #include "reports/shrink_report.h"
 
-#include "reports/corpus/case_yaml.h"
 #include "reports/diagnose_report.h"
 
 #include <inttypes.h>
 
-static void add_method(Text *text, const ShrinkReport *report) {
-    static const char *const methods[] = {"replayed through the user's allocator", "replayed with ",
-                                          "cut from the record"};
-    text_add_string(text, methods[report->method]);
-    if (report->method == SHRUNK_BY_DEFECTS)
-        text_add_defects(text, report->defects, ", ");
-}
-
-void shrink_case_yaml(const ShrinkReport *report, Text *text) {
-    text_printf(text, "# Shrunk for %s: ", check_name(report->check));
-    add_method(text, report);
-    text_add_string(text, ".\ntz: UTC\n");
-    if (!report->replays)
-        text_add_string(text, "replay: false\n");
-    case_yaml_add_results(text, report->names, report->after, report->diagnosed);
-}
-
-static const char *note_on(const ShrinkReport *report) {
-    if (report->allocator && report->method != SHRUNK_BY_ALLOCATOR)
+static const char *note_on(const Shrunk *shrunk) {
+    if (shrunk->options.external.command && shrunk->method != SHRUNK_BY_ALLOCATOR)
         return "your allocator does not reproduce this fault";
-    if (report->method == SHRUNK_BY_CUT && report->defects_given)
+    if (shrunk->method == SHRUNK_BY_CUT && shrunk->options.defects)
         return "the defects that you named do not reproduce this fault, so these are the recorded "
                "runs involved";
-    if (report->method == SHRUNK_BY_CUT)
+    if (shrunk->method == SHRUNK_BY_CUT)
         return "no known defect reproduces this fault, so these are the recorded runs involved";
-    return report->failures ? "your allocator broke down on some smaller workloads, so this one "
+    return shrunk->failures ? "your allocator broke down on some smaller workloads, so this one "
                               "may not be the smallest"
                             : NULL;
 }
 
-void shrink_text(const ShrinkReport *report, const Terminal *terminal) {
-    const CheckResult *before = report->before, *after = report->after;
+void shrink_text(const Shrunk *shrunk, const char *folder, const char *log,
+                 const Terminal *terminal) {
+    const CheckResult *before = &shrunk->original->checked, *after = &shrunk->written.checked;
     Text words = {0};
-    add_method(&words, report);
+    shrunk_describe_method(&words, shrunk);
     terminal_print(terminal, BOLD,
                    "%" PRIu64 " job%s on %" PRIu64 " GPU%s, down from %" PRIu64 " on %" PRIu64,
                    after->totals.jobs, plural(after->totals.jobs), after->gpus, plural(after->gpus),
                    before->totals.jobs, before->gpus);
     terminal_print(terminal, PLAIN, "\n%s, in %" PRIu64 " attempt%s\n", text_string(&words),
-                   report->attempts, plural(report->attempts));
-    if (note_on(report))
-        terminal_print(terminal, YELLOW, "%s\n", note_on(report));
+                   shrunk->attempts, plural(shrunk->attempts));
+    if (note_on(shrunk))
+        terminal_print(terminal, YELLOW, "%s\n", note_on(shrunk));
     terminal_print(terminal, PLAIN, "\n");
     VEC_EACH (finding, &after->findings)
-        terminal_print(terminal, finding->check == report->check ? PLAIN : DIM, "   %s: %s\n",
-                       check_name(finding->check), finding->message);
+        terminal_print(terminal, finding->check == shrunk->finding->check ? PLAIN : DIM,
+                       "   %s: %s\n", check_name(finding->check), finding->message);
     words.count = 0;
-    text_add_shell_word(&words, report->log);
-    terminal_print(terminal, PLAIN, "\nwrote the case %s\nnext: leasetrace check %s\n",
-                   report->folder, text_string(&words));
+    text_add_shell_word(&words, log);
+    terminal_print(terminal, PLAIN, "\nwrote the case %s\nnext: leasetrace check %s\n", folder,
+                   text_string(&words));
     vec_free(&words);
 }
 
@@ -66,15 +49,15 @@ static void write_size(JsonWriter *json, const char *key, const CheckResult *che
     jw_end_object(json);
 }
 
-void shrink_json(const ShrinkReport *report, JsonWriter *json) {
+void shrink_json(const Shrunk *shrunk, const char *folder, const char *log, JsonWriter *json) {
     static const char *const methods[] = {"allocator", "defects", "cut"};
-    jw_string(json, "check", check_name(report->check));
-    jw_string(json, "method", methods[report->method]);
-    jw_defects(json, "defects", report->method == SHRUNK_BY_DEFECTS ? report->defects : 0);
-    write_size(json, "before", report->before);
-    write_size(json, "after", report->after);
-    jw_int(json, "attempts", (int64_t)report->attempts);
-    jw_string(json, "note", note_on(report));
-    jw_string(json, "case", report->folder);
-    jw_string(json, "log", report->log);
+    jw_string(json, "check", check_name(shrunk->finding->check));
+    jw_string(json, "method", methods[shrunk->method]);
+    jw_defects(json, "defects", shrunk->method == SHRUNK_BY_DEFECTS ? shrunk->defects : 0);
+    write_size(json, "before", &shrunk->original->checked);
+    write_size(json, "after", &shrunk->written.checked);
+    jw_int(json, "attempts", (int64_t)shrunk->attempts);
+    jw_string(json, "note", note_on(shrunk));
+    jw_string(json, "case", folder);
+    jw_string(json, "log", log);
 }

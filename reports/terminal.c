@@ -84,16 +84,3 @@ void table_print(Table *table, const Terminal *terminal, int indent) {
     free(widths);
     vec_free(&table->cells);
 }
-
-void text_add_shell_word(Text *text, const char *word) {
-    if (*word &&
-        !word[strspn(word,
-                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%")]) {
-        text_add_string(text, word);
-        return;
-    }
-    text_add_char(text, '\'');
-    for (; *word; word++)
-        text_add(text, *word == '\'' ? SLICE("'\\''") : (Slice){word, 1});
-    text_add_char(text, '\'');
-}

@@ -1,7 +1,7 @@
 /* Text for people. Everything goes through here, so that log text cannot drive the terminal. */
 #pragma once
 
-#include "core/base/text.h"
+#include "case/wording.h"
 
 #include <stdio.h>
 
@@ -30,13 +30,6 @@ PRINTF_LIKE(2) void table_cell(Table *table, const char *format, ...);
 void table_head(Table *table, const char *titles);
 /* Prints the table and frees it. */
 void table_print(Table *table, const Terminal *terminal, int indent);
-
-/* Appends the word, quoted for a shell if it needs that. */
-void text_add_shell_word(Text *text, const char *word);
-
-static inline const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
 
 static inline const char *or_dash(const char *text) {
     return text && *text ? text : "-";

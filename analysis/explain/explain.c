@@ -273,12 +273,6 @@ Explainer *explainer_create(Names *names, const Policy *policy, bool all_rows) {
     return explainer;
 }
 
-void explainer_resume(Explainer *explainer, const Snapshot *start) {
-    snapshot_restore(start, explainer->scene.cluster);
-    for (Run *run = explainer->scene.cluster->live_runs; run; run = run->next_live)
-        note_unnamed_gpus(explainer, run);
-}
-
 void explainer_want(Explainer *explainer, Name job) {
     if (!job || story_of(explainer, job))
         return;
@@ -312,6 +306,17 @@ void explainer_finish(Explainer *explainer, Stories *stories) {
     vec_free(&explainer->touched.gpus);
     vec_free(&explainer->touched.nodes);
     free(explainer);
+}
+
+const Story *explain_job(Stories *stories, Case *the_case, Name job, bool all_rows) {
+    Explainer *explainer = explainer_create(&the_case->names, &the_case->checker.policy, all_rows);
+    snapshot_restore(&the_case->start, explainer->scene.cluster);
+    for (Run *run = explainer->scene.cluster->live_runs; run; run = run->next_live)
+        note_unnamed_gpus(explainer, run);
+    explainer_want(explainer, job);
+    history_play(&the_case->history, explainer_sink(explainer));
+    explainer_finish(explainer, stories);
+    return stories_find(stories, job);
 }
 
 const Story *stories_find(const Stories *stories, Name job) {

@@ -4,9 +4,7 @@
  * A decision costs a sort of the GPUs; an instant of waiting costs the nodes that it touches. */
 #pragma once
 
-#include "core/model/finding.h"
-#include "core/model/policy.h"
-#include "core/model/snapshot.h"
+#include "case/case.h"
 
 /* Where a GPU stood for a job. Those from STANDING_UNKNOWN on have no rank. */
 typedef enum Standing {
@@ -125,12 +123,14 @@ typedef struct Explainer Explainer;
 
 /* Unless `all_rows` is set, long tables keep only the first few rows of each kind. */
 Explainer *explainer_create(Names *names, const Policy *policy, bool all_rows);
-/* Before any event: `start` stands for those up to some instant before the jobs are first named. */
-void explainer_resume(Explainer *explainer, const Snapshot *start);
+
 void explainer_want(Explainer *explainer, Name job);
 EventSink explainer_sink(Explainer *explainer);
 /* Destroys the explainer. */
 void explainer_finish(Explainer *explainer, Stories *stories);
+
+/* All those steps for one job, whose events the case has loaded. */
+const Story *explain_job(Stories *stories, Case *the_case, Name job, bool all_rows);
 
 /* NULL if it was not wanted. */
 const Story *stories_find(const Stories *stories, Name job);

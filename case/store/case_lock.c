@@ -94,7 +94,7 @@ bool case_lock_commit(CaseLock *lock, Error *error) {
 }
 
 void case_lock_release(CaseLock *lock) {
-    if (lock->descriptor >= 0) {
+    if (lock->new_path && lock->descriptor >= 0) {
         unlink(lock->new_path);
         close(lock->descriptor);
     }

@@ -20,7 +20,7 @@ bool case_lock_take(CaseLock *lock, const char *path, void (*on_wait)(const char
 void case_lock_flush(const CaseLock *lock);
 /* Puts the new file in place. */
 bool case_lock_commit(CaseLock *lock, Error *error);
-/* Removes the new file if it was not committed. */
+/* Removes the new file if it was not committed. A lock that is all zero is left alone. */
 void case_lock_release(CaseLock *lock);
 
 bool is_same_file(const char *path, const char *other);

@@ -1,20 +1,20 @@
-#include "cli/corpus/corpus.h"
-#include "cli/allocator_options.h"
+#include "cli/replay_options.h"
 #include "core/base/task.h"
+#include "replay/corpus/folder.h"
+#include "reports/corpus/corpus_report.h"
 
 enum { MOST_WORKERS = 256 };
 
-/* `names` are the options that this use of the command has no meaning for. */
+/* `names` are the options that have no meaning in this use of the command. */
 static bool refuse_options(const Invocation *invocation, const char *names, const char *why,
                            Error *error) {
-    for (Slice rest = slice_of(names), name; slice_take_word(&rest, &name);)
-        VEC_EACH (given, &invocation->options)
-            if (slice_is(name, given->name))
-                return FAIL(error, "--%s %s", given->name, why);
+    VEC_EACH (given, &invocation->options)
+        if (setting_is(given, names))
+            return FAIL(error, "--%s %s", given->name, why);
     return true;
 }
 
-static bool read_shard(CorpusReport *report, const char *text, Error *error) {
+static bool read_shard(Corpus *corpus, const char *text, Error *error) {
     if (!text)
         return true;
     Slice rest = slice_of(text);
@@ -22,8 +22,8 @@ static bool read_shard(CorpusReport *report, const char *text, Error *error) {
     if (!slice_take_int(&rest, &shard) || !slice_take(&rest, "/") || !slice_to_int(rest, &shards) ||
         shard < 1 || shard > shards)
         return FAIL(error, "--shard takes I/N with I from 1 to N, such as 2/8, not '%s'", text);
-    report->shard = (size_t)shard;
-    report->shards = (size_t)shards;
+    corpus->shard = (size_t)shard;
+    corpus->shards = (size_t)shards;
     return true;
 }
 
@@ -35,126 +35,106 @@ static bool read_workers(size_t *workers, const char *text, Error *error) {
     return true;
 }
 
-/* A bad value is told once, and not for each case. */
-static bool check_options(const Invocation *invocation, Error *error) {
-    Session session;
-    ExternalAllocator allocator;
-    DefectSet defects;
-    bool ok = session_configure(&session, invocation, error);
-    session_close(&session);
-    return ok && allocator_options_read(invocation, &allocator, &defects, error) &&
+/* The settings are checked here, so that a bad one is reported once and not for each case. */
+static bool read_options(Corpus *corpus, const Invocation *invocation, Error *error) {
+    *corpus = (Corpus){case_options_of(invocation), .update = option_value(invocation, "update")};
+    return case_options_valid(&corpus->options, error) &&
+           replay_options_read(invocation, &corpus->replay, error) &&
            refuse_options(invocation, "output", "is for `corpus add`", error) &&
            refuse_options(invocation, "only skip",
-                          "changes what a case expects, so it is a key of its case.yaml", error);
+                          "changes what a case expects, so it is a key of its case.yaml", error) &&
+           read_shard(corpus, option_value(invocation, "shard"), error) &&
+           read_workers(&corpus->workers, option_value(invocation, "parallel"), error);
 }
 
-/* Dealt out in turn, since cases of like size tend to lie together. */
-static void keep_shard(CorpusReport *report) {
-    if (!report->shards)
-        return;
-    size_t kept = 0;
-    for (size_t i = report->shard - 1; i < report->cases.count; i += report->shards)
-        report->cases.items[kept++] = report->cases.items[i];
-    report->cases.count = kept;
-}
+typedef struct Printer {
+    CorpusReport report;
+    FILE *file;
+    bool json;
+} Printer;
 
-static bool junit_takes_stdout(const Invocation *invocation) {
-    const char *junit = option_value(invocation, "junit");
-    return junit && strcmp(junit, "-") == 0;
-}
-
-static FILE *result_file(const Invocation *invocation) {
-    return junit_takes_stdout(invocation) ? stderr : stdout;
-}
-
-static void print_case(const CorpusReport *report, const CaseOutcome *outcome,
-                       const Invocation *invocation) {
-    Terminal terminal = terminal_on(result_file(invocation)), errors = terminal_on(stderr);
-    if (!invocation->json)
-        corpus_text_case(report, outcome, &terminal);
-    fflush(terminal.file);
+static void print_case(void *context, const CaseOutcome *outcome) {
+    const Printer *printer = context;
+    Terminal terminal = terminal_on(printer->file), errors = terminal_on(stderr);
+    if (!printer->json)
+        corpus_text_case(&printer->report, outcome, &terminal);
+    fflush(printer->file);
     for (Slice rest = text_slice(&outcome->warnings), line; slice_take_field(&rest, '\n', &line);)
         terminal_print(&errors, DIM, "%s: %.*s\n", outcome->name, (int)line.length, line.data);
 }
 
-static void print_end(const CorpusReport *report, const Invocation *invocation) {
-    Terminal terminal = terminal_on(result_file(invocation));
-    /* The runner reads both streams for annotations. */
+static bool print_end(const Printer *printer, const Invocation *invocation, Error *error) {
+    /* GitHub's runner reads both streams for annotations. */
     if (option_value(invocation, "github"))
-        corpus_github(report, invocation->json ? stderr : terminal.file);
-    if (invocation->json) {
-        JsonWriter json = jw_result(terminal.file);
-        corpus_json(report, &json);
-        jw_end_result(&json);
-    } else {
-        corpus_text_summary(report, &terminal);
-    }
-}
-
-static bool write_junit(const CorpusReport *report, const char *path, Error *error) {
+        corpus_github(&printer->report, invocation->json ? stderr : printer->file);
+    PRINT_RESULT(invocation, printer->file, corpus_json, corpus_text_summary, &printer->report);
+    const char *path = option_value(invocation, "junit");
+    if (!path)
+        return true;
     OutputFile output;
     if (!output_file_open(&output, path, error))
         return false;
-    corpus_junit(report, output.stream);
-    return output_file_commit(&output, error);
+    corpus_junit(&printer->report, output.stream);
+    return output_file_close(&output, true, error);
 }
 
-static int exit_status(const CorpusReport *report, Error *error) {
-    CaseStatus status = corpus_status(report);
-    *error = (Error){""};
-    VEC_EACH (outcome, &report->cases)
+static int exit_status(const Corpus *corpus, Error *error) {
+    VEC_EACH (outcome, &corpus->cases)
         VEC_EACH (difference, &outcome->differences)
-            if (difference->kind == DIFFERENCE_ERROR && !*error->message) {
+            if (difference->kind == DIFFERENCE_ERROR) {
                 const char *why = text_string(&difference->message);
                 error_set(error, "the case %s could not be run: %.*s", outcome->name,
                           (int)strcspn(why, "\n"), why);
+                return EXIT_ERROR;
             }
-    return status == CASE_ERROR     ? EXIT_ERROR
-           : status == CASE_FAIL    ? VERDICT_FAULTY
-           : status == CASE_UNKNOWN ? VERDICT_UNKNOWN
-                                    : VERDICT_CLEAN;
+    static const Verdict verdicts[CASE_STATUS_COUNT] = {[CASE_PASS] = VERDICT_CLEAN,
+                                                        [CASE_UNKNOWN] = VERDICT_UNKNOWN,
+                                                        [CASE_FAIL] = VERDICT_FAULTY};
+    return (int)verdicts[corpus_status(corpus)];
 }
 
 static int run_corpus(const Invocation *invocation, Error *error) {
-    CorpusReport report = {.allocator = option_value(invocation, "allocator"),
-                           .all = option_value(invocation, "all")};
-    const char *junit = option_value(invocation, "junit");
-    Arena arena = {0};
-    size_t workers = 1;
-    bool ok =
-        check_options(invocation, error) &&
-        read_shard(&report, option_value(invocation, "shard"), error) &&
-        read_workers(&workers, option_value(invocation, "parallel"), error) &&
-        corpus_find(&report, invocation->arguments, invocation->argument_count, &arena, error);
-    keep_shard(&report);
-    ok = ok && corpus_run_cases(&report, invocation, workers, print_case, error);
-    if (ok)
-        print_end(&report, invocation);
-    ok = ok && (!junit || write_junit(&report, junit, error));
-    int status = ok ? exit_status(&report, error) : EXIT_ERROR;
-    VEC_EACH (outcome, &report.cases)
-        outcome_free(outcome);
-    vec_free(&report.cases);
-    arena_free(&arena);
+    Corpus corpus;
+    Printer printer = {{&corpus, option_value(invocation, "all")},
+                       option_is_stdout(invocation, "junit") ? stderr : stdout,
+                       invocation->json};
+    bool ok = read_options(&corpus, invocation, error) &&
+              corpus_find(&corpus, invocation->arguments, invocation->argument_count, error) &&
+              corpus_run(&corpus, print_case, &printer, error) &&
+              print_end(&printer, invocation, error);
+    int status = ok ? exit_status(&corpus, error) : EXIT_ERROR;
+    corpus_free(&corpus);
     return status;
 }
 
+/* The first argument is the word "add". */
+static int add_case(const Invocation *invocation, Error *error) {
+    const char *folder = option_value(invocation, "output");
+    CaseOptions options = case_options_of(invocation);
+    Case the_case = {0};
+    NewCase made = {0};
+    bool ok = refuse_options(invocation,
+                             "allocator timeout defect update shard parallel junit github all",
+                             "is for running a corpus, not for `corpus add`", error) &&
+              option_require(invocation, "output", error) && folder_is_vacant(folder, error) &&
+              case_open(&the_case, &options, invocation->arguments + 1,
+                        invocation->argument_count - 1, error) &&
+              case_events_and_findings(&the_case, error) &&
+              corpus_add(&made, &the_case, folder, error);
+    if (ok)
+        PRINT_RESULT(invocation, stdout, new_case_json, new_case_text, &made, &the_case);
+    new_case_free(&made);
+    case_close(&the_case);
+    return ok ? 0 : EXIT_ERROR;
+}
+
 static int run(const Invocation *invocation, Error *error) {
-    if (!invocation->argument_count || strcmp(invocation->arguments[0], "add") != 0)
-        return run_corpus(invocation, error);
-    Invocation adding = *invocation;
-    adding.arguments++;
-    adding.argument_count--;
-    return refuse_options(invocation,
-                          "allocator timeout defect update shard parallel junit github all",
-                          "is for running a corpus, not for `corpus add`", error)
-               ? corpus_add(&adding, error)
-               : EXIT_ERROR;
+    bool adding = invocation->argument_count && strcmp(invocation->arguments[0], "add") == 0;
+    return adding ? add_case(invocation, error) : run_corpus(invocation, error);
 }
 
 const Command command_corpus = {
     .name = "corpus",
-    .place = 140,
     .synopsis = "[OPTIONS] DIR... | add -o DIR INPUT...",
     .summary = "Check that saved incidents still give their results, and replay them",
     .examples = "leasetrace corpus corpus/\n"

@@ -40,41 +40,43 @@ static bool commands_are_on_stdin(const Invocation *invocation) {
     return !is_scripted(invocation);
 }
 
-static bool obey(Debugger *debugger, const Invocation *invocation, Error *error) {
+static bool run_commands(Debugger *debugger, const Invocation *invocation, Error *error) {
     if (!is_scripted(invocation))
         return isatty(STDIN_FILENO) ? debugger_prompt(debugger, error)
                                     : run_script(debugger, "-", error);
     bool ok = true;
-    VEC_EACH (given, &invocation->options)
-        if (ok && !debugger->done && strcmp(given->name, "script") == 0)
+    VEC_EACH (given, &invocation->options) {
+        if (!ok || debugger->done)
+            break;
+        if (setting_is(given, "script"))
             ok = run_script(debugger, given->value, error);
-        else if (ok && !debugger->done && strcmp(given->name, "eval") == 0)
+        else if (setting_is(given, "eval"))
             ok = debugger_execute(debugger, given->value, error);
+    }
     return ok;
 }
 
-static int debug(Session *session, const Invocation *invocation, Error *error) {
+static int run(Case *the_case, const Invocation *invocation, Error *error) {
+    if (!case_events_and_findings(the_case, error))
+        return EXIT_ERROR;
     Debugger debugger;
-    debugger_open(&debugger, session, invocation->json);
-    bool ok = obey(&debugger, invocation, error);
+    debugger_open(&debugger, the_case, invocation);
+    bool ok = run_commands(&debugger, invocation, error);
     debugger_close(&debugger);
     return ok ? 0 : EXIT_ERROR;
 }
 
-static int run(const Invocation *invocation, Error *error) {
+static bool validate(const Invocation *invocation, Error *error) {
     for (size_t i = 0; i < invocation->argument_count; i++)
-        if (strcmp(invocation->arguments[i], "-") == 0 && commands_are_on_stdin(invocation)) {
-            error_set(
+        if (strcmp(invocation->arguments[i], "-") == 0 && commands_are_on_stdin(invocation))
+            return FAIL(
                 error,
                 "the log is on standard input, so give the commands with --script FILE or --eval");
-            return EXIT_ERROR;
-        }
-    return session_run(invocation, error, debug);
+    return true;
 }
 
 const Command command_debug = {
     .name = "debug",
-    .place = 90,
     .synopsis = "[--script FILE] [--eval COMMAND]... INPUT...",
     .summary = "Step through the history, forwards and backwards",
     .examples = "leasetrace debug logs/\n"
@@ -85,5 +87,6 @@ const Command command_debug = {
                          {"eval", "COMMAND", "run this one and leave; may be repeated", 'e'},
                          {0}},
     .reads_logs = true,
-    .run = run,
+    .validate = validate,
+    .run_on_case = run,
 };

@@ -4,19 +4,10 @@
 static void list(const Invocation *invocation) {
     Catalog catalog;
     catalog_open(&catalog);
-    Terminal terminal = terminal_on(stdout), warnings = terminal_on(stderr);
     VEC_EACH (entry, &catalog.entries)
-        if (!entry->file) {
-            terminal_print(&warnings, YELLOW, "warning: ");
-            terminal_print(&warnings, PLAIN, "%s\n", entry->problem);
-        }
-    if (invocation->json) {
-        JsonWriter json = jw_result(stdout);
-        formats_json(&catalog, &json);
-        jw_end_result(&json);
-    } else {
-        formats_text(&catalog, &terminal);
-    }
+        if (!entry->file)
+            print_warning("%s", entry->problem);
+    PRINT_RESULT(invocation, stdout, formats_json, formats_text, &catalog);
     catalog_close(&catalog);
 }
 
@@ -30,14 +21,8 @@ static bool try_on_logs(FormatFile *file, const Invocation *invocation, Error *e
     VEC_EACH (input, &inputs.files)
         ok = ok && trial_read(&trial, input, error);
     trial_end(&trial);
-    if (ok && invocation->json) {
-        JsonWriter json = jw_result(stdout);
-        trial_json(&trial, &json);
-        jw_end_result(&json);
-    } else if (ok) {
-        Terminal terminal = terminal_on(stdout);
-        trial_text(&trial, &terminal);
-    }
+    if (ok)
+        PRINT_RESULT(invocation, stdout, trial_json, trial_text, &trial);
     trial_free(&trial);
     inputs_free(&inputs);
     return ok;
@@ -71,7 +56,6 @@ static int run(const Invocation *invocation, Error *error) {
 
 const Command command_formats = {
     .name = "formats",
-    .place = 150,
     .synopsis = "[test FILE.yaml [LOG]...]",
     .summary = "List the formats, or try a format file of your own",
     .examples = "leasetrace formats\n"

@@ -35,7 +35,6 @@ static int run(const Invocation *invocation, Error *error) {
 
 const Command command_help = {
     .name = "help",
-    .place = 200,
     .synopsis = "[COMMAND] | --as man|bash|zsh",
     .summary = "Describe a command, or print the man page or a shell's completion",
     .examples = "leasetrace help replay\n"

@@ -1,29 +1,19 @@
+#include "case/record/poll_command.h"
+#include "case/record/poll_file.h"
 #include "cli/command.h"
-#include "cli/poll_command.h"
-#include "cli/poll_file.h"
-#include "core/base/json_writer.h"
-#include "reports/terminal.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 typedef struct Plan {
     Duration every, timeout, length;
     int64_t count;
 } Plan;
 
-static bool read_span(const Invocation *invocation, const char *name, Duration *span,
-                      Error *error) {
-    const char *text = option_value(invocation, name);
-    return !text || (duration_parse(slice_of(text), span) && *span > 0) ||
-           FAIL(error, "--%s takes a span such as 30s, 5m or 2h, not '%s'", name, text);
-}
-
 static bool read_plan(const Invocation *invocation, Plan *plan, Error *error) {
     const char *count = option_value(invocation, "count");
     *plan = (Plan){.every = 30 * SECOND, .length = LATEST_TIME, .count = INT64_MAX};
-    if (!read_span(invocation, "every", &plan->every, error) ||
-        !read_span(invocation, "for", &plan->length, error))
+    if (!option_duration(invocation, "every", &plan->every, error) ||
+        !option_duration(invocation, "for", &plan->length, error))
         return false;
     if (count && (!slice_to_int(slice_of(count), &plan->count) || plan->count < 1))
         return FAIL(error, "--count takes a number from 1, not '%s'", count);
@@ -31,13 +21,7 @@ static bool read_plan(const Invocation *invocation, Plan *plan, Error *error) {
         return FAIL(error, "record needs a command after --\n  as in: leasetrace record -o "
                            "qstat.poll -- qstat -f");
     plan->timeout = MAX(plan->every, 10 * SECOND);
-    return read_span(invocation, "timeout", &plan->timeout, error);
-}
-
-static Time wall_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000000;
+    return option_duration(invocation, "timeout", &plan->timeout, error);
 }
 
 typedef struct Recording {
@@ -51,7 +35,7 @@ typedef struct Recording {
 /* A poll that fails leaves no trace in the file, where it would read as an empty cluster. */
 static bool poll_once(Recording *recording, Error *error) {
     const char *name = recording->poller.command[0];
-    Time time = wall_now(), began = steady_now();
+    Time time = clock_now(CLOCK_REALTIME), began = steady_now();
     Error why;
     PollResult result = poller_run(&recording->poller, &recording->output, &why);
     if (result == POLL_GOOD) {
@@ -67,9 +51,8 @@ static bool poll_once(Recording *recording, Error *error) {
     if (recording->poller.stopped)
         return true;
     recording->failed++;
-    terminal_print(&recording->log, YELLOW, "warning: ");
-    terminal_print(&recording->log, PLAIN, "%s: this poll of %s is left out: %s\n",
-                   time_readable(time).text, name, why.message);
+    print_warning("%s: this poll of %s is left out: %s", time_readable(time).text, name,
+                  why.message);
     return true;
 }
 
@@ -93,9 +76,8 @@ static bool poll_on(Recording *recording, const Plan *plan, Error *error) {
 static int run(const Invocation *invocation, Error *error) {
     Plan plan;
     Recording recording = {.log = terminal_on(stderr)};
-    const char *path = option_required(invocation, "output", error);
-    if (!path || !read_plan(invocation, &plan, error) ||
-        !poll_file_open(&recording.file, path, error))
+    const char *path = option_value(invocation, "output");
+    if (!read_plan(invocation, &plan, error) || !poll_file_open(&recording.file, path, error))
         return EXIT_ERROR;
     if (recording.file.dropped)
         terminal_print(&recording.log, PLAIN,
@@ -117,14 +99,13 @@ static int run(const Invocation *invocation, Error *error) {
 
 const Command command_record = {
     .name = "record",
-    .place = 110,
     .synopsis = "[--every 30s] -o FILE -- COMMAND...",
     .summary = "Poll a scheduler's command into a file that the other commands read",
     .examples = "leasetrace record --every 30s -o qstat.poll -- qstat -f\n"
                 "leasetrace record --every 1m --for 12h -o jobs.poll -- scontrol -d show job",
     .options =
         (const Option[]){{"every", "SPAN", "the time between polls; 30s unless given"},
-                         {"output", "FILE", "append to this file", 'o'},
+                         {"output", "FILE", "append to this file", 'o', .required = true},
                          {"timeout", "SPAN",
                           "kill a poll after this long; else --every, or 10s if that is more"},
                          {"count", "N", "stop after this many polls"},

@@ -1,128 +1,87 @@
-#include "cli/allocator_options.h"
-#include "cli/anonymize_option.h"
-#include "cli/judged_session.h"
 #include "cli/progress.h"
+#include "cli/replay_options.h"
 #include "reports/native_log.h"
 #include "reports/replay_report.h"
 
-/* An allocator, a workload, and the second history that its inventory may come from. */
-typedef struct Setup {
-    ExternalAllocator allocator;
-    Workload workload;
-    Inputs inventory_inputs;
-    History inventory;
-    Anonymizer *anonymizer; /* for --emit; may be NULL */
-} Setup;
+static bool validate(const Invocation *invocation, Error *error) {
+    if (option_value(invocation, "anonymize") && !option_value(invocation, "emit"))
+        return FAIL(error, "--anonymize changes only the log that --emit writes; add --emit FILE");
+    return true;
+}
 
-static bool change_inventory(Setup *setup, Session *session, const Invocation *invocation,
+static bool load(Case *the_case, const Invocation *invocation, Workload *workload, Error *error) {
+    /* The anonymizer has to know every name first, so for it the events are kept. */
+    if (option_value(invocation, "anonymize") && !case_events(the_case, WHOLE_CASE, error))
+        return false;
+    Listener extraction = workload_begin(workload, &the_case->names);
+    bool ok = case_findings(the_case, WHOLE_CASE, &extraction, error);
+    workload_end(&extraction);
+    return ok;
+}
+
+static bool change_inventory(const Case *the_case, const Invocation *invocation, Workload *workload,
                              Error *error) {
     const char *path = option_value(invocation, "inventory"),
                *kept = option_value(invocation, "keep-nodes");
-    if (path) {
-        LoadOptions options = session->load;
-        options.formats.count = 0;
-        if (!inputs_add(&setup->inventory_inputs, path, error) ||
-            !history_load(&setup->inventory, &setup->inventory_inputs, &options, error))
-            return false;
-        workload_take_inventory(&setup->workload, &setup->inventory);
-        if (setup->workload.inventory.count == 0)
-            return FAIL(error, "%s: no node or GPU is declared in it", path);
-    }
+    if (path && !workload_load_inventory(workload, path, the_case->load, error))
+        return false;
+    if (!kept)
+        return true;
     double fraction;
-    if (kept && (!slice_to_double(slice_of(kept), &fraction) || fraction <= 0 || fraction > 1))
+    if (!slice_to_double(slice_of(kept), &fraction) || fraction <= 0 || fraction > 1)
         return FAIL(error,
                     "--keep-nodes takes a fraction above 0 and up to 1, such as 0.25, not '%s'",
                     kept);
-    if (kept)
-        workload_keep_nodes(&setup->workload, fraction);
+    workload_keep_nodes(workload, fraction);
     return true;
 }
 
-static bool replay_and_emit(Replay *replay, Session *session, const Setup *setup,
-                            ReplayOptions *options, const char *path, Error *error) {
+static bool replay_and_emit(Replay *replay, const Case *the_case, const Invocation *invocation,
+                            const Workload *workload, ReplayOptions options, Error *error) {
+    const char *path = option_value(invocation, "emit");
     progress_begin("replaying");
     if (!path)
-        return replay_run_external(replay, &setup->workload, options, &setup->allocator, error);
+        return replay_run(replay, workload, &options, error);
     OutputFile output;
-    if (!session_output(session, &output, path, error))
+    if (!case_open_output(the_case, &output, path, error))
         return false;
-    if (!output.temporary) /* the log may be on its way to the terminal */
+    if (!output.temporary) /* The log may be on its way to the terminal. */
         progress_end();
-    NativeLog log = {output.stream, &session->names};
-    options->tap = anonymizer_sink(setup->anonymizer, native_log_sink(&log));
-    bool ok = replay_run_external(replay, &setup->workload, options, &setup->allocator, error);
+    NativeLog log;
+    options.tap = native_log_begin(&log, output.stream, &the_case->history,
+                                   option_value(invocation, "anonymize"));
+    bool ok = replay_run(replay, workload, &options, error);
     native_log_end(&log);
-    options->tap = (EventSink){0};
-    if (ok)
-        return output_file_commit(&output, error);
-    output_file_abandon(&output);
-    return false;
+    return output_file_close(&output, ok, error);
 }
 
-static void print(const ReplayReport *report, const Invocation *invocation) {
-    /* With `--emit -` the log has standard output to itself. */
-    const char *emit = option_value(invocation, "emit");
-    FILE *file = emit && strcmp(emit, "-") == 0 ? stderr : stdout;
-    if (invocation->json) {
-        JsonWriter json = jw_result(file);
-        replay_json(report, &json);
-        jw_end_result(&json);
-    } else {
-        Terminal terminal = terminal_on(file);
-        replay_text(report, &terminal);
-    }
-}
-
-/* The anonymizer has to know every name first, so for it the events are kept. */
-static bool load(Session *session, const Invocation *invocation, CheckResult *recorded,
-                 Setup *setup, Error *error) {
-    if (!option_value(invocation, "anonymize"))
-        return session_load_judged(session, invocation, recorded, &setup->workload, error);
-    if (!option_value(invocation, "emit"))
-        return FAIL(error, "--anonymize changes only the log that --emit writes; add --emit FILE");
-    if (!session_load(session, invocation->arguments, invocation->argument_count, error))
-        return false;
-    check_history(&session->history, &session->checker, recorded);
-    workload_extract(&setup->workload, &session->history);
-    setup->anonymizer = anonymizer_create(&session->history);
-    return true;
-}
-
-static int replay_session(Session *session, const Invocation *invocation, Error *error) {
-    ReplayOptions options = {.checker = session->checker};
-    Setup setup = {.inventory = {.names = &session->names}};
-    if (!allocator_options_read(invocation, &setup.allocator, &options.defects, error))
-        return EXIT_ERROR;
-    CheckResult recorded;
-    if (!load(session, invocation, &recorded, &setup, error))
-        return EXIT_ERROR;
+static int run(Case *the_case, const Invocation *invocation, Error *error) {
+    ReplayOptions options = {.checker = the_case->checker};
+    if (!option_value(invocation, "policy")) /* A case file's policy applies only to the record. */
+        options.checker.policy = POLICY_DEFAULT;
+    Workload workload = {0};
     Replay replay = {0};
-    int status = EXIT_ERROR;
-    if (change_inventory(&setup, session, invocation, error) &&
-        replay_and_emit(&replay, session, &setup, &options, option_value(invocation, "emit"),
-                        error)) {
-        progress_end();
-        print(&(ReplayReport){&setup.workload, &recorded, &replay, setup.allocator.command,
-                              options.defects, session->retyped.items},
-              invocation);
-        status = (int)replay.verdict;
+    bool ok = replay_options_read(invocation, &options, error) &&
+              load(the_case, invocation, &workload, error) &&
+              change_inventory(the_case, invocation, &workload, error) &&
+              replay_and_emit(&replay, the_case, invocation, &workload, options, error);
+    progress_end();
+    if (ok) {
+        ReplayReport report = {&workload,       &the_case->checked,
+                               &replay,         options.external.command,
+                               options.defects, invocation->inputs.items};
+        /* With `--emit -` the log has standard output to itself. */
+        FILE *file = option_is_stdout(invocation, "emit") ? stderr : stdout;
+        PRINT_RESULT(invocation, file, replay_json, replay_text, &report);
     }
-    check_result_free(&recorded);
+    int status = ok ? (int)replay.verdict : EXIT_ERROR;
     replay_free(&replay);
-    anonymizer_destroy(setup.anonymizer);
-    workload_free(&setup.workload);
-    history_free(&setup.inventory);
-    inputs_free(&setup.inventory_inputs);
+    workload_free(&workload);
     return status;
-}
-
-static int run(const Invocation *invocation, Error *error) {
-    return session_run_unloaded(invocation, error, replay_session);
 }
 
 const Command command_replay = {
     .name = "replay",
-    .place = 60,
     .synopsis = "[--allocator CMD] [--defect NAME]... [--emit FILE [--anonymize]] INPUT...",
     .summary = "Run the recorded jobs through the corrected allocator, or yours",
     .examples = "leasetrace replay logs/\n"
@@ -139,5 +98,6 @@ const Command command_replay = {
                                  "keep this part of each kind of node, to force contention"},
                                 {0}},
     .reads_logs = true,
-    .run = run,
+    .validate = validate,
+    .run_on_case = run,
 };

@@ -1,6 +1,6 @@
-#include "cli/allocator_options.h"
-#include "cli/anonymize_option.h"
 #include "cli/progress.h"
+#include "cli/replay_options.h"
+#include "reports/anonymize/anonymizer.h"
 #include "reports/incident/incident.h"
 
 typedef struct Form {
@@ -12,104 +12,88 @@ static const Form FORMS[] = {{"html", ".html", incident_html},
                              {"markdown", ".md", incident_markdown},
                              {"perfetto", ".json", incident_perfetto}};
 
-static const Form *choose_form(const Invocation *invocation, Error *error) {
-    const char *path = option_required(invocation, "output", error),
-               *name = option_value(invocation, "as");
-    if (!path)
-        return NULL;
+/* NULL if --as names no form. */
+static const Form *choose_form(const Invocation *invocation) {
+    const char *path = option_value(invocation, "output"), *name = option_value(invocation, "as");
     for (const Form *form = FORMS; form < FORMS + COUNT_OF(FORMS); form++)
         if (name ? strcmp(name, form->name) == 0 : slice_ends(slice_of(path), form->suffix))
             return form;
-    if (name)
-        error_set(error, "--as takes html, markdown or perfetto, not '%s'", name);
     return name ? NULL : FORMS;
 }
 
-static void print_receipt(const Incident *incident, const Invocation *invocation,
-                          const Form *form) {
+static bool validate(const Invocation *invocation, Error *error) {
+    if (option_value(invocation, "no-replay") && option_value(invocation, "allocator"))
+        return FAIL(error, "give --allocator or --no-replay, not both");
+    return choose_form(invocation) || FAIL(error, "--as takes html, markdown or perfetto, not '%s'",
+                                           option_value(invocation, "as"));
+}
+
+static void print_receipt(const CheckResult *checked, const Invocation *invocation) {
     const char *path = option_value(invocation, "output");
-    const CheckResult *checked = &incident->checked;
-    if (strcmp(path, "-") == 0)
-        return;
     if (invocation->json) {
         JsonWriter json = jw_result(stdout);
         jw_string(&json, "output", path);
-        jw_string(&json, "as", form->name);
+        jw_string(&json, "as", choose_form(invocation)->name);
         jw_string(&json, "verdict", verdict_name(checked->verdict));
         jw_int(&json, "findings", (int64_t)checked->findings.count);
         jw_end_result(&json);
-        return;
+    } else {
+        terminal_print(&(Terminal){stdout}, PLAIN, "wrote %s: %s, %zu finding%s\n", path,
+                       verdict_name(checked->verdict), checked->findings.count,
+                       plural(checked->findings.count));
     }
-    Terminal terminal = terminal_on(stdout);
-    terminal_print(&terminal, PLAIN, "wrote %s: %s, %zu finding%s\n", path,
-                   verdict_name(checked->verdict), checked->findings.count,
-                   plural(checked->findings.count));
 }
 
-static bool write_report(const Incident *incident, const Session *session,
-                         const Invocation *invocation, Error *error) {
-    const Form *form = choose_form(invocation, error);
-    OutputFile output;
-    if (!form || !session_output(session, &output, option_value(invocation, "output"), error))
-        return false;
-    form->write(incident, output.stream);
-    if (!output_file_commit(&output, error))
-        return false;
-    print_receipt(incident, invocation, form);
-    return true;
-}
-
-/* Before the checks run, so that no finding is ever worded with a real name. */
-static void hide_names(Anonymizer *anonymizer, Session *session, IncidentOptions *options) {
-    anonymize_history(anonymizer, &session->history);
-    options->anonymized = true;
-    options->inputs = "LOGS";
-    options->allocator = options->allocator ? "ALLOCATOR" : NULL;
-}
-
-static int report(Session *session, const Invocation *invocation, Error *error) {
-    IncidentOptions options = {.replay = {.checker = session->checker},
+static bool build(Incident *incident, Case *the_case, const Invocation *invocation, Error *error) {
+    IncidentOptions options = {.replay = {.checker = the_case->checker},
                                .with_replay = !option_value(invocation, "no-replay"),
+                               .anonymized = option_value(invocation, "anonymize"),
+                               .allocator = option_value(invocation, "allocator"),
                                .title = option_value(invocation, "title"),
-                               .inputs = session->retyped.items};
-    DefectSet no_defects;
-    if (!allocator_options_read(invocation, &options.external, &no_defects, error))
-        return EXIT_ERROR;
-    options.allocator = options.external.command;
+                               .inputs = invocation->inputs.items};
+    if (!case_events(the_case, WHOLE_CASE, error) ||
+        !replay_options_read(invocation, &options.replay, error))
+        return false;
     progress_begin("making the report");
-    Anonymizer *anonymizer = anonymizer_if_asked(session, invocation);
-    if (anonymizer)
-        hide_names(anonymizer, session, &options);
-    Incident incident;
-    bool ok = incident_build(&incident, &session->history, &options, error);
-    if (ok)
-        session_quote(session, &incident.quotes);
-    if (anonymizer)
-        anonymize_quotes(anonymizer, &incident.quotes);
+    Anonymizer *anonymizer = options.anonymized ? anonymizer_create(&the_case->history) : NULL;
+    if (anonymizer) { /* This comes before the checks, so that no finding has a real name in it. */
+        anonymize_history(anonymizer, &the_case->history);
+        options.inputs = "LOGS";
+        options.allocator = options.allocator ? "ALLOCATOR" : NULL;
+    }
+    bool ok = case_findings(the_case, WHOLE_CASE, NULL, error) &&
+              incident_build(incident, the_case, &options, error);
+    if (ok && anonymizer)
+        anonymize_quotes(anonymizer, &incident->quotes);
     anonymizer_destroy(anonymizer);
     progress_end();
-    ok = ok && write_report(&incident, session, invocation, error);
+    return ok;
+}
+
+static int run(Case *the_case, const Invocation *invocation, Error *error) {
+    Incident incident = {0};
+    OutputFile output;
+    bool ok = build(&incident, the_case, invocation, error) &&
+              case_open_output(the_case, &output, option_value(invocation, "output"), error);
+    if (ok) {
+        choose_form(invocation)->write(&incident, output.stream);
+        ok = output_file_close(&output, true, error);
+    }
+    if (ok && !option_is_stdout(invocation, "output"))
+        print_receipt(&the_case->checked, invocation);
     incident_free(&incident);
     return ok ? 0 : EXIT_ERROR;
 }
 
-static int run(const Invocation *invocation, Error *error) {
-    if (option_value(invocation, "no-replay") && option_value(invocation, "allocator")) {
-        error_set(error, "give --allocator or --no-replay, not both");
-        return EXIT_ERROR;
-    }
-    return choose_form(invocation, error) ? session_run(invocation, error, report) : EXIT_ERROR;
-}
-
 const Command command_report = {
     .name = "report",
-    .place = 110,
     .synopsis = "-o FILE [--as html|markdown|perfetto] [--anonymize] INPUT...",
     .summary = "Write the incident as one HTML page, a post-mortem draft or a trace",
     .examples = "leasetrace report -o incident.html logs/\n"
                 "leasetrace report --as markdown -o post-mortem.md logs/\n"
                 "leasetrace report --anonymize -o public.html case.db",
-    .options = (const Option[]){{"output", "FILE", "where to write; - is standard output", 'o'},
+    .options = (const Option[]){{"output", "FILE", "where to write; - is standard output", 'o',
+                                 .required = true},
                                 {"as", "html|markdown|perfetto",
                                  "the form; by default .md is markdown and .json is perfetto"},
                                 {"title", "TEXT", "the heading, in place of the gravest finding"},
@@ -119,5 +103,6 @@ const Command command_report = {
                                 OPTION_ANONYMIZE,
                                 {0}},
     .reads_logs = true,
-    .run = run,
+    .validate = validate,
+    .run_on_case = run,
 };

@@ -1,42 +1,30 @@
-#include "cli/session.h"
+#include "cli/command.h"
 #include "reports/timeline_report.h"
 
-static int show(Session *session, const Invocation *invocation, Error *error) {
+static int run(Case *the_case, const Invocation *invocation, Error *error) {
     TimelineFilter filter = {option_value(invocation, "job"), option_value(invocation, "node"),
                              option_value(invocation, "gpu"), NO_TIME, FOREVER};
-    const char *since = option_value(invocation, "since"),
-               *until = option_value(invocation, "until");
-    if ((since && !session_time(session, since, &filter.since, error)) ||
-        (until && !session_time(session, until, &filter.until, error)))
+    if (!case_read(the_case, error) ||
+        !option_time(invocation, "since", the_case, &filter.since, error) ||
+        !option_time(invocation, "until", the_case, &filter.until, error))
         return EXIT_ERROR;
     /* A hold that began before --until may end at any time after it. */
-    if (filter.job ? !session_need_job(session, filter.job, error)
-                   : !session_need_period(session, filter.since, FOREVER, error))
+    CaseScope scope = filter.job ? JOB_SCOPE(filter.job) : (CaseScope){filter.since, FOREVER};
+    if (!case_events(the_case, scope, error))
         return EXIT_ERROR;
     Timeline timeline;
-    EventSink sink = timeline_begin(&timeline, &session->names);
-    snapshot_restore(&session->start, timeline.cluster);
-    history_play(&session->history, sink);
+    EventSink sink = timeline_begin(&timeline, &the_case->names);
+    snapshot_restore(&the_case->start, timeline.cluster);
+    history_play(&the_case->history, sink);
     timeline_end(&timeline);
-    if (invocation->json) {
-        JsonWriter json = jw_result(stdout);
-        timeline_json(&session->history, &timeline, &filter, &json);
-        jw_end_result(&json);
-    } else {
-        Terminal terminal = terminal_on(stdout);
-        timeline_text(&session->history, &timeline, &filter, &terminal);
-    }
+    PRINT_RESULT(invocation, stdout, timeline_json, timeline_text, &the_case->history, &timeline,
+                 &filter);
     timeline_free(&timeline);
     return 0;
 }
 
-static int run(const Invocation *invocation, Error *error) {
-    return session_run_on_part(invocation, error, show);
-}
-
 const Command command_timeline = {
     .name = "timeline",
-    .place = 30,
     .synopsis = "[--job J] [--node N] [--gpu G] [--since T] [--until T] INPUT...",
     .summary = "Show who held which GPU, and when",
     .examples = "leasetrace timeline --node gpu01 --gpu 0 logs/\n"
@@ -48,5 +36,5 @@ const Command command_timeline = {
                                 {"until", "T", "only what began before this time"},
                                 {0}},
     .reads_logs = true,
-    .run = run,
+    .run_on_case = run,
 };

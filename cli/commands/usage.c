@@ -1,5 +1,5 @@
 #include "reports/usage.h"
-#include "cli/session.h"
+#include "cli/command.h"
 
 typedef enum Form { FORM_TEXT, FORM_SVG, FORM_CSV, FORM_JSON, FORM_COUNT } Form;
 
@@ -56,41 +56,35 @@ static void write_usage(const JobUsage *usage, const History *history, Form form
     }
 }
 
-static int show(Session *session, const Invocation *invocation, Error *error) {
+static int run(Case *the_case, const Invocation *invocation, Error *error) {
     const char *path = option_value(invocation, "output");
     Form form;
     Name job;
     OutputFile output;
-    if (!choose_form(invocation, &form, error) ||
-        !find_job(&session->history, option_value(invocation, "job"), &job, error) ||
-        !session_output(session, &output, path ? path : "-", error))
+    if (!choose_form(invocation, &form, error) || !case_events(the_case, WHOLE_CASE, error) ||
+        !find_job(&the_case->history, option_value(invocation, "job"), &job, error) ||
+        !case_open_output(the_case, &output, path ? path : "-", error))
         return EXIT_ERROR;
     JobUsage usage;
-    usage_collect(&usage, &session->history, job, option_value(invocation, "metric"));
-    write_usage(&usage, &session->history, form, output.stream);
+    usage_collect(&usage, &the_case->history, job, option_value(invocation, "metric"));
+    write_usage(&usage, &the_case->history, form, output.stream);
     usage_free(&usage);
-    return output_file_commit(&output, error) ? 0 : EXIT_ERROR;
-}
-
-static int run(const Invocation *invocation, Error *error) {
-    return option_required(invocation, "job", error) ? session_run(invocation, error, show)
-                                                     : EXIT_ERROR;
+    return output_file_close(&output, true, error) ? 0 : EXIT_ERROR;
 }
 
 const Command command_usage = {
     .name = "usage",
-    .place = 100,
     .synopsis = "--job J [--metric LIST] [--as text|svg|csv|json] [-o FILE] INPUT...",
     .summary = "Draw a job's memory, GPU and CPU use over time",
     .examples = "leasetrace usage --job 702 qstat.poll\n"
                 "leasetrace usage --job 702 --metric mem_kb -o memory.svg qstat.poll",
     .options =
         (const Option[]){
-            {"job", "J", "the job; 702 will do for 702.server"},
+            {"job", "J", "the job; 702 will do for 702.server", .required = true},
             {"metric", "LIST", "only these, such as mem_kb, gpu_mem_kb, gpu_util or cpu_s"},
             {"as", "FORM", "text, svg, csv or json; otherwise by the output's ending"},
             {"output", "FILE", "write to this file", 'o'},
             {0}},
     .reads_logs = true,
-    .run = run,
+    .run_on_case = run,
 };

@@ -39,7 +39,7 @@ const DebugCommand DEBUG_COMMANDS[] = {
     {0},
 };
 
-/* What hands that know gdb, or `leasetrace state`, will type. */
+/* Users of gdb, or of `leasetrace state`, will type these synonyms. */
 static Slice usual_word(Slice word) {
     static const char *const synonyms[][2] = {
         {"next", "step"}, {"n", "step"},       {"reverse-step", "back"}, {"state", "print"},
@@ -90,17 +90,16 @@ bool debugger_execute(Debugger *debugger, const char *line, Error *error) {
                        : FAIL(error, "%s takes no argument", command->name);
     vec_free(&argument);
     fflush(stdout);
-    return ok && session_cases_good(debugger->session, error);
+    return ok && case_is_intact(debugger->the_case, error);
 }
 
-void debugger_open(Debugger *debugger, Session *session, bool as_json) {
-    *debugger = (Debugger){session, .terminal = terminal_on(stdout), .as_json = as_json};
-    cursor_open(&debugger->cursor, &session->history, SNAPSHOT_SPACING);
-    check_history(&session->history, &session->checker, &debugger->checked);
-    VEC_EACH (finding, &debugger->checked.findings)
+void debugger_open(Debugger *debugger, Case *the_case, const Invocation *invocation) {
+    *debugger = (Debugger){the_case, .terminal = terminal_on(stdout), .as_json = invocation->json};
+    cursor_open(&debugger->cursor, &the_case->history, SNAPSHOT_SPACING);
+
+    VEC_EACH (finding, &debugger->the_case->checked.findings)
         vec_push(&debugger->finding_positions, finding_position(&debugger->cursor, finding));
-    debugger->report = (CheckReport){&session->history, &debugger->checked, &debugger->quotes,
-                                     session->retyped.items};
+    debugger->report = check_report_of(the_case, invocation, &debugger->quotes);
 }
 
 void debugger_close(Debugger *debugger) {
@@ -109,7 +108,7 @@ void debugger_close(Debugger *debugger) {
     vec_free(&debugger->breakpoints);
     vec_free(&debugger->finding_positions);
     quotes_free(&debugger->quotes);
-    check_result_free(&debugger->checked);
+
     cursor_close(&debugger->cursor);
 }
 
@@ -129,7 +128,7 @@ Slice debugger_subject(const char *argument, const char **rest) {
 }
 
 Name debugger_job(const Debugger *debugger, const char *id, Error *error) {
-    Name job = names_find(&debugger->session->names, slice_of(id));
+    Name job = names_find(&debugger->the_case->names, slice_of(id));
     if (snapshots_mentions(&debugger->cursor.snapshots, job).first != SIZE_MAX)
         return job;
     error_set(error, "the logs have no job '%s'", id);

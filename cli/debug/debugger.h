@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/debug/stops.h"
-#include "cli/session.h"
+#include "cli/command.h"
 #include "reports/debug_report.h"
 
 typedef struct Breakpoint {
@@ -12,9 +12,9 @@ typedef struct Breakpoint {
 } Breakpoint;
 
 typedef struct Debugger {
-    Session *session;
+    Case *the_case;
     Cursor cursor;
-    CheckResult checked;
+
     VEC(size_t) finding_positions; /* by finding */
     VEC(Breakpoint) breakpoints;
     size_t breakpoints_set; /* with those that were deleted */
@@ -25,7 +25,8 @@ typedef struct Debugger {
     const char *command; /* the name of the one that is running */
 } Debugger;
 
-void debugger_open(Debugger *debugger, Session *session, bool as_json);
+/* The case has all its events and findings. */
+void debugger_open(Debugger *debugger, Case *the_case, const Invocation *invocation);
 void debugger_close(Debugger *debugger);
 /* Runs one line. A blank one or a comment does nothing. */
 bool debugger_execute(Debugger *debugger, const char *line, Error *error);
@@ -52,6 +53,17 @@ DebugAction debug_step, debug_back, debug_continue, debug_reverse_continue, debu
 
 /* Opens a command's one line of JSON; jw_end_result ends it. */
 JsonWriter debugger_json(const Debugger *debugger);
+/* As PRINT_RESULT, for a command of the debugger. */
+#define DEBUGGER_PRINT(debugger, write_json, write_text, ...)                                      \
+    do {                                                                                           \
+        if ((debugger)->as_json) {                                                                 \
+            JsonWriter result_json = debugger_json(debugger);                                      \
+            write_json(__VA_ARGS__, &result_json);                                                 \
+            jw_end_result(&result_json);                                                           \
+        } else {                                                                                   \
+            write_text(__VA_ARGS__, &(debugger)->terminal);                                        \
+        }                                                                                          \
+    } while (0)
 /* Splits "job 7" into its kind and the rest. */
 Slice debugger_subject(const char *argument, const char **rest);
 /* NO_NAME after setting the error, if no event names such a job. */

@@ -7,26 +7,18 @@ enum { LINES_EACH_WAY = 5, MOST_LINES_EACH_WAY = 1000 };
 
 static bool print_job(Debugger *debugger, const char *id, Error *error) {
     Name job = debugger_job(debugger, id, error);
-    if (job && debugger->as_json) {
-        JsonWriter json = debugger_json(debugger);
-        job_so_far_json(&debugger->cursor, job, &json);
-        jw_end_result(&json);
-    } else if (job) {
-        job_so_far_text(&debugger->cursor, job, &debugger->terminal);
-    }
+    if (job)
+        DEBUGGER_PRINT(debugger, job_so_far_json, job_so_far_text, &debugger->cursor, job);
     return job;
 }
 
 static void print_state(Debugger *debugger, const StateReport *report, bool only_queue) {
-    if (debugger->as_json) {
-        JsonWriter json = debugger_json(debugger);
-        (only_queue ? state_queue_json : state_json)(report, &json);
-        jw_end_result(&json);
-    } else if (debugger->cursor.position) {
-        (only_queue ? state_queue_text : state_text)(report, &debugger->terminal);
-    } else {
+    if (!debugger->as_json && !debugger->cursor.position)
         terminal_print(&debugger->terminal, PLAIN, "nothing has happened yet\n");
-    }
+    else if (only_queue)
+        DEBUGGER_PRINT(debugger, state_queue_json, state_queue_text, report);
+    else
+        DEBUGGER_PRINT(debugger, state_json, state_text, report);
 }
 
 bool debug_print(Debugger *debugger, const char *argument, Error *error) {
@@ -58,66 +50,41 @@ bool debug_list(Debugger *debugger, const char *argument, Error *error) {
         return FAIL(error, event ? "no one line is behind this event" : "no event yet: try step");
     reach = MIN(reach, MOST_LINES_EACH_WAY);
     Ref ref = event->ref;
-    uint64_t lines = debugger->session->history.sources.items[ref.source - 1].lines;
+    uint64_t lines = debugger->the_case->history.sources.items[ref.source - 1].lines;
     Listing listing = {ref, (uint32_t)(ref.line - MIN(reach, ref.line - 1)),
                        (uint32_t)MIN(MIN(ref.line + reach, MAX(lines, ref.line)), UINT32_MAX - 1)};
     quotes_free(&debugger->quotes);
     for (uint32_t line = listing.first; line <= listing.last; line++)
         quotes_want(&debugger->quotes, (Ref){ref.source, line});
-    session_quote(debugger->session, &debugger->quotes);
-    if (debugger->as_json) {
-        JsonWriter json = debugger_json(debugger);
-        listing_json(&debugger->report, &listing, &json);
-        jw_end_result(&json);
-    } else {
-        listing_text(&debugger->report, &listing, &debugger->terminal);
-    }
+    case_quote(debugger->the_case, &debugger->quotes);
+    DEBUGGER_PRINT(debugger, listing_json, listing_text, &debugger->report, &listing);
     return true;
 }
 
-static void print_story(Debugger *debugger, const Story *story) {
-    quotes_free(&debugger->quotes);
-    explain_want(&debugger->report, story, &debugger->quotes);
-    session_quote(debugger->session, &debugger->quotes);
-    if (debugger->as_json) {
-        JsonWriter json = debugger_json(debugger);
-        explain_json(&debugger->report, story, &json);
-        jw_end_result(&json);
-    } else {
-        explain_text(&debugger->report, story, &debugger->terminal);
-    }
-}
-
 bool debug_explain(Debugger *debugger, const char *argument, Error *error) {
-    Session *session = debugger->session;
+    Case *the_case = debugger->the_case;
     const Event *event = cursor_event(&debugger->cursor);
     const char *id;
     if (!slice_is(debugger_subject(argument, &id), "job") || !*id)
-        id = *argument || !event ? argument : names_text(&session->names, event->job);
+        id = *argument || !event ? argument : names_text(&the_case->names, event->job);
     if (!*id)
-        return FAIL(error, "no job is at hand here: try explain JOB");
+        return FAIL(error, "this event names no job: try explain JOB");
     Name job = debugger_job(debugger, id, error);
     if (!job)
         return false;
-    Explainer *explainer = explainer_create(&session->names, &session->checker.policy, false);
-    explainer_want(explainer, job);
-    history_play(&session->history, explainer_sink(explainer));
     Stories stories;
-    explainer_finish(explainer, &stories);
-    print_story(debugger, stories_find(&stories, job));
+    const Story *story = explain_job(&stories, the_case, job, false);
+    quotes_free(&debugger->quotes);
+    explain_want(&debugger->report, story, &debugger->quotes);
+    case_quote(the_case, &debugger->quotes);
+    DEBUGGER_PRINT(debugger, explain_json, explain_text, &debugger->report, story);
     stories_free(&stories);
     return true;
 }
 
 bool debug_findings(Debugger *debugger, const char *argument, Error *error) {
-    const CheckResult *checked = &debugger->checked;
+    const CheckResult *checked = &debugger->the_case->checked;
     FindingsAhead ahead = {checked, debugger->finding_positions.items, debugger->cursor.position};
-    if (debugger->as_json) {
-        JsonWriter json = debugger_json(debugger);
-        findings_ahead_json(&ahead, &json);
-        jw_end_result(&json);
-    } else {
-        findings_ahead_text(&ahead, &debugger->terminal);
-    }
+    DEBUGGER_PRINT(debugger, findings_ahead_json, findings_ahead_text, &ahead);
     return true;
 }

@@ -1,4 +1,5 @@
 /* The commands that move through the history, and the breakpoints that stop them. */
+#include "analysis/typed_time.h"
 #include "cli/debug/debugger.h"
 
 enum { QUOTED_EACH_WAY = 500 };
@@ -20,7 +21,7 @@ static void quote_stop(Debugger *debugger, const StopReport *report) {
     VEC_EACH (finding, &report->findings)
         for (size_t i = 0; i < (*finding)->evidence_count; i++)
             quotes_want(&debugger->quotes, (*finding)->evidence[i]);
-    session_quote(debugger->session, &debugger->quotes);
+    case_quote(debugger->the_case, &debugger->quotes);
 }
 
 static bool stops_at(const Breakpoint *breakpoint, size_t position) {
@@ -34,18 +35,12 @@ static bool arrive(Debugger *debugger, size_t position, bool by_breakpoint) {
     StopReport report = {&debugger->report, &debugger->cursor};
     for (size_t i = 0; i < debugger->finding_positions.count; i++)
         if (debugger->finding_positions.items[i] == position)
-            vec_push(&report.findings, &debugger->checked.findings.items[i]);
+            vec_push(&report.findings, &debugger->the_case->checked.findings.items[i]);
     VEC_EACH (breakpoint, &debugger->breakpoints)
         if (by_breakpoint && stops_at(breakpoint, position))
             vec_push(&report.breakpoints, breakpoint->number);
     quote_stop(debugger, &report);
-    if (debugger->as_json) {
-        JsonWriter json = debugger_json(debugger);
-        stop_json(&report, &json);
-        jw_end_result(&json);
-    } else {
-        stop_text(&report, &debugger->terminal);
-    }
+    DEBUGGER_PRINT(debugger, stop_json, stop_text, &report);
     vec_free(&report.findings);
     vec_free(&report.breakpoints);
     return true;
@@ -98,7 +93,7 @@ bool debug_reverse_continue(Debugger *debugger, const char *argument, Error *err
 }
 
 static bool goto_finding(Debugger *debugger, const char *id, Error *error) {
-    const CheckResult *checked = &debugger->checked;
+    const CheckResult *checked = &debugger->the_case->checked;
     const Finding *finding = check_result_find(checked, id);
     if (!finding)
         return FAIL(error, "there is no finding %s; there are %zu", id, checked->findings.count);
@@ -117,7 +112,7 @@ bool debug_goto(Debugger *debugger, const char *argument, Error *error) {
     if (is_digit(*argument) && slice_to_int(slice_of(argument), &number) && number < 100000000)
         return arrive(debugger, (size_t)number, false);
     Time time, now = cursor->position ? cursor_event(cursor)->time : NO_TIME;
-    if (!session_time_from(debugger->session, argument, now, &time, error))
+    if (!typed_time_parse(debugger->the_case, argument, now, &time, error))
         return false;
     size_t position = cursor_position_at(cursor, time);
     /* Otherwise a stride shorter than a silence in the log would never cross it. */
@@ -135,7 +130,7 @@ static bool find_stops(Debugger *debugger, const char *argument, Stops *stops, E
     if (slice_is(subject, "check")) {
         if (!check_set_parse(slice_of(*name ? name : "all"), &checks, error))
             return false;
-        *stops = stops_of_checks(cursor, &debugger->checked, checks);
+        *stops = stops_of_checks(cursor, &debugger->the_case->checked, checks);
     } else if (*name && slice_is(subject, "job")) {
         *stops = stops_of_job(cursor, debugger_job(debugger, name, error));
         return stops->count;
@@ -185,7 +180,7 @@ bool debug_break(Debugger *debugger, const char *argument, Error *error) {
     Stops stops = {0};
     if (!find_stops(debugger, argument, &stops, error))
         return false;
-    const char *what = history_printf(&debugger->session->history, "%s", argument);
+    const char *what = history_printf(&debugger->the_case->history, "%s", argument);
     vec_push(&debugger->breakpoints, (Breakpoint){++debugger->breakpoints_set, what, stops});
     list_breakpoints(debugger, debugger->breakpoints.count - 1);
     return true;

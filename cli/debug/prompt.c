@@ -48,13 +48,14 @@ static void complete(void *debugger, Completions *completions) {
 }
 
 static void greet(const Debugger *debugger) {
-    const Session *session = debugger->session;
-    size_t events = session->history.events.count, findings = debugger->checked.findings.count;
+    const Case *the_case = debugger->the_case;
+    size_t events = the_case->history.events.count,
+           findings = debugger->the_case->checked.findings.count;
     terminal_print(&debugger->terminal, PLAIN, "%zu event%s", events, plural(events));
     if (events)
         terminal_print(&debugger->terminal, PLAIN, " from %s to %s",
-                       time_readable(session->first_time).text,
-                       time_readable(session->last_time).text);
+                       time_readable(the_case->first_time).text,
+                       time_readable(the_case->last_time).text);
     terminal_print(&debugger->terminal, PLAIN,
                    ", %zu finding%s\nTry: %s. `help` lists the commands, and Tab completes.\n",
                    findings, plural(findings), findings ? "break check, then continue" : "step");

@@ -137,11 +137,11 @@ static bool mark(const Matching *matching, const Chains *chains, const CaseEntry
     return any;
 }
 
-Matching case_match(const Case *the_case, Names *names, const CheckResult *checked) {
+Matching case_yaml_match(const CaseYaml *spec, Names *names, const CheckResult *checked) {
     Matching matching = {names, checked};
     Chains chains = chain_by_job(checked);
     bool *matched = xcalloc(checked->findings.count + 1, sizeof *matched);
-    VEC_EACH (entry, &the_case->entries)
+    VEC_EACH (entry, &spec->entries)
         if (!mark(&matching, &chains, entry, matched) && entry->expected)
             vec_push(&matching.missing, entry);
     for (size_t i = 0; i < checked->findings.count; i++)

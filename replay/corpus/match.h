@@ -1,7 +1,7 @@
 /* Holds the entries of a case against the findings of its logs. */
 #pragma once
 
-#include "replay/corpus/case.h"
+#include "replay/corpus/case_yaml.h"
 
 typedef struct Matching {
     Names *names;
@@ -10,7 +10,7 @@ typedef struct Matching {
     VEC(const Finding *) unexpected; /* matching no entry */
 } Matching;
 
-Matching case_match(const Case *the_case, Names *names, const CheckResult *checked);
+Matching case_yaml_match(const CaseYaml *spec, Names *names, const CheckResult *checked);
 void matching_free(Matching *matching);
 
 /* The finding that the entry was most likely meant for, or NULL. `keys` gets a bit for each key in

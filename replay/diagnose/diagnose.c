@@ -200,10 +200,10 @@ static void conclude(const Inquiry *inquiry) {
         diagnosis->reproduced += diagnosis->defects && gives_same_gpus(trial, diagnosis->defects);
 }
 
-void diagnose(Diagnosis *diagnosis, const History *history, const CheckResult *checked,
-              const Policy *policy) {
-    Inquiry inquiry = {.checked = checked, .names = history->names, .diagnosis = diagnosis};
-    survey_take(&inquiry.survey, history, policy);
+void diagnose(Diagnosis *diagnosis, const Case *the_case) {
+    Inquiry inquiry = {
+        .checked = &the_case->checked, .names = &the_case->names, .diagnosis = diagnosis};
+    survey_take(&inquiry.survey, &the_case->history, &the_case->checker.policy);
     *diagnosis = (Diagnosis){.decisions = inquiry.survey.trials.count};
     uint64_t scores[SET_COUNT] = {0};
     VEC_EACH (trial, &inquiry.survey.trials) {
@@ -223,6 +223,13 @@ void diagnose(Diagnosis *diagnosis, const History *history, const CheckResult *c
         diagnosis->likeness == POLICY_OURS ? best_set(&inquiry, scores) : sift(&inquiry);
     conclude(&inquiry);
     survey_free(&inquiry.survey);
+}
+
+DefectSet diagnose_defects(const Case *the_case) {
+    Diagnosis diagnosis;
+    diagnose(&diagnosis, the_case);
+    diagnosis_free(&diagnosis);
+    return diagnosis.defects;
 }
 
 void diagnosis_free(Diagnosis *diagnosis) {

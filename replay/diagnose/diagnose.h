@@ -1,8 +1,7 @@
 /* Which known defects of the allocator explain a history. docs/replay.md gives the rules. */
 #pragma once
 
-#include "core/model/finding.h"
-#include "core/model/history.h"
+#include "case/case.h"
 #include "replay/engine/defects.h"
 
 /* A log follows our policy if some set of defects reproduces this share of its decisions. */
@@ -34,7 +33,8 @@ typedef struct Diagnosis {
     VEC(DefectSet) causes; /* by finding: the defects that must be fixed to remove it; or none */
 } Diagnosis;
 
-/* `assessment` is that of the history. */
-void diagnose(Diagnosis *diagnosis, const History *history, const CheckResult *checked,
-              const Policy *policy);
+/* The case has all its events and findings. */
+void diagnose(Diagnosis *diagnosis, const Case *the_case);
+/* The same, for a caller that needs only the defects. */
+DefectSet diagnose_defects(const Case *the_case);
 void diagnosis_free(Diagnosis *diagnosis);

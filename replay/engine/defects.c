@@ -56,3 +56,10 @@ Steps defects_apply(DefectSet defects, Policy *policy, MaybeFree *seem_free, voi
         steps.node_has_room = memory_taken_alone;
     return steps;
 }
+
+void text_add_defects(Text *text, DefectSet defects, const char *separator) {
+    for (int defect = 0; defect < DEFECT_COUNT; defect++)
+        if (defects & DEFECT_BIT(defect))
+            text_printf(text, "%s%s", defects & (DEFECT_BIT(defect) - 1) ? separator : "",
+                        defect_name(defect));
+}

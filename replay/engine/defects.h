@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/allocator/chooser.h"
+#include "core/base/text.h"
 
 typedef enum Defect {
     DEFECT_IGNORE_PREFERENCE,
@@ -16,6 +17,8 @@ typedef uint32_t DefectSet;
 #define DEFECT_BIT(defect) ((DefectSet)1 << (defect))
 
 const char *defect_name(Defect defect);
+/* Appends the names, with `separator` between them. */
+void text_add_defects(Text *text, DefectSet defects, const char *separator);
 /* Adds a comma-separated list of names to the set. */
 bool defect_set_parse(Slice list, DefectSet *set, Error *error);
 /* Changes the policy, and returns the steps, of an allocator that has these defects. With any,

@@ -4,6 +4,7 @@
 #include "core/base/heap.h"
 #include "core/model/event_queue.h"
 #include "replay/engine/built_in.h"
+#include "replay/external/external.h"
 
 /* An allocator that keeps preempting and restarting would never let the replay end. */
 enum { MOST_STARTS_A_JOB = 10000 };
@@ -198,18 +199,16 @@ static bool check_span(const Workload *workload, Error *error) {
                 time_iso(first).text, time_iso(workload->last_time).text, MOST_YEARS);
 }
 
-bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *options,
-                Error *error) {
-    *replay = (Replay){0};
+bool replay_with_agent(Replay *replay, const Workload *workload, const ReplayOptions *options,
+                       Agent agent, Error *error) {
     if (!check_span(workload, error))
         return false;
-    BuiltIn built_in = {options};
     Engine engine = {.workload = workload,
                      .options = options,
                      .now = NO_TIME,
                      .wake = FOREVER,
                      .error = error,
-                     .agent = options->agent ? *options->agent : built_in_agent(&built_in)};
+                     .agent = agent};
     if (!engine.agent.begin(engine.agent.self, workload->names, &replay->arena,
                             (EventSink){carry_out, &engine}, error))
         return false;
@@ -230,6 +229,15 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
     vec_free(&engine.ends);
     vec_free(&engine.starts);
     return ok;
+}
+
+bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *options,
+                Error *error) {
+    *replay = (Replay){0};
+    if (options->external.command)
+        return external_replay(replay, workload, options, error);
+    BuiltIn built_in = {options};
+    return replay_with_agent(replay, workload, options, built_in_agent(&built_in), error);
 }
 
 void replay_free(Replay *replay) {

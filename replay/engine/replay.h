@@ -17,11 +17,17 @@ typedef struct Agent {
     bool (*end)(void *self, Error *error);
 } Agent;
 
+/* The user's own allocator, which runs as another process. */
+typedef struct ExternalAllocator {
+    const char *command; /* for `sh -c`; NULL stands for the built-in allocator */
+    Duration timeout;    /* for each answer, in real time; 0 is the default */
+} ExternalAllocator;
+
 typedef struct ReplayOptions {
     CheckOptions checker;
-    DefectSet defects;  /* of the built-in allocator */
-    const Agent *agent; /* NULL for the built-in one */
-    EventSink tap;      /* if set, is given each event of the new history */
+    DefectSet defects; /* of the built-in allocator */
+    ExternalAllocator external;
+    EventSink tap; /* if set, is given each event of the new history */
 } ReplayOptions;
 
 /* The first instant in which the two histories start different jobs, or on different GPUs. */
@@ -48,6 +54,9 @@ typedef struct Replay {
 bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *options,
                 Error *error);
 void replay_free(Replay *replay);
+/* The engine behind replay_run, for any kind of allocator. `replay` is all zero at first. */
+bool replay_with_agent(Replay *replay, const Workload *workload, const ReplayOptions *options,
+                       Agent agent, Error *error);
 
 void replay_find_unplaceable(Replay *replay, const Workload *workload);
 Divergence starts_diverge(const Workload *workload, const Starts *replayed);

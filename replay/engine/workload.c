@@ -2,14 +2,14 @@
 
 #include "core/model/cluster.h"
 
-struct Extraction {
+typedef struct Extraction {
     Workload *workload;
     Cluster *cluster;
     NameTable arrival_of_job; /* index + 1 */
     Map uses_of_id;
-    VEC(uint32_t) peaks;
+    VEC(uint32_t) peaks; /* by node: the most GPUs that were held there at once */
     Time first_time;
-};
+} Extraction;
 
 static Arrival *arrival_of(const Extraction *extraction, Name job) {
     uint32_t slot = name_table_get(&extraction->arrival_of_job, job);
@@ -117,7 +117,8 @@ static void take_job_event(Extraction *extraction, const Event *event) {
     }
 }
 
-void workload_take(Extraction *extraction, const Event *event) {
+static void take_event(void *context, const Event *event) {
+    Extraction *extraction = context;
     if (extraction->first_time == NO_TIME)
         extraction->first_time = event->time;
     extraction->workload->last_time = event->time;
@@ -136,15 +137,34 @@ void workload_take(Extraction *extraction, const Event *event) {
         note_start(extraction, event);
 }
 
-Extraction *workload_begin(Workload *workload, Names *names) {
+static void extraction_init(Extraction *extraction, Workload *workload, Names *names) {
     *workload = (Workload){.names = names};
-    Extraction *extraction = xmalloc(sizeof *extraction);
     *extraction = (Extraction){workload, cluster_create(names), .first_time = NO_TIME};
     extraction->cluster->observer = (ClusterObserver){run_ending, NULL, extraction};
-    return extraction;
 }
 
-void workload_end(Extraction *extraction) {
+static void extraction_free(Extraction *extraction) {
+    cluster_destroy(extraction->cluster);
+    vec_free(&extraction->arrival_of_job);
+    vec_free(&extraction->peaks);
+    map_free(&extraction->uses_of_id);
+}
+
+static void start_over(void *context) {
+    Extraction *extraction = context;
+    extraction_free(extraction);
+    workload_free(extraction->workload);
+    extraction_init(extraction, extraction->workload, extraction->workload->names);
+}
+
+Listener workload_begin(Workload *workload, Names *names) {
+    Extraction *extraction = xmalloc(sizeof *extraction);
+    extraction_init(extraction, workload, names);
+    return (Listener){{take_event, extraction}, start_over, .keeps_requests = true};
+}
+
+void workload_end(const Listener *listener) {
+    Extraction *extraction = listener->sink.context;
     Workload *workload = extraction->workload;
     extraction->cluster->now = workload->last_time;
     for (Run *run = extraction->cluster->live_runs; run; run = run->next_live)
@@ -157,18 +177,14 @@ void workload_end(Extraction *extraction) {
     vec_extend(&extraction->peaks, extraction->cluster->nodes.count);
     workload_complete_inventory(workload, extraction->cluster, extraction->peaks.items,
                                 MAX(extraction->first_time, 0));
-    cluster_destroy(extraction->cluster);
-    vec_free(&extraction->arrival_of_job);
-    vec_free(&extraction->peaks);
-    map_free(&extraction->uses_of_id);
+    extraction_free(extraction);
     free(extraction);
 }
 
 void workload_extract(Workload *workload, const History *history) {
-    Extraction *extraction = workload_begin(workload, history->names);
-    VEC_EACH (event, &history->events)
-        workload_take(extraction, event);
-    workload_end(extraction);
+    Listener listener = workload_begin(workload, history->names);
+    history_play(history, listener.sink);
+    workload_end(&listener);
 }
 
 void workload_free(Workload *workload) {

@@ -1,7 +1,7 @@
 /* What a history asked of its scheduler: the inventory and the jobs, without the decisions. */
 #pragma once
 
-#include "core/model/history.h"
+#include "parsers/input/load.h"
 
 typedef struct Arrival {
     Name job; /* an id that is used again becomes ID#2, since the two may now overlap */
@@ -36,14 +36,13 @@ typedef struct Workload {
 /* The history must outlive the workload. GPUs that were used but never declared are there from the
  * start, and those that were only counted are named NODE/#1 and so on. */
 void workload_extract(Workload *workload, const History *history);
-/* The same, an event at a time. */
-typedef struct Extraction Extraction;
-Extraction *workload_begin(Workload *workload, Names *names);
-void workload_take(Extraction *extraction, const Event *event);
-void workload_end(Extraction *extraction);
+/* The same, an event at a time: workload_begin, events to the listener, then workload_end. */
+Listener workload_begin(Workload *workload, Names *names);
+void workload_end(const Listener *listener);
 
-/* Replaces the inventory with another history's, all of it present and healthy from the start. */
-void workload_take_inventory(Workload *workload, const History *other);
+/* Replaces the inventory with that of a file, all of it present and healthy from the start. */
+bool workload_load_inventory(Workload *workload, const char *path, LoadOptions options,
+                             Error *error);
 /* Keeps that fraction of each kind of node, and at least one, so that every job still fits. */
 void workload_keep_nodes(Workload *workload, double fraction);
 void workload_free(Workload *workload);

@@ -56,7 +56,7 @@ static Cluster *cluster_of(const Workload *workload) {
     return cluster;
 }
 
-void workload_take_inventory(Workload *workload, const History *other) {
+static void take_inventory(Workload *workload, const History *other) {
     Workload donor;
     workload_extract(&donor, other);
     workload->inventory.count = 0;
@@ -68,6 +68,21 @@ void workload_take_inventory(Workload *workload, const History *other) {
     }
     arena_adopt(&workload->arena, &donor.arena);
     workload_free(&donor);
+}
+
+bool workload_load_inventory(Workload *workload, const char *path, LoadOptions options,
+                             Error *error) {
+    options.formats.count = 0; /* A chosen format is that of the jobs' logs. */
+    Inputs inputs = {0};
+    History other = {.names = workload->names};
+    bool ok = inputs_add(&inputs, path, error) && history_load(&other, &inputs, &options, error);
+    if (ok)
+        take_inventory(workload, &other);
+    arena_adopt(&workload->arena, &other.arena);
+    history_free(&other);
+    inputs_free(&inputs);
+    return ok &&
+           (workload->inventory.count || FAIL(error, "%s: no node or GPU is declared in it", path));
 }
 
 static uint64_t kind_of(const Cluster *cluster, const Node *node) {

@@ -1,27 +1,43 @@
-/* Two ways to a small history that still has a finding. */
+/* Cuts an incident down to a small history that still has a finding, and makes a corpus case of it.
+ */
 #pragma once
 
-#include "replay/external/external.h"
+#include "case/case.h"
+#include "replay/engine/replay.h"
 
-/* All zero is empty. Its events also point into the history, and the workload, that it came from.
- */
+/* In the order in which they are tried. */
+typedef enum ShrinkMethod { SHRUNK_BY_ALLOCATOR, SHRUNK_BY_DEFECTS, SHRUNK_BY_CUT } ShrinkMethod;
+
+/* Set the first three fields; the rest start as zero. The events point into the original case. */
 typedef struct Shrunk {
-    bool reproduced; /* if not, there are no events */
+    const Case *original; /* with all its events and findings */
+    const Finding *finding;
+    ReplayOptions options; /* the user's allocator, or the defects that the user named */
+    ShrinkMethod method;
+    DefectSet defects; /* those that were enabled, with SHRUNK_BY_DEFECTS */
+    bool reproduced;   /* if not, there are no events */
     Events events;
     uint64_t attempts;
     uint64_t failures; /* attempts on which the user's allocator broke down */
+    Case written;      /* the events as they were read back, once shrunk_write_case_yaml has */
+    Workload workload;
     Arena arena;
 } Shrunk;
 
-/* Replays ever smaller parts of the workload, down to one from which no job and no GPU can be taken
- * without losing every finding of the check. It fails only if the user's allocator does. */
-bool shrink_workload(Shrunk *shrunk, const Workload *workload, const Finding *finding,
-                     const ReplayOptions *options, const ExternalAllocator *allocator,
-                     Error *error);
-
-/* Drops jobs and other events from the record itself, for as long as this very finding stays and
- * none appears that `assessment`, which is the whole history's, lacks. */
-void shrink_record(Shrunk *shrunk, const History *history, const CheckResult *checked,
-                   const Finding *finding, const CheckOptions *options);
-
+/* Fails only if the user's allocator does. shrunk_free must follow either way. */
+bool shrink(Shrunk *shrunk, Error *error);
+/* Writes FOLDER/case.yaml, after the caller has written the events to `log`. What the case expects
+ * comes from that file, so it is what any later reader will find. */
+bool shrunk_write_case_yaml(Shrunk *shrunk, const char *folder, const char *log, Error *error);
+/* Appends the method in words. */
+void shrunk_describe_method(Text *text, const Shrunk *shrunk);
 void shrunk_free(Shrunk *shrunk);
+
+/* The two methods, for this folder alone. */
+
+/* Replays ever smaller parts of the workload, down to one from which no job and no GPU can be taken
+ * without losing every finding of the check. */
+bool shrink_workload(Shrunk *shrunk, const ReplayOptions *options, Error *error);
+/* Drops jobs and other events from the record itself, for as long as this very finding stays and no
+ * new one appears. */
+void shrink_record(Shrunk *shrunk);

@@ -143,10 +143,10 @@ static void cut_to_evidence(Cutter *cutter) {
     vec_free(&jobs);
 }
 
-void shrink_record(Shrunk *shrunk, const History *history, const CheckResult *checked,
-                   const Finding *finding, const CheckOptions *options) {
-    Cutter cutter = {history, finding, options, shrunk};
-    VEC_EACH (other, &checked->findings)
+void shrink_record(Shrunk *shrunk) {
+    const History *history = &shrunk->original->history;
+    Cutter cutter = {history, shrunk->finding, &shrunk->original->checker, shrunk};
+    VEC_EACH (other, &shrunk->original->checked.findings)
         *map_slot(&cutter.known, identity_of(other)) = 1;
     subset_fill(&cutter.left, history->events.count);
     cut_to_evidence(&cutter);

@@ -1,3 +1,4 @@
+/* Shrinks by replaying: it cuts jobs and GPUs from the workload while the fault still appears. */
 #include "replay/shrink/ddmin.h"
 #include "replay/shrink/shrink.h"
 
@@ -7,7 +8,7 @@ typedef struct Shrinker {
     const Workload *whole;
     const Finding *finding;
     ReplayOptions options;
-    const ExternalAllocator *allocator;
+
     Shrunk *shrunk;
     Error *error;
     bool failed;
@@ -72,8 +73,7 @@ static bool reproduces(Shrinker *shrinker, const Subset *jobs, const Subset *pla
     assemble(shrinker, jobs, places);
     Replay replay;
     shrunk->attempts++;
-    bool ran = replay_run_external(&replay, &shrinker->part, &shrinker->options,
-                                   shrinker->allocator, shrinker->error);
+    bool ran = replay_run(&replay, &shrinker->part, &shrinker->options, shrinker->error);
     shrinker->failed = !ran && (!shrunk->reproduced || ++shrunk->failures > MOST_FAILURES);
     bool found = ran && has_fault(&replay.checked, shrinker->finding);
     if (shrinker->options.tap.accept)
@@ -155,17 +155,11 @@ static void reduce(Shrinker *shrinker) {
                                    "  shrinking needs one that repeats itself: fix its seed");
 }
 
-bool shrink_workload(Shrunk *shrunk, const Workload *workload, const Finding *finding,
-                     const ReplayOptions *options, const ExternalAllocator *allocator,
-                     Error *error) {
-    Shrinker shrinker = {workload,
-                         finding,
-                         *options,
-                         allocator,
-                         shrunk,
-                         error,
-                         .part = {.names = workload->names, .last_time = workload->last_time}};
-    shrinker.options.checker.checks = CHECK_BIT(finding->check);
+bool shrink_workload(Shrunk *shrunk, const ReplayOptions *options, Error *error) {
+    const Workload *whole = &shrunk->workload;
+    Shrinker shrinker = {whole, shrunk->finding, *options, shrunk, error};
+    shrinker.part = (Workload){.names = whole->names, .last_time = whole->last_time};
+    shrinker.options.checker.checks = CHECK_BIT(shrunk->finding->check);
     split_inventory(&shrinker);
     shrunk->reproduced = find_start(&shrinker);
     if (shrunk->reproduced)
@@ -176,9 +170,4 @@ bool shrink_workload(Shrunk *shrunk, const Workload *workload, const Finding *fi
     vec_free(&shrinker.declared);
     workload_free(&shrinker.part);
     return !shrinker.failed;
-}
-
-void shrunk_free(Shrunk *shrunk) {
-    vec_free(&shrunk->events);
-    arena_free(&shrunk->arena);
 }

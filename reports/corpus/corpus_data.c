@@ -1,5 +1,6 @@
 /* The forms of a corpus result that programs read. */
 #include "reports/corpus/corpus_report.h"
+#include "reports/diagnose_report.h"
 #include "reports/escape.h"
 
 static void write_case(const CaseOutcome *outcome, JsonWriter *json) {
@@ -20,17 +21,18 @@ static void write_case(const CaseOutcome *outcome, JsonWriter *json) {
 }
 
 void corpus_json(const CorpusReport *report, JsonWriter *json) {
-    jw_string(json, "verdict", case_status_name(corpus_status(report)));
-    jw_string(json, "allocator", report->allocator ? report->allocator : "built-in");
-    jw_double(json, "shard", report->shards ? (double)report->shard : NAN);
-    jw_double(json, "shards", report->shards ? (double)report->shards : NAN);
+    jw_string(json, "verdict", case_status_name(corpus_status(report->corpus)));
+    const char *allocator = report->corpus->replay.external.command;
+    jw_string(json, "allocator", allocator ? allocator : "built-in");
+    jw_double(json, "shard", report->corpus->shards ? (double)report->corpus->shard : NAN);
+    jw_double(json, "shards", report->corpus->shards ? (double)report->corpus->shards : NAN);
     jw_object(json, "totals");
-    jw_int(json, "cases", (int64_t)report->cases.count);
+    jw_int(json, "cases", (int64_t)report->corpus->cases.count);
     for (CaseStatus status = 0; status < CASE_STATUS_COUNT; status++)
-        jw_int(json, case_status_name(status), (int64_t)corpus_count(report, status));
+        jw_int(json, case_status_name(status), (int64_t)corpus_count(report->corpus, status));
     jw_end_object(json);
     jw_array(json, "cases");
-    VEC_EACH (outcome, &report->cases)
+    VEC_EACH (outcome, &report->corpus->cases)
         write_case(outcome, json);
     jw_end_array(json);
 }
@@ -86,16 +88,17 @@ static void add_testcase(Text *xml, const CorpusReport *report, const CaseOutcom
 
 void corpus_junit(const CorpusReport *report, FILE *file) {
     Text xml = {0}, counts = {0};
-    text_printf(&counts, "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"", report->cases.count,
-                corpus_count(report, CASE_FAIL) + corpus_count(report, CASE_UNKNOWN),
-                corpus_count(report, CASE_ERROR));
+    text_printf(
+        &counts, "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"", report->corpus->cases.count,
+        corpus_count(report->corpus, CASE_FAIL) + corpus_count(report->corpus, CASE_UNKNOWN),
+        corpus_count(report->corpus, CASE_ERROR));
     text_printf(&xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n",
                 text_string(&counts));
     text_add_string(&xml, "  <testsuite name=\"leasetrace corpus");
-    if (report->shards)
-        text_printf(&xml, " %zu/%zu", report->shard, report->shards);
+    if (report->corpus->shards)
+        text_printf(&xml, " %zu/%zu", report->corpus->shard, report->corpus->shards);
     text_printf(&xml, "\" %s skipped=\"0\">\n", text_string(&counts));
-    VEC_EACH (outcome, &report->cases)
+    VEC_EACH (outcome, &report->corpus->cases)
         add_testcase(&xml, report, outcome);
     text_add_string(&xml, "  </testsuite>\n</testsuites>\n");
     fputs(text_string(&xml), file);
@@ -142,7 +145,17 @@ static void annotate(const CorpusReport *report, const CaseOutcome *outcome, FIL
 }
 
 void corpus_github(const CorpusReport *report, FILE *file) {
-    VEC_EACH (outcome, &report->cases)
+    VEC_EACH (outcome, &report->corpus->cases)
         if (outcome->differences.count)
             annotate(report, outcome, file);
+}
+
+void new_case_json(const NewCase *made, const Case *original, JsonWriter *json) {
+    jw_string(json, "case", made->folder.items);
+    jw_int(json, "logs", (int64_t)made->logs);
+    jw_int(json, "left_out", (int64_t)(original->history.sources.count - made->logs));
+    jw_string(json, "verdict", verdict_name(original->checked.verdict));
+    jw_int(json, "findings", (int64_t)original->checked.findings.count);
+    jw_defects(json, "defects", made->defects);
+    jw_bool(json, "replay", !made->replay.differences.count);
 }

@@ -4,20 +4,6 @@ enum { SHOWN_OF_A_KIND = 5, INDENT = 8 };
 
 static const Style STYLES[CASE_STATUS_COUNT] = {GREEN, CYAN, YELLOW, RED, RED};
 
-size_t corpus_count(const CorpusReport *report, CaseStatus status) {
-    size_t count = 0;
-    VEC_EACH (outcome, &report->cases)
-        count += outcome_status(outcome) == status;
-    return count;
-}
-
-CaseStatus corpus_status(const CorpusReport *report) {
-    CaseStatus worst = CASE_PASS;
-    VEC_EACH (outcome, &report->cases)
-        worst = MAX(worst, outcome_status(outcome));
-    return worst == CASE_UPDATED ? CASE_PASS : worst;
-}
-
 static void add_difference(Text *text, const Difference *difference) {
     text_add_string(text, difference_kind_name(difference->kind));
     if (difference->line && difference->kind != DIFFERENCE_UNEXPECTED)
@@ -54,7 +40,7 @@ void corpus_text_case(const CorpusReport *report, const CaseOutcome *outcome,
 }
 
 static bool can_be_updated(const CorpusReport *report) {
-    VEC_EACH (outcome, &report->cases)
+    VEC_EACH (outcome, &report->corpus->cases)
         VEC_EACH (difference, &outcome->differences)
             if (difference->kind < DIFFERENCE_REPLAY && outcome_status(outcome) == CASE_FAIL &&
                 difference->status == CASE_FAIL)
@@ -65,17 +51,45 @@ static bool can_be_updated(const CorpusReport *report) {
 void corpus_text_summary(const CorpusReport *report, const Terminal *terminal) {
     static const char *const words[CASE_STATUS_COUNT] = {"passed", "updated", "unknown", "failed",
                                                          "could not be run"};
-    CaseStatus status = corpus_status(report);
-    size_t count = report->cases.count;
+    CaseStatus status = corpus_status(report->corpus);
+    size_t count = report->corpus->cases.count;
     terminal_print(terminal, STYLES[status], "%s%s", count ? "\n" : "", case_status_name(status));
-    terminal_print(terminal, PLAIN, ": %zu of %zu case%s passed", corpus_count(report, CASE_PASS),
-                   count, plural(count));
+    terminal_print(terminal, PLAIN, ": %zu of %zu case%s passed",
+                   corpus_count(report->corpus, CASE_PASS), count, plural(count));
     for (CaseStatus other = CASE_UPDATED; other < CASE_STATUS_COUNT; other++)
-        if (corpus_count(report, other))
-            terminal_print(terminal, PLAIN, ", %zu %s", corpus_count(report, other), words[other]);
-    if (report->shards)
-        terminal_print(terminal, PLAIN, " (shard %zu of %zu)", report->shard, report->shards);
+        if (corpus_count(report->corpus, other))
+            terminal_print(terminal, PLAIN, ", %zu %s", corpus_count(report->corpus, other),
+                           words[other]);
+    if (report->corpus->shards)
+        terminal_print(terminal, PLAIN, " (shard %zu of %zu)", report->corpus->shard,
+                       report->corpus->shards);
     terminal_print(terminal, PLAIN, "\n");
     if (can_be_updated(report))
         terminal_print(terminal, DIM, "if the new results are right, --update accepts them\n");
+}
+
+void new_case_text(const NewCase *made, const Case *original, const Terminal *terminal) {
+    size_t findings = original->checked.findings.count,
+           left_out = original->history.sources.count - made->logs;
+    Text words = {0};
+    text_add_defects(&words, made->defects, ", ");
+    terminal_print(terminal, PLAIN, "wrote the case %s: %zu log%s, %zu expected finding%s%s%s\n",
+                   made->folder.items, made->logs, plural(made->logs), findings, plural(findings),
+                   made->defects ? ", from " : "", text_string(&words));
+    if (left_out)
+        terminal_print(terminal, DIM, "left out %zu file%s that `leasetrace check` skips\n",
+                       left_out, plural(left_out));
+    if (is_inconclusive(&original->checked))
+        terminal_print(terminal, YELLOW, "it expects the verdict unknown: %s\n",
+                       original->checked.why_unknown);
+    VEC_EACH (difference, &made->replay.differences) {
+        const char *why = text_string(&difference->message);
+        terminal_print(terminal, YELLOW, "it has `replay: false`: %.*s\n", (int)strcspn(why, "\n"),
+                       why);
+    }
+    words.count = 0;
+    text_add_shell_word(&words, made->folder.items);
+    terminal_print(terminal, PLAIN, "next: read its case.yaml, then leasetrace corpus %s\n",
+                   text_string(&words));
+    vec_free(&words);
 }

@@ -56,7 +56,7 @@ static void fill_slot(Text *page, Slice slot, const Incident *incident) {
     } else if (slice_is(slot, "story")) {
         incident_story(&words, incident);
     } else if (slice_is(slot, "verdict")) {
-        text_add_string(&words, verdict_name(incident->checked.verdict));
+        text_add_string(&words, verdict_name(incident->checked->verdict));
     }
     text_add_xml(page, text_slice(&words));
     vec_free(&words);

@@ -18,17 +18,17 @@ static void write_words(const Incident *incident, JsonWriter *json) {
 }
 
 static void write_findings(const Incident *incident, JsonWriter *json) {
-    CheckResult without_findings = incident->checked;
+    CheckResult without_findings = *incident->checked;
     without_findings.findings.count = 0;
     jw_object(json, "check");
     check_json(&(CheckReport){incident->history, &without_findings}, json);
     jw_end_object(json);
     size_t proven = 0;
-    VEC_EACH (finding, &incident->checked.findings)
+    VEC_EACH (finding, &incident->checked->findings)
         proven += finding->proven;
     jw_int(json, "proven", (int64_t)proven);
-    jw_int(json, "suspected", (int64_t)(incident->checked.findings.count - proven));
-    CheckReport report = {incident->history, &incident->checked, &incident->quotes};
+    jw_int(json, "suspected", (int64_t)(incident->checked->findings.count - proven));
+    CheckReport report = {incident->history, incident->checked, &incident->quotes};
     jw_array(json, "groups");
     VEC_EACH (group, &incident->groups) {
         jw_object(json, NULL);

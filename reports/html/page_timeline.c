@@ -166,14 +166,14 @@ static void write_marks(Writer *writer) {
 
 void page_timeline_json(const Incident *incident, JsonWriter *json) {
     const Timeline *replayed = incident->has_replay ? &incident->replayed : NULL;
-    Time first = incident->checked.first_time, origin = first == NO_TIME ? 0 : first;
+    Time first = incident->checked->first_time, origin = first == NO_TIME ? 0 : first;
     Writer writer = {incident,
                      incident->names,
                      json,
                      .lanes = lanes_create(&incident->recorded, replayed),
                      .focus = focus_create(incident),
                      .origin = origin,
-                     .last = MAX(incident->checked.last_time, origin)};
+                     .last = MAX(incident->checked->last_time, origin)};
     if (replayed)
         writer.last = MAX(writer.last, replayed->cluster->now);
     jw_int(json, "origin", origin);

@@ -19,7 +19,7 @@ Focus focus_create(const Incident *incident) {
             vec_push(&focus, (Anchor){ANY_NODE, (*finding)->start});
         }
     if (!focus.count)
-        vec_push(&focus, (Anchor){ANY_NODE, MAX(incident->checked.last_time, 0)});
+        vec_push(&focus, (Anchor){ANY_NODE, MAX(incident->checked->last_time, 0)});
     vec_sort(&focus, compare_anchors);
     return focus;
 }

@@ -25,30 +25,29 @@ static bool add_replay(Incident *incident, Error *error) {
     options.tap = timeline_begin(&incident->replayed, incident->history->names);
     incident->has_replay = true;
     incident->comparison = (ReplayReport){.workload = &incident->workload,
-                                          .recorded = &incident->checked,
+                                          .recorded = incident->checked,
                                           .replay = &incident->replay,
                                           .allocator = incident->options.allocator,
                                           .inputs = incident->options.inputs};
-    if (!replay_run_external(&incident->replay, &incident->workload, &options,
-                             &incident->options.external, error))
+    if (!replay_run(&incident->replay, &incident->workload, &options, error))
         return false;
     timeline_end(&incident->replayed);
     return true;
 }
 
-bool incident_build(Incident *incident, const History *history, const IncidentOptions *options,
+bool incident_build(Incident *incident, const Case *the_case, const IncidentOptions *options,
                     Error *error) {
-    *incident = (Incident){.history = history, .names = history->names, .options = *options};
-    check_history(history, &options->replay.checker, &incident->checked);
-    incident->groups = finding_groups(&incident->checked);
+    const History *history = &the_case->history;
+    *incident = (Incident){history, history->names, *options, &the_case->checked};
+    incident->groups = finding_groups(incident->checked);
     limit_groups(incident);
+    case_quote(the_case, &incident->quotes);
     history_play(history, timeline_begin(&incident->recorded, history->names));
     timeline_end(&incident->recorded);
     incident->marks = marks_collect(history, incident->recorded.cluster);
     incident_find_decisions(incident);
     if (incident->shown)
-        diagnose(&incident->diagnosis, history, &incident->checked,
-                 &options->replay.checker.policy);
+        diagnose(&incident->diagnosis, the_case);
     return !options->with_replay || add_replay(incident, error);
 }
 
@@ -64,7 +63,6 @@ void incident_free(Incident *incident) {
     quotes_free(&incident->quotes);
     vec_free(&incident->group_sizes);
     finding_groups_free(&incident->groups);
-    check_result_free(&incident->checked);
 }
 
 const Finding *incident_worst(const Incident *incident) {
@@ -72,7 +70,7 @@ const Finding *incident_worst(const Incident *incident) {
 }
 
 DefectSet incident_defects(const Incident *incident, const Finding *finding) {
-    return incident->diagnosis.causes.items[finding - incident->checked.findings.items];
+    return incident->diagnosis.causes.items[finding - incident->checked->findings.items];
 }
 
 const Request *incident_request(const Incident *incident, Name job) {

@@ -1,13 +1,13 @@
 /* Everything that a report tells about one history, worked out once for all of its forms.
- * incident_build, fetch `quotes`, write any of the forms, incident_free. */
+ * incident_build, write any of the forms, incident_free. */
 #pragma once
 
 #include "analysis/explain/explain.h"
 #include "core/model/quotes.h"
 #include "core/model/timeline.h"
 #include "replay/diagnose/diagnose.h"
-#include "replay/external/external.h"
-#include "reports/finding_groups.h"
+
+#include "case/finding_groups.h"
 #include "reports/replay_report.h"
 
 typedef enum MarkKind {
@@ -41,11 +41,11 @@ const char *mark_kind_name(MarkKind kind);
 void mark_describe(Text *text, const Names *names, const Mark *mark);
 
 typedef struct IncidentOptions {
-    ReplayOptions replay; /* its `judge` judges the record too */
-    ExternalAllocator external;
+    ReplayOptions replay; /* its `checker` applies to the record too */
+
     bool with_replay;
     bool anonymized;       /* the history is, and the report says so */
-    const char *allocator; /* how to show the command of `external`; NULL without one */
+    const char *allocator; /* how to show the command of the user's allocator; NULL without one */
     const char *title;     /* NULL for one made from the findings */
     const char *inputs;    /* as they would be typed again */
 } IncidentOptions;
@@ -55,11 +55,11 @@ typedef struct Incident {
     const History *history;
     const Names *names;
     IncidentOptions options;
-    CheckResult checked;
+    const CheckResult *checked;
     FindingGroups groups;    /* those shown: a bounded number of each kind */
     VEC(size_t) group_sizes; /* by group: how many there are in all */
     size_t shown;
-    Quotes quotes; /* wanted, for the caller to fetch */
+    Quotes quotes; /* the evidence of those shown */
     Timeline recorded;
     Marks marks;
     Stories stories; /* of the jobs that the shown findings are about, or of the first ones */
@@ -71,8 +71,9 @@ typedef struct Incident {
     ReplayReport comparison;
 } Incident;
 
-/* Fails only if the user's allocator does. incident_free must follow either way. */
-bool incident_build(Incident *incident, const History *history, const IncidentOptions *options,
+/* The case has all its events and findings. This fails only if the user's allocator does.
+ * incident_free must follow either way. */
+bool incident_build(Incident *incident, const Case *the_case, const IncidentOptions *options,
                     Error *error);
 void incident_free(Incident *incident);
 

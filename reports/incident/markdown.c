@@ -37,7 +37,7 @@ static size_t kinds_shown(const Incident *incident) {
 }
 
 static void write_summary(Draft *draft) {
-    const CheckResult *checked = &draft->incident->checked;
+    const CheckResult *checked = draft->incident->checked;
     markup(draft, "# ");
     incident_headline(&draft->words, draft->incident);
     flush_words(draft);
@@ -106,7 +106,7 @@ static void write_sequence(Draft *draft) {
     markup(draft, moments.count ? "\n| Time (UTC) | What | Detail |\n|---|---|---|\n" : "");
     VEC_EACH (moment, &moments)
         write_moment(draft, moment);
-    size_t all = marks.count + incident->checked.findings.count;
+    size_t all = marks.count + incident->checked->findings.count;
     if (moments.count < all)
         text_printf(&draft->out, "\nThese are %zu of %zu findings and events.\n", moments.count,
                     all);
@@ -169,7 +169,7 @@ static void write_evidence(Draft *draft) {
     for (size_t kind = 0; kind < kinds_shown(incident); kind++) {
         const Finding *first = incident->groups.items[kind].findings.items[0];
         text_printf(&draft->out, "\n### Finding %zu: %s (%s)\n\n",
-                    finding_id(&incident->checked, first), check_name(first->check),
+                    finding_id(incident->checked, first), check_name(first->check),
                     finding_confidence(first));
         say(draft, "At %s: %s.", time_readable(first->start).text, first->message);
         if (incident->group_sizes.items[kind] > 1)
@@ -200,7 +200,7 @@ static void write_cause(Draft *draft) {
     for (size_t kind = 0; kind < kinds_shown(incident); kind++) {
         const Finding *first = incident->groups.items[kind].findings.items[0];
         text_printf(&draft->out, "- **%s** (finding %zu", check_name(first->check),
-                    finding_id(&incident->checked, first));
+                    finding_id(incident->checked, first));
         say(draft, "%s%s): ", first->cause ? ", " : "", names_text(draft->names, first->cause));
         say(draft, "%s.",
             first->explanation ? first->explanation
@@ -248,7 +248,7 @@ static void write_replay(Draft *draft) {
             count_row(draft, check_name(check), outcomes[check].recorded, outcomes[check].replayed);
     count_row(draft, "jobs finished", replay->finished + replay->unfinished.count,
               replay->finished);
-    count_row(draft, "preemptions", incident->checked.totals.preemptions,
+    count_row(draft, "preemptions", incident->checked->totals.preemptions,
               replay->checked.totals.preemptions);
     const char *caveat = replay_caveat(&incident->comparison);
     text_printf(&draft->out, "\n%s%s", caveat ? caveat : "", caveat ? "\n\n" : "");
@@ -271,7 +271,7 @@ static void write_coverage(Draft *draft) {
     markup(draft,
            "\n## What could be checked\n\n| Check | Status | What is missing |\n|---|---|---|\n");
     for (int check = 0; check < CHECK_COUNT; check++) {
-        const Coverage *coverage = &draft->incident->checked.coverage[check];
+        const Coverage *coverage = &draft->incident->checked->coverage[check];
         text_printf(&draft->out, "| %s | %s | ", check_name(check),
                     coverage_name(coverage->status));
         say(draft, "%s", coverage->reason ? coverage->reason : "");

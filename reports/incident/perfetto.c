@@ -133,7 +133,7 @@ static Track track_of_node(Trace *trace, Name node) {
 }
 
 static void write_instants(Trace *trace) {
-    const CheckResult *checked = &trace->incident->checked;
+    const CheckResult *checked = trace->incident->checked;
     VEC_EACH (finding, &checked->findings) {
         Track track = track_of_node(trace, finding->node);
         trace->label.count = 0;
@@ -158,7 +158,7 @@ static void write_instants(Trace *trace) {
 
 void incident_perfetto(const Incident *incident, FILE *file) {
     Trace trace = {incident, incident->names, jw_result(file), .last_id = CLUSTER_PROCESS,
-                   .origin = incident->checked.first_time};
+                   .origin = incident->checked->first_time};
     jw_string(&trace.json, "displayTimeUnit", "ms");
     jw_array(&trace.json, "traceEvents");
     label(&trace, "cluster; time 0 is ",

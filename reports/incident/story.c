@@ -31,7 +31,7 @@ void incident_headline(Text *text, const Incident *incident) {
     else if (worst)
         text_printf(text, "Suspected: %s", CHECK_INFO[worst->check].headline);
     else
-        text_add_string(text, incident->checked.verdict == VERDICT_CLEAN
+        text_add_string(text, incident->checked->verdict == VERDICT_CLEAN
                                   ? "No fault in what could be checked"
                                   : "These logs cannot settle it");
 }
@@ -39,7 +39,7 @@ void incident_headline(Text *text, const Incident *incident) {
 static void tell_worst(Text *words, const Incident *incident) {
     const Finding *worst = incident_worst(incident);
     if (!worst) {
-        const char *why = incident->checked.why_unknown;
+        const char *why = incident->checked->why_unknown;
         text_printf(words, "there is no finding%s%s", why ? ", but " : "", why ? why : "");
         return;
     }
@@ -81,10 +81,10 @@ static void tell_count(Text *words, const CheckResult *checked, bool proven) {
 }
 
 static void tell_counts(Text *words, const Incident *incident) {
-    if (incident->checked.findings.count < 2)
+    if (incident->checked->findings.count < 2)
         return;
-    tell_count(words, &incident->checked, true);
-    tell_count(words, &incident->checked, false);
+    tell_count(words, incident->checked, true);
+    tell_count(words, incident->checked, false);
 }
 
 static void tell_defects(Text *words, const Incident *incident) {
@@ -98,7 +98,7 @@ static void tell_defects(Text *words, const Incident *incident) {
     text_printf(words, "the allocator has the defect%s ", several ? "s" : "");
     text_add_defects(words, defects, ", ");
     text_printf(words, ", which explain%s ", several ? "" : "s");
-    if (explained == incident->checked.findings.count)
+    if (explained == incident->checked->findings.count)
         text_add_string(words, "every finding");
     else
         text_printf(words, "%zu of the findings", explained);
@@ -121,7 +121,7 @@ static void tell_replay(Text *words, const Incident *incident) {
 static void tell_coverage(Text *words, const Incident *incident) {
     size_t counts[COVERAGE_NONE + 1] = {0};
     for (int check = 0; check < CHECK_COUNT; check++)
-        counts[incident->checked.coverage[check].status]++;
+        counts[incident->checked->coverage[check].status]++;
     if (counts[COVERAGE_CHECKED] < CHECK_COUNT)
         text_printf(words, "of the %d checks, %zu ran in full, %zu in part and %zu not at all",
                     CHECK_COUNT, counts[COVERAGE_CHECKED], counts[COVERAGE_PARTIAL],

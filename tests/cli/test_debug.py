@@ -120,7 +120,7 @@ def test_a_script_stops_at_its_first_mistake(log, tmp_path):
         ("delete 4", "no breakpoint 4"),
         ("print z", "print takes"),
         ("list", "no event yet"),
-        ("explain", "no job is at hand"),
+        ("explain", "this event names no job"),
     ],
 )
 def test_a_mistake_is_named(log, command, complaint):

@@ -3,7 +3,7 @@
 #include "core/checks/checker.h"
 #include "parsers/custom/format_file.h"
 #include "parsers/htcondor/classad/classad.h"
-#include "replay/corpus/case.h"
+#include "replay/corpus/case_yaml.h"
 #include "replay/external/protocol.h"
 
 /* Beyond this an input only unpacks more of the same. */
@@ -57,9 +57,9 @@ static void fuzz_yaml(Slice data) {
     Error error;
     Policy policy = POLICY_DEFAULT;
     policy_parse(&policy, "policy.yaml", data, &error);
-    Case the_case;
-    case_parse(&the_case, "case", data, &error);
-    case_close(&the_case);
+    CaseYaml spec;
+    case_yaml_parse(&spec, "case", data, &error);
+    case_yaml_close(&spec);
     FormatFile *file = format_file_compile("format.yaml", data, &error);
     if (file)
         format_file_destroy(file);

@@ -1,0 +1,250 @@
+#include "analysis/typed_time.h"
+
+#include "core/base/zone.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+/* What was typed. Without a date, `civil.month` is 0. */
+typedef struct Typed {
+    Civil civil;
+    Slice zone;
+} Typed;
+
+static bool take_word(Slice *cursor, const char *word) {
+    size_t length = strlen(word);
+    if (cursor->length < length || strncasecmp(cursor->data, word, length) != 0 ||
+        (cursor->length > length && isalpha((unsigned char)cursor->data[length])))
+        return false;
+    *cursor = slice_from(*cursor, length);
+    return true;
+}
+
+static void skip_blanks(Slice *cursor) {
+    while (slice_take(cursor, " ") || slice_take(cursor, ","))
+        continue;
+}
+
+/* From `least` to `most` digits, and no digit after them. */
+static bool take_number(Slice *cursor, size_t least, size_t most, int *value) {
+    size_t count = 0;
+    while (count < cursor->length && is_digit(cursor->data[count]))
+        count++;
+    return count >= least && count <= most && slice_take_digits(cursor, count, value);
+}
+
+/* The index of the name, given in full or by its first three letters; or -1. */
+static int take_name(Slice *cursor, const char *names) {
+    Slice rest = slice_of(names), name;
+    for (int index = 0; slice_take_word(&rest, &name); index++) {
+        char word[16] = "";
+        memcpy(word, name.data, name.length);
+        bool whole = take_word(cursor, word);
+        word[3] = '\0';
+        if (whole || take_word(cursor, word))
+            return index;
+    }
+    return -1;
+}
+
+static bool take_month(Slice *cursor, Civil *civil) {
+    civil->month = 1 + take_name(cursor, "january february march april may june july august "
+                                         "september october november december");
+    return civil->month;
+}
+
+/* 2026-03-01 or 2026/03/01. */
+static bool take_iso_date(Slice *cursor, Civil *civil) {
+    return take_number(cursor, 4, 4, &civil->year) &&
+           (slice_take(cursor, "-") || slice_take(cursor, "/")) &&
+           take_number(cursor, 1, 2, &civil->month) &&
+           (slice_take(cursor, "-") || slice_take(cursor, "/")) &&
+           take_number(cursor, 1, 2, &civil->day);
+}
+
+/* 03/01, 03/01/26 or 03/01/2026, month first, as schedulers write it. */
+static bool take_american_date(Slice *cursor, Civil *civil) {
+    if (!take_number(cursor, 1, 2, &civil->month) || !slice_take(cursor, "/") ||
+        !take_number(cursor, 1, 2, &civil->day))
+        return false;
+    if (!slice_take(cursor, "/") || take_number(cursor, 4, 4, &civil->year))
+        return true;
+    bool ok = take_number(cursor, 2, 2, &civil->year);
+    civil->year += 2000;
+    return ok;
+}
+
+/* [Sun] Mar 1 [2026], or [Sun] 1 Mar [2026]. */
+static bool take_named_date(Slice *cursor, Civil *civil) {
+    take_name(cursor, "monday tuesday wednesday thursday friday saturday sunday");
+    skip_blanks(cursor);
+    bool month_first = take_month(cursor, civil);
+    skip_blanks(cursor);
+    bool ok = take_number(cursor, 1, 2, &civil->day);
+    skip_blanks(cursor);
+    ok = ok && (month_first || take_month(cursor, civil));
+    skip_blanks(cursor);
+    take_number(cursor, 4, 4, &civil->year);
+    return ok;
+}
+
+static bool take_date(Slice *cursor, Civil *civil) {
+    static bool (*const forms[])(Slice *, Civil *) = {take_iso_date, take_american_date,
+                                                      take_named_date};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        Slice rest = *cursor;
+        Civil date = {0};
+        if (forms[i](&rest, &date) && date.month) {
+            *cursor = rest;
+            *civil = date;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* 9:05, 09:05:30.250, 9:05 pm or 9pm. */
+static bool take_clock(Slice *cursor, Civil *civil) {
+    if (!take_number(cursor, 1, 2, &civil->hour))
+        return false;
+    bool has_minute = slice_take(cursor, ":");
+    if ((has_minute && !take_number(cursor, 2, 2, &civil->minute)) ||
+        (slice_take(cursor, ":") && !take_number(cursor, 2, 2, &civil->second)))
+        return false;
+    if (slice_take(cursor, ".") || slice_take(cursor, ","))
+        for (int digit, worth = 100; slice_take_digits(cursor, 1, &digit); worth /= 10)
+            civil->millisecond += digit * worth;
+    skip_blanks(cursor);
+    bool afternoon = take_word(cursor, "pm");
+    if (!afternoon && !take_word(cursor, "am"))
+        return has_minute;
+    bool ok = civil->hour >= 1 && civil->hour <= 12;
+    civil->hour = civil->hour % 12 + 12 * afternoon;
+    return ok;
+}
+
+static bool read_stamp(Slice text, Typed *typed) {
+    Civil *civil = &typed->civil;
+    bool dated = take_date(&text, civil);
+    if (dated && text.length > 1 && is_digit(text.data[1]) && strchr("Tt_", text.data[0]))
+        text = slice_from(text, 1);
+    skip_blanks(&text);
+    if ((!dated || (text.length && is_digit(text.data[0]))) && !take_clock(&text, civil))
+        return false;
+    skip_blanks(&text);
+    if (take_word(&text, "z") || take_word(&text, "utc") || take_word(&text, "gmt"))
+        civil->has_offset = true;
+    if (text.length && (text.data[0] == '+' || text.data[0] == '-'))
+        civil_take_offset(&text, civil);
+    else if (text.length && isalpha((unsigned char)text.data[0]) && !civil->has_offset)
+        slice_take_word(&text, &typed->zone);
+    skip_blanks(&text);
+    if (dated && !civil->year)
+        take_number(&text, 4, 4, &civil->year);
+    return text.length == 0;
+}
+
+/* In the hour that daylight saving repeats, the first pass. NO_TIME if there is no such date. */
+static Time resolve(const Civil *civil, const Zone *zone) {
+    if (!civil_is_valid(civil))
+        return NO_TIME;
+    Time time = civil_to_time(civil), later;
+    if (!civil->has_offset)
+        zone_resolve(zone, time, &time, &later);
+    return time;
+}
+
+/* Supplies a missing day or year: the first that falls from `first` to `last`, else the nearest. */
+static Time place(Civil civil, const Zone *zone, Time first, Time last) {
+    if (civil.year)
+        return resolve(&civil, zone);
+    Time best = NO_TIME;
+    Duration nearest = FOREVER;
+    for (int step = -1; step <= 4; step++) {
+        Civil guess = civil, day = civil_from_time(first + step * DAY);
+        guess.year = civil.month ? civil_from_time(first).year + step : day.year;
+        guess.month = civil.month ? civil.month : day.month;
+        guess.day = civil.month ? civil.day : day.day;
+        Time time = resolve(&guess, zone);
+        Duration distance = time == NO_TIME ? FOREVER : MAX(MAX(first - time, time - last), 0);
+        best = distance < nearest ? time : best;
+        nearest = MIN(nearest, distance);
+    }
+    return best;
+}
+
+/* 90, 10m or 1h30m, after a sign. */
+static bool read_offset(Slice text, Duration *offset) {
+    int sign = slice_take(&text, "+") ? 1 : slice_take(&text, "-") ? -1 : 0;
+    text = slice_trim(text);
+    bool ok = sign && text.length;
+    for (*offset = 0; ok && text.length;) {
+        size_t length = 0;
+        while (length < text.length && (is_digit(text.data[length]) || text.data[length] == '.'))
+            length++;
+        while (length < text.length && !is_digit(text.data[length]))
+            length++;
+        Duration part = 0;
+        ok = duration_parse(slice_trim(slice_first(text, length)), &part) && part < LATEST_TIME &&
+             llabs(*offset) < LATEST_TIME;
+        *offset += ok ? sign * part : 0;
+        text = slice_from(text, length);
+    }
+    return ok;
+}
+
+static Time read_relative(Slice text, Time first, Time last, Time now) {
+    bool from_start = take_word(&text, "start"), from_end = !from_start && take_word(&text, "end");
+    text = slice_trim(text);
+    Duration offset = 0;
+    if ((text.length || !(from_start || from_end)) && !read_offset(text, &offset))
+        return NO_TIME;
+    Time unnamed = now != NO_TIME ? now : slice_starts(text, "-") ? last : first;
+    return (from_start ? first : from_end ? last : unnamed) + offset;
+}
+
+/* Seconds since 1970, or milliseconds. Without the @, a small number is more likely a slip. */
+static Time read_epoch(Slice text) {
+    bool marked = slice_take(&text, "@");
+    double number;
+    if (!text.length || !is_digit(text.data[0]) || !slice_to_double(text, &number) ||
+        (!marked && number < 1e8))
+        return NO_TIME;
+    number *= number < 1e11 ? SECOND : 1;
+    return number <= (double)LATEST_TIME ? llround(number) : NO_TIME;
+}
+
+static bool load_zone(const Case *the_case, Slice typed, Zone *zone, Error *error) {
+    char named[sizeof zone->name];
+    snprintf(named, sizeof named, "%.*s", SLICE_ARG(typed));
+    const char *name = named;
+    VEC_EACH (rule, &the_case->load.zones)
+        name = typed.length || strchr(*rule, '=') ? name : *rule;
+    return !*name || zone_load(zone, name, error);
+}
+
+bool typed_time_parse(const Case *the_case, const char *text, Time now, Time *time, Error *error) {
+    Slice rest = slice_trim(slice_of(text));
+    if (slice_ends(rest, "]") && slice_take(&rest, "["))
+        rest.length--;
+    Time first = the_case->first_time == NO_TIME ? 0 : the_case->first_time,
+         last = MAX(the_case->last_time, first);
+    *time = read_relative(rest, first, last, now);
+    *time = *time != NO_TIME ? *time : read_epoch(rest);
+    Typed typed = {0};
+    if (*time == NO_TIME && read_stamp(rest, &typed)) {
+        Zone zone = {0};
+        bool known = load_zone(the_case, typed.zone, &zone, error);
+        /* At the prompt, a clock time is the nearest one. */
+        *time = now == NO_TIME ? place(typed.civil, &zone, first, last)
+                               : place(typed.civil, &zone, now, now);
+        zone_free(&zone);
+        if (!known)
+            return false;
+    }
+    return (*time >= 0 && *time <= LATEST_TIME) ||
+           FAIL(error,
+                "cannot read '%s' as a time\n  try '2026-03-01 10:00', 10:00:30, 'Mar 1 10:00 "
+                "+01:00', 1772359200, +10m, start or end-1h",
+                text);
+}

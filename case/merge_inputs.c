@@ -1,0 +1,226 @@
+/* Decides which inputs a case keeps. Paths say little, since logs are rotated and copied: sorted by
+ * their text, an input comes just before those that are the same or have grown from it. */
+#include "case/stored_inputs.h"
+#include "parsers/input/reader.h"
+#include "parsers/input/rotation.h"
+
+/* Enough to tell most files apart without opening them again. */
+enum { HEAD_SIZE = 2048 };
+
+typedef struct Candidate {
+    Input input;
+    const CaseFile *origin; /* NULL if it is not stored */
+    Slice head;
+    bool dropped;
+    bool is_whole;          /* it is the same as the last of its chain */
+    bool is_there;          /* this text is now at this path */
+    const char *other_path; /* under which the same text was given */
+} Candidate;
+
+typedef VEC(Candidate) Candidates;
+
+typedef enum Relation { BEFORE = -2, START_OF = -1, SAME = 0, GROWN_FROM = 1, AFTER = 2 } Relation;
+
+static Slice read_head(const Input *input, Arena *arena) {
+    Error ignored; /* the load will say */
+    Reader *reader = reader_open(input, &ignored);
+    Slice head = SLICE("");
+    if (reader && reader_block(reader, &head)) {
+        head = slice_first(head, HEAD_SIZE);
+        head.data = arena_copy(arena, head.data, head.length);
+    }
+    if (reader)
+        reader_close(reader);
+    return head;
+}
+
+/* Of the same text, a copy that is known to be cut counts as the start of one that is not. */
+static Relation relate_readers(Reader *a, Reader *b) {
+    Slice left = {0}, right = {0};
+    for (;;) {
+        bool more_left = left.length || reader_block(a, &left);
+        bool more_right = right.length || reader_block(b, &right);
+        if (!more_left && !more_right)
+            return COMPARE(!reader_problem(a), !reader_problem(b));
+        if (!more_left || !more_right)
+            return more_left ? GROWN_FROM : START_OF;
+        size_t common = MIN(left.length, right.length);
+        int order = memcmp(left.data, right.data, common);
+        if (order)
+            return order < 0 ? BEFORE : AFTER;
+        left = slice_from(left, common);
+        right = slice_from(right, common);
+    }
+}
+
+static Relation relate(const Candidate *a, const Candidate *b) {
+    size_t common = MIN(a->head.length, b->head.length);
+    int order = common ? memcmp(a->head.data, b->head.data, common) : 0;
+    if (order)
+        return order < 0 ? BEFORE : AFTER;
+    if (a->head.length != b->head.length || !common)
+        return COMPARE(a->head.length, b->head.length);
+    Error ignored;
+    Reader *left = reader_open(&a->input, &ignored), *right = reader_open(&b->input, &ignored);
+    Relation relation = left && right ? relate_readers(left, right) : left ? AFTER : BEFORE;
+    if (left)
+        reader_close(left);
+    if (right)
+        reader_close(right);
+    return relation;
+}
+
+/* Among the same texts the stored ones come last, since the last of a chain is the one to keep. */
+static int compare_texts(const void *left, const void *right) {
+    const Candidate *a = left, *b = right;
+    int order = relate(a, b);
+    order = order ? order : COMPARE(a->origin != NULL, b->origin != NULL);
+    return order ? order : strcmp(b->input.path, a->input.path);
+}
+
+static void inherit(Input *kept, const Input *stored, const LoadOptions *options) {
+    kept->zone = kept->zone ? kept->zone : stored->zone;
+    kept->year = kept->year ? kept->year : stored->year;
+    kept->columns = kept->columns ? kept->columns : stored->columns;
+    if (!options->formats.count && !kept->format) {
+        kept->format = stored->format;
+        kept->format_text = stored->format_text;
+    }
+}
+
+static void stand_in(Candidate *kept, const Candidate *dropped, const LoadOptions *options) {
+    if (dropped->origin) {
+        inherit(&kept->input, &dropped->input, options);
+        return;
+    }
+    input_take_options(&kept->input, dropped->input.path, options);
+    if (dropped->is_whole)
+        kept->other_path = dropped->input.path;
+}
+
+/* Each text in the chain is the start of the next. Those of the longest one's origin stay, since
+ * whoever gave them together meant them as different files. */
+static void settle_chain(Candidate *first, Candidate *last, const LoadOptions *options) {
+    Names paths = {0};
+    NameTable kept_at = {0};
+    for (Candidate *each = first; each <= last; each++)
+        if (each->origin == last->origin)
+            name_table_set(&kept_at, names_add_string(&paths, each->input.path),
+                           (uint32_t)(each - first + 1));
+    for (Candidate *each = last; each-- > first;) {
+        if (each->origin == last->origin)
+            continue;
+        uint32_t namesake =
+            name_table_get(&kept_at, names_find(&paths, slice_of(each->input.path)));
+        each->dropped = true;
+        stand_in(namesake ? first + namesake - 1 : last, each, options);
+    }
+    vec_free(&kept_at);
+    names_free(&paths);
+}
+
+static void drop_copies(Candidates *candidates, const LoadOptions *options) {
+    vec_sort(candidates, compare_texts);
+    Candidate *items = candidates->items;
+    for (size_t first = 0, last = 0, whole = 0; last < candidates->count; last++) {
+        bool comparable = last + 1 < candidates->count && items[last].head.length;
+        Relation relation = comparable ? relate(&items[last], &items[last + 1]) : BEFORE;
+        bool ends_chain = relation != SAME && relation != START_OF;
+        for (; relation != SAME && whole <= last; whole++)
+            items[whole].is_whole = ends_chain;
+        if (!ends_chain)
+            continue;
+        if (first < last)
+            settle_chain(&items[first], &items[last], options);
+        first = last + 1;
+    }
+}
+
+/* Of those with one path, the one that is there now comes first and keeps it. */
+static int compare_claims(const void *left, const void *right) {
+    const Candidate *a = left, *b = right;
+    int order = strcmp(a->input.path, b->input.path);
+    order = order ? order : COMPARE(a->dropped, b->dropped);
+    order = order ? order : COMPARE(b->is_there, a->is_there);
+    order = order ? order : COMPARE(b->input.modified, a->input.modified);
+    return order ? order : relate(a, b);
+}
+
+/* A name as logrotate's dateext would give, so that the file stays one of its log's rotations. */
+static const char *dated_path(const Input *input, Names *taken, Arena *arena) {
+    Rotation name = rotation_of(input->path);
+    Text path = {0};
+    for (Time time = MAX(input->modified, 0); !path.count || names_find(taken, text_slice(&path));
+         time += SECOND) {
+        Civil date = civil_from_time(time);
+        path.count = 0;
+        text_add(&path, name.stem);
+        text_add(&path, name.extension);
+        text_printf(&path, ".%04d%02d%02dT%02d%02d%02d", date.year, date.month, date.day, date.hour,
+                    date.minute, date.second);
+    }
+    names_add(taken, text_slice(&path));
+    const char *kept = arena_string(arena, path.items, path.count);
+    vec_free(&path);
+    return kept;
+}
+
+/* The names of rotations give their order, so when a log has moved on they have to follow it. */
+static void follow_rotations(Candidates *candidates) {
+    Names moved_on = {0}; /* the stems of the logs that have something new */
+    VEC_EACH (candidate, candidates)
+        if (!candidate->origin && !candidate->dropped)
+            names_add(&moved_on, rotation_of(candidate->input.path).stem);
+    VEC_EACH (candidate, candidates) {
+        if (!candidate->other_path)
+            continue;
+        Rotation was = rotation_of(candidate->input.path), is = rotation_of(candidate->other_path);
+        candidate->is_there = rotations_related(&was, &is) && names_find(&moved_on, is.stem);
+        if (candidate->is_there)
+            candidate->input.path = candidate->other_path;
+    }
+    names_free(&moved_on);
+}
+
+static void give_own_paths(Candidates *candidates, const LoadOptions *options, Arena *arena) {
+    Names taken = {0};
+    VEC_EACH (candidate, candidates)
+        if (!candidate->dropped)
+            names_add_string(&taken, candidate->input.path);
+    vec_sort(candidates, compare_claims);
+    Candidate *holder = NULL;
+    VEC_EACH (candidate, candidates) {
+        if (!holder || strcmp(holder->input.path, candidate->input.path) != 0) {
+            holder = candidate;
+        } else if (!candidate->head.length) {
+            candidate->dropped = true;
+        } else if (!candidate->dropped) {
+            /* A log keeps its zone and format through a rotation, though not its year. */
+            Input earlier = candidate->input;
+            earlier.year = 0;
+            earlier.format = earlier.format_text ? earlier.format : NULL;
+            if (!holder->origin)
+                inherit(&holder->input, &earlier, options);
+            candidate->input.path = dated_path(&candidate->input, &taken, arena);
+        }
+    }
+    names_free(&taken);
+}
+
+void case_inputs_merge(Inputs *inputs, const LoadOptions *options) {
+    Candidates candidates = {0};
+    Arena heads = {0};
+    VEC_EACH (input, &inputs->files)
+        vec_push(&candidates, (Candidate){*input, input_case(input), read_head(input, &heads),
+                                          .is_there = !input_case(input)});
+    drop_copies(&candidates, options);
+    follow_rotations(&candidates);
+    give_own_paths(&candidates, options, &inputs->arena);
+    inputs->files.count = 0;
+    VEC_EACH (candidate, &candidates)
+        if (!candidate->dropped)
+            vec_push(&inputs->files, candidate->input);
+    inputs_sort(inputs, 0);
+    arena_free(&heads);
+    vec_free(&candidates);
+}

@@ -1,0 +1,43 @@
+#include "case/wording.h"
+
+void text_add_shell_word(Text *text, const char *word) {
+    if (*word &&
+        !word[strspn(word,
+                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%")]) {
+        text_add_string(text, word);
+        return;
+    }
+    text_add_char(text, '\'');
+    for (; *word; word++)
+        text_add(text, *word == '\'' ? SLICE("'\\''") : (Slice){word, 1});
+    text_add_char(text, '\'');
+}
+
+size_t text_add_printable_character(Text *text, Slice raw) {
+    size_t width = utf8_length(raw);
+    uint8_t first = (uint8_t)raw.data[0];
+    bool control = (first < 0x20 && first != '\t') || first == 0x7f ||
+                   (width == 2 && first == 0xc2 && (uint8_t)raw.data[1] < 0xa0);
+    bool barred_in_xml = slice_starts(raw, "\xef\xbf\xbe") || slice_starts(raw, "\xef\xbf\xbf");
+    if (width == 0 || control || barred_in_xml) {
+        text_printf(text, "\\x%02x", first);
+        return 1;
+    }
+    text_add(text, slice_first(raw, width));
+    return width;
+}
+
+void text_add_printable(Text *text, Slice raw) {
+    while (raw.length)
+        raw = slice_from(raw, text_add_printable_character(text, raw));
+}
+
+void text_add_excerpt(Text *text, const char *line, size_t width) {
+    Slice whole = slice_trim(slice_of(line));
+    size_t shown = MIN(whole.length, width);
+    while (shown < whole.length && ((uint8_t)whole.data[shown] & 0xc0) == 0x80)
+        shown++; /* A character is never cut in two. */
+    text_add(text, slice_first(whole, shown));
+    if (shown < whole.length)
+        text_add_string(text, " ...");
+}

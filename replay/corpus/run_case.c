@@ -1,0 +1,77 @@
+/* Runs one case: its findings, its defects and its replay. */
+#include "case/wording.h"
+#include "replay/corpus/corpus.h"
+#include "replay/corpus/folder.h"
+#include "replay/diagnose/diagnose.h"
+
+bool corpus_load_case(Case *the_case, CaseYaml *spec, const CaseOptions *options, Error *error) {
+    CaseOptions merged = {options->notifier};
+    VEC_EACH (setting, &options->settings)
+        if (!settings_get(&spec->settings, setting->name))
+            vec_push(&merged.settings, *setting);
+    VEC_EACH (setting, &spec->settings)
+        vec_push(&merged.settings, *setting);
+    spec->in_force = merged.settings;
+    char *logs = (char *)spec->logs;
+    return case_open(the_case, &merged, &logs, 1, error) &&
+           case_events_and_findings(the_case, error);
+}
+
+bool corpus_replay_case(Case *the_case, const CaseYaml *spec, ReplayOptions options,
+                        CaseOutcome *outcome, Error *error) {
+    options.checker = the_case->checker;
+    options.checker.required = 0; /* Only the record has to meet that. */
+    Text next = {0};
+    text_add_string(&next, "leasetrace replay ");
+    settings_add_words(&next, &spec->in_force, "allocator defect");
+    settings_add_words(&next, &spec->in_force, READING_SETTINGS);
+    text_add_shell_word(&next, spec->logs);
+    Workload workload;
+    workload_extract(&workload, &the_case->history);
+    Replay replay;
+    bool ok = replay_run(&replay, &workload, &options, error);
+    if (ok)
+        outcome_add_replay(outcome, &replay, &the_case->names, text_string(&next));
+    vec_free(&next);
+    replay_free(&replay);
+    workload_free(&workload);
+    return ok;
+}
+
+static bool update(CaseOutcome *outcome, CaseYaml *spec, const CaseResults *results, Error *error) {
+    Text before = {0}, after = {0};
+    bool ok = file_read_all(spec->yaml.path, &before, error) &&
+              case_yaml_update(&after, text_slice(&before), spec, results, error) &&
+              folder_write_file(spec->folder, "case.yaml", text_slice(&after), error);
+    VEC_EACH (difference, &outcome->differences)
+        difference->status = ok ? CASE_UPDATED : difference->status;
+    vec_free(&before);
+    vec_free(&after);
+    return ok;
+}
+
+static bool compare(Case *the_case, CaseYaml *spec, CaseOutcome *outcome, bool updating,
+                    Error *error) {
+    CaseResults results = {case_yaml_match(spec, &the_case->names, &the_case->checked)};
+    if (spec->has_defects)
+        results.defects = diagnose_defects(the_case);
+    outcome_add_results(outcome, spec, &results, the_case);
+    bool ok = !updating || !outcome->differences.count || update(outcome, spec, &results, error);
+    matching_free(&results.matching);
+    return ok;
+}
+
+void corpus_run_case(const Corpus *corpus, CaseOutcome *outcome) {
+    CaseYaml spec;
+    Case the_case = {0};
+    Error error;
+    bool ok = case_yaml_open(&spec, outcome->folder, &error) &&
+              corpus_load_case(&the_case, &spec, &corpus->options, &error) &&
+              compare(&the_case, &spec, outcome, corpus->update, &error);
+    if (ok && spec.replayed)
+        ok = corpus_replay_case(&the_case, &spec, corpus->replay, outcome, &error);
+    if (!ok)
+        text_add_string(outcome_add(outcome, DIFFERENCE_ERROR, CASE_ERROR, 0), error.message);
+    case_close(&the_case);
+    case_yaml_close(&spec);
+}
