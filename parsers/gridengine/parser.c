@@ -57,10 +57,11 @@ typedef struct GridEngine {
 
 /* Seconds, milliseconds or microseconds, told apart by size. */
 static Stamp read_time(Slice text) {
+    const int64_t least_milliseconds = 100000000000, least_microseconds = 100000000000000;
     int64_t value;
-    if (!slice_to_int(text, &value) || value < 100000000000)
+    if (!slice_to_int(text, &value) || value < least_milliseconds)
         return field_epoch(text);
-    Time time = value < 100000000000000 ? value : value / 1000;
+    Time time = value < least_microseconds ? value : value / 1000;
     return time < LATEST_TIME ? (Stamp){time, 0, 0} : NO_STAMP;
 }
 

@@ -4,6 +4,7 @@
 #include "core/base/lanes.h"
 
 enum { ESCAPE = 0x1b, END_OF_FILE_MARK = 0x1a, LONGEST_ESCAPE = 512, STAMP_SHAPE = 8 };
+enum { LONG_STRIDE = 16 };
 
 static bool is_plain(char c) {
     return (signed char)c >= ' ' || c == '\n' || c == '\t';
@@ -26,31 +27,8 @@ static inline size_t plain_length(Slice text, size_t stride) {
     return at;
 }
 
-typedef signed char WideLanes __attribute__((vector_size(32)));
-
-#ifdef __x86_64__
-/* Of the whole vectors in the text. */
-__attribute__((target("avx2"))) static bool is_plain_avx2(Slice text) {
-    WideLanes odd = {0}, bytes;
-    for (size_t at = 0; at + sizeof bytes <= text.length; at += sizeof bytes) {
-        memcpy(&bytes, text.data + at, sizeof bytes);
-        odd |= (bytes < ' ') ^ (bytes == '\n') ^ (bytes == '\t');
-    }
-    Lanes halves[2];
-    memcpy(halves, &odd, sizeof halves);
-    return !lanes_bits(halves[0] | halves[1]);
-}
-#endif
-
 bool text_is_plain(Slice text) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
-        if (!is_plain_avx2(text))
-            return false;
-        text = slice_from(text, text.length - text.length % sizeof(WideLanes));
-    }
-#endif
-    return plain_length(text, 16) == text.length;
+    return plain_length(text, LONG_STRIDE) == text.length;
 }
 
 static size_t skip_range(Slice text, size_t at, char lowest, char highest) {

@@ -1,6 +1,7 @@
+/* Knows prompts and titles by their shape alone, so an unusual prompt counts as malformed. */
 #include "parsers/input/paste.h"
 
-enum { LONGEST_PROMPT = 120, LONGEST_TITLE = 200, MOST_TITLES = 8 };
+enum { LONGEST_PROMPT = 120, LONGEST_TITLE = 200, MOST_TITLES = 8, TITLES_WITHIN = 32 };
 
 static bool has_any(Slice text, const char *bytes) {
     for (; *bytes; bytes++)
@@ -16,9 +17,11 @@ static bool begins_with_stamp(Slice line) {
 
 /* What stands before the $ or #: nothing, user@host:~, [user@host ~], bash-5.2 or PS C:\. */
 static bool is_prompt_text(Slice text) {
-    return text.length == 0 || slice_starts(text, "PS ") || slice_starts(text, "~") ||
-           slice_contains(slice_first(text, 8), "sh-") ||
-           (slice_contains(text, "@") && !has_any(text, "=|\"<") && !begins_with_stamp(text));
+    bool is_bare = text.length == 0 || slice_starts(text, "~");
+    bool names_shell = slice_starts(text, "PS ") || slice_contains(slice_first(text, 8), "sh-");
+    bool names_user =
+        slice_contains(text, "@") && !has_any(text, "=|\"<") && !begins_with_stamp(text);
+    return is_bare || names_shell || names_user;
 }
 
 bool line_is_prompt(Slice line) {
@@ -44,7 +47,7 @@ uint32_t head_title_lines(Slice head) {
     uint32_t titles = 0;
     Slice line;
     for (int i = 0, count = 0;
-         i < 32 && count < MOST_TITLES && slice_take_field(&head, '\n', &line); i++) {
+         i < TITLES_WITHIN && count < MOST_TITLES && slice_take_field(&head, '\n', &line); i++) {
         line = slice_trim(line);
         if (line.length == 0 || line.data[0] == '#' || line_is_prompt(line))
             continue;

@@ -5,6 +5,8 @@
 
 #define FIELDS "YymbBdeHIpMSfzZaAFT%"
 
+enum { LONGEST_ZONE_NAME = 6 };
+
 static bool take_number(Slice *cursor, int *value) {
     return slice_take_digits(cursor, 2, value) || slice_take_digits(cursor, 1, value);
 }
@@ -26,11 +28,12 @@ static Slice take_letters(Slice *cursor) {
 
 static bool take_blanks(Slice *cursor) {
     size_t before = cursor->length;
-    while (slice_take(cursor, " ") || slice_take(cursor, "\t"))
+    while (take_byte(cursor, ' ') || take_byte(cursor, '\t'))
         continue;
     return cursor->length < before;
 }
 
+/* Returns the word's place in the list, counted from 1; or 0. */
 static int take_one_of(Slice *cursor, const char *three_letter_words) {
     for (size_t i = 0; three_letter_words[i * 3] && cursor->length >= 3; i++)
         if (memcmp(cursor->data, three_letter_words + i * 3, 3) == 0) {
@@ -45,17 +48,10 @@ static bool take_month(Slice *cursor, Civil *civil) {
     return civil->month != 0;
 }
 
-static bool take_spaces(Slice *cursor) {
-    bool any = false;
-    while (slice_take(cursor, " "))
-        any = true;
-    return any;
-}
-
 static bool take_year(Slice *cursor, Civil *civil) {
     Slice rest = *cursor;
     int year;
-    if (!take_spaces(&rest) || !slice_take_digits(&rest, 4, &year) || year < 1970 ||
+    if (!take_blanks(&rest) || !slice_take_digits(&rest, 4, &year) || year < 1970 ||
         (rest.length && is_digit(rest.data[0])))
         return false;
     civil->year = year;
@@ -66,15 +62,15 @@ static bool take_year(Slice *cursor, Civil *civil) {
 bool civil_take_ctime(Slice *cursor, Civil *civil, Slice *zone) {
     Slice rest = *cursor, word = {0};
     Civil read = {0};
-    if (take_one_of(&rest, "MonTueWedThuFriSatSun") && !take_spaces(&rest))
+    if (take_one_of(&rest, "MonTueWedThuFriSatSun") && !take_blanks(&rest))
         return false;
-    if (!take_month(&rest, &read) || !take_spaces(&rest) || !take_number(&rest, &read.day) ||
-        !take_spaces(&rest) || !civil_take_clock(&rest, &read))
+    if (!take_month(&rest, &read) || !take_blanks(&rest) || !take_number(&rest, &read.day) ||
+        !take_blanks(&rest) || !civil_take_clock(&rest, &read))
         return false;
     /* A word is a zone only when a year follows it: in syslog it is the host. */
     Slice after_zone = rest;
-    if (!take_year(&rest, &read) && slice_take_word(&after_zone, &word) && word.length <= 6 &&
-        take_year(&after_zone, &read))
+    if (!take_year(&rest, &read) && slice_take_word(&after_zone, &word) &&
+        word.length <= LONGEST_ZONE_NAME && take_year(&after_zone, &read))
         rest = after_zone;
     else
         word = (Slice){0};

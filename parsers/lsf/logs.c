@@ -123,21 +123,24 @@ static void note_exit(Log *log, int32_t status, size_t reason_at, Claim *claim) 
 
 static void read_finish(Log *log) {
     enum { SUBMITTED = 7, STARTED = 10, USER, QUEUE, RESOURCES, ASKED_HOSTS = 22 };
+    /* These count from the status, from the end of the usage figures, and from the array index. */
+    enum { TO_NAME = 2, TO_RUSAGE = 4, TO_INDEX = 6, TO_MAX_MEM = 1, TO_EXIT_REASON = 9 };
     size_t hosts = after_list(log, ASKED_HOSTS), status = after_list(log, hosts);
-    size_t rusage = status + 4, index = rusage + RUSAGE_FIELDS + 6;
+    size_t rusage = status + TO_RUSAGE, index = rusage + RUSAGE_FIELDS + TO_INDEX;
     Claim claim;
     if (!begin_claim(log, CLAIM_ENDED, index, &claim))
         return;
     claim.submitted = field_epoch(field(log, SUBMITTED)).time;
     claim.start = field_epoch(field(log, STARTED));
     claim.kind = claim.start.time == NO_TIME ? CLAIM_GONE : CLAIM_ENDED;
-    note_exit(log, field_count(field(log, status)), index + 9, &claim);
+    note_exit(log, field_count(field(log, status)), index + TO_EXIT_REASON, &claim);
     GpuNeed need = {0};
     lsf_read_resources(field(log, RESOURCES), &need);
-    describe_run(log, request_of(log, USER, QUEUE, status + 2), hosts, index, need, &claim);
+    describe_run(log, request_of(log, USER, QUEUE, status + TO_NAME), hosts, index, need, &claim);
     Runs *runs = log->lsf->runs;
     runs_claim(runs, &claim);
-    runs_sample(runs, MEM_KB, NO_STAMP, field_number(field(log, index + 1)), NAN, claim.ref);
+    runs_sample(runs, MEM_KB, NO_STAMP, field_number(field(log, index + TO_MAX_MEM)), NAN,
+                claim.ref);
     runs_sample(runs, CPU_S, NO_STAMP,
                 field_number(field(log, rusage)) + field_number(field(log, rusage + 1)), NAN,
                 claim.ref);
@@ -179,15 +182,28 @@ static void read_start(Log *log) {
     runs_claim(log->lsf->runs, &claim);
 }
 
+static ClaimKind kind_of_status(int32_t status) {
+    switch (status) {
+    case DONE:
+    case EXIT:
+        return CLAIM_ENDED;
+    case PEND:
+        return CLAIM_REQUEUED;
+    case SSUSP:
+    case USUSP:
+        return CLAIM_SUSPENDED;
+    case RUN:
+        return CLAIM_RESUMED;
+    default:
+        return CLAIM_PLACED;
+    }
+}
+
 static void read_status(Log *log) {
     enum { STATUS = 4, ENDED = 8, HAS_RUSAGE };
     int32_t status = field_count(field(log, STATUS));
     size_t index = HAS_RUSAGE + 2 + (slice_is(field(log, HAS_RUSAGE), "0") ? 0 : RUSAGE_FIELDS);
-    ClaimKind kind = status == DONE || status == EXIT     ? CLAIM_ENDED
-                     : status == PEND                     ? CLAIM_REQUEUED
-                     : status == SSUSP || status == USUSP ? CLAIM_SUSPENDED
-                     : status == RUN                      ? CLAIM_RESUMED
-                                                          : CLAIM_PLACED;
+    ClaimKind kind = kind_of_status(status);
     Claim claim;
     if (!begin_claim(log, kind, index, &claim) || (kind == CLAIM_PLACED && status != UNKNOWN))
         return;

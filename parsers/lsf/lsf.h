@@ -8,7 +8,7 @@
 typedef struct Lsf {
     Load *load;
     Runs *runs;
-    Hosts hosts;        /* of the run in hand */
+    Hosts hosts;        /* of the run being read */
     Text gpus;          /* likewise */
     bool has_live_jobs; /* some source lists jobs before they finish */
     bool counts_gpus;

@@ -1,3 +1,4 @@
+/* Registers the LSF formats, and says which checks their files are enough for. */
 #include "parsers/lsf/lsf.h"
 
 #include <inttypes.h>

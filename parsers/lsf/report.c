@@ -1,3 +1,5 @@
+/* Joins the wrapped lines of `bjobs -l`, `bhist -l` and `bacct -l`, and finds where each job and
+ * poll begins. Most of their stamps have no year. */
 #include "parsers/lsf/report.h"
 
 #include "parsers/input/poll_stamp.h"

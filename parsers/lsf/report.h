@@ -10,7 +10,7 @@ typedef struct ReportJob {
     Name id, status;
     Ref ref;
     Request request;
-    GpuNeed asked, need; /* at submission, and of the run in hand */
+    GpuNeed asked, need; /* at submission, and of the run being read */
     Time submitted;
     bool has_run, has_message, table_is_ambiguous;
     Claim run; /* the latest; claimed when the next starts or the job's text ends */

@@ -1,3 +1,5 @@
+/* Follows one job through the joined lines of a long report. It sees only the runs that the report
+ * still lists. */
 #include "parsers/lsf/report.h"
 
 /* The text between `label`, which ends in "<", and the next ">". */
@@ -121,7 +123,9 @@ static void read_message(ReportJob *job, Slice message, Ref ref) {
 }
 
 static double add_figure(double sum, double figure) {
-    return isnan(sum) ? figure : isnan(figure) ? sum : sum + figure;
+    if (isnan(sum))
+        return figure;
+    return isnan(figure) ? sum : sum + figure;
 }
 
 /* DCGM's figures come one GPU at a time. */

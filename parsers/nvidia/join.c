@@ -19,12 +19,12 @@ typedef struct Join {
     Map index_of_name; /* by node and a UUID or bus id */
 } Join;
 
-static void agree(Map *map, uint64_t key, Name value) {
+static void map_if_unique(Map *map, uint64_t key, Name value) {
     uint32_t *slot = map_slot(map, key);
     *slot = !*slot || *slot == value ? value : SEVERAL;
 }
 
-static Name agreed(const Map *map, uint64_t key) {
+static Name unique_value(const Map *map, uint64_t key) {
     uint32_t value = map_get(map, key);
     return value == SEVERAL ? NO_NAME : value;
 }
@@ -39,8 +39,8 @@ static void learn_node(Join *join, Name node) {
         return;
     name_table_set(&join->is_node, node, 1);
     vec_push(&join->nodes, node);
-    agree(&join->node_of_short, names_add(join->names, short_name(names_slice(join->names, node))),
-          node);
+    map_if_unique(&join->node_of_short,
+                  names_add(join->names, short_name(names_slice(join->names, node))), node);
 }
 
 static void learn_gpu(Join *join, Name key, Name node) {
@@ -49,9 +49,9 @@ static void learn_gpu(Join *join, Name key, Name node) {
         node = names_add(join->names, host);
     learn_node(join, node);
     if (node)
-        agree(&join->node_of_key, key, node);
+        map_if_unique(&join->node_of_key, key, node);
     if (slice_starts(id, "GPU-") && id.length >= SHORT_UUID)
-        agree(&join->key_of_uuid, names_add(join->names, slice_first(id, SHORT_UUID)), key);
+        map_if_unique(&join->key_of_uuid, names_add(join->names, slice_first(id, SHORT_UUID)), key);
 }
 
 static void learn_from(Join *join, const Events *events) {
@@ -78,7 +78,7 @@ static Name node_called(const Join *join, Slice host) {
     Name name = names_find(join->names, host);
     return name_table_get(&join->is_node, name)
                ? name
-               : agreed(&join->node_of_short, names_find(join->names, short_name(host)));
+               : unique_value(&join->node_of_short, names_find(join->names, short_name(host)));
 }
 
 static bool has_word(Slice text, Slice word) {
@@ -112,15 +112,16 @@ static Name node_in_path(const Join *join, Slice path) {
 
 static void join_by_uuid(Join *join, Device *device) {
     Slice uuid = names_slice(join->names, device->uuid), id;
-    Name key = agreed(&join->key_of_uuid, names_find(join->names, slice_first(uuid, SHORT_UUID)));
+    Name key =
+        unique_value(&join->key_of_uuid, names_find(join->names, slice_first(uuid, SHORT_UUID)));
     id = names_slice(join->names, key);
     slice_cut(id, "/", NULL, &id);
     if (!key || !slice_equal(slice_first(uuid, id.length), id))
         return;
     device->key = key;
-    device->node = agreed(&join->node_of_key, key);
+    device->node = unique_value(&join->node_of_key, key);
     if (device->node)
-        agree(&join->node_of_source, device->source, device->node);
+        map_if_unique(&join->node_of_source, device->source, device->node);
 }
 
 static Name find_node(Join *join, const Load *load, const Device *device) {
@@ -133,17 +134,17 @@ static Name find_node(Join *join, const Load *load, const Device *device) {
             node_in_path(join, slice_of(load->history->sources.items[device->source - 1].path));
         *map_slot(&join->node_of_source, device->source) = node ? node : SEVERAL;
     }
-    return agreed(&join->node_of_source, device->source);
+    return unique_value(&join->node_of_source, device->source);
 }
 
 /* A list of processes has no index: it comes from a list of GPUs with the same UUID or bus id. */
 static void name_device(Join *join, Device *device) {
     Names *names = join->names;
     if (!device->node && device->uuid)
-        device->node = agreed(&join->node_of_uuid, device->uuid);
+        device->node = unique_value(&join->node_of_uuid, device->uuid);
     Name other = device->uuid ? device->uuid : device->bus;
-    Name index =
-        device->index ? device->index : agreed(&join->index_of_name, map_key(device->node, other));
+    Name index = device->index ? device->index
+                               : unique_value(&join->index_of_name, map_key(device->node, other));
     device->assumed = true;
     if (device->node)
         device->key = names_printf(names, "%s/%s", names_text(names, device->node),
@@ -161,11 +162,11 @@ void nvidia_join(Devices *devices, Load *load) {
     VEC_EACH (device, devices) {
         device->node = device->node ? device->node : find_node(&join, load, device);
         if (device->node && device->uuid)
-            agree(&join.node_of_uuid, device->uuid, device->node);
+            map_if_unique(&join.node_of_uuid, device->uuid, device->node);
         if (device->index && device->uuid)
-            agree(&join.index_of_name, map_key(device->node, device->uuid), device->index);
+            map_if_unique(&join.index_of_name, map_key(device->node, device->uuid), device->index);
         if (device->index && device->bus)
-            agree(&join.index_of_name, map_key(device->node, device->bus), device->index);
+            map_if_unique(&join.index_of_name, map_key(device->node, device->bus), device->index);
     }
     VEC_EACH (device, devices)
         if (!device->key)

@@ -5,23 +5,23 @@
 static const Caveat NODES_RELEASED = {"nodes-released",
                                       "it gave back some of its nodes before it ended"};
 
-typedef struct Frame {
+typedef struct LogLine {
     Civil stamp;
     char type;
     Slice id, body;
-} Frame;
+} LogLine;
 
-static bool read_frame(Slice line, Frame *frame) {
-    if (!civil_take_layout(&line, "%m/%d/%Y %T;", &frame->stamp) || line.length < 3 ||
+static bool read_log_line(Slice line, LogLine *entry) {
+    if (!civil_take_layout(&line, "%m/%d/%Y %T;", &entry->stamp) || line.length < 3 ||
         line.data[1] != ';')
         return false;
-    frame->type = line.data[0];
-    return slice_cut(slice_from(line, 2), ";", &frame->id, &frame->body) && frame->id.length;
+    entry->type = line.data[0];
+    return slice_cut(slice_from(line, 2), ";", &entry->id, &entry->body) && entry->id.length;
 }
 
 static bool is_record(Slice line) {
-    Frame frame;
-    return read_frame(line, &frame);
+    LogLine entry;
+    return read_log_line(line, &entry);
 }
 
 static int detect(Slice head, const char *path) {
@@ -109,20 +109,20 @@ static bool read_log(void *state, Reading *reading) {
     Pbs *pbs = state;
     Time first = FOREVER, last = NO_TIME;
     for (Slice line; reading_line(reading, &line);) {
-        Frame frame;
+        LogLine entry;
         ClaimKind kind;
-        if (!read_frame(line, &frame)) {
+        if (!read_log_line(line, &entry)) {
             if (slice_trim(line).length)
                 reading_malformed(reading, "expected 'MM/DD/YYYY HH:MM:SS;TYPE;JOB;...'");
             continue;
         }
-        Stamp logged = reading_log_time(reading, &frame.stamp);
+        Stamp logged = reading_log_time(reading, &entry.stamp);
         first = MIN(first, logged.time);
         last = MAX(last, logged.time);
-        if (!kind_of_type(frame.type, &kind))
+        if (!kind_of_type(entry.type, &kind))
             continue;
-        Record record = {.job = names_add(pbs->load->names, frame.id), .ref = reading->ref};
-        read_attributes(frame.body, &record);
+        Record record = {.job = names_add(pbs->load->names, entry.id), .ref = reading->ref};
+        read_attributes(entry.body, &record);
         if (kind == CLAIM_RUNNING && !record.values[ATTR_START].length) {
             reading_malformed(reading, "this S record has no start=; is it cut short?");
             continue;

@@ -8,20 +8,20 @@ typedef struct GpuStatus {
     double total_kb, used_kb, busy;
 } GpuStatus;
 
-/* What has been said of the host in hand. */
-typedef struct Told {
-    NodeSighting size;
-    const NodeSighting *down, *last_down;
+/* What the events so far have said of one host. */
+typedef struct HostState {
+    NodeRecord size;
+    const NodeRecord *down, *last_down;
     Time reported;
     bool has_gpus;
-} Told;
+} HostState;
 
-static Stamp time_of(const NodeSighting *node) {
+static Stamp time_of(const NodeRecord *node) {
     return node->at.time != NO_TIME ? node->at : node->reported;
 }
 
-static int compare_sightings(const void *left, const void *right, void *context) {
-    const NodeSighting *a = left, *b = right;
+static int compare_records(const void *left, const void *right, void *context) {
+    const NodeRecord *a = left, *b = right;
     const Load *load = context;
     const Source *sources = load->history->sources.items;
     int order = strverscmp(names_text(load->names, a->host), names_text(load->names, b->host));
@@ -58,8 +58,7 @@ static bool read_gpu(Load *load, Name host, Slice group, GpuStatus *gpu) {
     return true;
 }
 
-static Detail *emit_on_gpu(Load *load, Event event, const NodeSighting *node,
-                           const GpuStatus *gpu) {
+static Detail *emit_on_gpu(Load *load, Event event, const NodeRecord *node, const GpuStatus *gpu) {
     event.gpu = gpu->key;
     Detail *detail = event_new_detail(&event, load->arena);
     detail->node = node->host;
@@ -67,7 +66,7 @@ static Detail *emit_on_gpu(Load *load, Event event, const NodeSighting *node,
     return detail;
 }
 
-static void emit_sample(Load *load, const NodeSighting *node, const GpuStatus *gpu,
+static void emit_sample(Load *load, const NodeRecord *node, const GpuStatus *gpu,
                         const char *metric, double value, double limit) {
     if (isnan(value))
         return;
@@ -78,7 +77,7 @@ static void emit_sample(Load *load, const NodeSighting *node, const GpuStatus *g
     detail->reference = limit;
 }
 
-static void emit_device(Load *load, const NodeSighting *node, const GpuStatus *gpu) {
+static void emit_device(Load *load, const NodeRecord *node, const GpuStatus *gpu) {
     emit_sample(load, node, gpu, "gpu_mem_kb", gpu->used_kb, gpu->total_kb);
     emit_sample(load, node, gpu, "gpu_util", gpu->busy, NAN);
     if (isnan(gpu->used_kb))
@@ -94,11 +93,11 @@ static void emit_device(Load *load, const NodeSighting *node, const GpuStatus *g
 }
 
 /* The groups come highest index first, and the order of declaration should be the other way. */
-static void emit_gpus(Load *load, NodeSighting node, Told *told) {
+static void emit_gpus(Load *load, NodeRecord node, HostState *known) {
     Slice status = names_slice(load->names, node.gpu_status);
     node.reported = node.reported.time != NO_TIME ? node.reported : node.at;
     /* A node that is down repeats its last report. */
-    bool fresh = node.reported.time > told->reported;
+    bool fresh = node.reported.time > known->reported;
     for (Slice group; status.length;) {
         if (!slice_cut_last(status, ',', &status, &group)) {
             group = status;
@@ -107,7 +106,7 @@ static void emit_gpus(Load *load, NodeSighting node, Told *told) {
         GpuStatus gpu;
         if (!read_gpu(load, node.host, group, &gpu))
             continue;
-        if (!told->has_gpus) {
+        if (!known->has_gpus) {
             Event event = {.time = UNDATED, .kind = EVENT_GPU, .ref = node.status_ref};
             Detail *detail = emit_on_gpu(load, event, &node, &gpu);
             detail->type = gpu.type;
@@ -116,20 +115,20 @@ static void emit_gpus(Load *load, NodeSighting node, Told *told) {
         if (fresh)
             emit_device(load, &node, &gpu);
     }
-    told->has_gpus = true;
-    told->reported = MAX(told->reported, node.reported.time);
+    known->has_gpus = true;
+    known->reported = MAX(known->reported, node.reported.time);
 }
 
 /* The first size holds from the start; a change is dated by its listing. */
-static void emit_size(Load *load, const NodeSighting *node, Told *told) {
-    const NodeSighting *was = &told->size;
+static void emit_size(Load *load, const NodeRecord *node, HostState *known) {
+    const NodeRecord *was = &known->size;
     if (was->host && was->gpus == node->gpus && was->cpus == node->cpus &&
         (was->mem_kb == node->mem_kb || node->mem_kb == 0))
         return;
     /* A node that grew may have done so at any time since it was last seen. */
     bool grew = node->gpus > was->gpus || node->mem_kb > was->mem_kb;
-    Event event = event_at(EVENT_NODE, !was->host ? NO_STAMP : time_of(grew ? was : node),
-                           node->gpus ? node->gpus_ref : node->ref);
+    Stamp since = was->host ? time_of(grew ? was : node) : NO_STAMP;
+    Event event = event_at(EVENT_NODE, since, node->gpus ? node->gpus_ref : node->ref);
     Detail *detail = event_new_detail(&event, load->arena);
     detail->node = node->host;
     detail->count = node->gpus;
@@ -139,7 +138,7 @@ static void emit_size(Load *load, const NodeSighting *node, Told *told) {
 }
 
 /* Between two listings the node may have been back for a while, hence the doubt. */
-static void emit_health(Load *load, const NodeSighting *node, bool healthy, int32_t late) {
+static void emit_health(Load *load, const NodeRecord *node, bool healthy, int32_t late) {
     Event event = event_at(EVENT_HEALTH, time_of(node), node->state_ref);
     event.flags = EVENT_DOUBT | (healthy ? EVENT_HEALTHY : 0);
     event.late = MAX(event.late, late);
@@ -149,25 +148,25 @@ static void emit_health(Load *load, const NodeSighting *node, bool healthy, int3
     load_emit(load, &event);
 }
 
-static void follow_health(Load *load, const NodeSighting *node, bool down, Told *told) {
+static void follow_health(Load *load, const NodeRecord *node, bool down, HostState *known) {
     if (time_of(node).time == NO_TIME)
         return;
-    if (down && !told->down)
-        emit_health(load, told->down = node, false, 0);
+    if (down && !known->down)
+        emit_health(load, known->down = node, false, 0);
     if (down) {
-        told->last_down = node;
-    } else if (told->down) {
-        emit_health(load, told->last_down, true,
-                    slack_of(time_of(node).time - time_of(told->last_down).time));
-        told->down = NULL;
+        known->last_down = node;
+    } else if (known->down) {
+        emit_health(load, known->last_down, true,
+                    slack_of(time_of(node).time - time_of(known->last_down).time));
+        known->down = NULL;
     }
 }
 
-/* Adds up the vnodes that one listing gives the host, and returns the sighting after them. */
-static const NodeSighting *emit_listing(Load *load, const NodeSighting *first,
-                                        const NodeSighting *end, Told *told) {
-    NodeSighting host = *first;
-    const NodeSighting *next = first + 1;
+/* Adds up the vnodes that one listing gives the host, and returns the record after them. */
+static const NodeRecord *emit_listing(Load *load, const NodeRecord *first, const NodeRecord *end,
+                                      HostState *known) {
+    NodeRecord host = *first;
+    const NodeRecord *next = first + 1;
     for (; next < end && next->host == host.host && next->listing == host.listing &&
            next->vnode != next[-1].vnode;
          next++) {
@@ -177,25 +176,25 @@ static const NodeSighting *emit_listing(Load *load, const NodeSighting *first,
         host.mem_kb += next->mem_kb;
         host.out_of_service = host.out_of_service && next->out_of_service;
     }
-    emit_size(load, &host, told);
-    told->size = host;
-    follow_health(load, first, host.out_of_service, told);
+    emit_size(load, &host, known);
+    known->size = host;
+    follow_health(load, first, host.out_of_service, known);
     if (host.gpu_status)
-        emit_gpus(load, host, told);
+        emit_gpus(load, host, known);
     return next;
 }
 
 void pbs_emit_nodes(Pbs *pbs, Time last_start) {
     if (!pbs->nodes.count)
         return;
-    qsort_r(pbs->nodes.items, pbs->nodes.count, sizeof(NodeSighting), compare_sightings, pbs->load);
-    const NodeSighting *node = pbs->nodes.items, *end = node + pbs->nodes.count;
+    qsort_r(pbs->nodes.items, pbs->nodes.count, sizeof(NodeRecord), compare_records, pbs->load);
+    const NodeRecord *node = pbs->nodes.items, *end = node + pbs->nodes.count;
     while (node < end) {
-        Told told = {.reported = NO_TIME};
+        HostState known = {.reported = NO_TIME};
         for (Name host = node->host; node < end && node->host == host;)
-            node = emit_listing(pbs->load, node, end, &told);
+            node = emit_listing(pbs->load, node, end, &known);
         /* Nothing shows that it stayed down for the jobs that start after its last listing. */
-        if (told.down && time_of(told.last_down).time < last_start)
-            emit_health(pbs->load, told.last_down, true, UNKNOWN_SLACK);
+        if (known.down && time_of(known.last_down).time < last_start)
+            emit_health(pbs->load, known.last_down, true, UNKNOWN_SLACK);
     }
 }

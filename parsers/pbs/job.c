@@ -130,9 +130,9 @@ static int32_t gpus_asked(const Record *record, const NodeSpec *spec) {
     bool may_want = spec->mentions_gpu || slice_contains(record->values[ATTR_PARTITION], "gpu") ||
                     slice_contains(record->values[ATTR_QUEUE], "gpu") ||
                     record->values[ATTR_TASK_REQUEST].length;
-    bool says = spec->nodes || record->values[ATTR_NODE_COUNT].length ||
-                record->values[ATTR_CPUS].length || record->values[ATTR_WALLTIME].length;
-    return says && !may_want ? 0 : UNKNOWN_COUNT;
+    bool has_request = spec->nodes || record->values[ATTR_NODE_COUNT].length ||
+                       record->values[ATTR_CPUS].length || record->values[ATTR_WALLTIME].length;
+    return has_request && !may_want ? 0 : UNKNOWN_COUNT;
 }
 
 static HostShare *add_host(Pbs *pbs, Slice term) {
@@ -178,7 +178,7 @@ static Name read_exec_gpus(Pbs *pbs, const Record *record) {
     for (Slice term; slice_take_field(&terms, '+', &term);)
         if (!slice_cut_last(term, '/', &host, &id) || !slice_ends(host, "-gpu") ||
             field_count(id) == UNKNOWN_COUNT ||
-            !gpu_list_add(&pbs->text, slice_first(host, host.length - 4), id)) {
+            !gpu_list_add(&pbs->text, slice_first(host, host.length - strlen("-gpu")), id)) {
             load_malformed(pbs->load, record->refs[ATTR_EXEC_GPUS],
                            "'%.*s' in exec_gpus is not HOST-gpu/INDEX", SLICE_ARG(term));
             return NO_NAME;

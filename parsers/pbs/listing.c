@@ -126,9 +126,9 @@ static void claim_job(Listing *listing, const Record *record) {
     }
     pbs_describe(pbs, record, &claim);
     runs_claim(pbs->runs, &claim);
-    Stamp now = listing->poll.time != NO_TIME ? listing->poll
-                : claim.seen != NO_TIME       ? stamp_of_seconds(claim.seen)
-                                              : NO_STAMP;
+    Stamp now = listing->poll;
+    if (now.time == NO_TIME)
+        now = claim.seen != NO_TIME ? stamp_of_seconds(claim.seen) : NO_STAMP;
     if (claim.start.time != NO_TIME)
         pbs_sample(pbs, record, kind == CLAIM_RUNNING || kind == CLAIM_SUSPENDED ? now : NO_STAMP);
 }

@@ -1,3 +1,4 @@
+/* Registers the PBS formats, and says which checks their files are enough for. */
 #include "parsers/pbs/pbs.h"
 
 static void *create(Load *load) {

@@ -49,7 +49,7 @@ typedef struct Record {
 } Record;
 
 /* One node in one pbsnodes listing. */
-typedef struct NodeSighting {
+typedef struct NodeRecord {
     Name host, vnode;
     Stamp at; /* NO_STAMP in an undated listing */
     uint32_t listing;
@@ -59,14 +59,14 @@ typedef struct NodeSighting {
     Name state, gpu_status;
     Stamp reported; /* when the node last reported its GPUs */
     Ref ref, state_ref, gpus_ref, status_ref;
-} NodeSighting;
+} NodeRecord;
 
 typedef struct Pbs {
     Load *load;
     Runs *runs;
     Hosts hosts;
     Text text;
-    VEC(NodeSighting) nodes;
+    VEC(NodeRecord) nodes;
     uint32_t listings;
     bool has_jobs, counts_gpus;
 } Pbs;

@@ -6,7 +6,7 @@
 typedef struct NodeReader {
     Pbs *pbs;
     Reading *reading;
-    NodeSighting node; /* its `vnode` is NO_NAME between nodes */
+    NodeRecord node; /* its `vnode` is NO_NAME between nodes */
     Stamp poll;
 } NodeReader;
 
@@ -27,7 +27,7 @@ static Slice status_value(Slice status, const char *key) {
 }
 
 static void read_gpu_status(NodeReader *reader, Slice value) {
-    NodeSighting *node = &reader->node;
+    NodeRecord *node = &reader->node;
     node->gpu_status = names_add(reader->pbs->load->names, value);
     node->status_ref = reader->reading->ref;
     Slice stamp = status_value(value, "timestamp=");
@@ -37,7 +37,7 @@ static void read_gpu_status(NodeReader *reader, Slice value) {
 }
 
 static void read_attribute(NodeReader *reader, Slice name, Slice value) {
-    NodeSighting *node = &reader->node;
+    NodeRecord *node = &reader->node;
     Names *names = reader->pbs->load->names;
     if (slice_is(name, "state")) {
         node->state = names_add(names, value);
@@ -73,12 +73,12 @@ static void begin_node(NodeReader *reader, Slice name) {
     Names *names = reader->pbs->load->names;
     Slice host = name;
     slice_cut(name, "[", &host, NULL);
-    reader->node = (NodeSighting){.host = names_add(names, host.length ? host : name),
-                                  .vnode = names_add(names, name),
-                                  .at = reader->poll,
-                                  .listing = reader->pbs->listings,
-                                  .reported = NO_STAMP,
-                                  .ref = reader->reading->ref};
+    reader->node = (NodeRecord){.host = names_add(names, host.length ? host : name),
+                                .vnode = names_add(names, name),
+                                .at = reader->poll,
+                                .listing = reader->pbs->listings,
+                                .reported = NO_STAMP,
+                                .ref = reader->reading->ref};
 }
 
 static void read_line(NodeReader *reader, Slice line) {

@@ -90,7 +90,7 @@ static void feed(Xml *xml, Slice text) {
         if (XML_Parse(xml->parser, text.data, (int)MIN(text.length, PIECE), false) !=
             XML_STATUS_OK) {
             reading_malformed(
-                xml->listing.reading, "not valid XML (%s); the rest of this listing is passed over",
+                xml->listing.reading, "not valid XML (%s); the rest of this listing is skipped",
                 xml->refusal ? xml->refusal : XML_ErrorString(XML_GetErrorCode(xml->parser)));
             close_document(xml);
         }

@@ -1,3 +1,5 @@
+/* Adds up each job's steps, poll by poll, into usage samples. It cannot see what a step used after
+ * its last poll. */
 #include "parsers/sstat/sstat.h"
 
 static const char *const METRICS[FIGURE_COUNT] = {
@@ -10,11 +12,11 @@ typedef struct Start {
 } Start;
 
 /* sstat forgets a step, or a task, once it ends. A run's CPU time and peak must not fall then. */
-typedef struct Tally {
+typedef struct RunTotals {
     Name job;
     Map cpu_of_step; /* the most that each has shown, in whole seconds */
     double cpu_s, task_mem_kb;
-} Tally;
+} RunTotals;
 
 static int compare_starts(const void *left, const void *right) {
     const Start *a = left, *b = right;
@@ -33,22 +35,22 @@ static int compare_rows(const void *left, const void *right, void *context) {
     return order ? order : COMPARE(a->ref.line, b->ref.line);
 }
 
-static void tally_begin(Tally *tally, Name job) {
-    map_free(&tally->cpu_of_step);
-    *tally = (Tally){.job = job};
+static void totals_begin(RunTotals *totals, Name job) {
+    map_free(&totals->cpu_of_step);
+    *totals = (RunTotals){.job = job};
 }
 
-static void tally_add(Tally *tally, const StepRow *row, double *sums) {
+static void totals_add(RunTotals *totals, const StepRow *row, double *sums) {
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
         if (!isnan(row->figures[figure]))
             sums[figure] = fmax(sums[figure], 0) + row->figures[figure];
     if (isfinite(row->figures[FIGURE_TASK_MEM]))
-        tally->task_mem_kb = fmax(tally->task_mem_kb, row->figures[FIGURE_TASK_MEM]);
+        totals->task_mem_kb = fmax(totals->task_mem_kb, row->figures[FIGURE_TASK_MEM]);
     if (!isfinite(row->figures[FIGURE_CPU]))
         return;
-    uint32_t *most = map_slot(&tally->cpu_of_step, map_key(row->job, row->step));
+    uint32_t *most = map_slot(&totals->cpu_of_step, map_key(row->job, row->step));
     uint32_t now = (uint32_t)fmin(fmax(row->figures[FIGURE_CPU], *most), UINT32_MAX);
-    tally->cpu_s += now - *most;
+    totals->cpu_s += now - *most;
     *most = now;
 }
 
@@ -65,7 +67,7 @@ static void emit(Load *load, const StepRow *row, Figure figure, double value) {
 
 /* Emits one job's samples of one poll, and returns the row after them. sstat lists a step twice
  * if it was asked for an array and for one of its members. */
-static const StepRow *emit_poll(Load *load, Tally *tally, const StepRow *first,
+static const StepRow *emit_poll(Load *load, RunTotals *totals, const StepRow *first,
                                 const StepRow *end) {
     double sums[FIGURE_COUNT];
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
@@ -73,17 +75,18 @@ static const StepRow *emit_poll(Load *load, Tally *tally, const StepRow *first,
     const StepRow *row = first;
     for (; row < end && row->job == first->job && row->at.time == first->at.time; row++)
         if (row == first || row->step != row[-1].step)
-            tally_add(tally, row, sums);
+            totals_add(totals, row, sums);
+    if (isfinite(sums[FIGURE_CPU]))
+        sums[FIGURE_CPU] = totals->cpu_s;
+    if (isfinite(sums[FIGURE_TASK_MEM]))
+        sums[FIGURE_TASK_MEM] = totals->task_mem_kb;
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
         if (isfinite(sums[figure]))
-            emit(load, first, figure,
-                 figure == FIGURE_CPU        ? tally->cpu_s
-                 : figure == FIGURE_TASK_MEM ? tally->task_mem_kb
-                                             : sums[figure]);
+            emit(load, first, figure, sums[figure]);
     return row;
 }
 
-/* Only the other families know when a job was started again. */
+/* Only the other parsers know when a job was started again. */
 static void finish(void *state, Load *load) {
     Sstat *sstat = state;
     if (!sstat->rows.count)
@@ -96,18 +99,18 @@ static void finish(void *state, Load *load) {
                 vec_push(&starts, (Start){event->job, event->time});
     vec_sort(&starts, compare_starts);
     qsort_r(sstat->rows.items, sstat->rows.count, sizeof(StepRow), compare_rows, load);
-    Tally tally = {0};
+    RunTotals totals = {0};
     size_t next = 0;
     for (const StepRow *row = sstat->rows.items, *end = row + sstat->rows.count; row < end;) {
         size_t before = next;
         while (next < starts.count &&
                compare_starts(&starts.items[next], &(Start){row->job, row->at.time}) <= 0)
             next++;
-        if (row->job != tally.job || next != before)
-            tally_begin(&tally, row->job);
-        row = emit_poll(load, &tally, row, end);
+        if (row->job != totals.job || next != before)
+            totals_begin(&totals, row->job);
+        row = emit_poll(load, &totals, row, end);
     }
-    map_free(&tally.cpu_of_step);
+    map_free(&totals.cpu_of_step);
     vec_free(&starts);
 }
 

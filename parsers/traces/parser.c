@@ -1,3 +1,4 @@
+/* Registers the public traces, and says which checks they are enough for. */
 #include "parsers/traces/traces.h"
 
 static void *create(Load *load) {

@@ -133,6 +133,11 @@ def test_names_keep_their_letters(tmp_path, encoding):
     assert finding["jobs"] == ["Müller", "café"]
 
 
+def test_half_a_utf16_pair_is_dropped_and_the_rest_is_read(tmp_path):
+    log = LONG_LOG.decode().replace("job=", "job=\ud83d").encode("utf-16", "surrogatepass")
+    assert answer(write(tmp_path / "a", log)) == answer(write(tmp_path / "b", LONG_LOG))
+
+
 def test_prompts_and_a_title_are_not_malformed(tmp_path):
     above = b"Incident of 1 March\n\n[root@head ~]# cat manager.log\n"
     report = ask("check", write(tmp_path / "log", above + LOG + b"ann@head:~$ \n"))
