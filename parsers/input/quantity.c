@@ -10,8 +10,9 @@ enum { KIB = 1024, BYTES_A_WORD = 8, SECONDS_A_DAY = 86400 };
 /* The bytes that a unit's first letter stands for, or 0. */
 static double bytes_of_prefix(Slice unit) {
     static const char PREFIXES[] = "BKMGTP";
-    const char *prefix =
-        unit.length ? memchr(PREFIXES, toupper((uint8_t)unit.data[0]), strlen(PREFIXES)) : NULL;
+    if (!unit.length || !unit.data[0])
+        return 0;
+    const char *prefix = strchr(PREFIXES, toupper((uint8_t)unit.data[0]));
     return prefix ? (double)((uint64_t)1 << (10 * (prefix - PREFIXES))) : 0;
 }
 

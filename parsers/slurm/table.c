@@ -193,9 +193,9 @@ static bool ends_in_free_text(const SlurmTable *table) {
 /* A short line that came to nothing: the tail of the last row's free text, or else broken. */
 static void drop_fragment(SlurmTable *table) {
     Slice fragment = text_slice(&table->joined), first = fragment;
-    bool has_fields = slice_cut(fragment, table->columns.delimiter, &first, NULL);
-    bool begins_row = has_fields && first.length && fits_shape(SHAPE_NUMERIC, first);
-    bool is_tail = ends_in_free_text(table) && !begins_row;
+    bool is_tail = ends_in_free_text(table);
+    if (is_tail && slice_cut(fragment, table->columns.delimiter, &first, NULL))
+        is_tail = !first.length || !fits_shape(SHAPE_NUMERIC, first);
     if (fragment.length && !is_tail)
         load_malformed(table->reading->load, table->ref, "this row has fewer than %zu fields: %.*s",
                        table->columns.count, SLICE_ARG(first));

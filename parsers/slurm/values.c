@@ -31,8 +31,8 @@ int32_t slurm_megabytes(Slice text) {
 }
 
 Duration slurm_duration(Slice text) {
-    double seconds = quantity_leading_seconds(text);
-    return (Duration)MIN(seconds, (double)(LATEST_TIME / SECOND)) * SECOND;
+    double milliseconds = quantity_leading_seconds(text) * SECOND;
+    return (Duration)MIN(milliseconds, (double)LATEST_TIME);
 }
 
 Phase slurm_phase(Slice state) {
