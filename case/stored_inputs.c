@@ -1,4 +1,5 @@
 #include "case/stored_inputs.h"
+#include "parsers/input/reader.h"
 
 #include "case/store/frame.h"
 #include "parsers/input/clocks.h"

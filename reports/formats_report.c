@@ -1,4 +1,5 @@
 #include "reports/formats_report.h"
+#include "parsers/parser.h"
 
 #include <inttypes.h>
 

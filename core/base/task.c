@@ -4,7 +4,7 @@
 
 #include <sched.h>
 
-enum { MOST_THREADS = 16, WORTH_A_THREAD = 1 << 15 };
+enum { MOST_THREADS = 16 };
 
 int thread_count(void) {
     const char *setting = getenv("LEASETRACE_THREADS");
@@ -38,21 +38,30 @@ void task_wait(Task *task) {
     task->on_thread = false;
 }
 
-typedef struct Half {
-    RangeWork *work;
+typedef struct WorkList {
+    ItemWork *work;
     void *context;
-    size_t end;
-} Half;
+    size_t count;
+    _Atomic size_t next_item, next_worker;
+} WorkList;
 
-static void do_first_half(void *context) {
-    const Half *half = context;
-    half->work(half->context, 0, half->end);
+static void work_through(WorkList *list, size_t worker) {
+    for (size_t item; (item = list->next_item++) < list->count;)
+        list->work(list->context, worker, item);
 }
 
-void task_in_halves(size_t count, RangeWork *work, void *context) {
-    Half half = {work, context, count / 2};
-    Task task = {0};
-    bool shared = count >= WORTH_A_THREAD && task_try_start(&task, do_first_half, &half);
-    work(context, shared ? half.end : 0, count);
-    task_wait(&task);
+static void help(void *context) {
+    WorkList *list = context;
+    work_through(list, list->next_worker++);
+}
+
+void task_for_each(size_t count, size_t workers, ItemWork *work, void *context) {
+    WorkList list = {work, context, count, 0, 1};
+    Task helpers[MOST_THREADS] = {0};
+    workers = MIN(workers, MOST_THREADS);
+    for (size_t i = 1; i < workers; i++)
+        task_try_start(&helpers[i], help, &list);
+    work_through(&list, 0);
+    for (size_t i = 1; i < workers; i++)
+        task_wait(&helpers[i]);
 }

@@ -1,4 +1,4 @@
-/* Work on a second thread. With one processor, or LEASETRACE_THREADS=1, it runs on the caller's.
+/* Work on other threads. With one processor, or LEASETRACE_THREADS=1, it runs on the caller's.
  * Results must be the same either way. */
 #pragma once
 
@@ -23,6 +23,7 @@ void task_start(Task *task, void (*work)(void *context), void *context);
 /* Follows either. */
 void task_wait(Task *task);
 
-/* Calls `work` for each half of the numbers below `count`, on two threads if they are many. */
-typedef void RangeWork(void *context, size_t first, size_t end);
-void task_in_halves(size_t count, RangeWork *work, void *context);
+/* Calls `work` for each number below `count`, lowest first, on whichever of `workers` threads is
+ * free. The caller's thread is worker 0. */
+typedef void ItemWork(void *context, size_t worker, size_t item);
+void task_for_each(size_t count, size_t workers, ItemWork *work, void *context);

@@ -1,7 +1,5 @@
 #include "core/base/time_order.h"
 
-#include "core/base/task.h"
-
 enum { FEW_ENOUGH_TO_INSERT = 16, RECORDS_A_SPAN = 2, SWAP_AHEAD = 8 };
 
 /* Far beyond any real time, and leaves room for the rank. */
@@ -22,9 +20,8 @@ static char *record_at(const Sorting *sorting, size_t index) {
     return sorting->records + index * sorting->order.size;
 }
 
-static void make_keys(void *context, size_t first, size_t end) {
-    const Sorting sorting = *(const Sorting *)context;
-    for (size_t i = first; i < end; i++) {
+static void make_keys(const Sorting sorting) {
+    for (size_t i = 0; i < sorting.count; i++) {
         const char *record = record_at(&sorting, i);
         Time time = *(const Time *)(record + sorting.order.time_at);
         sorting.keys[i] = MIN(MAX(time, -FURTHEST_TIME), FURTHEST_TIME) * 256 +
@@ -82,9 +79,8 @@ static void sort_span(Sorting *sorting, uint32_t *indexes, size_t count) {
     }
 }
 
-static void sort_spans(void *context, size_t first, size_t end) {
-    Sorting sorting = *(const Sorting *)context;
-    for (size_t span = first; span < end; span++) {
+static void sort_spans(Sorting sorting, size_t spans) {
+    for (size_t span = 0; span < spans; span++) {
         size_t start = span ? sorting.ends[span - 1] : 0;
         sort_span(&sorting, sorting.from + start, sorting.ends[span] - start);
     }
@@ -126,12 +122,12 @@ void sort_by_time(void *records, size_t count, const TimeOrder *order) {
     if (count < 2)
         return;
     Sorting sorting = {records, count, *order, xmalloc(count * sizeof *sorting.keys)};
-    task_in_halves(count, make_keys, &sorting);
+    make_keys(sorting);
     size_t spans = choose_spans(&sorting);
     sorting.ends = xcalloc_table(spans + 1, sizeof *sorting.ends);
     sorting.from = xmalloc(count * sizeof *sorting.from);
     deal(&sorting, spans);
-    task_in_halves(spans, sort_spans, &sorting);
+    sort_spans(sorting, spans);
     rearrange(&sorting, (uint32_t *)sorting.keys);
     free(sorting.keys);
     free(sorting.ends);

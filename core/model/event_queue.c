@@ -8,7 +8,6 @@ enum { BATCHES = 16 };
 typedef struct Batch {
     Events events;
     Arena requests;
-    bool unsorted;
 } Batch;
 
 struct EventQueue {
@@ -22,8 +21,7 @@ struct EventQueue {
 };
 
 static void play(const EventQueue *queue, Batch *batch) {
-    if (batch->unsorted)
-        events_sort_by_kind(&batch->events);
+
     events_play(batch->events.items, batch->events.count, queue->sink);
     batch->events.count = 0;
 }
@@ -55,24 +53,16 @@ static void swap_into(Batch *batch, Events *events, Arena *requests) {
     }
 }
 
-static void pass(EventQueue *queue, Events *events, Arena *requests, bool unsorted) {
+void event_queue_pass(EventQueue *queue, Events *events, Arena *requests) {
     size_t slot = 0;
     if (queue->task.on_thread)
         ring_begin_fill(&queue->ring, &slot);
     swap_into(&queue->batches[slot], events, requests);
-    queue->batches[slot].unsorted = unsorted;
+
     if (queue->task.on_thread)
         ring_end_fill(&queue->ring);
     else
         play(queue, &queue->batches[slot]);
-}
-
-void event_queue_pass(EventQueue *queue, Events *events, Arena *requests) {
-    pass(queue, events, requests, false);
-}
-
-void event_queue_pass_unsorted(EventQueue *queue, Events *events) {
-    pass(queue, events, NULL, true);
 }
 
 static void gather(void *context, const Event *event) {

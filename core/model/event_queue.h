@@ -14,8 +14,7 @@ EventQueue *event_queue_start(Names *names, EventSink sink);
 /* Takes the events, and leaves the array empty. If `requests` is given, they belong to this batch
  * alone and last only until the sink has seen it; that arena is left empty too. */
 void event_queue_pass(EventQueue *queue, Events *events, Arena *requests);
-/* The same, but the sink's thread first does events_sort_by_kind. */
-void event_queue_pass_unsorted(EventQueue *queue, Events *events);
+
 /* A sink that gathers batches by itself. */
 EventSink event_queue_sink(EventQueue *queue);
 /* Waits until the sink has seen everything, and frees the relay. */

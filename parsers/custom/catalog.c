@@ -34,9 +34,12 @@ const CatalogEntry *catalog_add_path(Catalog *catalog, const char *path, Origin 
 }
 
 const CatalogEntry *catalog_add_text(Catalog *catalog, const char *path, const char *text) {
-    VEC_EACH (entry, &catalog->entries)
-        if (entry->origin == FROM_INPUT && entry->file && strcmp(entry->file->text, text) == 0)
+    VEC_EACH (entry, &catalog->entries) {
+        bool same =
+            entry->file ? strcmp(entry->file->text, text) == 0 : strcmp(entry->path, path) == 0;
+        if (entry->origin == FROM_INPUT && same)
             return entry;
+    }
     Error error;
     return add(catalog, FROM_INPUT, path, format_file_compile(path, slice_of(text), &error),
                &error);
@@ -183,4 +186,15 @@ FormatFit format_file_fit(FormatFile *file, Slice head) {
     }
     rehearsal_end(&rehearsal);
     return fit;
+}
+
+void catalog_copy(Catalog *copy, const Catalog *catalog) {
+    *copy = (Catalog){0};
+    VEC_EACH (entry, &catalog->entries) {
+        Error error = {""};
+        FormatFile *file = NULL;
+        if (entry->file)
+            file = format_file_compile(entry->path, slice_of(entry->file->text), &error);
+        add(copy, entry->origin, entry->path, file, &error);
+    }
 }

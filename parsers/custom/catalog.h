@@ -21,6 +21,8 @@ typedef struct Catalog {
 
 /* Begins with the built-in files, then those of the user's config folder in order of name. */
 void catalog_open(Catalog *catalog);
+/* A compiled file keeps its latest match, so each thread needs a catalog of its own. */
+void catalog_copy(Catalog *copy, const Catalog *catalog);
 void catalog_close(Catalog *catalog);
 /* Appends that folder's path; false if the environment names no home. */
 bool catalog_config_folder(Text *path);

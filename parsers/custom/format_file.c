@@ -1,6 +1,7 @@
 /* Compiles a format file's top level, and tries its samples. */
 #include "parsers/custom/translator.h"
 #include "parsers/input/time_layout.h"
+#include "parsers/parser.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,4 +1,5 @@
-/* Reads logs by format files. The family lists no formats: the catalog supplies them. */
+/* Reads logs by format files. This parser lists no formats: the catalog supplies them. */
+#include "parsers/parser.h"
 #include "parsers/custom/translator.h"
 #include "parsers/native/native.h"
 
@@ -8,62 +9,76 @@ enum { MOST_JOBS_DOUBTED = 8 };
 
 #define ON(kind) KIND_BIT(EVENT_##kind)
 
+/* The first unreadable line that has some word. */
+typedef struct LostWord {
+    Time time;
+    Ref ref;
+} LostWord;
+
 typedef struct State {
-    NameTable jobs; /* 1 for each that an event has named */
-    uint32_t kinds; /* of the events that the formats in use have rules for */
+    Names *names;
+    NameTable jobs;        /* This has 1 for each that an event has named. */
+    uint32_t kinds;        /* These are of the events that the formats in use have rules for. */
+    Names lost_words;      /* One may be a job of an earlier series. */
+    VEC(LostWord) lost_at; /* These are by lost word. */
+    Events doubts;         /* The join makes these notes of such words. */
 } State;
 
 static bool is_id_character(char c) {
     return isalnum((uint8_t)c) || c == '-' || c == '_' || c == '.';
 }
 
-static bool take_known_job(const State *state, const Names *names, Slice *cursor, Name *job) {
+static void keep_lost_word(State *state, const Reading *reading, Slice word) {
+    if (!reading->series->is_only && names_add(&state->lost_words, word) > state->lost_at.count)
+        vec_push(&state->lost_at, (LostWord){reading->last_stamp.time, reading->ref});
+}
+
+static bool take_known_job(State *state, const Reading *reading, Slice *cursor, Name *job) {
     while (cursor->length) {
         Slice word = {cursor->data, 0};
         while (word.length < cursor->length && is_id_character(word.data[word.length]))
             word.length++;
         *cursor = slice_from(*cursor, word.length + 1);
         word.length -= slice_ends(word, ".");
-        *job = names_find(names, word);
+        *job = names_find(state->names, word);
         if (*job && name_table_get(&state->jobs, *job))
             return true;
+        keep_lost_word(state, reading, word);
     }
     return false;
 }
 
 /* Any job that the line names may have ended or been leased on it. */
-static void lose_line(const State *state, Translator *translator, Slice line, const char *cause) {
+static void lose_line(State *state, Translator *translator, Slice line, const char *cause) {
     Reading *reading = translator->reading;
-    Load *load = reading->load;
     Civil civil;
     Slice stamp;
     Name job = NO_NAME;
     if (translator_find_stamp(translator->file, line, &civil, &stamp) && stamp.data == line.data)
         line = slice_from(line, stamp.length);
-    bool named = take_known_job(state, load->names, &line, &job);
-    native_line_lost(reading, names_slice(load->names, named ? job : NO_NAME), cause);
-    for (int i = 1;
-         named && i < MOST_JOBS_DOUBTED && take_known_job(state, load->names, &line, &job); i++)
+    bool named = take_known_job(state, reading, &line, &job);
+    native_line_lost(reading, names_slice(state->names, named ? job : NO_NAME), cause);
+    for (int i = 1; named && i < MOST_JOBS_DOUBTED && take_known_job(state, reading, &line, &job);
+         i++)
         native_doubt_job(reading, job);
 }
 
-static void emit(State *state, Translator *translator) {
+static void log_events(State *state, Translator *translator) {
     for (Event *event = translator->events; event < translator->events + translator->event_count;
          event++) {
         event->ref = translator->reading->ref;
         name_table_set(&state->jobs, event->job, 1);
-        load_emit_in_order(translator->reading->load, event);
+        series_log(translator->reading->series, event);
     }
 }
 
 bool format_file_read(void *context, Reading *reading) {
     State *state = context;
-    Load *load = reading->load;
+    History *own = &reading->series->own;
     FormatFile *file = (FormatFile *)reading->format;
     /* The history outlives the compiled file. */
-    reading->source->format = history_printf(load->history, "%s", file->format.name);
-    reading->source->format_text =
-        file->built_in ? NULL : history_printf(load->history, "%s", file->text);
+    reading->source->format = history_printf(own, "%s", file->format.name);
+    reading->source->format_text = file->built_in ? NULL : history_printf(own, "%s", file->text);
     if (*file->zone.name)
         reading_default_zone(reading, file->zone.name);
     state->kinds |= file->kinds;
@@ -71,7 +86,7 @@ bool format_file_read(void *context, Reading *reading) {
     error_set(&unmatched,
               "no rule of the format '%s' matches; `leasetrace formats test` lists such lines",
               file->format.name);
-    Translator translator = {file, reading, {load->names, load->arena}};
+    Translator translator = {file, reading, {state->names, &own->arena}};
     bool understood = false;
     for (Slice line; reading_line(reading, &line);) {
         line = slice_trim(line);
@@ -80,7 +95,7 @@ bool format_file_read(void *context, Reading *reading) {
         Outcome outcome = translator_read(&translator, line);
         understood = understood || outcome == LINE_CAUGHT || outcome == LINE_IGNORED;
         if (outcome == LINE_CAUGHT)
-            emit(state, &translator);
+            log_events(state, &translator);
         else if (outcome != LINE_IGNORED)
             lose_line(state, &translator, line,
                       outcome == LINE_BROKEN ? translator.cause.message : unmatched.message);
@@ -92,24 +107,56 @@ bool format_file_read(void *context, Reading *reading) {
                                         file->format.name, file->path, reading->source->path);
 }
 
-static void *create(Load *load) {
-    return xcalloc(1, sizeof(State));
+static void *create(Names *names, Series *series) {
+    State *state = xcalloc(1, sizeof *state);
+    state->names = names;
+    return state;
+}
+
+static void join(void *all_facts, void *facts, const Import *import) {
+    State *all = all_facts, *part = facts;
+    all->kinds |= part->kinds;
+    for (Name word = 1; word <= part->lost_at.count; word++) {
+        LostWord lost = part->lost_at.items[word - 1];
+        Name job = names_find(all->names, names_slice(&part->lost_words, word));
+        import_time(import, &lost.time, lost.ref);
+        if (job && name_table_get(&all->jobs, job))
+            vec_push(&all->doubts, (Event){.time = lost.time,
+                                           .kind = EVENT_NOTE,
+                                           .flags = EVENT_DOUBT,
+                                           .ref = lost.ref,
+                                           .job = job});
+    }
+    for (Name own = 1; own < part->jobs.count; own++) {
+        Name job = own;
+        if (!part->jobs.items[own])
+            continue;
+        import_name(import, &job);
+        name_table_set(&all->jobs, job, 1);
+    }
 }
 
 /* Half-written format files must not accuse anyone. */
-static void finish(void *context, Load *load) {
+static void reconcile(void *context, Reconciler *reconciler) {
+    VEC_EACH (doubt, &((State *)context)->doubts)
+        emit_note(reconciler, *doubt, "all", NULL, "a line about this job could not be read");
     uint32_t kinds = ((State *)context)->kinds;
     if (kinds & ON(ASSIGN) && !(kinds & ON(END)))
-        load_limit(load, "all", "partial", true,
-                   "the format file has no rule for `end`, so no job ever finishes; add one");
+        emit_coverage(reconciler, "all", "partial", true,
+                      "the format file has no rule for `end`, so no job ever finishes; add one");
     if (kinds & ON(LEASE) && !(kinds & ON(RELEASE)))
-        load_limit(load, "leaked-lease", "partial", true,
-                   "the format file has no rule for `release`; add one");
+        emit_coverage(reconciler, "leaked-lease", "partial", true,
+                      "the format file has no rule for `release`; add one");
 }
 
 static void destroy(void *context) {
-    vec_free(&((State *)context)->jobs);
-    free(context);
+    State *state = context;
+    vec_free(&state->jobs);
+    names_free(&state->lost_words);
+    vec_free(&state->lost_at);
+    vec_free(&state->doubts);
+    free(state);
 }
 
-const Parser parser_custom = {(const Format *const[]){NULL}, create, finish, destroy};
+const Parser parser_custom = {
+    (const Format *const[]){NULL}, create, join, NULL, reconcile, destroy};

@@ -141,29 +141,39 @@ static bool convert(Translator *translator, const Field *field, Slice text, doub
                                                           : "number");
 }
 
-/* Rewrites a value as the native log would spell it. */
-static bool normalise(Translator *translator, const Field *field, Slice *value) {
+static bool has_unit(const Field *field) {
+    return field->target.dimension ||
+           (field->key->type == KEY_NUMBER && field->key->home == IN_DETAIL);
+}
+
+/* A local time may be on the other side of a change of the clocks, so the join adds the span. */
+static Time expiry_after(Time time, double seconds) {
+    Duration span = llround(MIN(seconds * SECOND, (double)LATEST_TIME));
+    return written_marks(time) ? written_time(span, WRITTEN_AFTER_LINE)
+                               : MIN(time + span, LATEST_TIME);
+}
+
+static bool set_value(Translator *translator, const Field *field, Slice value) {
+    EventDraft *draft = &translator->draft;
     const EventKey *key = field->key;
-    bool has_unit = field->target.dimension || (key->type == KEY_NUMBER && key->home == IN_DETAIL);
-    Text *out = &translator->value;
-    double number = 0;
+    bool is_word = !value.length || slice_is(value, key->type == KEY_TIME ? "never" : "unknown");
     Civil civil;
-    if (!value->length || slice_is(*value, key->type == KEY_TIME ? "never" : "unknown") ||
-        !(has_unit || (key->type == KEY_TIME && parse_stamp(translator->file, *value, &civil))))
+    double number;
+    if (!is_word && has_unit(field)) {
+        if (!convert(translator, field, value, &number))
+            return false;
+        if (field->is_ttl) {
+            draft->event.expires = expiry_after(draft->event.time, number);
+            return true;
+        }
+        translator->value.count = 0;
+        text_add_double(&translator->value, key->type == KEY_NUMBER ? number : round(number));
+        value = text_slice(&translator->value);
+    } else if (!is_word && key->type == KEY_TIME && parse_stamp(translator->file, value, &civil)) {
+        draft->event.expires = resolve(translator, civil, false);
         return true;
-    if (has_unit && !convert(translator, field, *value, &number))
-        return false;
-    out->count = 0;
-    if (field->is_ttl)
-        text_add_string(out, time_iso(translator->draft.event.time +
-                                      llround(MIN(number * SECOND, (double)LATEST_TIME)))
-                                 .text);
-    else if (!has_unit)
-        text_add_string(out, time_iso(resolve(translator, civil, false)).text);
-    else
-        text_add_double(out, key->type == KEY_NUMBER ? number : round(number));
-    *value = text_slice(out);
-    return true;
+    }
+    return event_draft_set(draft, key, value, &translator->cause);
 }
 
 static bool set_field(Translator *translator, const Field *field) {
@@ -172,8 +182,7 @@ static bool set_field(Translator *translator, const Field *field) {
         last ? slice_trim(pattern_group(translator->rule->pattern, last->group)) : SLICE("");
     Slice value = field->key->type == KEY_LIST ? fill_list(translator, field, text)
                                                : fill(translator, field, text);
-    return normalise(translator, field, &value) &&
-           event_draft_set(&translator->draft, field->key, value, &translator->cause);
+    return set_value(translator, field, value);
 }
 
 static bool build_events(Translator *translator, Slice line) {

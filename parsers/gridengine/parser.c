@@ -48,7 +48,7 @@ static const char *const JSON_KEYS[COLUMN_COUNT] = {[QUEUE] = "qname",
                                                     [MAX_VMEM] = "maxvmem"};
 
 typedef struct GridEngine {
-    Load *load;
+    Names *names;
     Runs *runs;
     Hosts hosts;
     Ref last_ref;
@@ -95,7 +95,7 @@ static int32_t gpus_asked(const Slice *columns) {
 }
 
 static void describe(GridEngine *engine, const Slice *columns, Claim *claim) {
-    Names *names = engine->load->names;
+    Names *names = engine->names;
     Request request = REQUEST_UNKNOWN;
     request.user = names_add(names, columns[OWNER]);
     request.name = names_add(names, columns[JOB_NAME]);
@@ -127,7 +127,7 @@ static bool has_numbers(const Slice *columns) {
 }
 
 static void claim_run(GridEngine *engine, const Slice *columns, Ref ref) {
-    Names *names = engine->load->names;
+    Names *names = engine->names;
     if (is_set(columns[PARALLEL_TASK])) /* its job has a line of its own */
         return;
     Name job =
@@ -215,27 +215,32 @@ static bool read_json(void *state, Reading *reading) {
         if (has_numbers(columns))
             claim_run(state, columns, records.ref);
         else
-            load_malformed(reading->load, records.ref,
-                           "expected job_number, submission_time, start_time and end_time");
+            series_malformed(reading->series, records.ref,
+                             "expected job_number, submission_time, start_time and end_time");
     }
     json_records_free(&records);
     return true;
 }
 
-static void *create(Load *load) {
+static void *create(Names *names, Series *series) {
     GridEngine *engine = xcalloc(1, sizeof *engine);
-    engine->load = load;
-    engine->runs = runs_create(load, SHARING_FORBIDDEN);
+    engine->names = names;
+    engine->runs = runs_create(series, SHARING_FORBIDDEN);
     return engine;
 }
 
-static void finish(void *state, Load *load) {
-    runs_emit(((GridEngine *)state)->runs);
-    runs_state_limits(load, "Grid Engine");
-    runs_state_finished_only(load, "it again once they have ended");
-    load_limit(load, "double-allocation", "checked", false,
-               "Grid Engine's accounting names no GPU; give each host's GPU count in a native log "
-               "(`node` events) for gpu-overcommit");
+static void join(void *all, void *facts, const Import *import) {
+    runs_join(((GridEngine *)all)->runs, ((GridEngine *)facts)->runs, import);
+}
+
+static void reconcile(void *state, Reconciler *reconciler) {
+    runs_emit(((GridEngine *)state)->runs, reconciler);
+    runs_state_limits(reconciler, "Grid Engine");
+    runs_state_finished_only(reconciler, "it again once they have ended");
+    emit_coverage(
+        reconciler, "double-allocation", "checked", false,
+        "Grid Engine's accounting names no GPU; give each host's GPU count in a native log "
+        "(`node` events) for gpu-overcommit");
 }
 
 static void destroy(void *state) {
@@ -251,4 +256,4 @@ static const Format JSON = {"gridengine-json", "Open Cluster Scheduler accountin
                             detect_json, read_json};
 static const Format *const FORMATS[] = {&TEXT, &JSON, NULL};
 
-const Parser parser_gridengine = {FORMATS, create, finish, destroy};
+const Parser parser_gridengine = {FORMATS, create, join, NULL, reconcile, destroy};

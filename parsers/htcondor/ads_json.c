@@ -90,7 +90,7 @@ static bool read_json(void *state, Reading *reading) {
         add_members(&record, json.record, &text);
         condor_take_record(state, &record);
     }
-    condor_reach(state, reading->ref.source, NO_TIME)->last_poll = json.poll.time;
+    condor_reach(state, reading->ref.source)->last_poll = json.poll.time;
     vec_free(&text);
     record_free(&record);
     json_records_free(&json);

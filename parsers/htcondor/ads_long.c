@@ -5,6 +5,7 @@
 void condor_take_record(Condor *condor, const Record *record) {
     static const char *const SLOT_TYPES[] = {"Machine", "Slot", NULL};
     Slice type = record_string(record, "MyType");
+    condor->series->dates_runs_in_utc |= !record_find(record, "EventTypeNumber");
     if (record_find(record, "EventTypeNumber"))
         condor_take_event_ad(condor, record);
     else if (name_is_listed(type, SLOT_TYPES) ||
@@ -71,13 +72,13 @@ static bool read_ads(void *state, Reading *reading) {
         } else if (poll_stamp_matches(line)) {
             end_ad(state, &record, &previous, SLICE(""));
             poll_stamp_read(reading, line, &record.poll);
-            condor_reach(state, reading->ref.source, NO_TIME)->last_poll = record.poll.time;
+            condor_reach(state, reading->ref.source)->last_poll = record.poll.time;
         } else if (line.data[0] != '#') {
             reading_malformed(reading, "not `Name = expression`: %.*s", SLICE_ARG(line));
         }
     }
     if (record.fields.count && (has_banners || is_cut_short(&record, &previous)))
-        load_malformed(reading->load, record.ref, "this ad is cut short");
+        series_malformed(reading->series, record.ref, "this ad is cut short");
     else
         end_ad(state, &record, &previous, SLICE(""));
     record_free(&record);

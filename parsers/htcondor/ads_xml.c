@@ -128,7 +128,8 @@ static void feed(Condor *condor, Xml *xml, Slice line) {
 
 static void drop_open_record(Xml *xml) {
     if (xml->in_record)
-        load_malformed(xml->record.reading->load, xml->record.ref, "this XML record is cut short");
+        series_malformed(xml->record.reading->series, xml->record.ref,
+                         "this XML record is cut short");
 }
 
 static bool is_framing(Slice line) {
@@ -150,7 +151,7 @@ static bool read_xml(void *state, Reading *reading) {
             reading_malformed(reading, "text outside any <c> record: %.*s", SLICE_ARG(line));
     }
     drop_open_record(&xml);
-    condor_reach(state, reading->ref.source, NO_TIME)->last_poll = xml.record.poll.time;
+    condor_reach(state, reading->ref.source)->last_poll = xml.record.poll.time;
     XML_ParserFree(xml.parser);
     record_free(&xml.record);
     vec_free(&xml.name);

@@ -74,10 +74,13 @@ typedef struct Account {
     Time seen;      /* it was still going then */
     Time lost_at;   /* when the access point noticed that it had lost touch, or 0 */
     Time poll;      /* the stamp of the last poll that shows it, or 0 */
-    Ref start_ref, gpus_ref, end_ref, ad_ref;
+    Duration
+        ran_for; /* Without a start, the join takes `activated` to be this long before `end`. */
+    Ref start_ref, seen_ref, gpus_ref, end_ref, ad_ref;
     Figure figure;
     uint8_t witness, end_witness, gpus_witness, outcome, reuse;
     uint8_t witnesses; /* WITNESS_BITs */
+    bool given_up;     /* The access point gave it up at `end`, which the join turns into bounds. */
     bool local_time;   /* `start` rests on an assumed zone */
 } Account;
 
@@ -87,6 +90,7 @@ typedef struct Birth {
     Time time;   /* or NO_TIME */
     bool logged; /* by a submit event, not an ad */
     bool loose;  /* the time is only near the submission */
+    bool is_known;
 } Birth;
 
 typedef struct CondorJob {
@@ -102,7 +106,7 @@ typedef struct CondorJob {
     Duration wall_time; /* of all runs; 0 is unknown */
     Stamp submitted, end;
     Ref submit_ref, end_ref, ad_ref;
-    bool submit_is_local;
+    bool submit_is_local, end_is_logged, has_own_ad;
     uint32_t first_run, run_count; /* once reconciled */
 } CondorJob;
 
@@ -134,6 +138,7 @@ typedef struct Glimpse {
     double busy_seconds; /* of the slot's devices since the startd began; or NAN */
     Time reported;       /* the monitor's latest report; or NO_TIME */
     Ref ref;
+    Time counted_since; /* Until the join, `busy_seconds` is an average since then. */
 } Glimpse;
 
 typedef struct Device {
@@ -155,7 +160,16 @@ typedef struct Startd {
     Time sized_since;  /* the start after which it had that much memory, or UNDATED */
     Time listed_since; /* the earliest start after which its list of GPUs is known */
     Ref ref, inventory_ref;
+    Time first_poll,
+        last_poll; /* These are in local time; the join adds them to `since` and `until`. */
+    Ref first_poll_ref, last_poll_ref;
 } Startd;
+
+/* A startd lists one GPU this many times. */
+typedef struct GpuOffer {
+    Name startd, id;
+    uint32_t copies;
+} GpuOffer;
 
 /* A slot that jobs are matched with: partitionable or static. */
 typedef struct Machine {
@@ -199,7 +213,7 @@ typedef struct StartLog {
     Name local_name;
     Name gpus;
     int32_t offered; /* how many; more than it lists where they are shared */
-    Ref inventory_ref;
+    Ref inventory_ref, first_ref, last_ref, listed_ref;
     Time first, last;
     Time listed; /* when it first gave its GPUs */
 } StartLog;
@@ -231,22 +245,20 @@ typedef struct Setting {
 
 /* How far a file goes. */
 typedef struct Reach {
+    uint32_t source;
     Time last_record, last_poll;
+    Time last_written; /* This is in local time; the join adds it to `last_record`. */
+    Ref last_written_ref;
 } Reach;
 
-typedef struct RecentId {
-    int64_t cluster, proc;
-    Name id;
-} RecentId;
-
 typedef struct Condor {
-    Load *load;
+    Series *series; /* This is NULL once the facts are joined. */
     Names *names;
     Names texts;    /* ads and expressions, which no event names */
     Text text, ids; /* scratch */
     VEC(CondorJob) jobs;
     NameTable job_of_id;
-    RecentId recent_ids[2048]; /* most events are about jobs that were just named */
+
     VEC(Account) accounts;
     VEC(Mark) marks;
     VEC(Glimpse) glimpses;
@@ -254,7 +266,8 @@ typedef struct Condor {
     VEC(Startd) startds;
     VEC(Machine) machines;
     Map device_of_place, machine_of_slot;
-    Map copies; /* how often a startd offers a GPU, by map_key(startd, id) */
+    Map copies;           /* how often a startd offers a GPU, by map_key(startd, id) */
+    VEC(GpuOffer) offers; /* These list what `copies` holds. */
     NameTable startd_of_name;
     VEC(Incident) incidents;
     VEC(StartLog) start_logs;
@@ -262,17 +275,14 @@ typedef struct Condor {
     VEC(Match) matches;
     VEC(UserPriority) priorities;
     VEC(Setting) settings;
-    VEC(Reach) reaches; /* by source */
+    VEC(Reach) reaches;
+    Map reach_of_source;
     unsigned witnesses; /* WITNESS_BITs */
     bool has_global_log, has_negotiator_log, has_monitor, has_parallel_jobs;
 } Condor;
 
 extern const Format FORMAT_CONDOR_EVENTS, FORMAT_CONDOR_JOB_ADS, FORMAT_CONDOR_SLOT_ADS,
     FORMAT_CONDOR_JSON, FORMAT_CONDOR_XML, FORMAT_CONDOR_DAEMON_LOG, FORMAT_CONDOR_USERPRIO;
-
-static inline bool is_known(Stamp stamp) {
-    return stamp.time != NO_TIME;
-}
 
 /* The end of a run that the access point lost. A host that died is noticed late, and a run that is
  * only cut off goes on until it is given up. */
@@ -281,7 +291,7 @@ static inline Stamp lost_between(Time last_heard, Time noticed, Time given_up) {
 }
 
 static inline Time account_last_seen(const Account *account) {
-    return is_known(account->end) ? account->end.time : account->seen;
+    return is_dated(account->end) ? account->end.time : account->seen;
 }
 
 /* jobs.c */
@@ -294,8 +304,10 @@ uint32_t condor_job_at(Condor *condor, Name id, uint32_t source, Time time);
 Name condor_schedd(Condor *condor, Slice name);
 /* Without the domain. */
 Name condor_user(Condor *condor, Slice name);
-/* Says that the file has records up to that time. */
-Reach *condor_reach(Condor *condor, uint32_t source, Time time);
+/* It is made when first asked for, which may move the others. */
+Reach *condor_reach(Condor *condor, uint32_t source);
+/* Says that the line's file has records up to that time. */
+void condor_note_reach(Condor *condor, Ref ref, Time time);
 Account account_of(uint32_t job, Witness witness);
 void account_set_gpus(Condor *condor, Account *account, Slice ids, Ref ref);
 /* Adds the account; polls of one run are folded into one. */
@@ -310,6 +322,13 @@ Name condor_parent_slot(Condor *condor, Name slot);
 /* These are made when first asked for, which may move the others. */
 Device *condor_device(Condor *condor, Name host, Name id);
 Startd *condor_startd(Condor *condor, const Place *place);
+Machine *condor_machine(Condor *condor, const Place *place);
+void condor_note_offer(Condor *condor, Name startd, Name id, uint32_t copies);
+/* Keeps the first RANK and START, and notes whether these differ from them. */
+void machine_note_policy(Machine *machine, Name rank, Name start);
+static inline bool machine_needs_ad(const Machine *machine, bool is_whole) {
+    return !machine->ad || (!machine->whole && is_whole);
+}
 /* Takes in a GPU's property ad. Returns its id, or NO_NAME if it has none. */
 Name condor_describe_device(Condor *condor, Name host, Slice text, Ref ref);
 

@@ -78,12 +78,12 @@ static void bound_end(Account *run, Time over_by) {
 static void follow_on_slot(Story *story, Attempt *earlier, Attempt *later) {
     Account *run = &earlier->run;
     Time next = later->run.start.time;
-    if (!is_known(run->end)) {
+    if (!is_dated(run->end)) {
         bound_end(run, next);
         return;
     }
     /* A slot runs one job at a time, so a slight overlap is an end that was logged late. */
-    if (run->end.time > next && run->end.time - next <= story->load->policy->grace)
+    if (run->end.time > next && run->end.time - next <= story->reconciler->policy->grace)
         run->end = (Stamp){next, SECOND, 999};
     Time began = later->run.activated != NO_TIME ? later->run.activated : next;
     if (began - run->end.time < HAND_OVER && run->end.time <= next)
@@ -111,17 +111,17 @@ static void follow_slots(Story *story) {
 static void bound_by_job(Story *story, Attempt *attempt) {
     const CondorJob *job = attempt_job(story, attempt);
     bool last = attempt == story->attempts.items + job->first_run + job->run_count - 1;
-    if (is_known(attempt->run.end) && attempt->run.end.time < attempt->run.start.time)
+    if (is_dated(attempt->run.end) && attempt->run.end.time < attempt->run.start.time)
         attempt->run.end.time = attempt->run.start.time;
-    if (!is_known(attempt->run.end) && !last)
+    if (!is_dated(attempt->run.end) && !last)
         bound_end(&attempt->run, attempt[1].run.start.time);
-    else if (!is_known(attempt->run.end) && job->end.time >= attempt->run.start.time)
+    else if (!is_dated(attempt->run.end) && job->end.time >= attempt->run.start.time)
         bound_end(&attempt->run, job->end.time);
 }
 
 /* A log would record the end of a run that it began; a poll would not. */
 static bool stays_open(Story *story, const Account *run) {
-    const Reach *reach = condor_reach(story->condor, run->start_ref.source, NO_TIME);
+    const Reach *reach = condor_reach(story->condor, run->start_ref.source);
     if (run->lost_at)
         return false;
     if (run->witness == BY_EVENT_LOG)
@@ -141,6 +141,6 @@ void story_settle_ends(Story *story) {
     vec_sort(&story->by_start, compare_starts);
     follow_slots(story);
     VEC_EACH (attempt, &story->attempts)
-        if (!is_known(attempt->run.end) && !stays_open(story, &attempt->run))
+        if (!is_dated(attempt->run.end) && !stays_open(story, &attempt->run))
             bound_end(&attempt->run, FOREVER);
 }

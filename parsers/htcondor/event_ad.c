@@ -57,8 +57,8 @@ void condor_take_event_ad(Condor *condor, const Record *record) {
                                 record_count(record, "Proc", -1)};
     Civil civil;
     if (!civil_take_iso(&time, &civil) || numbers[0] < 0) {
-        load_malformed(condor->load, record->ref,
-                       "this event has no valid EventTime or EventTypeNumber");
+        series_malformed(condor->series, record->ref,
+                         "this event has no valid EventTime or EventTypeNumber");
         return;
     }
     JobEvent event;

@@ -137,7 +137,7 @@ static void read_ending_line(EventReader *reader, Slice line) {
     Time utc;
     if (slice_take(&line, "Job terminated of its own accord at ")) {
         if (event->local_time && time_parse(slice_first(line, 20), &utc))
-            load_clock_hint(reader->condor->load, event->ref, event->at.time, utc);
+            series_clock_hint(reader->condor->series, event->ref, event->at.time, utc);
     } else if (reader->in_table) {
         read_table_row(reader, line);
     } else if (slice_starts(line, "Partitionable Resources")) {
@@ -171,8 +171,8 @@ static void read_body_line(EventReader *reader, Slice line) {
 
 static void end_event(EventReader *reader, bool whole) {
     if (reader->in_event && !whole) {
-        load_malformed(reader->condor->load, reader->event.ref,
-                       "this event is cut short: it has no closing ...");
+        series_malformed(reader->condor->series, reader->event.ref,
+                         "this event is cut short: it has no closing ...");
         /* A row that is cut short would read as a blank figure, or as other GPUs. */
         if (reader->event.type != ULOG_EXECUTE)
             reader->event.run = account_of(0, BY_EVENT_LOG);

@@ -48,7 +48,7 @@ static GpuSharing sharing_of(Story *story, const Account *run) {
     NameList ids = names_list(story->names, run->gpus);
     bool shared = startd->repeats,
          listed = !startd->backfills &&
-                  startd->listed_since <= run->start.time + story->load->policy->clock_skew;
+                  startd->listed_since <= run->start.time + story->reconciler->policy->clock_skew;
     for (size_t i = 0; i < ids.count; i++) {
         Device *device = condor_device(story->condor, run->place.host, ids.items[i]);
         uint32_t copies = map_get(&story->condor->copies, map_key(startd->name, device->id));
@@ -63,12 +63,12 @@ static void tell_device(Story *story, const Device *device) {
     Event event = event_at(EVENT_GPU, (Stamp){device->since}, device->ref);
     event.time = device->since == FOREVER ? UNDATED : device->since;
     event.gpu = device->key;
-    Detail *detail = event_new_detail(&event, story->load->arena);
+    Detail *detail = event_new_detail(&event, story->reconciler->arena);
     detail->node = device->host;
     detail->type = device->type;
     detail->mem_mb = device->mem_mb;
     detail->shares = device->shares;
-    load_emit(story->load, &event);
+    emit(story->reconciler, &event);
 }
 
 /* A host has what its startds offer between them; one of unknown size leaves it unknown. */
@@ -95,11 +95,11 @@ static void tell_hosts(Story *story) {
         if (!host->host || !host->mem_mb || host->backfills)
             continue;
         Event event = event_at(EVENT_NODE, (Stamp){host->sized_since}, host->ref);
-        Detail *detail = event_new_detail(&event, story->load->arena);
+        Detail *detail = event_new_detail(&event, story->reconciler->arena);
         detail->node = host->host;
         detail->cpus = host->cpus;
         detail->mem_mb = host->mem_mb;
-        load_emit(story->load, &event);
+        emit(story->reconciler, &event);
     }
     vec_free(&hosts);
     map_free(&entry_of_host);
@@ -147,7 +147,7 @@ static void tell_restarts(Story *story) {
         /* A `restart` without a node would be blamed for clashes, which a schedd cannot cause. */
         Event event = event_at(incident->place.host ? EVENT_RESTART : EVENT_NOTE, incident->at,
                                incident->ref);
-        event_new_detail(&event, story->load->arena)->node = incident->place.host;
+        event_new_detail(&event, story->reconciler->arena)->node = incident->place.host;
         story_note(story, &event, NULL, NULL, "the %s started", startd ? "startd" : "schedd");
     }
 }

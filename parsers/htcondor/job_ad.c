@@ -2,9 +2,6 @@
  * job's end. */
 #include "parsers/htcondor/job_ad.h"
 
-/* By stock intervals, news of a run takes this long to pass the startd, starter and shadow. */
-#define QUEUE_LAG (25 * MINUTE)
-
 bool job_attribute_varies(Slice name) {
     /* clang-format off */
     static const char *const VARYING[] = {
@@ -94,12 +91,10 @@ static void read_run(Condor *condor, const Record *record, uint32_t index, Witne
     run.cpus = record_count(record, "CpusProvisioned", record_count(record, "RequestCpus", 0));
     run.mem_mb =
         record_count(record, "MemoryProvisioned", record_count(record, "RequestMemory", 0));
-    bool settled = witness != BY_QUEUE || run.seen - run.start.time > QUEUE_LAG;
-    if (settled && run.gpu_count &&
-        (job_ad_is_whole(record) || record_find(record, "GPUsAverageUsage")))
+    if (run.gpu_count && (job_ad_is_whole(record) || record_find(record, "GPUsAverageUsage")))
         run.figure = condor_read_figure(record);
     run.figure.interim = witness == BY_QUEUE;
-    run.number = settled ? run.number : 0;
+
     if (record_find(record, "Requirements")) {
         run.ad = condor->jobs.items[index].ad;
         run.ad_ref = condor->jobs.items[index].ad_ref;
@@ -113,7 +108,7 @@ static void read_job_end(Condor *condor, CondorJob *job, const Record *record) {
                                                                         : "EnteredCurrentStatus";
     job->starts = MAX(job->starts, record_count(record, "NumJobStarts", 0));
     job->wall_time = MAX(job->wall_time, record_count(record, "RemoteWallClockTime", 0) * SECOND);
-    if ((status != STATUS_REMOVED && status != STATUS_COMPLETED) || is_known(job->end))
+    if ((status != STATUS_REMOVED && status != STATUS_COMPLETED) || is_dated(job->end))
         return;
     bool failed = record_count(record, "ExitCode", 0) ||
                   slice_is(record_text(record, "ExitBySignal"), "true");
@@ -129,9 +124,10 @@ static void read_request(Condor *condor, CondorJob *job, const Record *record) {
     Slice group = record_string(record, "AccountingGroup");
     Name user = condor_user(condor, group.length ? group : record_string(record, "Owner")),
          title = names_add(condor->names, record_string(record, "JobBatchName"));
+    job->has_own_ad = true;
     job->user = user ? user : job->user;
     job->title = title ? title : job->title;
-    if (submitted != NO_TIME && (!is_known(job->submitted) || job->submit_is_local)) {
+    if (submitted != NO_TIME && (!is_dated(job->submitted) || job->submit_is_local)) {
         job->submitted = stamp_of_seconds(submitted);
         job->submit_ref = record_ref(record, "QDate");
         job->submit_is_local = false;
@@ -162,7 +158,7 @@ void condor_take_job_ad(Condor *condor, const Record *record) {
     if (!is_about_a_run(record))
         return;
     if (cluster < 0 || proc < 0) {
-        load_malformed(condor->load, record->ref, "this ad has no ClusterId and ProcId");
+        series_malformed(condor->series, record->ref, "this ad has no ClusterId and ProcId");
         return;
     }
     Birth birth = {condor_schedd(condor, record_string(record, "GlobalJobId")),

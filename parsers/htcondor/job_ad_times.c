@@ -59,11 +59,11 @@ static void allow_for_disconnection(Account *run, const Record *record) {
     Time lost = record_time(record, "JobDisconnectedDate"),
          heard = MAX(record_time(record, "LastJobLeaseRenewal"), run->start.time);
     /* A run that ends in good order renews its lease with its last update. */
-    bool silent = record_find(record, "LastJobLeaseRenewal") && is_known(run->end) &&
+    bool silent = record_find(record, "LastJobLeaseRenewal") && is_dated(run->end) &&
                   run->end.time - heard > MINUTE;
     if ((lost < heard && !silent) || run->outcome == RUN_EXITED)
         return;
-    if (!is_known(run->end)) {
+    if (!is_dated(run->end)) {
         run->seen = heard;
         run->lost_at = lost;
         return;
@@ -76,7 +76,7 @@ static void allow_for_disconnection(Account *run, const Record *record) {
 static Time polled_at(const Record *record) {
     Time server = record_time(record, "ServerTime");
     if (server != NO_TIME && record->poll.time)
-        load_clock_hint(record->reading->load, record->ref, record->poll.time, server);
+        series_clock_hint(record->reading->series, record->ref, record->poll.time, server);
     return server != NO_TIME || !record->poll.time ? server : record->poll.time;
 }
 
@@ -84,8 +84,10 @@ static void read_poll(Condor *condor, Account *run, const Record *record) {
     Time now = polled_at(record);
     double usage = record_number(record, "GPUsAverageUsage");
     run->seen = MAX(run->seen, now);
+    run->seen_ref = record->ref;
     run->poll = record->poll.time;
-    condor_reach(condor, record->ref.source, run->seen);
+    condor_note_reach(condor, record->ref, run->start.time);
+    condor_note_reach(condor, record->ref, now);
     if (now != NO_TIME && !isnan(usage))
         vec_push(&condor->glimpses, (Glimpse){run->job, GAUGE_JOB_USAGE, now, usage,
                                               .ref = record_ref(record, "GPUsAverageUsage")});
@@ -96,7 +98,7 @@ bool job_ad_read_times(Condor *condor, Account *run, const Record *record) {
     run->activated = record_time(record, "JobCurrentStartDate");
     if (run->witness == BY_STARTD_HISTORY) {
         read_startd_run(run, record);
-        return is_known(run->start);
+        return is_dated(run->start);
     }
     bool executed = executing != NO_TIME && executing >= run->activated;
     /* Without that date, a whole ad describes an attempt that failed before the job began. */
@@ -104,7 +106,7 @@ bool job_ad_read_times(Condor *condor, Account *run, const Record *record) {
         (executing != NO_TIME || (job_ad_is_whole(record) && !run->number)))
         return false;
     set_start(run, record, executed ? "JobCurrentStartExecutingDate" : "JobCurrentStartDate");
-    if (!is_known(run->start))
+    if (!is_dated(run->start))
         return false;
     if (run->witness == BY_QUEUE)
         read_poll(condor, run, record);

@@ -11,7 +11,8 @@ void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Ci
                    .local_time = !time->has_offset,
                    .ref = reading->ref,
                    .run = account_of(0, BY_EVENT_LOG)};
-    condor_reach(condor, reading->ref.source, event->at.time);
+    condor_note_reach(condor, reading->ref, event->at.time);
+    reading->series->dates_runs_in_utc |= time->has_offset;
 }
 
 /* { GPUs_GPU_1a2b3c4d, ... } names each GPU's ad after its id, with _ for -. */
@@ -19,7 +20,7 @@ static void read_given_gpus(Condor *condor, JobEvent *event, Slice list, Ref ref
     Text *ids = &condor->ids;
     ids->count = 0;
     if (!slice_take(&list, "{") || !slice_cut(list, "}", &list, NULL)) {
-        load_malformed(condor->load, ref, "AvailableGPUs is not a whole list");
+        series_malformed(condor->series, ref, "AvailableGPUs is not a whole list");
         return;
     }
     for (Slice item; slice_take_field(&list, ',', &item);)
@@ -68,7 +69,7 @@ void job_event_header(Condor *condor, const JobEvent *event, Slice text) {
     /* A rotated log's header is written again, with a later stamp and a count of its events. */
     if (slice_take_int(&text, &seconds) && time_from_epoch(seconds, &created) &&
         event->local_time && slice_contains(text, " events=0 "))
-        load_clock_hint(condor->load, event->ref, event->at.time, created);
+        series_clock_hint(condor->series, event->ref, event->at.time, created);
 }
 
 Outcome outcome_of_vacate_code(int64_t code) {
@@ -92,7 +93,7 @@ static void file_submission(Condor *condor, const JobEvent *event) {
     CondorJob *job = &condor->jobs.items[index];
     job->source = event->ref.source;
     job->title = job->title ? job->title : event->title;
-    if (!is_known(job->submitted) || (job->submit_is_local && !event->local_time)) {
+    if (!is_dated(job->submitted) || (job->submit_is_local && !event->local_time)) {
         job->submitted = event->at;
         job->submit_ref = event->ref;
         job->submit_is_local = event->local_time;
@@ -116,6 +117,7 @@ static void file_start(Condor *condor, uint32_t job, JobEvent *event) {
     run->start_ref = event->ref;
     run->local_time = event->local_time;
     run->seen = event->at.time;
+    run->seen_ref = event->ref;
     if (run->cpus && run->gpu_count == UNKNOWN_COUNT)
         run->gpu_count = 0;
     condor_add_account(condor, run);
@@ -125,9 +127,8 @@ static void close_run(Account *run, const JobEvent *event, Outcome outcome) {
     const Account *told = &event->run;
     /* An end with a table of resources was reported by the run itself. */
     bool lost = run->seen != NO_TIME && !told->cpus && (run->lost_at || outcome == RUN_LOST);
-    run->end =
-        lost ? lost_between(run->seen, run->lost_at ? run->lost_at : event->at.time, event->at.time)
-             : event->at;
+    run->end = event->at;
+    run->given_up = lost;
     run->end_ref = event->ref;
     run->outcome = (uint8_t)(lost ? RUN_LOST : outcome);
     run->figure = told->figure;
@@ -144,7 +145,7 @@ static void close_run(Account *run, const JobEvent *event, Outcome outcome) {
 
 static void file_end(Condor *condor, uint32_t job, const JobEvent *event, Outcome outcome) {
     Account *run = latest_run(condor, &condor->jobs.items[job], event);
-    if (run && !is_known(run->end)) {
+    if (run && !is_dated(run->end)) {
         close_run(run, event, outcome);
     } else if (run && event->at.time - run->end.time <= 2 * SECOND) {
         /* A hold or removal follows the eviction that it caused, which may give no reason. */
@@ -152,30 +153,32 @@ static void file_end(Condor *condor, uint32_t job, const JobEvent *event, Outcom
     } else if (!run) { /* its start may be in another file */
         Account ending = account_of(job, BY_EVENT_LOG);
         close_run(&ending, event, outcome);
-        ending.activated = event->duration ? event->at.time - event->duration : NO_TIME;
+        ending.ran_for = event->duration;
         condor_add_account(condor, &ending);
     }
 }
 
 static void end_job(Condor *condor, uint32_t index, const JobEvent *event, const char *status) {
     CondorJob *job = &condor->jobs.items[index];
-    if (is_known(job->end) && job->end.time > event->at.time + event->at.late)
+    if (is_dated(job->end) && job->end.time > event->at.time + event->at.late)
         return;
     job->end = event->at;
     job->end_ref = event->ref;
+    job->end_is_logged = true;
     job->status = names_add_string(condor->names, status);
 }
 
 /* Any other event of a run shows that it was still going, and whether it was in touch. */
 static void note_progress(Condor *condor, uint32_t job, const JobEvent *event) {
     Account *run = latest_run(condor, &condor->jobs.items[job], event);
-    if (!run || is_known(run->end))
+    if (!run || is_dated(run->end))
         return;
     if (event->type == ULOG_DISCONNECTED) {
         run->lost_at = run->lost_at ? run->lost_at : event->at.time;
     } else if (!run->lost_at || event->type == ULOG_RECONNECTED) {
         run->lost_at = 0;
         run->seen = event->at.time;
+        run->seen_ref = event->ref;
     }
 }
 

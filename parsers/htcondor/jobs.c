@@ -5,22 +5,18 @@
 enum { MOST_TWINS = 64 };
 
 Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc) {
-    RecentId *recent =
-        &condor
-             ->recent_ids[((uint64_t)cluster * 31 + (uint64_t)proc) % COUNT_OF(condor->recent_ids)];
-    if (recent->id && recent->cluster == cluster && recent->proc == proc)
-        return recent->id;
+
     condor->text.count = 0;
     text_add_int(&condor->text, cluster);
     text_add_char(&condor->text, '.');
     text_add_int(&condor->text, proc);
-    *recent = (RecentId){cluster, proc, names_add(condor->names, text_slice(&condor->text))};
-    return recent->id;
+    return names_add(condor->names, text_slice(&condor->text));
 }
 
 /* Equal but for a time zone. */
 static bool times_agree(Time a, Time b) {
-    return a != NO_TIME && b != NO_TIME && (llabs(a - b) + 2 * SECOND) % QUARTER_HOUR <= 4 * SECOND;
+    return a != NO_TIME && b != NO_TIME &&
+           (llabs(written_face(a) - written_face(b)) + 2 * SECOND) % QUARTER_HOUR <= 4 * SECOND;
 }
 
 static bool could_be(const CondorJob *job, Birth birth) {
@@ -54,6 +50,8 @@ uint32_t condor_job_born(Condor *condor, Name id, Birth birth) {
     Birth *known = &condor->jobs.items[entry - 1].births[birth.logged];
     if (known->time == NO_TIME || (known->loose && birth.time != NO_TIME))
         *known = (Birth){known->schedd, birth.time, birth.logged, birth.loose};
+    known->logged = birth.logged;
+    known->is_known = true;
     known->schedd = known->schedd ? known->schedd : birth.schedd;
     return entry - 1;
 }
@@ -88,11 +86,23 @@ Name condor_user(Condor *condor, Slice name) {
     return names_add(condor->names, name);
 }
 
-Reach *condor_reach(Condor *condor, uint32_t source, Time time) {
-    vec_extend(&condor->reaches, (size_t)source + 1);
-    Reach *reach = &condor->reaches.items[source];
-    reach->last_record = MAX(reach->last_record, time);
-    return reach;
+Reach *condor_reach(Condor *condor, uint32_t source) {
+    uint32_t *entry = map_slot(&condor->reach_of_source, source);
+    if (!*entry) {
+        vec_push(&condor->reaches, (Reach){source});
+        *entry = (uint32_t)condor->reaches.count;
+    }
+    return &condor->reaches.items[*entry - 1];
+}
+
+void condor_note_reach(Condor *condor, Ref ref, Time time) {
+    Reach *reach = condor_reach(condor, ref.source);
+    if (!written_marks(time)) {
+        reach->last_record = MAX(reach->last_record, time);
+    } else if (time >= reach->last_written) {
+        reach->last_written = time;
+        reach->last_written_ref = ref;
+    }
 }
 
 Account account_of(uint32_t job, Witness witness) {

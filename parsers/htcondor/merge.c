@@ -16,12 +16,12 @@ static void merge_place(Place *place, const Place *other, bool outranks) {
 static void merge_start(Account *run, const Account *other) {
     bool vague = run->start.late >= HOUR, other_vague = other->start.late >= HOUR;
     bool finer = other->witness == run->witness && other->start.late < run->start.late;
-    if (is_known(other->start) &&
+    if (is_dated(other->start) &&
         (vague != other_vague ? vague : other->witness > run->witness || finer)) {
         run->start = other->start;
         run->start_ref = other->start_ref;
     }
-    if (is_known(other->start) && other->activated != NO_TIME &&
+    if (is_dated(other->start) && other->activated != NO_TIME &&
         (run->activated == NO_TIME || !stamped_by_startd(other->witness)))
         run->activated = other->activated;
 }
@@ -32,8 +32,8 @@ static bool is_vague(Stamp stamp) {
 
 /* The startd knows when a run ended that the access point had lost. */
 static bool ends_better(const Account *other, const Account *run) {
-    if (!is_known(run->end) || !is_known(other->end))
-        return is_known(other->end);
+    if (!is_dated(run->end) || !is_dated(other->end))
+        return is_dated(other->end);
     bool bounded = is_vague(run->end), other_bounded = is_vague(other->end);
     if (bounded != other_bounded) {
         const Account *vague = bounded ? run : other, *sharp = bounded ? other : run;
@@ -99,6 +99,6 @@ void account_merge(Account *run, const Account *other) {
     run->start_log = run->start_log ? run->start_log : other->start_log;
     run->lost_at = outranks ? other->lost_at : run->lost_at;
     run->poll = outranks ? other->poll : run->poll;
-    run->witness = is_known(other->start) ? MAX(run->witness, other->witness) : run->witness;
+    run->witness = is_dated(other->start) ? MAX(run->witness, other->witness) : run->witness;
     run->witnesses |= other->witnesses;
 }

@@ -1,15 +1,22 @@
 #include "parsers/htcondor/daemon_log.h"
+#include "parsers/htcondor/join.h"
 #include "parsers/htcondor/matchmaker.h"
 
-static void *create(Load *load) {
+static void *create(Names *names, Series *series) {
     Condor *condor = xcalloc(1, sizeof *condor);
-    condor->load = load;
-    condor->names = load->names;
+    condor->series = series;
+    condor->names = names;
     return condor;
 }
 
-static void finish(void *state, Load *load) {
-    Story story = {state, load, load->names};
+static void compare_clocks(void *state, Reconciler *reconciler) {
+    Story story = {state, reconciler, reconciler->names, .gives_hints = true};
+    story_reconcile(&story);
+    vec_free(&story.attempts);
+}
+
+static void reconcile(void *state, Reconciler *reconciler) {
+    Story story = {state, reconciler, reconciler->names};
     story_reconcile(&story);
     story_settle_ends(&story);
     story_tell_pool(&story);
@@ -52,6 +59,8 @@ static void destroy(void *state) {
     vec_free(&condor->priorities);
     vec_free(&condor->settings);
     vec_free(&condor->reaches);
+    map_free(&condor->reach_of_source);
+    vec_free(&condor->offers);
     free(condor);
 }
 
@@ -59,4 +68,4 @@ static const Format *const FORMATS[] = {
     &FORMAT_CONDOR_EVENTS, &FORMAT_CONDOR_JOB_ADS,    &FORMAT_CONDOR_SLOT_ADS, &FORMAT_CONDOR_JSON,
     &FORMAT_CONDOR_XML,    &FORMAT_CONDOR_DAEMON_LOG, &FORMAT_CONDOR_USERPRIO, NULL};
 
-const Parser parser_htcondor = {FORMATS, create, finish, destroy};
+const Parser parser_htcondor = {FORMATS, create, condor_join, compare_clocks, reconcile, destroy};

@@ -65,10 +65,38 @@ Startd *condor_startd(Condor *condor, const Place *place) {
                                             .host = place->host,
                                             .since = FOREVER,
                                             .until = NO_TIME,
-                                            .listed_since = FOREVER});
+                                            .listed_since = FOREVER,
+                                            .first_poll = FOREVER,
+                                            .last_poll = NO_TIME});
         name_table_set(&condor->startd_of_name, name, (uint32_t)condor->startds.count);
     }
     return &condor->startds.items[name_table_get(&condor->startd_of_name, name) - 1];
+}
+
+Machine *condor_machine(Condor *condor, const Place *place) {
+    uint32_t *entry = map_slot(&condor->machine_of_slot, map_key(place->startd, place->slot));
+    if (!*entry) {
+        vec_push(&condor->machines, (Machine){.place = *place});
+        *entry = (uint32_t)condor->machines.count;
+    }
+    return &condor->machines.items[*entry - 1];
+}
+
+static void note_policy(Machine *machine, Name *kept, Name text) {
+    machine->changed = machine->changed || (*kept && text && *kept != text);
+    *kept = *kept ? *kept : text;
+}
+
+void machine_note_policy(Machine *machine, Name rank, Name start) {
+    note_policy(machine, &machine->rank, rank);
+    note_policy(machine, &machine->start, start);
+}
+
+void condor_note_offer(Condor *condor, Name startd, Name id, uint32_t copies) {
+    uint32_t *known = map_slot(&condor->copies, map_key(startd, id));
+    if (copies > *known)
+        vec_push(&condor->offers, (GpuOffer){startd, id, copies});
+    *known = MAX(*known, copies);
 }
 
 static Name string_property(Condor *condor, Arena *arena, const Ad *ad, const char *name) {
@@ -109,7 +137,7 @@ Name condor_describe_device(Condor *condor, Name host, Slice text, Ref ref) {
         device->ref = ref;
     }
     if (!ad)
-        load_malformed(condor->load, ref, "a GPU's properties cannot be read");
+        series_malformed(condor->series, ref, "a GPU's properties cannot be read");
     arena_free(&arena);
     return id;
 }

@@ -50,8 +50,8 @@ static bool may_be_victim(const Story *story, const Attempt *attempt, Time order
                      job->starts > (int32_t)run->number;
     bool evicted = run->outcome == RUN_EVICTED || run->outcome == RUN_PREEMPTED ||
                    (run->outcome == RUN_OVER && ran_again);
-    return evicted && is_known(run->end) &&
-           run->end.time + run->end.late + story->load->policy->clock_skew >= ordered;
+    return evicted && is_dated(run->end) &&
+           run->end.time + run->end.late + story->reconciler->policy->clock_skew >= ordered;
 }
 
 static Preemption *preemption_of(Story *story, Map *entries, Attempt *victim) {
@@ -137,7 +137,7 @@ void story_find_preemptions(Story *story) {
         if (incident->kind == PREEMPTING_BY_RANK || incident->kind == PREEMPTING_BY_USER)
             take_order(story, &runs, &entries, incident);
     for (size_t i = 0; i < runs.count; i++)
-        if (runs.items[i]->run.outcome == RUN_PREEMPTED && is_known(runs.items[i]->run.end))
+        if (runs.items[i]->run.outcome == RUN_PREEMPTED && is_dated(runs.items[i]->run.end))
             infer_preemptor(preemption_of(story, &entries, runs.items[i]), successor(&runs, i));
     VEC_EACH (preemption, &story->preemptions)
         settle(story, preemption);

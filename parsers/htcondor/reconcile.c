@@ -7,7 +7,7 @@ enum { RUNS_TRIED = 4 };
 #define NEAR (2 * SECOND)
 
 static Time begins(const Account *account) {
-    return !is_known(account->start)       ? account->end.time
+    return !is_dated(account->start)       ? account->end.time
            : account->activated != NO_TIME ? MIN(account->activated, account->start.time)
                                            : account->start.time;
 }
@@ -44,19 +44,19 @@ static bool is_later_run(const Account *run, const Account *account) {
     if (run->witness == account->witness && run->start_ref.source == account->start_ref.source &&
         run->witness != BY_QUEUE && run->witness != BY_SLOT_AD)
         return moved_on || run->end.time != account->end.time;
-    return one_clock && moved_on && is_known(run->end) && run->end.late < HOUR &&
+    return one_clock && moved_on && is_dated(run->end) && run->end.late < HOUR &&
            run->start.late < HOUR && begins(account) / SECOND >= run->end.time / SECOND;
 }
 
 static bool could_merge(const Story *story, const Account *run, const Account *account) {
-    Duration near = NEAR + story->load->policy->clock_skew;
-    if (!is_known(account->start))
-        return is_known(run->end) ? distance(run->end, account->end) <= near
+    Duration near = NEAR + story->reconciler->policy->clock_skew;
+    if (!is_dated(account->start))
+        return is_dated(run->end) ? distance(run->end, account->end) <= near
                                   : run->witness == BY_EVENT_LOG || account->cpus;
     if (places_differ(run, account) || is_later_run(run, account))
         return false;
     /* What only the slot or the queue has seen so far may have been moving its files. */
-    bool preparing = run->witness <= BY_SLOT_AD && !is_known(run->end) &&
+    bool preparing = run->witness <= BY_SLOT_AD && !is_dated(run->end) &&
                      account->witness == BY_EVENT_LOG && run->place.slot == account->place.slot;
     return distance(run->start, account->start) <= near ||
            begins(account) < account_last_seen(run) ||
@@ -68,9 +68,9 @@ static Account *find_run(Story *story, const CondorJob *job, const Account *acco
     Duration least = FOREVER;
     for (uint32_t back = 1; back <= MIN(job->run_count, RUNS_TRIED); back++) {
         Account *run = &story->attempts.items[story->attempts.count - back].run;
-        Duration gap = is_known(account->start) ? distance(run->start, account->start) : back;
-        gap += is_known(account->end) && is_known(run->end) ? distance(run->end, account->end) : 0;
-        if (gap < least && (is_known(account->start) || back == 1 || is_known(run->end)) &&
+        Duration gap = is_dated(account->start) ? distance(run->start, account->start) : back;
+        gap += is_dated(account->end) && is_dated(run->end) ? distance(run->end, account->end) : 0;
+        if (gap < least && (is_dated(account->start) || back == 1 || is_dated(run->end)) &&
             could_merge(story, run, account)) {
             least = gap;
             best = run;
@@ -101,7 +101,7 @@ static void reconcile_job(Story *story, const Account *const *accounts, size_t c
             continue;
         }
         Attempt attempt = {*accounts[i], .sharer_came = NO_TIME};
-        if (is_known(attempt.run.start) || supply_start(job, &attempt.run)) {
+        if (is_dated(attempt.run.start) || supply_start(job, &attempt.run)) {
             vec_push(&story->attempts, attempt);
             job->run_count++;
         }

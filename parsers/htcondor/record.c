@@ -68,8 +68,8 @@ Time record_time(const Record *record, const char *name) {
         return NO_TIME;
     if (seconds < 1e18 && time_from_epoch((int64_t)seconds, &time))
         return time;
-    load_malformed(record->reading->load, record_ref(record, name),
-                   "%s is not in seconds since 1970", name);
+    series_malformed(record->reading->series, record_ref(record, name),
+                     "%s is not in seconds since 1970", name);
     return NO_TIME;
 }
 

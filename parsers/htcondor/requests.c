@@ -67,8 +67,8 @@ void story_tell_request(Story *story, const CondorJob *job, const Attempt *attem
                                          : job->submit_ref;
     Event event = event_at(EVENT_SUBMIT, at, ref.source || !attempt ? ref : attempt->run.start_ref);
     event.job = job->name;
-    event.request = arena_copy(story->load->arena, request, sizeof *request);
-    load_emit(story->load, &event);
+    event.request = arena_copy(story->reconciler->arena, request, sizeof *request);
+    emit(story->reconciler, &event);
 }
 
 bool setting_prefers_best_fit(const Story *story, const Setting *setting) {

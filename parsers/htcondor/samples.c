@@ -14,10 +14,10 @@ static void tell_sample(Story *story, const Attempt *attempt, Stamp at, Ref ref,
     Event event = attempt_event(story, attempt, EVENT_SAMPLE, at, ref);
     /* HTCondor keeps only the most memory that a run has used so far. */
     event.status = slice_ends(slice_of(metric), "_kb") ? names_add_string(story->names, "peak") : 0;
-    Detail *detail = event_new_detail(&event, story->load->arena);
+    Detail *detail = event_new_detail(&event, story->reconciler->arena);
     detail->metric = names_add_string(story->names, metric);
     detail->value = value;
-    load_emit(story->load, &event);
+    emit(story->reconciler, &event);
 }
 
 double glimpses_utilisation(const Glimpse *earlier, const Glimpse *later) {
@@ -50,7 +50,7 @@ static void tell_run(Story *story, const Attempt *attempt) {
                         round(glimpses_utilisation(before, glimpse) * 1000) / 1000);
     }
     const Figure *figure = &attempt->run.figure;
-    if (figure->memory_presence >= ROUNDED && !figure->interim && is_known(attempt->run.end) &&
+    if (figure->memory_presence >= ROUNDED && !figure->interim && is_dated(attempt->run.end) &&
         !attempt->sharer)
         tell_sample(story, attempt, attempt->run.end, figure->ref, "gpu_mem_kb",
                     1024.0 * figure->memory_mb);
@@ -65,7 +65,7 @@ void story_tell_samples(Story *story) {
         bool last = attempt + 1 == story->attempts.items + story->attempts.count ||
                     attempt[1].run.job != run->job;
         Time until = last ? FOREVER : attempt[1].run.start.time - 1;
-        until = is_known(run->end) ? MIN(until, run->end.time + run->end.late) : until;
+        until = is_dated(run->end) ? MIN(until, run->end.time + run->end.late) : until;
         for (; next < condor->glimpses.count; next++) {
             const Glimpse *glimpse = &condor->glimpses.items[next];
             if (glimpse->job > run->job || (glimpse->job == run->job && glimpse->time > until))

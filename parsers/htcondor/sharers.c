@@ -23,7 +23,7 @@ static void note_two_startds(Story *story, Event *note, const Attempt *newcomer,
     /* CUDA0 is only the first GPU that each startd can see. */
     bool numbered = !slice_contains(names_slice(names, device->id), "-");
     note->flags = named && !numbered ? 0 : EVENT_DOUBT;
-    Detail *detail = event_new_detail(note, story->load->arena);
+    Detail *detail = event_new_detail(note, story->reconciler->arena);
     detail_cite(detail, condor_startd(story->condor, theirs)->inventory_ref);
     detail_cite(detail, condor_startd(story->condor, ours)->inventory_ref);
     story_note(story, note, "double-allocation", "two-startds",

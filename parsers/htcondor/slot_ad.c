@@ -32,11 +32,10 @@ static void read_inventory(Condor *condor, const Record *record, const Place *pl
     startd->backfills |= slice_is(record_text(record, "BackfillSlot"), "true");
     NameList ids = names_list(condor->names, detected);
     for (size_t i = 0; i < ids.count; i++) {
-        uint32_t copies = 0,
-                 *known = map_slot(&condor->copies, map_key(startd->name, ids.items[i]));
+        uint32_t copies = 0;
         for (size_t k = 0; k < MIN(ids.count, MOST_GPUS_A_HOST); k++)
             copies += ids.items[k] == ids.items[i];
-        *known = MAX(*known, copies);
+        condor_note_offer(condor, startd->name, ids.items[i], copies);
     }
     VEC_EACH (field, &record->fields)
         if (slice_is_nocase(slice_first(field_name(record, field), 5), "GPUs_") &&
@@ -63,27 +62,27 @@ static void read_startd(Condor *condor, const Record *record, const Place *place
     startd->cpus = MAX(startd->cpus, record_count(record, "TotalCpus", 0));
     if (started != NO_TIME && (started < startd->since || started > startd->until))
         add_incident(condor, STARTD_STARTED, place, started, record_ref(record, "DaemonStartTime"));
-    if (started != NO_TIME || now != NO_TIME)
-        startd->since = MIN(startd->since, started != NO_TIME ? started : now);
-    startd->until = MAX(startd->until, MAX(now, started));
-}
-
-static void note_policy(Machine *machine, Name *kept, Name text) {
-    machine->changed = machine->changed || (*kept && text && *kept != text);
-    *kept = *kept ? *kept : text;
+    if (started != NO_TIME) {
+        startd->since = MIN(startd->since, started);
+        startd->until = MAX(startd->until, started);
+    } else if (now != NO_TIME && now < startd->first_poll) {
+        startd->first_poll = now;
+        startd->first_poll_ref = record->ref;
+    }
+    if (!written_marks(now)) {
+        startd->until = MAX(startd->until, now);
+    } else if (now > startd->last_poll) {
+        startd->last_poll = now;
+        startd->last_poll_ref = record->ref;
+    }
 }
 
 static void read_machine(Condor *condor, const Record *record, const Place *place) {
-    uint32_t *entry = map_slot(&condor->machine_of_slot, map_key(place->startd, place->slot));
-    if (!*entry) {
-        vec_push(&condor->machines, (Machine){.place = *place});
-        *entry = (uint32_t)condor->machines.count;
-    }
-    Machine *machine = &condor->machines.items[*entry - 1];
+    Machine *machine = condor_machine(condor, place);
     bool whole = record_find(record, "Start") && record_find(record, "Arch");
-    note_policy(machine, &machine->rank, names_add(&condor->texts, record_text(record, "Rank")));
-    note_policy(machine, &machine->start, names_add(&condor->texts, record_text(record, "Start")));
-    if (machine->ad && (machine->whole || !whole))
+    Name rank = names_add(&condor->texts, record_text(record, "Rank"));
+    machine_note_policy(machine, rank, names_add(&condor->texts, record_text(record, "Start")));
+    if (!machine_needs_ad(machine, whole))
         return;
     machine->whole = whole;
     condor->text.count = 0;
@@ -113,14 +112,14 @@ static void read_usage(Condor *condor, const Record *record, uint32_t job, Time 
         !record_find(record, "UptimeGPUsSecondsAverageUsage"))
         return;
     condor->has_monitor = true;
-    double age = started == NO_TIME ? NAN : (double)(now - started) / SECOND;
+    double average = started == NO_TIME ? NAN : record_number(record, "DeviceGPUsAverageUsage");
     vec_push(&condor->glimpses,
              (Glimpse){job, GAUGE_SLOT_USAGE, now, record_number(record, "GPUsAverageUsage"),
-                       record_number(record, "DeviceGPUsAverageUsage") * age,
-                       record_time(record, "LastUpdate"),
+                       average, record_time(record, "LastUpdate"),
                        record_ref(record, record_find(record, "GPUsAverageUsage")
                                               ? "GPUsAverageUsage"
-                                              : "UptimeGPUsSecondsAverageUsage")});
+                                              : "UptimeGPUsSecondsAverageUsage"),
+                       MAX(started, 0)});
 }
 
 static void read_run(Condor *condor, const Record *record, const Place *place, Time now) {
@@ -133,7 +132,8 @@ static void read_run(Condor *condor, const Record *record, const Place *place, T
     run.activated = start;
     run.start = start != NO_TIME ? stamp_of_seconds(start) : (Stamp){now, UNKNOWN_SLACK, 999};
     run.start_ref = record_ref(record, "JobId");
-    run.seen = MAX(now, start);
+    run.seen = now;
+    run.seen_ref = record->ref;
     run.poll = record->poll.time;
     run.cpus = record_count(record, "Cpus", 0);
     run.mem_mb = record_count(record, "Memory", 0);
@@ -161,11 +161,11 @@ void condor_take_slot_ad(Condor *condor, const Record *record) {
     place_set_slot(condor, &place, record_string(record, "Name"));
     place_set_address(condor, &place, record_string(record, "MyAddress"));
     if (!place.startd) {
-        load_malformed(condor->load, record->ref, "this slot ad has no Name");
+        series_malformed(condor->series, record->ref, "this slot ad has no Name");
         return;
     }
     condor->witnesses |= WITNESS_BIT(BY_SLOT_AD);
-    condor_reach(condor, record->ref.source, now);
+    condor_note_reach(condor, record->ref, now);
     read_startd(condor, record, &place, now);
     read_inventory(condor, record, &place);
     read_run(condor, record, &place, now);

@@ -7,7 +7,8 @@ static StartLog *own(DaemonLog *log) {
         StartLog older = log->older_start_log ? condor->start_logs.items[log->older_start_log - 1]
                                               : (StartLog){0};
         vec_push(&condor->start_logs,
-                 (StartLog){older.place, older.local_name, .first = log->at.time});
+                 (StartLog){older.place, older.local_name, .first = log->at.time,
+                            .first_ref = log->reading->ref});
         log->start_log = (uint32_t)condor->start_logs.count;
     }
     return &condor->start_logs.items[log->start_log - 1];
@@ -42,7 +43,7 @@ static void begin_run(DaemonLog *log, Name slot, Slice id) {
     run.place.slot = slot;
     run.start = log->at;
     run.seen = log->at.time;
-    run.start_ref = log->reading->ref;
+    run.start_ref = run.seen_ref = log->reading->ref;
     run.local_time = true;
     run.cpus = state->cpus;
     run.mem_mb = state->mem_mb;
@@ -142,7 +143,8 @@ void start_log_line(DaemonLog *log, Slice text) {
     StartLog *start_log = own(log);
     Slice slot;
     start_log->last = log->at.time;
-    condor_reach(log->condor, log->reading->ref.source, log->at.time);
+    start_log->last_ref = log->reading->ref;
+    condor_note_reach(log->condor, log->reading->ref, log->at.time);
     if (slice_starts(text, "slot") && slice_cut(text, ": ", &slot, &text)) {
         read_slot_line(log, slot, slice_trim(text));
     } else if (slice_ends(text, "(CONDOR_STARTD) STARTING UP")) {
@@ -156,7 +158,10 @@ void start_log_line(DaemonLog *log, Slice text) {
         read_properties(log, text);
     } else if (slice_starts(text, "Local machine resource GPUs = ")) {
         start_log->offered = size_after(text, "= ", 0);
-        start_log->listed = start_log->listed ? start_log->listed : log->at.time;
+        if (!start_log->listed) {
+            start_log->listed = log->at.time;
+            start_log->listed_ref = log->reading->ref;
+        }
         start_log->inventory_ref = log->reading->ref;
     } else if (slice_starts(text, "**** ") && slice_contains(text, " EXITING ")) {
         add_incident(log, STARTD_STOPPED, NO_NAME);

@@ -16,11 +16,11 @@ void story_note(Story *story, Event *event, const char *checks, const char *caus
     text->count = 0;
     text_vprintf(text, format, arguments);
     va_end(arguments);
-    Detail *detail = event_new_detail(event, story->load->arena);
+    Detail *detail = event_new_detail(event, story->reconciler->arena);
     detail->check = names_add_string(story->names, checks);
     detail->cause = names_add_string(story->names, cause);
     detail->text = names_add(story->names, text_slice(text));
-    load_emit(story->load, event);
+    emit(story->reconciler, event);
 }
 
 const Setting *story_setting(const Story *story, Knob knob, Time time) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "parsers/htcondor/condor.h"
+#include "parsers/reconcile/reconciler.h"
 
 /* Whether the startd means a run's GPUs to be shared. */
 typedef enum GpuSharing { MAY_BE_SHARED, NOT_SHARED, SHARED } GpuSharing;
@@ -37,7 +38,7 @@ typedef struct Preemption {
 
 typedef struct Story {
     Condor *condor;
-    Load *load;
+    Reconciler *reconciler;
     Names *names;
     VEC(Attempt) attempts; /* by job, then start */
     Attempts by_start;
@@ -46,6 +47,7 @@ typedef struct Story {
     struct Matchmaker *matchmaker;
     Time last_start;
     bool several_schedds;
+    bool gives_hints; /* This is a trial, for the zone and year. */
     Ref zone_conflict;
     uint64_t zone_conflicts, zone_agreements;
     uint64_t missing_runs, unexplained_evictions;
@@ -100,7 +102,7 @@ static inline const char *attempt_job_name(const Story *story, const Attempt *at
 }
 
 static inline Time attempt_end(const Attempt *attempt) {
-    return is_known(attempt->run.end) ? attempt->run.end.time : FOREVER;
+    return is_dated(attempt->run.end) ? attempt->run.end.time : FOREVER;
 }
 
 static inline Name place_startd(const Place *place) {

@@ -42,8 +42,8 @@ static void tell_preparation(Story *story, const Attempt *attempt, Event *start)
           release = attempt_event(story, attempt, EVENT_RELEASE, run->start, run->start_ref);
     lease.gpu = release.gpu = start->gpu;
     lease.expires = FOREVER;
-    load_emit(story->load, &lease);
-    load_emit(story->load, &release);
+    emit(story->reconciler, &lease);
+    emit(story->reconciler, &release);
 }
 
 static void tell_start(Story *story, const Attempt *attempt) {
@@ -54,14 +54,14 @@ static void tell_start(Story *story, const Attempt *attempt) {
         run->witness == BY_START_LOG || (run->gpus_witness == BY_QUEUE && run->number > 1);
     event.flags = EVENT_LEASED | clock_flag(story, run->witness) | (inferred ? EVENT_DOUBT : 0);
     event.gpu = gpu_keys(story, run);
-    Detail *detail = event_new_detail(&event, story->load->arena);
+    Detail *detail = event_new_detail(&event, story->reconciler->arena);
     detail->shares = attempt->sharing == SHARED;
     if (run->gpus)
         detail_cite(detail, run->gpus_ref);
     else
         count_unnamed(story, run, detail);
     tell_preparation(story, attempt, &event);
-    load_emit(story->load, &event);
+    emit(story->reconciler, &event);
 }
 
 static void tell_surplus(Story *story, const Attempt *attempt) {
@@ -76,7 +76,7 @@ static void tell_surplus(Story *story, const Attempt *attempt) {
 
 static void tell_still_running(Story *story, const Attempt *attempt) {
     const Account *run = &attempt->run;
-    Time reach = condor_reach(story->condor, run->start_ref.source, NO_TIME)->last_record;
+    Time reach = condor_reach(story->condor, run->start_ref.source)->last_record;
     Time known = run->witness == BY_EVENT_LOG ? MAX(reach, run->seen) : run->seen;
     Event note = attempt_event(story, attempt, EVENT_NOTE, (Stamp){MAX(known, run->start.time)},
                                run->start_ref);
@@ -109,7 +109,7 @@ static bool tell_end(Story *story, const Attempt *attempt, bool last) {
     event.early = MAX(event.early, LOG_LAG);
     event.flags = clock_flag(story, run->end_witness);
     event.status = over && job->status ? job->status : status_of(story, run);
-    load_emit(story->load, &event);
+    emit(story->reconciler, &event);
     return over;
 }
 
@@ -124,7 +124,7 @@ static bool same_request(const Request *a, const Request *b) {
 static Time tell_submission(Story *story, const CondorJob *job, const Attempt *first,
                             Request *told) {
     Stamp at = job->submitted;
-    if (!is_known(at))
+    if (!is_dated(at))
         return NO_TIME;
     at.time = first ? MIN(at.time, first->run.start.time) : at.time;
     *told = story_request(story, job, first);
@@ -153,11 +153,11 @@ static void tell_job(Story *story, const CondorJob *job) {
         else
             over = tell_end(story, attempt, i + 1 == job->run_count);
     }
-    if (!over && is_known(job->end) && job->end.time >= now) {
+    if (!over && is_dated(job->end) && job->end.time >= now) {
         Event event = event_at(EVENT_END, job->end, job->end_ref);
         event.job = job->name;
         event.status = job->status;
-        load_emit(story->load, &event);
+        emit(story->reconciler, &event);
     }
 }
 
@@ -182,7 +182,7 @@ static void tell_mark(Story *story, const Mark *mark) {
     if (event.kind == EVENT_NOTE)
         story_note(story, &event, NULL, NULL, "%s", WORDS[mark->kind]);
     else
-        load_emit(story->load, &event);
+        emit(story->reconciler, &event);
 }
 
 /* A second log's marks of the same second are the same marks. */

@@ -194,12 +194,12 @@ static void tell_stop(Story *story, const Preemption *preemption, const char *gr
     /* With only the victim's end to go by, the choice may have been made long before. */
     stop.flags = EVENT_PREEMPTED | (preemption->match || preemption->order ? 0 : EVENT_DOUBT);
     stop.by = preemption->preemptor ? attempt_job(story, preemption->preemptor)->name : NO_NAME;
-    Detail *detail = event_new_detail(&stop, story->load->arena);
+    Detail *detail = event_new_detail(&stop, story->reconciler->arena);
     detail->cause = names_add_string(story->names, ground);
     detail_cite(detail, run->end_ref);
     if (preemption->order)
         detail_cite(detail, preemption->order->ref);
-    load_emit(story->load, &stop);
+    emit(story->reconciler, &stop);
 }
 
 static void advance(const Story *story, Attempts *running, size_t *next, Time now) {

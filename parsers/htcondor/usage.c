@@ -62,7 +62,7 @@ typedef struct Teller {
 
 static bool has_figure(const Account *run) {
     return run->gpu_count != 0 && run->figure.presence != UNSEEN &&
-           run->figure.interim != is_known(run->end);
+           run->figure.interim != is_dated(run->end);
 }
 
 /* Weighted by length, over the runs that have a figure to trust; `covered` is their length. */
@@ -87,7 +87,7 @@ static double estimate_over(const Teller *teller, const Attempt *attempts, Durat
 static double weigh_runs(Teller *teller, const CondorJob *job, const Attempt *attempts) {
     const Account *run = &attempts[job->run_count - 1].run;
     Diagnosis *last = &teller->diagnoses.items[job->run_count - 1];
-    double share = teller->story->load->policy->usage_tolerance;
+    double share = teller->story->reconciler->policy->usage_tolerance;
     Duration covered, total;
     double estimate = estimate_over(teller, attempts, &covered, &total);
     if (last->cause || !has_figure(run) || run->number < 2)
@@ -120,9 +120,9 @@ static void tell_figure(Teller *teller, const Attempt *attempt, const Diagnosis 
     const Account *run = &attempt->run;
     Event event =
         attempt_event(story, attempt, EVENT_USAGE,
-                      is_known(run->end) ? run->end : stamp_of_seconds(run->seen), run->figure.ref);
+                      is_dated(run->end) ? run->end : stamp_of_seconds(run->seen), run->figure.ref);
     event.flags = diagnosis->doubt ? EVENT_DOUBT : 0;
-    Detail *detail = event_new_detail(&event, story->load->arena);
+    Detail *detail = event_new_detail(&event, story->reconciler->arena);
     detail->metric = teller->metric;
     detail->value = run->figure.presence == ABSENT ? NAN : run->figure.value;
     detail->reference = diagnosis->slot;
@@ -134,7 +134,7 @@ static void tell_figure(Teller *teller, const Attempt *attempt, const Diagnosis 
         detail_cite(detail, diagnosis->slot_ref);
         detail_cite(detail, diagnosis->ref);
     }
-    load_emit(story->load, &event);
+    emit(story->reconciler, &event);
 }
 
 static Diagnosis diagnose_run(Teller *teller, const Attempt *attempt) {
@@ -168,17 +168,18 @@ static void tell_job(Teller *teller, const CondorJob *job) {
 }
 
 static void tell_limits(const Teller *teller) {
-    Load *load = teller->story->load;
+    Reconciler *reconciler = teller->story->reconciler;
     if (teller->uncompared)
-        load_limit(load, "usage-wrong", "partial", false,
-                   "%" PRIu64 " of %" PRIu64
-                   " figures have no slot's value to be compared with; " POLL_THE_SLOT,
-                   teller->uncompared, teller->judged);
+        emit_coverage(reconciler, "usage-wrong", "partial", false,
+                      "%" PRIu64 " of %" PRIu64
+                      " figures have no slot's value to be compared with; " POLL_THE_SLOT,
+                      teller->uncompared, teller->judged);
     if (teller->unknown)
-        load_limit(load, USAGE_CHECKS, teller->judged ? "partial" : "not-checked", false,
-                   "%" PRIu64 " of %" PRIu64 " GPU runs have no record of their usage at the end; "
-                   "collect epoch_history or startd_history",
-                   teller->unknown, teller->unknown + teller->judged);
+        emit_coverage(reconciler, USAGE_CHECKS, teller->judged ? "partial" : "not-checked", false,
+                      "%" PRIu64 " of %" PRIu64
+                      " GPU runs have no record of their usage at the end; "
+                      "collect epoch_history or startd_history",
+                      teller->unknown, teller->unknown + teller->judged);
 }
 
 void story_tell_usage(Story *story) {
@@ -191,9 +192,10 @@ void story_tell_usage(Story *story) {
         teller.pool_reports_memory |= figure->memory_presence >= ROUNDED;
     }
     if (any_gpus && !monitored)
-        load_limit(story->load, USAGE_CHECKS, "not-checked", false,
-                   "no run has a GPUsAverageUsage, and nothing shows that the GPU monitor is on; "
-                   "collect the job ads (`condor_history -long`) and the StartLog");
+        emit_coverage(
+            story->reconciler, USAGE_CHECKS, "not-checked", false,
+            "no run has a GPUsAverageUsage, and nothing shows that the GPU monitor is on; "
+            "collect the job ads (`condor_history -long`) and the StartLog");
     VEC_EACH (job, &story->condor->jobs)
         if (monitored && job->run_count)
             tell_job(&teller, job);

@@ -69,7 +69,7 @@ static void gather_incidents(const Story *story, UsageFacts *facts) {
 
 UsageFacts usage_gather(const Story *story, const Attempt *attempt) {
     const Account *run = &attempt->run;
-    const Policy *policy = story->load->policy;
+    const Policy *policy = story->reconciler->policy;
     bool follows = attempt > story->attempts.items && attempt[-1].run.job == run->job &&
                    attempt[-1].run.number + 1 == run->number;
     UsageFacts facts = {.attempt = attempt,

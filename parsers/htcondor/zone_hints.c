@@ -1,11 +1,13 @@
 /* Logs are in local time and ads in epoch seconds, so one moment in both gives the zone. */
 #include "parsers/htcondor/story.h"
+#include "parsers/input/clocks.h"
 
 static void hint(Story *story, Ref ref, Stamp local, Time utc) {
     Duration apart = llabs(local.time - utc);
     if (local.late >= HOUR)
         return;
-    load_clock_hint(story->load, ref, local.time, utc);
+    if (story->gives_hints)
+        clocks_hint(story->reconciler->clocks, ref, local.time, utc);
     if (apart < MINUTE) {
         story->zone_agreements++;
     } else if ((apart + 3 * SECOND) % QUARTER_HOUR <= 6 * SECOND) {
@@ -20,12 +22,12 @@ void story_hint_from_runs(Story *story, const Account *const *accounts, size_t c
         const Account *account = accounts[i];
         if (account->number > 1)
             return;
-        if (!account->local_time && is_known(account->start) && is_known(account->end))
+        if (!account->local_time && is_dated(account->start) && is_dated(account->end))
             absolute = account;
     }
     for (size_t i = 0; absolute && i < count; i++) {
         const Account *local = accounts[i];
-        if (local->local_time && is_known(local->end) &&
+        if (local->local_time && is_dated(local->end) &&
             local->place.slot == absolute->place.slot &&
             llabs(local->end.time - local->start.time -
                   (absolute->end.time - absolute->start.time)) <= 3 * SECOND)

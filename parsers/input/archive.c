@@ -69,7 +69,8 @@ static void add_member(Expansion *expansion, const Input *place, const char *pro
                      .named = place->named,
                      .modified = place->modified,
                      .open = open_member,
-                     .context = member});
+                     .context = member,
+                     .any_thread = true});
 }
 
 static void keep_frame(Expansion *expansion, size_t length) {

@@ -1,21 +1,32 @@
-/* The zone and year of each file's stamps, for the loader. A stamp's zone is its own, else --tz,
- * else what the files reveal, else UTC with a warning. */
+/* The zone and year of each file's stamps. A stamp's zone is its own, else --tz, else what the
+ * files reveal, else UTC with a warning. */
 #pragma once
 
-#include "parsers/input/stitch.h"
+#include "parsers/input/load.h"
+#include "parsers/input/rotation.h"
+#include "parsers/input/stamp.h"
 
 typedef struct Clocks Clocks;
 
+/* `files` are in the order of reading. Gives NULL if a zone is unknown. */
 Clocks *clocks_create(const Inputs *inputs, const FileRecords *files, const LoadOptions *options,
                       Error *error);
-/* After each file: gives slack to those of its in-order events whose stamps have two readings, and
- * that nothing later in the file has settled. */
-void clocks_end_file(Clocks *clocks, Event *events, size_t count);
-/* After a pass over the files: whether it revealed a zone or year other than the one it assumed. */
-bool clocks_learn(Clocks *clocks);
-/* Records on each source what was assumed, and warns of guesses and contradictions. */
-void clocks_report(const Clocks *clocks, History *history);
 void clocks_destroy(Clocks *clocks);
 
-/* The input's own zone, or the one that --tz gives it; NULL if there is neither. */
+/* Turns a time that `ref` wrote into UTC, by what is known so far. In the hour that daylight saving
+ * repeats, the result spans both readings unless the order of the lines settles it. */
+Stamp clocks_resolve(const Clocks *clocks, Stamp written, Ref ref);
+/* Does the same for an event of series_log, which a later line can settle too. */
+void clocks_resolve_event(const Clocks *clocks, Event *event);
+
+/* As series_clock_hint, for a `local` that clocks_resolve gave. */
+void clocks_hint(Clocks *clocks, Ref ref, Time local, Time utc);
+/* Once the files are parsed, loads the zones that format files gave them. Says whether any stamp
+ * lacks its zone or year. */
+bool clocks_begin_learning(Clocks *clocks);
+/* Settles each file's zone and year from the hints, records them on its source, and warns of
+ * guesses and contradictions. */
+void clocks_learn(Clocks *clocks, History *history);
+
+/* Gives the input's own zone, or the one that --tz gives it; NULL if there is neither. */
 const char *zone_name_for(const Input *input, const LoadOptions *options);

@@ -1,9 +1,19 @@
-/* What clocks.c, which reads stamps, shares with clocks_learn.c, which draws the conclusions. */
+/* What is kept of each file's clock. stamps.c writes it down while the file is read, clocks_learn.c
+ * draws the conclusions, and clocks.c resolves times by them. */
 #pragma once
 
 #include "core/base/zone.h"
 #include "parsers/input/clocks.h"
 
+/* No zone changes its offset twice within this time. */
+#define SHORTEST_SEASON (20 * DAY)
+/* Every zone in use is a whole number of these from UTC. */
+#define QUARTER_HOUR (15 * MINUTE)
+#define LARGEST_OFFSET (14 * HOUR)
+#define HINT_TOLERANCE (2 * MINUTE)
+#define HALF_YEAR (183 * DAY)
+
+/* A line shows that local time was this far ahead of UTC at that moment. */
 typedef struct Hint {
     Time utc;
     Duration offset;
@@ -11,54 +21,62 @@ typedef struct Hint {
 } Hint;
 
 /* A zone as hints show it. Between two hints that differ, the moment of the change is unknown. */
-typedef struct Revealed {
+typedef struct LearnedZone {
     Zone zone;
-    VEC(Time) last_hints; /* of each span */
+    VEC(Time) last_hints; /* There is one for each span. */
     Duration commonest;
-    bool steady; /* it changes only as daylight saving does */
-} Revealed;
+    bool steady; /* It changes only as daylight saving does. */
+} LearnedZone;
 
-/* What one pass has seen of a file. */
-typedef struct Seen {
-    bool used_zone, impossible_day;
-    int year;    /* given to its first stamp without one; or 0 */
-    Civil first; /* that stamp */
-    Time last_yearless, last_log_stamp;
-    int voted_year, votes; /* for `year`, by the majority of the hints */
-    size_t misfit_hints;
-} Seen;
+/* A log's stamps go back at this line, as they do when daylight saving ends. */
+typedef struct StepBack {
+    uint32_t line;
+    Time to; /* This is a written time. */
+} StepBack;
+
+/* The stamps of a file that have no year. */
+typedef struct YearlessStamps {
+    int assumed_year; /* This was given to the first of them; 0 if there are none. */
+    Civil first;
+    Time last;             /* This is the latest, by the assumed year. */
+    Time leap_day;         /* This is the written time of a 29 February, or 0. */
+    int voted_year, votes; /* The majority of the hints put the first stamp in this year. */
+} YearlessStamps;
 
 typedef struct FileClock {
-    const Zone *zone;         /* given; or NULL */
-    const Revealed *revealed; /* or NULL */
-    bool zone_is_guess;
-    int given_year, year; /* of its first stamp; 0 if unknown */
-    bool year_is_guess;
-    Time modified;
     const char *path;
-    struct FileClock *previous, *next; /* its neighbours among the rotations of one log */
-    Seen seen;
+    Time modified;
+    struct FileClock *previous, *next; /* These are its neighbours among the rotations of a log. */
+
+    /* Reading the file fills these. */
+    bool lacks_zone;
+    char *default_zone;
+    YearlessStamps yearless;
+    VEC(StepBack) steps;
+    Time last_log_stamp;               /* This is a written time, or NO_TIME. */
+    Time latest_dated, first_in_table; /* These are among the stamps that have a year. */
+    VEC(Hint) hints;
+    size_t misfit_hints;
+
+    const Zone *zone; /* This was given; or NULL. */
+    const LearnedZone *learned;
+    int given_year, year; /* These are of its first stamp; 0 if unknown. */
+    bool zone_is_guess, year_is_guess;
 } FileClock;
 
-/* A line whose stamp has two readings. */
-typedef struct Unsure {
-    uint32_t line;
-    Time earliest, latest;
-} Unsure;
-
 struct Clocks {
-    VEC(Unsure) unsure; /* in the file being read */
     VEC(FileClock) files;
-    VEC(FileClock *) order; /* of reading */
+    VEC(FileClock *) order; /* This is the order of reading. */
     VEC(Zone *) zones;
-    VEC(Revealed *) revealed;
-    VEC(Hint) hints;
-    Time latest_dated, latest_in_table; /* among stamps that have a year */
-    Ref conflict;                       /* a hint that the others contradict */
+    VEC(LearnedZone *) learned;
+    Ref conflict; /* The other hints of its file contradict this one. */
 };
 
-/* The year that puts the stamp in the twelve months that end at `limit`. */
-int year_before(Civil civil, Time limit);
-/* The latest time that the file can hold. */
+static inline FileClock *clock_at(const Clocks *clocks, Ref ref) {
+    return &clocks->files.items[ref.source - 1];
+}
+
+/* Gives the latest time that the file can hold. */
 Time file_clock_limit(const FileClock *file);
-void file_clock_reset(FileClock *file);
+/* Gives what the clock showed, by the year known so far. The date may be a false 29 February. */
+Civil file_clock_civil(const FileClock *file, Time written);

@@ -1,11 +1,9 @@
-/* Works out zones and years from what a pass over the files has shown, and reports the guesses. */
+/* Works out zones and years from what the files have shown, and reports the guesses. */
 #include "parsers/input/clocks_internal.h"
 
 #include <stdio.h>
 
-/* No zone changes its offset twice within this time. */
-#define SHORTEST_SEASON (20 * DAY)
-enum { QUARTERS = 14 * 4 };
+enum { QUARTERS = LARGEST_OFFSET / QUARTER_HOUR };
 
 static int compare_times(const void *left, const void *right) {
     const Hint *a = left, *b = right;
@@ -21,26 +19,26 @@ static int compare_sources(const void *left, const void *right) {
 static Duration commonest_offset(const Hint *hints, size_t count) {
     size_t votes[2 * QUARTERS + 1] = {0}, best = QUARTERS;
     for (size_t i = 0; i < count; i++)
-        votes[hints[i].offset / (15 * MINUTE) + QUARTERS]++;
+        votes[hints[i].offset / QUARTER_HOUR + QUARTERS]++;
     for (size_t i = 0; i < COUNT_OF(votes); i++)
         best = votes[i] > votes[best] ? i : best;
-    return ((Duration)best - QUARTERS) * 15 * MINUTE;
+    return ((Duration)best - QUARTERS) * QUARTER_HOUR;
 }
 
-static bool follow_hints(Revealed *revealed, const Hint *hints, size_t count) {
+static bool follow_hints(LearnedZone *learned, const Hint *hints, size_t count) {
     for (const Hint *hint = hints; hint < hints + count; hint++) {
-        size_t spans = revealed->zone.spans.count;
-        const ZoneSpan *last = spans ? &revealed->zone.spans.items[spans - 1] : NULL;
+        size_t spans = learned->zone.spans.count;
+        const ZoneSpan *last = spans ? &learned->zone.spans.items[spans - 1] : NULL;
         if (last && last->offset == hint->offset) {
-            revealed->last_hints.items[spans - 1] = hint->utc;
+            learned->last_hints.items[spans - 1] = hint->utc;
             continue;
         }
         /* Daylight saving moves the clocks by an hour, and seldom. */
         if (last && (llabs(last->offset - hint->offset) != HOUR ||
                      (spans > 1 && hint->utc - last->from < SHORTEST_SEASON)))
             return false;
-        vec_push(&revealed->zone.spans, (ZoneSpan){hint->utc, hint->offset});
-        vec_push(&revealed->last_hints, hint->utc);
+        vec_push(&learned->zone.spans, (ZoneSpan){hint->utc, hint->offset});
+        vec_push(&learned->last_hints, hint->utc);
     }
     return true;
 }
@@ -56,17 +54,17 @@ static void name_zone(Zone *zone) {
 }
 
 /* From hints in time order. If they contradict each other, the commonest offset wins. */
-static const Revealed *reveal(Clocks *clocks, const Hint *hints, size_t count) {
-    Revealed *revealed = xcalloc(1, sizeof *revealed);
-    vec_push(&clocks->revealed, revealed);
-    revealed->commonest = commonest_offset(hints, count);
-    revealed->steady = follow_hints(revealed, hints, count);
-    if (!revealed->steady) {
-        revealed->zone.spans.count = 1;
-        revealed->zone.spans.items[0].offset = revealed->commonest;
+static const LearnedZone *learn_zone(Clocks *clocks, const Hint *hints, size_t count) {
+    LearnedZone *learned = xcalloc(1, sizeof *learned);
+    vec_push(&clocks->learned, learned);
+    learned->commonest = commonest_offset(hints, count);
+    learned->steady = follow_hints(learned, hints, count);
+    if (!learned->steady) {
+        learned->zone.spans.count = 1;
+        learned->zone.spans.items[0].offset = learned->commonest;
     }
-    name_zone(&revealed->zone);
-    return revealed;
+    name_zone(&learned->zone);
+    return learned;
 }
 
 static bool share_a_folder(const FileClock *a, const FileClock *b) {
@@ -81,23 +79,23 @@ static void borrow_from_neighbours(Clocks *clocks, bool backwards) {
     const FileClock *lender = NULL;
     for (size_t i = 0; i < clocks->order.count; i++) {
         FileClock *file = clocks->order.items[backwards ? clocks->order.count - 1 - i : i];
-        if (!file->revealed && !file->zone && lender && share_a_folder(file, lender)) {
-            file->revealed = lender->revealed;
+        if (!file->learned && !file->zone && lender && share_a_folder(file, lender)) {
+            file->learned = lender->learned;
             file->zone_is_guess = true;
         }
-        lender = file->revealed ? file : lender;
+        lender = file->learned ? file : lender;
     }
 }
 
 /* Each file by its own hints. Returns whether any two then differ. */
-static bool reveal_each(Clocks *clocks, Hint *hints, size_t count, Duration common) {
+static bool learn_each_file(Clocks *clocks, Hint *hints, size_t count, Duration common) {
     bool differ = false;
     qsort(hints, count, sizeof *hints, compare_sources);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && hints[end].ref.source == hints[first].ref.source)
             end++;
-        const Revealed *own = reveal(clocks, hints + first, end - first);
-        clocks->files.items[hints[first].ref.source - 1].revealed = own;
+        const LearnedZone *own = learn_zone(clocks, hints + first, end - first);
+        clocks->files.items[hints[first].ref.source - 1].learned = own;
         differ = differ || own->commonest != common;
         for (size_t i = first; i < end && !own->steady && !clocks->conflict.source; i++)
             if (hints[i].offset != own->commonest)
@@ -108,7 +106,7 @@ static bool reveal_each(Clocks *clocks, Hint *hints, size_t count, Duration comm
 
 /* A change of offset is daylight saving, and not a second zone, only if it can fall in a month
  * when clocks change. */
-static bool is_one_zone(const Revealed *all) {
+static bool is_one_zone(const LearnedZone *all) {
     for (size_t i = 1; all->steady && i < all->zone.spans.count; i++) {
         Time from = all->last_hints.items[i - 1], until = all->zone.spans.items[i].from;
         int month = civil_from_time(until).month;
@@ -119,62 +117,58 @@ static bool is_one_zone(const Revealed *all) {
     return all->steady;
 }
 
-/* Returns whether any zone is not the UTC that was assumed. */
-static bool learn_zones(Clocks *clocks) {
+static void learn_zones(Clocks *clocks) {
     VEC(Hint) hints = {0};
-    bool shifted = false;
-    VEC_EACH (hint, &clocks->hints)
-        if (!clocks->files.items[hint->ref.source - 1].zone) {
-            vec_push(&hints, *hint);
-            shifted = shifted || hint->offset;
-        }
+    VEC_EACH (file, &clocks->files)
+        for (size_t i = 0; !file->zone && i < file->hints.count; i++)
+            vec_push(&hints, file->hints.items[i]);
     if (!hints.count)
-        return false;
+        return;
     vec_sort(&hints, compare_times);
-    const Revealed *all = reveal(clocks, hints.items, hints.count);
+    const LearnedZone *all = learn_zone(clocks, hints.items, hints.count);
     bool several =
-        !is_one_zone(all) && reveal_each(clocks, hints.items, hints.count, all->commonest);
+        !is_one_zone(all) && learn_each_file(clocks, hints.items, hints.count, all->commonest);
     if (several) {
         borrow_from_neighbours(clocks, false);
         borrow_from_neighbours(clocks, true);
     }
     VEC_EACH (file, &clocks->files)
-        if (!file->zone && !file->revealed) {
-            file->revealed = all;
+        if (!file->zone && !file->learned) {
+            file->learned = all;
             file->zone_is_guess = several;
         }
     vec_free(&hints);
-    return shifted;
 }
 
 static Time first_time(const FileClock *file) {
-    return civil_to_time(&file->seen.first);
+    return civil_to_time(&file->yearless.first);
 }
 
 /* The year of its first stamp, if its last is in the twelve months that end at `limit`. */
 static int year_ending_by(const FileClock *file, Time limit) {
-    Civil last = civil_from_time(file->seen.last_yearless);
-    return MAX(file->seen.year + year_before(last, limit) - last.year, 1);
+    Civil last = civil_from_time(file->yearless.last);
+    return MAX(file->yearless.assumed_year + year_before(last, limit) - last.year, 1);
 }
 
 static Time last_time(const FileClock *file) {
-    Civil last = civil_from_time(file->seen.last_yearless);
-    last.year += file->year - file->seen.year;
+    Civil last = civil_from_time(file->yearless.last);
+    last.year += file->year - file->yearless.assumed_year;
     return civil_to_time(&last);
 }
 
-/* From its own hints, else the next rotation, else the other files, else the file's date. */
-static void learn_year(const Clocks *clocks, FileClock *file) {
-    const FileClock *next = file->next && file->next->seen.year ? file->next : NULL;
-    Time dated = clocks->latest_dated != NO_TIME ? clocks->latest_dated : clocks->latest_in_table;
-    if (file->seen.votes) {
-        file->year = MAX(file->seen.voted_year, 1);
+/* The year comes from its own hints, else the next rotation, else the other files, whose latest
+ * time is `dated`, else the file's date. */
+static void learn_year(FileClock *file, Time dated) {
+    const FileClock *next = file->next && file->next->yearless.assumed_year ? file->next : NULL;
+
+    if (file->yearless.votes) {
+        file->year = MAX(file->yearless.voted_year, 1);
     } else if (next) {
         file->year = year_ending_by(file, last_time(next) + 30 * DAY);
         file->year_is_guess = next->year_is_guess;
     } else {
         file->year =
-            year_ending_by(file, dated != NO_TIME ? dated + 183 * DAY : file_clock_limit(file));
+            year_ending_by(file, dated != NO_TIME ? dated + HALF_YEAR : file_clock_limit(file));
         file->year_is_guess = dated == NO_TIME;
     }
 }
@@ -184,48 +178,54 @@ static void learn_year(const Clocks *clocks, FileClock *file) {
 static void cross_new_year(Clocks *clocks) {
     Time early_end = NO_TIME, late_start = FOREVER;
     VEC_EACH (file, &clocks->files) {
-        if (!file->seen.year || !file->given_year)
+        if (!file->yearless.assumed_year || !file->given_year)
             continue;
-        if (file->seen.first.month <= 6)
-            early_end = MAX(early_end, file->seen.last_yearless);
+        if (file->yearless.first.month <= 6)
+            early_end = MAX(early_end, file->yearless.last);
         else
             late_start = MIN(late_start, first_time(file));
     }
-    if (early_end == NO_TIME || late_start == FOREVER || late_start - early_end <= 183 * DAY)
+    if (early_end == NO_TIME || late_start == FOREVER || late_start - early_end <= HALF_YEAR)
         return;
     VEC_EACH (file, &clocks->files)
-        if (file->seen.year && file->given_year && file->seen.first.month <= 6 &&
-            !(file->seen.votes && file->seen.voted_year == file->given_year))
+        if (file->yearless.assumed_year && file->given_year && file->yearless.first.month <= 6 &&
+            !(file->yearless.votes && file->yearless.voted_year == file->given_year))
             file->year = MIN(file->given_year + 1, 9999);
 }
 
-bool clocks_learn(Clocks *clocks) {
-    bool again = learn_zones(clocks);
+static Time latest_dated(const Clocks *clocks) {
+    Time latest = NO_TIME, in_table = NO_TIME;
+    VEC_EACH (file, &clocks->order) {
+        latest = MAX(latest, (*file)->latest_dated);
+        in_table = in_table == NO_TIME ? (*file)->first_in_table : in_table;
+    }
+    return latest != NO_TIME ? latest : in_table;
+}
+
+static void learn_years(Clocks *clocks) {
     cross_new_year(clocks);
+    Time dated = latest_dated(clocks);
     for (size_t i = clocks->order.count; i-- > 0;) {
         FileClock *file = clocks->order.items[i];
-        if (file->seen.year && !file->given_year)
-            learn_year(clocks, file);
-        again = again || (file->seen.year && file->year != file->seen.year);
+        if (file->yearless.assumed_year && !file->given_year)
+            learn_year(file, dated);
     }
-    if (!again)
-        return false;
-    VEC_EACH (file, &clocks->files)
-        file_clock_reset(file);
-    clocks->hints.count = 0;
-    return true;
 }
 
 /* One stray hint is no reason to doubt the user. */
 static void warn_of_wrong_zone(const Clocks *clocks, History *history) {
     const Hint *shown = NULL;
     size_t against = 0, agreeing = 0;
-    VEC_EACH (hint, &clocks->hints) {
-        const Zone *zone = clocks->files.items[hint->ref.source - 1].zone;
-        bool differs = zone && zone_offset_at(zone, hint->utc) != hint->offset;
-        shown = shown || !differs ? shown : hint;
-        against += differs;
-        agreeing += zone && !differs;
+    VEC_EACH (file, &clocks->order) {
+        const Zone *zone = (*file)->zone;
+        VEC_EACH (hint, &(*file)->hints) {
+            if (!zone)
+                break;
+            if (zone_offset_at(zone, hint->utc) == hint->offset)
+                agreeing++;
+            else if (against++ == 0)
+                shown = hint;
+        }
     }
     if (shown && against * 20 > agreeing)
         history_warn(
@@ -251,41 +251,54 @@ static bool once(bool *warned, bool condition) {
     return first;
 }
 
+static bool has_false_leap_day(const FileClock *file) {
+    if (!file->yearless.leap_day)
+        return false;
+    Civil day = file_clock_civil(file, file->yearless.leap_day);
+    return day.month != 2 || !civil_is_valid(&day);
+}
+
 static void warn_of_guesses(const FileClock *file, const Source *source, History *history,
                             Warned *warned) {
-    const Seen *seen = &file->seen;
-    if (once(&warned->no_zone, seen->used_zone && !file->zone && !file->revealed))
+    const YearlessStamps *yearless = &file->yearless;
+    if (once(&warned->no_zone, file->lacks_zone && !file->zone && !file->learned))
         history_warn(history,
                      "%s: its times have no zone, so UTC is assumed; give --tz if that is wrong",
                      source->path);
-    if (once(&warned->guessed_zone, seen->used_zone && file->zone_is_guess))
+    if (once(&warned->guessed_zone, file->lacks_zone && file->zone_is_guess))
         history_warn(history,
                      "%s: the files are in different zones, and this one is assumed to be in %s; "
                      "give --tz GLOB=ZONE if that is wrong",
                      source->path, source->zone);
-    if (once(&warned->no_year, seen->year && file->year_is_guess))
+    if (once(&warned->no_year, yearless->assumed_year && file->year_is_guess))
         history_warn(history,
                      "%s: its times have no year, so %d is assumed from the file's date; give "
                      "--year if that is wrong",
                      source->path, source->year);
-    bool contradicted = seen->impossible_day || (seen->votes && seen->voted_year != seen->year) ||
-                        (!seen->votes && seen->misfit_hints && !file->given_year);
-    if (once(&warned->wrong_year, seen->year && contradicted))
+    bool outvoted = yearless->votes && yearless->voted_year != source->year;
+    bool fits_no_hint = !yearless->votes && file->misfit_hints && !file->given_year;
+    bool contradicted = has_false_leap_day(file) || outvoted || fits_no_hint;
+    if (once(&warned->wrong_year, yearless->assumed_year && contradicted))
         history_warn(history,
                      "%s: its dates do not fit the year %d; give the right one with --year",
                      source->path, source->year);
 }
 
-void clocks_report(const Clocks *clocks, History *history) {
+static const char *zone_name(const FileClock *file) {
+    if (file->zone)
+        return file->zone->name;
+    return file->learned ? file->learned->zone.name : "UTC";
+}
+
+void clocks_learn(Clocks *clocks, History *history) {
+    learn_zones(clocks);
+    learn_years(clocks);
     Warned warned = {0};
     VEC_EACH (each, &clocks->order) {
         const FileClock *file = *each;
         Source *source = &history->sources.items[file - clocks->files.items];
-        const char *zone = file->zone       ? file->zone->name
-                           : file->revealed ? file->revealed->zone.name
-                                            : "UTC";
-        source->zone = file->seen.used_zone ? history_printf(history, "%s", zone) : NULL;
-        source->year = file->seen.year;
+        source->zone = file->lacks_zone ? history_printf(history, "%s", zone_name(file)) : NULL;
+        source->year = file->yearless.assumed_year ? file->year : 0;
         warn_of_guesses(file, source, history, &warned);
     }
     warn_of_wrong_zone(clocks, history);

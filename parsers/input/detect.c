@@ -1,24 +1,6 @@
 #include "parsers/input/detect.h"
 
-#include "parsers/custom/catalog.h"
-
-extern const Parser parser_custom, parser_gridengine, parser_htcondor, parser_lsf, parser_native,
-    parser_nvidia, parser_pbs, parser_slurm, parser_sstat, parser_traces;
-
-/* Where two formats are equally sure of a file, the earlier one reads it. */
-const Parser *const PARSERS[] = {&parser_custom,
-                                 &parser_gridengine,
-                                 &parser_htcondor,
-                                 &parser_lsf,
-                                 &parser_native,
-                                 &parser_nvidia,
-                                 &parser_pbs,
-                                 &parser_slurm,
-                                 &parser_sstat,
-                                 &parser_traces,
-                                 NULL};
-
-_Static_assert(COUNT_OF(PARSERS) <= MAX_PARSERS, "the loader keeps a state for each");
+extern const Parser parser_custom;
 
 /* On the scale of Format.detect. A format file that nobody asked for yields to a parser that is
  * fairly sure, and one that was asked for to a parser that is nearly certain. */
@@ -31,24 +13,23 @@ typedef struct Bid {
 } Bid;
 
 static Choice choice_of_file(FormatFile *file) {
-    size_t family = 0;
-    while (PARSERS[family] != &parser_custom)
-        family++;
-    return (Choice){family, file ? &file->format : NULL};
+    size_t parser = 0;
+    while (PARSERS[parser] != &parser_custom)
+        parser++;
+    return (Choice){parser, file ? &file->format : NULL};
 }
 
-static Choice find_format(const Load *load, const char *name) {
-    for (size_t family = 0; PARSERS[family]; family++)
-        for (const Format *const *format = PARSERS[family]->formats; *format; format++)
+static Choice find_format(Catalog *catalog, const char *name) {
+    for (size_t parser = 0; PARSERS[parser]; parser++)
+        for (const Format *const *format = PARSERS[parser]->formats; *format; format++)
             if (strcmp((*format)->name, name) == 0)
-                return (Choice){family, *format};
-    return choice_of_file(catalog_find(load->catalog, name));
+                return (Choice){parser, *format};
+    return choice_of_file(catalog_find(catalog, name));
 }
 
-static Choice find_asked(const Load *load, const char *word, Origin origin) {
-    return is_format_path(word)
-               ? choice_of_file(catalog_add_path(load->catalog, word, origin)->file)
-               : find_format(load, word);
+static Choice find_asked(Catalog *catalog, const char *word, Origin origin) {
+    return is_format_path(word) ? choice_of_file(catalog_add_path(catalog, word, origin)->file)
+                                : find_format(catalog, word);
 }
 
 static FormatFile *file_of(Choice choice) {
@@ -63,15 +44,15 @@ static void offer(Bid *best, Bid bid) {
         *best = bid;
 }
 
-static Bid detect(const Load *load, Slice head, const char *path) {
+static Bid detect(Catalog *catalog, Slice head, const char *path) {
     Bid best = {0};
-    for (size_t family = 0; PARSERS[family]; family++)
-        for (const Format *const *format = PARSERS[family]->formats; *format; format++) {
+    for (size_t parser = 0; PARSERS[parser]; parser++)
+        for (const Format *const *format = PARSERS[parser]->formats; *format; format++) {
             int score = (*format)->detect(head, path);
             if (score > best.score)
-                best = (Bid){{family, *format}, score};
+                best = (Bid){{parser, *format}, score};
         }
-    VEC_EACH (entry, &load->catalog->entries) {
+    VEC_EACH (entry, &catalog->entries) {
         if (!entry->file || entry->origin > FROM_CONFIG || best.score > FOUND_FILE_SCORE)
             continue;
         FormatFit fit = format_file_fit(entry->file, head);
@@ -97,55 +78,50 @@ static Bid bid_of_asked(Choice choice, bool named, Slice head) {
                  fit.known};
 }
 
-static Choice find_case_format(const Load *load, const Input *input) {
-    Catalog *catalog = load->catalog;
-    const char *word = catalog_case_format(catalog, input->path);
-    Choice choice = word ? find_asked(load, word, FROM_CASE) : (Choice){0};
-    if (word && !choice.format && !is_format_path(word)) {
-        history_warn(load->history, "%scase.yaml: there is no format '%s'", catalog->case_folder,
-                     word);
-        catalog->case_format = NULL;
-    }
-    return choice;
-}
-
-Choice format_choose(const Load *load, const Input *input, Slice head) {
+Choice format_choose(Catalog *catalog, const LoadOptions *options, const Input *input,
+                     const char *case_format, Slice head) {
     if (input->format_text)
-        return choice_of_file(
-            catalog_add_text(load->catalog, input->path, input->format_text)->file);
+        return choice_of_file(catalog_add_text(catalog, input->path, input->format_text)->file);
     if (input->format)
-        return find_format(load, input->format);
+        return find_format(catalog, input->format);
     Bid asked = {0};
-    VEC_EACH (word, &load->options->formats)
-        offer(&asked, bid_of_asked(find_asked(load, *word, FROM_OPTION), input->named, head));
+    VEC_EACH (word, &options->formats)
+        offer(&asked, bid_of_asked(find_asked(catalog, *word, FROM_OPTION), input->named, head));
     if (asked.score == ASKED_AND_MATCHING_SCORE)
         return asked.choice;
-    Bid best = bid_of_asked(find_case_format(load, input), false, head);
+    Choice of_case = case_format ? find_asked(catalog, case_format, FROM_CASE) : (Choice){0};
+    Bid best = bid_of_asked(of_case, false, head);
     offer(&best, asked);
-    Bid detected = detect(load, head, input->path);
+    Bid detected = detect(catalog, head, input->path);
     return detected.score >= best.score ? detected.choice : best.choice;
 }
 
-bool formats_open(Load *load) {
-    load->catalog = xmalloc(sizeof *load->catalog);
-    catalog_open(load->catalog);
-    VEC_EACH (word, &load->options->formats) {
-        if (find_asked(load, *word, FROM_OPTION).format)
-            continue;
-        if (is_format_path(*word))
-            return FAIL(load->error, "%s",
-                        catalog_add_path(load->catalog, *word, FROM_OPTION)->problem);
-        return FAIL(load->error, "there is no format '%s'\n  `leasetrace formats` lists them",
-                    *word);
+static const char *find_case_format(Catalog *catalog, const Input *input, History *history) {
+    const char *word = catalog_case_format(catalog, input->path);
+    if (word && !find_asked(catalog, word, FROM_CASE).format && !is_format_path(word)) {
+        history_warn(history, "%scase.yaml: there is no format '%s'", catalog->case_folder, word);
+        catalog->case_format = NULL;
     }
-    return true;
+    return word;
 }
 
-void formats_close(Load *load) {
-    VEC_EACH (entry, &load->catalog->entries)
-        if (!entry->file && entry->origin != FROM_OPTION)
-            history_warn(load->history, "%s\n  that file is left out", entry->problem);
-    catalog_close(load->catalog);
-    free(load->catalog);
-    load->catalog = NULL;
+bool formats_open(Catalog *catalog, const Inputs *inputs, const LoadOptions *options,
+                  const char **case_formats, History *history, Error *error) {
+    catalog_open(catalog);
+    VEC_EACH (word, &options->formats) {
+        if (find_asked(catalog, *word, FROM_OPTION).format)
+            continue;
+        if (is_format_path(*word))
+            return FAIL(error, "%s", catalog_add_path(catalog, *word, FROM_OPTION)->problem);
+        return FAIL(error, "there is no format '%s'\n  `leasetrace formats` lists them", *word);
+    }
+    VEC_EACH (input, &inputs->files)
+        if (input->format_text)
+            catalog_add_text(catalog, input->path, input->format_text);
+        else if (!input->format)
+            case_formats[input - inputs->files.items] = find_case_format(catalog, input, history);
+    VEC_EACH (entry, &catalog->entries)
+        if (!entry->file)
+            history_warn(history, "%s\n  that file is left out", entry->problem);
+    return true;
 }

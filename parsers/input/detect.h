@@ -1,18 +1,19 @@
 /* Chooses the format of each file, among the parsers and the format files in reach. */
 #pragma once
 
-#include "parsers/input/format.h"
-
-enum { MAX_PARSERS = 32 };
+#include "parsers/custom/catalog.h"
+#include "parsers/parser.h"
 
 typedef struct Choice {
-    size_t family;
-    const Format *format; /* NULL: none; valid until formats_close */
+    size_t parser;        /* This is an index into PARSERS. */
+    const Format *format; /* This is NULL if there is none, and lasts as long as the catalog. */
 } Choice;
 
-/* Compiles the format files, and fails if a --format is unknown or broken. formats_close must
- * follow either way; it warns of the other broken files, which were left out. */
-bool formats_open(Load *load);
-void formats_close(Load *load);
+/* Compiles every format file that the inputs may need, and warns of the broken ones, which are left
+ * out. It fails if a --format is unknown or broken. `case_formats` gets, for each input, the format
+ * that its corpus case names, or NULL. catalog_close must follow either way. */
+bool formats_open(Catalog *catalog, const Inputs *inputs, const LoadOptions *options,
+                  const char **case_formats, History *history, Error *error);
 
-Choice format_choose(const Load *load, const Input *input, Slice head);
+Choice format_choose(Catalog *catalog, const LoadOptions *options, const Input *input,
+                     const char *case_format, Slice head);

@@ -1,154 +1,93 @@
-/* What a parser is, and what the loader offers it.
+/* What a format is, and what the loader offers its reader.
  *
- * A family is one scheduler's formats, with one state. Its readers gather what each file claims;
- * `finish` reconciles those claims and emits neutral events. A folder parsers/NAME whose family.c
- * defines `const Parser parser_NAME` is found by the build.
- *
- * When the files reveal their zone or year, the whole load is run again with that knowledge, so a
- * parser converts each stamp as it reads it and keeps nothing outside its state. */
+ * A reader turns one file into facts: what the file says, in its scheduler's terms, with times as
+ * they are written (see stamp.h). It judges nothing and cannot see the other files, which other
+ * threads are reading meanwhile. parsers/parser.h says what becomes of the facts. */
 #pragma once
 
 #include "core/base/lanes.h"
-#include "core/base/page_warmer.h"
 #include "parsers/input/load.h"
 #include "parsers/input/reader.h"
-#include "parsers/input/streaming.h"
+#include "parsers/input/stamp.h"
 
-typedef struct Load {
-    History *history;
-    Names *names;
-    Arena *arena; /* the history's: for requests and details */
+/* One file, or the rotations of one log from the oldest on. It is parsed by one thread. */
+typedef struct Series {
+    Names *names; /* The facts use these, and not the history's. */
+    History own;  /* This has its arena, its warnings, and the events of series_log. */
     const LoadOptions *options;
-    const Policy *policy;
-    Events emitted; /* by the family that is being finished */
-    struct Clocks *clocks;
-    Streaming streaming;
-    PageWarmer events_warmer; /* for the history's, while files are read */
-    bool failed;              /* under --strict; `error` says why */
-    Error *error;
-    struct Reading *reading; /* NULL once all files are read */
-    struct Catalog *catalog; /* the format files in reach */
-} Load;
+    Source *sources;             /* These are the history's. Only the series' own may be touched. */
+    struct Clocks *clocks;       /* The same goes for these. */
+    struct Reading *reading;     /* This is the file that is open. */
+    const char *failure;         /* Once this is set, reading stops and the load fails with it. */
+    bool is_only;                /* The load has no other series. */
+    bool dates_runs_in_utc;      /* A reader sets this to have Parser.compare_clocks called. */
+    struct Streaming *streaming; /* This is NULL unless events can be checked as they are read. */
+} Series;
 
 enum { CACHED_HOUR_BITS = 8 };
-
 typedef struct CachedHour {
     Lanes text; /* 2026-03-01T10: */
     Time start;
-    int32_t late;
-    bool even; /* the clocks do not change in it */
 } CachedHour;
 
 /* One file being read. */
 typedef struct Reading {
-    Load *load;
+    Series *series;
     const Input *input;
     const struct Format *format;
     Source *source;
-    Ref ref;    /* the line that reading_line last gave */
-    Slice rest; /* of the current block; at first, the head that `detect` saw */
     Reader *reader;
-    Time last_stamp; /* of reading_log_time; NO_TIME at first */
-    Time first_stamp;
-    Slice line;           /* that reading_line last gave */
-    uint32_t title_lines; /* see paste.h; those not yet passed over */
-    bool after_rotation;  /* the file read just before is an older rotation, of this format */
-    bool carries_on;      /* and by their names nothing is missing between the two */
-    bool long_lines;      /* set by a parser that takes a whole document on one line, in pieces */
-    Slice held;           /* of the block, after `rest` */
-    CachedHour hours[1 << CACHED_HOUR_BITS]; /* for reading_plain_time */
+    Ref ref;    /* This is the line that reading_line last gave. */
+    Slice line; /* This is its text. */
+    Slice rest; /* This is what is left of the block, and at first the head that `detect` saw. */
+    Slice held; /* This follows `rest` in the block. */
+    Stamp first_stamp, last_stamp; /* These come from reading_log_time; NO_STAMP until then. */
+    uint32_t title_lines;          /* These have not been skipped yet; see paste.h. */
+    bool after_rotation; /* The file read just before is an older rotation, of this format. */
+    bool carries_on;     /* By their names, nothing is missing between the two. */
+    bool long_lines;     /* A reader sets this if it takes a whole document on one line. */
+    CachedHour hours[1 << CACHED_HOUR_BITS];
 } Reading;
 
 typedef struct Format {
     const char *name;
-    const char *summary; /* one line, for `leasetrace formats` */
+    const char *summary; /* `leasetrace formats` prints this one line. */
     /* From 0 (no) to 100 (certain); the highest wins. `head` is the whole file or its first
      * 64 KiB to 1 MiB, and may begin with a shell prompt, a title or half a record. */
     int (*detect)(Slice head, const char *path);
-    /* Returns false only through reading_refuse. */
-    bool (*read)(void *state, Reading *reading);
+    /* Adds to the series' facts, which Parser.create made. Returns false only through
+     * reading_refuse. */
+    bool (*read)(void *facts, Reading *reading);
 } Format;
 
-typedef struct Parser {
-    const Format *const *formats; /* ends with NULL */
-    void *(*create)(Load *load);  /* called before its first file; these three may be NULL */
-    void (*finish)(void *state, Load *load);
-    void (*destroy)(void *state);
-    bool finishes_last; /* so that its `finish` can read the events of the others */
-} Parser;
-
-extern const Parser *const PARSERS[]; /* ends with NULL */
-
-/* The next line, without its line end; valid until the next call. */
+/* Gives the next line, without its line end. It is valid until the next call. */
 bool reading_line(Reading *reading, Slice *line);
-/* What is left of the block, for a parser that splits it itself and adds its lines to `ref`. */
+/* Gives the rest of the block, to a reader that splits it itself and adds its lines to `ref`. */
 bool reading_block(Reading *reading, Slice *block);
 
 /* Counts the current line as malformed, and shows the first few. A shell prompt, or a title above
  * the data, is not counted. */
 PRINTF_LIKE(2) void reading_malformed(Reading *reading, const char *format, ...);
-PRINTF_LIKE(3) void load_malformed(Load *load, Ref ref, const char *format, ...);
+/* Does the same for any line of the file that is open. */
+PRINTF_LIKE(3) void series_malformed(Series *series, Ref ref, const char *format, ...);
 /* The file is of this format but cannot be used: say why, and on a second line what to collect. */
 PRINTF_LIKE(2) bool reading_refuse(Reading *reading, const char *format, ...);
 
-/* A time with its uncertainty, as in Event. */
-typedef struct Stamp {
-    Time time;
-    int32_t early, late;
-} Stamp;
-
-#define NO_STAMP ((Stamp){NO_TIME, 0, 0})
-
-/* A stamp anywhere in the file. It supplies the zone and year if they are lacking; in the repeated
- * hour of daylight saving the result spans both readings. `civil` must be valid. */
+/* Gives the written time of a stamp anywhere in the file. `civil` must be valid. */
 Stamp reading_time(Reading *reading, const Civil *civil);
-/* A short cut to the same for a table's usual stamp, 2026-03-01T10:00:00. It may decline any. */
+/* Is a short cut to the same for a table's usual stamp, 2026-03-01T10:00:00, and declines others.
+ */
 bool reading_plain_time(Reading *reading, Slice text, Stamp *stamp);
-/* The stamp that heads a line of a log in time order; the order settles the repeated hour. */
+/* Gives the written time of the stamp that heads a line of a log in time order. */
 Stamp reading_log_time(Reading *reading, const Civil *civil);
 /* Gives the file this zone unless --tz gave it one. zone_load must know the name. */
 void reading_default_zone(Reading *reading, const char *name);
+/* Says that the moment which the line wrote as `local` was truly `utc`, to within a minute or two.
+ * That reveals the zone and year, or contradicts --tz. */
+void series_clock_hint(Series *series, Ref ref, Time local, Time utc);
 
-static inline Stamp stamp_of_seconds(Time time) {
-    return (Stamp){time, 0, 999};
+/* Is for a format whose lines are events already, in the order in which they happened. Its
+ * requests and details belong in the series' arena, and each to one event. */
+static inline void series_log(Series *series, const Event *event) {
+    vec_push(&series->own.events, *event);
 }
-
-static inline Event event_at(EventKind kind, Stamp stamp, Ref ref) {
-    return (Event){.time = stamp.time,
-                   .early = stamp.early,
-                   .late = stamp.late,
-                   .ref = ref,
-                   .kind = (uint8_t)kind};
-}
-
-/* Says that the moment which `ref`'s file stamped `local` (as reading_time gave it) was truly
- * `utc`, to within a minute or two. It reveals the zone and year, or contradicts --tz. */
-void load_clock_hint(Load *load, Ref ref, Time local, Time utc);
-
-/* From `finish`, in any order: the loader sorts by time and kind. Give `run` on every event about a
- * run. Requests and details must be in `load->arena`. */
-static inline void load_emit(Load *load, const Event *event) {
-    vec_push(&load->emitted, *event);
-}
-
-/* Whether load_settle is of any use. */
-static inline bool load_is_heard(const Load *load) {
-    return load->streaming.listener;
-}
-
-/* From `finish`: a promise that only notes and coverage will still be emitted for times before this
- * one, so the checks can begin on the rest. It may remove those from `emitted`. A broken promise
- * costs a second load, not a wrong result. */
-static inline void load_settle(Load *load, Time time) {
-    streaming_settle(&load->streaming, load->history, &load->emitted, time);
-}
-
-/* From a reader whose lines are in the order in which things happened. */
-static inline void load_emit_in_order(Load *load, const Event *event) {
-    vec_push(&load->history->events, *event);
-}
-
-/* Emits a `coverage` event: `checks` is a list, `status` is "partial" or "not-checked". */
-PRINTF_LIKE(5)
-void load_limit(Load *load, const char *checks, const char *status, bool doubt, const char *format,
-                ...);

@@ -67,7 +67,8 @@ static Input *add(Inputs *inputs, const char *path, bool named, Time modified) {
     *input = (Input){.path = arena_string(&inputs->arena, path, strlen(path)),
                      .named = named,
                      .modified = modified,
-                     .open = open_file};
+                     .open = open_file,
+                     .any_thread = true};
     return input;
 }
 
@@ -158,7 +159,7 @@ static bool add_file(Inputs *inputs, const char *path, const struct stat *status
     size_t index = inputs->files.count;
     Time modified = NO_TIME;
     time_from_epoch(status->st_mtime, &modified);
-    add(inputs, path, named, modified);
+    add(inputs, path, named, modified)->size = (uint64_t)status->st_size;
     bool ok = inputs_expand_last(inputs, (uint64_t)status->st_size, error);
     bool is_itself = ok && inputs->files.items[index].open == open_file;
     *slot = is_itself ? (uint32_t)index + 1 : NOT_LISTED;

@@ -29,6 +29,8 @@ struct Input {
     const char *passed_over; /* why, if that is known and the text is not there to show it */
     Stream *(*open)(const Input *input, Error *error); /* the bytes as stored, perhaps compressed */
     void *context;                                     /* for `open` */
+    uint64_t size;                                     /* in bytes, or 0 if that is unknown */
+    bool any_thread;                                   /* it may be read while other inputs are */
     int descriptor;                                    /* of the copy of a pipe; otherwise 0 */
 };
 

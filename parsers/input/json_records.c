@@ -112,26 +112,26 @@ bool json_records_next(JsonRecords *records) {
     json_decref(records->record);
     records->record = NULL;
     records->reading->long_lines = true;
-    Load *load = records->reading->load;
+    Series *series = records->reading->series;
     while (!records->record && seek_record(records)) {
         records->ref = records->reading->ref;
         json_error_t problem;
         if (!copy_record(records))
-            load_malformed(load, records->ref, "this JSON record is cut short");
+            series_malformed(series, records->ref, "this JSON record is cut short");
         else if (records->text.count > MAX_RECORD)
-            load_malformed(load, records->ref, "this JSON record is larger than %d MiB",
-                           MAX_RECORD >> 20);
+            series_malformed(series, records->ref, "this JSON record is larger than %d MiB",
+                             MAX_RECORD >> 20);
         else if (records->values > MAX_VALUES)
-            load_malformed(load, records->ref, "this JSON record has more than %d values",
-                           MAX_VALUES);
+            series_malformed(series, records->ref, "this JSON record has more than %d values",
+                             MAX_VALUES);
         else if (!(records->record =
                        json_loadb(records->text.items, records->text.count, 0, &problem)))
-            load_malformed(
-                load,
+            series_malformed(
+                series,
                 (Ref){records->ref.source, records->ref.line + (uint32_t)MAX(problem.line - 1, 0)},
                 "not valid JSON: %s", problem.text);
     }
-    if (!records->record && records->depth > 0 && !load->failed) {
+    if (!records->record && records->depth > 0 && !series->failure) {
         reading_malformed(records->reading, "the JSON is cut short");
         records->depth = 0;
     }

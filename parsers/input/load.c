@@ -1,193 +1,147 @@
-#include "parsers/input/clocks.h"
-#include "parsers/input/detect.h"
-#include "parsers/input/paste.h"
+/* The steps of a load, in order: parse, learn the clocks, join the facts, reconcile, advance. */
+#include "parsers/input/series.h"
+#include "parsers/reconcile/log_merge.h"
 
 #include <inttypes.h>
 
-static const char EMPTY[] = "the file is empty";
+typedef struct Load {
+    History *history;
+    const LoadOptions *options;
+    FileRecords files;
+    Clocks *clocks;
+    SeriesList series;
+    Reconciler reconciler;
+    void *joined[MAX_PARSERS]; /* These are each parser's facts, from all series. */
+} Load;
 
-typedef struct Pass {
-    Load load;
-    FileRecords *files;
-    void *states[MAX_PARSERS];
-    bool used[MAX_PARSERS];
-    const FileRecord *last_file; /* that a parser read */
-    Choice last_choice;
-} Pass;
-
-static void pass_over(Reading *reading, bool has_text) {
-    Source *source = reading->source;
-    const char *problem = reader_problem(reading->reader);
-    source->cut = problem && !has_text;
-    source->problem =
-        source->cut ? history_printf(reading->load->history, "%s", problem)
-        : has_text  ? "not a format that leasetrace knows\n  `leasetrace formats` lists them; "
-                      "--format chooses one, or a format file of your own"
-        : reader_facts(reading->reader).binary ? "a binary file, not a log"
-                                               : EMPTY;
-}
-
-/* Counts the lines that the parser left, and says what the reader met on the way. */
-static void read_to_end(Reading *reading) {
-    Source *source = reading->source;
-    for (Slice unread; reading_block(reading, &unread);)
-        reading->ref.line += (uint32_t)slice_count_byte(unread, '\n') + !slice_ends(unread, "\n");
-    source->lines = reading->ref.line;
-    if (reader_facts(reading->reader).torn) {
-        source->malformed++;
-        history_warn(reading->load->history,
-                     "%s: a block of NUL bytes tears a line, as after a crash", source->path);
-    }
-    source->cut = reader_problem(reading->reader);
-    if (source->cut)
-        source->problem = history_printf(reading->load->history, "%s; it is good up to line %u",
-                                         reader_problem(reading->reader), reading->ref.line);
-}
-
-/* A log's banner may be all that identifies it, and a later rotation has none. */
-static Choice choose(Pass *pass, Reading *reading, const FileRecord *file) {
-    Choice choice = format_choose(&pass->load, reading->input, slice_first(reading->rest, 1 << 20));
-    Succession succession;
-    if (!pass->last_file || !series_follows(pass->last_file, file, &succession))
-        return choice;
-    choice = choice.format ? choice : pass->last_choice;
-    reading->after_rotation = choice.format == pass->last_choice.format;
-    reading->carries_on = reading->after_rotation && succession == SUCCESSION_DIRECT &&
-                          !pass->load.history->sources.items[pass->last_file->source - 1].problem;
-    return choice;
-}
-
-static void read_opened(Pass *pass, Reading *reading, const FileRecord *file) {
-    bool any = reader_block(reading->reader, &reading->rest);
-    bool has_text = any && (slice_trim(reading->rest).length || reading->rest.length >= 1 << 16);
-    Choice choice = has_text ? choose(pass, reading, file) : (Choice){0};
-    if (!choice.format) {
-        pass_over(reading, has_text);
-        return;
-    }
-    pass->last_file = file;
-    pass->last_choice = choice;
-    const Parser *family = PARSERS[choice.family];
-    if (!pass->used[choice.family] && family->create)
-        pass->states[choice.family] = family->create(&pass->load);
-    pass->used[choice.family] = true;
-    reading->format = choice.format;
-    reading->source->format = choice.format->name;
-    reading->title_lines = head_title_lines(reading->rest);
-    pass->load.reading = reading;
-    bool usable = choice.format->read(pass->states[choice.family], reading);
-    pass->load.reading = NULL;
-    if (usable)
-        read_to_end(reading);
-}
-
-/* An empty rotation is no error, and what a cut file still holds is used. */
-static bool is_fatal(const Source *source, const Input *input, const LoadOptions *options) {
-    if (!source->problem || strcmp(source->problem, EMPTY) == 0)
-        return false;
-    return source->cut ? options->strict || (input->named && !source->format) : input->named;
-}
-
-static void read_input(Pass *pass, const Input *input, FileRecord *file) {
-    Load *load = &pass->load;
+/* Takes them in the order of reading, so that nothing depends on which thread was quicker. */
+static bool adopt_series(Load *load, Error *error) {
     History *history = load->history;
-    Source *source = &history->sources.items[file->source - 1];
-    Error cause;
-    Reading reading = {.load = load,
-                       .input = input,
-                       .source = source,
-                       .ref = {file->source, 0},
-                       .reader = reader_open(input, &cause),
-                       .first_stamp = NO_TIME,
-                       .last_stamp = NO_TIME};
-    *file =
-        (FileRecord){file->source, file->path, file->name, .first_event = history->events.count};
-    if (reading.reader) {
-        read_opened(pass, &reading, file);
-        const char *words = reader_facts(reading.reader).last_words;
-        file->last_words = *words ? history_printf(history, "%s", words) : NULL;
-        reader_close(reading.reader);
-    } else {
-        source->problem = history_printf(history, "%s", cause.message);
-        source->cut = !input->passed_over;
+    VEC_EACH (parsed, &load->series) {
+        Series *series = &parsed->series;
+        VEC_EACH (warning, &series->own.warnings)
+            vec_push(&history->warnings, *warning);
+        arena_adopt(&history->arena, &series->own.arena);
+        if (series->failure)
+            return FAIL(error, "%s", series->failure);
+        if (series->names != history->names)
+            parsed->history_names = import_names(history->names, series->names);
     }
-    file->first = reading.first_stamp;
-    file->last = reading.last_stamp;
-    file->end_event = history->events.count;
-    size_t given = file->end_event - file->first_event;
-    clocks_end_file(load->clocks, given ? history->events.items + file->first_event : NULL, given);
-    if (is_fatal(source, input, load->options) && !load->failed) {
-        load->failed = true;
-        error_set(load->error, "%s%s: %s", source->path, source->format && !source->cut ? ":1" : "",
-                  source->problem);
+    return true;
+}
+
+static void join_facts(Load *load, ParsedSeries *parsed, size_t index, void **all, bool may_take) {
+    const Parser *parser = PARSERS[index];
+    if (!parsed->facts[index])
+        return;
+    if (!*all)
+        *all = parser->create(load->history->names, NULL);
+    parser->join(*all, parsed->facts[index],
+                 &(Import){parsed->history_names, load->clocks, may_take});
+}
+
+static void compare_clocks(Load *load, size_t index) {
+    bool any_in_utc = false;
+    VEC_EACH (parsed, &load->series)
+        any_in_utc = any_in_utc || (parsed->facts[index] && parsed->series.dates_runs_in_utc);
+    if (!any_in_utc)
+        return;
+    void *trial = NULL;
+    VEC_EACH (parsed, &load->series)
+        join_facts(load, parsed, index, &trial, false);
+    PARSERS[index]->compare_clocks(trial, &load->reconciler);
+    PARSERS[index]->destroy(trial);
+}
+
+static void learn_clocks(Load *load) {
+    if (!clocks_begin_learning(load->clocks))
+        return;
+    for (size_t i = 0; PARSERS[i]; i++)
+        if (PARSERS[i]->compare_clocks)
+            compare_clocks(load, i);
+    clocks_learn(load->clocks, load->history);
+}
+
+static void join_logged_events(Load *load, ParsedSeries *parsed) {
+    const Import import = {parsed->history_names, load->clocks, true};
+    Events *logged = &load->reconciler.logged;
+    for (FileRecord *file = parsed->first_file; file < parsed->end_file; file++) {
+        file->first_event += logged->count;
+        file->end_event += logged->count;
+        import_time(&import, &file->first, (Ref){file->source, 0});
+        import_time(&import, &file->last, (Ref){file->source, UINT32_MAX});
+    }
+    IMPORT_EACH (event, &import, logged, &parsed->series.own.events)
+        import_event(&import, event);
+}
+
+static void join_series(Load *load) {
+    VEC_EACH (parsed, &load->series) {
+        for (size_t i = 0; PARSERS[i]; i++)
+            join_facts(load, parsed, i, &load->joined[i], true);
+        join_logged_events(load, parsed);
+        series_free(parsed);
     }
 }
 
-static void finish_some(Pass *pass, bool last) {
-    Load *load = &pass->load;
-    for (size_t i = 0; PARSERS[i]; i++) {
-        if (PARSERS[i]->finishes_last != last)
-            continue;
-        if (pass->used[i] && PARSERS[i]->finish && !load->failed)
-            PARSERS[i]->finish(pass->states[i], load);
-        if (pass->used[i] && PARSERS[i]->destroy)
-            PARSERS[i]->destroy(pass->states[i]);
-    }
+/* Anything else that makes events could put one before a parser's watermark. */
+static bool has_one_source_of_events(const Load *load) {
+    size_t sources = load->reconciler.logged.count > 0;
+    for (size_t i = 0; PARSERS[i]; i++)
+        sources += load->joined[i] != NULL;
+    VEC_EACH (file, &load->files)
+        sources += file->succession == SUCCESSION_HOLE;
+    return sources == 1;
 }
 
-static void finish_families(Pass *pass) {
-    Load *load = &pass->load;
-    Events *events = &load->history->events;
-    finish_some(pass, false);
-    finish_some(pass, true);
-    events_sort_by_kind(&load->emitted);
-    size_t in_order = load->emitted.count;
-    if (!load->failed)
-        series_emit_gaps(pass->files, load);
-    bool sorted = events->count == 0 && load->emitted.count == in_order;
-    if (events->count == 0) {
-        vec_free(events);
-        *events = load->emitted;
-    } else {
-        VEC_EACH (event, &load->emitted)
-            vec_push(events, *event);
-        vec_free(&load->emitted);
-    }
-    (sorted ? events_date_undated : events_sort)(events);
+static void reconcile_some(Load *load, bool last) {
+    for (size_t i = 0; PARSERS[i]; i++)
+        if (load->joined[i] && PARSERS[i]->reconciles_last == last) {
+            PARSERS[i]->reconcile(load->joined[i], &load->reconciler);
+            PARSERS[i]->destroy(load->joined[i]);
+        }
 }
 
-static bool run_pass(History *history, const Inputs *inputs, const LoadOptions *options,
-                     FileRecords *files, Clocks *clocks, Error *error) {
-    Pass pass = {.load = {.history = history,
-                          .names = history->names,
-                          .arena = &history->arena,
-                          .options = options,
-                          .policy = options->policy ? options->policy : &POLICY_DEFAULT,
-                          .clocks = clocks,
-                          .error = error},
-                 .files = files};
-    pass.load.streaming.listener = inputs->files.count == 1 ? options->listener : NULL;
-    pass.load.failed = !formats_open(&pass.load);
+static void reconcile(Load *load) {
+    Reconciler *reconciler = &load->reconciler;
+    logs_merge(reconciler, &load->files);
+    reconciler->may_advance = load->options->listener && has_one_source_of_events(load);
+    reconcile_some(load, false);
+    reconcile_some(load, true);
+    rotations_emit_gaps(&load->files, reconciler);
+    reconciler_advance(reconciler, FOREVER);
+}
+
+/* `streaming` may be NULL. If it comes back spoiled, the result means nothing. */
+static bool load_all(History *history, const Inputs *inputs, const LoadOptions *options,
+                     Streaming *streaming, Error *error) {
+    Load load = {history, options, rotations_arrange(inputs)};
     VEC_EACH (input, &inputs->files)
         vec_push(&history->sources, (Source){.path = history_printf(history, "%s", input->path)});
-    VEC_EACH (file, files)
-        if (!pass.load.failed)
-            read_input(&pass, &inputs->files.items[file->source - 1], file);
-    page_warmer_finish(&pass.load.events_warmer);
-    streaming_pause(&pass.load.streaming);
-    pass.load.failed = pass.load.failed || pass.load.streaming.spoiled;
-    if (!pass.load.failed)
-        stitch_events(&pass.load, files);
-    finish_families(&pass);
-    bool again = !streaming_finish(&pass.load.streaming, history);
-    formats_close(&pass.load);
-    if (!again)
-        return !pass.load.failed;
-    options->listener->start_over(options->listener->sink.context);
-    history_free(history);
-    LoadOptions unheard = *options;
-    unheard.listener = NULL;
-    return run_pass(history, inputs, &unheard, files, clocks, error);
+    load.clocks = clocks_create(inputs, &load.files, options, error);
+    load.reconciler = reconciler_of(history, options, load.clocks);
+    if (streaming)
+        streaming->reconciler = &load.reconciler;
+    bool ok = load.clocks && series_parse_all(&load.series, history, inputs, &load.files, options,
+                                              load.clocks, streaming, error);
+    reconciler_wait(&load.reconciler);
+    ok = ok && adopt_series(&load, error) && !(streaming && streaming->spoiled);
+    if (ok) {
+        learn_clocks(&load);
+        join_series(&load);
+        reconcile(&load);
+    }
+    VEC_EACH (parsed, &load.series) {
+        /* After a failure, the sources of later series still point into their arenas. */
+        arena_adopt(&history->arena, &parsed->series.own.arena);
+        series_free(parsed);
+    }
+    reconciler_free(&load.reconciler);
+    if (load.clocks)
+        clocks_destroy(load.clocks);
+    vec_free(&load.series);
+    vec_free(&load.files);
+    return ok;
 }
 
 static bool sum_up(History *history, Error *error) {
@@ -197,7 +151,7 @@ static bool sum_up(History *history, Error *error) {
         any = any || !source->problem || (source->cut && source->format);
         refused = source->format && source->problem && !source->cut ? source : refused;
         if (source->malformed)
-            history_warn(history, "%s: %" PRIu64 " malformed line%s passed over", source->path,
+            history_warn(history, "%s: %" PRIu64 " malformed line%s skipped", source->path,
                          source->malformed, source->malformed == 1 ? "" : "s");
         if (source->cut)
             history_warn(history, "%s: %s", source->path, source->problem);
@@ -214,20 +168,15 @@ static bool sum_up(History *history, Error *error) {
 
 bool history_load(History *history, const Inputs *inputs, const LoadOptions *options,
                   Error *error) {
-    FileRecords files = series_arrange(inputs);
-    Clocks *clocks = clocks_create(inputs, &files, options, error);
-    bool ok = clocks && run_pass(history, inputs, options, &files, clocks, error);
-    if (ok && clocks_learn(clocks)) {
-        if (options->listener)
-            options->listener->start_over(options->listener->sink.context);
+    Streaming streaming = {0};
+    bool may_stream = options->listener && inputs->files.count == 1;
+    bool ok = load_all(history, inputs, options, may_stream ? &streaming : NULL, error);
+    arena_adopt(&history->arena, &streaming.requests);
+    if (may_stream && streaming.spoiled) {
+        options->listener->start_over(options->listener->sink.context);
         history_free(history);
-        ok = run_pass(history, inputs, options, &files, clocks, error);
+        ok = load_all(history, inputs, options, NULL, error);
     }
-    if (ok)
-        clocks_report(clocks, history);
-    if (clocks)
-        clocks_destroy(clocks);
-    vec_free(&files);
     return ok && sum_up(history, error);
 }
 

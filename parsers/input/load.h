@@ -1,17 +1,17 @@
-/* Turns inputs into a history: detects each file's format, reads it, and merges the results. */
+/* Turns inputs into a history: parses the files into facts, settles their clocks, and reconciles.
+ */
 #pragma once
 
 #include "core/model/history.h"
 #include "core/model/policy.h"
 #include "parsers/input/input.h"
 
-/* Takes events while they are being read, perhaps on another thread, where the input allows it.
- * Those that it took are not in the history; the ones that are there follow them. */
+/* Takes the events as they are made, on another thread. None is then left in the history. */
 typedef struct Listener {
     EventSink sink;
-    void (*start_over)(void *context); /* forget every event so far */
-    bool keeps_requests;               /* otherwise a request lasts only for the call */
-    EventSink beside; /* if set, is given the same events on the thread that reads them */
+    void (*start_over)(void *context); /* It must forget every event so far. */
+    bool keeps_requests;               /* Otherwise a request lasts only for the call. */
+    EventSink beside; /* If this is set, it gets the same events on the thread that makes them. */
 } Listener;
 
 /* All zero is the default. */

@@ -6,7 +6,7 @@
 /* Parsers may take a hundred times a line's length in memory. */
 enum { MALFORMED_SHOWN = 3, MAX_LINE_MIB = 4, MAX_LINE = MAX_LINE_MIB << 20 };
 
-/* Shortens `rest` to lines that are within the limit, or passes over a first one that is not. */
+/* Shortens `rest` to lines that are within the limit, or skips a first one that is not. */
 static void screen_lines(Reading *reading) {
     Slice *rest = &reading->rest, too_long;
     const char *newline = memrchr(rest->data, '\n', MAX_LINE);
@@ -34,7 +34,7 @@ static bool next_block(Reading *reading) {
 
 static bool refill(Reading *reading) {
     reading->line.length = 0;
-    while (!reading->load->failed) {
+    while (!reading->series->failure) {
         if (reading->rest.length > MAX_LINE && !reading->long_lines) {
             screen_lines(reading);
         } else if (reading->rest.length) {
@@ -65,51 +65,51 @@ bool reading_block(Reading *reading, Slice *block) {
     return true;
 }
 
-static bool is_pasted(Load *load, Ref ref) {
-    Reading *reading = load->reading;
-    if (!reading || ref.source != reading->ref.source)
+/* A shell prompt or a title is no fault of the log's. */
+static bool is_pasted(Series *series, Ref ref) {
+    Reading *reading = series->reading;
+    if (ref.source != reading->ref.source)
         return false;
     if (ref.line == reading->ref.line && line_is_prompt(reading->line))
         return true;
-    /* Only the next title line: below one that the parser took, the data has begun. */
+    /* Only the next title line counts: below one that the parser took, the data has begun. */
     uint32_t titles = reading->title_lines;
-    if (!titles || ref.line != (uint32_t)__builtin_ctz(titles) + 1 || load->options->strict)
+    if (!titles || ref.line != (uint32_t)__builtin_ctz(titles) + 1 || series->options->strict)
         return false;
     reading->title_lines &= titles - 1;
-    history_warn(load->history, "%s:%u: passed over as a title", reading->source->path, ref.line);
+    history_warn(&series->own, "%s:%u: skipped as a title", reading->source->path, ref.line);
     return true;
 }
 
-static void complain(Load *load, Ref ref, const char *format, va_list arguments) {
-    if (is_pasted(load, ref))
+static void complain(Series *series, Ref ref, const char *format, va_list arguments) {
+    if (is_pasted(series, ref))
         return;
-    Source *source = &load->history->sources.items[ref.source - 1];
-    if (++source->malformed > MALFORMED_SHOWN || load->failed)
+    Source *source = &series->sources[ref.source - 1];
+    if (++source->malformed > MALFORMED_SHOWN || series->failure)
         return;
     Text message = {0};
     text_printf(&message, "%s:%u: ", source->path, ref.line);
     text_vprintf(&message, format, arguments);
-    load->failed = load->options->strict;
-    if (load->failed)
-        error_set(load->error,
-                  "%s\n  without --strict, a malformed line is counted and passed over",
-                  text_string(&message));
+    if (series->options->strict)
+        series->failure = history_printf(
+            &series->own, "%s\n  without --strict, a malformed line is counted and skipped",
+            text_string(&message));
     else
-        history_warn(load->history, "%s", text_string(&message));
+        history_warn(&series->own, "%s", text_string(&message));
     vec_free(&message);
 }
 
 void reading_malformed(Reading *reading, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    complain(reading->load, reading->ref, format, arguments);
+    complain(reading->series, reading->ref, format, arguments);
     va_end(arguments);
 }
 
-void load_malformed(Load *load, Ref ref, const char *format, ...) {
+void series_malformed(Series *series, Ref ref, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    complain(load, ref, format, arguments);
+    complain(series, ref, format, arguments);
     va_end(arguments);
 }
 
@@ -119,25 +119,8 @@ bool reading_refuse(Reading *reading, const char *format, ...) {
     va_start(arguments, format);
     text_vprintf(&message, format, arguments);
     va_end(arguments);
-    reading->source->problem = arena_string(reading->load->arena, message.items, message.count);
+    reading->source->problem =
+        arena_string(&reading->series->own.arena, message.items, message.count);
     vec_free(&message);
     return false;
-}
-
-void load_limit(Load *load, const char *checks, const char *status, bool doubt, const char *format,
-                ...) {
-    Text reason = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&reason, format, arguments);
-    va_end(arguments);
-    Event event = {.time = UNDATED,
-                   .kind = EVENT_COVERAGE,
-                   .status = names_add_string(load->names, status),
-                   .flags = doubt ? EVENT_DOUBT : 0};
-    Detail *detail = event_new_detail(&event, load->arena);
-    detail->check = names_add_string(load->names, checks);
-    detail->text = names_add(load->names, text_slice(&reason));
-    load_emit(load, &event);
-    vec_free(&reason);
 }

@@ -89,3 +89,37 @@ int rotation_compare(const Rotation *a, const Rotation *b) {
            : a->kind == ROTATION_DATED ? COMPARE(a->number, b->number)
                                        : COMPARE(b->number, a->number);
 }
+
+static int compare_files(const void *left, const void *right) {
+    const FileRecord *a = left, *b = right;
+    int order = rotation_compare(&a->name, &b->name);
+    order = order ? order : strverscmp(a->path, b->path);
+    return order ? order : COMPARE(a->source, b->source);
+}
+
+FileRecords rotations_arrange(const Inputs *inputs) {
+    FileRecords files = {0};
+    VEC_EACH (input, &inputs->files)
+        vec_push(&files, (FileRecord){.source = (uint32_t)files.count + 1,
+                                      .path = input->path,
+                                      .name = rotation_of(input->path)});
+    vec_sort(&files, compare_files);
+    return files;
+}
+
+/* What the names of two neighbours say. Numbers fall towards the current file, which is 0. */
+Succession succession_by_name(const FileRecord *older, const FileRecord *newer, int64_t period) {
+    const Rotation *a = &older->name, *b = &newer->name;
+    if (a->kind == ROTATION_DATED && b->kind == ROTATION_DATED)
+        return !period                               ? SUCCESSION_UNKNOWN
+               : b->number - a->number >= 2 * period ? SUCCESSION_HOLE
+                                                     : SUCCESSION_DIRECT;
+    if (a->kind == ROTATION_NUMBERED && b->kind != ROTATION_OLD)
+        return a->number - b->number > 1 ? SUCCESSION_HOLE : SUCCESSION_DIRECT;
+    return a->kind == ROTATION_OLD ? SUCCESSION_DIRECT : SUCCESSION_UNKNOWN;
+}
+
+bool rotation_follows(const FileRecord *older, const FileRecord *newer) {
+    return rotations_related(&older->name, &newer->name) && !older->name.number_inside &&
+           !newer->name.number_inside;
+}

@@ -1,7 +1,7 @@
 /* What the names of rotated logs say about their order. */
 #pragma once
 
-#include "core/base/slice.h"
+#include "parsers/input/input.h"
 
 /* From the oldest kind to the newest. */
 typedef enum RotationKind {
@@ -24,3 +24,30 @@ Rotation rotation_of(const char *path);
 bool rotations_related(const Rotation *a, const Rotation *b);
 /* By log, and within one log the oldest first. */
 int rotation_compare(const Rotation *a, const Rotation *b);
+
+typedef enum Succession {
+    SUCCESSION_UNKNOWN,
+    SUCCESSION_DIRECT, /* by name, it is the next rotation after `previous` */
+    SUCCESSION_HOLE,   /* records are missing between `previous` and it */
+} Succession;
+
+/* What reading one file showed. */
+typedef struct FileRecord {
+    uint32_t source;
+    const char *path;
+    Rotation name;
+    Time first, last;              /* if it is a log, its earliest and latest stamp; or NO_TIME */
+    size_t first_event, end_event; /* what it gave to rotations_log */
+    const char *last_words;        /* how it ends, if that is not with a newline; or NULL */
+    Succession succession;
+    const struct FileRecord *previous;
+} FileRecord;
+
+/* In the order of rotation_compare, which is the order of reading. */
+typedef VEC(FileRecord) FileRecords;
+
+FileRecords rotations_arrange(const Inputs *inputs);
+/* Says whether `newer`, which is read next, may be a later rotation of `older`. */
+bool rotation_follows(const FileRecord *older, const FileRecord *newer);
+/* `period` is the days from one dated rotation to the next, or 0 if that is unknown. */
+Succession succession_by_name(const FileRecord *older, const FileRecord *newer, int64_t period);

@@ -1,149 +1,216 @@
-/* Holes that the names of rotated files show. */
-#include "parsers/input/stitch.h"
+#include "parsers/input/series.h"
 
-static int compare_files(const void *left, const void *right) {
-    const FileRecord *a = left, *b = right;
-    int order = rotation_compare(&a->name, &b->name);
-    order = order ? order : strverscmp(a->path, b->path);
-    return order ? order : COMPARE(a->source, b->source);
-}
+#include "core/base/task.h"
+#include "parsers/input/detect.h"
+#include "parsers/input/paste.h"
 
-FileRecords series_arrange(const Inputs *inputs) {
-    FileRecords files = {0};
-    VEC_EACH (input, &inputs->files)
-        vec_push(&files, (FileRecord){.source = (uint32_t)files.count + 1,
-                                      .path = input->path,
-                                      .name = rotation_of(input->path)});
-    vec_sort(&files, compare_files);
-    return files;
-}
+enum { LONGEST_HEAD = 1 << 20, SHORTEST_FULL_BLOCK = 1 << 16 };
 
-static bool has_events(const FileRecord *file) {
-    return file->end_event > file->first_event;
-}
+static const char EMPTY[] = "the file is empty";
 
-/* The days from one dated rotation to the next, if at least two steps agree on it; otherwise 0. */
-static int64_t period_of(const FileRecord *first, const FileRecord *end) {
-    int64_t period = 0, votes = 0;
-    for (const FileRecord *file = first + 1; file < end; file++) {
-        int64_t step = file->name.number - file[-1].name.number;
-        if (file->name.kind != ROTATION_DATED || step == 0 || (period && step > period))
-            continue;
-        votes = step == period ? votes + 1 : 1;
-        period = step;
+/* What the threads share. Each changes only its own catalog, and its series' records. */
+typedef struct Parsing {
+    const Inputs *inputs;
+    const char **case_formats; /* These are by input. */
+    VEC(Catalog) catalogs;     /* These are by thread. */
+    VEC(ParsedSeries *) largest_first;
+} Parsing;
+
+/* One thread at work on one series. */
+typedef struct SeriesReader {
+    const Parsing *parsing;
+    Catalog *catalog;
+    ParsedSeries *parsed;
+    const FileRecord *last_file; /* This is the last that a parser read. */
+    Choice last_choice;
+} SeriesReader;
+
+static void skip_file(Reading *reading, bool has_text) {
+    Source *source = reading->source;
+    const char *problem = reader_problem(reading->reader);
+    if (has_text) {
+        source->problem = "not a format that leasetrace knows\n  `leasetrace formats` lists them; "
+                          "--format chooses one, or a format file of your own";
+    } else if (problem) {
+        source->cut = true;
+        source->problem = history_printf(&reading->series->own, "%s", problem);
+    } else {
+        source->problem = reader_facts(reading->reader).binary ? "a binary file, not a log" : EMPTY;
     }
-    return votes >= 2 ? period : 0;
 }
 
-/* What the names of two neighbours say. Numbers fall towards the current file, which is 0. */
-static Succession by_name(const FileRecord *older, const FileRecord *newer, int64_t period) {
-    const Rotation *a = &older->name, *b = &newer->name;
-    if (a->kind == ROTATION_DATED && b->kind == ROTATION_DATED)
-        return !period                               ? SUCCESSION_UNKNOWN
-               : b->number - a->number >= 2 * period ? SUCCESSION_HOLE
-                                                     : SUCCESSION_DIRECT;
-    if (a->kind == ROTATION_NUMBERED && b->kind != ROTATION_OLD)
-        return a->number - b->number > 1 ? SUCCESSION_HOLE : SUCCESSION_DIRECT;
-    return a->kind == ROTATION_OLD ? SUCCESSION_DIRECT : SUCCESSION_UNKNOWN;
+/* Counts the lines that the parser left, and says what the reader met on the way. */
+static void read_to_end(Reading *reading) {
+    Source *source = reading->source;
+    for (Slice unread; reading_block(reading, &unread);)
+        reading->ref.line += (uint32_t)slice_count_byte(unread, '\n') + !slice_ends(unread, "\n");
+    source->lines = reading->ref.line;
+    if (reader_facts(reading->reader).torn) {
+        source->malformed++;
+        history_warn(&reading->series->own,
+                     "%s: a block of NUL bytes tears a line, as after a crash", source->path);
+    }
+    source->cut = reader_problem(reading->reader);
+    if (source->cut)
+        source->problem = history_printf(&reading->series->own, "%s; it is good up to line %u",
+                                         reader_problem(reading->reader), reading->ref.line);
 }
 
-bool series_follows(const FileRecord *older, const FileRecord *newer, Succession *succession) {
-    *succession = by_name(older, newer, 0);
-    return rotations_related(&older->name, &newer->name) && !older->name.number_inside &&
-           !newer->name.number_inside;
+/* A log's banner may be all that identifies it, and a later rotation has none. */
+static Choice choose(SeriesReader *reader, Reading *reading, const FileRecord *file) {
+    const Series *series = reading->series;
+    Choice choice = format_choose(reader->catalog, series->options, reading->input,
+                                  reader->parsing->case_formats[file->source - 1],
+                                  slice_first(reading->rest, LONGEST_HEAD));
+    const FileRecord *older = reader->last_file;
+    if (!older)
+        return choice;
+    choice = choice.format ? choice : reader->last_choice;
+    reading->after_rotation = choice.format == reader->last_choice.format;
+    reading->carries_on = reading->after_rotation &&
+                          succession_by_name(older, file, 0) == SUCCESSION_DIRECT &&
+                          !series->sources[older->source - 1].problem;
+    return choice;
 }
 
-void series_report_hole(const FileRecord *newer, History *history) {
-    const FileRecord *older = newer->previous;
-    Source *source = &history->sources.items[older->source - 1];
-    if (source->problem)
+static void read_opened(SeriesReader *reader, Reading *reading, const FileRecord *file) {
+    bool any = reader_block(reading->reader, &reading->rest);
+    bool has_text =
+        any && (slice_trim(reading->rest).length || reading->rest.length >= SHORTEST_FULL_BLOCK);
+    Choice choice = has_text ? choose(reader, reading, file) : (Choice){0};
+    if (!choice.format) {
+        skip_file(reading, has_text);
         return;
-    source->cut = true;
-    source->problem = history_printf(
-        history, "a rotation is missing between it and %s, so nothing is known from %s to %s",
-        newer->path, time_readable(older->last).text, time_readable(newer->first).text);
-}
-
-/* `a` and `b` are neighbours by name among the files that have stamps. */
-static void link_files(FileRecord *a, FileRecord *b, Succession succession, History *history) {
-    bool in_order = has_events(a) && has_events(b);
-    /* Numbers that rise with time are parts of one log only where lines are events. Elsewhere
-     * they, and numbers inside the name, are as likely to be the ids of jobs. */
-    if (!in_order && (a->name.number_inside || b->name.number_inside))
-        return;
-    bool rising = in_order && b->name.kind == ROTATION_NUMBERED && b->first < a->first;
-    FileRecord *older = rising ? b : a, *newer = rising ? a : b;
-    if (older->last > newer->first)
-        return;
-    newer->previous = older;
-    newer->succession =
-        history->sources.items[older->source - 1].cut ? SUCCESSION_HOLE : succession;
-    if (newer->succession == SUCCESSION_HOLE && !has_events(newer))
-        series_report_hole(newer, history);
-}
-
-static void link_series(FileRecord *first, FileRecord *end, History *history) {
-    int64_t period = period_of(first, end);
-    FileRecord *stamped = NULL;
-    Succession since = SUCCESSION_DIRECT;
-    for (FileRecord *file = first; file < end; file++) {
-        Succession step = file > first ? by_name(file - 1, file, period) : SUCCESSION_DIRECT;
-        if (since != SUCCESSION_HOLE && step != SUCCESSION_DIRECT)
-            since = step;
-        if (file->first == NO_TIME) {
-            /* An empty rotation hides nothing; one that cannot be read does. */
-            since = history->sources.items[file->source - 1].cut ? SUCCESSION_HOLE : since;
-            continue;
-        }
-        if (stamped)
-            link_files(stamped, file, since, history);
-        stamped = file;
-        since = SUCCESSION_DIRECT;
     }
+    reader->last_file = file;
+    reader->last_choice = choice;
+    Series *series = reading->series;
+    const Parser *parser = PARSERS[choice.parser];
+    void **facts = &reader->parsed->facts[choice.parser];
+    if (!*facts && parser->create)
+        *facts = parser->create(series->names, series);
+    reading->format = choice.format;
+    reading->source->format = choice.format->name;
+    reading->title_lines = head_title_lines(reading->rest);
+    series->reading = reading;
+    if (choice.format->read(*facts, reading))
+        read_to_end(reading);
+    series->reading = NULL;
 }
 
-void series_find_holes(FileRecords *files, History *history) {
-    for (size_t first = 0, end = 0; first < files->count; first = end) {
-        while (end < files->count &&
-               rotations_related(&files->items[first].name, &files->items[end].name))
-            end++;
-        link_series(files->items + first, files->items + end, history);
+/* An empty rotation is no error, and what a cut file still holds is used. */
+static bool is_fatal(const Source *source, const Input *input, const LoadOptions *options) {
+    if (!source->problem || strcmp(source->problem, EMPTY) == 0)
+        return false;
+    return source->cut ? options->strict || (input->named && !source->format) : input->named;
+}
+
+static void read_file(SeriesReader *reader, FileRecord *file) {
+    Series *series = &reader->parsed->series;
+    const Input *input = &reader->parsing->inputs->files.items[file->source - 1];
+    Source *source = &series->sources[file->source - 1];
+    Error cause;
+    Reading reading = {.series = series,
+                       .input = input,
+                       .source = source,
+                       .ref = {file->source, 0},
+                       .reader = reader_open(input, &cause),
+                       .first_stamp = NO_STAMP,
+                       .last_stamp = NO_STAMP};
+    file->first_event = series->own.events.count;
+    if (reading.reader) {
+        read_opened(reader, &reading, file);
+        const char *words = reader_facts(reading.reader).last_words;
+        file->last_words = *words ? history_printf(&series->own, "%s", words) : NULL;
+        reader_close(reading.reader);
+    } else {
+        source->problem = history_printf(&series->own, "%s", cause.message);
+        source->cut = !input->passed_over;
     }
+    file->first = reading.first_stamp.time;
+    file->last = reading.last_stamp.time;
+    file->end_event = series->own.events.count;
+    if (is_fatal(source, input, series->options) && !series->failure)
+        series->failure =
+            history_printf(&series->own, "%s%s: %s", source->path,
+                           source->format && !source->cut ? ":1" : "", source->problem);
 }
 
-static bool is_about_a_run(const Event *event) {
-    return event->kind >= EVENT_STOP && event->kind <= EVENT_ASSIGN;
+static void parse_series(void *context, size_t worker, size_t item) {
+    const Parsing *parsing = context;
+    ParsedSeries *parsed = parsing->largest_first.items[item];
+    SeriesReader reader = {parsing, &parsing->catalogs.items[worker], parsed};
+    for (FileRecord *file = parsed->first_file; file < parsed->end_file && !parsed->series.failure;
+         file++)
+        read_file(&reader, file);
 }
 
-/* The one log that all runs are known from, or NULL. */
-static const Rotation *sole_witness(const FileRecords *files, const Load *load) {
-    const Rotation **names = xcalloc(files->count, sizeof(const Rotation *));
-    VEC_EACH (file, files)
-        names[file->source - 1] = &file->name;
-    const Rotation *sole = NULL;
-    bool several = load->history->events.count;
-    VEC_EACH (event, &load->emitted) {
-        if (several || !event->ref.source || !is_about_a_run(event))
-            continue;
-        const Rotation *name = names[event->ref.source - 1];
-        several = sole && !rotations_related(sole, name);
-        sole = name;
-    }
-    free(names);
-    return several ? NULL : sole;
-}
-
-/* Where other sources tell of the runs too, a gap would throw away what they know. The hole then
- * only marks the record as damaged, which already keeps a run with no end from proving anything. */
-void series_emit_gaps(const FileRecords *files, Load *load) {
-    const Rotation *sole = NULL;
-    bool looked = false;
+static void list_series(SeriesList *list, const Inputs *inputs, FileRecords *files) {
     VEC_EACH (file, files) {
-        if (file->succession != SUCCESSION_HOLE || has_events(file))
-            continue;
-        sole = looked ? sole : sole_witness(files, load);
-        looked = true;
-        if (sole && rotations_related(sole, &file->name))
-            load_emit(load, &(Event){.time = file->first - 1, .kind = EVENT_GAP});
+        if (file == files->items || !rotation_follows(file - 1, file))
+            vec_add(list)->first_file = file;
+        ParsedSeries *parsed = &list->items[list->count - 1];
+        parsed->end_file = file + 1;
+        parsed->bytes += inputs->files.items[file->source - 1].size;
     }
+}
+
+/* A large series that began last would leave the other threads idle. */
+static int compare_sizes(const void *left, const void *right) {
+    const ParsedSeries *a = *(ParsedSeries *const *)left, *b = *(ParsedSeries *const *)right;
+    int order = COMPARE(b->bytes, a->bytes);
+    return order ? order : COMPARE(a, b);
+}
+
+static void parse_in_parallel(Parsing *parsing) {
+    size_t workers = MIN((size_t)thread_count(), parsing->largest_first.count);
+    VEC_EACH (input, &parsing->inputs->files)
+        workers = input->any_thread ? workers : 1;
+    /* Compiling a format file may load a zone, which must come before any thread starts. */
+    vec_extend(&parsing->catalogs, workers);
+    for (size_t i = 1; i < workers; i++)
+        catalog_copy(&parsing->catalogs.items[i], &parsing->catalogs.items[0]);
+    vec_sort(&parsing->largest_first, compare_sizes);
+    task_for_each(parsing->largest_first.count, workers, parse_series, parsing);
+}
+
+bool series_parse_all(SeriesList *list, History *history, const Inputs *inputs, FileRecords *files,
+                      const LoadOptions *options, Clocks *clocks, Streaming *streaming,
+                      Error *error) {
+    Parsing parsing = {inputs, xcalloc(inputs->files.count, sizeof(const char *))};
+    list_series(list, inputs, files);
+    VEC_EACH (parsed, list) {
+        /* A lone series has no one to share the history's names with, and needs no renaming. */
+        Names *names = list->count == 1 ? history->names : &parsed->names;
+        parsed->series = (Series){.names = names,
+                                  .own = {names},
+                                  .options = options,
+                                  .sources = history->sources.items,
+                                  .clocks = clocks,
+                                  .is_only = list->count == 1,
+                                  .streaming = streaming};
+        vec_push(&parsing.largest_first, parsed);
+    }
+    bool ok = formats_open(vec_add(&parsing.catalogs), inputs, options, parsing.case_formats,
+                           history, error);
+    if (ok)
+        parse_in_parallel(&parsing);
+    VEC_EACH (catalog, &parsing.catalogs)
+        catalog_close(catalog);
+    vec_free(&parsing.catalogs);
+    vec_free(&parsing.largest_first);
+    free(parsing.case_formats);
+    return ok;
+}
+
+void series_free(ParsedSeries *parsed) {
+    for (size_t i = 0; PARSERS[i]; i++) {
+        if (parsed->facts[i])
+            PARSERS[i]->destroy(parsed->facts[i]);
+        parsed->facts[i] = NULL;
+    }
+    history_free(&parsed->series.own);
+    names_free(&parsed->names);
+    free(parsed->history_names);
+    parsed->history_names = NULL;
 }

@@ -1,88 +1,32 @@
 #include "parsers/input/streaming.h"
 
-Arena *streaming_request_arena(Streaming *streaming) {
-    return streaming->listener && !streaming->listener->keeps_requests ? &streaming->requests
-                                                                       : NULL;
+#include "parsers/reconcile/reconciler.h"
+
+Arena *streaming_request_arena(Series *series) {
+    bool may_recycle = series->streaming && !series->options->listener->keeps_requests;
+    return may_recycle ? &series->streaming->requests : NULL;
 }
 
-void streaming_stop(Streaming *streaming) {
-    streaming->spoiled = streaming->has_given;
-    streaming->listener = NULL;
-}
-
-static EventQueue *event_queue_for(Streaming *streaming, Names *names) {
-    if (!streaming->relay)
-        streaming->relay = event_queue_start(names, streaming->listener->sink);
-    streaming->has_given = true;
-    return streaming->relay;
-}
-
-void streaming_offer(Streaming *streaming, History *history, bool last) {
-    if (!streaming->listener)
-        return;
-    VEC_EACH (event, &history->events) {
-        if (event->time < streaming->last) {
-            streaming_stop(streaming);
-            return;
-        }
-        streaming->last = event->time;
+static bool are_final(const Events *events, Time reached) {
+    VEC_EACH (event, events) {
+        if (event->time < reached || event->time == UNDATED || written_marks(event->time))
+            return false;
+        reached = event->time;
     }
-    if (last)
-        return;
-    if (streaming->listener->beside.accept)
-        history_play(history, streaming->listener->beside);
-    event_queue_pass(event_queue_for(streaming, history->names), &history->events,
-                     streaming_request_arena(streaming));
+    return true;
 }
 
-void streaming_settle(Streaming *streaming, History *history, Events *emitted, Time time) {
-    /* Doubling keeps the cost linear where an early job comes late and holds the others back. */
-    if (!streaming->listener || emitted->count < 2 * streaming->unsettled + EVENT_BATCH)
-        return;
-    size_t kept = 0;
-    Time earliest = FOREVER;
-    VEC_EACH (event, emitted)
-        if (event->time < time && event->time != UNDATED) {
-            earliest = MIN(earliest, event->time);
-            vec_push(&history->events, *event);
-        } else {
-            emitted->items[kept++] = *event;
-        }
-    emitted->count = streaming->unsettled = kept;
-    if (earliest == FOREVER)
-        return;
-    if (earliest >= streaming->last && !streaming->listener->beside.accept) {
-        event_queue_pass_unsorted(event_queue_for(streaming, history->names), &history->events);
-    } else {
-        events_sort_by_kind(&history->events);
-        streaming_offer(streaming, history, false);
+bool streaming_offer(Series *series, bool last) {
+    Streaming *streaming = series->streaming;
+    if (!streaming)
+        return true;
+    Reconciler *reconciler = streaming->reconciler;
+    if (!are_final(&series->own.events, reconciler->reached)) {
+        series->streaming = NULL;
+        streaming->spoiled = reconciler->reached != NO_TIME;
+        return !streaming->spoiled;
     }
-    streaming->last = time;
-    streaming->has_settled = true;
-}
-
-void streaming_pause(Streaming *streaming) {
-    if (streaming->relay)
-        event_queue_finish(streaming->relay);
-    streaming->relay = NULL;
-}
-
-/* Such a remark is applied when the history ends, and its time has no bearing. */
-static bool may_come_late(const Event *event) {
-    return event->kind == EVENT_COVERAGE ||
-           (event->kind == EVENT_NOTE && event->job && event->flags & EVENT_DOUBT &&
-            event_detail(event)->check);
-}
-
-bool streaming_finish(Streaming *streaming, History *history) {
-    streaming_pause(streaming);
-    arena_adopt(&history->arena, &streaming->requests);
-    /* Without a later event to stand beside, a late remark would move the history's end. */
-    Events *rest = &history->events;
-    for (size_t i = 0;
-         streaming->has_settled && i < rest->count && rest->items[i].time < streaming->last; i++) {
-        streaming->spoiled |= !may_come_late(&rest->items[i]) || i + 1 == rest->count;
-        rest->items[i].time = streaming->last;
-    }
-    return !streaming->spoiled;
+    if (!last)
+        reconciler_stream(reconciler, &series->own.events, streaming_request_arena(series));
+    return true;
 }

@@ -1,32 +1,18 @@
-/* Gives a Listener the events of a lone file while the rest of it is still being read or
- * reconciled. That is right only while the loader would leave them as they are, so the first event
- * out of order, or stamp without a zone, ends it; if any were given by then, the load starts again
- * without streaming. */
+/* Lets a lone log's events be checked while the rest of it is read, so that memory does not follow
+ * its length. That is right only while merging would leave them as they are. So the first event out
+ * of order, or without a zone, ends it, and if any have left by then the log is read again. */
 #pragma once
 
-#include "core/model/event_queue.h"
-#include "parsers/input/load.h"
+#include "parsers/input/format.h"
 
-/* All zero is off. */
 typedef struct Streaming {
-    const Listener *listener;
-    EventQueue *relay; /* once a batch has been given */
-    Arena requests;    /* of the events that have not been */
-    Time last;
-    size_t unsettled; /* events that streaming_settle last left */
-    bool has_given, has_settled, spoiled;
+    struct Reconciler *reconciler;
+    Arena requests; /* These belong to the events that have not left yet. */
+    bool spoiled;   /* The log has to be read again. */
 } Streaming;
 
-/* Where a reader that calls streaming_offer should put requests; NULL for the usual place. */
-Arena *streaming_request_arena(Streaming *streaming);
-/* Gives and removes the history's events if they are in order. With `last`, it only checks them:
- * the end of the log stays in the history, for the loader to finish. */
-void streaming_offer(Streaming *streaming, History *history, bool last);
-/* Gives and removes, sorted, those of `emitted` that are before `time`, once that is worth while.
- */
-void streaming_settle(Streaming *streaming, History *history, Events *emitted, Time time);
-void streaming_stop(Streaming *streaming);
-/* Waits until the listener has heard what it was given. */
-void streaming_pause(Streaming *streaming);
-/* After the pass, with the rest of the events in order. False if it has to be made again. */
-bool streaming_finish(Streaming *streaming, History *history);
+/* Gives the arena for the requests of a reader that calls streaming_offer; NULL for the usual. */
+Arena *streaming_request_arena(Series *series);
+/* Hands on the series' events if they are in order. With `last` it only tests them, since the end
+ * of a log may be torn, which only merging finds out. Returns false if reading may as well stop. */
+bool streaming_offer(Series *series, bool last);

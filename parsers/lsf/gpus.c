@@ -49,7 +49,7 @@ void lsf_read_resources(Slice text, GpuNeed *need) {
 void lsf_add_host(Lsf *lsf, Slice text) {
     Slice slots = SLICE("1");
     slice_cut(text, "*", &slots, &text);
-    HostShare *share = hosts_add(&lsf->hosts, lsf->load->names, text);
+    HostShare *share = hosts_add(&lsf->hosts, lsf->names, text);
     if (share)
         share->cpus = MIN(share->cpus + MAX(field_count(slots), 1), MAX_COUNT);
 }
@@ -57,7 +57,7 @@ void lsf_add_host(Lsf *lsf, Slice text) {
 Slice lsf_full_host(const Lsf *lsf, Slice name) {
     enum { COLUMN_WIDTH = 15 };
     const Hosts *hosts = &lsf->hosts;
-    Name known = names_find(lsf->load->names, name);
+    Name known = names_find(lsf->names, name);
     uint32_t index = name_table_get(&hosts->index_of_host, known);
     if (!hosts->shares.count || (name.length < COLUMN_WIDTH && index < hosts->shares.count &&
                                  hosts->shares.items[index].host == known))
@@ -65,7 +65,7 @@ Slice lsf_full_host(const Lsf *lsf, Slice name) {
     Slice found = {0};
     size_t matches = 0;
     VEC_EACH (share, &hosts->shares) {
-        Slice host = names_slice(lsf->load->names, share->host);
+        Slice host = names_slice(lsf->names, share->host);
         if (slice_equal(slice_first(host, name.length), name) &&
             (name.length >= COLUMN_WIDTH || slice_starts(slice_from(host, name.length), "."))) {
             found = host;
@@ -102,7 +102,7 @@ static int32_t gpus_in_all(const GpuNeed *need, size_t hosts) {
 }
 
 void lsf_describe(Lsf *lsf, Request request, const GpuNeed *need, Claim *claim) {
-    Names *names = lsf->load->names;
+    Names *names = lsf->names;
     size_t hosts = lsf->hosts.shares.count;
     request.gpus = gpus_in_all(need, hosts);
     request.nodes = (int32_t)hosts;

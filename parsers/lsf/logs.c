@@ -80,7 +80,7 @@ static bool begin_claim(Log *log, ClaimKind kind, size_t index_at, Claim *claim)
                           SLICE_ARG(field(log, TYPE)));
         return false;
     }
-    Names *names = log->lsf->load->names;
+    Names *names = log->lsf->names;
     Name job = index > 0 ? names_printf(names, "%lld[%lld]", (long long)id, (long long)index)
                          : names_add(names, field(log, JOB_ID));
     *claim = claim_of(kind, job, log->reading->ref);
@@ -91,7 +91,7 @@ static bool begin_claim(Log *log, ClaimKind kind, size_t index_at, Claim *claim)
 }
 
 static Request request_of(Log *log, size_t user, size_t queue, size_t name) {
-    Names *names = log->lsf->load->names;
+    Names *names = log->lsf->names;
     Request request = REQUEST_UNKNOWN;
     request.user = names_add(names, field(log, user));
     request.job_class = names_add(names, field(log, queue));
@@ -118,7 +118,7 @@ static void describe_run(Log *log, Request request, size_t hosts_at, size_t tail
 
 static void note_exit(Log *log, int32_t status, size_t reason_at, Claim *claim) {
     claim->preempted = status != DONE && field_count(field(log, reason_at)) == TERM_PREEMPT;
-    claim->status = names_add_string(log->lsf->load->names, status == DONE ? "done" : "exit");
+    claim->status = names_add_string(log->lsf->names, status == DONE ? "done" : "exit");
 }
 
 static void read_finish(Log *log) {
@@ -170,7 +170,7 @@ static void read_start(Log *log) {
     if (!begin_claim(log, CLAIM_RUNNING, index, &claim))
         return;
     uint32_t known =
-        map_get(&log->submission_of_job, names_find(log->lsf->load->names, field(log, JOB_ID)));
+        map_get(&log->submission_of_job, names_find(log->lsf->names, field(log, JOB_ID)));
     Submission submission =
         known ? log->submissions.items[known - 1] : (Submission){NO_TIME, REQUEST_UNKNOWN};
     claim.submitted = submission.time;
@@ -230,7 +230,7 @@ static void read_message(Log *log) {
     for (size_t i = JOB_ID + 2; i < log->fields.count; i++)
         if (lsf_read_gpu_message(log->lsf, field(log, i), &need)) {
             claim.sharing = (uint8_t)need.sharing;
-            claim.placement.gpus = gpu_list_name(&log->lsf->gpus, log->lsf->load->names, false);
+            claim.placement.gpus = gpu_list_name(&log->lsf->gpus, log->lsf->names, false);
             runs_claim(log->lsf->runs, &claim);
             return;
         }
@@ -238,7 +238,7 @@ static void read_message(Log *log) {
 
 static void read_restart(Log *log) {
     Event event = event_at(EVENT_RESTART, log->time, log->reading->ref);
-    load_emit(log->lsf->load, &event);
+    runs_keep_event(log->lsf->runs, &event);
 }
 
 static void read_record(Log *log) {

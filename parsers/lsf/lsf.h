@@ -6,7 +6,8 @@
 #include "parsers/reconcile/runs.h"
 
 typedef struct Lsf {
-    Load *load;
+    Names *names;
+    Series *series;
     Runs *runs;
     Hosts hosts;        /* of the run being read */
     Text gpus;          /* likewise */

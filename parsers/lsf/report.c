@@ -42,7 +42,7 @@ static void begin_job(Report *report, Slice header) {
     Slice id;
     if (!slice_cut(header, ">", &id, &header) || !id.length)
         return;
-    Name job = names_add(report->job.lsf->load->names, id);
+    Name job = names_add(report->job.lsf->names, id);
     report_job_end(&report->job);
     if (!report->poll || name_table_get(&report->poll_of_job, job) == report->poll)
         begin_poll(report, NO_STAMP);
@@ -78,10 +78,8 @@ static Stamp take_stamp(Report *report, Slice *line) {
     Civil civil;
     if (!civil_take_ctime(line, &civil, NULL))
         return NO_STAMP;
-    if (!civil.year && report->made != NO_TIME) {
-        civil.year = civil_from_time(report->made + 2 * DAY).year;
-        civil.year -= civil.year > 1 && civil_to_time(&civil) > report->made + 2 * DAY;
-    }
+    if (!civil.year && report->made != NO_TIME && !(written_marks(report->made) & WRITTEN_NO_YEAR))
+        civil.year = year_before(civil, written_face(report->made) + 2 * DAY);
     return reading_time(report->reading, &civil);
 }
 

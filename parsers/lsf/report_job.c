@@ -18,11 +18,11 @@ static Slice between(Slice text, const char *before, const char *after) {
 }
 
 static bool has_status(const ReportJob *job, const char *status) {
-    return slice_is(names_slice(job->lsf->load->names, job->status), status);
+    return slice_is(names_slice(job->lsf->names, job->status), status);
 }
 
 void report_job_begin(ReportJob *job, Name id, Slice header, Ref ref) {
-    Names *names = job->lsf->load->names;
+    Names *names = job->lsf->names;
     Slice after_name = header;
     slice_cut(header, ",User<", NULL, &after_name);
     *job = (ReportJob){.lsf = job->lsf,
@@ -88,9 +88,8 @@ static bool is_running(const ReportJob *job) {
 
 static void end_run(ReportJob *job, ClaimKind kind, Stamp at, Slice text, Ref ref) {
     bool done = slice_starts(text, "Done") || slice_starts(text, "Completed<done>");
-    Name status = kind == CLAIM_ENDED
-                      ? names_add_string(job->lsf->load->names, done ? "done" : "exit")
-                      : NO_NAME;
+    Name status =
+        kind == CLAIM_ENDED ? names_add_string(job->lsf->names, done ? "done" : "exit") : NO_NAME;
     if (is_running(job)) {
         job->run.kind = (uint8_t)kind;
         job->run.at = at;
@@ -109,7 +108,7 @@ static void read_submission(ReportJob *job, Stamp at, Slice text) {
     Slice queue = bracketed(text, "toQueue<"), gpu = bracketed(text, "RequestedGPU<");
     job->submitted = at.time;
     if (queue.length)
-        job->request.job_class = names_add(job->lsf->load->names, queue);
+        job->request.job_class = names_add(job->lsf->names, queue);
     lsf_read_resources(between(text, "RequestedResources<", ">,"), &job->asked);
     if (slice_contains(text, "RequestedGPU"))
         lsf_read_gpu_request(gpu, false, &job->asked);
@@ -204,11 +203,11 @@ void report_job_gpu_row(ReportJob *job, Slice line, bool has_mig_columns, Ref re
     Slice host, task, id, instance = SLICE("-");
     /* Only a host's first row names it. */
     if (!slice_starts(line, "   ") && slice_take_word(&line, &host))
-        job->table_host = names_add(lsf->load->names, lsf_full_host(lsf, host));
+        job->table_host = names_add(lsf->names, lsf_full_host(lsf, host));
     if (!slice_take_word(&line, &task) || !slice_take_word(&line, &id) ||
         (has_mig_columns && !slice_take_word(&line, &instance)) ||
         field_count(id) == UNKNOWN_COUNT) {
-        load_malformed(lsf->load, ref, "expected a GPU_ALLOCATION row: [HOST] TASK GPU_ID ...");
+        series_malformed(lsf->series, ref, "expected a GPU_ALLOCATION row: [HOST] TASK GPU_ID ...");
         job->table_is_ambiguous = true;
         return;
     }
@@ -216,7 +215,7 @@ void report_job_gpu_row(ReportJob *job, Slice line, bool has_mig_columns, Ref re
     job->need.wanted = true;
     if (!slice_is(instance, "-"))
         job->need.sharing = SHARING_ALLOWED;
-    if (!gpu_list_add(&job->table, names_slice(lsf->load->names, job->table_host), id))
+    if (!gpu_list_add(&job->table, names_slice(lsf->names, job->table_host), id))
         job->table_is_ambiguous = true;
 }
 
@@ -245,8 +244,8 @@ void report_job_end(ReportJob *job) {
     if (job->has_run) {
         claim_run(job);
     } else if (job->submitted == NO_TIME) {
-        load_malformed(job->lsf->load, job->ref,
-                       "this job has no 'Submitted' line; is it cut short?");
+        series_malformed(job->lsf->series, job->ref,
+                         "this job has no 'Submitted' line; is it cut short?");
     } else {
         Claim claim = claim_at(job, has_status(job, "PEND") ? CLAIM_WAITING : CLAIM_KNOWN, NO_STAMP,
                                job->ref);

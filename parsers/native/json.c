@@ -58,7 +58,7 @@ static Slice string_after(Slice line, const char *key) {
 }
 
 static bool read_json(void *state, Reading *reading) {
-    EventDraft draft = {.names = reading->load->names, .arena = reading->load->arena};
+    EventDraft draft = {.names = reading->series->names, .arena = &reading->series->own.arena};
     Error cause;
     for (Slice line; reading_line(reading, &line);) {
         line = slice_trim(line);
@@ -69,8 +69,8 @@ static bool read_json(void *state, Reading *reading) {
         if (object ? native_event_from_json(&draft, object, NO_TIME, &cause)
                    : FAIL(&cause, "not valid JSON: %s", problem.text)) {
             draft.event.ref = reading->ref;
-            reading->last_stamp = draft.event.time;
-            load_emit_in_order(reading->load, &draft.event);
+            reading->last_stamp.time = draft.event.time;
+            series_log(reading->series, &draft.event);
         } else {
             native_line_lost(reading, string_after(line, "\"job\""), cause.message);
             native_doubt_gpus(reading, string_after(line, "\"gpu\":"));

@@ -6,6 +6,8 @@ enum {
     TIME_LENGTH = 24, /* 2026-03-01T10:00:01.000Z */
     LOOK_AHEAD = 48,  /* the most that one step reads: a key, then a time and what follows it */
     CACHED_NAME_BITS = 12,
+    FEW_NAME_BITS = 7,
+    SHORT_FILE = 64 << 10,
     CACHED_MINUTE_BITS = 6,
     MAX_KEYS = 64,
     TEXT_AHEAD = 1024,
@@ -52,8 +54,9 @@ struct Scanner {
     KindPlan plans[EVENT_KIND_COUNT];
     uint8_t kind_of_start[256]; /* the kind last seen, by a hash of its first letters */
     /* A log keeps naming the same GPUs, running jobs and minutes. */
-    CachedNames names[1 << CACHED_NAME_BITS];
     CachedMinute minutes[1 << CACHED_MINUTE_BITS];
+    int name_bits;
+    CachedNames names[];
 };
 
 static inline uint64_t load_word(const char *at) {
@@ -99,8 +102,10 @@ static void plan_kind(KindPlan *plan, EventKind kind) {
     }
 }
 
-Scanner *scanner_create(void) {
-    Scanner *scanner = xcalloc(1, sizeof *scanner);
+Scanner *scanner_create(size_t head_length) {
+    int name_bits = head_length < SHORT_FILE ? FEW_NAME_BITS : CACHED_NAME_BITS;
+    Scanner *scanner = xcalloc(1, sizeof *scanner + (sizeof(CachedNames) << name_bits));
+    scanner->name_bits = name_bits;
     for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
         plan_kind(&scanner->plans[kind], kind);
     return scanner;
@@ -167,7 +172,7 @@ static inline Name intern(Scanner *scanner, Names *names, Slice value) {
     if (value.length > LANES)
         return names_add(names, value);
     Lanes text = lanes_first(lanes_load(value.data), value.length);
-    CachedNames *cached = &scanner->names[lanes_hash(text, CACHED_NAME_BITS)];
+    CachedNames *cached = &scanner->names[lanes_hash(text, scanner->name_bits)];
     bool is_older = lanes_equal(cached->texts[1], text);
     if (lanes_equal(cached->texts[is_older], text))
         return cached->names[is_older];
@@ -238,9 +243,9 @@ static inline const char *take_line(Scanner *scanner, EventDraft *draft, Event *
 
 __attribute__((noinline)) void scanner_take_lines(Scanner *scanner, Reading *reading,
                                                   EventDraft *draft, size_t enough) {
-    Events *events = &reading->load->history->events;
+    Events *events = &reading->series->own.events;
     const char *at = reading->rest.data, *end = at + reading->rest.length;
-    Time last = reading->last_stamp;
+    Time last = reading->last_stamp.time;
     Ref ref = reading->ref;
     for (; events->count < enough; events->count++) {
         vec_reserve(events, events->count + 1);
@@ -257,6 +262,6 @@ __attribute__((noinline)) void scanner_take_lines(Scanner *scanner, Reading *rea
         event->ref = ref;
     }
     reading->rest = (Slice){at, (size_t)(end - at)};
-    reading->last_stamp = last;
+    reading->last_stamp.time = last;
     reading->ref = ref;
 }

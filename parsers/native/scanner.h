@@ -9,10 +9,11 @@
 
 typedef struct Scanner Scanner;
 
-Scanner *scanner_create(void);
+/* `head_length` is that of the file's first block. A short file gets smaller caches. */
+Scanner *scanner_create(size_t head_length);
 void scanner_destroy(Scanner *scanner);
 
-/* Emits the lines at the front of the current block, until it declines one or the history has
+/* Emits the lines at the front of the current block, until it declines one or the series has
  * `enough` events. It also declines a line stamped before the last, and one within a few bytes of
  * the block's end. The draft supplies the names and the arenas. */
 void scanner_take_lines(Scanner *scanner, Reading *reading, EventDraft *draft, size_t enough);

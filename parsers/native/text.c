@@ -1,4 +1,6 @@
 /* The native log's text form: TIME EVENT key=value ... */
+#include "core/model/event_queue.h"
+#include "parsers/input/streaming.h"
 #include "parsers/native/native.h"
 #include "parsers/native/scanner.h"
 
@@ -50,8 +52,7 @@ static bool read_event(EventDraft *draft, Reading *reading, Slice line, Text *sc
         return FAIL(error, "the line does not begin with an RFC 3339 time");
     if (!slice_take_word(&line, &word) || !event_kind_parse(word, &kind))
         return FAIL(error, "unknown event '%.*s'", SLICE_ARG(word));
-    if (!civil.has_offset)
-        streaming_stop(&reading->load->streaming);
+
     /* The order of lines settles a whole second. The loader adds the slack of a repeated hour, once
      * it knows whether a later line settles that too. */
     event_draft_begin(draft, kind, reading_log_time(reading, &civil).time);
@@ -76,7 +77,7 @@ static bool read_unusual_line(Reading *reading, EventDraft *draft, Text *scratch
         return true;
     if (read_event(draft, reading, line, scratch, &cause)) {
         draft->event.ref = reading->ref;
-        load_emit_in_order(reading->load, &draft->event);
+        series_log(reading->series, &draft->event);
     } else {
         native_line_lost(reading, word_after(line, " job="), cause.message);
         native_doubt_gpus(reading, word_after(line, " gpu="));
@@ -84,25 +85,25 @@ static bool read_unusual_line(Reading *reading, EventDraft *draft, Text *scratch
     return true;
 }
 
-static bool read_text(void *scanner, Reading *reading) {
-    History *history = reading->load->history;
-    Streaming *streaming = &reading->load->streaming;
-    EventDraft draft = {.names = history->names,
-                        .arena = &history->arena,
-                        .request_arena = streaming_request_arena(streaming)};
+static bool read_text(void *no_facts, Reading *reading) {
+    Series *series = reading->series;
+    EventDraft draft = {.names = series->names,
+                        .arena = &series->own.arena,
+                        .request_arena = streaming_request_arena(series)};
+    Scanner *scanner = scanner_create(reading->rest.length);
     Text scratch = {0};
-    while (!streaming->spoiled) {
-        size_t batch = EVENT_BATCH + (streaming->listener ? 0 : history->events.count);
-        vec_warm(&history->events, &reading->load->events_warmer);
+    for (bool more = true; more;) {
+        size_t batch = series->streaming ? EVENT_BATCH : SIZE_MAX;
         /* The first stamp, and any step back, go the long way, past the file's clock. */
-        if (reading->last_stamp != NO_TIME && reading->rest.length)
+        if (is_dated(reading->last_stamp) && reading->rest.length)
             scanner_take_lines(scanner, reading, &draft, batch);
-        if (history->events.count >= batch && reading->rest.length)
-            streaming_offer(streaming, history, false);
-        else if (!read_unusual_line(reading, &draft, &scratch))
-            break;
+        if (series->own.events.count >= batch && reading->rest.length)
+            more = streaming_offer(series, false);
+        else
+            more = read_unusual_line(reading, &draft, &scratch);
     }
-    streaming_offer(streaming, history, true);
+    streaming_offer(series, true);
+    scanner_destroy(scanner);
     vec_free(&scratch);
     return true;
 }

@@ -72,7 +72,7 @@ static Slice value_of(const SmiReader *reader, size_t column) {
 
 static uint32_t find_device(SmiReader *reader) {
     Nvidia *nvidia = reader->nvidia;
-    Names *names = reader->reading->load->names;
+    Names *names = reader->reading->series->names;
     nvidia->names.count = 0;
     for (size_t column = HOST; column <= BUS; column++) {
         text_add(&nvidia->names, value_of(reader, column));
@@ -104,7 +104,7 @@ static bool read_row(SmiReader *reader, Slice line) {
         (table_has(&reader->table, PID) && isnan(field_number(pid))))
         return false;
     if (reader->poll_shows_zone && table_has(&reader->table, TIMESTAMP))
-        load_clock_hint(reading->load, row.ref, row.at.time, reader->poll.time);
+        series_clock_hint(reading->series, row.ref, row.at.time, reader->poll.time);
     reader->poll_shows_zone = false;
     slice_cut(busy, "%", &busy, NULL);
     row.used_kb = quantity_kb(value_of(reader, USED), IN_MIB);
@@ -116,7 +116,7 @@ static bool read_row(SmiReader *reader, Slice line) {
     Slice program = value_of(reader, PROCESS);
     if (pid.length)
         row.process =
-            names_printf(reading->load->names, "process %.*s%s%.*s%s", SLICE_ARG(pid),
+            names_printf(reading->series->names, "process %.*s%s%.*s%s", SLICE_ARG(pid),
                          program.length ? " (" : "", SLICE_ARG(program), program.length ? ")" : "");
     vec_push(&reader->nvidia->rows, row);
     return true;
@@ -136,7 +136,7 @@ static const char *why_unusable(const SmiReader *reader) {
 
 static bool read_table(void *state, Reading *reading) {
     SmiReader reader = {.nvidia = state, .reading = reading, .poll = NO_STAMP};
-    const char *given = reading->load->options->columns;
+    const char *given = reading->series->options->columns;
     size_t rows_before = reader.nvidia->rows.count;
     if (given)
         table_read_csv_header(&reader.table, slice_of(given), COLUMNS);
@@ -159,22 +159,23 @@ static bool read_table(void *state, Reading *reading) {
            reading_refuse(reading, "this nvidia-smi output %s\n  " COLLECT, why_unusable(&reader));
 }
 
-static Detail *emit(Load *load, EventKind kind, const Row *row, const Device *device,
-                    const char *status) {
+static Detail *emit_reading(Reconciler *reconciler, EventKind kind, const Row *row,
+                            const Device *device, const char *status) {
     Event event = event_at(kind, row->at, row->ref);
     event.gpu = device->key;
-    event.status = names_add_string(load->names, status);
+    event.status = names_add_string(reconciler->names, status);
     event.flags = EVENT_OTHER_CLOCK | (device->assumed ? EVENT_DOUBT : 0);
-    Detail *detail = event_new_detail(&event, load->arena);
+    Detail *detail = event_new_detail(&event, reconciler->arena);
     detail->node = device->node;
-    load_emit(load, &event);
+    emit(reconciler, &event);
     return detail;
 }
 
-static void emit_row(Load *load, const Row *row, const Device *device) {
+static void emit_row(Reconciler *reconciler, const Row *row, const Device *device) {
     if (row->process || !isnan(row->used_kb)) {
         bool unsized = isnan(row->used_kb);
-        Detail *detail = emit(load, EVENT_DEVICE, row, device, unsized ? "busy" : NULL);
+        Detail *detail =
+            emit_reading(reconciler, EVENT_DEVICE, row, device, unsized ? "busy" : NULL);
         detail->mem_mb = mb_of_kb(row->used_kb);
         detail->text = row->process;
     }
@@ -185,8 +186,8 @@ static void emit_row(Load *load, const Row *row, const Device *device) {
     for (size_t i = 0; i < COUNT_OF(figures) && !row->process; i++) {
         if (isnan(figures[i].value))
             continue;
-        Detail *detail = emit(load, EVENT_SAMPLE, row, device, NULL);
-        detail->metric = names_add_string(load->names, figures[i].metric);
+        Detail *detail = emit_reading(reconciler, EVENT_SAMPLE, row, device, NULL);
+        detail->metric = names_add_string(reconciler->names, figures[i].metric);
         detail->value = figures[i].value;
         detail->reference = figures[i].limit;
     }
@@ -201,17 +202,32 @@ static int compare_rows(const void *left, const void *right, void *history) {
     return order ? order : COMPARE(a->ref.line, b->ref.line);
 }
 
-static void finish(void *state, Load *load) {
+static void join(void *all_facts, void *facts, const Import *import) {
+    Nvidia *all = all_facts, *part = facts;
+    IMPORT_EACH (row, import, &all->rows, &part->rows) {
+        import_stamp(import, &row->at, row->ref);
+        import_name(import, &row->process);
+        row->device += (uint32_t)all->devices.count;
+    }
+    IMPORT_EACH (device, import, &all->devices, &part->devices) {
+        import_name(import, &device->host);
+        import_name(import, &device->index);
+        import_name(import, &device->uuid);
+        import_name(import, &device->bus);
+    }
+}
+
+static void reconcile(void *state, Reconciler *reconciler) {
     Nvidia *nvidia = state;
     if (!nvidia->rows.count)
         return;
-    nvidia_join(&nvidia->devices, load);
-    qsort_r(nvidia->rows.items, nvidia->rows.count, sizeof(Row), compare_rows, load->history);
+    nvidia_match_gpus(&nvidia->devices, reconciler);
+    qsort_r(nvidia->rows.items, nvidia->rows.count, sizeof(Row), compare_rows, reconciler->history);
     VEC_EACH (row, &nvidia->rows)
-        emit_row(load, row, &nvidia->devices.items[row->device]);
+        emit_row(reconciler, row, &nvidia->devices.items[row->device]);
 }
 
-static void *create(Load *load) {
+static void *create(Names *names, Series *series) {
     return xcalloc(1, sizeof(Nvidia));
 }
 
@@ -228,4 +244,5 @@ static const Format CSV = {
     "nvidia-smi", "`nvidia-smi --query-gpu` or `--query-compute-apps` as CSV", detect, read_table};
 static const Format *const FORMATS[] = {&CSV, NULL};
 
-const Parser parser_nvidia = {FORMATS, create, finish, destroy, .finishes_last = true};
+const Parser parser_nvidia = {
+    FORMATS, create, join, NULL, reconcile, destroy, .reconciles_last = true};

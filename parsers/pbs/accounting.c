@@ -76,25 +76,26 @@ static void claim_record(Pbs *pbs, Reading *reading, const Record *record, Claim
     claim->submitted = pbs_time(reading, record, ATTR_CREATED).time;
     if ((closes || kind == CLAIM_RUNNING) && !pbs_is_array(pbs, record->job))
         claim->start = pbs_time(reading, record, ATTR_START);
-    if (claim->start.time != NO_TIME && claim->start.time + DAY < claim->submitted) {
+    if (claim->start.time != NO_TIME &&
+        written_face(claim->start.time) + DAY < written_face(claim->submitted)) {
         reading_malformed(reading, "start= is long before ctime=; is the line cut short?");
         return;
     }
     if (end.time != NO_TIME) {
-        load_clock_hint(pbs->load, record->ref, logged.time, end.time);
+        series_clock_hint(pbs->series, record->ref, logged.time, end.time);
         claim->at = end;
     }
     if (kind == CLAIM_RUNNING && claim->start.time != NO_TIME) {
         /* A job that is started again may keep its first start, so only a prompt line is a hint. */
         if (field_count(record->values[ATTR_RUN_COUNT]) <= 1)
-            load_clock_hint(pbs->load, record->ref, logged.time, claim->start.time);
+            series_clock_hint(pbs->series, record->ref, logged.time, claim->start.time);
         claim->at = NO_STAMP;
         claim->logged = true;
     }
     /* start=0 is a job that never ran, though it may name the hosts that it was offered. */
     if (claim->start.time == NO_TIME && (kind == CLAIM_ENDED || kind == CLAIM_RUNNING))
         claim->kind = kind == CLAIM_ENDED ? CLAIM_GONE : CLAIM_KNOWN;
-    claim->status = kind == CLAIM_STOPPING ? names_add_string(pbs->load->names, "deleted")
+    claim->status = kind == CLAIM_STOPPING ? names_add_string(pbs->names, "deleted")
                                            : pbs_exit_status(pbs, record);
     if (kind == CLAIM_PLACED)
         claim->caveat = &NODES_RELEASED;
@@ -121,7 +122,7 @@ static bool read_log(void *state, Reading *reading) {
         last = MAX(last, logged.time);
         if (!kind_of_type(entry.type, &kind))
             continue;
-        Record record = {.job = names_add(pbs->load->names, entry.id), .ref = reading->ref};
+        Record record = {.job = names_add(pbs->names, entry.id), .ref = reading->ref};
         read_attributes(entry.body, &record);
         if (kind == CLAIM_RUNNING && !record.values[ATTR_START].length) {
             reading_malformed(reading, "this S record has no start=; is it cut short?");

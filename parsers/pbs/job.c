@@ -69,7 +69,8 @@ Stamp pbs_time(Reading *reading, const Record *record, Attribute attribute) {
         return stamp;
     if (civil_take_ctime(&rest, &civil, NULL) && civil.year && !rest.length)
         return civil.year > 1970 ? reading_time(reading, &civil) : NO_STAMP;
-    load_malformed(reading->load, record->refs[attribute], "'%.*s' is not a time", SLICE_ARG(text));
+    series_malformed(reading->series, record->refs[attribute], "'%.*s' is not a time",
+                     SLICE_ARG(text));
     return NO_STAMP;
 }
 
@@ -138,7 +139,7 @@ static int32_t gpus_asked(const Record *record, const NodeSpec *spec) {
 static HostShare *add_host(Pbs *pbs, Slice term) {
     slice_cut(term, "/", &term, NULL);
     slice_cut(term, ":", &term, NULL);
-    return hosts_add(&pbs->hosts, pbs->load->names, term);
+    return hosts_add(&pbs->hosts, pbs->names, term);
 }
 
 /* One chunk of exec_vnode, without its brackets: n[0]:ngpus=2:mem=9gb+n[1]:ngpus=2. */
@@ -179,11 +180,11 @@ static Name read_exec_gpus(Pbs *pbs, const Record *record) {
         if (!slice_cut_last(term, '/', &host, &id) || !slice_ends(host, "-gpu") ||
             field_count(id) == UNKNOWN_COUNT ||
             !gpu_list_add(&pbs->text, slice_first(host, host.length - strlen("-gpu")), id)) {
-            load_malformed(pbs->load, record->refs[ATTR_EXEC_GPUS],
-                           "'%.*s' in exec_gpus is not HOST-gpu/INDEX", SLICE_ARG(term));
+            series_malformed(pbs->series, record->refs[ATTR_EXEC_GPUS],
+                             "'%.*s' in exec_gpus is not HOST-gpu/INDEX", SLICE_ARG(term));
             return NO_NAME;
         }
-    return gpu_list_name(&pbs->text, pbs->load->names, true);
+    return gpu_list_name(&pbs->text, pbs->names, true);
 }
 
 /* n1:0-1,3+n2:0, as a list like that of exec_gpus. */
@@ -202,7 +203,7 @@ static Name read_gpus_reserved(Pbs *pbs, Slice terms) {
                             id);
         }
     }
-    return gpu_list_name(&pbs->text, pbs->load->names, false);
+    return gpu_list_name(&pbs->text, pbs->names, false);
 }
 
 static Placement place_by_count(Pbs *pbs, const Record *record, const NodeSpec *spec,
@@ -216,7 +217,7 @@ static Placement place_by_count(Pbs *pbs, const Record *record, const NodeSpec *
         listed = add_counts(listed, share->gpus);
     }
     pbs->counts_gpus = pbs->counts_gpus || (gpus && pbs->hosts.shares.count);
-    return (Placement){.nodes = hosts_list(&pbs->hosts, pbs->load->names, listed || gpus == 0),
+    return (Placement){.nodes = hosts_list(&pbs->hosts, pbs->names, listed || gpus == 0),
                        .count = listed ? listed : MAX(gpus, 0),
                        .ref = record->refs[by_vnode ? ATTR_EXEC_VNODE : ATTR_EXEC_HOST]};
 }
@@ -243,7 +244,7 @@ static void size_request(const Pbs *pbs, const Record *record, const NodeSpec *s
 }
 
 void pbs_describe(Pbs *pbs, const Record *record, Claim *claim) {
-    Names *names = pbs->load->names;
+    Names *names = pbs->names;
     NodeSpec spec = read_spec(record);
     Slice user = record->values[ATTR_USER];
     slice_cut(user, "@", &user, NULL);
@@ -293,10 +294,10 @@ Name pbs_exit_status(Pbs *pbs, const Record *record) {
     Slice code = record->values[ATTR_EXIT];
     if (!code.length)
         return NO_NAME;
-    return slice_is(code, "0") ? names_add_string(pbs->load->names, "completed")
-                               : names_printf(pbs->load->names, "exit %.*s", SLICE_ARG(code));
+    return slice_is(code, "0") ? names_add_string(pbs->names, "completed")
+                               : names_printf(pbs->names, "exit %.*s", SLICE_ARG(code));
 }
 
 bool pbs_is_array(const Pbs *pbs, Name job) {
-    return slice_contains(names_slice(pbs->load->names, job), "[]");
+    return slice_contains(names_slice(pbs->names, job), "[]");
 }

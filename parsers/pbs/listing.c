@@ -9,10 +9,13 @@ static void end_poll(Listing *listing) {
     if (!listing->in_poll)
         return;
     listing->in_poll = false;
-    Time shown = runs_end_poll(listing->pbs->runs);
+    const Claim *latest = runs_end_poll(listing->pbs->runs);
+    Time since = latest ? claim_latest(latest) : NO_TIME;
+    Time shown = since != NO_TIME ? since + latest->seen_after : NO_TIME;
     /* A start plus the time elapsed is the local time of the poll, as long as it keeps moving. */
     if (listing->poll_is_absolute && shown != NO_TIME && shown != listing->shown_before)
-        load_clock_hint(listing->pbs->load, listing->poll_ref, shown, listing->poll.time);
+        series_clock_hint(listing->pbs->series, listing->poll_ref, since,
+                          listing->poll.time - latest->seen_after);
     listing->shown_before = shown;
 }
 
@@ -42,9 +45,9 @@ bool listing_take_stamp(Listing *listing, Slice line) {
 
 void listing_job(Listing *listing, Slice id, Ref ref) {
     listing_end_job(listing);
-    Name job = names_add(listing->pbs->load->names, slice_trim(id));
+    Name job = names_add(listing->pbs->names, slice_trim(id));
     if (!job) {
-        load_malformed(listing->pbs->load, ref, "this job has no id");
+        series_malformed(listing->pbs->series, ref, "this job has no id");
         return;
     }
     /* A listing names a job once, so a repeat begins another, which has no stamp of its own. */
@@ -116,8 +119,10 @@ static void claim_job(Listing *listing, const Record *record) {
     if (kind != CLAIM_KNOWN && kind != CLAIM_WAITING && start.time != NO_TIME) {
         claim.start = start;
         claim.start_ref = record->refs[ATTR_START];
-        if (!isnan(elapsed) && kind != CLAIM_ENDED)
-            claim.seen = MIN(start.time + (Duration)elapsed * SECOND, LATEST_TIME);
+        if (!isnan(elapsed) && kind != CLAIM_ENDED) {
+            claim.seen = start.time;
+            claim.seen_after = (Duration)elapsed * SECOND;
+        }
     }
     if (kind == CLAIM_ENDED || kind == CLAIM_GONE) {
         claim.at = end.time != NO_TIME ? end : pbs_time(reading, record, ATTR_MODIFIED);
@@ -144,12 +149,12 @@ void listing_end_job(Listing *listing) {
                 (Slice){listing->values.items + listing->starts[i], record->values[i].length});
     Slice state = record->values[ATTR_STATE];
     if (!state.length)
-        load_malformed(listing->pbs->load, record->ref,
-                       "this job has no job_state; is it cut short?");
+        series_malformed(listing->pbs->series, record->ref,
+                         "this job has no job_state; is it cut short?");
     else if (slice_is(state, "R") && record->values[ATTR_EXEC_HOST].length &&
              !record->values[ATTR_START].length)
-        load_malformed(listing->pbs->load, record->ref,
-                       "this running job has no start_time; is it cut short?");
+        series_malformed(listing->pbs->series, record->ref,
+                         "this running job has no start_time; is it cut short?");
     else
         claim_job(listing, record);
 }

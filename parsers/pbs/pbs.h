@@ -62,7 +62,8 @@ typedef struct NodeRecord {
 } NodeRecord;
 
 typedef struct Pbs {
-    Load *load;
+    Names *names;
+    Series *series;
     Runs *runs;
     Hosts hosts;
     Text text;
@@ -110,7 +111,7 @@ void listing_end_job(Listing *listing);
 /* Ends the last job and poll, and frees the listing. */
 void listing_close(Listing *listing);
 
-void pbs_emit_nodes(Pbs *pbs, Time last_start);
+void pbs_emit_nodes(Pbs *pbs, Reconciler *reconciler, Time last_start);
 
 extern const Format FORMAT_PBS_ACCOUNTING, FORMAT_QSTAT, FORMAT_QSTAT_XML, FORMAT_QSTAT_JSON,
     FORMAT_PBSNODES;

@@ -28,7 +28,7 @@ static Slice status_value(Slice status, const char *key) {
 
 static void read_gpu_status(NodeReader *reader, Slice value) {
     NodeRecord *node = &reader->node;
-    node->gpu_status = names_add(reader->pbs->load->names, value);
+    node->gpu_status = names_add(reader->pbs->names, value);
     node->status_ref = reader->reading->ref;
     Slice stamp = status_value(value, "timestamp=");
     Civil civil;
@@ -38,7 +38,7 @@ static void read_gpu_status(NodeReader *reader, Slice value) {
 
 static void read_attribute(NodeReader *reader, Slice name, Slice value) {
     NodeRecord *node = &reader->node;
-    Names *names = reader->pbs->load->names;
+    Names *names = reader->pbs->names;
     if (slice_is(name, "state")) {
         node->state = names_add(names, value);
         node->state_ref = reader->reading->ref;
@@ -64,13 +64,13 @@ static void end_node(NodeReader *reader) {
     if (reader->node.vnode && reader->node.state)
         vec_push(&reader->pbs->nodes, reader->node);
     else if (reader->node.vnode)
-        load_malformed(reader->pbs->load, reader->node.ref,
-                       "this node has no state; is it cut short?");
+        series_malformed(reader->pbs->series, reader->node.ref,
+                         "this node has no state; is it cut short?");
     reader->node.vnode = NO_NAME;
 }
 
 static void begin_node(NodeReader *reader, Slice name) {
-    Names *names = reader->pbs->load->names;
+    Names *names = reader->pbs->names;
     Slice host = name;
     slice_cut(name, "[", &host, NULL);
     reader->node = (NodeRecord){.host = names_add(names, host.length ? host : name),

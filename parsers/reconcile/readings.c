@@ -27,11 +27,11 @@ static void tell_sample(Runs *runs, const Sample *sample, Stamp at) {
     Event event = event_at(EVENT_SAMPLE, at, sample->ref);
     event.job = runs->life.job;
     event.run = runs->last_number;
-    Detail *detail = event_new_detail(&event, runs->load->arena);
-    detail->metric = names_add_string(runs->load->names, METRIC_NAMES[sample->metric]);
+    Detail *detail = event_new_detail(&event, runs->reconciler->arena);
+    detail->metric = names_add_string(runs->reconciler->names, METRIC_NAMES[sample->metric]);
     detail->value = sample->value;
     detail->reference = sample->limit;
-    load_emit(runs->load, &event);
+    emit(runs->reconciler, &event);
 }
 
 void attempt_tell_samples(Runs *runs, const Attempt *attempt, Stamp end) {
@@ -76,6 +76,6 @@ void attempt_tell_suspensions(Runs *runs, const Attempt *attempt, Stamp end) {
         event.early = claim->polled ? slack_of(at.time - attempt->start.time) : event.early;
         event.job = runs->life.job;
         event.run = runs->last_number;
-        load_emit(runs->load, &event);
+        emit(runs->reconciler, &event);
     }
 }

@@ -233,7 +233,7 @@ static void reconcile_jobs(Runs *runs) {
     VEC_EACH (entry, &runs->entries) {
         Name job = entry->claim.job;
         if (!name_table_get(&group_of_job, job)) {
-            vec_push(&groups, (Group){.id = names_text(runs->load->names, job)});
+            vec_push(&groups, (Group){.id = names_text(runs->reconciler->names, job)});
             name_table_set(&group_of_job, job, (uint32_t)groups.count);
         }
         groups.items[name_table_get(&group_of_job, job) - 1].count++;
@@ -254,16 +254,20 @@ static void reconcile_jobs(Runs *runs) {
     vec_free(&group_of_job);
 }
 
-RunsSummary runs_emit(Runs *runs) {
+RunsSummary runs_emit(Runs *runs, Reconciler *reconciler) {
+    runs->reconciler = reconciler;
+    VEC_EACH (event, &runs->events)
+        emit(reconciler, event);
     VEC_EACH (entry, &runs->entries)
         runs->summary.last_start = MAX(runs->summary.last_start, entry->claim.start.time);
     vec_sort(&runs->covers, compare_covers);
     reconcile_jobs(runs);
     if (runs->contradiction)
-        load_limit(runs->load, "double-allocation,gpu-overcommit,memory-overcommit,ledger-mismatch",
-                   "partial", true,
-                   "%s:%u: this job's start does not fit the times of the polls, so the two seem "
-                   "to be in different zones; give --tz",
-                   runs_path(runs, runs->contradiction->ref), runs->contradiction->ref.line);
+        emit_coverage(
+            runs->reconciler, "double-allocation,gpu-overcommit,memory-overcommit,ledger-mismatch",
+            "partial", true,
+            "%s:%u: this job's start does not fit the times of the polls, so the two seem "
+            "to be in different zones; give --tz",
+            runs_path(runs, runs->contradiction->ref), runs->contradiction->ref.line);
     return runs->summary;
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "core/base/text.h"
-#include "parsers/input/format.h"
+#include "parsers/parser.h"
 
 /* In the order in which claims of one moment are read. */
 typedef enum ClaimKind {
@@ -49,6 +49,7 @@ typedef struct Claim {
     Time submitted;
     Stamp start, at;
     Time seen;              /* the run was still going then */
+    Duration seen_after;    /* the join adds this to `seen`, which may be a local time */
     Time presumed;          /* and probably then */
     Duration limit;         /* on its running time; 0 is none */
     const Request *request; /* from runs_request */
@@ -63,7 +64,9 @@ typedef enum Metric { MEM_KB, VMEM_KB, GPU_MEM_KB, GPU_UTIL, CPU_S, WALLTIME_S }
 typedef struct Runs Runs;
 
 /* `unstated` is how the scheduler treats a job that does not say whether it shares its GPUs. */
-Runs *runs_create(Load *load, Sharing unstated);
+Runs *runs_create(Series *series, Sharing unstated);
+/* As Parser.join, but only with `may_take`. */
+void runs_join(Runs *all, Runs *part, const Import *import);
 void runs_destroy(Runs *runs);
 
 static inline Claim claim_of(ClaimKind kind, Name job, Ref ref) {
@@ -88,8 +91,12 @@ void runs_sample(Runs *runs, Metric metric, Stamp at, double value, double limit
 /* Begins a listing of the queue, to which the polled claims that follow belong. `at` may be
  * NO_STAMP: runs_end_poll then dates it by its content. */
 void runs_begin_poll(Runs *runs, Stamp at, Ref ref);
-/* Returns the latest moment that the listing's own times show, or NO_TIME. */
-Time runs_end_poll(Runs *runs);
+/* Returns the claim that shows the latest moment in the listing, or NULL. */
+const Claim *runs_end_poll(Runs *runs);
+/* Gives the latest of the claim's times, to which `seen_after` may still have to be added. */
+Time claim_latest(const Claim *claim);
+/* Keeps an event that is about no run. Its detail belongs in the series' arena. */
+void runs_keep_event(Runs *runs, const Event *event);
 /* One file logs the ends of all runs from `first` to `last`. */
 void runs_cover(Runs *runs, uint32_t source, Time first, Time last);
 
@@ -99,9 +106,9 @@ typedef struct RunsSummary {
     uint64_t unstated; /* those of them that do not say whether they share them */
 } RunsSummary;
 
-RunsSummary runs_emit(Runs *runs);
+RunsSummary runs_emit(Runs *runs, Reconciler *reconciler);
 
 /* Says which checks need what batch systems do not record. `scheduler` is its name, for people. */
-void runs_state_limits(Load *load, const char *scheduler);
+void runs_state_limits(Reconciler *reconciler, const char *scheduler);
 /* For sources that list a job only once it has finished. */
-void runs_state_finished_only(Load *load, const char *what_to_collect);
+void runs_state_finished_only(Reconciler *reconciler, const char *what_to_collect);

@@ -59,13 +59,15 @@ typedef struct Life {
 } Life;
 
 struct Runs {
-    Load *load;
+    Series *series;
+    Reconciler *reconciler;
     Sharing unstated;
     VEC(Entry) entries;
     VEC(Sample) samples;
     VEC(Poll) polls;
     VEC(Cover) covers;
-    VEC(const Request *) requests;
+    Events events;
+    VEC(Request *) requests;
     Map request_of_hash; /* index + 1 */
     bool claim_dropped;  /* the latest one, so its samples go too */
     RunsSummary summary;
@@ -75,12 +77,8 @@ struct Runs {
     uint32_t last_number; /* of the current job id's runs */
 };
 
-static inline bool is_dated(Stamp stamp) {
-    return stamp.time != NO_TIME;
-}
-
 static inline const char *runs_path(const Runs *runs, Ref ref) {
-    return runs->load->history->sources.items[ref.source - 1].path;
+    return runs->reconciler->history->sources.items[ref.source - 1].path;
 }
 
 /* Emits `runs->life`. */

@@ -21,14 +21,14 @@ static Event run_event(const Runs *runs, EventKind kind, Stamp stamp, Ref ref) {
 }
 
 void attempt_tell_caveat(Runs *runs, const Attempt *attempt, const Caveat *caveat, Ref ref) {
-    Names *names = runs->load->names;
+    Names *names = runs->reconciler->names;
     Event note = run_event(runs, EVENT_NOTE, attempt->start, ref);
     note.flags = EVENT_DOUBT;
-    Detail *detail = event_new_detail(&note, runs->load->arena);
+    Detail *detail = event_new_detail(&note, runs->reconciler->arena);
     detail->check = names_add_string(names, "double-allocation,gpu-overcommit,memory-overcommit");
     detail->cause = names_add_string(names, caveat->cause);
     detail->text = names_printf(names, "job %s: %s", names_text(names, note.job), caveat->text);
-    load_emit(runs->load, &note);
+    emit(runs->reconciler, &note);
 }
 
 static const Request *request_for(Runs *runs, const Attempt *attempt) {
@@ -46,7 +46,7 @@ static const Request *request_for(Runs *runs, const Attempt *attempt) {
     }
     if (sharing == SHARING_ALLOWED && request.gpus != 0)
         request.shares = 1;
-    return runs_request(runs, &request);
+    return shared_request(runs->reconciler, &request);
 }
 
 static void tell_submit(Runs *runs, Stamp stamp, const Request *request, const Claim *claim) {
@@ -54,7 +54,7 @@ static void tell_submit(Runs *runs, Stamp stamp, const Request *request, const C
         event_at(EVENT_SUBMIT, stamp, claim->job_ref.source ? claim->job_ref : claim->ref);
     event.job = runs->life.job;
     event.request = request;
-    load_emit(runs->load, &event);
+    emit(runs->reconciler, &event);
 }
 
 static void tell_start(Runs *runs, const Attempt *attempt, bool open) {
@@ -65,7 +65,7 @@ static void tell_start(Runs *runs, const Attempt *attempt, bool open) {
                             placement->ref.source ? placement->ref : placed->ref);
     event.flags = EVENT_LEASED;
     event.gpu = placement->gpus;
-    Detail *detail = event_new_detail(&event, runs->load->arena);
+    Detail *detail = event_new_detail(&event, runs->reconciler->arena);
     detail->nodes = placement->nodes;
     detail->count = placement->count;
     Ref seen_ref = open && attempt->last_seen ? attempt->last_seen->claim.ref : start_ref;
@@ -74,7 +74,7 @@ static void tell_start(Runs *runs, const Attempt *attempt, bool open) {
         if (also[i].source &&
             (also[i].source != event.ref.source || also[i].line != event.ref.line))
             detail_cite(detail, also[i]);
-    load_emit(runs->load, &event);
+    emit(runs->reconciler, &event);
 }
 
 /* The poll of the same file that is `step` away, or NULL. */
@@ -157,7 +157,7 @@ static void tell_stop(Runs *runs, const Attempt *attempt, Stamp end) {
     Event event = run_event(runs, EVENT_STOP, not_before(stop->at, attempt->start.time), stop->ref);
     event.flags = preempted ? EVENT_PREEMPTED : 0;
     event.status = stop->status;
-    load_emit(runs->load, &event);
+    emit(runs->reconciler, &event);
 }
 
 static bool ends_the_job(const Life *life, const Attempt *attempt) {
@@ -180,7 +180,7 @@ static Stamp tell_end(Runs *runs, const Attempt *attempt) {
     Event event = run_event(runs, last ? EVENT_END : EVENT_REQUEUE, stamp, shown->ref);
     event.status = end ? end->status : last && life->end ? life->end->status : NO_NAME;
     tell_stop(runs, attempt, stamp);
-    load_emit(runs->load, &event);
+    emit(runs->reconciler, &event);
     return stamp;
 }
 
@@ -193,9 +193,9 @@ static void tell_still_running(Runs *runs, const Attempt *attempt) {
     Event note =
         run_event(runs, EVENT_NOTE, (Stamp){time, SECOND, SECOND},
                   attempt->last_poll ? attempt->last_poll->claim.ref : attempt->started->ref);
-    event_new_detail(&note, runs->load->arena)->text =
-        names_add_string(runs->load->names, "still running where the record ends");
-    load_emit(runs->load, &note);
+    event_new_detail(&note, runs->reconciler->arena)->text =
+        names_add_string(runs->reconciler->names, "still running where the record ends");
+    emit(runs->reconciler, &note);
 }
 
 /* Returns the run's end, or NO_STAMP if it is still going. */
@@ -225,12 +225,13 @@ static bool failed_to_launch(const Life *life, const Attempt *attempt) {
 static void tell_failed_launches(Runs *runs, const Attempt *first, size_t count) {
     Event note = event_at(EVENT_NOTE, first->start, first->started->ref);
     note.job = runs->life.job;
-    Detail *detail = event_new_detail(&note, runs->load->arena);
-    detail->cause = names_add_string(runs->load->names, "failed-launch");
-    detail->text = names_printf(
-        runs->load->names, "%zu start%s had no end and another soon after: not counted as runs",
-        count, count == 1 ? "" : "s");
-    load_emit(runs->load, &note);
+    Detail *detail = event_new_detail(&note, runs->reconciler->arena);
+    detail->cause = names_add_string(runs->reconciler->names, "failed-launch");
+    detail->text =
+        names_printf(runs->reconciler->names,
+                     "%zu start%s had no end and another soon after: not counted as runs", count,
+                     count == 1 ? "" : "s");
+    emit(runs->reconciler, &note);
 }
 
 static Stamp submit_stamp(const Life *life) {
@@ -245,7 +246,7 @@ static void tell_end_in_queue(Runs *runs, Time earliest) {
     Event event = event_at(EVENT_END, not_before(end->at, earliest), end->ref);
     event.job = runs->life.job;
     event.status = end->status;
-    load_emit(runs->load, &event);
+    emit(runs->reconciler, &event);
 }
 
 void life_tell(Runs *runs) {

@@ -1,5 +1,7 @@
 /* Sources are compared through the jobs that they share. Epoch times against local ones reveal the
  * zone; a node's stamps against the controller's reveal how far its clock is off. */
+#include "parsers/input/clocks.h"
+#include "core/base/bitset.h"
 #include "parsers/slurm/reconcile.h"
 
 #define QUARTER_HOUR (15 * MINUTE)
@@ -7,14 +9,14 @@
 /* The start of a job that started only once, by the sources with local times or by the others. */
 static Moment only_start(Work *work, Name job, bool epoch) {
     Moment start = {0};
-    MARKS_EACH(mark, work, job) {
+    MARKS_EACH (mark, work, job) {
         if (epoch || mark->kind != MARK_START)
             continue;
         if (known(start) && !is_near(start.time, mark->at.time))
             return (Moment){0};
         start = mark->at;
     }
-    RECORDS_EACH(record, work, job) {
+    RECORDS_EACH (record, work, job) {
         if (record->epoch != epoch || record->start.time == NO_TIME || record->origin == FROM_STEPS)
             continue;
         if (known(start) && !is_near(start.time, record->start.time))
@@ -25,17 +27,41 @@ static Moment only_start(Work *work, Name job, bool epoch) {
 }
 
 static void hint_zone(Work *work, Name job, Time utc) {
-    MARKS_EACH(mark, work, job)
-    if (mark->kind == MARK_START || mark->kind == MARK_LAUNCH)
-        load_clock_hint(work->load, mark->at.ref, mark->at.time, utc);
-    RECORDS_EACH(record, work, job)
-    if (!record->epoch && record->start.time != NO_TIME && record->origin != FROM_STEPS)
-        load_clock_hint(work->load, record->ref, record->start.time, utc);
+    MARKS_EACH (mark, work, job)
+        if (mark->kind == MARK_START || mark->kind == MARK_LAUNCH)
+            clocks_hint(work->reconciler->clocks, mark->at.ref, mark->at.time, utc);
+    RECORDS_EACH (record, work, job)
+        if (!record->epoch && record->start.time != NO_TIME && record->origin != FROM_STEPS)
+            clocks_hint(work->reconciler->clocks, record->ref, record->start.time, utc);
+}
+
+void slurm_compare_clocks(void *facts, Reconciler *reconciler) {
+    Work work = {.site = facts, .reconciler = reconciler, .names = reconciler->names};
+    slurm_index_jobs(&work);
+    VEC_EACH (job, &work.index.jobs) {
+        Moment utc = only_start(&work, *job, true);
+        if (known(utc) && known(only_start(&work, *job, false)))
+            hint_zone(&work, *job, utc.time);
+    }
+    slurm_index_free(&work.index);
+}
+
+/* Snapshots follow the first record of theirs that is moved. */
+static void shift_snapshots(Site *site, Bitset *shifted, const Record *record, Duration by) {
+    const uint32_t indexes[] = {record->latest_snapshot, record->last_snapshot + 1};
+    for (size_t i = 0; record->origin == FROM_SNAPSHOT && i < COUNT_OF(indexes); i++) {
+        JobSnapshot *snapshot = &site->snapshots.items[indexes[i]];
+        if (bitset_has(shifted, indexes[i]))
+            continue;
+        bitset_put(shifted, indexes[i], true);
+        snapshot->poll.time += known(snapshot->poll) ? by : 0;
+        snapshot->shown.time += by;
+    }
 }
 
 static void shift_record(Record *record, Duration by) {
     Time *times[] = {&record->submit.time, &record->start.time, &record->end.time,
-                     &record->steps_end,   &record->seen,       &record->next_poll};
+                     &record->steps_end};
     for (size_t i = 0; i < COUNT_OF(times); i++)
         *times[i] += *times[i] && *times[i] != NO_TIME ? by : 0;
 }
@@ -46,7 +72,6 @@ static bool zone_error(Work *work, Name job, Duration *error) {
     Moment local = known(utc) ? only_start(work, job, false) : (Moment){0};
     if (!known(local))
         return false;
-    hint_zone(work, job, utc.time);
     Duration rounded = llround((double)(local.time - utc.time) / QUARTER_HOUR) * QUARTER_HOUR;
     if (!is_near(local.time - utc.time, rounded))
         return false;
@@ -54,22 +79,26 @@ static bool zone_error(Work *work, Name job, Duration *error) {
     return true;
 }
 
-/* The loader reads again in the zone that the hints reveal, unless --tz insists on another. Then
- * the epoch times are moved instead, or every job would seem to have run twice. */
+/* The hints have put local times right, unless --tz insists on another zone. Then the epoch times
+ * are moved instead, or every job would seem to have run twice. */
 static void align_zones(Work *work) {
     bool any_epoch = false;
     VEC_EACH (record, &work->site->records)
         any_epoch = any_epoch || record->epoch;
     Duration error = 0;
+    Bitset shifted = {0};
     VEC_EACH (job, &work->index.jobs)
         if (!any_epoch || zone_error(work, *job, &error))
             break;
     for (size_t i = 0; any_epoch && i < work->index.jobs.count; i++) {
         zone_error(work, work->index.jobs.items[i], &error);
-        RECORDS_EACH(record, work, work->index.jobs.items[i])
-        if (record->epoch && error)
-            shift_record(record, error);
+        RECORDS_EACH (record, work, work->index.jobs.items[i])
+            if (record->epoch && error) {
+                shift_record(record, error);
+                shift_snapshots(work->site, &shifted, record, error);
+            }
     }
+    vec_free(&shifted);
 }
 
 /* How far one node's stamps in one file are ahead of the controller's. */
@@ -99,13 +128,13 @@ static Skew *skew_of(Skews *skews, NodeId node, uint32_t source) {
 static void measure_job(Work *work, Skews *skews, Name job, Name script) {
     const Mark *complete = NULL;
     size_t launches = 0;
-    MARKS_EACH(mark, work, job) {
+    MARKS_EACH (mark, work, job) {
         complete = mark->kind == MARK_COMPLETE ? mark : complete;
         launches += mark->kind == MARK_LAUNCH && mark->other == script;
     }
     Moment start = launches == 1 ? only_start(work, job, false) : (Moment){0};
     start = launches == 1 && !known(start) ? only_start(work, job, true) : start;
-    MARKS_EACH(mark, work, job) {
+    MARKS_EACH (mark, work, job) {
         if (!known(start) || !mark_is_of_node(mark) || mark->other != script)
             continue;
         Skew *skew = skew_of(skews, mark->node, mark->at.ref.source);
@@ -133,10 +162,10 @@ static void settle_skew(Work *work, Skew *skew) {
         ahead = MIN(ahead, skew->at_ends.items[(skew->at_ends.count - 1) / 2]);
     vec_free(&skew->at_ends);
     skew->ahead = llabs(ahead) < SECOND / 2 ? 0 : ahead;
-    if (llabs(ahead) > work->load->policy->clock_skew)
-        history_warn(work->load->history,
+    if (llabs(ahead) > work->reconciler->policy->clock_skew)
+        history_warn(work->reconciler->history,
                      "%s: %s's stamps are %s %s the controller's; they were moved to match",
-                     work->load->history->sources.items[skew->source - 1].path,
+                     work->reconciler->history->sources.items[skew->source - 1].path,
                      names_text(work->names, node_at(work, skew->node)->name),
                      duration_readable(llabs(ahead)).text, ahead > 0 ? "ahead of" : "behind");
 }

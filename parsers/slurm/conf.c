@@ -111,6 +111,11 @@ static void read_partition(Conf *conf, Slice name) {
     vec_push(&conf->site->partitions, partition);
 }
 
+static void read_preempt_mode(Config *config, Slice value) {
+    config->spared = spares_gpus(value);
+    config->has_mode = true;
+}
+
 static void read_option(Conf *conf, Slice key, Slice value) {
     Config *config = &conf->site->config;
     if (slice_is_nocase(key, "ClusterName") || slice_is_nocase(key, "SlurmctldHost"))
@@ -122,7 +127,7 @@ static void read_option(Conf *conf, Slice key, Slice value) {
     else if (slice_is_nocase(key, "AccountingStorageTRES") && mentions(value, "gres/gpu"))
         config->tracks_gpus = true;
     else if (slice_is_nocase(key, "PreemptMode"))
-        config->spared = spares_gpus(value);
+        read_preempt_mode(config, value);
     else if (slice_is_nocase(key, "PreemptType"))
         config->preempt_by = mentions(value, "qos")         ? PREEMPT_QOS
                              : mentions(value, "partition") ? PREEMPT_PARTITION
@@ -176,8 +181,8 @@ static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Sl
         Slice whole = slice_trim(text_slice(&conf.line)), rest = whole, key, value;
         if (whole.length && !slice_is_nocase(slice_first(whole, 7), "include") &&
             !(take_setting(&rest, &key, &value) && read_line(&conf, key, value)))
-            load_malformed(site->load, conf.ref, "not a Key=value setting that can be read: %.*s",
-                           SLICE_ARG(whole));
+            series_malformed(site->series, conf.ref,
+                             "not a Key=value setting that can be read: %.*s", SLICE_ARG(whole));
         conf.line.count = 0;
     }
     vec_free(&conf.line);

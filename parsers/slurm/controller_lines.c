@@ -48,8 +48,8 @@ static void start_job(DaemonLog *log, Slice id, Slice nodes, Slice partition) {
     Site *site = log->site;
     Name list = slurm_name(site, nodes);
     if (!slurm_nodes(site, list).count) {
-        load_malformed(site->load, log->ref, "a job starts, but its nodes cannot be read: %.*s",
-                       SLICE_ARG(id));
+        series_malformed(site->series, log->ref, "a job starts, but its nodes cannot be read: %.*s",
+                         SLICE_ARG(id));
         return;
     }
     Mark *mark = mark_job(log, MARK_START, &id);
@@ -127,7 +127,7 @@ static void read_underflow(DaemonLog *log, const Rule *rule, Slice rest) {
 static void change_nodes(DaemonLog *log, Slice list, NodeChange change) {
     NodeSet nodes = slurm_nodes(log->site, slurm_name(log->site, list));
     change.at = slurm_log_now(log);
-    NODES_EACH(node, nodes) {
+    NODES_EACH (node, nodes) {
         change.node = *node;
         if (known(change.at))
             vec_push(&log->site->changes, change);
@@ -166,10 +166,10 @@ static void read_node_news(DaemonLog *log, const Rule *rule, Slice rest) {
 }
 
 static void read_version(DaemonLog *log, const Rule *rule, Slice rest) {
-    Time before = log->file->last;
+    Moment before = {log->file->last, .ref = {log->ref.source, log->file->last_line}};
     Moment now = slurm_log_now(log);
     if (known(now))
-        vec_push(&log->site->restarts, (Restart){now, before ? before : now.time});
+        vec_push(&log->site->restarts, (Restart){now, before.time ? before : now});
     log->blocks.logged = false;
 }
 

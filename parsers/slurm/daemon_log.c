@@ -56,20 +56,23 @@ static bool split(Slice text, Line *line) {
 }
 
 void slurm_log_malformed(DaemonLog *log, Slice message) {
-    load_malformed(log->site->load, log->ref, "this line is cut short or garbled: %.*s",
-                   SLICE_ARG(message));
+    series_malformed(log->site->series, log->ref, "this line is cut short or garbled: %.*s",
+                     SLICE_ARG(message));
 }
 
 Moment slurm_log_now(DaemonLog *log) {
     Civil civil;
     Slice text = log->stamp;
     if (!take_stamp(&text, &civil)) {
-        load_malformed(log->site->load, log->ref, "the line's time cannot be read");
+        series_malformed(log->site->series, log->ref, "the line's time cannot be read");
         return (Moment){0};
     }
     Moment now = moment_of(reading_log_time(log->reading, &civil), log->ref);
     log->file->first = log->file->first ? log->file->first : now.time;
-    log->file->last = MAX(log->file->last, now.time);
+    if (now.time >= log->file->last) {
+        log->file->last = now.time;
+        log->file->last_line = log->ref.line;
+    }
     return now;
 }
 
@@ -79,8 +82,8 @@ static size_t read_line(DaemonLog *log, Slice text, Daemon daemon) {
     if (!split(text, &line)) {
         /* journalctl's own remarks begin with dashes. */
         if (slice_trim(text).length && !slice_starts(text, "-- ") && !line_is_prompt(text))
-            load_malformed(log->site->load, log->ref, "no time at the start of the line: %.*s",
-                           SLICE_ARG(text));
+            series_malformed(log->site->series, log->ref, "no time at the start of the line: %.*s",
+                             SLICE_ARG(text));
         return 0;
     }
     log->stamp = line.stamp;
@@ -122,7 +125,7 @@ static void read_block(DaemonLog *log, Slice block, Daemon daemon) {
                          line[offset - 2] == ']';
         if (as_before && is_noise(&log->blocks, line + offset))
             continue;
-        if (log->site->load->failed)
+        if (log->site->series->failure)
             break;
         log->ref.line = number;
         while (length > offset && is_blank(line[length - 1]))
@@ -143,10 +146,9 @@ static bool read_log(Site *site, Reading *reading, Daemon daemon) {
     if (slice_cut(first, "]", &first, NULL) && slice_to_int(slice_trim(first), &ticks))
         return reading_refuse(reading, "LogTimeFormat=clock gives processor time, not the time of "
                                        "day\n  set LogTimeFormat=iso8601_ms in slurm.conf");
-    DaemonLog log = {.site = site,
-                     .reading = reading,
-                     .file = &site->logs.items[reading->ref.source],
-                     .ref = reading->ref};
+    DaemonLog log = {
+        .site = site, .reading = reading, .file = vec_add(&site->logs), .ref = reading->ref};
+    log.file->source = reading->ref.source;
     for (Slice block; reading_block(reading, &block);)
         read_block(&log, block, daemon);
     vec_free(&log.blocks.rows);

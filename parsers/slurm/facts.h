@@ -105,16 +105,26 @@ typedef struct Record {
     Ref ref;
     Stamp submit, start, end; /* NO_STAMP where it has none */
     Time steps_end;           /* the last of its steps' ends, or 0 */
-    Time first_seen, seen;    /* by a snapshot, at the earliest; or 0 */
-    Time next_poll;           /* after `seen`, or 0 */
-    Name nodes, allocated;    /* a hostlist, and a TRES string */
+    int32_t elapsed_s; /* Where the row has no End, `end` is its Start until the join adds this. */
+    /* With FROM_SNAPSHOT, these index Site.snapshots. They differ only if polls are out of order.
+     */
+    uint32_t first_snapshot, last_snapshot, latest_snapshot;
+    Name nodes, allocated; /* a hostlist, and a TRES string */
     Grant grant;
     Ask ask;
     uint8_t origin, phase;
     bool epoch;      /* its times carry their zone */
     bool blank_gres; /* `scontrol -d` shows it running with no GRES */
     bool was_suspended;
+    bool may_be_forecast; /* Only the zone can tell; see slurm_settle_forecast. */
 } Record;
+
+/* One listing of the controller's jobs. Another always follows it, if only to close the file. */
+typedef struct JobSnapshot {
+    Moment poll;  /* This is unknown if it has no stamp. */
+    Moment shown; /* It cannot be older than `shown_for` after this. */
+    Duration shown_for;
+} JobSnapshot;
 
 typedef enum MarkKind {
     MARK_SUBMIT,
@@ -197,8 +207,8 @@ typedef struct Busy {
 
 typedef struct Restart {
     Moment at;
-    Time quiet_since; /* the log's last line before it */
-    NodeId node;      /* of a slurmd */
+    Moment quiet_since; /* the log's last line before it */
+    NodeId node;        /* of a slurmd */
     bool of_node;
 } Restart;
 
@@ -260,21 +270,23 @@ typedef struct Config {
     Duration kill_wait;
     PreemptBy preempt_by;
     bool spared; /* the cluster's PreemptMode frees no GPU */
+    bool has_mode;
     bool tracks_gpus;
 } Config;
 
 /* What is known of one daemon log as a whole. */
 typedef struct LogFile {
+    uint32_t source, last_line;
     Time first, last; /* among the lines that were used */
     NodeId node;      /* of a slurmd log */
     bool of_controller, of_node;
 } LogFile;
 
 typedef struct Site {
-    Load *load;
+    Series *series; /* This is NULL once the facts are joined. */
     Names *names;
     VEC(Record) records;
-    PageWarmer records_warmer;
+    VEC(JobSnapshot) snapshots;
     VEC(Mark) marks;
     VEC(Ask) asks;
     VEC(Piece) pieces;
@@ -287,7 +299,7 @@ typedef struct Site {
     VEC(Partition) partitions;
     VEC(Qos) qos;
     VEC(GresLine) gres_lines;
-    VEC(LogFile) logs; /* by source */
+    VEC(LogFile) logs; /* Once they are joined, these are by source. */
     Config config;
     bool began_empty;    /* the controller's log opens with a start that found no jobs */
     NameTable raw_id_of; /* 25_0 and 7+1 */

@@ -52,12 +52,12 @@ static void open_node(NodeState *state, const Sighting *sighting, bool dated) {
 
 static void emit_node(Work *work, const NodeState *state, Moment at) {
     Event event = event_of(EVENT_NODE, at);
-    Detail *detail = event_new_detail(&event, work->load->arena);
+    Detail *detail = event_new_detail(&event, work->reconciler->arena);
     detail->node = node_at(work, state->id)->name;
     detail->count = MAX(state->size, 0);
     detail->cpus = state->cpus;
     detail->mem_mb = state->mem_mb;
-    load_emit(work->load, &event);
+    emit(work->reconciler, &event);
 }
 
 static void emit_gpu(Work *work, NodeState *state, int32_t index, Moment at) {
@@ -67,7 +67,7 @@ static void emit_gpu(Work *work, NodeState *state, int32_t index, Moment at) {
     if (physical != slurm_gpu(work, state->id, index))
         return;
     event.gpu = physical->key;
-    Detail *detail = event_new_detail(&event, work->load->arena);
+    Detail *detail = event_new_detail(&event, work->reconciler->arena);
     if (gpu->present) {
         detail->type = gpu->type;
         detail->shares = gpu->shares;
@@ -76,7 +76,7 @@ static void emit_gpu(Work *work, NodeState *state, int32_t index, Moment at) {
         event.flags |= EVENT_DOUBT;
         detail->cause = names_add_string(work->names, "removed");
     }
-    load_emit(work->load, &event);
+    emit(work->reconciler, &event);
 }
 
 /* One run that had more than the configuration gives shows that it was different then. */

@@ -130,10 +130,11 @@ static void read_live(JobReader *reader, const json_t *job, Record *record) {
     read_live_ask(site, job, &record->ask);
     if (record->phase == PHASE_RUNNING || record->phase == PHASE_SUSPENDED)
         read_grant(reader, json_object_get(job, "gres_detail"), record);
-    if (reader->records.poll.time != reader->snapshots.poll && reader->records.poll.time)
-        slurm_snapshots_next(&reader->snapshots, reader->records.poll.time);
+    Stamp poll = reader->records.poll;
+    if (poll.time && poll.time != slurm_snapshot_poll(&reader->snapshots).time)
+        slurm_snapshots_next(&reader->snapshots, moment_of(poll, record->ref));
     LiveJob live = {time_at(job, "suspend_time"), time_at(job, "preempt_time"),
-                    MAX(time_at(job, "last_sched_evaluation").time, 0),
+                    MAX(time_at(job, "last_sched_evaluation").time, 0), 0,
                     count_at(job, "restart_cnt")};
     slurm_snapshots_add(&reader->snapshots, record, &live);
 }
@@ -151,8 +152,8 @@ static void read_job(JobReader *reader, const json_t *job) {
     record.ask.partition = name_at(site, job, "partition");
     record.ask.qos = name_at(site, job, "qos");
     if (!record.job || !record.phase || (record.nodes && !slurm_nodes(site, record.nodes).count))
-        load_malformed(site->load, reader->records.ref,
-                       "this job's job_id, state or nodes cannot be read");
+        series_malformed(site->series, reader->records.ref,
+                         "this job's job_id, state or nodes cannot be read");
     else if (live_state)
         read_live(reader, job, &record);
     else
@@ -163,7 +164,8 @@ static bool read_json(void *site, Reading *reading) {
     bool wrapped = slice_contains(slice_first(reading->rest, 1 << 16), "\"jobs\"");
     JobReader reader = {.site = site,
                         .records = {.reading = reading, .container = wrapped ? "jobs" : NULL},
-                        .snapshots = {.site = site}};
+                        .snapshots = slurm_snapshots_open(site)};
+    reading->series->dates_runs_in_utc = true;
     while (json_records_next(&reader.records))
         read_job(&reader, reader.records.record);
     json_records_free(&reader.records);

@@ -32,8 +32,8 @@ static void emit_leak(Work *work, const Busy *busy, Moment from, bool doubt) {
     lease.gpu = release.gpu = gpu;
     lease.expires = FOREVER;
     release.late = UNKNOWN_SLACK;
-    load_emit(work->load, &lease);
-    load_emit(work->load, &release);
+    emit(work->reconciler, &lease);
+    emit(work->reconciler, &release);
     Event *note = slurm_note(work, from, "leaked-lease", "gres-not-freed",
                              "slurmctld still listed it in GresUsed at %s, so it gives it to no "
                              "job; restarting slurmctld makes it count again",
@@ -58,7 +58,7 @@ void slurm_leaks_emit(Work *work) {
         Moment from = idle ? busy->idle : busy->last;
         from.time = knows_runs ? MIN(from.time, used) : from.time;
         Duration sure = idle ? busy->last.time - busy->idle.time : 0;
-        bool proven = sure > work->load->policy->grace;
+        bool proven = sure > work->reconciler->policy->grace;
         /* Two files may show the same leak. */
         uint32_t *until = map_slot(&leaked_until, map_key(busy->node, (uint32_t)busy->index));
         if ((!proven && busy->last.time - from.time < LEAST_UNSEEN_LEAK) ||

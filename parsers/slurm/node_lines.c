@@ -133,7 +133,7 @@ static void read_version(DaemonLog *log) {
     log->listed_gpus = 0;
     log->list_cut = false;
     if (log->has_jobs)
-        vec_push(&log->site->restarts, (Restart){now, now.time, log->host, true});
+        vec_push(&log->site->restarts, (Restart){now, now, log->host, true});
 }
 
 /* Fri, 25 Dec 2026 05:25:33 +0000: the one line that gives the node's zone. */
@@ -143,7 +143,7 @@ static void read_start_date(DaemonLog *log, Slice text) {
         return;
     Moment now = slurm_log_now(log);
     if (known(now))
-        load_clock_hint(log->site->load, log->ref, now.time, civil_to_time(&civil));
+        series_clock_hint(log->site->series, log->ref, now.time, civil_to_time(&civil));
 }
 
 void slurm_node_line(DaemonLog *log, Slice message) {

@@ -4,12 +4,12 @@
 /* The node that runs the job's script, if all that is known of the job agrees on it. */
 static NodeId batch_host(Work *work, Name job) {
     Name list = NO_NAME;
-    MARKS_EACH(mark, work, job) {
+    MARKS_EACH (mark, work, job) {
         if (mark->kind == MARK_START && list && list != mark->nodes)
             return 0;
         list = mark->kind == MARK_START ? mark->nodes : list;
     }
-    RECORDS_EACH(record, work, job) {
+    RECORDS_EACH (record, work, job) {
         if (record->nodes && list && list != record->nodes)
             return 0;
         list = record->nodes ? record->nodes : list;
@@ -68,7 +68,7 @@ static Slice name_in(Slice part) {
 }
 
 static NodeId name_by_path(Work *work, uint32_t source) {
-    Slice path = slice_of(work->load->history->sources.items[source - 1].path), name = {0};
+    Slice path = slice_of(work->reconciler->history->sources.items[source - 1].path), name = {0};
     while (path.length && !name.length) {
         Slice part = path;
         if (!slice_cut_last(path, '/', &path, &part))

@@ -83,7 +83,7 @@ static void end_at_next_start(const Work *work, Outage *outage) {
 
 static void emit_health(Work *work, const Outage *outage, bool healthy) {
     Event event = event_of(EVENT_HEALTH, healthy ? outage->until : outage->from);
-    Detail *detail = event_new_detail(&event, work->load->arena);
+    Detail *detail = event_new_detail(&event, work->reconciler->arena);
     detail->node = node_at(work, outage->node)->name;
     if (!healthy) {
         detail->cause = names_add_string(work->names, outage->down ? "down" : "drain");
@@ -91,7 +91,7 @@ static void emit_health(Work *work, const Outage *outage, bool healthy) {
     }
     /* The node may have been in service in between, with no line to show it. */
     event.flags = healthy ? EVENT_HEALTHY : EVENT_DOUBT;
-    load_emit(work->load, &event);
+    emit(work->reconciler, &event);
 }
 
 /* Takes in the outages that overlap it, and returns the first that does not. */

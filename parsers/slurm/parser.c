@@ -1,30 +1,26 @@
+#include "parsers/slurm/join.h"
 #include "parsers/slurm/reconcile.h"
 
-static void *create(Load *load) {
+static void *create(Names *names, Series *series) {
     Site *site = xcalloc(1, sizeof *site);
-    site->load = load;
-    site->names = load->names;
+    site->series = series;
+    site->names = names;
     vec_extend(&site->nodes, 1);
-    vec_extend(&site->logs, load->history->sources.count + 1);
     return site;
-}
-
-static void finish(void *site, Load *load) {
-    if (!load->failed)
-        slurm_reconcile(site);
 }
 
 static void destroy(void *state) {
     Site *site = state;
-    page_warmer_finish(&site->records_warmer);
+
     VEC_EACH (node, &site->nodes)
         vec_free(&node->gpus);
-    void *arrays[] = {
-        site->records.items,    site->marks.items,   site->asks.items,       site->pieces.items,
-        site->sightings.items,  site->outages.items, site->changes.items,    site->busy.items,
-        site->restarts.items,   site->nodes.items,   site->partitions.items, site->qos.items,
-        site->gres_lines.items, site->logs.items,    site->raw_id_of.items,  site->node_of.items,
-        site->set_of.items,     site->tres_of.items, site->sets.items,       site->tres.items};
+    void *arrays[] = {site->records.items,    site->marks.items,      site->asks.items,
+                      site->pieces.items,     site->sightings.items,  site->outages.items,
+                      site->changes.items,    site->busy.items,       site->restarts.items,
+                      site->nodes.items,      site->partitions.items, site->qos.items,
+                      site->gres_lines.items, site->logs.items,       site->raw_id_of.items,
+                      site->node_of.items,    site->set_of.items,     site->tres_of.items,
+                      site->sets.items,       site->tres.items,       site->snapshots.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     arena_free(&site->arena);
@@ -45,4 +41,5 @@ static const Format *const FORMATS[] = {&SLURM_CONTROLLER_LOG,
                                         &SLURM_GRES_CONF,
                                         NULL};
 
-const Parser parser_slurm = {FORMATS, create, finish, destroy};
+const Parser parser_slurm = {FORMATS,         create, slurm_join, slurm_compare_clocks,
+                             slurm_reconcile, destroy};

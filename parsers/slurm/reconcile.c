@@ -8,7 +8,7 @@ enum { JOBS_A_STEP = 256, JOBS_AHEAD = 8 };
 Event *slurm_note(Work *work, Moment at, const char *checks, const char *cause, const char *format,
                   ...) {
     Event note = event_of(EVENT_NOTE, at);
-    Detail *detail = event_new_detail(&note, work->load->arena);
+    Detail *detail = event_new_detail(&note, work->reconciler->arena);
     work->text.count = 0;
     va_list arguments;
     va_start(arguments, format);
@@ -17,8 +17,8 @@ Event *slurm_note(Work *work, Moment at, const char *checks, const char *cause, 
     detail->text = names_add(work->names, text_slice(&work->text));
     detail->check = names_add_string(work->names, checks);
     detail->cause = names_add_string(work->names, cause);
-    load_emit(work->load, &note);
-    return &work->load->emitted.items[work->load->emitted.count - 1];
+    emit(work->reconciler, &note);
+    return &work->reconciler->pending.items[work->reconciler->pending.count - 1];
 }
 
 Detail *slurm_note_detail(Event *note) {
@@ -42,22 +42,27 @@ static void emit_restarts(Work *work) {
         last = restart;
         Event event = event_of(EVENT_RESTART, restart->at);
         if (restart->of_node)
-            event_new_detail(&event, work->load->arena)->node = host_name(work, restart->node);
+            event_new_detail(&event, work->reconciler->arena)->node =
+                host_name(work, restart->node);
         if (!repeats && (restart->of_node || !is_first_start))
-            load_emit(work->load, &event);
+            emit(work->reconciler, &event);
         is_first_start = is_first_start && restart->of_node;
     }
 }
 
 /* Then no event but a remark depends on more than its own job. */
 static bool has_only_accounting(const Site *site) {
-    return !site->marks.count && !site->pieces.count && !site->sightings.count &&
-           !site->outages.count && !site->restarts.count && !site->busy.count;
+    bool has_steps_alone = false;
+    VEC_EACH (record, &site->records)
+        has_steps_alone = has_steps_alone || record->origin == FROM_STEPS;
+    return !has_steps_alone && !site->marks.count && !site->snapshots.count &&
+           !site->sightings.count && !site->outages.count && !site->restarts.count &&
+           !site->gres_lines.count && !site->config.memory_uncounted.source;
 }
 
 static Time earliest_record(const Work *work, Name job) {
     Time earliest = FOREVER;
-    RECORDS_EACH(record, work, job) {
+    RECORDS_EACH (record, work, job) {
         const Time times[] = {record->submit.time, record->start.time, record->end.time};
         for (size_t i = 0; i < COUNT_OF(times); i++)
             earliest = times[i] == NO_TIME ? earliest : MIN(earliest, times[i]);
@@ -78,17 +83,17 @@ static Time *find_horizons(const Work *work) {
 
 static void tell_jobs(Work *work) {
     SlurmJob job = {0};
-    Load *load = work->load;
+    Reconciler *reconciler = work->reconciler;
     Time *horizons =
-        load_is_heard(load) && has_only_accounting(work->site) ? find_horizons(work) : NULL;
+        reconciler->may_advance && has_only_accounting(work->site) ? find_horizons(work) : NULL;
     if (!horizons)
-        vec_reserve(&load->emitted, load->emitted.count + 3 * work->index.jobs.count);
+        vec_reserve(&reconciler->pending, reconciler->pending.count + 3 * work->index.jobs.count);
     for (size_t i = 0; i < work->index.jobs.count; i++) {
         if (horizons && i % JOBS_A_STEP == 0 && horizons[i / JOBS_A_STEP] != FOREVER)
-            load_settle(load, horizons[i / JOBS_A_STEP]);
+            reconciler_offer(reconciler, horizons[i / JOBS_A_STEP]);
         /* A job's lines are far apart in the log, and so are its marks in memory. */
-        MARKS_EACH(mark, work,
-                   work->index.jobs.items[MIN(i + JOBS_AHEAD, work->index.jobs.count - 1)]) {
+        MARKS_EACH (mark, work,
+                    work->index.jobs.items[MIN(i + JOBS_AHEAD, work->index.jobs.count - 1)]) {
             __builtin_prefetch(mark);
             __builtin_prefetch(&mark->phase);
         }
@@ -106,25 +111,27 @@ static void tell_jobs(Work *work) {
 
 /* With the status `checked`, the text is shown only if the check finds that it lacks something. */
 static void state_limits(Work *work) {
-    Load *load = work->load;
+    Reconciler *reconciler = work->reconciler;
     if (!work->runs)
         return;
-    load_limit(load, "gpu-overcommit", "checked", false,
-               "some runs lack a GPU count, or their nodes a size; collect sacct with AllocTRES "
-               "(AccountingStorageTRES=gres/gpu), and slurm.conf or `scontrol -d show node`");
+    emit_coverage(reconciler, "gpu-overcommit", "checked", false,
+                  "some runs lack a GPU count, or their nodes a size; collect sacct with AllocTRES "
+                  "(AccountingStorageTRES=gres/gpu), and slurm.conf or `scontrol -d show node`");
     if (work->blind_stops)
-        load_limit(load, "double-allocation", "partial", false,
-                   "%" PRIu64 " stopped run%s may have lived on unseen; collect the slurmd logs, "
-                   "and for GPU indexes use DebugFlags=Gres or poll `scontrol -d show job`",
-                   work->blind_stops, work->blind_stops == 1 ? "" : "s");
+        emit_coverage(reconciler, "double-allocation", "partial", false,
+                      "%" PRIu64
+                      " stopped run%s may have lived on unseen; collect the slurmd logs, "
+                      "and for GPU indexes use DebugFlags=Gres or poll `scontrol -d show job`",
+                      work->blind_stops, work->blind_stops == 1 ? "" : "s");
     else
-        load_limit(load, "double-allocation", "checked", false,
-                   "some runs do not name their GPUs, and Slurm's default logs and sacct never do; "
-                   "collect logs with DebugFlags=Gres, or polls of `scontrol -d show job`");
-    load_limit(load, "missing-lease,expired-lease", "not-checked", false,
-               "Slurm keeps no lease table");
-    load_limit(load, "leaked-lease", "checked", false,
-               "it needs GresUsed over time; collect polls of `scontrol -d show node`");
+        emit_coverage(
+            reconciler, "double-allocation", "checked", false,
+            "some runs do not name their GPUs, and Slurm's default logs and sacct never do; "
+            "collect logs with DebugFlags=Gres, or polls of `scontrol -d show job`");
+    emit_coverage(reconciler, "missing-lease,expired-lease", "not-checked", false,
+                  "Slurm keeps no lease table");
+    emit_coverage(reconciler, "leaked-lease", "checked", false,
+                  "it needs GresUsed over time; collect polls of `scontrol -d show node`");
 }
 
 static int compare_visits(const void *a, const void *b) {
@@ -147,9 +154,11 @@ static void work_free(Work *work) {
     map_free(&work->type_of_gpu);
 }
 
-void slurm_reconcile(Site *site) {
+void slurm_reconcile(void *facts, Reconciler *reconciler) {
+    Site *site = facts;
+    vec_extend(&site->logs, reconciler->history->sources.count + 1);
     Work work = {.site = site,
-                 .load = site->load,
+                 .reconciler = reconciler,
                  .names = site->names,
                  .kill_wait = site->config.kill_wait ? site->config.kill_wait : DEFAULT_KILL_WAIT};
     slurm_index_jobs(&work);

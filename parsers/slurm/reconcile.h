@@ -2,6 +2,7 @@
  * last what needs all of the jobs. Memory follows the claims, and so does the cost. */
 #pragma once
 
+#include "parsers/reconcile/reconciler.h"
 #include "parsers/slurm/values.h"
 
 /* Two sources that put a fact this close together mean the same fact. */
@@ -46,7 +47,7 @@ typedef struct OpenRun {
 
 /* One node of a run that left its nodes at different times. */
 typedef struct Straggler {
-    size_t end; /* the run's last event, in Load.emitted */
+    size_t end; /* the run's last event, in Reconciler.emitted */
     NodeId node;
     Moment left; /* unknown if the node does not say */
 } Straggler;
@@ -60,7 +61,7 @@ typedef struct Places {
 
 typedef struct Work {
     Site *site;
-    Load *load;
+    Reconciler *reconciler;
     Names *names;
     JobIndex index;
     Duration kill_wait;
@@ -98,7 +99,7 @@ static inline Name host_name(const Work *work, NodeId id) {
 }
 
 /* reconcile.c */
-void slurm_reconcile(Site *site);
+void slurm_reconcile(void *facts, Reconciler *reconciler);
 /* Emits a note, and returns it until the next event. `checks` may be NULL. */
 PRINTF_LIKE(5)
 Event *slurm_note(Work *work, Moment at, const char *checks, const char *cause, const char *format,
@@ -112,7 +113,9 @@ void slurm_index_free(JobIndex *index);
 
 /* node_logs.c: finds out whose log each slurmd log is. */
 void slurm_name_node_logs(Work *work);
-/* clocks.c: brings every source to the controller's clock. */
+/* clocks.c */
+void slurm_compare_clocks(void *facts, Reconciler *reconciler);
+/* Brings every source to the controller's clock. */
 void slurm_align_clocks(Work *work);
 
 /* inventory.c */

@@ -69,7 +69,7 @@ Moment slurm_left_node(const NodeStay *stay, const Ending *ending) {
 static Moment left_nodes(const SlurmJob *job, const SlurmRun *run, Ending *ending) {
     Moment first = {0}, last = {0}, script = {0};
     size_t heard = 0;
-    STAYS_EACH(stay, job, run) {
+    STAYS_EACH (stay, job, run) {
         Moment left = slurm_left_node(stay, ending);
         script = stay->batch_done ? stay->script_done : script;
         if (!known(left))
@@ -106,9 +106,9 @@ static const Outage *find_down(Work *work, const SlurmJob *job, const SlurmRun *
     until = MAX(until, run->lingering ? run->lingering->at.time : 0);
     VEC_EACH (node, &job->nodes) {
         Time left = until;
-        STAYS_EACH(stay, job, run)
-        if (stay->node == *node && known(slurm_left_node(stay, ending)))
-            left = slurm_left_node(stay, ending).time;
+        STAYS_EACH (stay, job, run)
+            if (stay->node == *node && known(slurm_left_node(stay, ending)))
+                left = slurm_left_node(stay, ending).time;
         const Outage *down = slurm_down_between(work, *node, ending->ordered.time - SECOND, left);
         if (down)
             return down;
@@ -160,8 +160,8 @@ static Moment end_unordered(Work *work, const SlurmJob *job, const SlurmRun *run
     Moment gone = ending->seen;
     const SlurmRun *next = run + 1 < job->runs.items + job->runs.count ? run + 1 : NULL;
     bool steps_done = !run->nodes;
-    STAYS_EACH(stay, job, run)
-    steps_done = steps_done && stay->open_steps <= 0;
+    STAYS_EACH (stay, job, run)
+        steps_done = steps_done && stay->open_steps <= 0;
     if (run->requeued) {
         Duration lead = job->nodes.count > 1 ? work->kill_wait : 0;
         gone = run->requeued->at;
@@ -184,14 +184,15 @@ static void allow_for_restart(const Work *work, const SlurmRun *run, Moment *gon
         if (!restart->of_node && restart->at.time > run->start.time &&
             restart->at.time <= gone->time + 999 && gone->time - restart->at.time < STEP_RETRY)
             gone->early =
-                MAX(gone->early, slack_of(gone->time - MAX(restart->quiet_since, run->start.time)));
+                MAX(gone->early,
+                    slack_of(gone->time - MAX(restart->quiet_since.time, run->start.time)));
 }
 
 static Moment last_seen(const SlurmJob *job, const SlurmRun *run, const Ending *ending) {
     Moment seen = later_of(run->start, known(ending->ordered) ? (Moment){0} : run->seen);
     seen = later_of(later_of(seen, at_or_none(run->lingering)), at_or_none(run->aborted));
-    STAYS_EACH(stay, job, run)
-    seen = later_of(later_of(seen, stay->launched), stay->step_done);
+    STAYS_EACH (stay, job, run)
+        seen = later_of(later_of(seen, stay->launched), stay->step_done);
     return later_of(seen, at_or_none(run->signal));
 }
 

@@ -1,5 +1,6 @@
 /* Gives the rows of sacct, jobcomp and polls to the runs that they are about. */
 #include "parsers/slurm/run.h"
+#include "parsers/slurm/snapshots.h"
 
 static SlurmRun *run_of_record(SlurmJob *job, const Record *record) {
     Time start = record->start.time;
@@ -44,21 +45,24 @@ static void take_common(SlurmRun *run, const Record *record) {
 }
 
 static bool names_gpus(const Site *site, Grant grant) {
-    GRANT_EACH(piece, site, grant)
-    if (piece->index != NO_GPU)
-        return true;
+    GRANT_EACH (piece, site, grant)
+        if (piece->index != NO_GPU)
+            return true;
     return false;
 }
 
 static void take_sighting(Work *work, SlurmRun *run, const Record *record) {
-    bool had_names = names_gpus(work->site, run->polled_grant);
+    const Site *site = work->site;
+    bool had_names = names_gpus(site, run->polled_grant);
     if (record->grant.count && !had_names)
         run->polled_grant = record->grant;
     if (record->blank_gres && had_names && !known(run->forgotten))
-        run->forgotten = (Moment){record->first_seen, UNKNOWN_SLACK, 999, record->ref};
-    if (!phase_is_over(record->phase) && record->seen > run->seen.time) {
-        run->seen = (Moment){record->seen, 0, 0, record->ref};
-        run->next_poll = record->next_poll;
+        run->forgotten = (Moment){slurm_snapshot_time(site, record->first_snapshot), UNKNOWN_SLACK,
+                                  REST_OF_SECOND, record->ref};
+    Time seen = slurm_snapshot_time(site, record->latest_snapshot);
+    if (!phase_is_over(record->phase) && seen > run->seen.time) {
+        run->seen = (Moment){seen, 0, 0, record->ref};
+        run->next_poll = site->snapshots.items[record->last_snapshot + 1].poll.time;
     }
 }
 
@@ -86,7 +90,7 @@ static void take_started(Work *work, SlurmRun *run, const Record *record) {
 /* Steps whose job has no row of its own: together they span one run. */
 static void add_steps(Work *work, SlurmJob *job) {
     const Record *first = NULL, *last = NULL;
-    RECORDS_EACH(step, work, job->id) {
+    RECORDS_EACH (step, work, job->id) {
         if (step->origin != FROM_STEPS || step->start.time == NO_TIME)
             continue;
         first = !first || step->start.time < first->start.time ? step : first;
@@ -101,7 +105,7 @@ static void add_steps(Work *work, SlurmJob *job) {
 }
 
 void slurm_add_records(Work *work, SlurmJob *job) {
-    RECORDS_EACH(record, work, job->id) {
+    RECORDS_EACH (record, work, job->id) {
         job->parent = record->parent ? record->parent : job->parent;
         if (record->start.time != NO_TIME && record->origin != FROM_STEPS)
             take_started(work, run_of_record(job, record), record);
@@ -109,7 +113,7 @@ void slurm_add_records(Work *work, SlurmJob *job) {
     slurm_add_launches(work, job);
     if (!job->runs.count)
         add_steps(work, job);
-    RECORDS_EACH(record, work, job->id) {
+    RECORDS_EACH (record, work, job->id) {
         if (record->start.time != NO_TIME || record->origin == FROM_STEPS)
             continue;
         SlurmRun *run = phase_is_over(record->phase) || record->submit.time == NO_TIME

@@ -47,8 +47,8 @@ static bool read_time(Sacct *sacct, Column column, Stamp *stamp, bool *epoch) {
     Reading *reading = sacct->table.reading;
     if (slurm_time(reading, cell(sacct, column), stamp, epoch))
         return true;
-    load_malformed(reading->load, sacct->table.ref, "%s is not a time: %.*s", TITLES[column],
-                   SLICE_ARG(cell(sacct, column)));
+    series_malformed(reading->series, sacct->table.ref, "%s is not a time: %.*s", TITLES[column],
+                     SLICE_ARG(cell(sacct, column)));
     return false;
 }
 
@@ -58,14 +58,15 @@ static bool read_span(Sacct *sacct, Record *record) {
         return false;
     if (!has(sacct, COLUMN_End) && record->start.time != NO_TIME && phase_is_over(record->phase)) {
         record->end = record->start;
-        record->end.time += slurm_duration(cell(sacct, COLUMN_Elapsed)) +
-                            slurm_duration(cell(sacct, COLUMN_Suspended));
+        Duration elapsed = slurm_duration(cell(sacct, COLUMN_Elapsed)) +
+                           slurm_duration(cell(sacct, COLUMN_Suspended));
+        record->elapsed_s = (int32_t)MIN(elapsed / SECOND, INT32_MAX);
     }
     record->nodes = name_of(sacct, COLUMN_NodeList);
     if (record->nodes && !slurm_nodes(sacct->site, record->nodes).count) {
-        load_malformed(sacct->site->load, record->ref,
-                       "NodeList is not a list of nodes, or names more than 65536: %.*s",
-                       SLICE_ARG(cell(sacct, COLUMN_NodeList)));
+        series_malformed(sacct->site->series, record->ref,
+                         "NodeList is not a list of nodes, or names more than 65536: %.*s",
+                         SLICE_ARG(cell(sacct, COLUMN_NodeList)));
         return false;
     }
     /* A job that was cancelled while it waited has a Start too. */
@@ -112,7 +113,6 @@ static void read_job(Sacct *sacct, Record *record) {
     read_ask(sacct, &record->ask);
     vec_push(&site->records, *record);
     sacct->current = site->records.count;
-    vec_warm(&site->records, &site->records_warmer);
 }
 
 /* A step repeats its job's GPUs, so only its end is of use, unless the job's own row is missing. */
@@ -159,7 +159,7 @@ static Phase read_state(Sacct *sacct) {
     if (phase || !state.length || sacct->warned_of_state)
         return phase;
     sacct->warned_of_state = true;
-    history_warn(sacct->site->load->history,
+    history_warn(&sacct->site->series->own,
                  "%s:%u: State '%.*s' is not known, so how such runs ended is unknown",
                  sacct->table.reading->source->path, sacct->table.ref.line, SLICE_ARG(state));
     return phase;
@@ -183,8 +183,8 @@ static void read_row(Sacct *sacct) {
     bool is_step;
     if (!read_id(sacct, &record, &is_step)) {
         Column column = has(sacct, COLUMN_JobIDRaw) ? COLUMN_JobIDRaw : COLUMN_JobID;
-        load_malformed(sacct->site->load, record.ref, "%s is not a job's id: %.*s", TITLES[column],
-                       SLICE_ARG(cell(sacct, column)));
+        series_malformed(sacct->site->series, record.ref, "%s is not a job's id: %.*s",
+                         TITLES[column], SLICE_ARG(cell(sacct, column)));
         return;
     }
     record.phase = (uint8_t)read_state(sacct);
@@ -226,7 +226,7 @@ static bool has_header(Slice head) {
 
 static bool read_sacct(void *site, Reading *reading) {
     Sacct *sacct = xcalloc(1, sizeof *sacct);
-    const char *columns = reading->load->options->columns;
+    const char *columns = reading->series->options->columns;
     WantedColumns wanted = {TITLES, COLUMN_COUNT};
     sacct->site = site;
     if (has_header(reading->rest))

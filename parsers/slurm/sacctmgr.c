@@ -29,7 +29,7 @@ static bool read_rows(Site *site, Reading *reading, const char *title,
     bool has_header = table->columns.count > 0;
     while (has_header && slurm_table_next(table))
         if (!read_row(site, table))
-            load_malformed(site->load, table->ref, "this row's %s cannot be read", title);
+            series_malformed(site->series, table->ref, "this row's %s cannot be read", title);
     slurm_table_close(table);
     free(table);
     return has_header || reading_refuse(reading,
@@ -65,7 +65,7 @@ static bool read_event_row(Site *site, const SlurmTable *table) {
         slurm_nodes(site, slurm_table_is_cut(table, name) ? NO_NAME : slurm_name(site, name));
     Tres tres =
         slurm_tres(site, slurm_table_is_cut(table, text) ? NO_NAME : slurm_name(site, text));
-    NODES_EACH(node, nodes) {
+    NODES_EACH (node, nodes) {
         Sighting *size = slurm_sighting(site, *node, NO_GPU, moment_of(from, table->ref));
         size->gpus = tres.gpus ? tres.gpus : UNKNOWN_COUNT;
         size->cpus = tres.cpus;

@@ -29,7 +29,7 @@ static void end_entry(Scontrol *scontrol) {
     const char *problem = scontrol->entry.items[0] == 'J' ? slurm_read_job_entry(scontrol)
                                                           : slurm_read_node_entry(scontrol);
     if (problem)
-        load_malformed(scontrol->site->load, scontrol->ref, "%s", problem);
+        series_malformed(scontrol->site->series, scontrol->ref, "%s", problem);
     scontrol->entry.count = 0;
 }
 
@@ -56,7 +56,7 @@ static void read_line(Scontrol *scontrol, Slice line) {
         end_entry(scontrol);
         scontrol->poll = moment_of(stamp, reading->ref);
         scontrol->poll_has_zone = has_zone(line);
-        slurm_snapshots_next(&scontrol->snapshots, stamp.time);
+        slurm_snapshots_next(&scontrol->snapshots, scontrol->poll);
         return;
     } else if (line.length == 0 || (line.data[0] != ' ' && is_harmless(line))) {
         end_entry(scontrol);
@@ -72,7 +72,7 @@ static void read_line(Scontrol *scontrol, Slice line) {
 }
 
 static bool read_scontrol(void *site, Reading *reading) {
-    Scontrol scontrol = {.site = site, .reading = reading, .snapshots = {.site = site}};
+    Scontrol scontrol = {.site = site, .reading = reading, .snapshots = slurm_snapshots_open(site)};
     for (Slice line; reading_line(reading, &line);)
         read_line(&scontrol, line);
     end_entry(&scontrol);

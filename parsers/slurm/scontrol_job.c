@@ -56,9 +56,9 @@ static void read_grant(Scontrol *scontrol, Slice first_nodes, Record *record) {
         if (!value.length || !(slice_is(key, "GRES") || slice_is(key, "GRES_IDX")))
             continue;
         grant.ref = grant.ref.source ? grant.ref : slurm_entry_ref(scontrol, value);
-        NODES_EACH(node, nodes)
-        if (site->pieces.count - grant.first < 1 << 20)
-            slurm_add_gres(site, *node, value);
+        NODES_EACH (node, nodes)
+            if (site->pieces.count - grant.first < 1 << 20)
+                slurm_add_gres(site, *node, value);
     }
     grant.count = (uint32_t)site->pieces.count - grant.first;
     record->grant = grant;
@@ -107,10 +107,12 @@ const char *slurm_read_job_entry(Scontrol *scontrol) {
     bool holds = record.phase == PHASE_RUNNING || record.phase == PHASE_SUSPENDED;
     if (holds && values[KEY_Nodes].length)
         read_grant(scontrol, values[KEY_Nodes], &record);
-    if (holds && record.start.time != NO_TIME)
-        live.as_of = record.start.time + slurm_duration(values[KEY_RunTime]);
-    if (live.as_of && scontrol->poll_has_zone && live.suspend_time.time == NO_TIME) {
-        load_clock_hint(site->load, record.ref, live.as_of, scontrol->poll.time);
+    if (holds && record.start.time != NO_TIME) {
+        live.since = record.start.time;
+        live.lasted = slurm_duration(values[KEY_RunTime]);
+    }
+    if (live.since && scontrol->poll_has_zone && live.suspend_time.time == NO_TIME) {
+        series_clock_hint(site->series, record.ref, live.since, scontrol->poll.time - live.lasted);
         scontrol->poll_has_zone = false;
     }
     slurm_snapshots_add(&scontrol->snapshots, &record, &live);

@@ -1,18 +1,47 @@
 #include "parsers/slurm/snapshots.h"
 
-void slurm_snapshots_next(Snapshots *snapshots, Time poll) {
+/* A poll's stamp comes this much before the listing at most. */
+#define LISTING_LAG (5 * SECOND)
+
+Snapshots slurm_snapshots_open(Site *site) {
+    vec_add(&site->snapshots);
+    return (Snapshots){site};
+}
+
+static uint32_t current(const Snapshots *snapshots) {
+    return (uint32_t)snapshots->site->snapshots.count - 1;
+}
+
+Moment slurm_snapshot_poll(const Snapshots *snapshots) {
+    return snapshots->site->snapshots.items[current(snapshots)].poll;
+}
+
+Time slurm_snapshot_time(const Site *site, uint32_t index) {
+    const JobSnapshot *snapshot = &site->snapshots.items[index];
     /* Without a stamp, the jobs that it lists still ran together, after the last of them began. */
-    Time taken = snapshots->poll ? snapshots->poll : snapshots->floor + SECOND;
+    return known(snapshot->poll) ? snapshot->poll.time
+                                 : snapshot->shown.time + snapshot->shown_for + SECOND;
+}
+
+void slurm_snapshots_next(Snapshots *snapshots, Moment poll) {
+    Site *site = snapshots->site;
+    Time taken = written_face(slurm_snapshot_time(site, current(snapshots)));
     VEC_EACH (index, &snapshots->listed) {
-        Record *record = &snapshots->site->records.items[*index];
-        record->seen = MAX(record->seen, taken);
-        record->first_seen = record->first_seen ? record->first_seen : record->seen;
-        record->next_poll = poll;
+        Record *record = &site->records.items[*index];
+        record->last_snapshot = current(snapshots);
+        if (taken > written_face(slurm_snapshot_time(site, record->latest_snapshot)))
+            record->latest_snapshot = current(snapshots);
     }
     snapshots->listed.count = 0;
-    snapshots->poll = poll;
-    snapshots->floor = 0;
-    snapshots->number++;
+    vec_add(&site->snapshots)->poll = poll;
+}
+
+static void note_shown(Snapshots *snapshots, Time time, Duration lasted, Ref ref) {
+    JobSnapshot *snapshot = &snapshots->site->snapshots.items[current(snapshots)];
+    if (time > 0 && time + lasted > snapshot->shown.time + snapshot->shown_for) {
+        snapshot->shown = (Moment){time, .ref = ref};
+        snapshot->shown_for = lasted;
+    }
 }
 
 static bool same_grant(const Site *site, Grant a, Grant b) {
@@ -37,25 +66,32 @@ static void mark_at(Site *site, MarkKind kind, const Record *record, Stamp stamp
         slurm_mark(site, kind, record->job, moment_of(stamp, record->ref));
 }
 
-/* Drops the times that are only forecasts, and returns whether anything is left of the record. */
-static bool drop_forecasts(Snapshots *snapshots, Record *record, const LiveJob *live) {
-    /* A requeued job shows its next run's forecast while the old one is still exiting. */
-    if (record->phase == PHASE_COMPLETING && live->restarts > 0 &&
-        (!snapshots->poll || record->end.time == NO_TIME ||
-         record->end.time > snapshots->poll + 5 * SECOND)) {
-        if (snapshots->poll)
-            mark_at(snapshots->site, MARK_LINGERING, record, stamp_of_seconds(snapshots->poll));
+bool slurm_settle_forecast(Site *site, const Record *record) {
+    Time poll = site->snapshots.items[record->first_snapshot].poll.time;
+    bool is_forecast = record->end.time == NO_TIME || record->end.time > poll + LISTING_LAG;
+    if (is_forecast)
+        mark_at(site, MARK_LINGERING, record, stamp_of_seconds(poll));
+    else
+        mark_at(site, MARK_RESUBMITTED, record, record->submit);
+    return is_forecast;
+}
+
+/* A requeued job shows its next run's forecast while the old one is still exiting. Only the stamp
+ * of the poll tells that from a real end. */
+static void doubt_forecast(const Snapshots *snapshots, Record *record, const LiveJob *live) {
+    if (record->phase != PHASE_COMPLETING || live->restarts == 0)
+        return;
+    record->may_be_forecast = known(slurm_snapshot_poll(snapshots));
+    if (!record->may_be_forecast) {
         record->phase = PHASE_PENDING;
         record->nodes = NO_NAME;
-        return !snapshots->poll;
     }
-    return true;
 }
 
 static void add_marks(Site *site, const Record *record, const LiveJob *live) {
     if (record->start.time != NO_TIME && !phase_is_over(record->phase))
         mark_at(site, MARK_GRACE, record, live->preempt_time);
-    if (live->restarts > 0)
+    if (live->restarts > 0 && !record->may_be_forecast)
         mark_at(site, MARK_RESUBMITTED, record, record->submit);
 }
 
@@ -75,22 +111,24 @@ static void add_suspension(Snapshots *snapshots, const Record *record, const Liv
 void slurm_snapshots_add(Snapshots *snapshots, Record *record, const LiveJob *live) {
     Site *site = snapshots->site;
     /* A job that is listed twice shows that a new snapshot has begun without a stamp. */
-    if (map_get(&snapshots->snapshot_of_job, record->job) == snapshots->number + 1)
-        slurm_snapshots_next(snapshots, 0);
-    *map_slot(&snapshots->snapshot_of_job, record->job) = snapshots->number + 1;
-    if (!drop_forecasts(snapshots, record, live))
-        return;
+    if (map_get(&snapshots->snapshot_of_job, record->job) == current(snapshots) + 1)
+        slurm_snapshots_next(snapshots, (Moment){0});
+    *map_slot(&snapshots->snapshot_of_job, record->job) = current(snapshots) + 1;
+    record->first_snapshot = record->latest_snapshot = current(snapshots);
+    doubt_forecast(snapshots, record, live);
     if (record->phase == PHASE_PENDING || !record->nodes)
         record->start = NO_STAMP;
     if (!phase_is_over(record->phase))
         record->end = NO_STAMP;
-    Time as_of = MAX(MAX(live->as_of, record->submit.time), record->start.time);
-    snapshots->floor = MAX(snapshots->floor, MAX(as_of, record->end.time));
+    note_shown(snapshots, live->since, live->lasted, record->ref);
+    note_shown(snapshots, MAX(MAX(record->submit.time, record->start.time), record->end.time), 0,
+               record->ref);
     add_suspension(snapshots, record, live);
     uint32_t *slot = map_slot(&snapshots->record_of_job, record->job);
     /* The start of a grace time changes nothing else in the record. */
     bool in_grace = live->preempt_time.time != NO_TIME && !phase_is_over(record->phase);
-    if (*slot && says_the_same(site, &site->records.items[*slot - 1], record)) {
+    if (*slot && !record->may_be_forecast &&
+        says_the_same(site, &site->records.items[*slot - 1], record)) {
         site->pieces.count -= record->grant.count;
         if (in_grace)
             add_marks(site, record, live);
@@ -103,7 +141,7 @@ void slurm_snapshots_add(Snapshots *snapshots, Record *record, const LiveJob *li
 }
 
 void slurm_snapshots_close(Snapshots *snapshots) {
-    slurm_snapshots_next(snapshots, 0);
+    slurm_snapshots_next(snapshots, (Moment){0});
     vec_free(&snapshots->listed);
     map_free(&snapshots->record_of_job);
     map_free(&snapshots->snapshot_of_job);

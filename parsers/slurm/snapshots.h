@@ -3,26 +3,34 @@
 
 #include "parsers/slurm/values.h"
 
-/* Set `site`; the rest starts as zero. */
 typedef struct Snapshots {
     Site *site;
-    Time poll;            /* 0 if the snapshot has no stamp */
-    Time floor;           /* the snapshot cannot be older than this */
+
     VEC(uint32_t) listed; /* the records in the current snapshot */
     Map record_of_job;    /* the latest; index plus 1 */
     Map snapshot_of_job;
-    uint32_t number;
+
 } Snapshots;
 
 /* What a snapshot shows of a job beyond its record. */
 typedef struct LiveJob {
     Stamp suspend_time, preempt_time;
-    Time as_of; /* the latest moment that it shows to be past, or 0 */
+    Time since; /* The snapshot was taken at least `lasted` after this; 0 if that is unknown. */
+    Duration lasted;
     int32_t restarts;
 } LiveJob;
 
-/* Ends the current snapshot; the next was taken at `poll`, or 0 if that is unknown. */
-void slurm_snapshots_next(Snapshots *snapshots, Time poll);
+Snapshots slurm_snapshots_open(Site *site);
+/* Gives the stamp of the current snapshot, which may be unknown. */
+Moment slurm_snapshot_poll(const Snapshots *snapshots);
+/* Ends the current snapshot. The next was taken at `poll`, which may be unknown. */
+void slurm_snapshots_next(Snapshots *snapshots, Moment poll);
 /* The record's pieces must be the site's last. */
 void slurm_snapshots_add(Snapshots *snapshots, Record *record, const LiveJob *live);
 void slurm_snapshots_close(Snapshots *snapshots);
+
+/* Gives the earliest time at which that snapshot can have been taken. */
+Time slurm_snapshot_time(const Site *site, uint32_t index);
+/* Is for a record that `may_be_forecast`, once its times are in UTC. True if it is to be dropped.
+ */
+bool slurm_settle_forecast(Site *site, const Record *record);

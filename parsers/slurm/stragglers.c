@@ -3,13 +3,13 @@
 #include "parsers/slurm/reconcile.h"
 
 static bool was_handed_on(const Work *work, const Straggler *straggler) {
-    const Visit *visit =
-        slurm_visit_after(work, straggler->node, work->load->emitted.items[straggler->end].time);
+    const Visit *visit = slurm_visit_after(work, straggler->node,
+                                           work->reconciler->pending.items[straggler->end].time);
     return visit && visit->start < straggler->left.time - SECOND;
 }
 
 static void doubt_elsewhere(Work *work, const Straggler *other, const Straggler *slowest) {
-    Event end = work->load->emitted.items[other->end];
+    Event end = work->reconciler->pending.items[other->end];
     Event *note = slurm_note(work, other->left, CLASH_CHECKS, NULL,
                              "job %s's end is taken from %s; it may have left this node sooner",
                              names_text(work->names, end.job),
@@ -28,7 +28,7 @@ static void settle_run(Work *work, const Straggler *first, const Straggler *stop
             slowest = next;
     if (!slowest)
         return;
-    Event *end = &work->load->emitted.items[slowest->end];
+    Event *end = &work->reconciler->pending.items[slowest->end];
     Moment earlier = {end->time, .ref = end->ref};
     end->time = slowest->left.time;
     end->late = slowest->left.late;

@@ -197,8 +197,9 @@ static void drop_fragment(SlurmTable *table) {
     if (is_tail && slice_cut(fragment, table->columns.delimiter, &first, NULL))
         is_tail = !first.length || !fits_shape(SHAPE_NUMERIC, first);
     if (fragment.length && !is_tail)
-        load_malformed(table->reading->load, table->ref, "this row has fewer than %zu fields: %.*s",
-                       table->columns.count, SLICE_ARG(first));
+        series_malformed(table->reading->series, table->ref,
+                         "this row has fewer than %zu fields: %.*s", table->columns.count,
+                         SLICE_ARG(first));
     table->joined.count = 0;
 }
 
@@ -231,8 +232,8 @@ static bool next_delimited(SlurmTable *table) {
         }
         if (count == columns || (count > columns && rejoin_free_text(table, row, count)))
             return true;
-        load_malformed(table->reading->load, table->ref, "this row has %zu fields, not %zu", count,
-                       columns);
+        series_malformed(table->reading->series, table->ref, "this row has %zu fields, not %zu",
+                         count, columns);
         table->joined.count = 0;
         joined_count = 1;
     }

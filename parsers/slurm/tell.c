@@ -5,7 +5,7 @@
 static inline const void *share(Work *work, const void *object, size_t size, uint64_t hash) {
     uint32_t *slot = map_slot(&work->shared_of_hash, hash * 256 + size);
     if (!*slot || memcmp(work->shared.items[*slot - 1], object, size) != 0) {
-        vec_push(&work->shared, arena_copy(work->load->arena, object, size));
+        vec_push(&work->shared, arena_copy(work->reconciler->arena, object, size));
         *slot = (uint32_t)work->shared.count;
     }
     return work->shared.items[*slot - 1];
@@ -23,8 +23,8 @@ static Name status_of(Work *work, Phase phase) {
 }
 
 /* Returns the event, until the next one. Filling it in place is much faster than copying it. */
-static Event *emit(Work *work, EventKind kind, Moment at, const SlurmJob *job, uint32_t run) {
-    Event *event = vec_add(&work->load->emitted);
+static Event *add_event(Work *work, EventKind kind, Moment at, const SlurmJob *job, uint32_t run) {
+    Event *event = vec_add(&work->reconciler->pending);
     event->kind = (uint8_t)kind;
     event->time = at.time;
     event->early = at.early;
@@ -36,17 +36,17 @@ static Event *emit(Work *work, EventKind kind, Moment at, const SlurmJob *job, u
 }
 
 static void emit_submit(Work *work, const SlurmJob *job, Moment at, const Request *request) {
-    emit(work, EVENT_SUBMIT, at, job, 0)->request = request;
+    add_event(work, EVENT_SUBMIT, at, job, 0)->request = request;
 }
 
 static void emit_assign(Work *work, const SlurmJob *job, const Telling *telling) {
     const Holding *holding = &telling->holding;
-    Event *assign = emit(work, EVENT_ASSIGN, telling->run->start, job, telling->number);
+    Event *assign = add_event(work, EVENT_ASSIGN, telling->run->start, job, telling->number);
     assign->gpu = holding->gpus;
     assign->flags = EVENT_LEASED;
     /* A run that only its nodes know is placed no sooner than the last of them launched it. */
     if (!telling->run->nodes)
-        STAYS_EACH(stay, job, telling->run) {
+        STAYS_EACH (stay, job, telling->run) {
             assign->flags |= EVENT_OTHER_CLOCK;
             assign->late = MAX(assign->late, slack_of(stay->launched.time - assign->time));
         }
@@ -58,7 +58,7 @@ static void emit_assign(Work *work, const SlurmJob *job, const Telling *telling)
     detail.also[0] = holding->ref;
     assign->detail =
         holding->ref.source
-            ? arena_copy(work->load->arena, &detail, sizeof detail)
+            ? arena_copy(work->reconciler->arena, &detail, sizeof detail)
             : share(work, &detail, sizeof detail,
                     map_key((uint32_t)detail.count ^ (uint32_t)detail.shares << 16, detail.nodes));
 }
@@ -73,11 +73,11 @@ static void emit_stop(Work *work, const SlurmJob *job, const Telling *telling) {
     /* The choice of a victim is made when its grace time begins, which only a poll shows. */
     bool graced =
         preempted && run->grace && run->grace->at.time < ending->ordered.time - SAME_MOMENT;
-    Event *stop =
-        emit(work, EVENT_STOP, graced ? run->grace->at : ending->ordered, job, telling->number);
+    Event *stop = add_event(work, EVENT_STOP, graced ? run->grace->at : ending->ordered, job,
+                            telling->number);
     stop->time = MIN(MAX(stop->time, run->start.time), ending->gone.time);
     if (graced)
-        detail_cite(event_new_detail(stop, work->load->arena), ending->ordered.ref);
+        detail_cite(event_new_detail(stop, work->reconciler->arena), ending->ordered.ref);
     else if (preempted && slurm_grace_time(work->site, &run->ask))
         stop->early = UNKNOWN_SLACK;
     if (preempted) {
@@ -91,10 +91,10 @@ static void list_stragglers(Work *work, const SlurmJob *job, const Telling *tell
     size_t first = work->stragglers.count;
     bool any = false;
     VEC_EACH (node, &job->nodes) {
-        Straggler straggler = {work->load->emitted.count - 1, *node};
-        STAYS_EACH(stay, job, telling->run)
-        if (stay->node == *node)
-            straggler.left = slurm_left_node(stay, &telling->ending);
+        Straggler straggler = {work->reconciler->pending.count - 1, *node};
+        STAYS_EACH (stay, job, telling->run)
+            if (stay->node == *node)
+                straggler.left = slurm_left_node(stay, &telling->ending);
         any = any || straggler.left.time > telling->ending.gone.time + SAME_MOMENT;
         vec_push(&work->stragglers, straggler);
     }
@@ -103,8 +103,8 @@ static void list_stragglers(Work *work, const SlurmJob *job, const Telling *tell
 
 static void emit_end(Work *work, const SlurmJob *job, const Telling *telling, bool waits_again) {
     const Ending *ending = &telling->ending;
-    Event *end =
-        emit(work, waits_again ? EVENT_REQUEUE : EVENT_END, ending->gone, job, telling->number);
+    Event *end = add_event(work, waits_again ? EVENT_REQUEUE : EVENT_END, ending->gone, job,
+                           telling->number);
     end->status = status_of(work, ending->phase);
     end->flags = ending->on_node_clock ? EVENT_OTHER_CLOCK : 0;
     if (job->nodes.count > 1 && telling->run->stays && ending->phase != PHASE_RESIZED)
@@ -121,8 +121,8 @@ static void emit_interludes(Work *work, const SlurmJob *job, const Telling *tell
         if (slurm_run_at(job, mark->at.time + mark->at.late) != run)
             continue;
         if (mark->kind == (suspended ? MARK_RESUME : MARK_SUSPEND) && mark->at.time < end) {
-            Event *event = emit(work, suspended ? EVENT_RESUME : EVENT_SUSPEND, mark->at, job,
-                                telling->number);
+            Event *event = add_event(work, suspended ? EVENT_RESUME : EVENT_SUSPEND, mark->at, job,
+                                     telling->number);
             event->time = MAX(event->time, run->start.time);
             suspended = !suspended;
             any = true;
@@ -193,7 +193,7 @@ static void tell_waiting(Work *work, const SlurmJob *job, const Telling *before)
                              : (Moment){0};
     if (!known(at) || (before && at.time + at.late < before->run->start.time))
         return;
-    Event *end = emit(work, EVENT_END, at, job, 0);
+    Event *end = add_event(work, EVENT_END, at, job, 0);
     end->time = known(since) ? MAX(end->time, since.time) : end->time;
     end->status = status_of(work, wait->ending         ? wait->ending->phase
                                   : mark == wait->kill ? PHASE_CANCELLED

@@ -88,6 +88,7 @@ static bool read_any_time(Reading *reading, Slice text, Stamp *stamp, bool *epoc
         *stamp = stamp_of_seconds(time);
         *epoch = true;
     }
+    reading->series->dates_runs_in_utc |= *epoch;
     return stamp->time != NO_TIME || is_nothing(text);
 }
 

@@ -25,11 +25,12 @@ static int compare_starts(const void *left, const void *right) {
 
 static int compare_rows(const void *left, const void *right, void *context) {
     const StepRow *a = left, *b = right;
-    const Load *load = context;
-    const Source *sources = load->history->sources.items;
+    const Reconciler *reconciler = context;
+    const Source *sources = reconciler->history->sources.items;
     int order = compare_starts(&(Start){a->job, a->at.time}, &(Start){b->job, b->at.time});
-    order =
-        order ? order : strcmp(names_text(load->names, a->step), names_text(load->names, b->step));
+    order = order ? order
+                  : strcmp(names_text(reconciler->names, a->step),
+                           names_text(reconciler->names, b->step));
     order =
         order ? order : strcmp(sources[a->ref.source - 1].path, sources[b->ref.source - 1].path);
     return order ? order : COMPARE(a->ref.line, b->ref.line);
@@ -54,20 +55,21 @@ static void totals_add(RunTotals *totals, const StepRow *row, double *sums) {
     *most = now;
 }
 
-static void emit(Load *load, const StepRow *row, Figure figure, double value) {
+static void emit_sample(Reconciler *reconciler, const StepRow *row, Figure figure, double value) {
     Event event = event_at(EVENT_SAMPLE, row->at, row->ref);
     event.job = row->job;
     event.flags = EVENT_OTHER_CLOCK;
-    event.status = figure == FIGURE_TASK_MEM ? names_add_string(load->names, "peak") : NO_NAME;
-    Detail *detail = event_new_detail(&event, load->arena);
-    detail->metric = names_add_string(load->names, METRICS[figure]);
+    event.status =
+        figure == FIGURE_TASK_MEM ? names_add_string(reconciler->names, "peak") : NO_NAME;
+    Detail *detail = event_new_detail(&event, reconciler->arena);
+    detail->metric = names_add_string(reconciler->names, METRICS[figure]);
     detail->value = value;
-    load_emit(load, &event);
+    emit(reconciler, &event);
 }
 
 /* Emits one job's samples of one poll, and returns the row after them. sstat lists a step twice
  * if it was asked for an array and for one of its members. */
-static const StepRow *emit_poll(Load *load, RunTotals *totals, const StepRow *first,
+static const StepRow *emit_poll(Reconciler *reconciler, RunTotals *totals, const StepRow *first,
                                 const StepRow *end) {
     double sums[FIGURE_COUNT];
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
@@ -82,23 +84,23 @@ static const StepRow *emit_poll(Load *load, RunTotals *totals, const StepRow *fi
         sums[FIGURE_TASK_MEM] = totals->task_mem_kb;
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
         if (isfinite(sums[figure]))
-            emit(load, first, figure, sums[figure]);
+            emit_sample(reconciler, first, figure, sums[figure]);
     return row;
 }
 
 /* Only the other parsers know when a job was started again. */
-static void finish(void *state, Load *load) {
+static void reconcile(void *state, Reconciler *reconciler) {
     Sstat *sstat = state;
     if (!sstat->rows.count)
         return;
     VEC(Start) starts = {0};
-    const Events *known[] = {&load->history->events, &load->emitted};
+    const Events *known[] = {&reconciler->logged, &reconciler->pending};
     for (size_t i = 0; i < COUNT_OF(known); i++)
         VEC_EACH (event, known[i])
             if (event->kind == EVENT_ASSIGN)
                 vec_push(&starts, (Start){event->job, event->time});
     vec_sort(&starts, compare_starts);
-    qsort_r(sstat->rows.items, sstat->rows.count, sizeof(StepRow), compare_rows, load);
+    qsort_r(sstat->rows.items, sstat->rows.count, sizeof(StepRow), compare_rows, reconciler);
     RunTotals totals = {0};
     size_t next = 0;
     for (const StepRow *row = sstat->rows.items, *end = row + sstat->rows.count; row < end;) {
@@ -108,13 +110,21 @@ static void finish(void *state, Load *load) {
             next++;
         if (row->job != totals.job || next != before)
             totals_begin(&totals, row->job);
-        row = emit_poll(load, &totals, row, end);
+        row = emit_poll(reconciler, &totals, row, end);
     }
     map_free(&totals.cpu_of_step);
     vec_free(&starts);
 }
 
-static void *create(Load *load) {
+static void join(void *all, void *facts, const Import *import) {
+    IMPORT_EACH (row, import, &((Sstat *)all)->rows, &((Sstat *)facts)->rows) {
+        import_name(import, &row->job);
+        import_name(import, &row->step);
+        import_stamp(import, &row->at, row->ref);
+    }
+}
+
+static void *create(Names *names, Series *series) {
     return xcalloc(1, sizeof(Sstat));
 }
 
@@ -123,5 +133,10 @@ static void destroy(void *state) {
     free(state);
 }
 
-const Parser parser_sstat = {(const Format *const[]){&FORMAT_SSTAT, NULL}, create, finish, destroy,
-                             .finishes_last = true};
+const Parser parser_sstat = {(const Format *const[]){&FORMAT_SSTAT, NULL},
+                             create,
+                             join,
+                             NULL,
+                             reconcile,
+                             destroy,
+                             .reconciles_last = true};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "parsers/input/fields.h"
+#include "parsers/parser.h"
 
 typedef enum Figure {
     FIGURE_MEM,

@@ -139,8 +139,8 @@ static void read_row(SstatReader *reader, Slice line) {
     if (!readable || row.at.time == NO_TIME)
         reading_malformed(reading, readable ? "no line above this row gives its poll's time"
                                             : "this row is cut short, or a figure is no number");
-    row.job = names_add(reading->load->names, job);
-    row.step = names_add(reading->load->names, step);
+    row.job = names_add(reading->series->names, job);
+    row.step = names_add(reading->series->names, step);
     if (row.at.time != NO_TIME)
         vec_push(&reader->sstat->rows, row);
 }
@@ -158,7 +158,7 @@ static const char *why_unusable(const SstatReader *reader) {
 
 static bool read_polls(void *state, Reading *reading) {
     SstatReader reader = {.sstat = state, .reading = reading, .poll = NO_STAMP};
-    const char *given = reading->load->options->columns;
+    const char *given = reading->series->options->columns;
     if (given)
         table_read_csv_header(&reader.table, slice_of(given), COLUMNS);
     reader.table.style = TABLE_WORDS;

@@ -76,7 +76,7 @@ static const Request *request_of(Traces *traces, Names *names, const Table *tabl
 }
 
 static bool read_pod(Traces *traces, Reading *reading, const Table *table) {
-    Names *names = reading->load->names;
+    Names *names = reading->series->names;
     Claim claim = claim_of(CLAIM_KNOWN, names_add(names, table_cell(table, NAME)), reading->ref);
     claim.submitted = moment(table, CREATED).time;
     if (!claim.job || claim.submitted == NO_TIME || amount(table, GPUS) == UNKNOWN_COUNT)
@@ -95,32 +95,32 @@ static bool read_pod(Traces *traces, Reading *reading, const Table *table) {
 }
 
 static bool read_node(Traces *traces, Reading *reading, const Table *table) {
-    Load *load = reading->load;
+    Series *series = reading->series;
     Slice name = table_cell(table, NAME);
     int32_t gpus = amount(table, GPUS);
     if (!name.length || gpus == UNKNOWN_COUNT || gpus > MOST_GPUS)
         return false;
     Event event = {.time = UNDATED, .kind = EVENT_NODE, .ref = reading->ref};
-    Detail *node = event_new_detail(&event, load->arena);
-    node->node = names_add(load->names, name);
-    node->type = names_add(load->names, table_cell(table, MODEL));
+    Detail *node = event_new_detail(&event, &series->own.arena);
+    node->node = names_add(series->names, name);
+    node->type = names_add(series->names, table_cell(table, MODEL));
     node->count = gpus;
     node->cpus = amount(table, CPU_MILLI) / 1000;
     node->mem_mb = MAX(amount(table, MEMORY), 0);
-    load_emit(load, &event);
+    runs_keep_event(traces->runs, &event);
     traces->text.count = 0;
     for (int32_t i = 0; i < gpus; i++)
         text_printf(&traces->text, "%s%.*s/%d", i ? "," : "", SLICE_ARG(name), i);
     event = (Event){.time = UNDATED,
                     .kind = EVENT_GPU,
                     .ref = reading->ref,
-                    .gpu = names_add(load->names, text_slice(&traces->text))};
-    Detail *gpu = event_new_detail(&event, load->arena);
+                    .gpu = names_add(series->names, text_slice(&traces->text))};
+    Detail *gpu = event_new_detail(&event, &series->own.arena);
     gpu->node = node->node;
     gpu->type = node->type;
     gpu->shares = WHOLE_GPU;
     if (gpus)
-        load_emit(load, &event);
+        runs_keep_event(traces->runs, &event);
     return true;
 }
 

@@ -16,8 +16,8 @@ static Stamp time_under(JsonRecords *records, const json_t *object, const char *
     if (!text.length || slice_is(text, "None"))
         return NO_STAMP;
     if (!civil_take_iso(&rest, &civil) || rest.length) {
-        load_malformed(records->reading->load, records->ref, "%s '%.*s' is not a time", key,
-                       SLICE_ARG(text));
+        series_malformed(records->reading->series, records->ref, "%s '%.*s' is not a time", key,
+                         SLICE_ARG(text));
         return NO_STAMP;
     }
     Stamp stamp = reading_time(records->reading, &civil);
@@ -57,14 +57,14 @@ static void claim_attempts(Traces *traces, JsonRecords *records, const Claim *jo
         claim.ref = ref;
         claim.start = time_under(records, attempt, "start_time");
         claim.at = time_under(records, attempt, "end_time");
-        claim.placement = placement_of(traces, records->reading->load->names, attempt, &request);
+        claim.placement = placement_of(traces, records->reading->series->names, attempt, &request);
         claim.request = runs_request(traces->runs, &request);
         if (claim.start.time != NO_TIME)
             claim.kind = claim.at.time != NO_TIME ? CLAIM_ENDED : CLAIM_RUNNING;
         else if (claim.at.time != NO_TIME)
             claim.kind = CLAIM_GONE;
         if (i + 1 == json_array_size(attempts))
-            claim.status = names_add(records->reading->load->names,
+            claim.status = names_add(records->reading->series->names,
                                      json_slice(json_object_get(records->record, "status")));
         runs_claim(traces->runs, &claim);
     }
@@ -72,7 +72,7 @@ static void claim_attempts(Traces *traces, JsonRecords *records, const Claim *jo
 
 static bool read_log(void *state, Reading *reading) {
     Traces *traces = state;
-    Names *names = reading->load->names;
+    Names *names = reading->series->names;
     JsonRecords records = {.reading = reading};
     while (json_records_next(&records)) {
         const json_t *record = records.record;
@@ -82,7 +82,7 @@ static bool read_log(void *state, Reading *reading) {
         job.job_ref = job.ref;
         job.submitted = time_under(&records, record, "submitted_time").time;
         if (!job.job || job.submitted == NO_TIME) {
-            load_malformed(reading->load, records.ref, "expected a jobid and a submitted_time");
+            series_malformed(reading->series, records.ref, "expected a jobid and a submitted_time");
             continue;
         }
         Request request = REQUEST_UNKNOWN;

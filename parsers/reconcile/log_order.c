@@ -1,16 +1,16 @@
 /* Puts one file's events in time order. A stamp that goes back has one of three reasons:
  *
- * - Files were joined, as by `cat`. The file is split there, and the pieces are merged as files.
+ * - Files were joined, as by `cat`. The file is split there, and the segments are merged as files.
  * - Lines were written late. They are sorted, with enough slack to cover the order of the lines.
  * - The clock stepped back, which shows in that sorting would garble the life of a job. The lines
  *   keep their order, time stands still until the clock catches up, and the events are in doubt. */
-#include "parsers/input/stitch.h"
+#include "parsers/reconcile/log_merge.h"
 
 /* No clock error is taken to be larger. */
 #define LARGEST_STEP (26 * HOUR)
 
 typedef struct Ordering {
-    Load *load;
+    Reconciler *reconciler;
     NameTable last_kind, trial; /* by job: the kind of its latest event, + 1 */
     Events sorted;
     size_t search_budget; /* keeps the search for repeats linear */
@@ -56,8 +56,8 @@ static bool repeats(Ordering *ordering, const Event *events, size_t at, size_t e
     return false;
 }
 
-/* The length of the piece at the front. */
-static size_t piece_length(Ordering *ordering, const Event *events, size_t count) {
+/* The length of the segment at the front. */
+static size_t segment_length(Ordering *ordering, const Event *events, size_t count) {
     for (size_t at = end_of_rise(events, 0, count), end; at < count; at = end) {
         end = end_of_rise(events, at, count);
         if (events[end - 1].time <= events[0].time || repeats(ordering, events, at, end) ||
@@ -180,7 +180,7 @@ static void order_stretch(Ordering *ordering, Event *events, size_t count) {
 }
 
 /* A stretch ends where nothing before is later than anything after. */
-static void order_piece(Ordering *ordering, Event *events, size_t count) {
+static void order_segment(Ordering *ordering, Event *events, size_t count) {
     if (end_of_rise(events, 0, count) == count)
         return;
     Time *earliest_after = xmalloc(count * sizeof *earliest_after), latest = NO_TIME;
@@ -215,31 +215,31 @@ static void undo_reversal(Event *events, size_t count) {
 }
 
 static void report(const Ordering *ordering, const FileRecord *file) {
-    Load *load = ordering->load;
+    Reconciler *reconciler = ordering->reconciler;
     if (ordering->first_late.source)
-        history_warn(load->history,
+        history_warn(reconciler->history,
                      "%s:%u: lines are out of time order; an overlap that their order "
                      "contradicts is only suspected",
                      file->path, ordering->first_late.line);
     if (!ordering->first_step.source)
         return;
-    history_warn(load->history,
+    history_warn(reconciler->history,
                  "%s:%u: the clock steps back by at least %s; the order of the lines is trusted, "
                  "and findings are only suspected until the clock has caught up",
                  file->path, ordering->first_step.line, duration_readable(ordering->step).text);
-    load_limit(load, "all", "partial", false,
-               "the log's clock steps back; give --tz if that was the end of daylight saving");
+    emit_coverage(reconciler, "all", "partial", false,
+                  "the log's clock steps back; give --tz if that was the end of daylight saving");
 }
 
-void pieces_of_file(Load *load, const FileRecord *file, Pieces *pieces) {
-    Event *events = load->history->events.items + file->first_event;
+void segments_of_file(Reconciler *reconciler, const FileRecord *file, Segments *segments) {
+    Event *events = reconciler->logged.items + file->first_event;
     size_t count = file->end_event - file->first_event;
-    Ordering ordering = {.load = load, .search_budget = 4 * count};
+    Ordering ordering = {.reconciler = reconciler, .search_budget = 4 * count};
     undo_reversal(events, count);
     for (size_t at = 0, length; at < count; at += length) {
-        length = piece_length(&ordering, events + at, count - at);
-        order_piece(&ordering, events + at, length);
-        vec_push(pieces, (Piece){events + at, length, file, at == 0});
+        length = segment_length(&ordering, events + at, count - at);
+        order_segment(&ordering, events + at, length);
+        vec_push(segments, (Segment){events + at, length, file, at == 0});
     }
     report(&ordering, file);
     vec_free(&ordering.last_kind);

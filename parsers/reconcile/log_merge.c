@@ -1,7 +1,7 @@
-#include "parsers/input/stitch.h"
+#include "parsers/reconcile/log_merge.h"
 
 /* Moves the file's undated events to `undated`, and notes the times of the others. */
-static void survey(Events *events, FileRecord *file, Events *undated) {
+static void separate_undated(Events *events, FileRecord *file, Events *undated) {
     size_t kept = file->first_event;
     Time first = FOREVER, last = NO_TIME;
     for (size_t i = file->first_event; i < file->end_event; i++) {
@@ -34,15 +34,15 @@ static bool could_be_longer(const Names *names, Name list) {
 }
 
 /* A last line with no newline may have been cut, and gpu-12 cut to gpu-1 would be misread. */
-static void doubt_last_line(Load *load, const FileRecord *file) {
-    History *history = load->history;
-    Event *event = &history->events.items[file->end_event - 1];
+static void doubt_last_line(Reconciler *reconciler, const FileRecord *file) {
+    History *history = reconciler->history;
+    Event *event = &reconciler->logged.items[file->end_event - 1];
     if (event->ref.line != history->sources.items[file->source - 1].lines)
         return;
     const Name fields[] = {event->job, event->gpu, event->by};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (slice_ends(slice_of(file->last_words), names_text(load->names, fields[i])) &&
-            could_be_longer(load->names, fields[i]))
+        if (slice_ends(slice_of(file->last_words), names_text(reconciler->names, fields[i])) &&
+            could_be_longer(reconciler->names, fields[i]))
             event->flags |= EVENT_DOUBT;
 }
 
@@ -69,18 +69,18 @@ static void add_gap(Events *events, Time from, Time until) {
     vec_push(events, (Event){.time = until, .kind = EVENT_GAP});
 }
 
-static void insert_gaps(History *history, const Seams *seams) {
-    Events *events = &history->events, with_gaps = {0};
+static void insert_gaps(History *history, Events *events, const FileBoundaries *boundaries) {
+    Events with_gaps = {0};
     size_t copied = 0;
-    VEC_EACH (seam, seams) {
-        if (seam->succession != SUCCESSION_HOLE || seam->index >= events->count)
+    VEC_EACH (boundary, boundaries) {
+        if (boundary->succession != SUCCESSION_HOLE || boundary->index >= events->count)
             continue;
-        for (; copied < seam->index; copied++)
+        for (; copied < boundary->index; copied++)
             vec_push(&with_gaps, events->items[copied]);
-        add_gap(&with_gaps, seam->from, events->items[copied].time);
-        if (seam->file)
-            series_report_hole(seam->file, history);
-        if (seam->inferred)
+        add_gap(&with_gaps, boundary->from, events->items[copied].time);
+        if (boundary->file)
+            rotations_report_hole(boundary->file, history);
+        if (boundary->inferred)
             warn_of_hole(history, &events->items[copied - 1], &events->items[copied]);
     }
     if (!with_gaps.count)
@@ -92,45 +92,46 @@ static void insert_gaps(History *history, const Seams *seams) {
 }
 
 /* A file that stops short is followed by a hole, unless another copy goes further. */
-static void open_after_cuts(const History *history, Seams *seams) {
-    VEC_EACH (seam, seams)
-        if (history->sources.items[history->events.items[seam->index - 1].ref.source - 1].cut)
-            seam->succession = SUCCESSION_HOLE;
+static void open_after_cuts(const History *history, const Events *events,
+                            FileBoundaries *boundaries) {
+    VEC_EACH (boundary, boundaries)
+        if (history->sources.items[events->items[boundary->index - 1].ref.source - 1].cut)
+            boundary->succession = SUCCESSION_HOLE;
 }
 
-static void merge(History *history, Pieces *pieces) {
+static void merge(History *history, Events *events, Segments *segments) {
     Events merged = {0};
-    Seams seams = {0};
-    pieces_merge(pieces, &merged, &seams);
-    vec_free(&history->events);
-    history->events = merged;
-    open_after_cuts(history, &seams);
-    seams_find_holes(&seams, &history->events, history);
-    insert_gaps(history, &seams);
-    vec_free(&seams);
+    FileBoundaries boundaries = {0};
+    segments_merge(segments, &merged, &boundaries);
+    vec_free(events);
+    *events = merged;
+    open_after_cuts(history, events, &boundaries);
+    boundaries_find_holes(&boundaries, events, history);
+    insert_gaps(history, events, &boundaries);
+    vec_free(&boundaries);
 }
 
-void stitch_events(Load *load, FileRecords *files) {
-    History *history = load->history;
+void logs_merge(Reconciler *reconciler, FileRecords *files) {
+    History *history = reconciler->history;
     Events undated = {0};
     Time end = NO_TIME;
     VEC_EACH (file, files) {
-        survey(&history->events, file, &undated);
+        separate_undated(&reconciler->logged, file, &undated);
         end = file->end_event > file->first_event ? MAX(end, file->last) : end;
     }
-    series_find_holes(files, history);
-    Pieces pieces = {0};
+    rotations_find_holes(files, history);
+    Segments segments = {0};
     VEC_EACH (file, files) {
         if (file->end_event == file->first_event)
             continue;
         if (file->last_words && file->last == end)
-            doubt_last_line(load, file);
-        pieces_of_file(load, file, &pieces);
+            doubt_last_line(reconciler, file);
+        segments_of_file(reconciler, file, &segments);
     }
-    if (pieces.count > 1 || undated.count)
-        merge(history, &pieces);
+    if (segments.count > 1 || undated.count)
+        merge(history, &reconciler->logged, &segments);
     VEC_EACH (event, &undated)
-        vec_push(&history->events, *event);
+        vec_push(&reconciler->logged, *event);
     vec_free(&undated);
-    vec_free(&pieces);
+    vec_free(&segments);
 }

@@ -1,30 +1,31 @@
-/* Merges pieces by time. Where several have events in one instant, they are laid over each other as
- * strips of one text would be: what lines up is a copy, and what sticks out is new. So an instant
- * keeps the order of its lines across files, and a log's own repeated lines survive. */
+/* Merges segments by time. Where several have events in one instant, they are laid over each other
+ * as strips of one text would be: what lines up is a copy, and what sticks out is new. So an
+ * instant keeps the order of its lines across files, and a log's own repeated lines survive. */
 #include "core/base/heap.h"
-#include "parsers/input/stitch.h"
+#include "parsers/reconcile/log_merge.h"
 
 /* These keep the cost of an instant in proportion to its size. */
 enum { SEARCHED = 1024, MOST_MISMATCHES = 64 };
 
-/* Events of one instant. Only at an open end can there be more of that instant in another piece. */
+/* Events of one instant. Only at an open end can there be more of that instant in another segment.
+ */
 typedef struct Strip {
     const Event *events;
     ptrdiff_t count;
     bool open_start, open_end;
 } Strip;
 
-typedef VEC(uint64_t) Prints;
+typedef VEC(uint64_t) Fingerprints;
 
 typedef struct Merger {
     Events *merged;
     size_t start; /* of the instant, in `merged` */
     bool open_start, open_end;
-    Prints prints, new_prints; /* of the instant so far, and of the strip */
-    Map have;                  /* how often each print is in the instant */
-    size_t counted;            /* prints that are in `have` */
-    Seams *seams;
-    Time reach; /* the last time of the pieces that have begun */
+    Fingerprints prints, new_prints; /* of the instant so far, and of the strip */
+    Map have;                        /* how often each print is in the instant */
+    size_t counted;                  /* prints that are in `have` */
+    FileBoundaries *boundaries;
+    Time reach; /* the last time of the segments that have begun */
 } Merger;
 
 static void append(Merger *merger, const Event *events, ptrdiff_t count) {
@@ -39,8 +40,9 @@ static void prepend(Merger *merger, const Event *events, ptrdiff_t count) {
     memmove(start + count, start, (merged->count - merger->start) * sizeof *events);
     memcpy(start, events, (size_t)count * sizeof *events);
     merged->count += (size_t)count;
-    for (size_t i = merger->seams->count; i-- && merger->seams->items[i].index > merger->start;)
-        merger->seams->items[i].index += (size_t)count;
+    for (size_t i = merger->boundaries->count;
+         i-- && merger->boundaries->items[i].index > merger->start;)
+        merger->boundaries->items[i].index += (size_t)count;
     merger->prints.count = merger->counted = 0;
     map_free(&merger->have);
 }
@@ -93,7 +95,7 @@ static void overlay(Merger *merger, const Strip *strip, ptrdiff_t offset) {
         merger->open_start = strip->open_start && (offset || merger->open_start);
 }
 
-/* For another log, or a filtered copy: each event is kept as often as any one piece has it. */
+/* For another log, or a filtered copy: each event is kept as often as any one segment has it. */
 static void add_what_is_new(Merger *merger, const Strip *strip) {
     for (; merger->counted < merger->prints.count; merger->counted++)
         ++*map_slot(&merger->have, merger->prints.items[merger->counted]);
@@ -106,29 +108,33 @@ static void add_what_is_new(Merger *merger, const Strip *strip) {
     map_free(&seen);
 }
 
-static Succession succession_of(const Piece *piece) {
-    return piece->begins_file ? piece->file->succession : SUCCESSION_UNKNOWN;
+static Succession succession_of(const Segment *segment) {
+    return segment->begins_file ? segment->file->succession : SUCCESSION_UNKNOWN;
 }
 
-static void add_seam(Merger *merger, const Piece *piece) {
-    bool hole = succession_of(piece) == SUCCESSION_HOLE;
-    if (merger->merged->count && (hole || piece->events->time >= merger->reach))
-        vec_push(merger->seams,
-                 (Seam){merger->merged->count, hole ? piece->file->previous->last : merger->reach,
-                        succession_of(piece), hole ? piece->file : NULL});
+static void add_boundary(Merger *merger, const Segment *segment) {
+    bool hole = succession_of(segment) == SUCCESSION_HOLE;
+    if (merger->merged->count && (hole || segment->events->time >= merger->reach))
+        vec_push(merger->boundaries,
+                 (FileBoundary){merger->merged->count,
+                                hole ? segment->file->previous->last : merger->reach,
+                                succession_of(segment), hole ? segment->file : NULL});
 }
 
-/* The piece's start was in a copy. If that copy began inside the hole, the hole is still there. */
-static void move_hole(Merger *merger, const Piece *piece) {
-    Seam *seam = merger->seams->count ? &merger->seams->items[merger->seams->count - 1] : NULL;
-    if (seam && succession_of(piece) == SUCCESSION_HOLE &&
-        seam->from >= piece->file->previous->last) {
-        seam->succession = SUCCESSION_HOLE;
-        seam->file = piece->file;
+/* The segment's start was in a copy. If that copy began inside the hole, the hole is still there.
+ */
+static void move_hole(Merger *merger, const Segment *segment) {
+    FileBoundary *boundary = merger->boundaries->count
+                                 ? &merger->boundaries->items[merger->boundaries->count - 1]
+                                 : NULL;
+    if (boundary && succession_of(segment) == SUCCESSION_HOLE &&
+        boundary->from >= segment->file->previous->last) {
+        boundary->succession = SUCCESSION_HOLE;
+        boundary->file = segment->file;
     }
 }
 
-static void add_strip(Merger *merger, const Piece *piece, const Strip *strip) {
+static void add_strip(Merger *merger, const Segment *segment, const Strip *strip) {
     bool first = merger->merged->count == merger->start;
     ptrdiff_t offset;
     if (!first)
@@ -136,11 +142,11 @@ static void add_strip(Merger *merger, const Piece *piece, const Strip *strip) {
     if (!first && find_offset(merger, strip, &offset)) {
         overlay(merger, strip, offset);
         if (strip->open_start)
-            move_hole(merger, piece);
+            move_hole(merger, segment);
         return;
     }
     if (strip->open_start)
-        add_seam(merger, piece);
+        add_boundary(merger, segment);
     if (first || (merger->open_end && strip->open_start)) {
         append(merger, strip->events, strip->count);
         merger->open_start = first ? strip->open_start : merger->open_start;
@@ -157,43 +163,43 @@ static void begin_instant(Merger *merger) {
         map_free(&merger->have);
 }
 
-static Time last_time(const Piece *piece) {
-    return piece->events[piece->count - 1].time;
+static Time last_time(const Segment *segment) {
+    return segment->events[segment->count - 1].time;
 }
 
 /* Among equals the order of reading holds, which is the oldest rotation first. */
-static int compare_pieces(const void *left, const void *right) {
-    const Piece *a = left, *b = right;
+static int compare_segments(const void *left, const void *right) {
+    const Segment *a = left, *b = right;
     int order = COMPARE(a->events->time, b->events->time);
     order = order ? order : COMPARE(last_time(a), last_time(b));
     return order ? order : COMPARE(a->events, b->events);
 }
 
-void pieces_merge(Pieces *pieces, Events *merged, Seams *seams) {
-    vec_sort(pieces, compare_pieces);
-    Heap next = {0}; /* `id` is the piece, and `tag` its next event */
+void segments_merge(Segments *segments, Events *merged, FileBoundaries *boundaries) {
+    vec_sort(segments, compare_segments);
+    Heap next = {0}; /* `id` is the segment, and `tag` its next event */
     size_t total = 0;
-    for (uint32_t i = 0; i < pieces->count; i++) {
-        heap_push(&next, (HeapItem){(double)pieces->items[i].events->time, i, i, 0});
-        total += pieces->items[i].count;
+    for (uint32_t i = 0; i < segments->count; i++) {
+        heap_push(&next, (HeapItem){(double)segments->items[i].events->time, i, i, 0});
+        total += segments->items[i].count;
     }
     vec_reserve(merged, total);
-    Merger merger = {.merged = merged, .seams = seams, .reach = NO_TIME};
+    Merger merger = {.merged = merged, .boundaries = boundaries, .reach = NO_TIME};
     for (Time now = NO_TIME; next.count;) {
         HeapItem item = heap_pop(&next);
-        const Piece *piece = &pieces->items[item.id];
-        const Event *first = piece->events + item.tag, *end = first;
+        const Segment *segment = &segments->items[item.id];
+        const Event *first = segment->events + item.tag, *end = first;
         if (first->time != now)
             begin_instant(&merger);
         now = first->time;
-        while (end < piece->events + piece->count && end->time == now)
+        while (end < segment->events + segment->count && end->time == now)
             end++;
-        Strip strip = {first, end - first, item.tag == 0, end == piece->events + piece->count};
-        add_strip(&merger, piece, &strip);
-        merger.reach = MAX(merger.reach, last_time(piece));
+        Strip strip = {first, end - first, item.tag == 0, end == segment->events + segment->count};
+        add_strip(&merger, segment, &strip);
+        merger.reach = MAX(merger.reach, last_time(segment));
         if (!strip.open_end)
             heap_push(&next, (HeapItem){(double)end->time, item.order, item.id,
-                                        (uint32_t)(end - piece->events)});
+                                        (uint32_t)(end - segment->events)});
     }
     vec_free(&next);
     vec_free(&merger.prints);

@@ -1,0 +1,285 @@
+/* Joins one series' facts to the others'. A series numbers the jobs that it names by itself, so the
+ * main work is to find which job each of its facts is about. The series' facts are only read. */
+#include "parsers/htcondor/join.h"
+
+#include "parsers/htcondor/condor.h"
+
+/* By stock intervals, news of a run takes this long to pass the startd, starter and shadow. */
+#define QUEUE_LAG (25 * MINUTE)
+
+typedef struct Join {
+    Condor *all, *part;
+    const Import *import;
+    uint32_t *jobs; /* This is indexed by the part's jobs: an index plus 1, or 0 with no birth. */
+    uint32_t first_start_log;
+} Join;
+
+static Name name_in_history(const Join *join, Name name) {
+    import_name(join->import, &name);
+    return name;
+}
+
+static void import_text(const Join *join, Name *text) {
+    *text = names_add(&join->all->texts, names_slice(&join->part->texts, *text));
+}
+
+static void import_place(const Join *join, Place *place) {
+    import_name(join->import, &place->host);
+    import_name(join->import, &place->startd);
+    import_name(join->import, &place->slot);
+    import_name(join->import, &place->socket);
+}
+
+/* Where the series does not show the job's birth, the time tells which job an id means. */
+static uint32_t job_in_history(const Join *join, uint32_t own, Time time) {
+    if (join->jobs[own])
+        return join->jobs[own] - 1;
+    Name id = name_in_history(join, join->part->jobs.items[own].id);
+    return condor_job_at(join->all, id, 0, time);
+}
+
+static void import_job(const Join *join, CondorJob *job) {
+    const Import *import = join->import;
+    import_name(import, &job->id);
+    import_name(import, &job->user);
+    import_name(import, &job->title);
+    import_name(import, &job->status);
+    import_text(join, &job->ad);
+    import_name(import, &job->births[0].schedd);
+    import_name(import, &job->births[1].schedd);
+    import_time(import, &job->births[1].time, job->submit_ref);
+    import_stamp(import, &job->submitted, job->submit_ref);
+    import_stamp(import, &job->end, job->end_ref);
+}
+
+static bool is_better_end(const CondorJob *job, const CondorJob *other) {
+    if (!is_dated(job->end) || !is_dated(other->end))
+        return is_dated(other->end);
+    return other->end_is_logged && job->end.time <= other->end.time + other->end.late;
+}
+
+/* A job's own ad overrides what a slot or a submit event says of it. */
+static void merge_job(CondorJob *job, const CondorJob *other) {
+    if (other->user && (other->has_own_ad || !job->user))
+        job->user = other->user;
+    if (other->title && (other->has_own_ad || !job->title))
+        job->title = other->title;
+    if (is_dated(other->submitted) &&
+        (!is_dated(job->submitted) || (job->submit_is_local && !other->submit_is_local))) {
+        job->submitted = other->submitted;
+        job->submit_ref = other->submit_ref;
+        job->submit_is_local = other->submit_is_local;
+    }
+    if (is_better_end(job, other)) {
+        job->end = other->end;
+        job->end_ref = other->end_ref;
+        job->status = other->status;
+    }
+    if (other->ad) {
+        job->ad = other->ad;
+        job->ad_ref = other->ad_ref;
+    }
+    if (other->asked_gpus != UNKNOWN_COUNT)
+        job->asked_gpus = other->asked_gpus;
+    if (other->source)
+        job->source = other->source;
+    job->starts = MAX(job->starts, other->starts);
+    job->wall_time = MAX(job->wall_time, other->wall_time);
+}
+
+static void join_jobs(Join *join) {
+    join->jobs = xcalloc(join->part->jobs.count, sizeof *join->jobs);
+    for (uint32_t i = 0; i < join->part->jobs.count; i++) {
+        CondorJob own = join->part->jobs.items[i];
+        import_job(join, &own);
+        for (const Birth *birth = own.births; birth < own.births + COUNT_OF(own.births); birth++)
+            if (birth->is_known)
+                join->jobs[i] = condor_job_born(join->all, own.id, *birth) + 1;
+        uint32_t index = job_in_history(join, i, own.end.time);
+        merge_job(&join->all->jobs.items[index], &own);
+    }
+}
+
+/* These needed a local time and an absolute one, or a duration, at once. */
+static void settle_times(Account *run) {
+    if (run->witness == BY_QUEUE || run->witness == BY_SLOT_AD)
+        run->seen = MAX(run->seen, run->start.time);
+    if (run->ran_for)
+        run->activated = run->end.time - run->ran_for;
+    if (run->given_up)
+        run->end =
+            lost_between(run->seen, run->lost_at ? run->lost_at : run->end.time, run->end.time);
+    /* Until the news of this run has come, the queue shows the previous one's figures. */
+    if (run->witness == BY_QUEUE && run->seen - run->start.time <= QUEUE_LAG) {
+        run->figure = (Figure){.interim = true};
+        run->number = 0;
+    }
+}
+
+static void import_account(const Join *join, Account *run) {
+    const Import *import = join->import;
+    import_place(join, &run->place);
+    import_name(import, &run->gpus);
+    import_text(join, &run->ad);
+    import_stamp(import, &run->start, run->start_ref);
+    import_stamp(import, &run->end, run->end_ref);
+    import_time(import, &run->seen, run->seen_ref);
+    import_time(import, &run->lost_at, run->seen_ref);
+    import_time(import, &run->poll, run->seen_ref);
+    settle_times(run);
+    run->start_log += run->start_log ? join->first_start_log : 0;
+    run->job =
+        job_in_history(join, run->job, is_dated(run->start) ? run->start.time : run->end.time);
+}
+
+static void join_job_facts(const Join *join) {
+    const Import *import = join->import;
+    Condor *all = join->all, *part = join->part;
+    IMPORT_EACH (run, import, &all->accounts, &part->accounts)
+        import_account(join, run);
+    IMPORT_EACH (mark, import, &all->marks, &part->marks) {
+        import_stamp(import, &mark->at, mark->ref);
+        mark->job = job_in_history(join, mark->job, mark->at.time);
+    }
+    IMPORT_EACH (glimpse, import, &all->glimpses, &part->glimpses) {
+        import_time(import, &glimpse->time, glimpse->ref);
+        glimpse->job = job_in_history(join, glimpse->job, glimpse->time);
+        if (glimpse->gauge == GAUGE_SLOT_USAGE)
+            glimpse->busy_seconds *= (double)(glimpse->time - glimpse->counted_since) / SECOND;
+    }
+}
+
+/* Each file of slot ads shows the startd's start again. */
+static bool repeats_a_start(const Join *join, const Incident *incident) {
+    uint32_t entry = name_table_get(&join->all->startd_of_name, incident->place.startd);
+    if (incident->kind != STARTD_STARTED || incident->start_log || !entry)
+        return false;
+    const Startd *startd = &join->all->startds.items[entry - 1];
+    return incident->at.time >= startd->since && incident->at.time <= startd->until;
+}
+
+static void join_incidents(const Join *join) {
+    VEC_EACH (own, &join->part->incidents) {
+        Incident incident = *own;
+        import_place(join, &incident.place);
+        import_stamp(join->import, &incident.at, incident.ref);
+        incident.start_log += incident.start_log ? join->first_start_log : 0;
+        if (!repeats_a_start(join, &incident))
+            vec_push(&join->all->incidents, incident);
+    }
+}
+
+static void join_startd(const Join *join, Startd own) {
+    Place place = {.host = own.host, .startd = own.name};
+    import_place(join, &place);
+    import_time(join->import, &own.first_poll, own.first_poll_ref);
+    import_time(join->import, &own.last_poll, own.last_poll_ref);
+    Startd *startd = condor_startd(join->all, &place);
+    if (own.mem_mb > startd->mem_mb) {
+        startd->mem_mb = own.mem_mb;
+        startd->sized_since = own.sized_since;
+        startd->ref = own.ref;
+    }
+    if (!startd->inventory_ref.source)
+        startd->inventory_ref = own.inventory_ref;
+    startd->cpus = MAX(startd->cpus, own.cpus);
+    startd->backfills = startd->backfills || own.backfills;
+    startd->since = MIN(startd->since, MIN(own.since, own.first_poll));
+    startd->until = MAX(startd->until, MAX(own.until, own.last_poll));
+    startd->listed_since = MIN(startd->listed_since, own.listed_since);
+}
+
+static void join_device(const Join *join, Device own) {
+    Device *device =
+        condor_device(join->all, name_in_history(join, own.host), name_in_history(join, own.id));
+    if (device->properties || !own.properties)
+        return;
+    import_name(join->import, &own.key);
+    import_name(join->import, &own.type);
+    import_text(join, &own.properties);
+    own.host = device->host;
+    own.id = device->id;
+    *device = own;
+}
+
+static void join_machine(const Join *join, Machine own) {
+    import_place(join, &own.place);
+    import_name(join->import, &own.gpus);
+    import_text(join, &own.ad);
+    import_text(join, &own.rank);
+    import_text(join, &own.start);
+    Machine *machine = condor_machine(join->all, &own.place);
+    machine_note_policy(machine, own.rank, own.start);
+    own.place = machine->place;
+    own.rank = machine->rank;
+    own.start = machine->start;
+    machine->changed = own.changed = machine->changed || own.changed;
+    if (machine_needs_ad(machine, own.whole))
+        *machine = own;
+}
+
+static void join_pool(const Join *join) {
+    const Condor *part = join->part;
+    join_incidents(join);
+    VEC_EACH (startd, &part->startds)
+        join_startd(join, *startd);
+    VEC_EACH (device, &part->devices)
+        join_device(join, *device);
+    VEC_EACH (machine, &part->machines)
+        join_machine(join, *machine);
+    VEC_EACH (offer, &part->offers)
+        condor_note_offer(join->all, name_in_history(join, offer->startd),
+                          name_in_history(join, offer->id), offer->copies);
+}
+
+static void join_daemon_logs(const Join *join) {
+    const Import *import = join->import;
+    Condor *all = join->all, *part = join->part;
+    IMPORT_EACH (log, import, &all->start_logs, &part->start_logs) {
+        import_place(join, &log->place);
+        import_name(import, &log->local_name);
+        import_name(import, &log->gpus);
+        import_time(import, &log->first, log->first_ref);
+        import_time(import, &log->last, log->last_ref);
+        import_time(import, &log->listed, log->listed_ref);
+    }
+    IMPORT_EACH (match, import, &all->matches, &part->matches) {
+        import_name(import, &match->job);
+        import_place(join, &match->place);
+        import_stamp(import, &match->at, match->ref);
+    }
+    IMPORT_EACH (priority, import, &all->priorities, &part->priorities) {
+        import_name(import, &priority->user);
+        import_time(import, &priority->time, priority->ref);
+    }
+    IMPORT_EACH (setting, import, &all->settings, &part->settings) {
+        import_text(join, &setting->value);
+        import_time(import, &setting->time, setting->ref);
+    }
+}
+
+static void join_reaches(const Join *join) {
+    VEC_EACH (each, &join->part->reaches) {
+        Reach own = *each;
+        import_time(join->import, &own.last_written, own.last_written_ref);
+        import_time(join->import, &own.last_poll, (Ref){own.source, UINT32_MAX});
+        own.last_record = MAX(own.last_record, own.last_written);
+        *condor_reach(join->all, own.source) = own;
+    }
+}
+
+void condor_join(void *all_facts, void *facts, const Import *import) {
+    Condor *all = all_facts, *part = facts;
+    Join join = {all, part, import, .first_start_log = (uint32_t)all->start_logs.count};
+    join_jobs(&join);
+    join_job_facts(&join);
+    join_pool(&join);
+    join_daemon_logs(&join);
+    join_reaches(&join);
+    all->witnesses |= part->witnesses;
+    all->has_global_log |= part->has_global_log;
+    all->has_negotiator_log |= part->has_negotiator_log;
+    all->has_monitor |= part->has_monitor;
+    all->has_parallel_jobs |= part->has_parallel_jobs;
+    free(join.jobs);
+}

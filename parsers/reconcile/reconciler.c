@@ -1,0 +1,165 @@
+#include "parsers/reconcile/reconciler.h"
+
+Reconciler reconciler_of(History *history, const LoadOptions *options, struct Clocks *clocks) {
+    return (Reconciler){.history = history,
+                        .names = history->names,
+                        .arena = &history->arena,
+                        .policy = options->policy ? options->policy : &POLICY_DEFAULT,
+                        .clocks = clocks,
+                        .listener = options->listener,
+                        .reached = NO_TIME};
+}
+
+void reconciler_free(Reconciler *reconciler) {
+    reconciler_wait(reconciler);
+    vec_free(&reconciler->logged);
+    vec_free(&reconciler->pending);
+    vec_free(&reconciler->due);
+    vec_free(&reconciler->text);
+    vec_free(&reconciler->shared);
+    map_free(&reconciler->shared_of_hash);
+}
+
+static Detail *emit_remark(Reconciler *reconciler, Event event, const char *checks,
+                           const char *format, va_list arguments) {
+    reconciler->text.count = 0;
+    text_vprintf(&reconciler->text, format, arguments);
+    Detail *detail = event_new_detail(&event, reconciler->arena);
+    detail->check = names_add_string(reconciler->names, checks);
+    detail->text = names_add(reconciler->names, text_slice(&reconciler->text));
+    emit(reconciler, &event);
+    return detail;
+}
+
+Detail *emit_note(Reconciler *reconciler, Event note, const char *checks, const char *cause,
+                  const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    Detail *detail = emit_remark(reconciler, note, checks, format, arguments);
+    va_end(arguments);
+    detail->cause = names_add_string(reconciler->names, cause);
+    return detail;
+}
+
+void emit_coverage(Reconciler *reconciler, const char *checks, const char *status, bool doubt,
+                   const char *format, ...) {
+    Event event = {.time = UNDATED,
+                   .kind = EVENT_COVERAGE,
+                   .status = names_add_string(reconciler->names, status),
+                   .flags = doubt ? EVENT_DOUBT : 0};
+    va_list arguments;
+    va_start(arguments, format);
+    emit_remark(reconciler, event, checks, format, arguments);
+    va_end(arguments);
+}
+
+/* Only the first `compared` bytes count, since the padding after them may hold anything. */
+static inline const void *share(Reconciler *reconciler, const void *object, size_t compared,
+                                size_t size) {
+    enum { KINDS_OF_OBJECT = 256 };
+    uint64_t hash = slice_hash((Slice){object, compared}) * KINDS_OF_OBJECT + size;
+    uint32_t *slot = map_slot(&reconciler->shared_of_hash, hash);
+    if (!*slot || memcmp(reconciler->shared.items[*slot - 1], object, compared) != 0) {
+        vec_push(&reconciler->shared, arena_copy(reconciler->arena, object, size));
+        *slot = (uint32_t)reconciler->shared.count;
+    }
+    return reconciler->shared.items[*slot - 1];
+}
+
+const Request *shared_request(Reconciler *reconciler, const Request *request) {
+    return share(reconciler, request, offsetof(Request, uncertain) + sizeof(bool), sizeof *request);
+}
+
+const Detail *shared_detail(Reconciler *reconciler, const Detail *detail) {
+    return share(reconciler, detail, sizeof *detail, sizeof *detail);
+}
+
+static void move_events(Events *into, Events *from) {
+    if (!into->count) {
+        Events spare = *into;
+        *into = *from;
+        *from = spare;
+        return;
+    }
+    VEC_EACH (event, from)
+        vec_push(into, *event);
+    from->count = 0;
+}
+
+static void take_pending(Reconciler *reconciler, Time watermark) {
+    Events *pending = &reconciler->pending;
+    if (watermark == FOREVER)
+        move_events(&reconciler->due, pending);
+    size_t kept = 0;
+    VEC_EACH (event, pending)
+        if (event->time < watermark && event->time != UNDATED)
+            vec_push(&reconciler->due, *event);
+        else
+            pending->items[kept++] = *event;
+    pending->count = reconciler->held = kept;
+    events_sort_by_kind(&reconciler->due);
+}
+
+/* Within an instant the logged events come first, in the order of their lines. */
+static void take_logged(Reconciler *reconciler) {
+    if (!reconciler->logged.count)
+        return;
+    move_events(&reconciler->logged, &reconciler->due);
+    move_events(&reconciler->due, &reconciler->logged);
+    events_sort(&reconciler->due);
+}
+
+static void date_late_remarks(Reconciler *reconciler) {
+    Events *due = &reconciler->due;
+    for (size_t i = 0; i < due->count && due->items[i].time < reconciler->reached; i++)
+        due->items[i].time = reconciler->reached;
+    events_date_undated(due);
+}
+
+static void hand_on(Reconciler *reconciler, Arena *requests, bool last) {
+    const Listener *listener = reconciler->listener;
+    Events *due = &reconciler->due;
+    if (!due->count)
+        return;
+    reconciler->reached = due->items[due->count - 1].time;
+    if (!listener) {
+        move_events(&reconciler->history->events, due);
+        return;
+    }
+    if (!reconciler->queue)
+        reconciler->queue = event_queue_start(reconciler->names, listener->sink);
+    if (listener->beside.accept)
+        events_play(due->items, due->count, listener->beside);
+    event_queue_pass(reconciler->queue, due, requests);
+    if (last)
+        reconciler_wait(reconciler);
+}
+
+static void advance(Reconciler *reconciler, Time watermark, Arena *requests) {
+    take_pending(reconciler, watermark);
+    take_logged(reconciler);
+    date_late_remarks(reconciler);
+    hand_on(reconciler, requests, watermark == FOREVER);
+}
+
+void reconciler_advance(Reconciler *reconciler, Time watermark) {
+    advance(reconciler, watermark, NULL);
+}
+
+void reconciler_offer(Reconciler *reconciler, Time watermark) {
+    /* Doubling keeps the cost linear where an early job comes late and holds the others back. */
+    if (reconciler->may_advance && reconciler->pending.count >= 2 * reconciler->held + EVENT_BATCH)
+        advance(reconciler, watermark, NULL);
+}
+
+void reconciler_stream(Reconciler *reconciler, Events *events, Arena *requests) {
+    Time last = events->items[events->count - 1].time;
+    move_events(&reconciler->logged, events);
+    advance(reconciler, last, requests);
+}
+
+void reconciler_wait(Reconciler *reconciler) {
+    if (reconciler->queue)
+        event_queue_finish(reconciler->queue);
+    reconciler->queue = NULL;
+}

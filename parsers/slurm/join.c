@@ -1,0 +1,205 @@
+/* Joins one series' facts to the others'. Besides names and times, its nodes are numbered anew and
+ * its ranges of grant items move. Whatever needed two kinds of time at once is settled here. */
+#include "parsers/slurm/join.h"
+
+#include "parsers/slurm/snapshots.h"
+#include "parsers/slurm/values.h"
+
+typedef struct Join {
+    Site *all, *part;
+    const Import *import;
+    NodeId *nodes; /* This is indexed by the part's NodeId. */
+    uint32_t first_piece, first_ask, first_snapshot;
+} Join;
+
+static void import_moment(const Join *join, Moment *moment) {
+    Stamp stamp = {moment->time, moment->early, moment->late};
+    import_stamp(join->import, &stamp, moment->ref);
+    *moment = (Moment){stamp.time, stamp.early, stamp.late, moment->ref};
+}
+
+static void import_ask(const Join *join, Ask *ask) {
+    Name *names[] = {&ask->user,   &ask->name,   &ask->partition, &ask->qos,  &ask->features,
+                     &ask->prefer, &ask->pinned, &ask->excluded,  &ask->types};
+    for (size_t i = 0; join->import->names && i < COUNT_OF(names); i++)
+        import_name(join->import, names[i]);
+}
+
+static void join_nodes(Join *join) {
+    join->nodes = xcalloc(join->part->nodes.count, sizeof *join->nodes);
+    for (NodeId id = 1; id < join->part->nodes.count; id++) {
+        SlurmNode own = join->part->nodes.items[id];
+        join->nodes[id] = slurm_node(join->all, names_slice(join->part->names, own.name));
+        SlurmNode *node = &join->all->nodes.items[join->nodes[id]];
+        node->described = node->described || own.described;
+        if (!node->hostname) {
+            import_name(join->import, &own.hostname);
+            node->hostname = own.hostname;
+            node->hostname_ref = own.hostname_ref;
+        }
+    }
+}
+
+static void join_raw_ids(const Join *join) {
+    for (Name each = 1; each < join->part->raw_id_of.count; each++) {
+        Name shown = each, raw = join->part->raw_id_of.items[each];
+        if (!raw)
+            continue;
+        import_name(join->import, &shown);
+        import_name(join->import, &raw);
+        name_table_set(&join->all->raw_id_of, shown, raw);
+    }
+}
+
+static void join_marks(const Join *join) {
+    const Import *import = join->import;
+    IMPORT_EACH (piece, import, &join->all->pieces, &join->part->pieces) {
+        piece->node = join->nodes[piece->node];
+        import_name(import, &piece->type);
+    }
+    IMPORT_EACH (ask, import, &join->all->asks, &join->part->asks)
+        import_ask(join, ask);
+    IMPORT_EACH (mark, import, &join->all->marks, &join->part->marks) {
+        import_moment(join, &mark->at);
+        import_name(import, &mark->job);
+        import_name(import, &mark->parent);
+        import_name(import, &mark->nodes);
+        import_name(import, &mark->other);
+        mark->node = join->nodes[mark->node];
+        mark->ask += mark->ask ? join->first_ask : 0;
+        mark->grant.first += join->first_piece;
+    }
+}
+
+static void import_record(const Join *join, Record *record) {
+    const Import *import = join->import;
+    import_name(import, &record->job);
+    import_name(import, &record->parent);
+    import_name(import, &record->nodes);
+    import_name(import, &record->allocated);
+    import_ask(join, &record->ask);
+    import_stamp(import, &record->submit, record->ref);
+    import_stamp(import, &record->start, record->ref);
+    import_stamp(import, &record->end, record->ref);
+    import_time(import, &record->steps_end, record->ref);
+    if (record->elapsed_s)
+        record->end.time += record->elapsed_s * SECOND;
+    record->grant.first += join->first_piece;
+    record->first_snapshot += join->first_snapshot;
+    record->last_snapshot += join->first_snapshot;
+    record->latest_snapshot += join->first_snapshot;
+}
+
+static void join_records(const Join *join) {
+    Site *all = join->all;
+    IMPORT_EACH (snapshot, join->import, &all->snapshots, &join->part->snapshots) {
+        import_moment(join, &snapshot->poll);
+        import_moment(join, &snapshot->shown);
+    }
+    size_t kept = all->records.count;
+    IMPORT_EACH (record, join->import, &all->records, &join->part->records) {
+        import_record(join, record);
+        if (record->may_be_forecast && slurm_settle_forecast(all, record))
+            continue;
+        if (&all->records.items[kept++] != record)
+            all->records.items[kept - 1] = *record;
+    }
+    all->records.count = kept;
+}
+
+static void join_node_facts(const Join *join) {
+    const Import *import = join->import;
+    Site *all = join->all, *part = join->part;
+    IMPORT_EACH (sighting, import, &all->sightings, &part->sightings) {
+        import_moment(join, &sighting->at);
+        sighting->node = join->nodes[sighting->node];
+        import_name(import, &sighting->features);
+        import_name(import, &sighting->host);
+        import_name(import, &sighting->type);
+        import_name(import, &sighting->device);
+    }
+    IMPORT_EACH (outage, import, &all->outages, &part->outages) {
+        outage->node = join->nodes[outage->node];
+        import_moment(join, &outage->from);
+        import_moment(join, &outage->until);
+        import_name(import, &outage->reason);
+    }
+    IMPORT_EACH (change, import, &all->changes, &part->changes) {
+        change->node = join->nodes[change->node];
+        import_moment(join, &change->at);
+        import_name(import, &change->reason);
+    }
+    IMPORT_EACH (busy, import, &all->busy, &part->busy) {
+        busy->node = join->nodes[busy->node];
+        import_moment(join, &busy->first);
+        import_moment(join, &busy->last);
+        import_moment(join, &busy->idle);
+    }
+}
+
+static void join_logs(const Join *join) {
+    IMPORT_EACH (restart, join->import, &join->all->restarts, &join->part->restarts) {
+        restart->node = join->nodes[restart->node];
+        import_moment(join, &restart->at);
+        import_moment(join, &restart->quiet_since);
+    }
+    VEC_EACH (own, &join->part->logs) {
+        vec_extend(&join->all->logs, own->source + 1);
+        LogFile *log = &join->all->logs.items[own->source];
+        *log = *own;
+        log->node = join->nodes[log->node];
+        import_time(join->import, &log->first, (Ref){log->source, 0});
+        import_time(join->import, &log->last, (Ref){log->source, log->last_line});
+    }
+    join->all->began_empty = join->all->began_empty || join->part->began_empty;
+}
+
+/* A later file overrides only the settings that it has. */
+static void join_settings(Config *all, const Config *part) {
+    if (part->ref.source)
+        all->ref = part->ref;
+    if (part->memory_uncounted.source)
+        all->memory_uncounted = part->memory_uncounted;
+    if (part->preempt_by)
+        all->preempt_by = part->preempt_by;
+    if (part->has_mode)
+        all->spared = part->spared;
+    all->kill_wait = MAX(all->kill_wait, part->kill_wait);
+    all->tracks_gpus = all->tracks_gpus || part->tracks_gpus;
+}
+
+static void join_configuration(const Join *join) {
+    const Import *import = join->import;
+    join_settings(&join->all->config, &join->part->config);
+    IMPORT_EACH (partition, import, &join->all->partitions, &join->part->partitions) {
+        import_name(import, &partition->name);
+        import_name(import, &partition->nodes);
+    }
+    IMPORT_EACH (qos, import, &join->all->qos, &join->part->qos) {
+        import_name(import, &qos->name);
+        import_name(import, &qos->preempts);
+    }
+    IMPORT_EACH (line, import, &join->all->gres_lines, &join->part->gres_lines) {
+        import_name(import, &line->nodes);
+        import_name(import, &line->type);
+        import_name(import, &line->files);
+    }
+}
+
+void slurm_join(void *all_facts, void *facts, const Import *import) {
+    Site *all = all_facts;
+    Join join = {.all = all,
+                 .part = facts,
+                 .import = import,
+                 .first_piece = (uint32_t)all->pieces.count,
+                 .first_ask = (uint32_t)all->asks.count,
+                 .first_snapshot = (uint32_t)all->snapshots.count};
+    join_nodes(&join);
+    join_raw_ids(&join);
+    join_marks(&join);
+    join_records(&join);
+    join_node_facts(&join);
+    join_logs(&join);
+    join_configuration(&join);
+    free(join.nodes);
+}
