@@ -1,10 +1,16 @@
-/* What a check is, and what the judge offers it. A file check_NAME.c in this folder that defines
- * `const Check check_NAME` is found by the build. */
+/* What a check is, and what the checker offers it. Each file check_NAME.c defines one Check, which
+ * checker.c lists. Its CheckIds have their rows in core/model/check_info.c. */
 #pragma once
 
 #include "core/base/text.h"
 #include "core/checks/checker.h"
 #include "core/model/fit.h"
+
+#include <assert.h>
+
+typedef struct Announcer Announcer;
+typedef struct Clashes Clashes;
+typedef struct Notes Notes;
 
 /* Every hook may be NULL. `state` is `state_size` zeroed bytes. */
 typedef struct Check {
@@ -18,13 +24,27 @@ typedef struct Check {
     /* `event` is NULL when the history ends with the run or lease still there. */
     void (*run_ending)(void *state, Checker *checker, Run *run, const Event *event);
     void (*lease_changing)(void *state, Checker *checker, const Gpu *gpu, const Event *event);
+    /* With an observer, after each event and each advance: announces what is not yet filed. */
+    void (*announce)(void *state, Checker *checker);
     /* Files what is left, states the coverage, and frees what the state points to. */
     void (*finish)(void *state, Checker *checker);
 } Check;
 
+/* Names a fault from when its finding is first announced until it is filed or withdrawn. */
+typedef uint64_t FaultId;
+#define NO_FAULT ((FaultId)0)
+
+/* `number` tells the check's present faults apart: an index or an address will do. */
+static inline FaultId fault_id(CheckId check, uint64_t number) {
+    return (number + 1) * CHECK_COUNT + check;
+}
+
+typedef enum FaultStage { FAULT_LASTS, FAULT_OVER, FAULT_FILED } FaultStage;
+
 /* A finding being put together. There is one at a time: finding_begin, fill in, finding_file. */
 typedef struct Draft {
     Finding finding;
+    FaultId fault; /* NO_FAULT for a finding that is filed as soon as it is known */
     Text message, explanation;
     VEC(Party) parties;
     VEC(Ref) evidence;
@@ -40,15 +60,18 @@ struct Checker {
     bool damaged; /* a line was malformed or a file cut short; known only once the history ends */
     CheckResult result;
     Draft draft;
-    Events notes;  /* those with a check, and the coverage events */
-    uint64_t gaps; /* after the first event */
+    uint64_t gaps;   /* after the first job */
+    Time event_time; /* of the latest event, from before it is applied */
+    Time watermark;  /* a fault that has not ended has lasted until then; for `announce` and the end
+                      */
     Time remind_after;
-    void *states[MOST_CHECKS];     /* NULL for a check that is left out */
-    VEC(Request *) spare_requests; /* copies whose job has ended */
+    void *states[MOST_CHECKS]; /* NULL for a check that is left out */
     VEC(const char *) gpu_labels;
     Map cause_of_literal;
     Arena arena;
-    struct Clashes *clashes;
+    Clashes *clashes;     /* NULL until there is one */
+    Notes *notes;         /* likewise */
+    Announcer *announcer; /* NULL without an observer */
 };
 
 /* A proven finding with no place and no end, until the caller says otherwise. */
@@ -63,7 +86,17 @@ void finding_doubt(Draft *draft, const char *reason);
 void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since);
 void finding_at_gpu(Checker *checker, uint32_t index);
 void finding_cause(Checker *checker, const char *literal);
+/* The finding as drafted so far. It points into the draft. */
+Finding draft_finding(Draft *draft);
+
+/* Puts the draft into the result, and announces it as over. */
 void finding_file(Checker *checker);
+/* Shows the draft to the observer, if there is one. Only filing puts it into the result. */
+void finding_announce(Checker *checker, FaultStage stage);
+/* The fault, if it was announced, has turned out to be none. A key is opened only once, so it is
+ * not withdrawn before `twins_until`, the last time at which a twin (keys.h) could still need it.
+ */
+void finding_withdraw(Checker *checker, FaultId fault, Time twins_until);
 
 /* Lowers a check's coverage. The first reason given for the lowest status is kept. */
 PRINTF_LIKE(4)
@@ -78,7 +111,7 @@ static inline const char *checker_text(const Checker *checker, Name name) {
     return names_text(checker->names, name);
 }
 
-/* "gpu01 GPU 0", or "gpu-3" where the node is unknown; valid as long as the judge. */
+/* "gpu01 GPU 0", or "gpu-3" where the node is unknown; valid as long as the checker. */
 const char *checker_gpu_label(Checker *checker, uint32_t index);
 
 /* Whether the event is stamped exactly, by a scheduler whose own lease table is in the log. Only

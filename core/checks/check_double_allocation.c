@@ -22,47 +22,48 @@ static bool blame_restart(Checker *checker, const Hold *holder) {
     finding_cause(checker, "controller-restart");
     finding_cite(&checker->draft, restart->ref);
     text_printf(&checker->draft.explanation,
-                "the scheduler restarted at %s, while job %s held the GPU",
-                time_of_day(restart->time).text, checker_text(checker, holder->job));
+                "the scheduler restarted at %s, while %s%s held the GPU",
+                time_of_day(restart->time).text, JOB_ARG(checker->names, holder->job));
     return true;
 }
 
 /* Says why the scheduler took the GPU to be free, from what became of the holder's lease. */
 static void blame_lease(Checker *checker, const Hold *holder) {
     Draft *draft = &checker->draft;
-    const char *job = checker_text(checker, holder->job);
     if (holder->leased_at == NO_TIME && holder->foreign_lease) {
         finding_cause(checker, "stale-lease");
         finding_cite(draft, holder->foreign_lease_ref);
-        text_printf(&draft->explanation, "the lease kept job %s's name when job %s took the GPU",
-                    checker_text(checker, holder->foreign_lease), job);
+        text_printf(&draft->explanation, "the lease kept %s%s's name when %s%s took the GPU",
+                    JOB_ARG(checker->names, holder->foreign_lease),
+                    JOB_ARG(checker->names, holder->job));
     } else if (holder->leased_at == NO_TIME) {
         finding_cause(checker, "missing-lease");
-        text_printf(&draft->explanation, "no lease was written for job %s, so its GPU looked free",
-                    job);
+        text_printf(&draft->explanation, "no lease was written for %s%s, so its GPU looked free",
+                    JOB_ARG(checker->names, holder->job));
     } else if (holder->lease_lost_at != NO_TIME && holder->lease_lost_at < checker->cluster->now) {
         finding_cause(checker, "lease-lost");
         finding_cite(draft, holder->lease_lost_ref);
-        text_printf(&draft->explanation, "job %s lost its lease at %s and kept running", job,
-                    time_of_day(holder->lease_lost_at).text);
+        text_printf(&draft->explanation, "%s%s lost its lease at %s and kept running",
+                    JOB_ARG(checker->names, holder->job), time_of_day(holder->lease_lost_at).text);
     } else if (holder->lease_expires <= checker->cluster->now) {
         finding_cause(checker, "expired-lease");
         finding_cite(draft, holder->lease_ref);
-        text_printf(&draft->explanation, "job %s's lease expired at %s and it was not evicted", job,
-                    time_of_day(holder->lease_expires).text);
+        text_printf(&draft->explanation, "%s%s's lease expired at %s and it was not evicted",
+                    JOB_ARG(checker->names, holder->job), time_of_day(holder->lease_expires).text);
     } else if (!holder->own_lease) {
         finding_cause(checker, "lease-ignored");
         finding_cite(draft, holder->lease_ref);
-        text_printf(&draft->explanation, "job %s's lease was good until that moment", job);
+        text_printf(&draft->explanation, "%s%s's lease was good until that moment",
+                    JOB_ARG(checker->names, holder->job));
     }
 }
 
 static void describe(Checker *checker, const Gpu *gpu, const Hold *newcomer) {
     Text *message = &checker->draft.message;
     const Hold *holder = gpu->holds;
-    text_printf(message, "job %s started on a GPU that job %s had held since %s",
-                checker_text(checker, newcomer->run->job->id), checker_text(checker, holder->job),
-                time_of_day(holder->start.time).text);
+    text_printf(message, "%s%s started on a GPU that %s%s had held since %s",
+                JOB_ARG(checker->names, newcomer->run->job->id),
+                JOB_ARG(checker->names, holder->job), time_of_day(holder->start.time).text);
     if (gpu->holder_count > 2)
         text_printf(message, ", with %u more", gpu->holder_count - 2);
     if (gpu->whole_holders == 0) {
@@ -111,8 +112,8 @@ static void after_assign(void *state, Checker *checker, const Event *event) {
 
 static void before_end(void *context, Checker *checker, const Event *event) {
     State *state = context;
-    const Job *job = cluster_job(checker->cluster, event->job);
-    state->ends_unseen_job = state->ends_unseen_job || !job || job->state == JOB_UNSEEN;
+    if (cluster_job_state(checker->cluster, event->job) == JOB_UNSEEN)
+        state->ends_unseen_job = true;
 }
 
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {

@@ -12,7 +12,7 @@ static Draft *begin(Checker *checker, const Run *run, const Event *start, const 
     finding_cause(checker, cause);
     finding_cite(draft, run->job->submit_ref);
     finding_rest_on(draft, start);
-    text_printf(&draft->message, "job %s ", checker_text(checker, run->job->id));
+    text_printf(&draft->message, "%s%s ", JOB_ARG(checker->names, run->job->id));
     return draft;
 }
 

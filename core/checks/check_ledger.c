@@ -43,7 +43,7 @@ static void close_record(Ledger *ledger, Checker *checker) {
         ledger_file(ledger, checker, episode);
     VEC_EACH (watch, &ledger->watches)
         *watch = (Watch){0};
-    ledger->episodes.count = 0;
+    ledger->episodes.count = ledger->unsettled.count = 0;
     ledger->uncovered += ledger->beyond_record;
     ledger->beyond_record = 0;
 }
@@ -78,6 +78,15 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
     }
 }
 
+static void announce(void *context, Checker *checker) {
+    Ledger *ledger = context;
+    size_t kept = 0;
+    VEC_EACH (index, &ledger->unsettled)
+        if (ledger_announce(ledger, checker, &ledger->episodes.items[*index]))
+            ledger->unsettled.items[kept++] = *index;
+    ledger->unsettled.count = kept;
+}
+
 static void state_coverage(const Ledger *ledger, Checker *checker) {
     if (!ledger->compared && !ledger->unplaced && !ledger->uncovered)
         checker_limit(
@@ -109,6 +118,7 @@ static void finish(void *context, Checker *checker) {
     vec_free(&ledger->watches);
     vec_free(&ledger->watch_of_key);
     vec_free(&ledger->episodes);
+    vec_free(&ledger->unsettled);
     vec_free(&ledger->last_holders);
 }
 
@@ -121,5 +131,6 @@ const Check check_ledger = {
                    KIND_BIT(EVENT_SAMPLE) | KIND_BIT(EVENT_NOTE),
     .after = after,
     .run_ending = run_ending,
+    .announce = announce,
     .finish = finish,
 };

@@ -55,9 +55,9 @@ static void check_gpu_count(State *state, Checker *checker, const NodeAllocation
         return;
     Draft *draft = begin_node_clash(checker, CHECK_GPU_OVERCOMMIT, allocation, node->gpu_count,
                                     gpus_of_allocation);
-    text_printf(&draft->message, "with job %s, the runs on %s held %lld GPUs, and it has %d",
-                checker_text(checker, allocation->run->job->id), checker_text(checker, node->name),
-                (long long)held, node->gpu_count);
+    text_printf(&draft->message, "with %s%s, the runs on %s held %lld GPUs, and it has %d",
+                JOB_ARG(checker->names, allocation->run->job->id),
+                checker_text(checker, node->name), (long long)held, node->gpu_count);
     clash_open(checker);
 }
 
@@ -73,9 +73,9 @@ static void check_host_memory(State *state, Checker *checker, const NodeAllocati
          other = other->next_on_node)
         finding_cite(draft, other->run->job->submit_ref);
     text_printf(&draft->message,
-                "with job %s, the runs on %s asked for %lld MiB of memory, and it has %d",
-                checker_text(checker, allocation->run->job->id), checker_text(checker, node->name),
-                (long long)node->mem_taken_mb, node->mem_mb);
+                "with %s%s, the runs on %s asked for %lld MiB of memory, and it has %d",
+                JOB_ARG(checker->names, allocation->run->job->id),
+                checker_text(checker, node->name), (long long)node->mem_taken_mb, node->mem_mb);
     finding_cause(checker,
                   allocation->mem_mb > node->mem_mb ? "request-too-large" : "memory-not-reserved");
     text_add_string(&draft->explanation,
@@ -101,9 +101,9 @@ static void check_gpu_memory(State *state, Checker *checker, const Hold *hold) {
     finding_cause(checker, "memory-not-reserved");
     finding_cite(draft, gpu->declared_ref);
     finding_cite(draft, hold->run->job->submit_ref);
-    text_printf(
-        &draft->message, "with job %s, the jobs sharing the GPU asked for %lld MiB of its %d",
-        checker_text(checker, hold->run->job->id), (long long)gpu->mem_taken_mb, gpu->mem_mb);
+    text_printf(&draft->message, "with %s%s, the jobs sharing the GPU asked for %lld MiB of its %d",
+                JOB_ARG(checker->names, hold->run->job->id), (long long)gpu->mem_taken_mb,
+                gpu->mem_mb);
     clash_open(checker);
 }
 

@@ -8,6 +8,7 @@
 
 typedef struct Victim {
     Party party;
+    uint32_t serial; /* of its run */
     double priority;
     uint32_t gpu, node; /* `gpu` is NO_INDEX if it has none by name */
     Ref submit_ref;
@@ -44,27 +45,35 @@ static Draft *begin(Checker *checker, CheckId check, const Choice *choice, const
         finding_rest_on(draft, &victim->stop);
     }
     finding_party(draft, choice->preemptor, started ? started->number : 0);
-    text_printf(&draft->message, "job %s", checker_text(checker, first->party.job));
+    text_printf(&draft->message, "%s%s", JOB_ARG(checker->names, first->party.job));
     if (count > 1)
         text_printf(&draft->message, " and %zu more", count - 1);
-    text_printf(&draft->message, " %s preempted for job %s", count > 1 ? "were" : "was",
-                checker_text(checker, choice->preemptor));
+    text_printf(&draft->message, " %s preempted for %s%s", count > 1 ? "were" : "was",
+                JOB_ARG(checker->names, choice->preemptor));
     return draft;
+}
+
+/* Returns false if the victim's priority is lower, or either is unknown. */
+static bool draft_inversion(Checker *checker, const Choice *choice, const Victim *victim,
+                            const Run *started) {
+    double priority = choice->request.priority;
+    if (!(victim->priority >= priority))
+        return false;
+    Draft *draft = begin(checker, CHECK_PRIORITY_INVERSION, choice, victim, 1, started);
+    draft->fault = fault_id(CHECK_PRIORITY_INVERSION, victim->serial);
+    finding_cause(checker, victim->priority == priority ? "equal-priority" : "higher-priority");
+    text_printf(&draft->message, ", whose priority of %.15g is not above its %.15g", priority,
+                victim->priority);
+    return true;
 }
 
 static bool report_inversions(Checker *checker, const Choice *choice, const Run *started) {
     bool any = false;
-    VEC_EACH (victim, &choice->victims) {
-        if (!(victim->priority >= choice->request.priority))
-            continue;
-        Draft *draft = begin(checker, CHECK_PRIORITY_INVERSION, choice, victim, 1, started);
-        finding_cause(checker, victim->priority == choice->request.priority ? "equal-priority"
-                                                                            : "higher-priority");
-        text_printf(&draft->message, ", whose priority of %.15g is not above its %.15g",
-                    choice->request.priority, victim->priority);
-        finding_file(checker);
-        any = true;
-    }
+    VEC_EACH (victim, &choice->victims)
+        if (draft_inversion(checker, choice, victim, started)) {
+            finding_file(checker);
+            any = true;
+        }
     return any;
 }
 
@@ -108,8 +117,8 @@ static void report_wrong_victim(Checker *checker, const Choice *choice, const Ru
     Draft *draft =
         begin(checker, CHECK_WRONG_VICTIM, choice, choice->victims.items, count, started);
     finding_cause(checker, lower ? "lower-priority" : fewer ? "fewer-victims" : "preferred-gpu");
-    text_printf(&draft->message, ", though job %s on %s was a better choice",
-                checker_text(checker, other->victim), checker_gpu_label(checker, other->gpu));
+    text_printf(&draft->message, ", though %s%s on %s was a better choice",
+                JOB_ARG(checker->names, other->victim), checker_gpu_label(checker, other->gpu));
     if (lower)
         text_printf(&draft->explanation,
                     "victims of priority %.15g would have done, in place of %.15g",
@@ -203,11 +212,16 @@ static void before_stop(void *context, Checker *checker, const Event *event) {
     decision.flags |= run->start.flags & EVENT_LEASED;
     Choice *choice = choice_for(state, checker, preemptor, &decision);
     vec_push(&choice->victims, (Victim){{run->job->id, run->number},
+                                        run->serial,
                                         run->request->priority,
                                         run->holds ? run->holds->gpu : NO_INDEX,
                                         run->allocations->node,
                                         run->job->submit_ref,
                                         *event});
+    /* Unlike the other two checks, an inversion stands whatever victims follow. */
+    const Victim *victim = &choice->victims.items[choice->victims.count - 1];
+    if (checker->announcer && draft_inversion(checker, choice, victim, NULL))
+        finding_announce(checker, FAULT_LASTS);
 }
 
 static void after_assign(void *state, Checker *checker, const Event *event) {

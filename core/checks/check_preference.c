@@ -28,8 +28,8 @@ static void report(Checker *checker, const Start *start, const Alternative *bett
     finding_cite(draft, start->submit_ref);
     alternative_cite(checker, better);
     finding_rest_on(draft, &start->event);
-    text_printf(&draft->message, "job %s got this GPU while %s, which it preferred, was free",
-                checker_text(checker, start->party.job), checker_gpu_label(checker, better->gpu));
+    text_printf(&draft->message, "%s%s got this GPU while %s, which it preferred, was free",
+                JOB_ARG(checker->names, start->party.job), checker_gpu_label(checker, better->gpu));
     finding_file(checker);
 }
 

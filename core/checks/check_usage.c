@@ -70,7 +70,7 @@ static Past run_meant(const State *state, const Checker *checker, const Event *e
 static void describe(Checker *checker, const Event *event, const Past *run) {
     const Detail *detail = event_detail(event);
     Text *message = &checker->draft.message;
-    text_printf(message, "job %s's %s", checker_text(checker, event->job),
+    text_printf(message, "%s%s's %s", JOB_ARG(checker->names, event->job),
                 detail->metric ? checker_text(checker, detail->metric) : "GPU usage");
     if (run->number > 1)
         text_printf(message, " for run %u", run->number);

@@ -1,6 +1,7 @@
 /* Feeds each event to the cluster and to the checks that want it. */
-#include "core/checks/check.h"
+#include "core/checks/announcer.h"
 #include "core/checks/clash.h"
+#include "core/checks/notes.h"
 
 extern const Check check_double_allocation, check_eligibility, check_leases, check_ledger,
     check_overcommit, check_preemption, check_preference, check_usage;
@@ -10,12 +11,12 @@ static const Check *const CHECKS[] = {
     &check_double_allocation, &check_eligibility, &check_leases,     &check_ledger,
     &check_overcommit,        &check_preemption,  &check_preference, &check_usage};
 
-_Static_assert(COUNT_OF(CHECKS) <= MOST_CHECKS, "Judge.states is too short");
+_Static_assert(COUNT_OF(CHECKS) <= MOST_CHECKS, "Checker.states is too short");
 
 #define CALL_HOOKS_IF(checker, condition, hook, ...)                                               \
     for (size_t at = 0; at < COUNT_OF(CHECKS); at++) {                                             \
         const Check *check = CHECKS[at];                                                           \
-        if (check->hook && (condition) && (checker)->states[at])                                   \
+        if ((condition) && check->hook && (checker)->states[at])                                   \
             check->hook((checker)->states[at], __VA_ARGS__);                                       \
     }
 #define CALL_HOOKS(checker, hook, ...) CALL_HOOKS_IF(checker, true, hook, __VA_ARGS__)
@@ -42,7 +43,8 @@ Checker *checker_create(Names *names, const CheckOptions *options) {
     checker->options = *options;
     checker->fit.cluster = checker->cluster = cluster_create(names);
     checker->cluster->observer = (ClusterObserver){run_ending, lease_changing, checker};
-    checker->result.first_time = NO_TIME;
+    checker->cluster->retires_jobs = true;
+    checker->result.first_time = checker->event_time = checker->watermark = NO_TIME;
     checker->remind_after = FOREVER;
     CheckSet built = 0;
     for (size_t i = 0; i < COUNT_OF(CHECKS); i++) {
@@ -56,6 +58,11 @@ Checker *checker_create(Names *names, const CheckOptions *options) {
     return checker;
 }
 
+void checker_observe(Checker *checker, FindingObserver observer) {
+    assert(!checker->announcer && checker->event_time == NO_TIME);
+    checker->announcer = announcer_create(checker, observer);
+}
+
 void checker_remind(Checker *checker, Time time) {
     checker->remind_after = MIN(checker->remind_after, time);
 }
@@ -65,53 +72,42 @@ static void remind(Checker *checker, Time next) {
     CALL_HOOKS(checker, remind, checker, next)
 }
 
-static void keep_remark(Checker *checker, const Event *event) {
-    if (event->kind == EVENT_GAP)
-        checker->gaps += checker->cluster->totals.jobs > 0;
-    else if (event_detail(event)->check)
-        vec_push(&checker->notes, *event);
+static void announce_until(Checker *checker, Time watermark) {
+    checker->watermark = MAX(checker->watermark, watermark);
+    CALL_HOOKS(checker, announce, checker)
+    announcer_advance(checker->announcer);
 }
 
-static const Request *keep_request(Checker *checker, const Request *request) {
-    if (request == &REQUEST_UNKNOWN)
-        return request;
-    Request *copy = checker->spare_requests.count
-                        ? checker->spare_requests.items[--checker->spare_requests.count]
-                        : arena_new(&checker->arena, Request);
-    *copy = *request;
-    return copy;
+void checker_advance(Checker *checker, Time watermark) {
+    if (watermark > checker->remind_after)
+        remind(checker, watermark);
+    if (checker->announcer)
+        announce_until(checker, watermark);
 }
 
-static void forget_request(Checker *checker, Job *job) {
-    if (job->state != JOB_ENDED || job->request == &REQUEST_UNKNOWN)
-        return;
-    vec_push(&checker->spare_requests, (Request *)job->request);
-    job->request = &REQUEST_UNKNOWN;
-}
-
-static void take(Checker *checker, const Event *event) {
-    EventKind kind = event->kind;
-    Event submit;
-    if (kind == EVENT_SUBMIT) {
-        submit = *event;
-        submit.request = keep_request(checker, event->request);
-        event = &submit;
-    }
-    if (kind == EVENT_GAP || kind == EVENT_NOTE || kind == EVENT_COVERAGE)
-        keep_remark(checker, event);
-    CALL_HOOKS_IF(checker, check->before_kinds & KIND_BIT(kind), before, checker, event)
-    cluster_apply(checker->cluster, event);
-    CALL_HOOKS_IF(checker, check->after_kinds & KIND_BIT(kind), after, checker, event)
-    if (kind == EVENT_END)
-        forget_request(checker, cluster_job(checker->cluster, event->job));
+static void keep_note(Checker *checker, const Event *event) {
+    notes_add(checker, event);
+    if (checker->announcer)
+        announcer_reconsider(checker->announcer);
 }
 
 void checker_event(Checker *checker, const Event *event) {
+    uint32_t kind = KIND_BIT(event->kind);
+    checker->event_time = event->time;
     if (checker->result.first_time == NO_TIME)
         checker->result.first_time = event->time;
     if (event->time > checker->remind_after)
         remind(checker, event->time);
-    take(checker, event);
+    if (event->kind == EVENT_GAP && checker->cluster->totals.jobs)
+        checker->gaps++;
+    if (kind & (KIND_BIT(EVENT_NOTE) | KIND_BIT(EVENT_COVERAGE)) && event_detail(event)->check)
+        keep_note(checker, event);
+    CALL_HOOKS_IF(checker, check->before_kinds & kind, before, checker, event)
+    cluster_apply(checker->cluster, event);
+    CALL_HOOKS_IF(checker, check->after_kinds & kind, after, checker, event)
+    /* This comes last, since the event's bounds may show that a grace time never ran out. */
+    if (checker->announcer)
+        announce_until(checker, event->time);
 }
 
 static void accept(void *checker, const Event *event) {
@@ -125,8 +121,7 @@ EventSink checker_sink(Checker *checker) {
 static void destroy(Checker *checker) {
     for (size_t i = 0; i < COUNT_OF(CHECKS); i++)
         free(checker->states[i]);
-    vec_free(&checker->notes);
-    vec_free(&checker->spare_requests);
+    notes_destroy(checker->notes);
     vec_free(&checker->gpu_labels);
     map_free(&checker->cause_of_literal);
     arena_free(&checker->arena);
@@ -140,10 +135,16 @@ static void destroy(Checker *checker) {
     free(checker);
 }
 
-void checker_finish(Checker *checker, const History *history, CheckResult *checked) {
+static bool has_damaged_source(const History *history) {
     for (size_t i = 0; history && i < history->sources.count; i++)
-        checker->damaged = checker->damaged || history->sources.items[i].malformed ||
-                           history->sources.items[i].cut;
+        if (history->sources.items[i].malformed || history->sources.items[i].cut)
+            return true;
+    return false;
+}
+
+/* Lets the checks file what is still going on where the history stops. */
+static void end_history(Checker *checker) {
+    checker->watermark = checker->cluster->now;
     remind(checker, FOREVER);
     for (Run *run = checker->cluster->live_runs; run; run = run->next_live)
         run_ending(checker, run, NULL);
@@ -151,12 +152,25 @@ void checker_finish(Checker *checker, const History *history, CheckResult *check
         if (gpu->lease.present)
             lease_changing(checker, gpu, NULL);
     CALL_HOOKS(checker, finish, checker)
+}
+
+void checker_finish(Checker *checker, const History *history, CheckResult *checked) {
+    /* The observer hears only the outcome of these last steps. */
+    Announcer *announcer = checker->announcer;
+    checker->announcer = NULL;
+    checker->damaged = has_damaged_source(history);
+    end_history(checker);
     checker_conclude(checker, history);
+    if (announcer)
+        announcer_finish(announcer, &checker->result);
+    announcer_destroy(announcer);
     *checked = checker->result;
     destroy(checker);
 }
 
 void checker_destroy(Checker *checker) {
+    announcer_destroy(checker->announcer);
+    checker->announcer = NULL;
     CheckResult unwanted;
     checker_finish(checker, NULL, &unwanted);
     check_result_free(&unwanted);

@@ -1,46 +1,209 @@
+/* The rule of proof for overlaps. It cannot see a run that the check did not add. */
 #include "core/checks/clash.h"
 
-enum { ENOUGH_MEMBERS = 64, MAX_MEMBERS = 1024, CITED_MEMBERS = 5 };
+enum { ENOUGH_RUNS = 64, MAX_RUNS = 1024, CITED_RUNS = 5 };
 /* Where no run is seen to end, every start stays an open clash, so each has to be small. */
 enum { MANY_OPEN = 4096 };
 
-typedef struct Member {
+/* One run's part in one clash. */
+typedef struct ClashRun {
     struct Clash *clash;
-    struct Member *next_of_run; /* the head is the run's mark */
-    Run *run;                   /* until it ends */
+    struct ClashRun *next_of_run; /* the head is the run's mark */
+    Run *run;                     /* NULL once it has ended */
     const Hold *hold;
     Party party;
     int64_t amount;
     Event start, end;
-    bool open; /* the history stops before it ends */
-} Member;
+    bool end_unseen; /* it is still going, or the record stops before it ends */
+} ClashRun;
 
 typedef struct Clash {
-    Finding finding;
+    Finding *finding; /* as the check drafted it */
     int64_t capacity;
     size_t count, live;
-    Member members[]; /* the newcomer first; the finding's evidence and text follow them */
+    ClashRun runs[]; /* the newcomer first */
 } Clash;
 
-typedef struct Clashes {
-    VEC(Member) members; /* of the clash being put together */
+struct Clashes {
+    VEC(ClashRun) runs; /* of the clash being put together */
     int64_t capacity, total;
     size_t open;
-    VEC(const Member *) present;
-} Clashes;
+    VEC(const ClashRun *) present; /* those that overlap the newcomer, itself first */
+};
+
+/* How much of each stamp's uncertainty counts in the scheduler's favour. */
+typedef struct Leeway {
+    Duration most_slack, skew;
+    bool trusts_doubt;
+} Leeway;
+
+/* An overlap is suspected if it holds at the stated times, by more than a second's rounding. */
+static const Leeway FOR_SUSPICION = {SECOND, 0, true};
+
+static Leeway for_proof(const Checker *checker) {
+    return (Leeway){UNKNOWN_SLACK, checker->options.policy.clock_skew, false};
+}
 
 void clashes_destroy(Clashes *clashes) {
     if (!clashes)
         return;
-    vec_free(&clashes->members);
+    assert(clashes->open == 0);
+    vec_free(&clashes->runs);
     vec_free(&clashes->present);
     free(clashes);
+}
+
+static Time began_by(const ClashRun *run, Leeway leeway) {
+    return run->start.time + MIN(run->start.late, leeway.most_slack);
+}
+
+/* Whether the run was still there when `later` had begun. */
+static bool outlasts(const ClashRun *run, const ClashRun *later, Leeway leeway) {
+    const Event *end = &run->end, *start = &later->start;
+    Duration skew = (end->flags | start->flags) & EVENT_OTHER_CLOCK ? leeway.skew : 0;
+    Time left = end->time - MIN(end->early, leeway.most_slack) - skew;
+    /* Between exact stamps of one clock, the order of the lines settles a tie. */
+    bool exact = !end->early && !end->late && event_is_exact(start) && !skew;
+    return exact ? left >= start->time : left > began_by(later, leeway);
+}
+
+static bool is_trusted(const ClashRun *run, Leeway leeway) {
+    return leeway.trusts_doubt || !((run->start.flags | run->end.flags) & EVENT_DOUBT);
+}
+
+/* Fills `present`, and returns what those runs take in all. */
+static int64_t list_present(Clashes *clashes, const Clash *clash, Leeway leeway) {
+    const ClashRun *newcomer = clash->runs;
+    clashes->present.count = 0;
+    if (!is_trusted(newcomer, leeway))
+        return 0;
+    vec_push(&clashes->present, newcomer);
+    int64_t total = newcomer->amount;
+    for (const ClashRun *run = newcomer + 1; run < newcomer + clash->count; run++)
+        if (is_trusted(run, leeway) && outlasts(run, newcomer, leeway) &&
+            outlasts(newcomer, run, leeway)) {
+            vec_push(&clashes->present, run);
+            total += run->amount;
+        }
+    return total;
+}
+
+/* Fills `present`, and says whether those that were all there at one moment took too much. */
+static bool exceeds(Clashes *clashes, const Clash *clash, Leeway leeway) {
+    if (list_present(clashes, clash, leeway) <= clash->capacity)
+        return false;
+    const ClashRun *last = clash->runs;
+    VEC_EACH (run, &clashes->present)
+        if (began_by(*run, leeway) > began_by(last, leeway))
+            last = *run;
+    int64_t total = 0;
+    VEC_EACH (run, &clashes->present)
+        if (*run == last || outlasts(*run, last, leeway))
+            total += (*run)->amount;
+    return total > clash->capacity;
+}
+
+static int compare_ends(const void *left, const void *right) {
+    const ClashRun *a = *(const ClashRun *const *)left, *b = *(const ClashRun *const *)right;
+    if (a->end_unseen != b->end_unseen)
+        return COMPARE(a->end_unseen, b->end_unseen);
+    if (a->end.time != b->end.time)
+        return COMPARE(a->end.time, b->end.time);
+    return COMPARE(a, b);
+}
+
+/* When the newcomer left, or enough of the others had. Reorders `present`. */
+static Time end_of_excess(Clashes *clashes, const Clash *clash) {
+    int64_t total = 0;
+    VEC_EACH (run, &clashes->present)
+        total += (*run)->amount;
+    vec_sort(&clashes->present, compare_ends);
+    VEC_EACH (run, &clashes->present) {
+        total -= (*run)->amount;
+        if (total <= clash->capacity || *run == clash->runs)
+            return (*run)->end_unseen ? NO_TIME : (*run)->end.time;
+    }
+    return NO_TIME;
+}
+
+static void cite_runs(Draft *draft, const Clashes *clashes, const Clash *clash) {
+    size_t cited = MIN(clashes->present.count, CITED_RUNS);
+    for (size_t i = 1; i < cited; i++)
+        finding_rest_on(draft, &clashes->present.items[i]->start);
+    for (size_t i = 0; i < clash->finding->evidence_count; i++)
+        finding_cite(draft, clash->finding->evidence[i]);
+    finding_rest_on(draft, &clash->runs[0].start);
+    for (size_t i = 1; i < cited; i++)
+        finding_rest_on(draft, &clashes->present.items[i]->end);
+}
+
+static FaultId fault_of(const Clash *clash) {
+    return fault_id(clash->finding->check, (uintptr_t)clash);
+}
+
+/* Drafts the finding for the runs in `present`. */
+static void draft_clash(Checker *checker, const Clash *clash, bool overlap_proven) {
+    Clashes *clashes = checker->clashes;
+    const Finding *opened = clash->finding;
+    Draft *draft = finding_begin(checker, opened->check, opened->start);
+    draft->fault = fault_of(clash);
+    draft->finding = *opened;
+    VEC_EACH (run, &clashes->present)
+        finding_party(draft, (*run)->party.job, (*run)->party.run);
+    cite_runs(draft, clashes, clash);
+    draft->finding.proven = opened->proven;
+    draft->finding.end = end_of_excess(clashes, clash);
+    text_add_string(&draft->message, opened->message);
+    if (opened->explanation)
+        text_add_string(&draft->explanation, opened->explanation);
+    if (!overlap_proven)
+        finding_doubt(draft, "the logs leave it open whether these runs overlapped");
+}
+
+/* A twin would be another start within the same second. */
+static void withdraw(Checker *checker, const Clash *clash) {
+    finding_withdraw(checker, fault_of(clash), clash->finding->start + SECOND);
+}
+
+static void assume_live_until(Clash *clash, Time time) {
+    for (ClashRun *run = clash->runs; run < clash->runs + clash->count; run++)
+        if (run->run)
+            run->end.time = time;
+}
+
+/* A proof may count on the live runs only up to now, but innocence must hold however long they
+ * last. */
+static void announce_so_far(Checker *checker, Clash *clash) {
+    assume_live_until(clash, checker->cluster->now);
+    bool proven = exceeds(checker->clashes, clash, for_proof(checker));
+    assume_live_until(clash, FOREVER);
+    if (list_present(checker->clashes, clash, FOR_SUSPICION) <= clash->capacity) {
+        withdraw(checker, clash);
+        return;
+    }
+    draft_clash(checker, clash, proven);
+    finding_announce(checker, FAULT_LASTS);
+}
+
+static void settle(Checker *checker, Clash *clash) {
+    bool proven = exceeds(checker->clashes, clash, for_proof(checker));
+    /* This comes second because the finding names every run that is suspected. */
+    bool suspected = exceeds(checker->clashes, clash, FOR_SUSPICION);
+    if (proven || suspected) {
+        draft_clash(checker, clash, proven);
+        finding_file(checker);
+    } else {
+        withdraw(checker, clash);
+    }
+    free(clash->finding);
+    free(clash);
+    checker->clashes->open--;
 }
 
 Draft *clash_begin(Checker *checker, CheckId check, Time start, int64_t capacity) {
     if (!checker->clashes)
         checker->clashes = xcalloc(1, sizeof *checker->clashes);
-    checker->clashes->members.count = 0;
+    checker->clashes->runs.count = 0;
     checker->clashes->capacity = capacity;
     checker->clashes->total = 0;
     return finding_begin(checker, check, start);
@@ -48,161 +211,60 @@ Draft *clash_begin(Checker *checker, CheckId check, Time start, int64_t capacity
 
 bool clash_add(Checker *checker, Run *run, const Hold *hold, int64_t amount) {
     Clashes *clashes = checker->clashes;
-    vec_push(&clashes->members, (Member){.run = run,
-                                         .hold = hold,
-                                         .party = {run->job->id, run->number},
-                                         .amount = amount,
-                                         .start = hold ? hold->start : run->start});
+    vec_push(&clashes->runs, (ClashRun){.run = run,
+                                        .hold = hold,
+                                        .party = {run->job->id, run->number},
+                                        .amount = amount,
+                                        .start = hold ? hold->start : run->start,
+                                        .end_unseen = true});
     clashes->total += amount;
-    size_t enough = clashes->open < MANY_OPEN ? ENOUGH_MEMBERS : CITED_MEMBERS;
-    return clashes->members.count < (clashes->total > clashes->capacity ? enough : MAX_MEMBERS);
+    if (clashes->total <= clashes->capacity)
+        return clashes->runs.count < MAX_RUNS;
+    return clashes->runs.count < (clashes->open < MANY_OPEN ? ENOUGH_RUNS : CITED_RUNS);
 }
 
 void clash_open(Checker *checker) {
     Clashes *clashes = checker->clashes;
+    size_t count = clashes->runs.count;
+    Finding drafted = draft_finding(&checker->draft);
+    Clash *clash = xcalloc(1, sizeof *clash + count * sizeof(ClashRun));
+    *clash = (Clash){finding_clone(&drafted), clashes->capacity, count, count};
+    for (size_t i = 0; i < count; i++) {
+        ClashRun *part = &clash->runs[i];
+        *part = clashes->runs.items[i];
+        part->clash = clash;
+        part->next_of_run = part->run->mark;
+        part->run->mark = part;
+    }
     clashes->open++;
-    const Draft *draft = &checker->draft;
-    Clash *clash = xcalloc(1, sizeof *clash + clashes->members.count * sizeof(Member) +
-                                  draft->evidence.count * sizeof(Ref) + draft->message.count +
-                                  draft->explanation.count + 2);
-    *clash =
-        (Clash){draft->finding, clashes->capacity, clashes->members.count, clashes->members.count};
-    Ref *evidence = (Ref *)(clash->members + clash->count);
-    char *message = (char *)(evidence + draft->evidence.count),
-         *explanation = message + draft->message.count + 1;
-    for (size_t i = 0; i < draft->evidence.count; i++)
-        evidence[i] = draft->evidence.items[i];
-    clash->finding.evidence = evidence;
-    clash->finding.evidence_count = (uint16_t)draft->evidence.count;
-    clash->finding.message =
-        memcpy(message, text_slice(&draft->message).data, draft->message.count);
-    clash->finding.explanation =
-        memcpy(explanation, text_slice(&draft->explanation).data, draft->explanation.count);
-    for (size_t i = 0; i < clash->count; i++) {
-        Member *member = &clash->members[i];
-        *member = clashes->members.items[i];
-        member->clash = clash;
-        member->next_of_run = member->run->mark;
-        member->run->mark = member;
-    }
+    if (checker->announcer)
+        announce_so_far(checker, clash);
 }
 
-/* How much of each stamp's uncertainty a reading gives to the accused. */
-typedef struct Reading {
-    Duration most_slack, skew;
-    bool trusts_doubt;
-} Reading;
-
-static Time began_by(const Member *member, const Reading *reading) {
-    return member->start.time + MIN(member->start.late, reading->most_slack);
+static bool gave_lease_back(const Hold *hold) {
+    return hold && !hold->own_lease && hold->lease_lost_at != NO_TIME && hold->released_by_owner;
 }
 
-/* Whether the member was still there when `later` had begun. */
-static bool outlasts(const Member *member, const Member *later, const Reading *reading) {
-    const Event *end = &member->end, *start = &later->start;
-    Duration skew = (end->flags | start->flags) & EVENT_OTHER_CLOCK ? reading->skew : 0;
-    Time left = end->time - MIN(end->early, reading->most_slack) - skew;
-    /* Between exact stamps of one clock, the order of the lines settles a tie. */
-    bool exact =
-        !(end->early | end->late | start->early | start->late) && event_is_exact(start) && !skew;
-    return exact ? left >= start->time : left > began_by(later, reading);
-}
-
-static bool is_doubted(const Member *member) {
-    return (member->start.flags | member->end.flags) & EVENT_DOUBT;
-}
-
-/* Keeps in `present` the members that were all there at one moment, and says if they were too many.
- */
-static bool exceeds(Clashes *clashes, const Clash *clash, const Reading *reading) {
-    const Member *newcomer = &clash->members[0], *last = newcomer;
-    clashes->present.count = 0;
-    for (const Member *member = newcomer; member < newcomer + clash->count; member++) {
-        bool overlaps = member == newcomer || (outlasts(member, newcomer, reading) &&
-                                               outlasts(newcomer, member, reading));
-        if (!overlaps || (is_doubted(member) && !reading->trusts_doubt)) {
-            if (member == newcomer)
-                return false;
-            continue;
-        }
-        vec_push(&clashes->present, member);
-        last = began_by(member, reading) > began_by(last, reading) ? member : last;
-    }
-    int64_t total = 0;
-    VEC_EACH (member, &clashes->present)
-        if (*member == last || outlasts(*member, last, reading))
-            total += (*member)->amount;
-    return total > clash->capacity;
-}
-
-static int compare_ends(const void *a, const void *b) {
-    const Member *left = *(const Member *const *)a, *right = *(const Member *const *)b;
-    int order = COMPARE(left->open, right->open);
-    order = order ? order : COMPARE(left->end.time, right->end.time);
-    return order ? order : COMPARE(left, right);
-}
-
-/* When the newcomer left, or enough of the others had. Reorders `present`. */
-static Time end_of_excess(Clashes *clashes, const Clash *clash) {
-    int64_t total = 0;
-    VEC_EACH (member, &clashes->present)
-        total += (*member)->amount;
-    vec_sort(&clashes->present, compare_ends);
-    VEC_EACH (member, &clashes->present)
-        if ((total -= (*member)->amount) <= clash->capacity || *member == clash->members)
-            return (*member)->open ? NO_TIME : (*member)->end.time;
-    return NO_TIME;
-}
-
-static void cite_members(Draft *draft, const Clashes *clashes, const Clash *clash) {
-    size_t cited = MIN(clashes->present.count, CITED_MEMBERS);
-    for (size_t i = 1; i < cited; i++)
-        finding_rest_on(draft, &clashes->present.items[i]->start);
-    for (size_t i = 0; i < clash->finding.evidence_count; i++)
-        finding_cite(draft, clash->finding.evidence[i]);
-    finding_rest_on(draft, &clash->members[0].start);
-    for (size_t i = 1; i < cited; i++)
-        finding_rest_on(draft, &clashes->present.items[i]->end);
-}
-
-static void settle(Checker *checker, const Clash *clash) {
-    Clashes *clashes = checker->clashes;
-    bool proven = exceeds(clashes, clash,
-                          &(Reading){UNKNOWN_SLACK, checker->options.policy.clock_skew, false});
-    if (!exceeds(clashes, clash, &(Reading){SECOND, 0, true}) && !proven)
-        return;
-    Draft *draft = finding_begin(checker, clash->finding.check, clash->finding.start);
-    draft->finding = clash->finding;
-    draft->finding.explanation = NULL;
-    VEC_EACH (member, &clashes->present)
-        finding_party(draft, (*member)->party.job, (*member)->party.run);
-    cite_members(draft, clashes, clash);
-    draft->finding.proven = proven && clash->finding.proven;
-    draft->finding.end = end_of_excess(clashes, clash);
-    text_add_string(&draft->message, clash->finding.message);
-    text_add_string(&draft->explanation, clash->finding.explanation);
-    if (!proven)
-        text_printf(&draft->explanation, "%sthe logs leave it open whether these runs overlapped",
-                    draft->explanation.count ? "; " : "");
-    finding_file(checker);
+static void record_end(const Checker *checker, ClashRun *part, const Event *event) {
+    part->run = NULL;
+    part->end_unseen = !event || event->kind == EVENT_GAP;
+    part->end = event ? *event : (Event){.time = checker->cluster->now};
+    /* A holder that is never seen to end may have ended on a line that was lost. */
+    bool is_holder = part != part->clash->runs;
+    if (part->end_unseen && is_holder && (gave_lease_back(part->hold) || checker->damaged))
+        part->end.flags |= EVENT_DOUBT;
 }
 
 void clashes_end_run(Checker *checker, Run *run, const Event *event) {
-    for (Member *member = run->mark, *next; member; member = next) {
-        next = member->next_of_run;
-        member->open = !event || event->kind == EVENT_GAP;
-        member->end = event ? *event : (Event){.time = checker->cluster->now};
-        /* A holder that is never seen to end may have ended on a line that was lost. */
-        bool gave_back = member->hold && !member->hold->own_lease &&
-                         member->hold->lease_lost_at != NO_TIME && member->hold->released_by_owner;
-        if (member->open && member != member->clash->members && (gave_back || checker->damaged))
-            member->end.flags |= EVENT_DOUBT;
-        Clash *clash = member->clash;
-        if (--clash->live == 0) {
+    for (ClashRun *part = run->mark, *next; part; part = next) {
+        Clash *clash = part->clash;
+        assert(part->run == run && clash->live > 0);
+        next = part->next_of_run;
+        record_end(checker, part, event);
+        if (--clash->live == 0)
             settle(checker, clash);
-            free(clash);
-            checker->clashes->open--;
-        }
+        else if (checker->announcer)
+            announce_so_far(checker, clash);
     }
     run->mark = NULL;
 }

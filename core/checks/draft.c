@@ -1,5 +1,5 @@
-/* Puts findings and coverage into the judge's result. */
-#include "core/checks/check.h"
+/* Puts findings and coverage into the checker's result. */
+#include "core/checks/announcer.h"
 
 #include <inttypes.h>
 
@@ -8,8 +8,9 @@ enum { MAX_EVIDENCE = 24, MAX_PARTIES = 1024 };
 Draft *finding_begin(Checker *checker, CheckId check, Time start) {
     Draft *draft = &checker->draft;
     draft->finding = (Finding){.check = check, .proven = true, .start = start, .end = NO_TIME};
-    draft->message.count = draft->explanation.count = draft->parties.count = draft->evidence.count =
-        0;
+    draft->fault = NO_FAULT;
+    draft->message.count = draft->explanation.count = 0;
+    draft->parties.count = draft->evidence.count = 0;
     return draft;
 }
 
@@ -55,26 +56,45 @@ void finding_at_gpu(Checker *checker, uint32_t index) {
 void finding_cause(Checker *checker, const char *literal) {
     /* The names are locked while the parser adds to them, so they are asked only once. */
     Name *known = map_slot(&checker->cause_of_literal, (uintptr_t)literal);
-    *known = *known ? *known : names_add_string(checker->names, literal);
+    if (!*known)
+        *known = names_add_string(checker->names, literal);
     checker->draft.finding.cause = *known;
 }
 
-void finding_file(Checker *checker) {
-    Draft *draft = &checker->draft;
+Finding draft_finding(Draft *draft) {
     Finding finding = draft->finding;
-    if (!(checker->options.checks & CHECK_BIT(finding.check)))
-        return;
-    Arena *arena = &checker->result.arena;
-    finding.message = arena_string(arena, draft->message.items, draft->message.count);
-    if (draft->explanation.count)
-        finding.explanation =
-            arena_string(arena, draft->explanation.items, draft->explanation.count);
+    finding.message = text_string(&draft->message);
+    finding.explanation = draft->explanation.count ? text_string(&draft->explanation) : NULL;
     finding.party_count = (uint16_t)draft->parties.count;
-    finding.parties = arena_copy(arena, draft->parties.items, draft->parties.count * sizeof(Party));
+    finding.parties = draft->parties.items;
     finding.evidence_count = (uint16_t)draft->evidence.count;
-    finding.evidence =
-        arena_copy(arena, draft->evidence.items, draft->evidence.count * sizeof(Ref));
+    finding.evidence = draft->evidence.items;
+    return finding;
+}
+
+static bool is_wanted(const Checker *checker) {
+    return checker->options.checks & CHECK_BIT(checker->draft.finding.check);
+}
+
+void finding_announce(Checker *checker, FaultStage stage) {
+    if (!checker->announcer || !is_wanted(checker))
+        return;
+    Finding finding = draft_finding(&checker->draft);
+    announcer_put(checker->announcer, checker->draft.fault, &finding, stage);
+}
+
+void finding_withdraw(Checker *checker, FaultId fault, Time twins_until) {
+    if (checker->announcer)
+        announcer_remove(checker->announcer, fault, twins_until);
+}
+
+void finding_file(Checker *checker) {
+    if (!is_wanted(checker))
+        return;
+    Finding finding = draft_finding(&checker->draft);
+    finding_move_parts(&finding, arena_alloc(&checker->result.arena, finding_parts_size(&finding)));
     vec_push(&checker->result.findings, finding);
+    finding_announce(checker, FAULT_FILED);
 }
 
 void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const char *format,

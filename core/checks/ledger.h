@@ -33,6 +33,7 @@ typedef struct Episode {
     Name idle_allocated;
     Time certain_since, confirmed_at; /* NO_TIME until then */
     bool whole_node, stated, open, dropped;
+    bool announced, announced_proven;
 } Episode;
 
 typedef struct Watch {
@@ -52,6 +53,7 @@ typedef struct Ledger {
     NameTable watch_of_key;
     VEC(NodeWatch) nodes;
     VEC(Episode) episodes;
+    VEC(uint32_t) unsettled; /* with an observer: episodes that it has not yet heard the end of */
     VEC(Party) last_holders; /* by GPU */
     uint32_t rounds;
     bool has_record;
@@ -81,3 +83,5 @@ void ledger_judge_rounds_before(Ledger *ledger, Checker *checker, uint32_t node,
 void ledger_excuse_by_start(Ledger *ledger, Checker *checker, const Event *start);
 
 void ledger_file(const Ledger *ledger, Checker *checker, const Episode *episode);
+/* Tells the observer what is new about the episode. Returns false once there is no more to tell. */
+bool ledger_announce(const Ledger *ledger, Checker *checker, Episode *episode);

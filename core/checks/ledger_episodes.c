@@ -20,6 +20,8 @@ static void sight(Ledger *ledger, Checker *checker, uint32_t node, const Round *
     NodeWatch *watch = &ledger->nodes.items[node];
     if (!*slot || !ledger->episodes.items[*slot - 1].open) {
         vec_push(&watch->recent, (uint32_t)ledger->episodes.count);
+        if (checker->announcer)
+            vec_push(&ledger->unsettled, (uint32_t)ledger->episodes.count);
         vec_push(&ledger->episodes, (Episode){.first = *reading,
                                               .node = node,
                                               .busy = round->busy,

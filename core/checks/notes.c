@@ -1,13 +1,27 @@
+/* Indexes notes as they come, and applies them to findings and to coverage. */
 #include "core/checks/notes.h"
 
-/* Notes chained by the job, or else the node, that they name; entries are an index + 1. */
-typedef struct NoteIndex {
-    Map first;
-    VEC(uint32_t) next;
-    VEC(CheckSet) checks;
-} NoteIndex;
+typedef struct Note {
+    Event event;
+    CheckSet checks;
+    uint32_t next; /* on the same job or node; index + 1 */
+} Note;
+
+struct Notes {
+    VEC(Note) notes, coverage;
+    Map first, last;  /* of the chain of a job, or else of a node; index + 1 */
+    CheckSet doubted; /* by coverage events */
+};
 
 enum { BY_JOB, BY_NODE };
+
+/* A finding that notes are being applied to. */
+typedef struct Annotation {
+    Checker *checker;
+    Finding *finding;
+    Arena *arena;
+    bool has_noted_cause; /* only the first note with a cause gives it */
+} Annotation;
 
 static CheckSet checks_of(Checker *checker, const Event *note) {
     CheckSet set = 0;
@@ -18,8 +32,36 @@ static CheckSet checks_of(Checker *checker, const Event *note) {
     return set;
 }
 
-static bool names_the_gpu(Checker *checker, const Event *note, const Finding *finding) {
-    const Cluster *cluster = checker->cluster;
+void notes_add(Checker *checker, const Event *event) {
+    if (!checker->notes)
+        checker->notes = xcalloc(1, sizeof *checker->notes);
+    Notes *notes = checker->notes;
+    Note note = {*event, checks_of(checker, event)};
+    if (event->kind == EVENT_COVERAGE) {
+        vec_push(&notes->coverage, note);
+        if (event->flags & EVENT_DOUBT)
+            notes->doubted |= note.checks;
+        return;
+    }
+    vec_push(&notes->notes, note);
+    uint64_t chain =
+        event->job ? map_key(BY_JOB, event->job) : map_key(BY_NODE, event_detail(event)->node);
+    uint32_t *last = map_slot(&notes->last, chain);
+    uint32_t *link = *last ? &notes->notes.items[*last - 1].next : map_slot(&notes->first, chain);
+    *link = *last = (uint32_t)notes->notes.count;
+}
+
+void notes_destroy(Notes *notes) {
+    if (!notes)
+        return;
+    vec_free(&notes->notes);
+    vec_free(&notes->coverage);
+    map_free(&notes->first);
+    map_free(&notes->last);
+    free(notes);
+}
+
+static bool names_the_gpu(const Cluster *cluster, const Event *note, const Finding *finding) {
     NameList keys = cluster_gpu_keys(cluster, note);
     for (size_t i = 0; i < keys.count; i++) {
         uint32_t index = cluster_gpu(cluster, keys.items[i]);
@@ -36,100 +78,115 @@ static bool is_hindsight(const Event *note, const Finding *finding) {
            event_earliest(note) > finding->start + SECOND;
 }
 
-static bool concerns(Checker *checker, const Event *note, const Finding *finding, uint32_t run) {
+static bool concerns(const Cluster *cluster, const Event *note, const Finding *finding,
+                     uint32_t run) {
     Name node = event_detail(note)->node;
-    if (is_hindsight(note, finding))
+    bool other_run = note->run && run && note->run != run;
+    bool other_node = node && node != finding->node;
+    bool too_late = !note->job && note->time > finding->start;
+    if (other_run || other_node || too_late || is_hindsight(note, finding))
         return false;
-    return (!note->run || !run || note->run == run) && (!node || node == finding->node) &&
-           (note->job || note->time <= finding->start) && names_the_gpu(checker, note, finding);
+    return names_the_gpu(cluster, note, finding);
 }
 
-static void annotate(Checker *checker, Finding *finding, const Event *note, bool *explained) {
-    const Detail *detail = event_detail(note);
-    Draft *draft = finding_begin(checker, finding->check, finding->start);
+static void add_explanation(const Annotation *annotation, const char *words) {
+    const char *before = annotation->finding->explanation;
+    Text *text = &annotation->checker->draft.explanation;
+    text->count = 0;
+    if (before)
+        text_printf(text, "%s; ", before);
+    text_add_string(text, words);
+    annotation->finding->explanation = arena_string(annotation->arena, text->items, text->count);
+}
+
+static void add_evidence(const Annotation *annotation, const Event *note) {
+    Finding *finding = annotation->finding;
+    Draft *draft = finding_begin(annotation->checker, finding->check, finding->start);
     for (size_t i = 0; i < finding->evidence_count; i++)
         finding_cite(draft, finding->evidence[i]);
     finding_rest_on(draft, note);
-    Arena *arena = &checker->result.arena;
     finding->proven = finding->proven && draft->finding.proven;
     finding->evidence_count = (uint16_t)draft->evidence.count;
     finding->evidence =
-        arena_copy(arena, draft->evidence.items, draft->evidence.count * sizeof(Ref));
-    bool replaces = detail->cause && !*explained && !CHECK_INFO[finding->check].fixed_causes;
-    if (replaces) {
+        arena_copy(annotation->arena, draft->evidence.items, draft->evidence.count * sizeof(Ref));
+}
+
+static void apply_note(Annotation *annotation, const Event *note) {
+    Finding *finding = annotation->finding;
+    const Detail *detail = event_detail(note);
+    add_evidence(annotation, note);
+    if (detail->cause && !annotation->has_noted_cause && !CHECK_INFO[finding->check].fixed_causes) {
         finding->cause = detail->cause;
         finding->explanation = NULL;
-        *explained = true;
+        annotation->has_noted_cause = true;
     }
-    const char *text = checker_text(checker, detail->text), *before = finding->explanation;
-    if (*text && !(before && strstr(before, text))) {
-        text_printf(&draft->explanation, "%s%s%s", before ? before : "", before ? "; " : "", text);
-        finding->explanation =
-            arena_string(arena, draft->explanation.items, draft->explanation.count);
+    const char *words = checker_text(annotation->checker, detail->text);
+    bool said_already = finding->explanation && strstr(finding->explanation, words);
+    if (*words && !said_already)
+        add_explanation(annotation, words);
+}
+
+static void apply_chain(Annotation *annotation, uint64_t chain, uint32_t run) {
+    const Notes *notes = annotation->checker->notes;
+    for (uint32_t entry = map_get(&notes->first, chain); entry;) {
+        const Note *note = &notes->notes.items[entry - 1];
+        if (note->checks & CHECK_BIT(annotation->finding->check) &&
+            concerns(annotation->checker->cluster, &note->event, annotation->finding, run))
+            apply_note(annotation, &note->event);
+        entry = note->next;
     }
 }
 
-static void annotate_from(Checker *checker, const NoteIndex *index, uint64_t key, uint32_t run,
-                          Finding *finding, bool *explained) {
-    for (uint32_t entry = map_get(&index->first, key); entry;
-         entry = index->next.items[entry - 1]) {
-        const Event *note = &checker->notes.items[entry - 1];
-        if (index->checks.items[entry - 1] & CHECK_BIT(finding->check) &&
-            concerns(checker, note, finding, run))
-            annotate(checker, finding, note, explained);
+static void apply_notes(Annotation *annotation) {
+    Finding *finding = annotation->finding;
+    if (annotation->checker->notes->doubted & CHECK_BIT(finding->check))
+        finding->proven = false;
+    for (size_t i = 0; i < finding->party_count; i++)
+        apply_chain(annotation, map_key(BY_JOB, finding->parties[i].job), finding->parties[i].run);
+    if (finding->node)
+        apply_chain(annotation, map_key(BY_NODE, finding->node), 0);
+    apply_chain(annotation, map_key(BY_NODE, NO_NAME), 0);
+}
+
+void notes_qualify(Checker *checker, Finding *finding, Arena *arena) {
+    Annotation annotation = {checker, finding, arena};
+    if (checker->notes)
+        apply_notes(&annotation);
+    if (finding->assumes_silence && checker->cluster->incomplete) {
+        finding->proven = false;
+        add_explanation(
+            &annotation,
+            "the log begins mid-job or has a gap, so the other GPU may have been in use");
     }
 }
 
-/* Returns the checks whose findings it puts in doubt. */
-static CheckSet apply_coverage(Checker *checker, const Event *event, CheckSet checks) {
-    const char *status_name = checker_text(checker, event->status),
-               *text = checker_text(checker, event_detail(event)->text);
-    CoverageStatus status = strcmp(status_name, "not-checked") == 0 ? COVERAGE_NONE
-                            : strcmp(status_name, "partial") == 0   ? COVERAGE_PARTIAL
-                                                                    : COVERAGE_CHECKED;
+static CoverageStatus status_of(const Checker *checker, const Event *event) {
+    for (int status = COVERAGE_PARTIAL; status <= COVERAGE_NONE; status++)
+        if (slice_is(names_slice(checker->names, event->status), coverage_name(status)))
+            return status;
+    return COVERAGE_CHECKED;
+}
+
+static void apply_coverage(Checker *checker, const Note *note) {
+    CoverageStatus status = status_of(checker, &note->event);
+    const char *words = checker_text(checker, event_detail(&note->event)->text);
     for (int check = 0; check < CHECK_COUNT; check++) {
         Coverage *coverage = &checker->result.coverage[check];
-        if (!(checks & checker->options.checks & CHECK_BIT(check)))
+        if (!(note->checks & checker->options.checks & CHECK_BIT(check)))
             continue;
         coverage->status = MAX(coverage->status, status);
+        if (coverage->status == COVERAGE_CHECKED)
+            continue;
         /* The parser knows better than the check what to collect. */
-        if (coverage->status != COVERAGE_CHECKED && (*text || !coverage->reason))
-            coverage->reason = *text ? text : "the log says that it cannot show this in full";
+        if (*words)
+            coverage->reason = words;
+        else if (!coverage->reason)
+            coverage->reason = "the log says that it cannot show this in full";
     }
-    return event->flags & EVENT_DOUBT ? checks : 0;
 }
 
-void notes_apply(Checker *checker) {
-    NoteIndex index = {0};
-    CheckSet doubted = 0;
-    vec_extend(&index.next, checker->notes.count);
-    vec_extend(&index.checks, checker->notes.count);
-    for (size_t i = checker->notes.count; i-- > 0;) {
-        const Event *note = &checker->notes.items[i];
-        index.checks.items[i] = checks_of(checker, note);
-        if (note->kind == EVENT_COVERAGE) {
-            doubted |= apply_coverage(checker, note, index.checks.items[i]);
-            continue;
-        }
-        uint32_t *first =
-            map_slot(&index.first, note->job ? map_key(BY_JOB, note->job)
-                                             : map_key(BY_NODE, event_detail(note)->node));
-        index.next.items[i] = *first;
-        *first = (uint32_t)i + 1;
-    }
-    for (size_t i = 0; checker->notes.count && i < checker->result.findings.count; i++) {
-        Finding *finding = &checker->result.findings.items[i];
-        bool explained = false;
-        finding->proven = finding->proven && !(doubted & CHECK_BIT(finding->check));
-        for (const Party *party = finding->parties; party < finding->parties + finding->party_count;
-             party++)
-            annotate_from(checker, &index, map_key(BY_JOB, party->job), party->run, finding,
-                          &explained);
-        if (finding->node)
-            annotate_from(checker, &index, map_key(BY_NODE, finding->node), 0, finding, &explained);
-        annotate_from(checker, &index, map_key(BY_NODE, NO_NAME), 0, finding, &explained);
-    }
-    map_free(&index.first);
-    vec_free(&index.next);
-    vec_free(&index.checks);
+void notes_limit_coverage(Checker *checker) {
+    /* Going backwards lets the earliest event's words stand. */
+    for (size_t i = checker->notes ? checker->notes->coverage.count : 0; i-- > 0;)
+        apply_coverage(checker, &checker->notes->coverage.items[i]);
 }

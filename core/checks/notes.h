@@ -1,10 +1,18 @@
-/* Lets what a parser knows about its scheduler explain, or weaken, what the checks found. */
+/* Lets what a parser knows about its scheduler explain, or weaken, what the checks found.
+ *
+ * A `note` with a check gives its cause, text and lines to that check's findings on its job (and
+ * run), or without a job to those on its node or GPU that start at or after it. Every key that it
+ * names must match. With doubt, it makes them suspected.
+ * A `coverage` event lowers a check's coverage; with doubt, it makes all its findings suspected. */
 #pragma once
 
 #include "core/checks/check.h"
 
-/* A `note` with a check gives its cause, text and lines to that check's findings on its job (and
- * run), or without a job to those on its node or GPU that start at or after it. Every key that it
- * names must match. With doubt, it makes them suspected.
- * A `coverage` event lowers a check's coverage; with doubt, it makes all its findings suspected. */
-void notes_apply(Checker *checker);
+/* Keeps a `note` or `coverage` event that names checks. */
+void notes_add(Checker *checker, const Event *event);
+void notes_destroy(Notes *notes);
+
+/* Applies to a finding the notes so far, and what is known of gaps in the history. Its new text and
+ * evidence go into `arena`. This overwrites the checker's draft. */
+void notes_qualify(Checker *checker, Finding *finding, Arena *arena);
+void notes_limit_coverage(Checker *checker);

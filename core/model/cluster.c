@@ -17,6 +17,10 @@ void cluster_destroy(Cluster *cluster) {
     vec_free(&cluster->gpus);
     vec_free(&cluster->nodes);
     vec_free(&cluster->jobs);
+    vec_free(&cluster->ended_jobs);
+    vec_free(&cluster->spare_jobs);
+    vec_free(&cluster->spare_ended_jobs);
+    vec_free(&cluster->spare_requests);
     vec_free(&cluster->usable);
     vec_free(&cluster->unheld);
     holders_free(&cluster->holders);
@@ -29,18 +33,6 @@ void cluster_destroy(Cluster *cluster) {
     map_free(&cluster->listed_of_name);
     arena_free(&cluster->arena);
     free(cluster);
-}
-
-Job *cluster_need_job(Cluster *cluster, Name id) {
-    Job *job = cluster_job(cluster, id);
-    if (job)
-        return job;
-    job = arena_new(&cluster->arena, Job);
-    *job = (Job){.id = id, .order = cluster->submissions++, .request = &REQUEST_UNKNOWN};
-    vec_push(&cluster->jobs, job);
-    name_table_set(&cluster->job_of_name, id, (uint32_t)cluster->jobs.count);
-    cluster->totals.jobs++;
-    return job;
 }
 
 Run *cluster_run(const Cluster *cluster, Name id, uint32_t number) {
@@ -72,6 +64,16 @@ static void enter_state(Job *job, JobState state, const Event *event) {
     job->since_ref = event->ref;
 }
 
+/* `replaced` is the job's last request, which the caller gives back. */
+static void change_request_of_run(Cluster *cluster, Run *run, const Request *replaced) {
+    const Request *own = run->request;
+    run->request = run->job->request;
+    if (own != replaced)
+        cluster_drop_request(cluster, run->job, own);
+    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+        cluster_refresh_gpu(cluster, hold->gpu);
+}
+
 static void submit(Cluster *cluster, const Event *event) {
     Job *job = cluster_need_job(cluster, event->job);
     if (job->state == JOB_ENDED) { /* the id is used again */
@@ -80,43 +82,61 @@ static void submit(Cluster *cluster, const Event *event) {
     }
     if (job->state == JOB_ENDED || job->state == JOB_UNSEEN)
         enter_state(job, JOB_WAITING, event);
-    job->request = event->request;
+    const Request *replaced = job->request;
+    job->request = cluster_keep_request(cluster, event->request);
     job->submit_ref = event->ref;
-    if (!job->runs)
-        return;
-    job->runs->request = event->request;
-    for (const Hold *hold = job->runs->holds; hold; hold = hold->next_in_run)
-        cluster_refresh_gpu(cluster, hold->gpu);
+    if (job->runs)
+        change_request_of_run(cluster, job->runs, replaced);
+    cluster_drop_request(cluster, job, replaced);
+}
+
+static void mark_preempting(Cluster *cluster, Name id) {
+    Job *job = cluster_job(cluster, id);
+    EndedJob *ended = cluster_ended_job(cluster, id);
+    if (job && job->state != JOB_RUNNING)
+        job->preempting = true;
+    else if (ended)
+        ended->preempting = true;
 }
 
 static void order_stop(Cluster *cluster, Run *run, const Event *event) {
-    bool preempts = event_is_preemption(event);
-    cluster->totals.preemptions += preempts && !run->preempted;
     run->stopping = true;
-    run->preempted = run->preempted || preempts;
-    Job *preemptor = event->by && !run->preemptor ? cluster_job(cluster, event->by) : NULL;
-    if (preemptor && preemptor->state != JOB_RUNNING)
-        preemptor->preempting = true;
-    if (event->by)
-        run->preemptor = event->by;
+    if (event_is_preemption(event) && !run->preempted) {
+        run->preempted = true;
+        cluster->totals.preemptions++;
+    }
+    if (!event->by)
+        return;
+    if (!run->preemptor)
+        mark_preempting(cluster, event->by);
+    run->preemptor = event->by;
+}
+
+/* An `end` that names no run ends them all. */
+static void end_runs(Cluster *cluster, Job *job, Run *run, const Event *event) {
+    bool ends_job = event->kind == EVENT_END;
+    if (run)
+        cluster_end_run(cluster, run, event);
+    while (ends_job && !event->run && job->runs)
+        cluster_end_run(cluster, job->runs, event);
+    if (job->runs || job->state == JOB_ENDED)
+        return;
+    if (ends_job && job->has_run)
+        cluster->totals.finished++;
+    enter_state(job, ends_job ? JOB_ENDED : JOB_WAITING, event);
 }
 
 static void stop_job(Cluster *cluster, const Event *event) {
     Job *job = cluster_need_job(cluster, event->job);
-    cluster->incomplete = cluster->incomplete || job->state == JOB_UNSEEN;
+    if (job->state == JOB_UNSEEN)
+        cluster->incomplete = true;
     Run *run = cluster_run(cluster, job->id, event->run);
     if (run)
         order_stop(cluster, run, event);
-    if (event->kind == EVENT_STOP)
-        return;
-    if (run)
-        cluster_end_run(cluster, run, event);
-    while (event->kind == EVENT_END && !event->run && job->runs)
-        cluster_end_run(cluster, job->runs, event);
-    if (job->runs || job->state == JOB_ENDED)
-        return;
-    cluster->totals.finished += event->kind == EVENT_END && job->has_run;
-    enter_state(job, event->kind == EVENT_END ? JOB_ENDED : JOB_WAITING, event);
+    if (event->kind != EVENT_STOP)
+        end_runs(cluster, job, run, event);
+    if (job->state == JOB_ENDED)
+        cluster_retire_job(cluster, job);
 }
 
 static void cross_gap(Cluster *cluster, const Event *event, Time last_record) {

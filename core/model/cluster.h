@@ -1,7 +1,8 @@
 /* The cluster at one moment, and the one reducer that applies an event to it.
  * It records what happened and judges nothing: any sequence of events is accepted.
- * Jobs stay at their address; a Run and its holds and stays last until the run ends; GPUs and nodes
- * are known by index, in order of declaration. An event costs the GPUs that it touches. */
+ * A Job keeps its address until it is retired, which only a cluster with `retires_jobs` does. A Run
+ * and its holds and allocations last until the run ends. GPUs and nodes are known by index, in
+ * order of declaration. An event costs the GPUs that it touches. */
 #pragma once
 
 #include "core/base/bitset.h"
@@ -28,6 +29,17 @@ typedef struct Job {
     Time since;             /* when it entered `state` */
     Ref since_ref, submit_ref;
 } Job;
+
+/* What is left of a retired job: what a lease in its name, or its id's next use, can still show. */
+typedef struct EndedJob {
+    Time ended_at;
+    Ref end_ref, submit_ref;
+    uint32_t last_run;
+    bool preempting, has_run;
+} EndedJob;
+
+/* Set in an entry of `job_of_name` that leads to an EndedJob. */
+#define RETIRED_BIT ((uint32_t)1 << 31)
 
 /* What a lease renewal touches comes first, to share a cache line. */
 typedef struct Hold {
@@ -151,6 +163,9 @@ typedef struct Cluster {
     Time now; /* NO_TIME before the first event */
     VEC(Gpu) gpus;
     VEC(Node) nodes;
+    /* Set before the first event. The cluster then keeps its own copies of requests, and reuses the
+     * Job and request of a job that has ended, so `jobs` is no list of the history's jobs. */
+    bool retires_jobs;
     VEC(Job *) jobs; /* in order of first mention */
     Run *live_runs;  /* newest first */
     Run *assigned;   /* the run that the latest assign began or added to */
@@ -173,6 +188,10 @@ typedef struct Cluster {
     VEC(ListedNode) listed;
     Map listed_of_name; /* index of the list's first, + 1 */
     Arena arena;
+    VEC(EndedJob) ended_jobs;
+    VEC(uint32_t) spare_jobs, spare_ended_jobs; /* indexes */
+    VEC(Request *) spare_requests;
+    size_t request_copies; /* made so far, whether in use or spare */
     Run *spare_runs;
     Hold *spare_holds;
     NodeAllocation *spare_allocations;
@@ -180,15 +199,19 @@ typedef struct Cluster {
 
 Cluster *cluster_create(Names *names);
 void cluster_destroy(Cluster *cluster);
-/* Events come in time order. Their requests and details must outlive the cluster. */
+/* Events come in time order. Their details must outlive the cluster, and so must their requests
+ * unless it retires jobs. */
 void cluster_apply(Cluster *cluster, const Event *event);
 EventSink cluster_sink(Cluster *cluster);
 
-/* NULL or NO_INDEX if it has not been mentioned. */
+/* NULL or NO_INDEX if it has not been mentioned, or is retired. */
 static inline Job *cluster_job(const Cluster *cluster, Name id) {
     uint32_t slot = name_table_get(&cluster->job_of_name, id);
-    return slot ? cluster->jobs.items[slot - 1] : NULL;
+    return slot && !(slot & RETIRED_BIT) ? cluster->jobs.items[slot - 1] : NULL;
 }
+
+/* It knows retired jobs too. */
+JobState cluster_job_state(const Cluster *cluster, Name id);
 
 static inline uint32_t cluster_gpu(const Cluster *cluster, Name key) {
     return name_table_get(&cluster->gpu_of_name, key) - 1;

@@ -3,10 +3,20 @@
 
 #include "core/model/cluster.h"
 
+#include <assert.h>
+
 /* These find it, or add it. */
 uint32_t cluster_need_node(Cluster *cluster, Name name);
 uint32_t cluster_need_gpu(Cluster *cluster, Name key);
 Job *cluster_need_job(Cluster *cluster, Name id);
+
+/* NULL unless the job is retired. */
+EndedJob *cluster_ended_job(const Cluster *cluster, Name id);
+/* These do nothing in a cluster that keeps its jobs. */
+void cluster_retire_job(Cluster *cluster, Job *job);
+const Request *cluster_keep_request(Cluster *cluster, const Request *request);
+/* Gives back a request of that job's, unless the job or one of its runs still has it. */
+void cluster_drop_request(Cluster *cluster, const Job *job, const Request *request);
 
 void cluster_declare_node(Cluster *cluster, const Event *event);
 void cluster_declare_gpus(Cluster *cluster, const Event *event);

@@ -21,18 +21,24 @@ static void take_live_lease(Cluster *cluster, const Gpu *gpu, const Event *event
         take_from(hold, event);
 }
 
+static void mark_left_over(Lease *lease, Time ended_at, Ref end_ref, uint32_t run) {
+    lease->job_stopped_at = ended_at;
+    lease->job_stopped_ref = end_ref;
+    lease->stopped_run = run;
+}
+
 /* A lease that is written when its job is not on the GPU may be early, or left over. */
 static void find_absent_owner(Cluster *cluster, Lease *lease, const Event *event) {
     const Job *job = cluster_job(cluster, event->job);
-    if (!event->job) {
+    const EndedJob *retired = cluster_ended_job(cluster, event->job);
+    if (!event->job)
         lease->job_stopped_at = event->time;
-    } else if (!job || job->state == JOB_UNSEEN) {
+    else if (cluster_job_state(cluster, event->job) == JOB_UNSEEN)
         cluster->incomplete = true;
-    } else if (job->state == JOB_ENDED && job->has_run) {
-        lease->job_stopped_at = job->since;
-        lease->job_stopped_ref = job->since_ref;
-        lease->stopped_run = job->last_run;
-    }
+    else if (retired && retired->has_run)
+        mark_left_over(lease, retired->ended_at, retired->end_ref, retired->last_run);
+    else if (job && job->state == JOB_ENDED && job->has_run)
+        mark_left_over(lease, job->since, job->since_ref, job->last_run);
 }
 
 static void write_lease(Cluster *cluster, Gpu *gpu, const Event *event) {

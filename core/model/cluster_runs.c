@@ -296,6 +296,7 @@ void cluster_end_run(Cluster *cluster, Run *run, const Event *event) {
     *(run->previous_live ? &run->previous_live->next_live : &cluster->live_runs) = run->next_live;
     if (run->next_live)
         run->next_live->previous_live = run->previous_live;
+    cluster_drop_request(cluster, run->job, run->request);
     run->next_live = cluster->spare_runs;
     cluster->spare_runs = run;
 }

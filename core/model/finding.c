@@ -1,4 +1,59 @@
+/* Copying, comparing and naming findings and results. */
 #include "core/model/finding.h"
+
+static size_t string_size(const char *text) {
+    return text ? strlen(text) + 1 : 0;
+}
+
+size_t finding_parts_size(const Finding *finding) {
+    return finding->party_count * sizeof(Party) + finding->evidence_count * sizeof(Ref) +
+           string_size(finding->message) + string_size(finding->explanation);
+}
+
+static void *append(char **end, const void *part, size_t size) {
+    void *copy = *end;
+    if (size)
+        memcpy(copy, part, size);
+    *end += size;
+    return copy;
+}
+
+void finding_move_parts(Finding *finding, void *block) {
+    char *end = block;
+    finding->parties = append(&end, finding->parties, finding->party_count * sizeof(Party));
+    finding->evidence = append(&end, finding->evidence, finding->evidence_count * sizeof(Ref));
+    finding->message = append(&end, finding->message, string_size(finding->message));
+    if (finding->explanation)
+        finding->explanation =
+            append(&end, finding->explanation, string_size(finding->explanation));
+}
+
+Finding *finding_clone(const Finding *finding) {
+    Finding *copy = xcalloc(1, sizeof *copy + finding_parts_size(finding));
+    *copy = *finding;
+    finding_move_parts(copy, copy + 1);
+    return copy;
+}
+
+static bool same_string(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_items(const void *a, size_t a_count, const void *b, size_t b_count, size_t size) {
+    return a_count == b_count && (a_count == 0 || memcmp(a, b, a_count * size) == 0);
+}
+
+bool findings_equal(const Finding *a, const Finding *b) {
+    bool same_place = a->node == b->node && a->gpu == b->gpu;
+    bool same_span = a->start == b->start && a->end == b->end;
+    bool same_claim = a->check == b->check && a->cause == b->cause && a->proven == b->proven &&
+                      a->assumes_silence == b->assumes_silence;
+    if (a->key != b->key || !same_place || !same_span || !same_claim)
+        return false;
+    return same_string(a->message, b->message) && same_string(a->explanation, b->explanation) &&
+           same_items(a->parties, a->party_count, b->parties, b->party_count, sizeof(Party)) &&
+           same_items(a->evidence, a->evidence_count, b->evidence, b->evidence_count, sizeof(Ref));
+}
 
 KeyText finding_key(const Finding *finding) {
     KeyText key = {""};
@@ -8,13 +63,16 @@ KeyText finding_key(const Finding *finding) {
 }
 
 const char *coverage_name(CoverageStatus status) {
-    return status == COVERAGE_CHECKED   ? "checked"
-           : status == COVERAGE_PARTIAL ? "partial"
-                                        : "not-checked";
+    static const char *const names[] = {[COVERAGE_CHECKED] = "checked",
+                                        [COVERAGE_PARTIAL] = "partial",
+                                        [COVERAGE_NONE] = "not-checked"};
+    return names[status];
 }
 
 const char *verdict_name(Verdict verdict) {
-    return verdict == VERDICT_CLEAN ? "clean" : verdict == VERDICT_FAULTY ? "faulty" : "unknown";
+    static const char *const names[] = {
+        [VERDICT_CLEAN] = "clean", [VERDICT_FAULTY] = "faulty", [VERDICT_UNKNOWN] = "unknown"};
+    return names[verdict];
 }
 
 const Finding *check_result_find(const CheckResult *checked, const char *id_or_key) {

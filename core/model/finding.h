@@ -24,6 +24,14 @@ typedef struct Finding {
     uint64_t key; /* 48 bits made from the content */
 } Finding;
 
+/* A finding's parts are its parties, evidence and text. */
+size_t finding_parts_size(const Finding *finding);
+/* Copies them into a block of that size, and points the finding at the copies. */
+void finding_move_parts(Finding *finding, void *block);
+/* A copy with its parts, in one block for free(). */
+Finding *finding_clone(const Finding *finding);
+bool findings_equal(const Finding *a, const Finding *b);
+
 /* What goes before a GPU's id in a sentence. An id such as GPU-fe1b1434 says it itself. */
 static inline const char *gpu_title(const char *id) {
     return slice_is_nocase(slice_first(slice_of(id), 3), "gpu") ? "" : "GPU ";
