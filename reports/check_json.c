@@ -69,11 +69,6 @@ void finding_json(const CheckReport *report, const Finding *finding, JsonWriter 
     jw_end_object(json);
 }
 
-static void write_finding(JsonWriter *json, const void *context, size_t index) {
-    const CheckReport *report = context;
-    finding_json(report, &report->checked->findings.items[index], json);
-}
-
 static void write_novelty(const Novelty *novelty, JsonWriter *json) {
     jw_object(json, "baseline");
     jw_string(json, "path", novelty->baseline->path);
@@ -99,6 +94,7 @@ void check_json(const CheckReport *report, JsonWriter *json) {
     jw_end_object(json);
     write_coverage(checked, json);
     jw_array(json, "findings");
-    jw_items(json, checked->findings.count, write_finding, report);
+    VEC_EACH (finding, &checked->findings)
+        finding_json(report, finding, json);
     jw_end_array(json);
 }
