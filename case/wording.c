@@ -1,5 +1,21 @@
 #include "case/wording.h"
 
+#include "core/model/event_keys.h"
+
+void text_add_place(Text *text, const Names *names, Name node, Name gpu) {
+    text_add(text, names_slice(names, node));
+    const char *id = names_text(names, gpu);
+    if (gpu)
+        text_printf(text, "%s%s%s", node ? " " : "", gpu_title(id), id);
+}
+
+void text_set_event(Text *text, const Names *names, const Event *event) {
+    Event shown = *event;
+    shown.early = shown.late = 0;
+    text->count = 0;
+    event_write_text(text, names, &shown);
+}
+
 void text_add_shell_word(Text *text, const char *word) {
     if (*word &&
         !word[strspn(word,

@@ -2,11 +2,16 @@
 #pragma once
 
 #include "core/base/text.h"
+#include "core/model/finding.h"
 
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
+/* Appends "gpu01 GPU 0". Either name may be NO_NAME. */
+void text_add_place(Text *text, const Names *names, Name node, Name gpu);
+/* Replaces the text with the event as a native log has it, less the uncertainty of its stamp. */
+void text_set_event(Text *text, const Names *names, const Event *event);
 /* Appends the word, quoted for a shell if it needs that. */
 void text_add_shell_word(Text *text, const char *word);
 /* Appends the first character, or \xNN for a control character other than a tab and for a byte that

@@ -3,7 +3,7 @@
 
 #include "case/case.h"
 #include "core/base/json_writer.h"
-#include "reports/check_report.h"
+#include "reports/check/report.h"
 
 enum { EXIT_ERROR = 2 };
 

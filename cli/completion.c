@@ -31,7 +31,7 @@ static const char *choices_of(const Option *option, Text *words) {
     for (int check = 0; takes_checks(option) && check < CHECK_COUNT; check++)
         text_printf(words, " %s", check_name(check));
     for (int defect = 0; strcmp(option->name, "defect") == 0 && defect < DEFECT_COUNT; defect++)
-        text_printf(words, " %s", defect_name(defect));
+        text_printf(words, " %s", DEFECT_INFO[defect].name);
     if (option->argument[0] >= 'a' && strchr(option->argument, '|'))
         for (Slice rest = slice_of(option->argument), word; slice_take_field(&rest, '|', &word);)
             text_printf(words, " %.*s", SLICE_ARG(word));

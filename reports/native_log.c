@@ -2,20 +2,12 @@
 
 #include "core/model/event_keys.h"
 
-enum { FLUSH_AT = 1 << 16 };
-
-static void flush(NativeLog *log) {
-    if (log->buffer.count)
-        fwrite(log->buffer.items, 1, log->buffer.count, log->file);
-    log->buffer.count = 0;
-}
-
 static void write_event(void *context, const Event *event) {
     NativeLog *log = context;
+    log->buffer.count = 0;
     event_write_text(&log->buffer, log->names, event);
     text_add_char(&log->buffer, '\n');
-    if (log->buffer.count >= FLUSH_AT)
-        flush(log);
+    fwrite_unlocked(log->buffer.items, 1, log->buffer.count, log->file);
 }
 
 EventSink native_log_begin(NativeLog *log, FILE *file, const History *history, bool anonymize) {
@@ -24,7 +16,7 @@ EventSink native_log_begin(NativeLog *log, FILE *file, const History *history, b
 }
 
 void native_log_end(NativeLog *log) {
-    flush(log);
+
     vec_free(&log->buffer);
     anonymizer_destroy(log->anonymizer);
 }

@@ -16,5 +16,5 @@ typedef struct NativeLog {
 /* The events must use the history's names. To `anonymize` them, the history must have all its
  * events. */
 EventSink native_log_begin(NativeLog *log, FILE *file, const History *history, bool anonymize);
-/* Writes what is left and frees the log. */
+
 void native_log_end(NativeLog *log);

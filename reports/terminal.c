@@ -31,13 +31,23 @@ void terminal_print(const Terminal *terminal, Style style, const char *format, .
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);
     va_end(arguments);
+    Slice words = text_slice(&text);
     bool styled = terminal->colour && style != PLAIN;
+    bool ends_line = slice_ends(words, "\n"); /* The style ends before the line does. */
     if (styled)
         fprintf(terminal->file, "\033[%sm", codes[style]);
-    write_safely(terminal->file, text_slice(&text));
+    write_safely(terminal->file, slice_first(words, words.length - ends_line));
     if (styled)
         fputs("\033[0m", terminal->file);
+    if (ends_line)
+        fputc('\n', terminal->file);
     vec_free(&text);
+}
+
+Style verdict_style(Verdict verdict) {
+    static const Style styles[] = {
+        [VERDICT_CLEAN] = GREEN, [VERDICT_FAULTY] = RED, [VERDICT_UNKNOWN] = YELLOW};
+    return styles[verdict];
 }
 
 void table_cell(Table *table, const char *format, ...) {

@@ -18,6 +18,8 @@ Terminal terminal_on(FILE *file);
  */
 PRINTF_LIKE(3) void terminal_print(const Terminal *terminal, Style style, const char *format, ...);
 
+Style verdict_style(Verdict verdict);
+
 /* Columns as wide as their widest cell. All zero but `columns` is empty; the first row is the head.
  */
 typedef struct Table {

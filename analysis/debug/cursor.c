@@ -36,3 +36,25 @@ size_t cursor_position_at(const Cursor *cursor, Time time) {
     }
     return low;
 }
+
+EventList cursor_job_events(const Cursor *cursor, Name job) {
+    EventList list = {0};
+    Mentions mentions = snapshots_mentions(&cursor->snapshots, job);
+    for (size_t i = mentions.first; i <= mentions.last && i < cursor->position; i++)
+        if (cursor->events->items[i].job == job || cursor->events->items[i].by == job)
+            vec_push(&list, &cursor->events->items[i]);
+    return list;
+}
+
+/* The cluster may have dropped a job that is over, so that much is told from its events. */
+const char *cursor_job_state(const Cursor *cursor, Name id, const EventList *events) {
+    const Job *job = cluster_job(cursor->cluster, id);
+    if (job && (job->runs || job->state == JOB_WAITING))
+        return job->runs ? "running" : "waiting";
+    for (size_t i = events->count; i--;) {
+        const Event *event = events->items[i];
+        if (event->job == id && (event->kind == EVENT_END || event->kind == EVENT_ASSIGN))
+            return event->kind == EVENT_END ? "ended" : "lost";
+    }
+    return "unseen";
+}

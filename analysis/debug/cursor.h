@@ -21,6 +21,13 @@ void cursor_move(Cursor *cursor, size_t position);
 /* The position after the last event that is no later than `time`. */
 size_t cursor_position_at(const Cursor *cursor, Time time);
 
+typedef VEC(const Event *) EventList;
+
+/* The events up to the cursor that are about the job, or in which it preempts. For vec_free. */
+EventList cursor_job_events(const Cursor *cursor, Name job);
+/* "running", "waiting", "ended", "lost" or "unseen". `events` are the job's so far. */
+const char *cursor_job_state(const Cursor *cursor, Name id, const EventList *events);
+
 /* The event that was applied last; NULL at the start. */
 static inline const Event *cursor_event(const Cursor *cursor) {
     return cursor->position ? &cursor->events->items[cursor->position - 1] : NULL;

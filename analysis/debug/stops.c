@@ -1,5 +1,6 @@
 #include "analysis/debug/stops.h"
 
+#include "case/findings.h"
 #include "core/model/state.h"
 
 static uint32_t position_after(const Cursor *cursor, const Event *event) {
@@ -89,18 +90,11 @@ Stops stops_of_place(const Cursor *cursor, const char *node, const char *gpu) {
     return stops;
 }
 
-static bool cites(const Finding *finding, Ref ref) {
-    for (size_t i = 0; i < finding->evidence_count; i++)
-        if (finding->evidence[i].source == ref.source && finding->evidence[i].line == ref.line)
-            return true;
-    return false;
-}
-
 size_t finding_position(const Cursor *cursor, const Finding *finding) {
     size_t end = cursor_position_at(cursor, finding->start);
     const Event *events = cursor->events->items;
     for (size_t at = end; at && events[at - 1].time == finding->start; at--)
-        if (cites(finding, events[at - 1].ref))
+        if (finding_cites(finding, events[at - 1].ref))
             return at;
     /* It began between two events, as when a lease expires. */
     bool between = !end || events[end - 1].time < finding->start;

@@ -339,10 +339,3 @@ void stories_free(Stories *stories) {
     vec_free(&stories->decisions);
     vec_free(&stories->waits);
 }
-
-bool finding_names_job(const Finding *finding, Name job) {
-    for (size_t i = 0; i < finding->party_count; i++)
-        if (finding->parties[i].job == job)
-            return true;
-    return false;
-}

@@ -135,5 +135,3 @@ const Story *explain_job(Stories *stories, Case *the_case, Name job, bool all_ro
 /* NULL if it was not wanted. */
 const Story *stories_find(const Stories *stories, Name job);
 void stories_free(Stories *stories);
-
-bool finding_names_job(const Finding *finding, Name job);

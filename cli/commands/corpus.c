@@ -1,7 +1,7 @@
 #include "cli/replay_options.h"
 #include "core/base/task.h"
 #include "replay/corpus/folder.h"
-#include "reports/corpus/corpus_report.h"
+#include "reports/corpus/report.h"
 
 enum { MOST_WORKERS = 256 };
 

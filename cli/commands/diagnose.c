@@ -1,6 +1,6 @@
+#include "reports/diagnose.h"
 #include "cli/command.h"
 #include "cli/progress.h"
-#include "reports/diagnose_report.h"
 
 static int run(Case *the_case, const Invocation *invocation, Error *error) {
     if (!case_events(the_case, WHOLE_CASE, error))

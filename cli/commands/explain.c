@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "reports/explain_report.h"
+#include "reports/explain/report.h"
 
 static int run(Case *the_case, const Invocation *invocation, Error *error) {
     const char *id = option_value(invocation, "job");

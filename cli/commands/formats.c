@@ -1,5 +1,5 @@
+#include "reports/formats.h"
 #include "cli/command.h"
-#include "reports/formats_report.h"
 
 static void list(const Invocation *invocation) {
     Catalog catalog;

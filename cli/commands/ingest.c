@@ -1,5 +1,5 @@
+#include "reports/ingest.h"
 #include "cli/command.h"
-#include "reports/ingest_report.h"
 
 static int run(Case *the_case, const Invocation *invocation, Error *error) {
     KeepResult kept;

@@ -1,7 +1,7 @@
 #include "cli/progress.h"
 #include "cli/replay_options.h"
 #include "reports/native_log.h"
-#include "reports/replay_report.h"
+#include "reports/replay/report.h"
 
 static bool validate(const Invocation *invocation, Error *error) {
     if (option_value(invocation, "anonymize") && !option_value(invocation, "emit"))

@@ -1,7 +1,7 @@
+#include "reports/incident/report.h"
 #include "cli/progress.h"
 #include "cli/replay_options.h"
 #include "reports/anonymize/anonymizer.h"
-#include "reports/incident/incident.h"
 
 typedef struct Form {
     const char *name, *suffix;

@@ -1,8 +1,8 @@
+#include "reports/shrink.h"
 #include "cli/progress.h"
 #include "cli/replay_options.h"
 #include "replay/corpus/folder.h"
 #include "reports/native_log.h"
-#include "reports/shrink_report.h"
 
 static bool validate(const Invocation *invocation, Error *error) {
     return folder_is_vacant(option_value(invocation, "output"), error);

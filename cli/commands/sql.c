@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "reports/query_report.h"
+#include "reports/query.h"
 
 #include <unistd.h>
 

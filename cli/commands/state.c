@@ -1,6 +1,6 @@
 #include "analysis/moment.h"
 #include "cli/command.h"
-#include "reports/state_report.h"
+#include "reports/state/report.h"
 
 static int run(Case *the_case, const Invocation *invocation, Error *error) {
     Time at = NO_TIME;

@@ -1,5 +1,5 @@
+#include "reports/timeline.h"
 #include "cli/command.h"
-#include "reports/timeline_report.h"
 
 static int run(Case *the_case, const Invocation *invocation, Error *error) {
     TimelineFilter filter = {option_value(invocation, "job"), option_value(invocation, "node"),

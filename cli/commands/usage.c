@@ -1,5 +1,5 @@
-#include "reports/usage.h"
 #include "cli/command.h"
+#include "reports/usage/report.h"
 
 typedef enum Form { FORM_TEXT, FORM_SVG, FORM_CSV, FORM_JSON, FORM_COUNT } Form;
 
@@ -14,28 +14,6 @@ static bool choose_form(const Invocation *invocation, Form *form, Error *error) 
             return true;
     *form = FORM_TEXT;
     return !given || FAIL(error, "--as takes text, svg, csv or json, not '%s'", given);
-}
-
-/* The job with that id, or else the only one whose id is that and a dotted suffix. */
-static bool find_job(const History *history, const char *typed, Name *job, Error *error) {
-    Name other = NO_NAME;
-    *job = NO_NAME;
-    VEC_EACH (event, &history->events) {
-        Slice rest = names_slice(history->names, event->job);
-        if (!event->job || !slice_take(&rest, typed) || (rest.length && rest.data[0] != '.'))
-            continue;
-        other = *job && *job != event->job ? *job : other;
-        *job = event->job;
-        if (!rest.length)
-            return true;
-    }
-    if (other)
-        return FAIL(error, "'%s' could be job %s or %s\n  give the whole id", typed,
-                    names_text(history->names, other), names_text(history->names, *job));
-    return *job ||
-           FAIL(error,
-                "these logs have no job '%s'\n  `leasetrace timeline` lists the jobs that ran",
-                typed);
 }
 
 static void write_usage(const JobUsage *usage, const History *history, Form form, FILE *file) {
@@ -62,7 +40,7 @@ static int run(Case *the_case, const Invocation *invocation, Error *error) {
     Name job;
     OutputFile output;
     if (!choose_form(invocation, &form, error) || !case_events(the_case, WHOLE_CASE, error) ||
-        !find_job(&the_case->history, option_value(invocation, "job"), &job, error) ||
+        !usage_find_job(&the_case->history, option_value(invocation, "job"), &job, error) ||
         !case_open_output(the_case, &output, path ? path : "-", error))
         return EXIT_ERROR;
     JobUsage usage;

@@ -3,7 +3,7 @@
 
 #include "analysis/debug/stops.h"
 #include "cli/command.h"
-#include "reports/debug_report.h"
+#include "reports/debug.h"
 
 typedef struct Breakpoint {
     size_t number;

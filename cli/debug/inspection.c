@@ -1,7 +1,7 @@
 /* The commands that show things as they are at the cursor. */
 #include "cli/debug/debugger.h"
-#include "reports/explain_report.h"
-#include "reports/state_report.h"
+#include "reports/explain/report.h"
+#include "reports/state/report.h"
 
 enum { LINES_EACH_WAY = 5, MOST_LINES_EACH_WAY = 1000 };
 

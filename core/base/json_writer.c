@@ -161,6 +161,21 @@ void jw_name(JsonWriter *json, const char *key, const Names *names, Name value) 
         jw_null(json, key);
 }
 
+void jw_names(JsonWriter *json, const char *key, const Names *names, const Name *items,
+              size_t count) {
+    jw_array(json, key);
+    for (size_t i = 0; i < count; i++)
+        jw_name(json, NULL, names, items[i]);
+    jw_end_array(json);
+}
+
+void jw_known(JsonWriter *json, const char *key, int64_t value, int64_t unknown) {
+    if (value == unknown)
+        jw_null(json, key);
+    else
+        jw_int(json, key, value);
+}
+
 void jw_double(JsonWriter *json, const char *key, double value) {
     if (!isfinite(value)) {
         jw_null(json, key);

@@ -24,7 +24,11 @@ void jw_slice(JsonWriter *json, const char *key, Slice value);
 void jw_int(JsonWriter *json, const char *key, int64_t value);
 void jw_bool(JsonWriter *json, const char *key, bool value);
 void jw_null(JsonWriter *json, const char *key);
-/* These write null for NULL, NO_NAME, NAN, and NO_TIME or FOREVER. */
+/* Writes an array of `count` names. */
+void jw_names(JsonWriter *json, const char *key, const Names *names, const Name *items,
+              size_t count);
+/* These write null for `unknown`, NULL, NO_NAME, NAN, and NO_TIME or FOREVER. */
+void jw_known(JsonWriter *json, const char *key, int64_t value, int64_t unknown);
 void jw_string(JsonWriter *json, const char *key, const char *value);
 void jw_name(JsonWriter *json, const char *key, const Names *names, Name value);
 void jw_double(JsonWriter *json, const char *key, double value);

@@ -1,3 +1,4 @@
+#include "case/findings.h"
 #include "replay/corpus/case_yaml.h"
 
 static void add_name(Text *text, const char *prefix, const Names *names, Name name) {
@@ -18,7 +19,7 @@ void case_yaml_add_entry(Text *text, const Names *names, const Finding *finding)
     if (finding->start != NO_TIME)
         text_printf(text, ", start: \"%s\"", time_iso(finding->start).text);
     add_name(text, ", cause: ", names, finding->cause);
-    text_printf(text, ", confidence: %s}", finding->proven ? "proven" : "suspected");
+    text_printf(text, ", confidence: %s}", finding_confidence(finding));
 }
 
 void case_yaml_add_defects(Text *text, DefectSet defects) {

@@ -1,5 +1,5 @@
 /* Puts into words how a case differs from what its logs give. */
-#include "case/finding_groups.h"
+#include "case/findings.h"
 #include "case/wording.h"
 #include "replay/corpus/case_yaml.h"
 #include "replay/corpus/outcome.h"

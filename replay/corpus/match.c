@@ -1,5 +1,7 @@
 #include "replay/corpus/match.h"
 
+#include "case/findings.h"
+
 enum { MOST_DIFFERING_KEYS = 2 };
 
 static bool add_name(Text *text, const Names *names, Name name) {
@@ -47,7 +49,7 @@ bool matching_add_value(const Matching *matching, const Finding *finding, EntryK
         text_add_string(text, check_name(finding->check));
         break;
     case ENTRY_CONFIDENCE:
-        text_add_string(text, finding->proven ? "proven" : "suspected");
+        text_add_string(text, finding_confidence(finding));
         break;
     case ENTRY_ID:
         text_add_int(text, finding - matching->checked->findings.items + 1);
@@ -63,11 +65,9 @@ bool matching_add_value(const Matching *matching, const Finding *finding, EntryK
 
 static bool has_jobs(const Names *names, const Finding *finding, const CaseEntry *entry) {
     for (size_t i = 0; i < entry->job_count; i++) {
-        size_t party = 0;
-        while (party < finding->party_count &&
-               !slice_is(names_slice(names, finding->parties[party].job), entry->jobs[i]))
-            party++;
-        if (party == finding->party_count)
+        Name job = names_find(names, slice_of(entry->jobs[i]));
+        bool unknown = !job && *entry->jobs[i];
+        if (unknown || !finding_names_job(finding, job))
             return false;
     }
     return true;

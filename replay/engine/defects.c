@@ -1,21 +1,46 @@
 #include "replay/engine/defects.h"
 
-static const char *const NAMES[DEFECT_COUNT] = {"ignore-preference", "lease-not-written",
-                                                "lease-not-updated", "unranked-preemption",
-                                                "memory-not-reserved"};
+const DefectInfo DEFECT_INFO[DEFECT_COUNT] = {
 
-const char *defect_name(Defect defect) {
-    return NAMES[defect];
+    [DEFECT_IGNORE_PREFERENCE] = {"ignore-preference",
+                                  "a job's preferred GPUs and types play no part in the choice",
+                                  "rank free GPUs by tier first, and use the tier to settle ties "
+                                  "between victims"},
+    [DEFECT_LEASE_NOT_WRITTEN] = {"lease-not-written",
+                                  "a job that starts by preempting gets no lease, so its GPU looks "
+                                  "free",
+                                  "assign and lease in one step, which the preemption path also "
+                                  "takes"},
+    [DEFECT_LEASE_NOT_UPDATED] = {"lease-not-updated",
+                                  "after a preemption the lease keeps the victim's name, and the "
+                                  "GPU looks free once it expires",
+                                  "release the victim's lease, then assign and lease in one step"},
+    [DEFECT_UNRANKED_PREEMPTION] = {"unranked-preemption",
+                                    "the first GPU that can be preempted is taken",
+                                    "rank the victims: lowest priority, then fewest, then tier, "
+                                    "then least work lost"},
+    [DEFECT_MEMORY_NOT_RESERVED] = {"memory-not-reserved",
+                                    "a node's memory is compared with each request alone",
+                                    "take each running job's memory off its node before testing "
+                                    "the next request"},
+};
+
+static bool refuse_name(Slice name, Error *error) {
+    Text all = {0};
+    text_add_defects(&all, DEFECT_BIT(DEFECT_COUNT) - 1, ", ");
+    error_set(error, "there is no defect '%.*s'\n  the defects are %s", SLICE_ARG(name),
+              text_string(&all));
+    vec_free(&all);
+    return false;
 }
 
 bool defect_set_parse(Slice list, DefectSet *set, Error *error) {
     for (Slice name; slice_take_field(&list, ',', &name);) {
         int defect = 0;
-        while (defect < DEFECT_COUNT && !slice_is(slice_trim(name), NAMES[defect]))
+        while (defect < DEFECT_COUNT && !slice_is(slice_trim(name), DEFECT_INFO[defect].name))
             defect++;
         if (defect == DEFECT_COUNT)
-            return FAIL(error, "there is no defect '%.*s'\n  the defects are %s, %s, %s, %s and %s",
-                        SLICE_ARG(name), NAMES[0], NAMES[1], NAMES[2], NAMES[3], NAMES[4]);
+            return refuse_name(name, error);
         *set |= DEFECT_BIT(defect);
     }
     return true;
@@ -61,5 +86,5 @@ void text_add_defects(Text *text, DefectSet defects, const char *separator) {
     for (int defect = 0; defect < DEFECT_COUNT; defect++)
         if (defects & DEFECT_BIT(defect))
             text_printf(text, "%s%s", defects & (DEFECT_BIT(defect) - 1) ? separator : "",
-                        defect_name(defect));
+                        DEFECT_INFO[defect].name);
 }

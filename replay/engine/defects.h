@@ -16,7 +16,12 @@ typedef enum Defect {
 typedef uint32_t DefectSet;
 #define DEFECT_BIT(defect) ((DefectSet)1 << (defect))
 
-const char *defect_name(Defect defect);
+typedef struct DefectInfo {
+    const char *name, *effect, *fix;
+} DefectInfo;
+
+extern const DefectInfo DEFECT_INFO[DEFECT_COUNT];
+
 /* Appends the names, with `separator` between them. */
 void text_add_defects(Text *text, DefectSet defects, const char *separator);
 /* Adds a comma-separated list of names to the set. */

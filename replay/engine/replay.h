@@ -58,6 +58,15 @@ void replay_free(Replay *replay);
 bool replay_with_agent(Replay *replay, const Workload *workload, const ReplayOptions *options,
                        Agent agent, Error *error);
 
+/* A replayed finding remains if the record has one of the same check on the same job. */
+typedef struct Outcome {
+    uint64_t recorded, replayed, remaining;
+} Outcome;
+
+void replay_compare(const Replay *replay, const CheckResult *recorded,
+                    Outcome outcomes[CHECK_COUNT]);
+
+/* These two are steps of replay_with_agent. */
 void replay_find_unplaceable(Replay *replay, const Workload *workload);
 Divergence starts_diverge(const Workload *workload, const Starts *replayed);
 

@@ -1,4 +1,5 @@
 /* Cuts the record itself. A job goes with all of its events; any other event goes alone. */
+#include "case/findings.h"
 #include "replay/shrink/ddmin.h"
 #include "replay/shrink/shrink.h"
 
@@ -113,19 +114,12 @@ static bool cut_other_events(Cutter *cutter) {
     return cut_offered(cutter, false);
 }
 
-static bool is_cited(const Finding *finding, Ref ref) {
-    for (size_t i = 0; i < finding->evidence_count; i++)
-        if (finding->evidence[i].source == ref.source && finding->evidence[i].line == ref.line)
-            return true;
-    return false;
-}
-
 /* A first guess that usually saves the whole search: the jobs that the finding names or cites. */
 static void cut_to_evidence(Cutter *cutter) {
     Subset jobs = {0};
     VEC_EACH (event, &cutter->history->events) {
         bitset_put(&cutter->offered, event->job, event->job != NO_NAME);
-        if (event->job && is_cited(cutter->finding, event->ref))
+        if (event->job && finding_cites(cutter->finding, event->ref))
             vec_push(&jobs, event->job);
     }
     for (size_t i = 0; i < cutter->finding->party_count; i++)

@@ -1,8 +1,8 @@
 #include "reports/html/page_data.h"
 
-#include "reports/check_report.h"
-#include "reports/diagnose_report.h"
-#include "reports/usage.h"
+#include "reports/check/report.h"
+
+#include "reports/usage/report.h"
 
 /* Each plot costs a pass over the history, so a long history has fewer of them. */
 enum { MOST_PLOTS = 40, FEWEST_PLOTS = 3, EVENTS_FOR_PLOTS = 20000000, MOST_REPLAY_FINDINGS = 500 };
@@ -23,9 +23,7 @@ static void write_findings(const Incident *incident, JsonWriter *json) {
     jw_object(json, "check");
     check_json(&(CheckReport){incident->history, &without_findings}, json);
     jw_end_object(json);
-    size_t proven = 0;
-    VEC_EACH (finding, &incident->checked->findings)
-        proven += finding->proven;
+    size_t proven = findings_count_proven(incident->checked);
     jw_int(json, "proven", (int64_t)proven);
     jw_int(json, "suspected", (int64_t)(incident->checked->findings.count - proven));
     CheckReport report = {incident->history, incident->checked, &incident->quotes};
@@ -48,9 +46,9 @@ static void write_defects(JsonWriter *json, DefectSet defects) {
     for (int defect = 0; defect < DEFECT_COUNT; defect++)
         if (defects & DEFECT_BIT(defect)) {
             jw_object(json, NULL);
-            jw_string(json, "name", defect_name(defect));
-            jw_string(json, "effect", DEFECT_WORDS[defect].effect);
-            jw_string(json, "fix", DEFECT_WORDS[defect].fix);
+            jw_string(json, "name", DEFECT_INFO[defect].name);
+            jw_string(json, "effect", DEFECT_INFO[defect].effect);
+            jw_string(json, "fix", DEFECT_INFO[defect].fix);
             jw_end_object(json);
         }
     jw_end_array(json);
@@ -79,7 +77,8 @@ static void write_replay(const Incident *incident, JsonWriter *json) {
     const CheckResult *checked = &incident->replay.checked;
     CheckReport report = {incident->history, checked, &incident->quotes};
     jw_object(json, "replay");
-    replay_json(&incident->comparison, json);
+    ReplayReport comparison = incident_replay_report(incident);
+    replay_json(&comparison, json);
     jw_array(json, "findings");
     for (size_t i = 0; i < MIN(checked->findings.count, MOST_REPLAY_FINDINGS); i++)
         finding_json(&report, &checked->findings.items[i], json);

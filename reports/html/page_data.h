@@ -1,7 +1,7 @@
 /* The JSON that the page reads; model.js is the other side. */
 #pragma once
 
-#include "reports/incident/incident.h"
+#include "reports/incident/report.h"
 
 /* Writes the lanes, holds, leases and marks into the object that is open. */
 void page_timeline_json(const Incident *incident, JsonWriter *json);

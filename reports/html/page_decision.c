@@ -1,6 +1,6 @@
 /* A finding's decision table for the page, in the words that `explain` uses. */
 #include "core/model/fit.h"
-#include "reports/explain_report.h"
+#include "reports/explain/report.h"
 #include "reports/html/page_data.h"
 
 static void put_words(JsonWriter *json, const char *key, Text *words) {

@@ -2,7 +2,7 @@
  * times count from "origin", and its strings are indexes into "strings". */
 #include "reports/html/page_data.h"
 
-#include "reports/incident/focus.h"
+#include "analysis/incident/focus.h"
 #include "reports/incident/lanes.h"
 
 enum { MOST_SPANS = 25000, MOST_MARKS = 3000, MOST_CELLS = 500000, MOST_COLUMNS = 1000 };

@@ -1,8 +1,9 @@
 /* The incident as the draft of a post-mortem. */
-#include "reports/diagnose_report.h"
+
+#include "analysis/incident/focus.h"
 #include "reports/escape.h"
-#include "reports/explain_report.h"
-#include "reports/incident/focus.h"
+#include "reports/explain/report.h"
+#include "reports/incident/report.h"
 
 #include <inttypes.h>
 
@@ -125,13 +126,10 @@ static void code_line(Draft *draft) {
 }
 
 static void write_quote(Draft *draft, Ref ref) {
-    Slice text = slice_trim(slice_of(quotes_text(&draft->incident->quotes, ref)));
-    size_t shown = MIN(text.length, QUOTE_WIDTH);
-    while (shown < text.length && ((uint8_t)text.data[shown] & 0xc0) == 0x80)
-        shown++;
-    text_printf(&draft->words, "%s:%u  %.*s%s",
-                draft->incident->history->sources.items[ref.source - 1].path, ref.line, (int)shown,
-                text.data, shown < text.length ? " ..." : "");
+    const Incident *incident = draft->incident;
+    text_printf(&draft->words, "%s:%u  ", incident->history->sources.items[ref.source - 1].path,
+                ref.line);
+    text_add_excerpt(&draft->words, quotes_text(&incident->quotes, ref), QUOTE_WIDTH);
     code_line(draft);
 }
 
@@ -188,8 +186,8 @@ static void write_defects(Draft *draft, bool as_tasks) {
     for (int defect = 0; defect < DEFECT_COUNT; defect++)
         if (draft->incident->diagnosis.defects & DEFECT_BIT(defect))
             text_printf(&draft->out, "- %s**%s** (a defect of the allocator): %s.\n",
-                        as_tasks ? "[ ] " : "", defect_name(defect),
-                        as_tasks ? DEFECT_WORDS[defect].fix : DEFECT_WORDS[defect].effect);
+                        as_tasks ? "[ ] " : "", DEFECT_INFO[defect].name,
+                        as_tasks ? DEFECT_INFO[defect].fix : DEFECT_INFO[defect].effect);
 }
 
 static void write_cause(Draft *draft) {
@@ -239,7 +237,7 @@ static void write_replay(Draft *draft) {
                 replay_verdict_name(replay->verdict), replay->why ? ", as " : "",
                 replay->why ? replay->why : "");
     Outcome outcomes[CHECK_COUNT];
-    replay_outcomes(&incident->comparison, outcomes);
+    replay_compare(replay, incident->checked, outcomes);
     for (int check = 0; check < CHECK_COUNT; check++)
         if (CHECK_INFO[check].needs_readings && outcomes[check].recorded)
             text_printf(&draft->out, "| %s | %" PRIu64 " | not replayed |\n", check_name(check),
@@ -250,7 +248,8 @@ static void write_replay(Draft *draft) {
               replay->finished);
     count_row(draft, "preemptions", incident->checked->totals.preemptions,
               replay->checked.totals.preemptions);
-    const char *caveat = replay_caveat(&incident->comparison);
+    ReplayReport report = incident_replay_report(incident);
+    const char *caveat = replay_caveat(&report);
     text_printf(&draft->out, "\n%s%s", caveat ? caveat : "", caveat ? "\n\n" : "");
 }
 

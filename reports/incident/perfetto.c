@@ -1,7 +1,7 @@
 /* The incident as a trace in the Trace Event format, which Perfetto and chrome://tracing open.
  * A node is a process and a GPU's row is a thread, since slices of one thread must not overlap. */
-#include "reports/incident/incident.h"
 #include "reports/incident/lanes.h"
+#include "reports/incident/report.h"
 
 enum { CLUSTER_PROCESS = 1, LEASE_ROW = UINT32_MAX };
 

@@ -2,7 +2,7 @@
  */
 #include "analysis/debug/cursor.h"
 #include "case/store/event_codec.h"
-#include "reports/state_report.h"
+#include "reports/state/report.h"
 
 #include <setjmp.h>
 

@@ -1,0 +1,75 @@
+#include "analysis/incident/incident.h"
+
+enum { MOST_IN_GROUP = 200, MOST_SHOWN = 2000 };
+
+static void limit_groups(Incident *incident) {
+    FindingGroups *groups = &incident->groups;
+    size_t share = MIN(MOST_IN_GROUP, MAX(MOST_SHOWN / MAX(groups->count, 1), 1));
+    while (groups->count > MOST_SHOWN)
+        free(groups->items[--groups->count].findings.items);
+    VEC_EACH (group, groups) {
+        vec_push(&incident->group_sizes, group->findings.count);
+        group->findings.count = MIN(group->findings.count, share);
+        incident->shown += group->findings.count;
+        VEC_EACH (finding, &group->findings)
+            for (size_t i = 0; i < (*finding)->evidence_count; i++)
+                quotes_want(&incident->quotes, (*finding)->evidence[i]);
+    }
+}
+
+static bool add_replay(Incident *incident, Error *error) {
+    workload_extract(&incident->workload, incident->history);
+    if (!incident->workload.arrivals.count || !incident->recorded.holds.count)
+        return true;
+    ReplayOptions options = incident->options.replay;
+    options.tap = timeline_begin(&incident->replayed, incident->history->names);
+    incident->has_replay = true;
+
+    if (!replay_run(&incident->replay, &incident->workload, &options, error))
+        return false;
+    timeline_end(&incident->replayed);
+    return true;
+}
+
+bool incident_build(Incident *incident, const Case *the_case, const IncidentOptions *options,
+                    Error *error) {
+    const History *history = &the_case->history;
+    *incident = (Incident){history, history->names, *options, &the_case->checked};
+    incident->groups = finding_groups(incident->checked);
+    limit_groups(incident);
+    case_quote(the_case, &incident->quotes);
+    history_play(history, timeline_begin(&incident->recorded, history->names));
+    timeline_end(&incident->recorded);
+    incident->marks = marks_collect(history, incident->recorded.cluster);
+    incident_find_decisions(incident);
+    if (incident->shown)
+        diagnose(&incident->diagnosis, the_case);
+    return !options->with_replay || add_replay(incident, error);
+}
+
+void incident_free(Incident *incident) {
+    if (incident->has_replay)
+        timeline_free(&incident->replayed);
+    replay_free(&incident->replay);
+    workload_free(&incident->workload);
+    diagnosis_free(&incident->diagnosis);
+    stories_free(&incident->stories);
+    vec_free(&incident->marks);
+    timeline_free(&incident->recorded);
+    quotes_free(&incident->quotes);
+    vec_free(&incident->group_sizes);
+    finding_groups_free(&incident->groups);
+}
+
+const Finding *incident_worst(const Incident *incident) {
+    return incident->groups.count ? incident->groups.items[0].findings.items[0] : NULL;
+}
+
+DefectSet incident_defects(const Incident *incident, const Finding *finding) {
+    return incident->diagnosis.causes.items[finding - incident->checked->findings.items];
+}
+
+const Request *incident_request(const Incident *incident, Name job) {
+    const Job *known = cluster_job(incident->recorded.cluster, job);
+    return known ? known->request : &REQUEST_UNKNOWN;
+}

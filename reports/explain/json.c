@@ -1,0 +1,114 @@
+#include "core/model/event_keys.h"
+#include "core/model/fit.h"
+#include "reports/explain/report.h"
+
+static void write_pick(JsonWriter *json, const char *key, const Names *names, const Pick *pick) {
+    jw_object(json, key);
+    jw_names(json, "gpus", names, pick->gpus.items, pick->gpus.count);
+    jw_names(json, "nodes", names, pick->nodes.items, pick->nodes.count);
+    jw_names(json, "victims", names, pick->victims.items, pick->victims.count);
+    jw_end_object(json);
+}
+
+static void write_row(JsonWriter *json, const Names *names, const Contender *row) {
+    jw_object(json, NULL);
+    jw_known(json, "rank", row->rank, 0);
+    jw_name(json, "node", names, row->node);
+    jw_name(json, "gpu", names, row->gpu);
+    jw_name(json, "type", names, row->type);
+    jw_known(json, "mem_mb", row->mem_mb, 0);
+    jw_known(json, "tier", row->tier, UNRANKED);
+    jw_string(json, "standing", STANDING_TERMS[row->standing].name);
+    jw_int(json, "holders", row->holders);
+    jw_name(json, "holder", names, row->holder);
+    jw_double(json, "holder_priority", row->holder ? row->holder_priority : NAN);
+    jw_time(json, "held_since", row->holder ? row->held_since : NO_TIME);
+    jw_string(json, "holder_state", row->holder_state);
+    jw_name(json, "leased_to", names, row->lessee);
+    jw_bool(json, "chosen", row->chosen);
+    jw_bool(json, "corrected", row->correct);
+    jw_end_object(json);
+}
+
+static void write_decision(const CheckReport *report, const Decision *decision, JsonWriter *json) {
+    static const char *const agreements[] = {"same", "equal", "different", "would-wait", "unknown"};
+    const Names *names = report->history->names;
+    jw_object(json, NULL);
+    jw_time(json, "time", decision->time);
+    jw_name(json, "job", names, decision->job);
+    jw_known(json, "run", decision->run, 0);
+    jw_time(json, "started", decision->started);
+    write_pick(json, "chosen", names, &decision->recorded);
+    write_pick(json, "corrected", names, &decision->corrected);
+    jw_string(json, "agreement", agreements[decision->agreement]);
+    jw_string(json, "because", decision->because);
+    jw_string(json, "caveat", decision->caveat);
+    jw_object(json, "totals");
+    for (int standing = 0; standing < STANDING_COUNT; standing++)
+        if (decision->tally[standing])
+            jw_int(json, STANDING_TERMS[standing].name, decision->tally[standing]);
+    jw_end_object(json);
+    jw_array(json, "candidates");
+    VEC_EACH (row, &decision->rows)
+        write_row(json, names, row);
+    jw_end_array(json);
+    evidence_json(report, "evidence", &decision->ref, 1, json);
+    jw_end_object(json);
+}
+
+static void write_wait(JsonWriter *json, const Names *names, const Wait *wait) {
+    jw_object(json, NULL);
+    jw_time(json, "start", wait->start);
+    jw_time(json, "end", wait->open ? NO_TIME : wait->end);
+    jw_object(json, "blocked_s");
+    for (int blocker = 0; blocker < BLOCKER_COUNT; blocker++)
+        if (wait->blocked[blocker])
+            jw_double(json, BLOCKER_TERMS[blocker].name, (double)wait->blocked[blocker] / SECOND);
+    jw_end_object(json);
+    jw_int(json, "holder_count", (int64_t)wait->occupant_count);
+    jw_array(json, "holders");
+    VEC_EACH (occupant, &wait->occupants) {
+        jw_object(json, NULL);
+        jw_name(json, "job", names, occupant->party.job);
+        jw_int(json, "run", occupant->party.run);
+        jw_double(json, "priority", occupant->priority);
+        jw_name(json, "place", names, occupant->place);
+        jw_int(json, "places", occupant->places);
+        jw_double(json, "overlap_s", (double)occupant->overlap / SECOND);
+        jw_end_object(json);
+    }
+    jw_end_array(json);
+    jw_end_object(json);
+}
+
+static void write_event(const CheckReport *report, const Event *event, JsonWriter *json) {
+    jw_object(json, NULL);
+    event_write_json(json, report->history->names, event);
+    evidence_json(report, "evidence", &event->ref, 1, json);
+    jw_end_object(json);
+}
+
+void explain_json(const CheckReport *report, const Story *story, JsonWriter *json) {
+    const Names *names = report->history->names;
+    jw_name(json, "job", names, story->job);
+    jw_array(json, "decisions");
+    VEC_EACH (episode, &story->episodes)
+        if (episode->decision)
+            write_decision(report, episode->decision, json);
+    jw_end_array(json);
+    jw_array(json, "waits");
+    VEC_EACH (episode, &story->episodes)
+        if (episode->wait)
+            write_wait(json, names, episode->wait);
+    jw_end_array(json);
+    jw_array(json, "events");
+    VEC_EACH (episode, &story->episodes)
+        if (!episode->decision && !episode->wait)
+            write_event(report, &episode->event, json);
+    jw_end_array(json);
+    jw_array(json, "findings");
+    VEC_EACH (finding, &report->checked->findings)
+        if (finding_names_job(finding, story->job))
+            finding_json(report, finding, json);
+    jw_end_array(json);
+}

@@ -1,0 +1,217 @@
+#include "reports/explain/report.h"
+
+#include "core/model/event_keys.h"
+#include "core/model/fit.h"
+
+#include <inttypes.h>
+
+enum { INDENT = 3, FULL_FINDINGS = 4 };
+
+static const Finding *next_finding(const CheckReport *report, Name job, const Finding *after) {
+    const CheckResult *checked = report->checked;
+    size_t from = after ? (size_t)(after - checked->findings.items) + 1 : 0;
+    for (size_t i = from; i < checked->findings.count; i++)
+        if (finding_names_job(&checked->findings.items[i], job))
+            return &checked->findings.items[i];
+    return NULL;
+}
+
+void explain_want(const CheckReport *report, const Story *story, Quotes *quotes) {
+    VEC_EACH (episode, &story->episodes)
+        quotes_want(quotes, episode->decision ? episode->decision->ref : episode->event.ref);
+    for (const Finding *finding = NULL; (finding = next_finding(report, story->job, finding));)
+        for (size_t i = 0; i < finding->evidence_count; i++)
+            quotes_want(quotes, finding->evidence[i]);
+}
+
+static void add_row(Table *table, const Names *names, const Decision *decision,
+                    const Contender *row) {
+    if (row->rank)
+        table_cell(table, "%u", row->rank);
+    else
+        table_cell(table, "-");
+    table_cell(table, "%s", names_text(names, row->key ? row->key : row->node));
+    table_cell(table, "%s", or_dash(names_text(names, row->type)));
+    if (row->mem_mb)
+        table_cell(table, "%d", row->mem_mb);
+    else
+        table_cell(table, "-");
+    if (request_has_preferences(decision->request) && row->tier != UNRANKED)
+        table_cell(table, "%d", row->tier);
+    else
+        table_cell(table, "-");
+    table_cell(table, "%s", STANDING_TERMS[row->standing].words);
+    Text holder = {0};
+    describe_holder(&holder, names, row);
+    table_cell(table, "%s", text_string(&holder));
+    vec_free(&holder);
+}
+
+static void print_left_out(const Decision *decision, const Terminal *terminal) {
+    uint32_t shown[STANDING_COUNT] = {0};
+    VEC_EACH (row, &decision->rows)
+        shown[row->standing]++;
+    bool any = false;
+    for (int standing = 0; standing < STANDING_COUNT; standing++)
+        if (decision->tally[standing] > shown[standing]) {
+            terminal_print(terminal, DIM, "%s %u %s",
+                           any ? ";" : "   not shown:", decision->tally[standing] - shown[standing],
+                           STANDING_TERMS[standing].words);
+            any = true;
+        }
+    if (any)
+        terminal_print(terminal, DIM, " (--all lists them)\n");
+}
+
+static void print_rows(const Names *names, const Decision *decision, const Terminal *terminal) {
+    if (decision->rows.count == 0)
+        return;
+    Table table = {0};
+    table_head(&table, decision->rows.items[0].key
+                           ? " \trank\tGPU\ttype\tMiB\ttier\tstanding\tholder"
+                           : " \trank\tnode\ttype\tMiB\ttier\tstanding\tholder");
+    VEC_EACH (row, &decision->rows) {
+        table_cell(&table, "%s", row->chosen ? "chosen" : row->correct ? "ours" : "");
+        add_row(&table, names, decision, row);
+    }
+    table_print(&table, terminal, INDENT);
+    print_left_out(decision, terminal);
+}
+
+static void print_head(Time time, Style style, Text *words, const Terminal *terminal) {
+    terminal_print(terminal, DIM, "%s  ", time_readable(time).text);
+    terminal_print(terminal, style, "%s\n", text_string(words));
+    words->count = 0;
+}
+
+static void print_decision(const CheckReport *report, const Decision *decision, Name viewer,
+                           const Terminal *terminal) {
+    const Names *names = report->history->names;
+    Text words = {0};
+    describe_decision(&words, names, decision, viewer);
+    print_head(decision->time, BOLD, &words, terminal);
+    evidence_text(report, decision->ref, INDENT, terminal);
+    if (decision->job != viewer) {
+        describe_request(&words, names, decision->request);
+        terminal_print(terminal, PLAIN, "%*sjob %s asked for:%s\n", INDENT, "",
+                       names_text(names, decision->job), text_string(&words));
+        words.count = 0;
+    }
+    print_rows(names, decision, terminal);
+    describe_agreement(&words, names, decision);
+    terminal_print(terminal, decision->agreement <= AGREEMENT_EQUAL ? GREEN : YELLOW, "%*s%s",
+                   INDENT, "", text_string(&words));
+    terminal_print(terminal, PLAIN, "\n");
+    if (decision->caveat && decision->agreement != AGREEMENT_SAME)
+        terminal_print(terminal, DIM, "%*s(%s)\n", INDENT, "", decision->caveat);
+    vec_free(&words);
+}
+
+static void print_occupants(const Names *names, const Wait *wait, const Terminal *terminal) {
+    if (wait->occupants.count == 0)
+        return;
+    Table table = {0};
+    table_head(&table, "held meanwhile\tby job\tpriority\tfor");
+    VEC_EACH (occupant, &wait->occupants) {
+        const char *place = or_dash(names_text(names, occupant->place));
+        if (occupant->places > 1)
+            table_cell(&table, "%s and %u more", place, occupant->places - 1);
+        else
+            table_cell(&table, "%s", place);
+        table_cell(&table, "%s", names_text(names, occupant->party.job));
+        if (isnan(occupant->priority))
+            table_cell(&table, "-");
+        else
+            table_cell(&table, "%.15g", occupant->priority);
+        table_cell(&table, "%s", duration_readable(occupant->overlap).text);
+    }
+    table_print(&table, terminal, INDENT);
+    if (wait->occupant_count > wait->occupants.count)
+        terminal_print(terminal, DIM, "%*sand %" PRIu64 " more runs (--all lists them)\n", INDENT,
+                       "", wait->occupant_count - wait->occupants.count);
+}
+
+static void print_wait(const Names *names, const Wait *wait, const Terminal *terminal) {
+    Text words = {0};
+    text_printf(&words, "waited %s%s", duration_readable(wait->end - wait->start).text,
+                wait->open ? ", and is still waiting where the record ends" : "");
+    print_head(wait->start, BOLD, &words, terminal);
+    vec_free(&words);
+    for (int blocker = 0; blocker < BLOCKER_COUNT; blocker++)
+        if (wait->blocked[blocker])
+            terminal_print(terminal, PLAIN, "%*sfor %s, %s\n", INDENT, "",
+                           duration_readable(wait->blocked[blocker]).text,
+                           BLOCKER_TERMS[blocker].words);
+    if (wait->blocked[BLOCKER_NONE] < wait->end - wait->start)
+        print_occupants(names, wait, terminal);
+}
+
+static void print_findings(const CheckReport *report, Name job, const Terminal *terminal) {
+    size_t count = 0;
+    for (const Finding *finding = NULL; (finding = next_finding(report, job, finding)); count++) {
+        if (count <= FULL_FINDINGS || report->all)
+            terminal_print(terminal, PLAIN, "\n");
+        if (count < FULL_FINDINGS || report->all)
+            finding_text(report, finding, terminal);
+        else
+            terminal_print(terminal, PLAIN, "#%zu %s  %s  %s\n",
+                           finding_id(report->checked, finding), check_name(finding->check),
+                           time_of_day(finding->start).text, finding->message);
+    }
+    if (count == 0)
+        terminal_print(terminal, PLAIN, "\nno finding names this job\n");
+    else if (report->inputs)
+        terminal_print(terminal, PLAIN, "\nnext: leasetrace diagnose %s\n", report->inputs);
+}
+
+/* Whether the decision before it has said it all. */
+static bool is_repetition(const Story *story, const Episode *episode) {
+    return episode != story->episodes.items && episode[-1].decision &&
+           episode[-1].decision->job == episode->event.by && episode->event.kind == EVENT_PREEMPT &&
+           !episode->event.detail;
+}
+
+/* Whom a job may preempt is worked out anew for each decision, and is no news. */
+static bool changes_nothing(const Names *names, const Episode *episode) {
+    if (!episode->replaced)
+        return false;
+    Request before = *episode->replaced;
+    before.may_preempt = episode->event.request->may_preempt;
+    Text was = {0}, is = {0};
+    event_write_keys(&was, names, &(Event){.kind = EVENT_SUBMIT, .request = &before}, 0);
+    event_write_keys(&is, names, &(Event){.kind = EVENT_SUBMIT, .request = episode->event.request},
+                     0);
+    bool same = strcmp(text_string(&was), text_string(&is)) == 0;
+    vec_free(&was);
+    vec_free(&is);
+    return same;
+}
+
+void explain_text(const CheckReport *report, const Story *story, const Terminal *terminal) {
+    const Names *names = report->history->names;
+    terminal_print(terminal, BOLD, "job %s\n", names_text(names, story->job));
+    Text words = {0};
+    bool after_block = true;
+    VEC_EACH (episode, &story->episodes) {
+        if (is_repetition(story, episode) || changes_nothing(names, episode))
+            continue;
+        bool block = episode->decision || episode->wait;
+        if (block || after_block)
+            terminal_print(terminal, PLAIN, "\n");
+        after_block = block;
+        if (episode->decision) {
+            print_decision(report, episode->decision, story->job, terminal);
+        } else if (episode->wait) {
+            print_wait(names, episode->wait, terminal);
+        } else if (episode->replaced) {
+            text_add_string(&words, "its request became:");
+            describe_request(&words, names, episode->event.request);
+            print_head(episode->event.time, PLAIN, &words, terminal);
+        } else {
+            describe_episode_event(&words, names, &episode->event, story->job);
+            print_head(episode->event.time, PLAIN, &words, terminal);
+        }
+    }
+    vec_free(&words);
+    print_findings(report, story->job, terminal);
+}

@@ -1,0 +1,213 @@
+/* Usage as one SVG picture: a chart for each run and metric, one below the other. */
+#include "reports/escape.h"
+#include "reports/usage/report.h"
+
+#include <inttypes.h>
+
+enum { WIDTH = 860, MARGIN = 16, LEFT = 100, RIGHT = 730, PLOT_HEIGHT = 150, LINE = 18 };
+enum { MOST_DOTS = 80 };
+
+/* Distinct to the colour-blind, and legible on white and on near-black. */
+static const char *const COLOURS[] = {"#1f83c4", "#d98a00", "#009e73", "#cc79a7",
+                                      "#7b6fd0", "#56b4e9", "#8c8c2b", "#8a8a8a"};
+#define BOUND_COLOUR "#d6452c"
+#define FAINT "opacity=\".7\" font-size=\"11\""
+
+typedef struct Canvas {
+    const JobUsage *usage;
+    Text body;
+    Text words; /* scratch */
+    int y;      /* the top of what is drawn next */
+} Canvas;
+
+static void add_text(Canvas *canvas, double x, double y, const char *attributes, Slice text) {
+    text_printf(&canvas->body, "<text x=\"%.1f\" y=\"%.1f\" %s>", x, y, attributes);
+    text_add_xml(&canvas->body, text);
+    text_add_string(&canvas->body, "</text>\n");
+}
+
+/* Writes out the scratch words, a line at a time. */
+static void add_lines(Canvas *canvas, int x, const char *attributes) {
+    for (Slice rest = text_slice(&canvas->words), line; slice_take_field(&rest, '\n', &line);)
+        add_text(canvas, x, (canvas->y += LINE) - 4, attributes, line);
+    canvas->words.count = 0;
+}
+
+static double x_of(const UsagePanel *panel, Time time) {
+    return LEFT + (double)(time - panel->from) / (double)(panel->to - panel->from) * (RIGHT - LEFT);
+}
+
+static double y_of(const Canvas *canvas, const UsagePanel *panel, double value) {
+    double part = (value - panel->bottom) / (panel->top - panel->bottom);
+    return canvas->y + PLOT_HEIGHT * (1 - fmin(fmax(part, 0), 1));
+}
+
+static void add_rule(Canvas *canvas, double y, const char *attributes) {
+    text_printf(&canvas->body, "<path d=\"M%d %.1fH%d\" %s/>\n", LEFT, y, RIGHT, attributes);
+}
+
+static Duration tick_step(Duration span) {
+    static const int seconds[] = {1,   2,   5,    10,   30,    60,    120,
+                                  300, 600, 1800, 3600, 10800, 21600, 43200};
+    for (size_t i = 0; i < COUNT_OF(seconds); i++)
+        if (span <= seconds[i] * SECOND * 7)
+            return seconds[i] * SECOND;
+    return (span / 7 / DAY + 1) * DAY;
+}
+
+static void add_axes(Canvas *canvas, const UsagePanel *panel) {
+    for (long i = 0; i <= lround((panel->top - panel->bottom) / panel->step); i++) {
+        double value = panel->bottom + (double)i * panel->step, y = y_of(canvas, panel, value);
+        add_rule(canvas, y,
+                 i ? "stroke=\"currentColor\" opacity=\".12\""
+                   : "stroke=\"currentColor\" opacity=\".5\"");
+        add_text(canvas, LEFT - 8, y + 4, "text-anchor=\"end\" " FAINT,
+                 slice_of(usage_amount(panel->series->unit, value).text));
+    }
+    Duration step = tick_step(panel->to - panel->from);
+    int base = canvas->y + PLOT_HEIGHT;
+    for (Time tick = (panel->from + step - 1) / step * step; tick <= panel->to; tick += step) {
+        TimeText stamp = time_readable(tick);
+        Slice label = tick % DAY == 0 && step >= MINUTE
+                          ? (Slice){stamp.text, 10}
+                          : (Slice){stamp.text + 11, step < MINUTE ? 8 : 5};
+        text_printf(&canvas->body,
+                    "<path d=\"M%.1f %dv4\" stroke=\"currentColor\" opacity=\".5\"/>\n",
+                    x_of(panel, tick), base);
+        add_text(canvas, x_of(panel, tick), base + 16, "text-anchor=\"middle\" " FAINT, label);
+    }
+    add_text(canvas, RIGHT + 36, base + 16, FAINT, SLICE("UTC"));
+}
+
+static void add_dot(Canvas *canvas, const UsagePanel *panel, const UsagePoint *point, double radius,
+                    const char *colour) {
+    text_printf(&canvas->body, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%g\" fill=\"%s\"/>\n",
+                x_of(panel, point->time), y_of(canvas, panel, point->value), radius, colour);
+}
+
+/* The points that fall on one column of pixels are drawn as their lowest and highest, which bounds
+ * the file's size and loses no spike. The line breaks at holes in the record. */
+static void add_curve(Canvas *canvas, const UsagePanel *panel, const UsageSeries *series,
+                      const char *colour) {
+    const UsagePoint *first = series->points.items, *end = first + series->points.count;
+    text_printf(&canvas->body,
+                "<path fill=\"none\" stroke=\"%s\" stroke-width=\"1.8\" stroke-linejoin=\"round\" "
+                "stroke-linecap=\"round\" d=\"",
+                colour);
+    for (const UsagePoint *point = first; point < end;) {
+        bool joined = point > first && point->time - point[-1].time <= series->longest_step;
+        const UsagePoint *low = point, *high = point;
+        double x = x_of(panel, point->time);
+        for (; point < end && x_of(panel, point->time) < x + 1; point++) {
+            low = point->value < low->value ? point : low;
+            high = point->value > high->value ? point : high;
+        }
+        text_printf(&canvas->body, "%c%.1f %.1f", joined ? 'L' : 'M', x,
+                    y_of(canvas, panel, MIN(low, high)->value));
+        if (low != high || !joined)
+            text_printf(&canvas->body, "V%.1f", y_of(canvas, panel, MAX(low, high)->value));
+    }
+    text_add_string(&canvas->body, "\"/>\n");
+    for (const UsagePoint *point = first; series->points.count <= MOST_DOTS && point < end; point++)
+        add_dot(canvas, panel, point, 2, colour);
+}
+
+static void add_bound(Canvas *canvas, const UsagePanel *panel, const UsageSeries *series,
+                      const UsageBound *bound) {
+    if (bound->value > panel->top)
+        return;
+    double y = y_of(canvas, panel, bound->value);
+    VEC_EACH (point, &series->points)
+        if (point->time == bound->passed && point->value > bound->value)
+            add_dot(canvas, panel, point, 4, BOUND_COLOUR);
+    size_t index = (size_t)(bound - series->bounds);
+    if (series > panel->series && index < series[-1].bound_count &&
+        series[-1].bounds[index].value == bound->value)
+        return;
+    add_rule(canvas, y, "stroke=\"" BOUND_COLOUR "\" stroke-dasharray=\"6 4\"");
+    /* Keeps the second label clear of the first. */
+    double first_y = y_of(canvas, panel, series->bounds[0].value);
+    if (index && fabs(y - first_y) < 12)
+        y = first_y + (y <= first_y ? -12 : 12);
+    text_printf(&canvas->words, "%s %s", bound->kind,
+                usage_amount(series->unit, bound->value).text);
+    add_text(canvas, RIGHT + 8, y + 4, "font-size=\"11\" fill=\"" BOUND_COLOUR "\"",
+             text_slice(&canvas->words));
+    canvas->words.count = 0;
+}
+
+static void add_caption(Canvas *canvas, const UsagePanel *panel, const UsageSeries *series,
+                        const char *colour) {
+    if (series->node || series->gpu || series->high_water || panel->count > 1) {
+        text_printf(&canvas->body, "<path d=\"M%d %dh14\" stroke=\"%s\" stroke-width=\"3\"/>\n",
+                    LEFT - 22, canvas->y + LINE - 8, colour);
+        usage_describe_place(&canvas->words, canvas->usage, series);
+        text_add_string(&canvas->words, ": ");
+    }
+    usage_describe_series(&canvas->words, panel->run, series);
+    add_lines(canvas, LEFT, "font-size=\"12\"");
+}
+
+static void add_panel(Canvas *canvas, const UsagePanel *panel) {
+    canvas->y += 10;
+    text_add_string(&canvas->words, panel->series->title);
+    add_lines(canvas, MARGIN, "font-weight=\"bold\"");
+    for (size_t i = 0; i < panel->count; i++)
+        add_caption(canvas, panel, &panel->series[i], COLOURS[i % COUNT_OF(COLOURS)]);
+    if (!panel->charted)
+        return;
+    canvas->y += 14;
+    add_axes(canvas, panel);
+    for (size_t i = 0; i < panel->count; i++) {
+        const UsageSeries *series = &panel->series[i];
+        add_curve(canvas, panel, series, COLOURS[i % COUNT_OF(COLOURS)]);
+        for (size_t j = 0; j < series->bound_count; j++)
+            add_bound(canvas, panel, series, &series->bounds[j]);
+    }
+    canvas->y += PLOT_HEIGHT + 22;
+}
+
+static void add_all(Canvas *canvas) {
+    const JobUsage *usage = canvas->usage;
+    const UsageRun *titled = NULL;
+    for (UsagePanel panel = {0}; usage_next_panel(usage, &panel); titled = panel.run) {
+        if (panel.run != titled) {
+            canvas->y += 12;
+            text_printf(&canvas->words, "job %s, ", names_text(usage->names, usage->job));
+            usage_describe_run(&canvas->words, usage, panel.run);
+            add_lines(canvas, MARGIN, "font-weight=\"bold\" font-size=\"15\"");
+        }
+        add_panel(canvas, &panel);
+    }
+    canvas->y += 8;
+    if (!titled)
+        text_printf(&canvas->words, "These logs hold no samples of job %s.\n",
+                    names_text(usage->names, usage->job));
+    VEC_EACH (figure, &usage->figures)
+        usage_describe_figure(&canvas->words, usage, *figure);
+    if (usage->shared_samples)
+        text_printf(&canvas->words,
+                    "left out: %" PRIu64 " reading%s of a GPU that another job held too\n",
+                    usage->shared_samples, plural(usage->shared_samples));
+    add_lines(canvas, MARGIN, "font-size=\"12\"");
+}
+
+void usage_svg(const JobUsage *usage, bool standalone, Text *svg) {
+    Canvas canvas = {usage};
+    add_all(&canvas);
+    int height = canvas.y + 8;
+    text_printf(svg,
+                "<svg %swidth=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" role=\"img\" "
+                "font-family=\"system-ui, sans-serif\" font-size=\"13\" fill=\"currentColor\">\n"
+                "<title>Usage of job ",
+                standalone ? "xmlns=\"http://www.w3.org/2000/svg\" color=\"#1c2128\" " : "", WIDTH,
+                height, WIDTH, height);
+    text_add_xml(svg, names_slice(usage->names, usage->job));
+    text_add_string(svg, "</title>\n");
+    if (standalone)
+        text_add_string(svg, "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n");
+    text_add(svg, text_slice(&canvas.body));
+    text_add_string(svg, "</svg>\n");
+    vec_free(&canvas.body);
+    vec_free(&canvas.words);
+}
