@@ -5,6 +5,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#define SMALLEST_EPOCH_MS 1e11
+
 /* What was typed. Without a date, `civil.month` is 0. */
 typedef struct Typed {
     Civil civil;
@@ -175,7 +177,11 @@ static Time place(Civil civil, const Zone *zone, Time first, Time last) {
 
 /* 90, 10m or 1h30m, after a sign. */
 static bool read_offset(Slice text, Duration *offset) {
-    int sign = slice_take(&text, "+") ? 1 : slice_take(&text, "-") ? -1 : 0;
+    int sign = 0;
+    if (slice_take(&text, "+"))
+        sign = 1;
+    else if (slice_take(&text, "-"))
+        sign = -1;
     text = slice_trim(text);
     bool ok = sign && text.length;
     for (*offset = 0; ok && text.length;) {
@@ -199,8 +205,13 @@ static Time read_relative(Slice text, Time first, Time last, Time now) {
     Duration offset = 0;
     if ((text.length || !(from_start || from_end)) && !read_offset(text, &offset))
         return NO_TIME;
-    Time unnamed = now != NO_TIME ? now : slice_starts(text, "-") ? last : first;
-    return (from_start ? first : from_end ? last : unnamed) + offset;
+    if (from_start)
+        return first + offset;
+    if (from_end)
+        return last + offset;
+    if (now != NO_TIME)
+        return now + offset;
+    return (slice_starts(text, "-") ? last : first) + offset;
 }
 
 /* Seconds since 1970, or milliseconds. Without the @, a small number is more likely a slip. */
@@ -208,9 +219,9 @@ static Time read_epoch(Slice text) {
     bool marked = slice_take(&text, "@");
     double number;
     if (!text.length || !is_digit(text.data[0]) || !slice_to_double(text, &number) ||
-        (!marked && number < 1e8))
+        (!marked && number < SMALLEST_EPOCH))
         return NO_TIME;
-    number *= number < 1e11 ? SECOND : 1;
+    number *= number < SMALLEST_EPOCH_MS ? SECOND : 1;
     return number <= (double)LATEST_TIME ? llround(number) : NO_TIME;
 }
 

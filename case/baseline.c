@@ -1,5 +1,7 @@
 #include "case/baseline.h"
 
+#include "case/findings.h"
+
 #include <jansson.h>
 
 enum { ABSENT, SUSPECTED, PROVEN };
@@ -43,28 +45,30 @@ bool baseline_knows(const Baseline *baseline, const Finding *finding) {
     return map_get(&baseline->confidence, finding->key) >= (finding->proven ? PROVEN : SUSPECTED);
 }
 
-Novelty baseline_compare(const Baseline *baseline, const CheckResult *all) {
-    Novelty novelty = {baseline, .gone = baseline->confidence.count};
-    CheckResult *fresh = &novelty.fresh;
-    uint32_t *ids = arena_alloc(&fresh->arena, (all->findings.count + 1) * sizeof *ids);
-    bool proven = false;
+BaselineDiff baseline_compare(const Baseline *baseline, const CheckResult *all) {
+    BaselineDiff diff = {baseline, .gone = baseline->confidence.count};
+    CheckResult *added = &diff.added;
+    uint32_t *ids = arena_alloc(&added->arena, (all->findings.count + 1) * sizeof *ids);
+
     VEC_EACH (finding, &all->findings) {
-        novelty.gone -= map_get(&baseline->confidence, finding->key) != ABSENT;
+        diff.gone -= map_get(&baseline->confidence, finding->key) != ABSENT;
         if (baseline_knows(baseline, finding))
             continue;
-        ids[fresh->findings.count] = (uint32_t)finding_id(all, finding);
-        vec_push(&fresh->findings, *finding);
-        proven = proven || finding->proven;
+        ids[added->findings.count] = (uint32_t)finding_id(all, finding);
+        vec_push(&added->findings, *finding);
     }
-    novelty.known = all->findings.count - fresh->findings.count;
-    fresh->ids = ids;
-    fresh->why_unknown = proven                  ? NULL
-                         : fresh->findings.count ? "the new findings are only suspected"
-                                                 : all->blind_spot;
-    fresh->verdict = proven ? VERDICT_FAULTY : fresh->why_unknown ? VERDICT_UNKNOWN : VERDICT_CLEAN;
-    fresh->checks = all->checks;
-    fresh->totals = all->totals;
-    fresh->gpus = all->gpus;
-    memcpy(fresh->coverage, all->coverage, sizeof fresh->coverage);
-    return novelty;
+    diff.known = all->findings.count - added->findings.count;
+    added->ids = ids;
+    if (findings_count_proven(added)) {
+        added->verdict = VERDICT_FAULTY;
+    } else {
+        added->why_unknown =
+            added->findings.count ? "the new findings are only suspected" : all->blind_spot;
+        added->verdict = added->why_unknown ? VERDICT_UNKNOWN : VERDICT_CLEAN;
+    }
+    added->checks = all->checks;
+    added->totals = all->totals;
+    added->gpus = all->gpus;
+    memcpy(added->coverage, all->coverage, sizeof added->coverage);
+    return diff;
 }

@@ -16,11 +16,11 @@ void baseline_free(Baseline *baseline);
 /* A finding that was only suspected then, and is proven now, is new. */
 bool baseline_knows(const Baseline *baseline, const Finding *finding);
 
-typedef struct Novelty {
+typedef struct BaselineDiff {
     const Baseline *baseline;
-    CheckResult fresh; /* the new findings, with their ids, and the verdict that they alone give */
+    CheckResult added; /* the new findings, with their ids, and the verdict that they alone give */
     size_t known, gone;
-} Novelty;
+} BaselineDiff;
 
 /* The result borrows from `all`; free it with check_result_free(&fresh). */
-Novelty baseline_compare(const Baseline *baseline, const CheckResult *all);
+BaselineDiff baseline_compare(const Baseline *baseline, const CheckResult *all);

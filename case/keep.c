@@ -4,13 +4,15 @@
 #include "case/stored_inputs.h"
 #include "core/base/task.h"
 
+#include <assert.h>
+
 /* What goes into the database beside the events and the findings. */
 typedef struct CaseContents {
     Case *the_case;
     const CaseLock *lock; /* NULL for a database in memory */
     Timeline timeline;
     Snapshots snapshots;
-    JobLives lives;
+    JobSummaries summaries;
     PackedSnapshots packed;
     CaseSources given;
     Quotes quotes;
@@ -73,12 +75,12 @@ static bool write_contents(CaseContents *contents, Database *database, Error *er
     case_write_begin(database);
     case_write_events(database, &the_case->history.events);
     flush(contents);
-    contents->lives = job_lives(&the_case->history.events, name_count);
+    contents->summaries = job_summaries(&the_case->history.events, name_count);
     task_wait(&helper);
     write_timeline_while_checking(contents, database);
     case_write_findings(database, &the_case->names, &contents->the_case->checked,
                         &contents->quotes);
-    case_write_jobs(database, &the_case->history, contents->timeline.cluster, &contents->lives,
+    case_write_jobs(database, &the_case->history, contents->timeline.cluster, &contents->summaries,
                     &contents->the_case->checked);
     flush(contents);
     task_wait(&contents->packing);
@@ -95,7 +97,7 @@ static bool write_contents(CaseContents *contents, Database *database, Error *er
 static void contents_free(CaseContents *contents) {
     timeline_free(&contents->timeline);
     snapshots_free(&contents->snapshots);
-    vec_free(&contents->lives);
+    vec_free(&contents->summaries);
     packed_snapshots_free(&contents->packed);
     case_sources_free(&contents->given);
     quotes_free(&contents->quotes);
@@ -154,6 +156,7 @@ static bool write_new_file(Case *the_case, KeepResult *result, Error *error) {
 }
 
 bool case_keep(Case *the_case, KeepResult *result, Error *error) {
+    assert(the_case->options.keep_at);
     *result = (KeepResult){CASE_CREATED};
     leave_out_own_files(&the_case->inputs, &the_case->lock);
     bool ok = case_events(the_case, WHOLE_CASE, error) && write_new_file(the_case, result, error);

@@ -3,6 +3,8 @@
 #include "case/stored_inputs.h"
 #include "parsers/input/reader.h"
 
+#include <assert.h>
+
 /* The options apply to the logs that come with them, or to the stored logs if none does.
  * Returns whether the inputs are exactly those of one case file. */
 static bool settle_inputs(Case *the_case) {
@@ -24,7 +26,7 @@ static bool can_use_stored_events(const Case *the_case, const CaseFile *file) {
         return false; /* A new case file is always derived from the text. */
     if (!file->current) {
         the_case->options.notifier->warn("%s is from another release, so its logs are parsed "
-                                         "again; `leasetrace ingest --db` on it spares that",
+                                         "again; `leasetrace ingest --db` on it stores the result",
                                          file->database.path);
         return false;
     }
@@ -78,6 +80,7 @@ bool case_read(Case *the_case, Error *error) {
 }
 
 bool case_events(Case *the_case, CaseScope scope, Error *error) {
+    assert(!the_case->has_events);
     if (!case_read(the_case, error))
         return false;
     the_case->has_events = true;

@@ -4,10 +4,10 @@
 #include "parsers/input/reader.h"
 #include "parsers/input/rotation.h"
 
-/* Enough to tell most files apart without opening them again. */
+/* This many bytes are enough to compare most files without opening them again. */
 enum { HEAD_SIZE = 2048 };
 
-typedef struct Candidate {
+typedef struct GivenInput {
     Input input;
     const CaseFile *origin; /* NULL if it is not stored */
     Slice head;
@@ -15,14 +15,14 @@ typedef struct Candidate {
     bool is_whole;          /* it is the same as the last of its chain */
     bool is_there;          /* this text is now at this path */
     const char *other_path; /* under which the same text was given */
-} Candidate;
+} GivenInput;
 
-typedef VEC(Candidate) Candidates;
+typedef VEC(GivenInput) GivenInputs;
 
 typedef enum Relation { BEFORE = -2, START_OF = -1, SAME = 0, GROWN_FROM = 1, AFTER = 2 } Relation;
 
 static Slice read_head(const Input *input, Arena *arena) {
-    Error ignored; /* the load will say */
+    Error ignored; /* The loader reports it later. */
     Reader *reader = reader_open(input, &ignored);
     Slice head = SLICE("");
     if (reader && reader_block(reader, &head)) {
@@ -34,7 +34,7 @@ static Slice read_head(const Input *input, Arena *arena) {
     return head;
 }
 
-/* Of the same text, a copy that is known to be cut counts as the start of one that is not. */
+/* If the texts are the same, a copy that is known to be cut counts as the start of the other. */
 static Relation relate_readers(Reader *a, Reader *b) {
     Slice left = {0}, right = {0};
     for (;;) {
@@ -53,7 +53,7 @@ static Relation relate_readers(Reader *a, Reader *b) {
     }
 }
 
-static Relation relate(const Candidate *a, const Candidate *b) {
+static Relation relate(const GivenInput *a, const GivenInput *b) {
     size_t common = MIN(a->head.length, b->head.length);
     int order = common ? memcmp(a->head.data, b->head.data, common) : 0;
     if (order)
@@ -62,7 +62,9 @@ static Relation relate(const Candidate *a, const Candidate *b) {
         return COMPARE(a->head.length, b->head.length);
     Error ignored;
     Reader *left = reader_open(&a->input, &ignored), *right = reader_open(&b->input, &ignored);
-    Relation relation = left && right ? relate_readers(left, right) : left ? AFTER : BEFORE;
+    Relation relation = left ? AFTER : BEFORE; /* One that cannot be opened comes first. */
+    if (left && right)
+        relation = relate_readers(left, right);
     if (left)
         reader_close(left);
     if (right)
@@ -72,7 +74,7 @@ static Relation relate(const Candidate *a, const Candidate *b) {
 
 /* Among the same texts the stored ones come last, since the last of a chain is the one to keep. */
 static int compare_texts(const void *left, const void *right) {
-    const Candidate *a = left, *b = right;
+    const GivenInput *a = left, *b = right;
     int order = relate(a, b);
     order = order ? order : COMPARE(a->origin != NULL, b->origin != NULL);
     return order ? order : strcmp(b->input.path, a->input.path);
@@ -88,7 +90,8 @@ static void inherit(Input *kept, const Input *stored, const LoadOptions *options
     }
 }
 
-static void stand_in(Candidate *kept, const Candidate *dropped, const LoadOptions *options) {
+static void take_over_settings(GivenInput *kept, const GivenInput *dropped,
+                               const LoadOptions *options) {
     if (dropped->origin) {
         inherit(&kept->input, &dropped->input, options);
         return;
@@ -100,30 +103,30 @@ static void stand_in(Candidate *kept, const Candidate *dropped, const LoadOption
 
 /* Each text in the chain is the start of the next. Those of the longest one's origin stay, since
  * whoever gave them together meant them as different files. */
-static void settle_chain(Candidate *first, Candidate *last, const LoadOptions *options) {
+static void drop_earlier_copies(GivenInput *first, GivenInput *last, const LoadOptions *options) {
     Names paths = {0};
     NameTable kept_at = {0};
-    for (Candidate *each = first; each <= last; each++)
+    for (GivenInput *each = first; each <= last; each++)
         if (each->origin == last->origin)
             name_table_set(&kept_at, names_add_string(&paths, each->input.path),
                            (uint32_t)(each - first + 1));
-    for (Candidate *each = last; each-- > first;) {
+    for (GivenInput *each = last; each-- > first;) {
         if (each->origin == last->origin)
             continue;
         uint32_t namesake =
             name_table_get(&kept_at, names_find(&paths, slice_of(each->input.path)));
         each->dropped = true;
-        stand_in(namesake ? first + namesake - 1 : last, each, options);
+        take_over_settings(namesake ? first + namesake - 1 : last, each, options);
     }
     vec_free(&kept_at);
     names_free(&paths);
 }
 
-static void drop_copies(Candidates *candidates, const LoadOptions *options) {
-    vec_sort(candidates, compare_texts);
-    Candidate *items = candidates->items;
-    for (size_t first = 0, last = 0, whole = 0; last < candidates->count; last++) {
-        bool comparable = last + 1 < candidates->count && items[last].head.length;
+static void drop_copies(GivenInputs *all, const LoadOptions *options) {
+    vec_sort(all, compare_texts);
+    GivenInput *items = all->items;
+    for (size_t first = 0, last = 0, whole = 0; last < all->count; last++) {
+        bool comparable = last + 1 < all->count && items[last].head.length;
         Relation relation = comparable ? relate(&items[last], &items[last + 1]) : BEFORE;
         bool ends_chain = relation != SAME && relation != START_OF;
         for (; relation != SAME && whole <= last; whole++)
@@ -131,14 +134,14 @@ static void drop_copies(Candidates *candidates, const LoadOptions *options) {
         if (!ends_chain)
             continue;
         if (first < last)
-            settle_chain(&items[first], &items[last], options);
+            drop_earlier_copies(&items[first], &items[last], options);
         first = last + 1;
     }
 }
 
-/* Of those with one path, the one that is there now comes first and keeps it. */
-static int compare_claims(const void *left, const void *right) {
-    const Candidate *a = left, *b = right;
+/* Among inputs with the same path, the text that is there now comes first and keeps the path. */
+static int compare_by_path(const void *left, const void *right) {
+    const GivenInput *a = left, *b = right;
     int order = strcmp(a->input.path, b->input.path);
     order = order ? order : COMPARE(a->dropped, b->dropped);
     order = order ? order : COMPARE(b->is_there, a->is_there);
@@ -166,61 +169,61 @@ static const char *dated_path(const Input *input, Names *taken, Arena *arena) {
 }
 
 /* The names of rotations give their order, so when a log has moved on they have to follow it. */
-static void follow_rotations(Candidates *candidates) {
+static void follow_rotations(GivenInputs *all) {
     Names moved_on = {0}; /* the stems of the logs that have something new */
-    VEC_EACH (candidate, candidates)
-        if (!candidate->origin && !candidate->dropped)
-            names_add(&moved_on, rotation_of(candidate->input.path).stem);
-    VEC_EACH (candidate, candidates) {
-        if (!candidate->other_path)
+    VEC_EACH (given, all)
+        if (!given->origin && !given->dropped)
+            names_add(&moved_on, rotation_of(given->input.path).stem);
+    VEC_EACH (given, all) {
+        if (!given->other_path)
             continue;
-        Rotation was = rotation_of(candidate->input.path), is = rotation_of(candidate->other_path);
-        candidate->is_there = rotations_related(&was, &is) && names_find(&moved_on, is.stem);
-        if (candidate->is_there)
-            candidate->input.path = candidate->other_path;
+        Rotation was = rotation_of(given->input.path), is = rotation_of(given->other_path);
+        given->is_there = rotations_related(&was, &is) && names_find(&moved_on, is.stem);
+        if (given->is_there)
+            given->input.path = given->other_path;
     }
     names_free(&moved_on);
 }
 
-static void give_own_paths(Candidates *candidates, const LoadOptions *options, Arena *arena) {
+static void give_own_paths(GivenInputs *all, const LoadOptions *options, Arena *arena) {
     Names taken = {0};
-    VEC_EACH (candidate, candidates)
-        if (!candidate->dropped)
-            names_add_string(&taken, candidate->input.path);
-    vec_sort(candidates, compare_claims);
-    Candidate *holder = NULL;
-    VEC_EACH (candidate, candidates) {
-        if (!holder || strcmp(holder->input.path, candidate->input.path) != 0) {
-            holder = candidate;
-        } else if (!candidate->head.length) {
-            candidate->dropped = true;
-        } else if (!candidate->dropped) {
+    VEC_EACH (given, all)
+        if (!given->dropped)
+            names_add_string(&taken, given->input.path);
+    vec_sort(all, compare_by_path);
+    GivenInput *holder = NULL;
+    VEC_EACH (given, all) {
+        if (!holder || strcmp(holder->input.path, given->input.path) != 0) {
+            holder = given;
+        } else if (!given->head.length) {
+            given->dropped = true;
+        } else if (!given->dropped) {
             /* A log keeps its zone and format through a rotation, though not its year. */
-            Input earlier = candidate->input;
+            Input earlier = given->input;
             earlier.year = 0;
             earlier.format = earlier.format_text ? earlier.format : NULL;
             if (!holder->origin)
                 inherit(&holder->input, &earlier, options);
-            candidate->input.path = dated_path(&candidate->input, &taken, arena);
+            given->input.path = dated_path(&given->input, &taken, arena);
         }
     }
     names_free(&taken);
 }
 
 void case_inputs_merge(Inputs *inputs, const LoadOptions *options) {
-    Candidates candidates = {0};
+    GivenInputs all = {0};
     Arena heads = {0};
     VEC_EACH (input, &inputs->files)
-        vec_push(&candidates, (Candidate){*input, input_case(input), read_head(input, &heads),
-                                          .is_there = !input_case(input)});
-    drop_copies(&candidates, options);
-    follow_rotations(&candidates);
-    give_own_paths(&candidates, options, &inputs->arena);
+        vec_push(&all, (GivenInput){*input, input_case(input), read_head(input, &heads),
+                                    .is_there = !input_case(input)});
+    drop_copies(&all, options);
+    follow_rotations(&all);
+    give_own_paths(&all, options, &inputs->arena);
     inputs->files.count = 0;
-    VEC_EACH (candidate, &candidates)
-        if (!candidate->dropped)
-            vec_push(&inputs->files, candidate->input);
+    VEC_EACH (given, &all)
+        if (!given->dropped)
+            vec_push(&inputs->files, given->input);
     inputs_sort(inputs, 0);
     arena_free(&heads);
-    vec_free(&candidates);
+    vec_free(&all);
 }

@@ -68,7 +68,7 @@ void job_so_far_text(const Cursor *cursor, Name job, const Terminal *terminal) {
     const Names *names = cursor->cluster->names;
     EventList events = cursor_job_events(cursor, job);
     size_t first = events.count > LATEST_EVENTS ? events.count - LATEST_EVENTS : 0;
-    terminal_print(terminal, BOLD, "job %s is %s\n", names_text(names, job),
+    terminal_print(terminal, BOLD, "%s%s is %s\n", JOB_ARG(names, job),
                    cursor_job_state(cursor, job, &events));
     if (first)
         terminal_print(terminal, DIM, "  %zu earlier event%s\n", first, plural(first));

@@ -14,7 +14,7 @@ void jw_defects(JsonWriter *json, const char *key, DefectSet defects) {
 
 void diagnose_want(const Diagnosis *diagnosis, Quotes *quotes) {
     for (int defect = 0; defect < DEFECT_COUNT; defect++)
-        quotes_want(quotes, diagnosis->giveaways[defect].ref);
+        quotes_want(quotes, diagnosis->first_decisions[defect].ref);
 }
 
 /* With no defect: whether it is unexplained. */
@@ -24,32 +24,30 @@ static bool is_caused(const Diagnosis *diagnosis, size_t finding, DefectSet defe
 }
 
 static const char *policy_note(const Diagnosis *diagnosis) {
-    if (diagnosis->likeness == POLICY_OURS)
+    if (diagnosis->policy_match == POLICY_SAME)
         return NULL;
-    if (diagnosis->likeness == POLICY_DIFFERENT &&
-        diagnosis->reproduced * 100 >= diagnosis->compared * OUR_POLICY_PERCENT)
+    if (diagnosis->policy_match == POLICY_UNKNOWN)
+        return "no decision could be compared; collect the jobs' requests, the list of GPUs, and a "
+               "source that names each job's GPUs";
+    if (diagnosis->reproduced * 100 >= diagnosis->compared * SAME_POLICY_PERCENT)
         return "this scheduler has rules of its own, so only its faulty choices were matched "
                "against the known defects";
-    return diagnosis->likeness == POLICY_DIFFERENT
-               ? "this scheduler's policy is too different from ours to tell a defect from its "
-                 "ordinary choices; only its faulty ones were matched"
-               : "no decision could be compared; collect the jobs' requests, the list of GPUs, and "
-                 "a "
-                 "source that names each job's";
+    return "this scheduler's policy is too different from the built-in one to tell a defect from "
+           "its ordinary choices; only its faulty ones were matched";
 }
 
-static void describe_giveaway(Text *text, const Names *names, Defect defect,
-                              const Giveaway *giveaway) {
-    text_printf(text, "job %s started on %s", names_text(names, giveaway->party.job),
-                or_dash(names_text(names, giveaway->place)));
+static void describe_first_decision(Text *text, const Names *names, Defect defect,
+                                    const FirstDecision *first) {
+    text_printf(text, "%s%s started on %s", JOB_ARG(names, first->party.job),
+                or_dash(names_text(names, first->place)));
     if (defect == DEFECT_LEASE_NOT_WRITTEN)
         text_add_string(text, " by preempting, and no lease was written");
     else if (defect == DEFECT_LEASE_NOT_UPDATED)
         text_add_string(text, " by preempting, and the lease was left as it was");
     else if (defect == DEFECT_MEMORY_NOT_RESERVED)
         text_add_string(text, ", though the memory that it asked for was taken");
-    else if (giveaway->instead && giveaway->instead != giveaway->place)
-        text_printf(text, "; without this defect it gets %s", names_text(names, giveaway->instead));
+    else if (first->instead && first->instead != first->place)
+        text_printf(text, "; without this defect it gets %s", names_text(names, first->instead));
 }
 
 /* A line for each check. Returns the first finding's id, or 0 if there is none. */
@@ -85,14 +83,14 @@ static size_t print_findings(const CheckReport *report, const Diagnosis *diagnos
 
 static size_t print_defect(const CheckReport *report, const Diagnosis *diagnosis, Defect defect,
                            const Terminal *terminal) {
-    const Giveaway *giveaway = &diagnosis->giveaways[defect];
+    const FirstDecision *first = &diagnosis->first_decisions[defect];
     Text words = {0};
-    describe_giveaway(&words, report->history->names, defect, giveaway);
+    describe_first_decision(&words, report->history->names, defect, first);
     terminal_print(terminal, RED, "\n%s", DEFECT_INFO[defect].name);
     terminal_print(terminal, PLAIN, ": %s\n   first    %s  %s\n", DEFECT_INFO[defect].effect,
-                   time_readable(giveaway->time).text, text_string(&words));
+                   time_readable(first->time).text, text_string(&words));
     vec_free(&words);
-    evidence_text(report, giveaway->ref, 12, terminal);
+    evidence_text(report, first->ref, 12, terminal);
     terminal_print(terminal, PLAIN, "   fix      %s\n", DEFECT_INFO[defect].fix);
     return print_findings(report, diagnosis, DEFECT_BIT(defect), "removes", terminal);
 }
@@ -103,7 +101,7 @@ static void print_counts(const Diagnosis *diagnosis, const Terminal *terminal) {
                    diagnosis->decisions, plural(diagnosis->decisions),
                    diagnosis->reproduced_by_correct);
     if (diagnosis->defects)
-        terminal_print(terminal, PLAIN, ", and %" PRIu64 " with what follows put back",
+        terminal_print(terminal, PLAIN, ", and %" PRIu64 " with these defects enabled",
                        diagnosis->reproduced);
     if (diagnosis->compared < diagnosis->decisions)
         terminal_print(terminal, PLAIN, "; %" PRIu64 " could not be compared",
@@ -116,17 +114,17 @@ static void print_counts(const Diagnosis *diagnosis, const Terminal *terminal) {
 /* What the checks know of them: the first explanation of each cause. */
 static void print_other_causes(const CheckReport *report, const Diagnosis *diagnosis,
                                const Terminal *terminal) {
-    Map told = {0};
+    Map shown = {0};
     for (size_t i = 0, count = 0;
          i < diagnosis->causes.count && (count < LISTED_IDS || report->all); i++) {
         const Finding *finding = &report->checked->findings.items[i];
         if (diagnosis->causes.items[i] || !finding->explanation ||
-            (*map_slot(&told, map_key(finding->check, finding->cause)))++)
+            (*map_slot(&shown, map_key(finding->check, finding->cause)))++)
             continue;
         terminal_print(terminal, PLAIN, "   %-9s#%zu: %s\n", count++ ? "" : "cause", i + 1,
                        finding->explanation);
     }
-    map_free(&told);
+    map_free(&shown);
 }
 
 static size_t print_unexplained(const CheckReport *report, const Diagnosis *diagnosis,
@@ -184,19 +182,19 @@ static void write_ids(JsonWriter *json, const char *key, const Diagnosis *diagno
 static void write_defect(const CheckReport *report, const Diagnosis *diagnosis, Defect defect,
                          JsonWriter *json) {
     const Names *names = report->history->names;
-    const Giveaway *giveaway = &diagnosis->giveaways[defect];
+    const FirstDecision *first = &diagnosis->first_decisions[defect];
     Text words = {0};
-    describe_giveaway(&words, names, defect, giveaway);
+    describe_first_decision(&words, names, defect, first);
     jw_object(json, NULL);
     jw_string(json, "defect", DEFECT_INFO[defect].name);
     jw_string(json, "effect", DEFECT_INFO[defect].effect);
     jw_string(json, "fix", DEFECT_INFO[defect].fix);
     jw_object(json, "first_decision");
-    jw_time(json, "time", giveaway->time);
-    jw_name(json, "job", names, giveaway->party.job);
-    jw_int(json, "run", giveaway->party.run);
+    jw_time(json, "time", first->time);
+    jw_name(json, "job", names, first->party.job);
+    jw_int(json, "run", first->party.run);
     jw_string(json, "message", text_string(&words));
-    evidence_json(report, "evidence", &giveaway->ref, 1, json);
+    evidence_json(report, "evidence", &first->ref, 1, json);
     jw_end_object(json);
     write_ids(json, "removes", diagnosis, DEFECT_BIT(defect));
     jw_end_object(json);
@@ -204,13 +202,13 @@ static void write_defect(const CheckReport *report, const Diagnosis *diagnosis, 
 }
 
 void diagnose_json(const CheckReport *report, const Diagnosis *diagnosis, JsonWriter *json) {
-    static const char *const likenesses[] = {"ours", "different", "unknown"};
+    static const char *const policy_names[] = {"ours", "different", "unknown"};
     jw_defects(json, "defects", diagnosis->defects);
     jw_int(json, "decisions", (int64_t)diagnosis->decisions);
     jw_int(json, "reproduced", (int64_t)diagnosis->reproduced);
     jw_int(json, "compared", (int64_t)diagnosis->compared);
     jw_int(json, "reproduced_without_defects", (int64_t)diagnosis->reproduced_by_correct);
-    jw_string(json, "policy", likenesses[diagnosis->likeness]);
+    jw_string(json, "policy", policy_names[diagnosis->policy_match]);
     jw_string(json, "note", policy_note(diagnosis));
     jw_array(json, "details");
     for (int defect = 0; defect < DEFECT_COUNT; defect++)

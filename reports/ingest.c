@@ -7,18 +7,18 @@ enum { NAMED_SOURCES = 8 };
 static const char *const OUTCOMES[] = {"created", "extended", "unchanged"};
 
 typedef struct Counts {
-    uint64_t files, passed_over, lines, new_lines;
+    uint64_t files, skipped, lines, new_lines;
 } Counts;
 
-static bool is_passed_over(const Source *source) {
+static bool is_skipped(const Source *source) {
     return source->problem && !source->cut;
 }
 
 static Counts count_sources(const IngestReport *report) {
     Counts counts = {0};
     VEC_EACH (source, &report->the_case->history.sources) {
-        counts.passed_over += is_passed_over(source);
-        counts.files += !is_passed_over(source);
+        counts.skipped += is_skipped(source);
+        counts.files += !is_skipped(source);
         counts.lines += source->lines;
     }
     counts.new_lines = counts.lines - MIN(counts.lines, report->kept.lines_before);
@@ -31,11 +31,11 @@ void ingest_text(const IngestReport *report, const Terminal *terminal) {
              jobs = report->the_case->checked.totals.jobs,
              findings = report->the_case->checked.findings.count;
     VEC_EACH (source, &report->the_case->history.sources)
-        if (is_passed_over(source) && listed++ < NAMED_SOURCES)
-            terminal_print(terminal, DIM, "passed over %s: %.*s\n", source->path,
+        if (is_skipped(source) && listed++ < NAMED_SOURCES)
+            terminal_print(terminal, DIM, "skipped %s: %.*s\n", source->path,
                            (int)strcspn(source->problem, "\n"), source->problem);
     if (listed > NAMED_SOURCES)
-        terminal_print(terminal, DIM, "passed over %" PRIu64 " more, listed in the view sources\n",
+        terminal_print(terminal, DIM, "skipped %" PRIu64 " more, listed in the view sources\n",
                        listed - NAMED_SOURCES);
     terminal_print(terminal, BOLD, "%s %s", report->the_case->options.keep_at,
                    OUTCOMES[report->kept.outcome]);
@@ -53,7 +53,7 @@ void ingest_json(const IngestReport *report, JsonWriter *json) {
     jw_string(json, "path", report->the_case->options.keep_at);
     jw_string(json, "outcome", OUTCOMES[report->kept.outcome]);
     jw_int(json, "files", (int64_t)counts.files);
-    jw_int(json, "passed_over", (int64_t)counts.passed_over);
+    jw_int(json, "passed_over", (int64_t)counts.skipped);
     jw_int(json, "lines", (int64_t)counts.lines);
     jw_int(json, "new_lines", (int64_t)counts.new_lines);
     jw_int(json, "events", (int64_t)report->the_case->history.events.count);

@@ -33,10 +33,11 @@ static bool shows_remark(const TimelineFilter *filter, const Cluster *cluster, c
     if (!(REMARKS & KIND_BIT(event->kind)) || event_detail(event)->check ||
         event->time < filter->since || event->time >= filter->until)
         return false;
+    if (event->job && filter->job)
+        return lets_through(filter->job, names, event->job) ||
+               lets_through(filter->job, names, event->by);
     if (event->job)
-        return filter->job ? lets_through(filter->job, names, event->job) ||
-                                 lets_through(filter->job, names, event->by)
-                           : !filter->node && !filter->gpu;
+        return !filter->node && !filter->gpu;
     uint32_t index = cluster_gpu(cluster, event->gpu);
     if (index != NO_INDEX)
         return !filter->job &&
@@ -46,14 +47,19 @@ static bool shows_remark(const TimelineFilter *filter, const Cluster *cluster, c
     return !filter->job && (!node || lets_through(filter->node, names, node));
 }
 
+static const char *bound_words(const char *bound) {
+    if (!bound)
+        return "";
+    if (strcmp(bound, "at-least") == 0)
+        return " or later";
+    return strcmp(bound, "at-most") == 0 ? " or earlier" : " (estimate)";
+}
+
 static void time_cell(Table *table, Time time, const char *bound) {
     TimeText text = time_iso(time);
     text.text[10] = ' ';
-    const char *mark = !bound                           ? ""
-                       : strcmp(bound, "at-least") == 0 ? " or later"
-                       : strcmp(bound, "at-most") == 0  ? " or earlier"
-                                                        : " (estimate)";
-    table_cell(table, "%.23s%s", time == NO_TIME ? "still running" : text.text, mark);
+
+    table_cell(table, "%.23s%s", time == NO_TIME ? "still running" : text.text, bound_words(bound));
 }
 
 static void hold_row(Table *table, const Names *names, const HoldSpan *hold) {
@@ -73,11 +79,10 @@ static void hold_row(Table *table, const Names *names, const HoldSpan *hold) {
                hold->end == NO_TIME ? "" : duration_readable(hold->end - hold->start).text);
     if (hold->preemptor)
         table_cell(table, "preempted by %s", names_text(names, hold->preemptor));
+    else if (hold->status)
+        table_cell(table, "%s", names_text(names, hold->status));
     else
-        table_cell(table, "%s",
-                   hold->status     ? names_text(names, hold->status)
-                   : hold->ended_by ? hold->ended_by
-                                    : "");
+        table_cell(table, "%s", hold->ended_by ? hold->ended_by : "");
 }
 
 void timeline_text(const History *history, const Timeline *timeline, const TimelineFilter *filter,

@@ -46,7 +46,7 @@ EventList cursor_job_events(const Cursor *cursor, Name job) {
     return list;
 }
 
-/* The cluster may have dropped a job that is over, so that much is told from its events. */
+/* The cluster may have dropped a job that is over, so its events have to show how it ended. */
 const char *cursor_job_state(const Cursor *cursor, Name id, const EventList *events) {
     const Job *job = cluster_job(cursor->cluster, id);
     if (job && (job->runs || job->state == JOB_WAITING))

@@ -1,7 +1,10 @@
-/* The story of a job: each decision about it with its candidates, each wait with what blocked it,
- * and the other events that concern it. One pass tells the stories of any number of jobs:
- * explainer_create, explainer_want for each, events into explainer_sink, then explainer_finish.
- * A decision costs a sort of the GPUs; an instant of waiting costs the nodes that it touches. */
+/* Explains a job: each decision about it with its candidates, each wait with what blocked it, and
+ * the other events that concern it. It knows nothing of fair share, backfill, limits or
+ * dependencies.
+ *
+ * One pass explains any number of jobs: explainer_create, explainer_want for each, events into
+ * explainer_sink, then explainer_finish. A decision costs a sort of the GPUs; an instant of waiting
+ * costs the nodes that it touches. */
 #pragma once
 
 #include "case/case.h"
@@ -23,7 +26,7 @@ typedef enum Standing {
 } Standing;
 
 /* One GPU at a decision, or with no `key` a node whose GPUs are only counted. */
-typedef struct Contender {
+typedef struct Candidate {
     Name key, node, gpu; /* as in Gpu: gpu01/0, gpu01, 0 */
     Name type;
     int32_t mem_mb;
@@ -36,20 +39,20 @@ typedef struct Contender {
     Time held_since;
     const char *holder_state; /* "stopping", "suspended" or NULL */
     bool holder_unleased;     /* the lease table did not have that hold */
-    Name lessee;              /* of its live lease */
-    bool chosen, correct;     /* by the scheduler; by the corrected allocator */
-} Contender;
+    Name leased_to;           /* of its live lease */
+    bool chosen, expected;    /* by the scheduler; by the corrected allocator */
+} Candidate;
 
 typedef VEC(Name) NameVec;
 
-typedef struct Pick {
+typedef struct Assignment {
     NameVec gpus; /* keys */
     NameVec nodes, victims;
-} Pick;
+} Assignment;
 
 typedef enum Agreement {
     AGREEMENT_SAME,
-    AGREEMENT_EQUAL, /* another choice, which no ranking key tells from ours */
+    AGREEMENT_EQUAL, /* another choice, which ranks the same */
     AGREEMENT_DIFFERENT,
     AGREEMENT_WOULD_WAIT,
     AGREEMENT_UNKNOWN,
@@ -58,15 +61,15 @@ typedef enum Agreement {
 typedef struct Decision {
     Time time; /* of the first preemption, or else of the start */
     Ref ref;
-    Name job; /* that was placed: the preemptor, in a victim's story */
+    Name job; /* that was placed; in a victim's explanation, the preemptor */
     const Request *request;
     uint32_t run; /* 0 if no start followed */
     Time started;
-    Pick recorded, corrected;
+    Assignment recorded, corrected;
     Agreement agreement;
     const char *because; /* completes `agreement` as a clause, or is NULL */
     const char *caveat;  /* what the table may be missing, or NULL */
-    VEC(Contender) rows; /* by standing, then best first; the chosen ones are always there */
+    VEC(Candidate) rows; /* by standing, then best first; the chosen ones are always there */
     uint32_t tally[STANDING_COUNT]; /* with the rows that were left out */
 } Decision;
 
@@ -83,41 +86,41 @@ typedef enum Blocker {
 } Blocker;
 
 /* A run that held GPUs which would have suited the waiting job. */
-typedef struct Occupant {
+typedef struct WaitHolder {
     Party party;
     double priority;
     Name place; /* the first such GPU's key, or the node where they are only counted */
     uint32_t places;
     Duration overlap; /* with the wait */
-} Occupant;
+} WaitHolder;
 
 typedef struct Wait {
     Time start, end;
     bool open; /* the events end first */
     Duration blocked[BLOCKER_COUNT];
-    VEC(Occupant) occupants; /* longest first */
-    uint64_t occupant_count; /* with those that were left out */
+    VEC(WaitHolder) holders; /* longest first */
+    uint64_t holder_count;   /* with those that were left out */
 } Wait;
 
 /* A decision, a wait, or if both are NULL the event. */
-typedef struct Episode {
+typedef struct ExplanationEntry {
     const Decision *decision;
     const Wait *wait;
     Event event;
     const Request *replaced; /* by a submit for a job that was waiting or running; or NULL */
-} Episode;
+} ExplanationEntry;
 
-typedef struct Story {
+typedef struct Explanation {
     Name job;
-    VEC(Episode) episodes; /* in time order; none if the events never name the job */
-} Story;
+    VEC(ExplanationEntry) entries; /* in time order; none if the events never name the job */
+} Explanation;
 
 /* It points to the events' requests and details, which must outlive it. */
-typedef struct Stories {
-    VEC(Story) stories; /* in the order wanted */
+typedef struct Explanations {
+    VEC(Explanation) jobs; /* in the order wanted */
     VEC(Decision *) decisions;
     VEC(Wait *) waits;
-} Stories;
+} Explanations;
 
 typedef struct Explainer Explainer;
 
@@ -127,11 +130,11 @@ Explainer *explainer_create(Names *names, const Policy *policy, bool all_rows);
 void explainer_want(Explainer *explainer, Name job);
 EventSink explainer_sink(Explainer *explainer);
 /* Destroys the explainer. */
-void explainer_finish(Explainer *explainer, Stories *stories);
+void explainer_finish(Explainer *explainer, Explanations *explanations);
 
 /* All those steps for one job, whose events the case has loaded. */
-const Story *explain_job(Stories *stories, Case *the_case, Name job, bool all_rows);
+const Explanation *explain_job(Explanations *explanations, Case *the_case, Name job, bool all_rows);
 
 /* NULL if it was not wanted. */
-const Story *stories_find(const Stories *stories, Name job);
-void stories_free(Stories *stories);
+const Explanation *explanations_find(const Explanations *explanations, Name job);
+void explanations_free(Explanations *explanations);

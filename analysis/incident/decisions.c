@@ -32,15 +32,15 @@ void incident_find_decisions(Incident *incident) {
         explainer_create(history->names, &incident->options.replay.checker.policy, false);
     if (want_in_turn(incident, explainer, MIN(affordable, MOST_TABLES)))
         history_play(history, explainer_sink(explainer));
-    explainer_finish(explainer, &incident->stories);
+    explainer_finish(explainer, &incident->explanations);
 }
 
 const Decision *incident_decision(const Incident *incident, const Finding *finding) {
     Name job = finding_started_job(finding);
-    const Story *story = stories_find(&incident->stories, job);
+    const Explanation *explanation = explanations_find(&incident->explanations, job);
     const Decision *latest = NULL;
-    for (size_t i = 0; story && i < story->episodes.count; i++) {
-        const Decision *decision = story->episodes.items[i].decision;
+    for (size_t i = 0; explanation && i < explanation->entries.count; i++) {
+        const Decision *decision = explanation->entries.items[i].decision;
         if (decision && decision->job == job && decision->time <= finding->start)
             latest = decision;
     }

@@ -81,7 +81,7 @@ Bitset focus_leases(const Focus *focus, const Timeline *timeline, size_t budget)
 }
 
 /* Restarts and gaps come first: they are few, and often the cause of what follows much later. */
-Bitset focus_marks(const Focus *focus, const Marks *marks, size_t budget) {
+Bitset focus_marks(const Focus *focus, const TimelineMarks *marks, size_t budget) {
     Heap nearest = {0};
     VEC_EACH (mark, marks) {
         Time start = mark->event->time, end = mark->kind == MARK_UNHEALTHY ? mark->end : start;

@@ -17,4 +17,4 @@ Focus focus_create(const Incident *incident);
 /* Each returns the indexes of at most `budget` items, for vec_free. */
 Bitset focus_holds(const Focus *focus, const Timeline *timeline, size_t budget);
 Bitset focus_leases(const Focus *focus, const Timeline *timeline, size_t budget);
-Bitset focus_marks(const Focus *focus, const Marks *marks, size_t budget);
+Bitset focus_marks(const Focus *focus, const TimelineMarks *marks, size_t budget);

@@ -53,7 +53,7 @@ void incident_free(Incident *incident) {
     replay_free(&incident->replay);
     workload_free(&incident->workload);
     diagnosis_free(&incident->diagnosis);
-    stories_free(&incident->stories);
+    explanations_free(&incident->explanations);
     vec_free(&incident->marks);
     timeline_free(&incident->recorded);
     quotes_free(&incident->quotes);

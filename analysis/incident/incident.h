@@ -1,5 +1,5 @@
-/* Everything that a report tells about one history, worked out once for all of its forms.
- * incident_build, write any of the forms, incident_free. */
+/* Everything that a report shows about one history, worked out once for all of its forms.
+ * Call incident_build, write any of the forms, then call incident_free. */
 #pragma once
 
 #include "analysis/explain/explain.h"
@@ -23,23 +23,23 @@ typedef enum MarkKind {
 } MarkKind;
 
 /* Something that happened around the holds. */
-typedef struct Mark {
+typedef struct TimelineMark {
     MarkKind kind;
     const Event *event;
     Name node, gpu;  /* either may be NO_NAME; `gpu` is its id on that node */
     Time end;        /* of an unhealthy span that ended; otherwise NO_TIME */
     uint32_t others; /* further GPUs of the node that marks_fold has counted with this one */
-} Mark;
+} TimelineMark;
 
-typedef VEC(Mark) Marks;
+typedef VEC(TimelineMark) TimelineMarks;
 
 /* In order of time. `cluster` is as the history left it. */
-Marks marks_collect(const History *history, const Cluster *cluster);
+TimelineMarks marks_collect(const History *history, const Cluster *cluster);
 /* A copy in which GPUs of one node that fail together are one mark. */
-Marks marks_fold(const Marks *marks);
+TimelineMarks marks_fold(const TimelineMarks *marks);
 const char *mark_kind_name(MarkKind kind);
 /* Appends a sentence without its full stop. */
-void mark_describe(Text *text, const Names *names, const Mark *mark);
+void mark_describe(Text *text, const Names *names, const TimelineMark *mark);
 
 typedef struct IncidentOptions {
     ReplayOptions replay; /* its `checker` applies to the record too */
@@ -62,8 +62,9 @@ typedef struct Incident {
     size_t shown;
     Quotes quotes; /* the evidence of those shown */
     Timeline recorded;
-    Marks marks;
-    Stories stories; /* of the jobs that the shown findings are about, or of the first ones */
+    TimelineMarks marks;
+    Explanations
+        explanations; /* of the jobs that the shown findings are about, or of the first ones */
     Diagnosis diagnosis;
     bool has_replay; /* the fields below are set */
     Workload workload;

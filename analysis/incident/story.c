@@ -28,10 +28,10 @@ void incident_headline(Text *text, const Incident *incident) {
     else
         text_add_string(text, incident->checked->verdict == VERDICT_CLEAN
                                   ? "No fault in what could be checked"
-                                  : "These logs cannot settle it");
+                                  : "These logs are not enough for a verdict");
 }
 
-static void tell_worst(Text *words, const Incident *incident) {
+static void describe_worst(Text *words, const Incident *incident) {
     const Finding *worst = incident_worst(incident);
     if (!worst) {
         const char *why = incident->checked->why_unknown;
@@ -46,17 +46,19 @@ static void tell_worst(Text *words, const Incident *incident) {
         text_printf(words, ". It lasted %s", duration_readable(worst->end - worst->start).text);
 }
 
-static void tell_cause(Text *words, const Incident *incident) {
+static void describe_cause(Text *words, const Incident *incident) {
     const Finding *worst = incident_worst(incident);
     if (worst && worst->explanation)
         text_printf(words, "cause: %s", worst->explanation);
 }
 
 static const char *separator(size_t index, size_t count) {
-    return index == 0 ? "" : index + 1 == count ? " and " : ", ";
+    if (index == 0)
+        return "";
+    return index + 1 == count ? " and " : ", ";
 }
 
-static void tell_count(Text *words, const CheckResult *checked, bool proven) {
+static void describe_count(Text *words, const CheckResult *checked, bool proven) {
     size_t counts[CHECK_COUNT] = {0}, kinds = 0, total = 0;
     VEC_EACH (finding, &checked->findings)
         if (finding->proven == proven) {
@@ -67,22 +69,22 @@ static void tell_count(Text *words, const CheckResult *checked, bool proven) {
         return;
     text_printf(words, "%s%zu finding%s %s: ", words->count ? ". " : "", total,
                 total == 1 ? " is" : "s are", proven ? "proven" : "only suspected");
-    for (size_t check = 0, told = 0; check < CHECK_COUNT; check++)
+    for (size_t check = 0, listed = 0; check < CHECK_COUNT; check++)
         if (counts[check] && kinds == 1)
             text_printf(words, "%s%s", total > 1 ? "all " : "", check_name(check));
         else if (counts[check])
-            text_printf(words, "%s%zu %s", separator(told++, kinds), counts[check],
+            text_printf(words, "%s%zu %s", separator(listed++, kinds), counts[check],
                         check_name(check));
 }
 
-static void tell_counts(Text *words, const Incident *incident) {
+static void describe_counts(Text *words, const Incident *incident) {
     if (incident->checked->findings.count < 2)
         return;
-    tell_count(words, incident->checked, true);
-    tell_count(words, incident->checked, false);
+    describe_count(words, incident->checked, true);
+    describe_count(words, incident->checked, false);
 }
 
-static void tell_defects(Text *words, const Incident *incident) {
+static void describe_defects(Text *words, const Incident *incident) {
     DefectSet defects = incident->diagnosis.defects;
     if (!defects)
         return;
@@ -99,7 +101,7 @@ static void tell_defects(Text *words, const Incident *incident) {
         text_printf(words, "%zu of the findings", explained);
 }
 
-static void tell_replay(Text *words, const Incident *incident) {
+static void describe_replay(Text *words, const Incident *incident) {
     const Finding *worst = incident_worst(incident);
     const Replay *replay = &incident->replay;
     bool replayable = worst && !CHECK_INFO[worst->check].needs_readings;
@@ -113,7 +115,7 @@ static void tell_replay(Text *words, const Incident *incident) {
         text_printf(words, "the same jobs do not pass: %s", replay->why);
 }
 
-static void tell_coverage(Text *words, const Incident *incident) {
+static void describe_coverage(Text *words, const Incident *incident) {
     size_t counts[COVERAGE_NONE + 1] = {0};
     for (int check = 0; check < CHECK_COUNT; check++)
         counts[incident->checked->coverage[check].status]++;
@@ -124,8 +126,9 @@ static void tell_coverage(Text *words, const Incident *incident) {
 }
 
 void incident_story(Text *text, const Incident *incident) {
-    void (*const parts[])(Text *, const Incident *) = {tell_worst,   tell_cause,  tell_counts,
-                                                       tell_defects, tell_replay, tell_coverage};
+    void (*const parts[])(Text *, const Incident *) = {describe_worst,  describe_cause,
+                                                       describe_counts, describe_defects,
+                                                       describe_replay, describe_coverage};
     Text words = {0};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         words.count = 0;

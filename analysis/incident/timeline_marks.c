@@ -3,12 +3,12 @@
 
 typedef struct Collector {
     const Cluster *cluster;
-    Marks marks;
+    TimelineMarks marks;
     Map open_span; /* by node and GPU id: its unhealthy mark's index + 1 */
 } Collector;
 
-static Mark mark_at(const Cluster *cluster, MarkKind kind, const Event *event, Name key) {
-    Mark mark = {kind, event, event_detail(event)->node, NO_NAME, NO_TIME};
+static TimelineMark mark_at(const Cluster *cluster, MarkKind kind, const Event *event, Name key) {
+    TimelineMark mark = {kind, event, event_detail(event)->node, NO_NAME, NO_TIME};
     uint32_t index = cluster_gpu(cluster, key);
     if (index != NO_INDEX) {
         mark.node = cluster->nodes.items[cluster->gpus.items[index].node].name;
@@ -18,7 +18,7 @@ static Mark mark_at(const Cluster *cluster, MarkKind kind, const Event *event, N
 }
 
 static void set_health(Collector *collector, const Event *event, Name key) {
-    Mark mark = mark_at(collector->cluster, MARK_UNHEALTHY, event, key);
+    TimelineMark mark = mark_at(collector->cluster, MARK_UNHEALTHY, event, key);
     bool healthy = event->kind == EVENT_GPU || event->flags & EVENT_HEALTHY;
     uint32_t *open = map_slot(&collector->open_span, map_key(mark.node, mark.gpu));
     if (healthy && *open && *open <= collector->marks.count) {
@@ -47,11 +47,11 @@ static bool kind_of(const Event *event, MarkKind *kind) {
     EventKind wanted = event_is_preemption(event) ? EVENT_PREEMPT : event->kind;
     for (*kind = 0; *kind < COUNT_OF(events); ++*kind)
         if (events[*kind] == wanted)
-            return !event_detail(event)->check; /* such a note is told with its finding */
+            return !event_detail(event)->check; /* A note for a check is shown with its finding. */
     return false;
 }
 
-Marks marks_collect(const History *history, const Cluster *cluster) {
+TimelineMarks marks_collect(const History *history, const Cluster *cluster) {
     Collector collector = {cluster};
     MarkKind kind;
     VEC_EACH (event, &history->events)
@@ -63,13 +63,13 @@ Marks marks_collect(const History *history, const Cluster *cluster) {
     return collector.marks;
 }
 
-static bool fail_together(const Mark *a, const Mark *b) {
+static bool fail_together(const TimelineMark *a, const TimelineMark *b) {
     return a->kind == MARK_UNHEALTHY && b->kind == MARK_UNHEALTHY && a->gpu && b->gpu &&
            a->node == b->node && a->event->time == b->event->time && a->end == b->end;
 }
 
-Marks marks_fold(const Marks *marks) {
-    Marks folded = {0};
+TimelineMarks marks_fold(const TimelineMarks *marks) {
+    TimelineMarks folded = {0};
     VEC_EACH (mark, marks)
         if (folded.count && fail_together(&folded.items[folded.count - 1], mark))
             folded.items[folded.count - 1].others++;
@@ -84,8 +84,8 @@ const char *mark_kind_name(MarkKind kind) {
     return names[kind];
 }
 
-static void describe_subject(Text *text, const Names *names, const Mark *mark) {
-    static const char *const deeds[] = {[MARK_PREEMPTION] = " is preempted",
+static void describe_subject(Text *text, const Names *names, const TimelineMark *mark) {
+    static const char *const verbs[] = {[MARK_PREEMPTION] = " is preempted",
                                         [MARK_REQUEUE] = " is requeued",
                                         [MARK_SUSPEND] = " is suspended",
                                         [MARK_RESUME] = " resumes",
@@ -97,7 +97,7 @@ static void describe_subject(Text *text, const Names *names, const Mark *mark) {
         text_printf(text, "%s%s starts", mark->node ? "a daemon on " : "the scheduler",
                     names_text(names, mark->node));
     } else if (event->job) {
-        text_printf(text, "job %s%s", names_text(names, event->job), deeds[mark->kind]);
+        text_printf(text, "%s%s%s", JOB_ARG(names, event->job), verbs[mark->kind]);
     } else {
         text_add_place(text, names, mark->node, mark->gpu);
         if (mark->others)
@@ -106,12 +106,12 @@ static void describe_subject(Text *text, const Names *names, const Mark *mark) {
             text_add_string(text, " is out of service");
     }
     if (event->by)
-        text_printf(text, " for job %s", names_text(names, event->by));
+        text_printf(text, " for %s%s", JOB_ARG(names, event->by));
     if (mark->end != NO_TIME)
         text_printf(text, " for %s", duration_readable(mark->end - event->time).text);
 }
 
-void mark_describe(Text *text, const Names *names, const Mark *mark) {
+void mark_describe(Text *text, const Names *names, const TimelineMark *mark) {
     size_t before = text->count;
     const Detail *detail = event_detail(mark->event);
     Name remark = detail->text ? detail->text : detail->cause;

@@ -17,7 +17,7 @@ bool poller_open(Poller *poller, char *const *command, Duration timeout, Error *
     sigemptyset(&heard);
     sigaddset(&heard, SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
-    /* A signal that nohup or a shell had us ignore stays ignored. */
+    /* A signal that nohup or a shell set to be ignored stays ignored. */
     struct sigaction action;
     for (size_t i = 0; i < COUNT_OF(stops); i++)
         if (sigaction(stops[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
@@ -130,12 +130,14 @@ PollResult poller_run(Poller *poller, Text *output, Error *why) {
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     int failure = spawn(poller, ends[1]);
     close(ends[1]);
-    if (failure)
+    if (failure) {
         error_set(why, "%s", strerror(failure));
-    bool good =
-        !failure && gather(poller, ends[0], output, &status, why) && check_exit(status, why);
+        close(ends[0]);
+        return POLL_CANNOT_START;
+    }
+    bool good = gather(poller, ends[0], output, &status, why) && check_exit(status, why);
     if (poller->child)
         kill_child(poller);
     close(ends[0]);
-    return good ? POLL_GOOD : failure ? POLL_CANNOT_START : POLL_FAILED;
+    return good ? POLL_GOOD : POLL_FAILED;
 }

@@ -15,7 +15,7 @@ static Loader loader_for(CaseFile *file, History *history) {
     return (Loader){file, history, {&history->arena, file->sources.count}};
 }
 
-/* From a row of id, text and checksum. NO_NAME if it is damaged. */
+/* Reads a row of id, text and checksum. Returns NO_NAME if it is damaged. */
 static Name name_in(Loader *loader, sqlite3_stmt *row) {
     Slice text = column_slice(row, 1);
     bool good = name_checksum(text, sqlite3_column_int64(row, 0)) == sqlite3_column_int(row, 2);
@@ -45,7 +45,7 @@ static void load_names(Loader *loader) {
     sqlite3_finalize(row);
 }
 
-/* From a row of position, time, checksum and events. */
+/* Reads a row of position, time, checksum and events. */
 static bool decode_block(Loader *loader, sqlite3_stmt *row) {
     Time base = sqlite3_column_int64(row, 1);
     Slice text = column_slice(row, 3);
@@ -93,7 +93,7 @@ static bool holds_together(const Snapshot *snapshot, Names *names) {
     return good;
 }
 
-/* The latest one from before that time, if there is any. */
+/* Loads the latest snapshot from before that time, if there is any. */
 static void load_snapshot(Loader *loader, Time before, Snapshot *start) {
     Database *database = &loader->file->database;
     sqlite3_stmt *row =

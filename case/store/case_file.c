@@ -39,7 +39,7 @@ static uint32_t header_number(const unsigned char *at) {
     return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
 }
 
-/* SQLite may write to a file that it opens, so it gets only those that are ours. */
+/* SQLite may write to a file that it opens, so it is given only case files. */
 static bool check_header(const char *path, Error *error) {
     unsigned char header[HEADER_SIZE] = {0};
     if (read_header(path, header) < 0)

@@ -65,18 +65,18 @@ bool case_file_events(CaseFile *file, History *history);
 bool case_file_period(CaseFile *file, Time since, Time until, History *history, Snapshot *start);
 
 typedef struct JobEntry {
-    Time since, until; /* from the first event that names it to the last that its story needs */
+    Time since, until; /* from the first event that names it to the last that `explain` needs */
     Slice findings;    /* the ids of those that name it, in order, each before a comma */
 } JobEntry;
 
 /* False also if there is no such job. */
 bool case_file_find_job(CaseFile *file, const char *job, JobEntry *entry);
-/* Fills an empty assessment with those findings and their ids, and nothing else. */
+/* Fills an empty result with those findings and their ids, and nothing else. */
 bool case_file_findings(CaseFile *file, Slice ids, Names *names, CheckResult *checked);
 
 /* Appends all that the meaning of the derived tables depends on. */
 void case_layout(Text *text);
-/* Of all that is read back. */
+/* The checksum covers every field that is read back. */
 int64_t finding_checksum(const Names *names, int64_t id, const Finding *finding);
 static inline int name_checksum(Slice text, int64_t id) {
     return (int)(checksum_of(text, (uint64_t)id) & 0x7fff);

@@ -2,48 +2,48 @@
 #include "case/store/case_writer.h"
 
 /* What the cluster forgets about a job. */
-typedef struct Life {
+typedef struct JobSummary {
     Time submitted, started;
-    Time first, last; /* of the events that name it; NO_TIME if none does */
-    Time told_by;     /* the last event that names one of its preemptors, or NO_TIME */
+    Time first, last;     /* of the events that name it; NO_TIME if none does */
+    Time preemptors_last; /* the last event that names one of its preemptors, or NO_TIME */
     Name status;
     uint32_t findings; /* the index of its list of them; list 0 is empty */
-} Life;
+} JobSummary;
 
-static void mention(Life *life, Time time) {
-    life->first = life->first == NO_TIME ? time : life->first;
-    life->last = time;
+static void note_mention(JobSummary *summary, Time time) {
+    summary->first = summary->first == NO_TIME ? time : summary->first;
+    summary->last = time;
 }
 
-JobLives job_lives(const Events *events, size_t name_count) {
-    JobLives lives = {0};
-    vec_reserve(&lives, name_count + 1);
-    while (lives.count <= name_count)
-        vec_push(&lives, (Life){NO_TIME, NO_TIME, NO_TIME, NO_TIME, NO_TIME});
+JobSummaries job_summaries(const Events *events, size_t name_count) {
+    JobSummaries summaries = {0};
+    vec_reserve(&summaries, name_count + 1);
+    while (summaries.count <= name_count)
+        vec_push(&summaries, (JobSummary){NO_TIME, NO_TIME, NO_TIME, NO_TIME, NO_TIME});
     VEC(const Event *) preemptions = {0};
     VEC_EACH (event, events) {
-        Life *life = &lives.items[event->job];
-        mention(life, event->time);
-        if (event->kind == EVENT_SUBMIT && life->submitted == NO_TIME)
-            life->submitted = event->time;
-        else if (event->kind == EVENT_ASSIGN && life->started == NO_TIME)
-            life->started = event->time;
+        JobSummary *summary = &summaries.items[event->job];
+        note_mention(summary, event->time);
+        if (event->kind == EVENT_SUBMIT && summary->submitted == NO_TIME)
+            summary->submitted = event->time;
+        else if (event->kind == EVENT_ASSIGN && summary->started == NO_TIME)
+            summary->started = event->time;
         else if (event->kind == EVENT_END)
-            life->status = event->status;
+            summary->status = event->status;
         if (event->by) {
-            mention(&lives.items[event->by], event->time);
+            note_mention(&summaries.items[event->by], event->time);
             vec_push(&preemptions, event);
         }
     }
     VEC_EACH (event, &preemptions) {
-        Life *victim = &lives.items[(*event)->job];
-        victim->told_by = MAX(victim->told_by, lives.items[(*event)->by].last);
+        JobSummary *victim = &summaries.items[(*event)->job];
+        victim->preemptors_last = MAX(victim->preemptors_last, summaries.items[(*event)->by].last);
     }
     vec_free(&preemptions);
-    return lives;
+    return summaries;
 }
 
-static void write_job(Rows *rows, const Names *names, const Job *job, const Life *life) {
+static void write_job(Rows *rows, const Names *names, const Job *job, const JobSummary *summary) {
     static const char *const states[] = {"unknown", "waiting", "running", "lost", "ended"};
     const Request *request = job ? job->request : &REQUEST_UNKNOWN;
     bool ended = job && job->state == JOB_ENDED;
@@ -54,17 +54,17 @@ static void write_job(Rows *rows, const Names *names, const Job *job, const Life
     rows_known(rows, request->gpus, UNKNOWN_COUNT);
     rows_name(rows, names, request->types);
     rows_known(rows, request->mem_mb, 0);
-    rows_time(rows, life->submitted);
-    rows_time(rows, life->started);
+    rows_time(rows, summary->submitted);
+    rows_time(rows, summary->started);
     rows_time(rows, ended ? job->since : NO_TIME);
     rows_int(rows, job ? job->last_run : 0);
     rows_string(rows, job ? states[job->state] : NULL);
-    rows_name(rows, names, ended ? life->status : NO_NAME);
+    rows_name(rows, names, ended ? summary->status : NO_NAME);
 }
 
 typedef VEC(Text) Lists;
 
-static void list_findings(const CheckResult *checked, Life *lives, size_t name_count,
+static void list_findings(const CheckResult *checked, JobSummary *summaries, size_t name_count,
                           Lists *lists) {
     vec_push(lists, (Text){0});
     VEC_EACH (finding, &checked->findings)
@@ -72,11 +72,11 @@ static void list_findings(const CheckResult *checked, Life *lives, size_t name_c
             Name job = finding->parties[i].job;
             if (job >= name_count)
                 continue;
-            if (!lives[job].findings) {
-                lives[job].findings = (uint32_t)lists->count;
+            if (!summaries[job].findings) {
+                summaries[job].findings = (uint32_t)lists->count;
                 vec_push(lists, (Text){0});
             }
-            Text *list = &lists->items[lives[job].findings];
+            Text *list = &lists->items[summaries[job].findings];
             text_add_int(list, (int64_t)finding_id(checked, finding));
             text_add_char(list, ',');
         }
@@ -97,20 +97,21 @@ static void write_entry(Rows *rows, Slice job, const JobEntry *entry) {
 
 /* A job that is only ever mentioned, as by a lease, has a row without a state. */
 void case_write_jobs(Database *database, const History *history, const Cluster *cluster,
-                     JobLives *lives, const CheckResult *checked) {
+                     JobSummaries *summaries, const CheckResult *checked) {
     Lists lists = {0};
-    list_findings(checked, lives->items, lives->count, &lists);
+    list_findings(checked, summaries->items, summaries->count, &lists);
     Rows rows = rows_begin(database, "lt_job", 18, ROWS_AT_ONCE);
-    for (Name name = 1; name < lives->count; name++) {
-        const Life *life = &lives->items[name];
-        if (life->first == NO_TIME)
+    for (Name name = 1; name < summaries->count; name++) {
+        const JobSummary *summary = &summaries->items[name];
+        if (summary->first == NO_TIME)
             continue;
         const Job *job = cluster_job(cluster, name);
         bool lasts = job && (job->runs || job->state != JOB_ENDED);
-        JobEntry entry = {life->first, lasts ? cluster->now : MAX(life->last, life->told_by),
-                          text_slice(&lists.items[life->findings])};
+        JobEntry entry = {summary->first,
+                          lasts ? cluster->now : MAX(summary->last, summary->preemptors_last),
+                          text_slice(&lists.items[summary->findings])};
         write_entry(&rows, names_slice(history->names, name), &entry);
-        write_job(&rows, history->names, job, life);
+        write_job(&rows, history->names, job, summary);
     }
     rows_end(&rows);
     VEC_EACH (list, &lists)

@@ -32,7 +32,7 @@ static int open_locked(const char *path, int operation) {
         struct stat held, named;
         bool locked = flock(descriptor, operation) == 0 && fstat(descriptor, &held) == 0;
         int cause = errno;
-        /* While we waited, the holder may have renamed or removed the file. */
+        /* During the wait, the holder may have renamed or removed the file. */
         if (locked && lstat(path, &named) == 0 && same_inode(&held, &named))
             return descriptor;
         close(descriptor);

@@ -22,11 +22,11 @@ typedef struct CaseSources {
     Arena arena;
 } CaseSources;
 
-/* Whether the file has these already. A stored text only ever grows, so its size tells. */
+/* Whether the file has these already. A stored text only ever grows, so sizes are compared. */
 bool case_sources_match(const CaseSources *given, const CaseFile *file);
 void case_sources_free(CaseSources *given);
 
-/* By snapshot. All zero is empty. */
+/* The frames are in the order of the snapshots. All zero is empty. */
 typedef struct PackedSnapshots {
     VEC(Slice) frames;
     Arena arena;
@@ -38,19 +38,19 @@ void packed_snapshots_free(PackedSnapshots *packed);
 void case_write_begin(Database *database);
 void case_write_sources(Database *database, const CaseSources *given, const History *history);
 void case_write_events(Database *database, const Events *events);
-/* Once the snapshots are taken, since they may use names that no event has. */
+/* This follows the taking of the snapshots, which may add names that no event has. */
 void case_write_names(Database *database, const Names *names);
 void case_write_snapshots(Database *database, const Snapshots *snapshots,
                           const PackedSnapshots *packed);
 /* The GPUs, holds and leases. */
 void case_write_timeline(Database *database, const Names *names, const Timeline *timeline);
-/* By Name. */
-typedef VEC(struct Life) JobLives;
-JobLives job_lives(const Events *events, size_t name_count);
+/* The summaries are indexed by Name. */
+typedef VEC(struct JobSummary) JobSummaries;
+JobSummaries job_summaries(const Events *events, size_t name_count);
 /* `cluster` is as the events left it. */
 void case_write_jobs(Database *database, const History *history, const Cluster *cluster,
-                     JobLives *lives, const CheckResult *checked);
-/* After the jobs. */
+                     JobSummaries *summaries, const CheckResult *checked);
+/* This follows case_write_jobs. */
 void case_write_job_index(Database *database);
 void case_write_findings(Database *database, const Names *names, const CheckResult *checked,
                          const Quotes *quotes);

@@ -33,9 +33,12 @@ void database_open(Database *database, const char *file, const char *shown_path,
     /* It spares a lock on each allocation; once SQLite has started, it is refused harmlessly. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     Text name = {0}; /* "./" keeps SQLite from reading a meaning into file: or :memory: */
-    text_printf(&name, "%s%s", !file ? ":memory:" : *file == '/' ? "" : "./", file ? file : "");
+    if (file)
+        text_printf(&name, "%s%s", *file == '/' ? "" : "./", file);
+    else
+        text_add_string(&name, ":memory:");
     int flags = SQLITE_OPEN_NOMUTEX | (writing ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
-    /* A file is written only under a lock of our own. */
+    /* A file is written only under its CaseLock, so SQLite's own locks are left off. */
     if (sqlite3_open_v2(text_string(&name), &database->handle, flags,
                         writing ? "unix-none" : NULL) != SQLITE_OK)
         note_failure(database);

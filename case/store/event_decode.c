@@ -1,23 +1,25 @@
+/* Reads the text that event_codec.h describes. The text may be damaged, so every value is checked.
+ */
 #include "case/store/event_codec.h"
 
 /* Once `bad` is set the values read mean nothing, but they are still safe to store. */
-typedef struct Cursor {
+typedef struct DecodeCursor {
     const char *at, *end;
     bool bad;
     const EventDecoder *decoder;
-} Cursor;
+} DecodeCursor;
 
-static bool take(Cursor *cursor, char wanted) {
+static bool take(DecodeCursor *cursor, char wanted) {
     bool there = cursor->at < cursor->end && *cursor->at == wanted;
     cursor->at += there;
     return there;
 }
 
-static void expect(Cursor *cursor, char wanted) {
+static void expect(DecodeCursor *cursor, char wanted) {
     cursor->bad |= !take(cursor, wanted);
 }
 
-static int64_t take_int(Cursor *cursor) {
+static int64_t take_int(DecodeCursor *cursor) {
     bool negative = take(cursor, '-');
     const char *at = cursor->at;
     uint64_t value = 0;
@@ -28,31 +30,31 @@ static int64_t take_int(Cursor *cursor) {
     return (int64_t)(negative ? -value : value);
 }
 
-static int64_t take_within(Cursor *cursor, int64_t least, int64_t most) {
+static int64_t take_within(DecodeCursor *cursor, int64_t least, int64_t most) {
     int64_t value = take_int(cursor);
     bool fits = value >= least && value <= most;
     cursor->bad |= !fits;
     return fits ? value : least;
 }
 
-static Name take_name(Cursor *cursor) {
+static Name take_name(DecodeCursor *cursor) {
     int64_t stored = take_int(cursor);
     Name name = stored ? cursor->decoder->name(cursor->decoder->context, stored) : NO_NAME;
     cursor->bad |= stored && !name;
     return name;
 }
 
-static uint32_t take_source(Cursor *cursor) {
+static uint32_t take_source(DecodeCursor *cursor) {
     return (uint32_t)take_within(cursor, 0, (int64_t)cursor->decoder->source_count);
 }
 
-static Time take_time(Cursor *cursor, Time base) {
+static Time take_time(DecodeCursor *cursor, Time base) {
     Time time = (Time)((uint64_t)base + (uint64_t)take_int(cursor));
     cursor->bad |= time < -2 * LATEST_TIME || time > 2 * LATEST_TIME;
     return time;
 }
 
-static double take_number(Cursor *cursor) {
+static double take_number(DecodeCursor *cursor) {
     Slice number = {cursor->at, 0};
     for (; cursor->at < cursor->end && *cursor->at != ',' && *cursor->at != '}'; cursor->at++)
         number.length++;
@@ -70,17 +72,18 @@ typedef struct Decoding {
     Detail *detail;
 } Decoding;
 
-static Detail *need_detail(Cursor *cursor, Decoding *decoding) {
+static Detail *need_detail(DecodeCursor *cursor, Decoding *decoding) {
     if (!decoding->detail)
         decoding->detail = event_new_detail(decoding->event, cursor->decoder->arena);
     return decoding->detail;
 }
 
-static void take_key(Cursor *cursor, Decoding *decoding, const EventKey *key) {
+static void take_key(DecodeCursor *cursor, Decoding *decoding, const EventKey *key) {
     Event *event = decoding->event;
     /* An expiry shares its place with a request. */
-    if (key->home == IN_REQUEST ? !decoding->request
-                                : key->type == KEY_TIME && !(key->kinds & KIND_BIT(event->kind))) {
+    bool lacks_request = key->home == IN_REQUEST && !decoding->request;
+    bool lacks_expiry = key->type == KEY_TIME && !(key->kinds & KIND_BIT(event->kind));
+    if (lacks_request || lacks_expiry) {
         cursor->bad = true;
         return;
     }
@@ -88,9 +91,11 @@ static void take_key(Cursor *cursor, Decoding *decoding, const EventKey *key) {
         event->flags |= take_int(cursor) ? key->place : 0;
         return;
     }
-    void *home = key->home == IN_EVENT     ? (void *)event
-                 : key->home == IN_REQUEST ? (void *)decoding->request
-                                           : (void *)need_detail(cursor, decoding);
+    void *home = event;
+    if (key->home == IN_REQUEST)
+        home = decoding->request;
+    else if (key->home == IN_DETAIL)
+        home = need_detail(cursor, decoding);
     void *field = (char *)home + key->place;
     if (key->type == KEY_NAME || key->type == KEY_LIST)
         *(Name *)field = take_name(cursor);
@@ -104,7 +109,7 @@ static void take_key(Cursor *cursor, Decoding *decoding, const EventKey *key) {
         *(int32_t *)field = (int32_t)take_within(cursor, INT32_MIN, INT32_MAX);
 }
 
-static void take_extra(Cursor *cursor, Decoding *decoding, size_t extra) {
+static void take_extra(DecodeCursor *cursor, Decoding *decoding, size_t extra) {
     if (extra == FIELD_UNKNOWN_REQUEST) {
         if (take_int(cursor) && decoding->request)
             decoding->event->request = &REQUEST_UNKNOWN;
@@ -119,7 +124,7 @@ static void take_extra(Cursor *cursor, Decoding *decoding, size_t extra) {
         detail->also[(extra - FIELD_ALSO) / 2].line = (uint32_t)take_int(cursor);
 }
 
-static void take_fields(Cursor *cursor, Decoding *decoding) {
+static void take_fields(DecodeCursor *cursor, Decoding *decoding) {
     expect(cursor, '{');
     do {
         expect(cursor, '"');
@@ -135,7 +140,7 @@ static void take_fields(Cursor *cursor, Decoding *decoding) {
     expect(cursor, '}');
 }
 
-static void take_event(Cursor *cursor, Time base, Event *event) {
+static void take_event(DecodeCursor *cursor, Time base, Event *event) {
     Decoding decoding = {event};
     expect(cursor, '[');
     event->kind = (uint8_t)take_within(cursor, 0, EVENT_KIND_COUNT - 1);
@@ -160,7 +165,7 @@ static void take_event(Cursor *cursor, Time base, Event *event) {
 }
 
 /* Steps through an array: true before each item. `first` is true for the first call. */
-static bool has_item(Cursor *cursor, bool first) {
+static bool has_item(DecodeCursor *cursor, bool first) {
     if (first)
         expect(cursor, '[');
     if (take(cursor, ']'))
@@ -170,19 +175,19 @@ static bool has_item(Cursor *cursor, bool first) {
     return !cursor->bad;
 }
 
-static void take_events(Cursor *cursor, Time base, Events *events) {
+static void take_events(DecodeCursor *cursor, Time base, Events *events) {
     for (bool first = true; has_item(cursor, first); first = false)
         take_event(cursor, base, vec_add(events));
 }
 
 bool events_decode(const EventDecoder *decoder, Slice text, Time base, Events *events) {
-    Cursor cursor = {text.data, text.data + text.length, false, decoder};
+    DecodeCursor cursor = {text.data, text.data + text.length, false, decoder};
     take_events(&cursor, base, events);
     return !cursor.bad && cursor.at == cursor.end;
 }
 
 bool snapshot_decode(const EventDecoder *decoder, Slice text, Snapshot *snapshot) {
-    Cursor cursor = {text.data, text.data + text.length, false, decoder};
+    DecodeCursor cursor = {text.data, text.data + text.length, false, decoder};
     snapshot->position = (size_t)take_within(&cursor, 1, UINT32_MAX);
     take_events(&cursor, snapshot->time, &snapshot->events);
     for (bool first = true; has_item(&cursor, first); first = false)

@@ -1,3 +1,4 @@
+/* Writes the text that event_codec.h describes. */
 #include "case/store/event_codec.h"
 
 #include <endian.h>

@@ -17,12 +17,16 @@ static bool only_describes(const char *pragma) {
 /* These count as read-only for SQLite, although they can make files or switch guards off. */
 static int authorize(void *context, int action, const char *first, const char *second,
                      const char *schema, const char *view) {
-    bool denied =
-        action == SQLITE_ATTACH || action == SQLITE_DETACH || action == SQLITE_TRANSACTION ||
-        action == SQLITE_SAVEPOINT || (action == SQLITE_PRAGMA && !only_describes(first)) ||
-        (action == SQLITE_FUNCTION &&
-         (strcasecmp(second, "load_extension") == 0 || strcasecmp(second, "fts3_tokenizer") == 0));
-    return denied ? SQLITE_DENY : SQLITE_OK;
+    bool allowed = true;
+    if (action == SQLITE_ATTACH || action == SQLITE_DETACH || action == SQLITE_TRANSACTION ||
+        action == SQLITE_SAVEPOINT)
+        allowed = false;
+    else if (action == SQLITE_PRAGMA)
+        allowed = only_describes(first);
+    else if (action == SQLITE_FUNCTION)
+        allowed =
+            strcasecmp(second, "load_extension") != 0 && strcasecmp(second, "fts3_tokenizer") != 0;
+    return allowed ? SQLITE_OK : SQLITE_DENY;
 }
 
 static bool refuse_writing(Error *error) {

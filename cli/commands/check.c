@@ -1,3 +1,4 @@
+/* `check` runs the checks, and exits with their verdict. */
 #include "cli/command.h"
 
 static bool find(Case *the_case, Error *error) {
@@ -16,12 +17,12 @@ static bool find(Case *the_case, Error *error) {
 static Verdict print(const Case *the_case, const Invocation *invocation, const Baseline *baseline) {
     Quotes quotes = {0};
     CheckReport report = check_report_of(the_case, invocation, &quotes);
-    Novelty novelty = {0};
+    BaselineDiff diff = {0};
     if (baseline->path) {
-        novelty = baseline_compare(baseline, &the_case->checked);
-        report.novelty = &novelty;
+        diff = baseline_compare(baseline, &the_case->checked);
+        report.diff = &diff;
     }
-    const CheckResult *counted = baseline->path ? &novelty.fresh : &the_case->checked;
+    const CheckResult *counted = baseline->path ? &diff.added : &the_case->checked;
     if (invocation->json) {
         quotes_want_findings(&quotes, report.checked);
     } else {
@@ -32,7 +33,7 @@ static Verdict print(const Case *the_case, const Invocation *invocation, const B
     PRINT_RESULT(invocation, stdout, check_json, check_text, &report);
     Verdict verdict = counted->verdict;
     quotes_free(&quotes);
-    check_result_free(&novelty.fresh);
+    check_result_free(&diff.added);
     return verdict;
 }
 

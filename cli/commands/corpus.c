@@ -1,3 +1,4 @@
+/* `corpus` runs a folder of saved incidents, or adds one to it. */
 #include "cli/replay_options.h"
 #include "core/base/task.h"
 #include "replay/corpus/folder.h"

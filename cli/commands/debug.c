@@ -1,3 +1,4 @@
+/* `debug` takes commands for the debugger in cli/debug from a prompt or a script. */
 #include "cli/debug/debugger.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* `diagnose` names the defects that explain the findings. */
 #include "reports/diagnose.h"
 #include "cli/command.h"
 #include "cli/progress.h"

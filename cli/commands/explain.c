@@ -1,3 +1,4 @@
+/* `explain` shows the decisions and waits of one job. */
 #include "cli/command.h"
 #include "reports/explain/report.h"
 
@@ -7,14 +8,14 @@ static int run(Case *the_case, const Invocation *invocation, Error *error) {
         return EXIT_ERROR;
     Quotes quotes = {0};
     CheckReport report = check_report_of(the_case, invocation, &quotes);
-    Stories stories;
-    const Story *story =
-        explain_job(&stories, the_case, names_add_string(&the_case->names, id), report.all);
-    bool found = story && story->episodes.count;
+    Explanations explanations;
+    const Explanation *explanation =
+        explain_job(&explanations, the_case, names_add_string(&the_case->names, id), report.all);
+    bool found = explanation && explanation->entries.count;
     if (found) {
-        explain_want(&report, story, &quotes);
+        explain_want(&report, explanation, &quotes);
         case_quote(the_case, &quotes);
-        PRINT_RESULT(invocation, stdout, explain_json, explain_text, &report, story);
+        PRINT_RESULT(invocation, stdout, explain_json, explain_text, &report, explanation);
     } else {
         error_set(error,
                   "the logs show no submission, start or end of a job '%s'\n"
@@ -22,7 +23,7 @@ static int run(Case *the_case, const Invocation *invocation, Error *error) {
                   id, report.inputs);
     }
     quotes_free(&quotes);
-    stories_free(&stories);
+    explanations_free(&explanations);
     return found ? 0 : EXIT_ERROR;
 }
 

@@ -1,3 +1,4 @@
+/* `formats` lists the formats, or tries a format file. */
 #include "reports/formats.h"
 #include "cli/command.h"
 

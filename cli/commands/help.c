@@ -1,3 +1,4 @@
+/* `help` prints help, the man page or a completion script. */
 #include "cli/help.h"
 
 static const struct Form {

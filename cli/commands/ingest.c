@@ -1,3 +1,4 @@
+/* `ingest` creates or extends a case file. */
 #include "reports/ingest.h"
 #include "cli/command.h"
 

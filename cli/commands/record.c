@@ -1,3 +1,4 @@
+/* `record` polls a command into a file, until a limit or a signal. */
 #include "case/record/poll_command.h"
 #include "case/record/poll_file.h"
 #include "cli/command.h"

@@ -1,3 +1,4 @@
+/* `replay` runs the recorded jobs through an allocator, and exits with the verdict. */
 #include "cli/progress.h"
 #include "cli/replay_options.h"
 #include "reports/native_log.h"

@@ -1,3 +1,4 @@
+/* `report` writes the incident in one of three forms. */
 #include "reports/incident/report.h"
 #include "cli/progress.h"
 #include "cli/replay_options.h"

@@ -1,3 +1,4 @@
+/* `shrink` writes a small corpus case that still has a finding. */
 #include "reports/shrink.h"
 #include "cli/progress.h"
 #include "cli/replay_options.h"

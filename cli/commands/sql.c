@@ -1,3 +1,4 @@
+/* `sql` runs one query on the views of a case file. */
 #include "cli/command.h"
 #include "reports/query.h"
 

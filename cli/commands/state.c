@@ -1,3 +1,4 @@
+/* `state` shows the cluster at one moment. */
 #include "analysis/moment.h"
 #include "cli/command.h"
 #include "reports/state/report.h"

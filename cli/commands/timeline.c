@@ -1,3 +1,4 @@
+/* `timeline` lists the holds. */
 #include "reports/timeline.h"
 #include "cli/command.h"
 

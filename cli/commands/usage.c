@@ -1,3 +1,4 @@
+/* `usage` draws one job's use of memory, GPUs and CPUs. */
 #include "cli/command.h"
 #include "reports/usage/report.h"
 
@@ -8,7 +9,7 @@ static bool choose_form(const Invocation *invocation, Form *form, Error *error) 
     static const char *const names[FORM_COUNT] = {"text", "svg", "csv", "json"};
     const char *given = option_value(invocation, "as"), *path = option_value(invocation, "output");
     const char *ending = path && strrchr(path, '.') ? strrchr(path, '.') + 1 : "";
-    const char *wanted = given ? given : invocation->json ? "json" : ending;
+    const char *implied = invocation->json ? "json" : ending, *wanted = given ? given : implied;
     for (*form = 0; *form < FORM_COUNT; ++*form)
         if (strcasecmp(wanted, names[*form]) == 0)
             return true;

@@ -72,13 +72,13 @@ bool debug_explain(Debugger *debugger, const char *argument, Error *error) {
     Name job = debugger_job(debugger, id, error);
     if (!job)
         return false;
-    Stories stories;
-    const Story *story = explain_job(&stories, the_case, job, false);
+    Explanations explanations;
+    const Explanation *explanation = explain_job(&explanations, the_case, job, false);
     quotes_free(&debugger->quotes);
-    explain_want(&debugger->report, story, &debugger->quotes);
+    explain_want(&debugger->report, explanation, &debugger->quotes);
     case_quote(the_case, &debugger->quotes);
-    DEBUGGER_PRINT(debugger, explain_json, explain_text, &debugger->report, story);
-    stories_free(&stories);
+    DEBUGGER_PRINT(debugger, explain_json, explain_text, &debugger->report, explanation);
+    explanations_free(&explanations);
     return true;
 }
 

@@ -73,13 +73,14 @@ static unsigned char complete(EditLine *edit, int key) {
     Text addition = {0};
     if (completions.words.count)
         add_common_part(&completions, &addition);
-    unsigned char outcome = addition.count            ? CC_REFRESH
-                            : completions.words.count ? CC_REDISPLAY
-                                                      : CC_ERROR;
-    if (addition.count)
+    unsigned char outcome = CC_ERROR;
+    if (addition.count) {
         el_insertstr(edit, text_string(&addition));
-    else if (completions.words.count)
+        outcome = CC_REFRESH;
+    } else if (completions.words.count) {
         list_words(&completions);
+        outcome = CC_REDISPLAY;
+    }
     vec_free(&addition);
     vec_free(&completions.words);
     return outcome;

@@ -108,8 +108,8 @@ bool debug_goto(Debugger *debugger, const char *argument, Error *error) {
         return goto_finding(debugger, *argument == '#' ? argument : rest, error);
     if (strcmp(argument, "start") == 0)
         return arrive(debugger, 0, false);
-    int64_t number; /* a larger one is a time in seconds */
-    if (is_digit(*argument) && slice_to_int(slice_of(argument), &number) && number < 100000000)
+    int64_t number;
+    if (is_digit(*argument) && slice_to_int(slice_of(argument), &number) && number < SMALLEST_EPOCH)
         return arrive(debugger, (size_t)number, false);
     Time time, now = cursor->position ? cursor_event(cursor)->time : NO_TIME;
     if (!typed_time_parse(debugger->the_case, argument, now, &time, error))

@@ -1,3 +1,4 @@
+/* Reads a case.yaml, and refuses any key or value that could never match. */
 #include "replay/corpus/case_yaml.h"
 
 #include "parsers/custom/catalog.h"
@@ -145,9 +146,12 @@ static bool read_entry(CaseYaml *spec, CaseEntry *entry, Error *error) {
         if (!node)
             continue;
         entry->keys |= 1U << key;
-        ok = key == ENTRY_JOBS   ? read_jobs(spec, entry, node, error)
-             : key == ENTRY_RUNS ? read_runs(spec, entry, node, error)
-                                 : read_value(spec, entry, key, node, error);
+        if (key == ENTRY_JOBS)
+            ok = read_jobs(spec, entry, node, error);
+        else if (key == ENTRY_RUNS)
+            ok = read_runs(spec, entry, node, error);
+        else
+            ok = read_value(spec, entry, key, node, error);
     }
     return ok;
 }

@@ -1,3 +1,4 @@
+/* Writes findings, defects and entries as a case.yaml has them. */
 #include "case/findings.h"
 #include "replay/corpus/case_yaml.h"
 

@@ -19,7 +19,12 @@ static void add_nearest(Text *text, const Matching *matching, const CaseEntry *e
         bool is_list = key == ENTRY_JOBS || key == ENTRY_RUNS;
         text_printf(text, " %s: %s", ENTRY_KEY_NAMES[key], is_list ? "[" : "");
         bool known = matching_add_value(matching, nearest, key, text);
-        text_printf(text, "%s%s", is_list ? "]" : known ? "" : "null", keys >> key > 1 ? "," : "");
+        if (is_list)
+            text_add_char(text, ']');
+        else if (!known)
+            text_add_string(text, "null");
+        if (keys >> key > 1)
+            text_add_char(text, ',');
     }
 }
 

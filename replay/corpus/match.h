@@ -1,4 +1,4 @@
-/* Holds the entries of a case against the findings of its logs. */
+/* Matches the entries of a case.yaml with the findings of its logs. */
 #pragma once
 
 #include "replay/corpus/case_yaml.h"

@@ -1,4 +1,5 @@
-/* How a corpus case fared, in words. It can be packed, to pass from one process to another. */
+/* The result of one corpus case: how its logs differ from its case.yaml, in words. It can be
+ * packed, to pass from one process to another. */
 #pragma once
 
 #include "case/case.h"

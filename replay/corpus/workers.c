@@ -1,4 +1,5 @@
-/* A process for each case. It leaves its outcome and its standard error in files in memory. */
+/* Runs each case in a process, which leaves its outcome and its standard error in files in memory.
+ */
 #include "replay/corpus/corpus.h"
 
 #include <errno.h>
@@ -85,7 +86,7 @@ static CaseOutcome *await_one(Workers *workers) {
 }
 
 bool corpus_run(Corpus *corpus, CaseFinished *finished, void *context, Error *error) {
-    signal(SIGCHLD, SIG_DFL); /* if it is inherited as ignored, wait() tells nothing */
+    signal(SIGCHLD, SIG_DFL); /* If it were inherited as ignored, wait() would give no status. */
     CaseOutcome *cases = corpus->cases.items;
     size_t count = corpus->cases.count, started = 0, reported = 0;
     bool *over = xcalloc(count + 1, sizeof *over), ok = true;

@@ -4,32 +4,33 @@
 #include "case/case.h"
 #include "replay/engine/defects.h"
 
-/* A log follows our policy if some set of defects reproduces this share of its decisions. */
-enum { OUR_POLICY_PERCENT = 90 };
+/* A log follows the built-in policy if some set of defects reproduces this share of its decisions.
+ */
+enum { SAME_POLICY_PERCENT = 90 };
 
-typedef enum Likeness {
-    POLICY_OURS,      /* nearly every decision is reproduced, so all of them are evidence */
+typedef enum PolicyMatch {
+    POLICY_SAME,      /* nearly every decision is reproduced, so all of them are evidence */
     POLICY_DIFFERENT, /* only the faulty choices are */
     POLICY_UNKNOWN,   /* no decision could be compared */
-} Likeness;
+} PolicyMatch;
 
-/* The first decision that gives a defect away. */
-typedef struct Giveaway {
+/* The first decision that shows a defect. */
+typedef struct FirstDecision {
     Time time;
     Ref ref;
     Party party;
     Name place;   /* the first GPU that the job got, or else its node */
     Name instead; /* the same without the defect; NO_NAME if the job would wait */
-} Giveaway;
+} FirstDecision;
 
 typedef struct Diagnosis {
     DefectSet defects;
     DefectSet hints; /* these fit some findings, but the evidence is too thin or mixed to say so */
-    Likeness likeness;
+    PolicyMatch policy_match;
     uint64_t decisions, compared; /* the latter are those whose request and GPUs are known */
     uint64_t reproduced;          /* with `defects` */
     uint64_t reproduced_by_correct;
-    Giveaway giveaways[DEFECT_COUNT]; /* for those in `defects` */
+    FirstDecision first_decisions[DEFECT_COUNT]; /* for those in `defects` */
     VEC(DefectSet) causes; /* by finding: the defects that must be fixed to remove it; or none */
 } Diagnosis;
 

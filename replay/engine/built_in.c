@@ -19,7 +19,7 @@ static bool begin(void *self, Names *names, Arena *arena, EventSink out, Error *
     return true;
 }
 
-static bool tell(void *self, const Event *event, Error *error) {
+static bool send_event(void *self, const Event *event, Error *error) {
     allocator_tell(((BuiltIn *)self)->allocator, event);
     return true;
 }
@@ -36,6 +36,6 @@ static bool end(void *self, Error *error) {
     return true;
 }
 
-Agent built_in_agent(BuiltIn *built_in) {
-    return (Agent){built_in, begin, tell, decide, end};
+AllocatorDriver built_in_driver(BuiltIn *built_in) {
+    return (AllocatorDriver){built_in, begin, send_event, decide, end};
 }

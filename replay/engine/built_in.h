@@ -1,4 +1,4 @@
-/* The built-in allocator, with any defects, as a replay's agent. */
+/* Drives the built-in allocator, with any defects, for a replay. */
 #pragma once
 
 #include "core/allocator/allocator.h"
@@ -13,4 +13,4 @@ typedef struct BuiltIn {
     Unleased unleased;
 } BuiltIn;
 
-Agent built_in_agent(BuiltIn *built_in);
+AllocatorDriver built_in_driver(BuiltIn *built_in);

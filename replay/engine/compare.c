@@ -18,40 +18,40 @@ static bool are_alike(const Names *names, const Start *a, const Start *b, Durati
             hash_of_set(names, a->gpus) == hash_of_set(names, b->gpus));
 }
 
-/* The earliest start in `own` that has no like in `other`: the same job's start of the same number,
- * on the same GPUs. `*twin` is that job's start there, or stays as it is. */
-static Start first_unlike(const Names *names, const Starts *own, const Starts *other,
-                          Duration tolerance, Start *twin) {
+/* Finds the earliest start in `own` that `other` lacks. A start matches that of the same job and
+ * number, on the same GPUs. `*counterpart` becomes that start in `other`, if there is one. */
+static Start first_difference(const Names *names, const Starts *own, const Starts *other,
+                              Duration tolerance, Start *counterpart) {
     NameTable next_of_job = {0}; /* index into `other`, plus 1 */
     uint32_t *following = xcalloc(other->count, sizeof *following);
     for (size_t i = other->count; i-- > 0;) {
         following[i] = name_table_get(&next_of_job, other->items[i].job);
         name_table_set(&next_of_job, other->items[i].job, (uint32_t)i + 1);
     }
-    Start unlike = {.time = FOREVER};
+    Start different = {.time = FOREVER};
     VEC_EACH (start, own) {
         uint32_t slot = name_table_get(&next_of_job, start->job);
         if (!slot || !are_alike(names, start, &other->items[slot - 1], tolerance)) {
-            unlike = *start;
-            *twin = slot ? other->items[slot - 1] : *twin;
+            different = *start;
+            *counterpart = slot ? other->items[slot - 1] : *counterpart;
             break;
         }
         name_table_set(&next_of_job, start->job, following[slot - 1]);
     }
     free(following);
     vec_free(&next_of_job);
-    return unlike;
+    return different;
 }
 
 Divergence starts_diverge(const Workload *workload, const Starts *replayed) {
-    Duration tolerance = workload->foreign ? SCHEDULING_CYCLE : 0;
+    Duration tolerance = workload->lacks_lease_table ? SCHEDULING_CYCLE : 0;
     Divergence was = {0}, is = {0};
     was.recorded =
-        first_unlike(workload->names, &workload->starts, replayed, tolerance, &was.replayed);
+        first_difference(workload->names, &workload->starts, replayed, tolerance, &was.replayed);
     was.job = was.recorded.job;
     was.time = was.recorded.time;
     is.replayed =
-        first_unlike(workload->names, replayed, &workload->starts, tolerance, &is.recorded);
+        first_difference(workload->names, replayed, &workload->starts, tolerance, &is.recorded);
     is.job = is.replayed.job;
     is.time = is.replayed.time;
     Divergence first = is.time < was.time ? is : was;
@@ -63,7 +63,7 @@ static uint64_t subject_key(const Finding *finding) {
 }
 
 void replay_compare(const Replay *replay, const CheckResult *recorded,
-                    Outcome outcomes[CHECK_COUNT]) {
+                    CheckComparison outcomes[CHECK_COUNT]) {
     memset(outcomes, 0, CHECK_COUNT * sizeof *outcomes);
     Map unmatched = {0};
     VEC_EACH (finding, &recorded->findings) {

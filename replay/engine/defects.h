@@ -1,4 +1,4 @@
-/* Known faults that can be put back into the allocator. Each replaces one of its steps. */
+/* Known defects that can be enabled in the allocator. Each replaces one of its steps. */
 #pragma once
 
 #include "core/allocator/chooser.h"

@@ -12,19 +12,19 @@ enum { MOST_STARTS_A_JOB = 10000 };
 enum { MOST_YEARS = 100 };
 #define WITHDRAWAL UINT32_MAX
 
-typedef struct Progress {
+typedef struct JobProgress {
     enum { NOT_ARRIVED, WAITING, RUNNING, OVER } state;
     uint32_t starts;
-} Progress;
+} JobProgress;
 
 typedef struct Engine {
     const Workload *workload;
     const ReplayOptions *options;
-    Agent agent;
+    AllocatorDriver driver;
     EventSink checker;
     Time now, wake;
     size_t next_inventory, next_arrival;
-    Progress *progress;       /* by arrival */
+    JobProgress *progress;    /* by arrival */
     NameTable arrival_of_job; /* index + 1 */
     Heap ends;                /* id is the arrival; tag is its count of starts, or WITHDRAWAL */
     Starts starts;
@@ -38,11 +38,11 @@ static void record(Engine *engine, const Event *event) {
         engine->options->tap.accept(engine->options->tap.context, event);
 }
 
-static void announce(Engine *engine, Event event) {
+static void record_and_send(Engine *engine, Event event) {
     event.ref = (Ref){0};
     record(engine, &event);
     engine->failed =
-        engine->failed || !engine->agent.tell(engine->agent.self, &event, engine->error);
+        engine->failed || !engine->driver.send_event(engine->driver.self, &event, engine->error);
 }
 
 static void refuse(Engine *engine, const Event *event, const char *why) {
@@ -55,7 +55,7 @@ static void refuse(Engine *engine, const Event *event, const char *why) {
 
 static void start_job(Engine *engine, uint32_t index, const Event *event) {
     const Arrival *arrival = &engine->workload->arrivals.items[index];
-    Progress *progress = &engine->progress[index];
+    JobProgress *progress = &engine->progress[index];
     progress->state = RUNNING;
     if (++progress->starts > MOST_STARTS_A_JOB)
         refuse(engine, event, "which it has restarted 10000 times");
@@ -76,11 +76,11 @@ static void add_to_start(Engine *engine, const Event *event) {
                                   names_text(names, event->gpu));
 }
 
-static void carry_out(void *context, const Event *event) {
+static void apply_decision(void *context, const Event *event) {
     Engine *engine = context;
     if (event->kind == EVENT_ASSIGN || event->kind == EVENT_PREEMPT) {
         uint32_t slot = name_table_get(&engine->arrival_of_job, event->job);
-        Progress *progress = slot ? &engine->progress[slot - 1] : NULL;
+        JobProgress *progress = slot ? &engine->progress[slot - 1] : NULL;
         if (!progress || (progress->state == OVER && event->kind == EVENT_ASSIGN)) {
             refuse(engine, event, progress ? "which has ended" : "which was never submitted");
             return;
@@ -97,7 +97,7 @@ static void carry_out(void *context, const Event *event) {
 }
 
 static bool is_due(const Engine *engine, const HeapItem *end) {
-    const Progress *progress = &engine->progress[end->id];
+    const JobProgress *progress = &engine->progress[end->id];
     return end->tag == WITHDRAWAL ? progress->state != OVER
                                   : progress->state == RUNNING && progress->starts == end->tag;
 }
@@ -113,10 +113,10 @@ static void end_jobs(Engine *engine) {
         uint32_t index = heap_pop(&engine->ends).id;
         const Arrival *arrival = &engine->workload->arrivals.items[index];
         engine->progress[index].state = OVER;
-        announce(engine, (Event){.time = engine->now,
-                                 .kind = EVENT_END,
-                                 .job = arrival->job,
-                                 .status = arrival->status});
+        record_and_send(engine, (Event){.time = engine->now,
+                                        .kind = EVENT_END,
+                                        .job = arrival->job,
+                                        .status = arrival->status});
     }
 }
 
@@ -124,7 +124,7 @@ static void deliver(Engine *engine) {
     const Workload *workload = engine->workload;
     while (engine->next_inventory < workload->inventory.count &&
            workload->inventory.items[engine->next_inventory].time <= engine->now)
-        announce(engine, workload->inventory.items[engine->next_inventory++]);
+        record_and_send(engine, workload->inventory.items[engine->next_inventory++]);
     while (engine->next_arrival < workload->arrivals.count &&
            workload->arrivals.items[engine->next_arrival].time <= engine->now) {
         uint32_t index = (uint32_t)engine->next_arrival++;
@@ -134,10 +134,10 @@ static void deliver(Engine *engine) {
         if (arrival->withdrawn != NO_TIME)
             heap_push(&engine->ends,
                       (HeapItem){(double)arrival->withdrawn, index, index, WITHDRAWAL});
-        announce(engine, (Event){.time = engine->now,
-                                 .kind = EVENT_SUBMIT,
-                                 .job = arrival->job,
-                                 .request = arrival->request});
+        record_and_send(engine, (Event){.time = engine->now,
+                                        .kind = EVENT_SUBMIT,
+                                        .job = arrival->job,
+                                        .request = arrival->request});
     }
 }
 
@@ -159,7 +159,7 @@ static void play(Engine *engine) {
         end_jobs(engine);
         engine->wake = FOREVER;
         if (!engine->failed &&
-            !engine->agent.decide(engine->agent.self, engine->now, &engine->wake, engine->error))
+            !engine->driver.decide(engine->driver.self, engine->now, &engine->wake, engine->error))
             engine->failed = true;
     }
 }
@@ -175,18 +175,18 @@ static void conclude(Replay *replay, const Engine *engine) {
     if (replay->unfinished.count)
         replay_find_unplaceable(replay, workload);
     replay->divergence = starts_diverge(workload, &engine->starts);
-    Verdict judged = replay->checked.verdict;
-    bool idle = workload->starts.count && workload->arrivals.count && !engine->starts.count;
-    replay->verdict =
-        judged == VERDICT_FAULTY || replay->unfinished.count || idle ? VERDICT_FAULTY : judged;
-    if (judged == VERDICT_FAULTY)
+    const CheckResult *checked = &replay->checked;
+    bool started_none = workload->starts.count && workload->arrivals.count && !engine->starts.count;
+    if (checked->verdict == VERDICT_FAULTY)
         replay->why = "the replayed history has findings";
-    else if (replay->verdict == VERDICT_FAULTY)
-        replay->why = idle ? "the allocator started no job"
-                           : "jobs that finished in the record did not finish";
-    else if (judged == VERDICT_UNKNOWN)
-        replay->why = replay->checked.totals.runs && replay->checked.gpus
-                          ? replay->checked.why_unknown
+    else if (started_none)
+        replay->why = "the allocator started no job";
+    else if (replay->unfinished.count)
+        replay->why = "jobs that finished in the record did not finish";
+    replay->verdict = replay->why ? VERDICT_FAULTY : checked->verdict;
+    if (replay->verdict == VERDICT_UNKNOWN)
+        replay->why = checked->totals.runs && checked->gpus
+                          ? checked->why_unknown
                           : "the logs show no job that used GPUs, so there is nothing to replay";
 }
 
@@ -199,8 +199,8 @@ static bool check_span(const Workload *workload, Error *error) {
                 time_iso(first).text, time_iso(workload->last_time).text, MOST_YEARS);
 }
 
-bool replay_with_agent(Replay *replay, const Workload *workload, const ReplayOptions *options,
-                       Agent agent, Error *error) {
+bool replay_with_driver(Replay *replay, const Workload *workload, const ReplayOptions *options,
+                        AllocatorDriver driver, Error *error) {
     if (!check_span(workload, error))
         return false;
     Engine engine = {.workload = workload,
@@ -208,9 +208,9 @@ bool replay_with_agent(Replay *replay, const Workload *workload, const ReplayOpt
                      .now = NO_TIME,
                      .wake = FOREVER,
                      .error = error,
-                     .agent = agent};
-    if (!engine.agent.begin(engine.agent.self, workload->names, &replay->arena,
-                            (EventSink){carry_out, &engine}, error))
+                     .driver = driver};
+    if (!engine.driver.begin(engine.driver.self, workload->names, &replay->arena,
+                             (EventSink){apply_decision, &engine}, error))
         return false;
     Checker *checker = checker_create(workload->names, &options->checker);
     EventQueue *queue = workload->arrivals.count > EVENT_BATCH
@@ -221,7 +221,7 @@ bool replay_with_agent(Replay *replay, const Workload *workload, const ReplayOpt
     play(&engine);
     if (queue)
         event_queue_finish(queue);
-    bool ok = engine.agent.end(engine.agent.self, engine.failed ? NULL : error) && !engine.failed;
+    bool ok = engine.driver.end(engine.driver.self, engine.failed ? NULL : error) && !engine.failed;
     checker_finish(checker, NULL, &replay->checked);
     conclude(replay, &engine);
     free(engine.progress);
@@ -237,7 +237,7 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
     if (options->external.command)
         return external_replay(replay, workload, options, error);
     BuiltIn built_in = {options};
-    return replay_with_agent(replay, workload, options, built_in_agent(&built_in), error);
+    return replay_with_driver(replay, workload, options, built_in_driver(&built_in), error);
 }
 
 void replay_free(Replay *replay) {
@@ -248,5 +248,7 @@ void replay_free(Replay *replay) {
 }
 
 const char *replay_verdict_name(Verdict verdict) {
-    return verdict == VERDICT_CLEAN ? "pass" : verdict == VERDICT_FAULTY ? "fail" : "unknown";
+    static const char *const names[] = {
+        [VERDICT_CLEAN] = "pass", [VERDICT_FAULTY] = "fail", [VERDICT_UNKNOWN] = "unknown"};
+    return names[verdict];
 }

@@ -1,4 +1,5 @@
-/* Runs a workload through an allocator, and judges the history that results. */
+/* Runs a workload through an allocator, and checks the history that results. A replay has no
+ * restarts, lost messages or slow exits, so it cannot show a fault that needs one. */
 #pragma once
 
 #include "core/checks/checker.h"
@@ -7,15 +8,15 @@
 
 /* An allocator as the replay sees it. It gives its decisions to `out` as events at the present
  * time, whose details must last as long as the Replay. A call that fails ends the replay. */
-typedef struct Agent {
+typedef struct AllocatorDriver {
     void *self;
     bool (*begin)(void *self, Names *names, Arena *arena, EventSink out, Error *error);
-    bool (*tell)(void *self, const Event *event, Error *error);
+    bool (*send_event)(void *self, const Event *event, Error *error);
     /* `wake` is when to ask again even if nothing happens; it starts as FOREVER. */
     bool (*decide)(void *self, Time now, Time *wake, Error *error);
     /* Follows every `begin` that succeeded. `error` is NULL when the replay has failed already. */
     bool (*end)(void *self, Error *error);
-} Agent;
+} AllocatorDriver;
 
 /* The user's own allocator, which runs as another process. */
 typedef struct ExternalAllocator {
@@ -32,7 +33,7 @@ typedef struct ReplayOptions {
 
 /* The first instant in which the two histories start different jobs, or on different GPUs. */
 typedef struct Divergence {
-    Name job; /* NO_NAME if they never part */
+    Name job; /* NO_NAME if they never differ */
     Time time;
     Start recorded, replayed; /* that job's first start from then on; `job` is NO_NAME for none */
 } Divergence;
@@ -55,18 +56,18 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
                 Error *error);
 void replay_free(Replay *replay);
 /* The engine behind replay_run, for any kind of allocator. `replay` is all zero at first. */
-bool replay_with_agent(Replay *replay, const Workload *workload, const ReplayOptions *options,
-                       Agent agent, Error *error);
+bool replay_with_driver(Replay *replay, const Workload *workload, const ReplayOptions *options,
+                        AllocatorDriver driver, Error *error);
 
 /* A replayed finding remains if the record has one of the same check on the same job. */
-typedef struct Outcome {
+typedef struct CheckComparison {
     uint64_t recorded, replayed, remaining;
-} Outcome;
+} CheckComparison;
 
 void replay_compare(const Replay *replay, const CheckResult *recorded,
-                    Outcome outcomes[CHECK_COUNT]);
+                    CheckComparison outcomes[CHECK_COUNT]);
 
-/* These two are steps of replay_with_agent. */
+/* These two are steps of replay_with_driver. */
 void replay_find_unplaceable(Replay *replay, const Workload *workload);
 Divergence starts_diverge(const Workload *workload, const Starts *replayed);
 

@@ -9,7 +9,7 @@
 typedef struct Unleased {
     Bitset gpus;
     uint32_t known;    /* of the cluster's GPUs */
-    VEC(Name) written; /* the keys of those whose lease was, since the last look */
+    VEC(Name) written; /* the keys of those whose lease was written since the last call */
     Timers expiries;   /* by key too */
 } Unleased;
 

@@ -1,4 +1,4 @@
-/* Tells a job that was starved from one that no allocator could have started. */
+/* Finds the unfinished jobs that no allocator could have started, even on an idle cluster. */
 #include "core/allocator/chooser.h"
 #include "replay/engine/replay.h"
 

@@ -97,7 +97,7 @@ static void note_start(Extraction *extraction, const Event *event) {
                                   names_text(workload->names, event->gpu));
     else
         vec_push(&workload->starts, (Start){event->time, job, event->gpu, event->ref});
-    workload->foreign = workload->foreign || event->flags & EVENT_LEASED;
+    workload->lacks_lease_table = workload->lacks_lease_table || event->flags & EVENT_LEASED;
     if (event->detail)
         note_peaks(extraction, extraction->cluster->assigned);
 }

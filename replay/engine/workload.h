@@ -25,11 +25,11 @@ typedef VEC(Start) Starts;
 
 typedef struct Workload {
     Names *names;
-    Events inventory;      /* node, gpu and health, in time order */
-    VEC(Arrival) arrivals; /* in order of submission */
-    Starts starts;         /* as recorded, to find where a replay parts from them */
-    Time last_time;        /* of the record */
-    bool foreign;          /* the scheduler keeps no lease table, so it is not one like ours */
+    Events inventory;       /* node, gpu and health, in time order */
+    VEC(Arrival) arrivals;  /* in order of submission */
+    Starts starts;          /* as recorded, to find where a replay first differs */
+    Time last_time;         /* of the record */
+    bool lacks_lease_table; /* as with Slurm, HTCondor and PBS */
     Arena arena;
 } Workload;
 

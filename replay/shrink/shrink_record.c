@@ -3,7 +3,7 @@
 #include "replay/shrink/ddmin.h"
 #include "replay/shrink/shrink.h"
 
-typedef struct Cutter {
+typedef struct RecordShrinker {
     const History *history;
     const Finding *finding;
     const CheckOptions *options;
@@ -13,11 +13,12 @@ typedef struct Cutter {
     Bitset offered; /* the units that this round may cut */
     Bitset kept;    /* of those, the ones that the candidate keeps */
     bool by_job;    /* a unit is a job's name, or else an event's index */
-    bool lenient;   /* invented findings are put up with */
-    Subset trial;
-} Cutter;
+    bool lenient;   /* invented findings are tolerated */
+    Subset candidate;
+} RecordShrinker;
 
-/* Without a job, its GPUs look free. The message tells a finding from one that this makes up. */
+/* Cutting a job makes its GPUs look free, which can invent findings. The message is part of the
+ * identity so that an invented finding is not taken for a real one. */
 static uint64_t identity_of(const Finding *finding) {
     const int64_t traits[] = {finding->check, finding->proven, finding->start,
                               finding->node,  finding->gpu,    finding->cause};
@@ -25,59 +26,59 @@ static uint64_t identity_of(const Finding *finding) {
            slice_hash(slice_of(finding->message));
 }
 
-static bool is_faithful(Cutter *cutter, const Subset *events) {
-    const History *history = cutter->history;
-    Checker *checker = checker_create(history->names, cutter->options);
+static bool keeps_only_real_findings(RecordShrinker *shrinker, const Subset *events) {
+    const History *history = shrinker->history;
+    Checker *checker = checker_create(history->names, shrinker->options);
     VEC_EACH (index, events)
         checker_event(checker, &history->events.items[*index]);
     CheckResult checked;
     checker_finish(checker, history, &checked);
     bool found = false, invented = false;
     VEC_EACH (finding, &checked.findings) {
-        found = found || (identity_of(finding) == identity_of(cutter->finding) &&
-                          finding->end == cutter->finding->end);
-        invented = invented || !map_get(&cutter->known, identity_of(finding));
+        found = found || (identity_of(finding) == identity_of(shrinker->finding) &&
+                          finding->end == shrinker->finding->end);
+        invented = invented || !map_get(&shrinker->known, identity_of(finding));
     }
     check_result_free(&checked);
-    cutter->shrunk->attempts++;
-    return found && (!invented || cutter->lenient);
+    shrinker->shrunk->attempts++;
+    return found && (!invented || shrinker->lenient);
 }
 
 static bool holds_with_units(void *context, const Subset *units) {
-    Cutter *cutter = context;
-    cutter->kept.count = cutter->trial.count = 0;
+    RecordShrinker *shrinker = context;
+    shrinker->kept.count = shrinker->candidate.count = 0;
     VEC_EACH (unit, units)
-        bitset_put(&cutter->kept, *unit, true);
-    VEC_EACH (index, &cutter->left) {
-        uint32_t unit = cutter->by_job ? cutter->history->events.items[*index].job : *index;
-        if (!bitset_has(&cutter->offered, unit) || bitset_has(&cutter->kept, unit))
-            vec_push(&cutter->trial, *index);
+        bitset_put(&shrinker->kept, *unit, true);
+    VEC_EACH (index, &shrinker->left) {
+        uint32_t unit = shrinker->by_job ? shrinker->history->events.items[*index].job : *index;
+        if (!bitset_has(&shrinker->offered, unit) || bitset_has(&shrinker->kept, unit))
+            vec_push(&shrinker->candidate, *index);
     }
-    if (!is_faithful(cutter, &cutter->trial))
+    if (!keeps_only_real_findings(shrinker, &shrinker->candidate))
         return false;
-    subset_copy(&cutter->left, &cutter->trial);
+    subset_copy(&shrinker->left, &shrinker->candidate);
     return true;
 }
 
-static bool cut_offered(Cutter *cutter, bool by_job) {
+static bool cut_offered(RecordShrinker *shrinker, bool by_job) {
     Subset units = {0};
-    cutter->by_job = by_job;
-    BITSET_EACH (unit, &cutter->offered)
+    shrinker->by_job = by_job;
+    BITSET_EACH (unit, &shrinker->offered)
         vec_push(&units, (uint32_t)unit);
-    bool cut = units.count &&
-               (holds_with_units(cutter, &(Subset){0}) || ddmin(&units, holds_with_units, cutter));
-    cutter->offered.count = 0;
+    bool cut = units.count && (holds_with_units(shrinker, &(Subset){0}) ||
+                               ddmin(&units, holds_with_units, shrinker));
+    shrinker->offered.count = 0;
     vec_free(&units);
     return cut;
 }
 
-static bool cut_jobs(Cutter *cutter) {
-    VEC_EACH (index, &cutter->left)
-        bitset_put(&cutter->offered, cutter->history->events.items[*index].job, true);
-    bitset_put(&cutter->offered, NO_NAME, false);
-    for (size_t i = 0; i < cutter->finding->party_count; i++)
-        bitset_put(&cutter->offered, cutter->finding->parties[i].job, false);
-    return cut_offered(cutter, true);
+static bool cut_jobs(RecordShrinker *shrinker) {
+    VEC_EACH (index, &shrinker->left)
+        bitset_put(&shrinker->offered, shrinker->history->events.items[*index].job, true);
+    bitset_put(&shrinker->offered, NO_NAME, false);
+    for (size_t i = 0; i < shrinker->finding->party_count; i++)
+        bitset_put(&shrinker->offered, shrinker->finding->parties[i].job, false);
+    return cut_offered(shrinker, true);
 }
 
 static bool declares_used_place(const Cluster *cluster, const Event *event) {
@@ -93,67 +94,67 @@ static bool declares_used_place(const Cluster *cluster, const Event *event) {
 }
 
 /* Readings go one by one, except where they are what the finding is about. */
-static bool is_spare_reading(const Cutter *cutter, const Event *event) {
-    return event->kind == EVENT_SAMPLE && !CHECK_INFO[cutter->finding->check].about_usage;
+static bool is_spare_reading(const RecordShrinker *shrinker, const Event *event) {
+    return event->kind == EVENT_SAMPLE && !CHECK_INFO[shrinker->finding->check].about_usage;
 }
 
 /* What says that the record is incomplete stays, and so do the places on which the jobs ran. */
-static bool cut_other_events(Cutter *cutter) {
-    const Event *events = cutter->history->events.items;
-    Cluster *cluster = cluster_create(cutter->history->names);
-    VEC_EACH (index, &cutter->left)
+static bool cut_other_events(RecordShrinker *shrinker) {
+    const Event *events = shrinker->history->events.items;
+    Cluster *cluster = cluster_create(shrinker->history->names);
+    VEC_EACH (index, &shrinker->left)
         cluster_apply(cluster, &events[*index]);
-    VEC_EACH (index, &cutter->left) {
+    VEC_EACH (index, &shrinker->left) {
         const Event *event = &events[*index];
-        bitset_put(&cutter->offered, *index,
-                   (!event->job || is_spare_reading(cutter, event)) &&
+        bitset_put(&shrinker->offered, *index,
+                   (!event->job || is_spare_reading(shrinker, event)) &&
                        event->kind != EVENT_COVERAGE && event->kind != EVENT_GAP &&
                        !declares_used_place(cluster, event));
     }
     cluster_destroy(cluster);
-    return cut_offered(cutter, false);
+    return cut_offered(shrinker, false);
 }
 
 /* A first guess that usually saves the whole search: the jobs that the finding names or cites. */
-static void cut_to_evidence(Cutter *cutter) {
+static void cut_to_evidence(RecordShrinker *shrinker) {
     Subset jobs = {0};
-    VEC_EACH (event, &cutter->history->events) {
-        bitset_put(&cutter->offered, event->job, event->job != NO_NAME);
-        if (event->job && finding_cites(cutter->finding, event->ref))
+    VEC_EACH (event, &shrinker->history->events) {
+        bitset_put(&shrinker->offered, event->job, event->job != NO_NAME);
+        if (event->job && finding_cites(shrinker->finding, event->ref))
             vec_push(&jobs, event->job);
     }
-    for (size_t i = 0; i < cutter->finding->party_count; i++)
-        vec_push(&jobs, cutter->finding->parties[i].job);
+    for (size_t i = 0; i < shrinker->finding->party_count; i++)
+        vec_push(&jobs, shrinker->finding->parties[i].job);
     /* Those jobs alone leave the other GPUs idle, which invents findings until these are cut too.
      */
-    cutter->by_job = cutter->lenient = true;
-    bool enough = holds_with_units(cutter, &jobs);
-    cutter->offered.count = 0;
+    shrinker->by_job = shrinker->lenient = true;
+    bool enough = holds_with_units(shrinker, &jobs);
+    shrinker->offered.count = 0;
     if (enough)
-        cut_other_events(cutter);
-    cutter->lenient = false;
-    if (!is_faithful(cutter, &cutter->left))
-        subset_fill(&cutter->left, cutter->history->events.count);
+        cut_other_events(shrinker);
+    shrinker->lenient = false;
+    if (!keeps_only_real_findings(shrinker, &shrinker->left))
+        subset_fill(&shrinker->left, shrinker->history->events.count);
     vec_free(&jobs);
 }
 
 void shrink_record(Shrunk *shrunk) {
     const History *history = &shrunk->original->history;
-    Cutter cutter = {history, shrunk->finding, &shrunk->original->checker, shrunk};
+    RecordShrinker shrinker = {history, shrunk->finding, &shrunk->original->checker, shrunk};
     VEC_EACH (other, &shrunk->original->checked.findings)
-        *map_slot(&cutter.known, identity_of(other)) = 1;
-    subset_fill(&cutter.left, history->events.count);
-    cut_to_evidence(&cutter);
+        *map_slot(&shrinker.known, identity_of(other)) = 1;
+    subset_fill(&shrinker.left, history->events.count);
+    cut_to_evidence(&shrinker);
     for (bool cut = true; cut;) {
-        cut = cut_jobs(&cutter);
-        cut = cut_other_events(&cutter) || cut;
+        cut = cut_jobs(&shrinker);
+        cut = cut_other_events(&shrinker) || cut;
     }
-    VEC_EACH (index, &cutter.left)
+    VEC_EACH (index, &shrinker.left)
         vec_push(&shrunk->events, history->events.items[*index]);
     shrunk->reproduced = true;
-    map_free(&cutter.known);
-    vec_free(&cutter.left);
-    vec_free(&cutter.offered);
-    vec_free(&cutter.kept);
-    vec_free(&cutter.trial);
+    map_free(&shrinker.known);
+    vec_free(&shrinker.left);
+    vec_free(&shrinker.offered);
+    vec_free(&shrinker.kept);
+    vec_free(&shrinker.candidate);
 }

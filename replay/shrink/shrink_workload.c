@@ -64,8 +64,8 @@ static bool has_fault(const CheckResult *checked, const Finding *wanted) {
     return false;
 }
 
-/* An allocator may break down on a cut workload, such as one without the GPU type it expects. That
- * is passed over a few times, once it has been seen to work. */
+/* An allocator may break down on a cut workload, such as one without the GPU type it expects. A few
+ * such failures are tolerated, once it has been seen to work. */
 static bool reproduces(Shrinker *shrinker, const Subset *jobs, const Subset *places) {
     if (shrinker->failed || jobs->count == 0 || places->count == 0)
         return false;

@@ -1,6 +1,6 @@
 #include "reports/anonymize/anonymizer.h"
 
-#include "reports/anonymize/census.h"
+#include "reports/anonymize/known_names.h"
 
 struct Anonymizer {
     Names *names;
@@ -105,7 +105,8 @@ Anonymizer *anonymizer_create(const History *history) {
     anonymizer->scrubber = scrubber_create();
     for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
         anonymizer->fields[kind] = fields_of(kind);
-    census_take(&anonymizer->scrubber, history, anonymizer->fields, &anonymizer->bare_gpus);
+    scrubber_learn_names(&anonymizer->scrubber, history, anonymizer->fields,
+                         &anonymizer->bare_gpus);
     /* Numbers the ids too, so that theirs do not depend on which part of the history is written. */
     history_play(history, anonymizer_sink(anonymizer, (EventSink){0}));
     return anonymizer;
@@ -133,7 +134,7 @@ static const char *scrubbed(Anonymizer *anonymizer, Arena *arena, const char *te
     return arena_string(arena, text_string(&anonymizer->text), anonymizer->text.count);
 }
 
-/* The folder goes whole. The file's own name tells which daemon wrote it. */
+/* The folder is replaced whole. The file's own name shows which daemon wrote it, so it is kept. */
 static void scrub_source_path(Scrubber *scrubber, Text *out, Slice path) {
     Slice folder, file = path;
     if (slice_cut_last(path, '/', &folder, &file)) {

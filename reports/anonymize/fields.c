@@ -29,19 +29,20 @@ Fields fields_of(EventKind kind) {
 }
 
 const Name *field_in(const Field *field, const Event *event) {
-    const void *home = field->key->home == IN_EVENT     ? (const void *)event
-                       : field->key->home == IN_REQUEST ? (const void *)event->request
-                                                        : (const void *)event->detail;
+    const void *home = event;
+    if (field->key->home == IN_REQUEST)
+        home = event->request;
+    else if (field->key->home == IN_DETAIL)
+        home = event->detail;
     return home ? (const Name *)((const char *)home + field->key->place) : NULL;
 }
 
 Slice field_subject(const Field *field, Slice item) {
     Slice subject, number;
     double value;
-    return field->weighted && slice_cut_last(item, ':', &subject, &number) &&
-                   slice_to_double(number, &value)
-               ? subject
-               : item;
+    bool has_weight = field->weighted && slice_cut_last(item, ':', &subject, &number) &&
+                      slice_to_double(number, &value);
+    return has_weight ? subject : item;
 }
 
 bool gpu_cut_host(Slice key, Slice *host, Slice *id) {

@@ -96,9 +96,11 @@ static size_t take_number(Scan *scan, size_t at) {
     Slice token = token_at(scan, at);
     if (!token.length || !is_number(token))
         return 0;
-    if (is_place_of_uid(scan->text, at) || slice_ends(slice_first(scan->text, at), "GPU_") ||
-        (at > 1 && scan->hidden_until == at - 1 && scan->text.data[at - 1] == '(' &&
-         slice_starts(slice_from(scan->text, at + token.length), ")")))
+    bool follows_hidden_name = at > 1 && scan->hidden_until == at - 1 &&
+                               scan->text.data[at - 1] == '(' &&
+                               slice_starts(slice_from(scan->text, at + token.length), ")");
+    bool is_gpu_serial = slice_ends(slice_first(scan->text, at), "GPU_");
+    if (is_place_of_uid(scan->text, at) || follows_hidden_name || is_gpu_serial)
         return hide(scan, ALIAS_ID, at, token.length);
     text_add(scan->out, token);
     return token.length;
@@ -131,14 +133,14 @@ static bool is_domain(const Scan *scan, size_t at, Slice words) {
            slice_contains(words, ".") && !slice_starts(words, "log.");
 }
 
-typedef struct Listing {
+typedef struct HostListing {
     Scrubber *scrubber;
     Text hosts;
     size_t count;
-} Listing;
+} HostListing;
 
 static void list_host(void *context, Slice host) {
-    Listing *listing = context;
+    HostListing *listing = context;
     Slice known = scrubber_lookup(listing->scrubber, host);
     if (listing->count++ < MOST_HOSTS_LISTED)
         text_add_item(&listing->hosts,
@@ -147,7 +149,7 @@ static void list_host(void *context, Slice host) {
 
 /* gpu[01-02] becomes host-1,host-2. */
 static size_t replace_hostlist(Scan *scan, size_t at, size_t length) {
-    Listing listing = {scan->scrubber};
+    HostListing listing = {scan->scrubber};
     bool sound = slurm_hostlist_each(part(scan, at, length), list_host, &listing);
     text_add_string(&listing.hosts, listing.count > MOST_HOSTS_LISTED ? ",..." : "");
     if (sound)
@@ -166,9 +168,10 @@ static size_t take_words(Scan *scan, size_t at) {
     size_t range = host_range_length(scan->text, at + words.length);
     if (range)
         return replace_hostlist(scan, at, words.length + range);
-    if (!is_public || is_hyphenated_name(scan, words) || is_domain(scan, at, words) ||
-        (is_place_of_name(scan->text, at) && !slice_is(words, "null") &&
-         !slice_starts(slice_from(scan->text, at + words.length), "=")))
+    bool is_key = slice_starts(slice_from(scan->text, at + words.length), "=");
+    bool is_value_of_name = is_place_of_name(scan->text, at) && !slice_is(words, "null") && !is_key;
+    if (!is_public || is_value_of_name || is_hyphenated_name(scan, words) ||
+        is_domain(scan, at, words))
         return hide(scan, count_bytes(words, is_digit) ? ALIAS_ID : ALIAS_WORD, at, words.length);
     text_add(scan->out, words);
     return words.length;

@@ -1,5 +1,5 @@
-/* The words that give nothing away: those of the schedulers (words.txt), and those of leasetrace's
- * own messages (cmake/OwnWords.cmake). */
+/* The words that give nothing away: those of the schedulers and of leasetrace's own messages.
+ * words.txt lists them. */
 #pragma once
 
 #include "core/base/names.h"

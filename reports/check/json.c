@@ -1,3 +1,4 @@
+/* The result of `check` as JSON, with the findings and evidence that other results share. */
 #include "reports/check/report.h"
 
 #include "replay/engine/replay.h"
@@ -53,8 +54,8 @@ void finding_json(const CheckReport *report, const Finding *finding, JsonWriter 
     jw_string(json, "key", finding_key(finding).text);
     jw_string(json, "check", check_name(finding->check));
     jw_string(json, "confidence", finding_confidence(finding));
-    if (report->novelty)
-        jw_bool(json, "new", !baseline_knows(report->novelty->baseline, finding));
+    if (report->diff)
+        jw_bool(json, "new", !baseline_knows(report->diff->baseline, finding));
     jw_array(json, "jobs");
     for (size_t i = 0; i < finding->party_count; i++)
         jw_name(json, NULL, names, finding->parties[i].job);
@@ -74,14 +75,14 @@ void finding_json(const CheckReport *report, const Finding *finding, JsonWriter 
     jw_end_object(json);
 }
 
-static void write_novelty(const Novelty *novelty, JsonWriter *json) {
+static void write_baseline_diff(const BaselineDiff *diff, JsonWriter *json) {
     jw_object(json, "baseline");
-    jw_string(json, "path", novelty->baseline->path);
-    jw_string(json, "verdict", replay_verdict_name(novelty->fresh.verdict));
-    jw_string(json, "why_unknown", novelty->fresh.why_unknown);
-    jw_int(json, "new", (int64_t)novelty->fresh.findings.count);
-    jw_int(json, "known", (int64_t)novelty->known);
-    jw_int(json, "gone", (int64_t)novelty->gone);
+    jw_string(json, "path", diff->baseline->path);
+    jw_string(json, "verdict", replay_verdict_name(diff->added.verdict));
+    jw_string(json, "why_unknown", diff->added.why_unknown);
+    jw_int(json, "new", (int64_t)diff->added.findings.count);
+    jw_int(json, "known", (int64_t)diff->known);
+    jw_int(json, "gone", (int64_t)diff->gone);
     jw_end_object(json);
 }
 
@@ -89,8 +90,8 @@ void check_json(const CheckReport *report, JsonWriter *json) {
     const CheckResult *checked = report->checked;
     jw_string(json, "verdict", verdict_name(checked->verdict));
     jw_string(json, "why_unknown", checked->why_unknown);
-    if (report->novelty)
-        write_novelty(report->novelty, json);
+    if (report->diff)
+        write_baseline_diff(report->diff, json);
     write_sources(report->history, json);
     jw_object(json, "totals");
     jw_int(json, "jobs", (int64_t)checked->totals.jobs);

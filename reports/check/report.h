@@ -12,9 +12,9 @@ typedef struct CheckReport {
     const History *history; /* for its names and sources */
     const CheckResult *checked;
     const Quotes *quotes;
-    const char *inputs;     /* as they would be typed again, with their options */
-    bool all;               /* every finding in full, not the first of each kind */
-    const Novelty *novelty; /* with a baseline; otherwise NULL */
+    const char *inputs;       /* as they would be typed again, with their options */
+    bool all;                 /* every finding in full, not the first of each kind */
+    const BaselineDiff *diff; /* with a baseline; otherwise NULL */
 } CheckReport;
 
 /* Asks for the lines that the text form will show. */

@@ -1,3 +1,4 @@
+/* The result of `check` as text, with the findings and evidence that other results share. */
 #include "reports/check/report.h"
 
 #include "replay/engine/replay.h"
@@ -84,7 +85,7 @@ static void print_group(const CheckReport *report, const FindingGroup *group,
 static void print_sources(const CheckReport *report, const Terminal *terminal) {
     const History *history = report->history;
     const Totals *totals = &report->checked->totals;
-    size_t read = 0, passed = 0;
+    size_t read = 0, skipped = 0;
     const Source *zoned = NULL, *dated = NULL;
     VEC_EACH (source, &history->sources) {
         read += !source->problem || source->cut;
@@ -101,13 +102,12 @@ static void print_sources(const CheckReport *report, const Terminal *terminal) {
         terminal_print(terminal, DIM, "; the year as %d", dated->year);
     terminal_print(terminal, PLAIN, "\n");
     VEC_EACH (source, &history->sources)
-        if (source->problem && !source->cut && (passed++ < NAMED_SOURCES || report->all))
-            terminal_print(terminal, DIM, "passed over %s: %.*s\n",
-                           short_path(history, source->path), (int)strcspn(source->problem, "\n"),
-                           source->problem);
-    if (passed > NAMED_SOURCES && !report->all)
-        terminal_print(terminal, DIM, "passed over %zu more (--all lists them)\n",
-                       passed - NAMED_SOURCES);
+        if (source->problem && !source->cut && (skipped++ < NAMED_SOURCES || report->all))
+            terminal_print(terminal, DIM, "skipped %s: %.*s\n", short_path(history, source->path),
+                           (int)strcspn(source->problem, "\n"), source->problem);
+    if (skipped > NAMED_SOURCES && !report->all)
+        terminal_print(terminal, DIM, "skipped %zu more (--all lists them)\n",
+                       skipped - NAMED_SOURCES);
 }
 
 static bool same_coverage(const Coverage *a, const Coverage *b) {
@@ -141,18 +141,18 @@ static void print_coverage(const CheckResult *checked, const Terminal *terminal)
         }
 }
 
-static void print_novelty(const Novelty *novelty, size_t proven, const Terminal *terminal) {
-    const CheckResult *fresh = &novelty->fresh;
-    if (fresh->findings.count)
+static void print_baseline_diff(const BaselineDiff *diff, size_t proven, const Terminal *terminal) {
+    const CheckResult *added = &diff->added;
+    if (added->findings.count)
         terminal_print(terminal, PLAIN, ": %zu new proven finding%s, %zu suspected\n", proven,
-                       plural(proven), fresh->findings.count - proven);
+                       plural(proven), added->findings.count - proven);
     else
         terminal_print(terminal, PLAIN, ": no new finding%s%s\n",
-                       fresh->why_unknown ? ", but " : "",
-                       fresh->why_unknown ? fresh->why_unknown : "");
+                       added->why_unknown ? ", but " : "",
+                       added->why_unknown ? added->why_unknown : "");
     terminal_print(terminal, DIM,
                    "of the findings in %s, %zu still there and not shown, %zu gone\n",
-                   novelty->baseline->path, novelty->known, novelty->gone);
+                   diff->baseline->path, diff->known, diff->gone);
 }
 
 static void print_verdict(const CheckReport *report, const Finding *worst,
@@ -161,9 +161,9 @@ static void print_verdict(const CheckReport *report, const Finding *worst,
     size_t proven = findings_count_proven(checked);
     Verdict verdict = checked->verdict;
     terminal_print(terminal, verdict_style(verdict), "\n%s",
-                   report->novelty ? replay_verdict_name(verdict) : verdict_name(verdict));
-    if (report->novelty)
-        print_novelty(report->novelty, proven, terminal);
+                   report->diff ? replay_verdict_name(verdict) : verdict_name(verdict));
+    if (report->diff)
+        print_baseline_diff(report->diff, proven, terminal);
     else if (worst)
         terminal_print(terminal, PLAIN, ": %zu proven finding%s, %zu suspected\n", proven,
                        plural(proven), checked->findings.count - proven);

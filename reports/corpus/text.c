@@ -1,3 +1,4 @@
+/* The results of `corpus` and `corpus add` as text. */
 #include "reports/corpus/report.h"
 
 enum { SHOWN_OF_A_KIND = 5, INDENT = 8 };

@@ -1,16 +1,18 @@
+/* The result of `explain` as JSON. */
 #include "core/model/event_keys.h"
 #include "core/model/fit.h"
 #include "reports/explain/report.h"
 
-static void write_pick(JsonWriter *json, const char *key, const Names *names, const Pick *pick) {
+static void write_assignment(JsonWriter *json, const char *key, const Names *names,
+                             const Assignment *assignment) {
     jw_object(json, key);
-    jw_names(json, "gpus", names, pick->gpus.items, pick->gpus.count);
-    jw_names(json, "nodes", names, pick->nodes.items, pick->nodes.count);
-    jw_names(json, "victims", names, pick->victims.items, pick->victims.count);
+    jw_names(json, "gpus", names, assignment->gpus.items, assignment->gpus.count);
+    jw_names(json, "nodes", names, assignment->nodes.items, assignment->nodes.count);
+    jw_names(json, "victims", names, assignment->victims.items, assignment->victims.count);
     jw_end_object(json);
 }
 
-static void write_row(JsonWriter *json, const Names *names, const Contender *row) {
+static void write_row(JsonWriter *json, const Names *names, const Candidate *row) {
     jw_object(json, NULL);
     jw_known(json, "rank", row->rank, 0);
     jw_name(json, "node", names, row->node);
@@ -24,9 +26,9 @@ static void write_row(JsonWriter *json, const Names *names, const Contender *row
     jw_double(json, "holder_priority", row->holder ? row->holder_priority : NAN);
     jw_time(json, "held_since", row->holder ? row->held_since : NO_TIME);
     jw_string(json, "holder_state", row->holder_state);
-    jw_name(json, "leased_to", names, row->lessee);
+    jw_name(json, "leased_to", names, row->leased_to);
     jw_bool(json, "chosen", row->chosen);
-    jw_bool(json, "corrected", row->correct);
+    jw_bool(json, "corrected", row->expected);
     jw_end_object(json);
 }
 
@@ -38,8 +40,8 @@ static void write_decision(const CheckReport *report, const Decision *decision, 
     jw_name(json, "job", names, decision->job);
     jw_known(json, "run", decision->run, 0);
     jw_time(json, "started", decision->started);
-    write_pick(json, "chosen", names, &decision->recorded);
-    write_pick(json, "corrected", names, &decision->corrected);
+    write_assignment(json, "chosen", names, &decision->recorded);
+    write_assignment(json, "corrected", names, &decision->corrected);
     jw_string(json, "agreement", agreements[decision->agreement]);
     jw_string(json, "because", decision->because);
     jw_string(json, "caveat", decision->caveat);
@@ -65,16 +67,16 @@ static void write_wait(JsonWriter *json, const Names *names, const Wait *wait) {
         if (wait->blocked[blocker])
             jw_double(json, BLOCKER_TERMS[blocker].name, (double)wait->blocked[blocker] / SECOND);
     jw_end_object(json);
-    jw_int(json, "holder_count", (int64_t)wait->occupant_count);
+    jw_int(json, "holder_count", (int64_t)wait->holder_count);
     jw_array(json, "holders");
-    VEC_EACH (occupant, &wait->occupants) {
+    VEC_EACH (holder, &wait->holders) {
         jw_object(json, NULL);
-        jw_name(json, "job", names, occupant->party.job);
-        jw_int(json, "run", occupant->party.run);
-        jw_double(json, "priority", occupant->priority);
-        jw_name(json, "place", names, occupant->place);
-        jw_int(json, "places", occupant->places);
-        jw_double(json, "overlap_s", (double)occupant->overlap / SECOND);
+        jw_name(json, "job", names, holder->party.job);
+        jw_int(json, "run", holder->party.run);
+        jw_double(json, "priority", holder->priority);
+        jw_name(json, "place", names, holder->place);
+        jw_int(json, "places", holder->places);
+        jw_double(json, "overlap_s", (double)holder->overlap / SECOND);
         jw_end_object(json);
     }
     jw_end_array(json);
@@ -88,27 +90,27 @@ static void write_event(const CheckReport *report, const Event *event, JsonWrite
     jw_end_object(json);
 }
 
-void explain_json(const CheckReport *report, const Story *story, JsonWriter *json) {
+void explain_json(const CheckReport *report, const Explanation *explanation, JsonWriter *json) {
     const Names *names = report->history->names;
-    jw_name(json, "job", names, story->job);
+    jw_name(json, "job", names, explanation->job);
     jw_array(json, "decisions");
-    VEC_EACH (episode, &story->episodes)
-        if (episode->decision)
-            write_decision(report, episode->decision, json);
+    VEC_EACH (entry, &explanation->entries)
+        if (entry->decision)
+            write_decision(report, entry->decision, json);
     jw_end_array(json);
     jw_array(json, "waits");
-    VEC_EACH (episode, &story->episodes)
-        if (episode->wait)
-            write_wait(json, names, episode->wait);
+    VEC_EACH (entry, &explanation->entries)
+        if (entry->wait)
+            write_wait(json, names, entry->wait);
     jw_end_array(json);
     jw_array(json, "events");
-    VEC_EACH (episode, &story->episodes)
-        if (!episode->decision && !episode->wait)
-            write_event(report, &episode->event, json);
+    VEC_EACH (entry, &explanation->entries)
+        if (!entry->decision && !entry->wait)
+            write_event(report, &entry->event, json);
     jw_end_array(json);
     jw_array(json, "findings");
     VEC_EACH (finding, &report->checked->findings)
-        if (finding_names_job(finding, story->job))
+        if (finding_names_job(finding, explanation->job))
             finding_json(report, finding, json);
     jw_end_array(json);
 }

@@ -1,3 +1,4 @@
+/* The result of `explain` as text, in order of time. */
 #include "reports/explain/report.h"
 
 #include "core/model/event_keys.h"
@@ -16,16 +17,17 @@ static const Finding *next_finding(const CheckReport *report, Name job, const Fi
     return NULL;
 }
 
-void explain_want(const CheckReport *report, const Story *story, Quotes *quotes) {
-    VEC_EACH (episode, &story->episodes)
-        quotes_want(quotes, episode->decision ? episode->decision->ref : episode->event.ref);
-    for (const Finding *finding = NULL; (finding = next_finding(report, story->job, finding));)
+void explain_want(const CheckReport *report, const Explanation *explanation, Quotes *quotes) {
+    VEC_EACH (entry, &explanation->entries)
+        quotes_want(quotes, entry->decision ? entry->decision->ref : entry->event.ref);
+    for (const Finding *finding = NULL;
+         (finding = next_finding(report, explanation->job, finding));)
         for (size_t i = 0; i < finding->evidence_count; i++)
             quotes_want(quotes, finding->evidence[i]);
 }
 
 static void add_row(Table *table, const Names *names, const Decision *decision,
-                    const Contender *row) {
+                    const Candidate *row) {
     if (row->rank)
         table_cell(table, "%u", row->rank);
     else
@@ -71,7 +73,10 @@ static void print_rows(const Names *names, const Decision *decision, const Termi
                            ? " \trank\tGPU\ttype\tMiB\ttier\tstanding\tholder"
                            : " \trank\tnode\ttype\tMiB\ttier\tstanding\tholder");
     VEC_EACH (row, &decision->rows) {
-        table_cell(&table, "%s", row->chosen ? "chosen" : row->correct ? "ours" : "");
+        if (row->chosen)
+            table_cell(&table, "chosen");
+        else
+            table_cell(&table, "%s", row->expected ? "expected" : "");
         add_row(&table, names, decision, row);
     }
     table_print(&table, terminal, INDENT);
@@ -84,17 +89,17 @@ static void print_head(Time time, Style style, Text *words, const Terminal *term
     words->count = 0;
 }
 
-static void print_decision(const CheckReport *report, const Decision *decision, Name viewer,
+static void print_decision(const CheckReport *report, const Decision *decision, Name subject,
                            const Terminal *terminal) {
     const Names *names = report->history->names;
     Text words = {0};
-    describe_decision(&words, names, decision, viewer);
+    describe_decision(&words, names, decision, subject);
     print_head(decision->time, BOLD, &words, terminal);
     evidence_text(report, decision->ref, INDENT, terminal);
-    if (decision->job != viewer) {
+    if (decision->job != subject) {
         describe_request(&words, names, decision->request);
-        terminal_print(terminal, PLAIN, "%*sjob %s asked for:%s\n", INDENT, "",
-                       names_text(names, decision->job), text_string(&words));
+        terminal_print(terminal, PLAIN, "%*s%s%s asked for:%s\n", INDENT, "",
+                       JOB_ARG(names, decision->job), text_string(&words));
         words.count = 0;
     }
     print_rows(names, decision, terminal);
@@ -107,28 +112,28 @@ static void print_decision(const CheckReport *report, const Decision *decision, 
     vec_free(&words);
 }
 
-static void print_occupants(const Names *names, const Wait *wait, const Terminal *terminal) {
-    if (wait->occupants.count == 0)
+static void print_holders(const Names *names, const Wait *wait, const Terminal *terminal) {
+    if (wait->holders.count == 0)
         return;
     Table table = {0};
     table_head(&table, "held meanwhile\tby job\tpriority\tfor");
-    VEC_EACH (occupant, &wait->occupants) {
-        const char *place = or_dash(names_text(names, occupant->place));
-        if (occupant->places > 1)
-            table_cell(&table, "%s and %u more", place, occupant->places - 1);
+    VEC_EACH (holder, &wait->holders) {
+        const char *place = or_dash(names_text(names, holder->place));
+        if (holder->places > 1)
+            table_cell(&table, "%s and %u more", place, holder->places - 1);
         else
             table_cell(&table, "%s", place);
-        table_cell(&table, "%s", names_text(names, occupant->party.job));
-        if (isnan(occupant->priority))
+        table_cell(&table, "%s", names_text(names, holder->party.job));
+        if (isnan(holder->priority))
             table_cell(&table, "-");
         else
-            table_cell(&table, "%.15g", occupant->priority);
-        table_cell(&table, "%s", duration_readable(occupant->overlap).text);
+            table_cell(&table, "%.15g", holder->priority);
+        table_cell(&table, "%s", duration_readable(holder->overlap).text);
     }
     table_print(&table, terminal, INDENT);
-    if (wait->occupant_count > wait->occupants.count)
+    if (wait->holder_count > wait->holders.count)
         terminal_print(terminal, DIM, "%*sand %" PRIu64 " more runs (--all lists them)\n", INDENT,
-                       "", wait->occupant_count - wait->occupants.count);
+                       "", wait->holder_count - wait->holders.count);
 }
 
 static void print_wait(const Names *names, const Wait *wait, const Terminal *terminal) {
@@ -143,7 +148,7 @@ static void print_wait(const Names *names, const Wait *wait, const Terminal *ter
                            duration_readable(wait->blocked[blocker]).text,
                            BLOCKER_TERMS[blocker].words);
     if (wait->blocked[BLOCKER_NONE] < wait->end - wait->start)
-        print_occupants(names, wait, terminal);
+        print_holders(names, wait, terminal);
 }
 
 static void print_findings(const CheckReport *report, Name job, const Terminal *terminal) {
@@ -165,21 +170,21 @@ static void print_findings(const CheckReport *report, Name job, const Terminal *
 }
 
 /* Whether the decision before it has said it all. */
-static bool is_repetition(const Story *story, const Episode *episode) {
-    return episode != story->episodes.items && episode[-1].decision &&
-           episode[-1].decision->job == episode->event.by && episode->event.kind == EVENT_PREEMPT &&
-           !episode->event.detail;
+static bool is_repetition(const Explanation *explanation, const ExplanationEntry *entry) {
+    return entry != explanation->entries.items && entry[-1].decision &&
+           entry[-1].decision->job == entry->event.by && entry->event.kind == EVENT_PREEMPT &&
+           !entry->event.detail;
 }
 
 /* Whom a job may preempt is worked out anew for each decision, and is no news. */
-static bool changes_nothing(const Names *names, const Episode *episode) {
-    if (!episode->replaced)
+static bool changes_nothing(const Names *names, const ExplanationEntry *entry) {
+    if (!entry->replaced)
         return false;
-    Request before = *episode->replaced;
-    before.may_preempt = episode->event.request->may_preempt;
+    Request before = *entry->replaced;
+    before.may_preempt = entry->event.request->may_preempt;
     Text was = {0}, is = {0};
     event_write_keys(&was, names, &(Event){.kind = EVENT_SUBMIT, .request = &before}, 0);
-    event_write_keys(&is, names, &(Event){.kind = EVENT_SUBMIT, .request = episode->event.request},
+    event_write_keys(&is, names, &(Event){.kind = EVENT_SUBMIT, .request = entry->event.request},
                      0);
     bool same = strcmp(text_string(&was), text_string(&is)) == 0;
     vec_free(&was);
@@ -187,31 +192,32 @@ static bool changes_nothing(const Names *names, const Episode *episode) {
     return same;
 }
 
-void explain_text(const CheckReport *report, const Story *story, const Terminal *terminal) {
+void explain_text(const CheckReport *report, const Explanation *explanation,
+                  const Terminal *terminal) {
     const Names *names = report->history->names;
-    terminal_print(terminal, BOLD, "job %s\n", names_text(names, story->job));
+    terminal_print(terminal, BOLD, "%s%s\n", JOB_ARG(names, explanation->job));
     Text words = {0};
     bool after_block = true;
-    VEC_EACH (episode, &story->episodes) {
-        if (is_repetition(story, episode) || changes_nothing(names, episode))
+    VEC_EACH (entry, &explanation->entries) {
+        if (is_repetition(explanation, entry) || changes_nothing(names, entry))
             continue;
-        bool block = episode->decision || episode->wait;
+        bool block = entry->decision || entry->wait;
         if (block || after_block)
             terminal_print(terminal, PLAIN, "\n");
         after_block = block;
-        if (episode->decision) {
-            print_decision(report, episode->decision, story->job, terminal);
-        } else if (episode->wait) {
-            print_wait(names, episode->wait, terminal);
-        } else if (episode->replaced) {
+        if (entry->decision) {
+            print_decision(report, entry->decision, explanation->job, terminal);
+        } else if (entry->wait) {
+            print_wait(names, entry->wait, terminal);
+        } else if (entry->replaced) {
             text_add_string(&words, "its request became:");
-            describe_request(&words, names, episode->event.request);
-            print_head(episode->event.time, PLAIN, &words, terminal);
+            describe_request(&words, names, entry->event.request);
+            print_head(entry->event.time, PLAIN, &words, terminal);
         } else {
-            describe_episode_event(&words, names, &episode->event, story->job);
-            print_head(episode->event.time, PLAIN, &words, terminal);
+            describe_event(&words, names, &entry->event, explanation->job);
+            print_head(entry->event.time, PLAIN, &words, terminal);
         }
     }
     vec_free(&words);
-    print_findings(report, story->job, terminal);
+    print_findings(report, explanation->job, terminal);
 }

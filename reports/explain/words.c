@@ -1,3 +1,4 @@
+/* The phrases about decisions and waits that the text, the page and the post-mortem share. */
 #include "core/model/event_keys.h"
 #include "reports/explain/report.h"
 
@@ -38,21 +39,27 @@ static void add_names(Text *text, const Names *names, const NameVec *list) {
         text_printf(text, " and %zu more", list->count - LISTED_NAMES);
 }
 
-static void add_place(Text *text, const Names *names, const Pick *pick) {
-    if (pick->gpus.count || pick->nodes.count)
+static void add_place(Text *text, const Names *names, const Assignment *assignment) {
+    if (assignment->gpus.count || assignment->nodes.count)
         text_add_string(text, " on ");
-    add_names(text, names, pick->gpus.count ? &pick->gpus : &pick->nodes);
+    add_names(text, names, assignment->gpus.count ? &assignment->gpus : &assignment->nodes);
 }
 
-static void add_victims(Text *text, const Names *names, const char *verb, const Pick *pick) {
-    if (pick->victims.count)
-        text_printf(text, "%s job%s ", verb, plural(pick->victims.count));
-    add_names(text, names, &pick->victims);
+static const char *victims_title(const Names *names, const NameVec *victims) {
+    const char *title = job_title(names_text(names, victims->items[0]));
+    return *title && victims->count > 1 ? "jobs " : title;
 }
 
-void describe_decision(Text *text, const Names *names, const Decision *decision, Name viewer) {
-    if (decision->job != viewer)
-        text_printf(text, "job %s ", names_text(names, decision->job));
+static void add_victims(Text *text, const Names *names, const char *verb,
+                        const Assignment *assignment) {
+    if (assignment->victims.count)
+        text_printf(text, "%s %s", verb, victims_title(names, &assignment->victims));
+    add_names(text, names, &assignment->victims);
+}
+
+void describe_decision(Text *text, const Names *names, const Decision *decision, Name subject) {
+    if (decision->job != subject)
+        text_printf(text, "%s%s ", JOB_ARG(names, decision->job));
     add_victims(text, names, "preempted", &decision->recorded);
     if (!decision->run) {
         text_add_string(text, ", and did not start");
@@ -68,7 +75,8 @@ void describe_decision(Text *text, const Names *names, const Decision *decision,
 
 void describe_agreement(Text *text, const Names *names, const Decision *decision) {
     if (decision->agreement == AGREEMENT_UNKNOWN) {
-        text_add_string(text, "there is no telling what the corrected allocator would do");
+        text_add_string(text,
+                        "the logs do not show enough to say what the corrected allocator would do");
     } else if (decision->agreement == AGREEMENT_SAME) {
         text_add_string(text, "the corrected allocator would do the same");
     } else if (decision->agreement == AGREEMENT_WOULD_WAIT) {
@@ -84,10 +92,10 @@ void describe_agreement(Text *text, const Names *names, const Decision *decision
         text_printf(text, ": %s", decision->because);
 }
 
-void describe_holder(Text *text, const Names *names, const Contender *row) {
+void describe_holder(Text *text, const Names *names, const Candidate *row) {
     if (!row->holder) {
-        if (row->lessee)
-            text_printf(text, "leased to job %s", names_text(names, row->lessee));
+        if (row->leased_to)
+            text_printf(text, "leased to %s%s", JOB_ARG(names, row->leased_to));
         return;
     }
     text_add_string(text, names_text(names, row->holder));
@@ -96,8 +104,8 @@ void describe_holder(Text *text, const Names *names, const Contender *row) {
     text_printf(text, ", since %s", time_of_day(row->held_since).text);
     if (row->holder_state)
         text_printf(text, ", %s", row->holder_state);
-    if (row->holder_unleased && row->lessee)
-        text_printf(text, ", under job %s's lease", names_text(names, row->lessee));
+    if (row->holder_unleased && row->leased_to)
+        text_printf(text, ", under %s%s's lease", JOB_ARG(names, row->leased_to));
     else if (row->holder_unleased)
         text_add_string(text, ", with no lease");
     if (row->holders > 1)
@@ -151,20 +159,20 @@ static const char *verb_of(const Event *event) {
     return event_is_preemption(event) ? verbs[EVENT_PREEMPT] : verbs[event->kind];
 }
 
-void describe_episode_event(Text *text, const Names *names, const Event *event, Name viewer) {
+void describe_event(Text *text, const Names *names, const Event *event, Name subject) {
     const Detail *detail = event_detail(event);
     if (event->kind == EVENT_SUBMIT) {
         text_add_string(text, "submitted:");
         describe_request(text, names, event->request);
         return;
     }
-    if (event->job && event->job != viewer)
-        text_printf(text, "job %s ", names_text(names, event->job));
+    if (event->job && event->job != subject)
+        text_printf(text, "%s%s ", JOB_ARG(names, event->job));
     else if (!event->job && (event->gpu || detail->node))
         text_printf(text, "%s ", names_text(names, event->gpu ? event->gpu : detail->node));
     text_add_string(text, verb_of(event));
     if (event->by)
-        text_printf(text, " for job %s", names_text(names, event->by));
+        text_printf(text, " for %s%s", JOB_ARG(names, event->by));
     if (event->status)
         text_printf(text, " (%s)", names_text(names, event->status));
     if (detail->text || detail->cause)

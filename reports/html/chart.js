@@ -2,7 +2,7 @@
 import { AXIS_HEIGHT, layBands, layPanels } from "./layout.js";
 import { extent, sides } from "./model.js";
 import { Painter, readPalette } from "./paint.js";
-import { byId, clamp, counted, duration, fineStamp, periodOf, placeOf, SECOND } from "./words.js";
+import { byId, clamp, counted, duration, fineStamp, jobLabel, periodOf, placeOf, SECOND } from "./words.js";
 
 const SHORTEST_VIEW = 20;
 const BOUNDS = { "at-least": " or later", "at-most": " or earlier", estimate: " (estimate)" };
@@ -13,9 +13,9 @@ function describeHold(hold) {
     : hold.amount > 0
       ? counted(hold.amount, "unnamed GPU")
       : "an unknown number of GPUs";
-  const ending = hold.preemptor ? `preempted by job ${hold.preemptor}` : hold.status || hold.endedBy;
+  const ending = hold.preemptor ? `preempted by ${jobLabel(hold.preemptor)}` : hold.status || hold.endedBy;
   return [
-    [`job ${hold.job}`, `run ${hold.run}`, hold.user, hold.name].filter(Boolean).join(" · "),
+    [jobLabel(hold.job), `run ${hold.run}`, hold.user, hold.name].filter(Boolean).join(" · "),
     [placeOf(hold.lane), amount].filter(Boolean).join(", "),
     `from ${fineStamp(hold.start)}${BOUNDS[hold.startBound] ?? ""}`,
     hold.open ? "still running when the logs end" : `to ${fineStamp(hold.end)}${BOUNDS[hold.endBound] ?? ""}`,
@@ -30,7 +30,7 @@ function describe({ hold, lease, mark, finding }) {
   if (mark) return [`${mark.kind} at ${fineStamp(mark.start)}`, mark.text];
   if (!lease) return ["Summarised", "Holds far from any finding. Darker is busier."];
   return [
-    `lease of ${lease.job ? `job ${lease.job}` : "an unknown job"}`,
+    `lease of ${lease.job ? jobLabel(lease.job) : "an unknown job"}`,
     periodOf(lease.start, lease.end),
     lease.expires && `expiry ${fineStamp(lease.expires)}`,
   ];
@@ -53,7 +53,7 @@ export class Chart {
     this.canvas.addEventListener("pointercancel", () => {
       this.drag = null;
     });
-    this.canvas.addEventListener("pointerleave", () => this.tell(null));
+    this.canvas.addEventListener("pointerleave", () => this.showTip(null));
     this.canvas.addEventListener("dblclick", (event) => this.zoom(0.4, this.fractionAt(event)));
     new ResizeObserver(() => this.redraw()).observe(this.frame);
   }
@@ -158,7 +158,7 @@ export class Chart {
     return y > AXIS_HEIGHT ? this.targets.findLast(inside) : undefined;
   }
 
-  tell(lines, x, y) {
+  showTip(lines, x, y) {
     const tooltip = byId("tooltip");
     tooltip.hidden = !lines;
     if (!lines) return;
@@ -168,10 +168,10 @@ export class Chart {
     tooltip.style.top = `${clamp(y + 16, 0, innerHeight - tooltip.offsetHeight - 6)}px`;
   }
 
-  // What hovering tells, for those who come to a hold by the keyboard.
-  tellHold(hold) {
+  // This shows what hovering would, for those who come to a hold by the keyboard.
+  showHoldTip(hold) {
     const { right, top } = this.frame.getBoundingClientRect();
-    this.tell(hold && describeHold(hold), right - 300, top + AXIS_HEIGHT);
+    this.showTip(hold && describeHold(hold), right - 300, top + AXIS_HEIGHT);
   }
 
   grab(event) {
@@ -181,7 +181,7 @@ export class Chart {
 
   move(event) {
     const target = !this.drag && this.targetAt(event);
-    this.tell(target && describe(target), event.clientX, event.clientY);
+    this.showTip(target && describe(target), event.clientX, event.clientY);
     if (!this.drag) return;
     const across = this.drag.x - event.clientX;
     const down = this.drag.y - event.clientY;
@@ -220,7 +220,7 @@ export class Chart {
     }[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    this.tell(null);
+    this.showTip(null);
     action();
   }
 }

@@ -5,7 +5,7 @@ import { badge, button, byId, capital, clock, DAY, duration, element, number, pl
 const OPEN_AT_FIRST = 12;
 const paths = data.check.sources.map((source) => source.path);
 
-// The folders that every source has in common tell nothing.
+// The folders that every source has in common are left out.
 const commonFolder = paths.reduce(
   (common, path) => {
     let kept = common;
@@ -80,7 +80,7 @@ function evidenceOf(finding) {
 
 function candidatesOf({ rows }) {
   const columns = [
-    ["Choice", (row) => [row.chosen && "chosen", row.correct && "correct"].filter(Boolean).join(", ")],
+    ["Choice", (row) => [row.chosen && "chosen", row.expected && "expected"].filter(Boolean).join(", ")],
     ["Rank", (row) => row.rank || null],
     ["Place", (row) => row.place],
     ["Type", (row) => row.type],
@@ -102,10 +102,10 @@ function decisionOf({ decision, decidedJob }) {
   const command = element("code", `leasetrace explain --job ${decidedJob}`);
   if (!decision)
     return [element("h3", "Decision"), element("p.muted", "Its table is not in this page; see ", command, ".")];
-  const { deed, request, agreement, caveat, rows, candidates } = decision;
+  const { action, request, agreement, caveat, rows, candidates } = decision;
   return [
     element("h3", "Decision"),
-    element("p", `At ${clock(decision.time)} ${deed}. `, element("b", `${capital(agreement)}.`)),
+    element("p", `At ${clock(decision.time)} ${action}. `, element("b", `${capital(agreement)}.`)),
     element("p.muted", "It was ", request),
     rows.length > 0 && candidatesOf(decision),
     candidates > rows.length &&

@@ -43,7 +43,7 @@ function search() {
   const bySide = chart.sides.map((side) => (query ? searchHolds(side, query) : []));
   Object.assign(found, { holds: bySide[0], at: -1 });
   chart.highlight(query ? bySide.flat() : null);
-  chart.tellHold(null);
+  chart.showHoldTip(null);
   const hint = found.holds.length ? "; Enter goes to each" : "";
   byId("matches").textContent = query && `${counted(found.holds.length, "hold")}${hint}`;
 }
@@ -54,7 +54,7 @@ function stepMatch(step) {
   found.at = (Math.max(found.at + step, -1) + length) % length;
   const hold = found.holds[found.at];
   chart.reveal(hold.start, hold.end, hold.lane);
-  chart.tellHold(hold);
+  chart.showHoldTip(hold);
   byId("matches").textContent = `${found.at + 1} of ${counted(length, "hold")}`;
 }
 
@@ -87,7 +87,7 @@ function wireControls() {
   onClick("theme", () => setTheme(document.documentElement.dataset.theme !== "dark"));
   for (const each of byId("sides").children) each.addEventListener("click", () => chooseSides(each.value));
   byId("search").addEventListener("input", search);
-  byId("search").addEventListener("blur", () => chart.tellHold(null));
+  byId("search").addEventListener("blur", () => chart.showHoldTip(null));
   byId("search").addEventListener("keydown", (event) => {
     if (event.key === "Enter") stepMatch(event.shiftKey ? -1 : 1);
   });

@@ -133,7 +133,7 @@ static void offer_plot(Plots *plots, Name job) {
     usage_free(&usage);
 }
 
-/* The jobs of the findings come first. A GPU's own readings may tell about any of them. */
+/* The jobs of the findings come first. A GPU's own readings may apply to any job. */
 static void write_plots(const Incident *incident, JsonWriter *json) {
     const Events *events = &incident->history->events;
     size_t affordable = MAX(EVENTS_FOR_PLOTS / MAX(events->count, 1), FEWEST_PLOTS);

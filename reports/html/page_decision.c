@@ -9,12 +9,12 @@ static void put_words(JsonWriter *json, const char *key, Text *words) {
 }
 
 static void write_row(JsonWriter *json, const Names *names, const Decision *decision,
-                      const Contender *row) {
+                      const Candidate *row) {
     bool tiered = request_has_preferences(decision->request) && row->tier != UNRANKED;
     Text words = {0};
     jw_object(json, NULL);
     jw_bool(json, "chosen", row->chosen);
-    jw_bool(json, "correct", row->correct);
+    jw_bool(json, "expected", row->expected);
     jw_int(json, "rank", row->rank);
     text_add_place(&words, names, row->node, row->gpu);
     put_words(json, "place", &words);
@@ -32,9 +32,9 @@ void page_decision_json(const Names *names, const Decision *decision, JsonWriter
     Text words = {0};
     jw_time(json, "time", decision->time);
     describe_decision(&words, names, decision, NO_NAME);
-    put_words(json, "deed", &words);
-    describe_episode_event(&words, names,
-                           &(Event){.kind = EVENT_SUBMIT, .request = decision->request}, NO_NAME);
+    put_words(json, "action", &words);
+    describe_event(&words, names, &(Event){.kind = EVENT_SUBMIT, .request = decision->request},
+                   NO_NAME);
     put_words(json, "request", &words);
     describe_agreement(&words, names, decision);
     put_words(json, "agreement", &words);

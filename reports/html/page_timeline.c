@@ -137,14 +137,14 @@ static void write_lanes(Writer *writer) {
 }
 
 static void write_marks(Writer *writer) {
-    const Marks *marks = &writer->incident->marks;
+    const TimelineMarks *marks = &writer->incident->marks;
     JsonWriter *json = writer->json;
     Bitset kept = focus_marks(&writer->focus, marks, MOST_MARKS);
     Text words = {0};
     jw_int(json, "mark_count", (int64_t)marks->count);
     jw_array(json, "marks");
     BITSET_EACH (i, &kept) {
-        const Mark *mark = &marks->items[i];
+        const TimelineMark *mark = &marks->items[i];
         words.count = 0;
         mark_describe(&words, writer->names, mark);
         jw_object(json, NULL);

@@ -2,7 +2,7 @@
 // Nothing rests on colour alone: faults are hatched and numbered, and their jobs are outlined.
 import { AXIS_HEIGHT, GUTTER, laneLabel, layTicks, typeLabel } from "./layout.js";
 import { clusterMarks, data, extent } from "./model.js";
-import { clamp, counted } from "./words.js";
+import { clamp, counted, jobLabel } from "./words.js";
 
 const COLOURS = [
   "card",
@@ -134,7 +134,7 @@ export class Painter {
     const covered = flags.find(([at, , span]) => at <= left + 8 && at + span > left);
     const x = Math.max(covered ? covered[0] + covered[2] : left, this.panel.left) + 5;
     const right = Math.min(left + width - 3, ...flags.map(([at]) => at).filter((at) => at > x));
-    const job = /^job/i.test(hold.job) ? hold.job : `job ${hold.job}`;
+    const job = jobLabel(hold.job);
     this.font(11, hold.findings);
     const choices = [[job, hold.user].filter(Boolean).join("  ·  "), job, hold.job];
     const words = choices.find((each) => x + this.measure(each) < right - 2);

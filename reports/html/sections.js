@@ -8,6 +8,7 @@ import {
   counted,
   duration,
   element,
+  jobLabel,
   number,
   periodOf,
   SECOND,
@@ -100,7 +101,7 @@ export function showReplay(goTo) {
   const { replay } = data;
   if (!replay) return;
   const allocator = replay.allocator === "built-in" ? "the corrected allocator" : element("code", replay.allocator);
-  const parting = replay.first_divergence;
+  const difference = replay.first_divergence;
   const comparison = table(["Measure", "Recorded", "Replayed"], replayRows(replay));
   comparison.classList.add("narrow");
   fillSection(
@@ -113,12 +114,12 @@ export function showReplay(goTo) {
       `: ${replay.reason ?? "no finding, and every job that finished finishes again"}.`,
     ),
     comparison,
-    parting &&
+    difference &&
       element(
         "p",
         "The record and the replay first differ at ",
-        button("link", () => goTo(Date.parse(parting.time)), stamp(parting.time)),
-        `, over job ${parting.job}.`,
+        button("link", () => goTo(Date.parse(difference.time)), stamp(difference.time)),
+        `, for ${jobLabel(difference.job)}.`,
       ),
     replay.caveat && element("p.muted", replay.caveat),
   );
@@ -126,7 +127,7 @@ export function showReplay(goTo) {
 
 export function showUsage() {
   if (!data.plots.length) return;
-  const choice = element("select", ...data.plots.map(({ job }) => element("option", `job ${job}`)));
+  const choice = element("select", ...data.plots.map(({ job }) => element("option", jobLabel(job))));
   const holder = element("div", plotOf(data.plots[0].svg));
   choice.setAttribute("aria-label", "The job to plot");
   choice.addEventListener("change", () => holder.replaceChildren(plotOf(data.plots[choice.selectedIndex].svg)));
@@ -170,7 +171,7 @@ export function showCoverage() {
 export function showSources() {
   const rows = data.check.sources.map(({ path, format, tz, lines, malformed, problem }) => [
     element("code", shortPath(path)),
-    format ?? "passed over",
+    format ?? "skipped",
     tz,
     number(lines),
     number(malformed),

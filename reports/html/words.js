@@ -15,6 +15,7 @@ export const clock = (time) => stamp(time).slice(11);
 export const capital = (words) =>
   words.replace(/^(a|an|the|there|jobs?|it|its|no) /, (word) => word[0].toUpperCase() + word.slice(1));
 export const gpuLabel = (gpu) => (/^gpu/i.test(gpu) ? gpu : `GPU ${gpu}`);
+export const jobLabel = (job) => (/^job/i.test(job) ? job : `job ${job}`);
 export const placeOf = ({ node, gpu }) => [node, gpu && gpuLabel(gpu)].filter(Boolean).join(" ");
 
 export function duration(span) {

@@ -46,12 +46,12 @@ void lanes_free(Lanes *lanes) {
     map_free(&lanes->index_of);
 }
 
-typedef struct Rows {
+typedef struct LaneRows {
     Heap taken; /* by the end of the hold */
     Heap free;  /* by row */
-} Rows;
+} LaneRows;
 
-static uint32_t take_row(Rows *rows, const HoldSpan *hold) {
+static uint32_t take_row(LaneRows *rows, const HoldSpan *hold) {
     while (rows->taken.count && rows->taken.items[0].key <= (double)hold->start) {
         uint32_t freed = heap_pop(&rows->taken).id;
         heap_push(&rows->free, (HeapItem){.key = freed, .id = freed});
@@ -64,7 +64,7 @@ static uint32_t take_row(Rows *rows, const HoldSpan *hold) {
 
 uint32_t *lanes_stack(const Lanes *lanes, const Timeline *timeline) {
     uint32_t *row_of = xcalloc(timeline->holds.count, sizeof *row_of);
-    Rows *rows = xcalloc(lanes->list.count, sizeof *rows);
+    LaneRows *rows = xcalloc(lanes->list.count, sizeof *rows);
     for (size_t i = 0; i < timeline->holds.count; i++) {
         const HoldSpan *hold = &timeline->holds.items[i];
         row_of[i] = take_row(&rows[lanes_find(lanes, hold->node, hold->gpu)], hold);

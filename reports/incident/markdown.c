@@ -64,7 +64,7 @@ typedef struct Moment {
     Time time;
     size_t order;
     const Finding *finding; /* or else */
-    const Mark *mark;
+    const TimelineMark *mark;
 } Moment;
 
 static int compare_moments(const void *left, const void *right) {
@@ -92,7 +92,7 @@ static void write_sequence(Draft *draft) {
     const Incident *incident = draft->incident;
     VEC(Moment) moments = {0};
     Focus focus = focus_create(incident);
-    Marks marks = marks_fold(&incident->marks);
+    TimelineMarks marks = marks_fold(&incident->marks);
     Bitset kept = focus_marks(&focus, &marks, MOST_MARKS);
     BITSET_EACH (i, &kept)
         vec_push(&moments,
@@ -138,7 +138,7 @@ static int compare_refs(const void *left, const void *right) {
     return COMPARE(map_key(a->source, a->line), map_key(b->source, b->line));
 }
 
-/* In the order of the log, they read as a story. */
+/* The lines are easier to follow in the order of the log. */
 static void write_quotes(Draft *draft, const Finding *finding) {
     VEC(Ref) refs = {0};
     for (size_t i = 0; i < finding->evidence_count; i++)
@@ -200,28 +200,26 @@ static void write_cause(Draft *draft) {
         text_printf(&draft->out, "- **%s** (finding %zu", check_name(first->check),
                     finding_id(incident->checked, first));
         say(draft, "%s%s): ", first->cause ? ", " : "", names_text(draft->names, first->cause));
-        say(draft, "%s.",
-            first->explanation ? first->explanation
-            : first->cause     ? first->message
-                               : "the logs do not show the cause");
+        const char *fallback = first->cause ? first->message : "the logs do not show the cause";
+        say(draft, "%s.", first->explanation ? first->explanation : fallback);
         markup(draft, "\n");
     }
 }
 
 static void write_fix(Draft *draft) {
-    CheckSet told = 0;
+    CheckSet listed = 0;
     markup(draft, "\n## Fix\n\n");
     write_defects(draft, true);
     VEC_EACH (group, &draft->incident->groups) {
         CheckId check = group->findings.items[0]->check;
-        if (!(told & CHECK_BIT(check)))
+        if (!(listed & CHECK_BIT(check)))
             text_printf(&draft->out, "- [ ] **%s**: %s\n", check_name(check),
                         CHECK_INFO[check].remedy);
-        told |= CHECK_BIT(check);
+        listed |= CHECK_BIT(check);
     }
-    markup(draft, told ? "\n_These are the rules that were broken. Add the change that you made, "
-                         "its owner and its date._\n"
-                       : "These logs call for none.\n");
+    markup(draft, listed ? "\n_These are the rules that were broken. Add the change that you made, "
+                           "its owner and its date._\n"
+                         : "These logs call for none.\n");
 }
 
 static void count_row(Draft *draft, const char *title, uint64_t recorded, uint64_t replayed) {
@@ -236,7 +234,7 @@ static void write_replay(Draft *draft) {
     text_printf(&draft->out, "**%s**%s%s.\n\n| | Recorded | Replayed |\n|---|---:|---:|\n",
                 replay_verdict_name(replay->verdict), replay->why ? ", as " : "",
                 replay->why ? replay->why : "");
-    Outcome outcomes[CHECK_COUNT];
+    CheckComparison outcomes[CHECK_COUNT];
     replay_compare(replay, incident->checked, outcomes);
     for (int check = 0; check < CHECK_COUNT; check++)
         if (CHECK_INFO[check].needs_readings && outcomes[check].recorded)

@@ -93,7 +93,7 @@ static void write_holds(Trace *trace, const Timeline *timeline) {
     VEC_EACH (hold, &timeline->holds) {
         Track track = track_of(trace, lanes_find(&trace->lanes, hold->node, hold->gpu),
                                rows[hold - timeline->holds.items]);
-        label(trace, "job ", names_text(trace->names, hold->job));
+        label(trace, JOB_ARG(trace->names, hold->job));
         begin_slice(trace, track, "hold", hold->start,
                     hold->end == NO_TIME ? timeline->cluster->now : hold->end);
         jw_time(&trace->json, "end", hold->end);

@@ -1,8 +1,9 @@
+/* The result of `replay` as JSON. */
 #include "reports/diagnose.h"
 #include "reports/replay/report.h"
 
 const char *replay_caveat(const ReplayReport *report) {
-    if (!report->workload->foreign || report->allocator || report->defects)
+    if (!report->workload->lacks_lease_table || report->allocator || report->defects)
         return NULL;
     return "This shows what a correct allocator would have done with these jobs. It does not show "
            "that your scheduler is fixed.";
@@ -31,13 +32,13 @@ static void write_side(JsonWriter *json, const char *key, const CheckResult *che
 }
 
 static void write_changes(const ReplayReport *report, JsonWriter *json) {
-    Outcome outcomes[CHECK_COUNT];
+    CheckComparison outcomes[CHECK_COUNT];
     replay_compare(report->replay, report->recorded, outcomes);
     static const char *const keys[] = {"fixed", "remaining", "new"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         jw_object(json, keys[i]);
         for (int check = 0; check < CHECK_COUNT; check++) {
-            const Outcome *outcome = &outcomes[check];
+            const CheckComparison *outcome = &outcomes[check];
             const uint64_t counts[] = {outcome->recorded - outcome->remaining, outcome->remaining,
                                        outcome->replayed - outcome->remaining};
             if (counts[i])

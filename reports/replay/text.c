@@ -1,3 +1,4 @@
+/* The result of `replay` as text. */
 #include "reports/replay/report.h"
 
 #include <inttypes.h>
@@ -11,10 +12,10 @@ static void count_row(Table *table, const char *title, uint64_t recorded, uint64
 }
 
 static void finding_rows(Table *table, const ReplayReport *report) {
-    Outcome outcomes[CHECK_COUNT];
+    CheckComparison outcomes[CHECK_COUNT];
     replay_compare(report->replay, report->recorded, outcomes);
     for (int check = 0; check < CHECK_COUNT; check++) {
-        const Outcome *outcome = &outcomes[check];
+        const CheckComparison *outcome = &outcomes[check];
         if (!outcome->recorded && !outcome->replayed)
             continue;
         count_row(table, check_name(check), outcome->recorded, outcome->replayed);
@@ -90,8 +91,8 @@ static void print_details(const ReplayReport *report, const Terminal *terminal) 
     const Names *names = report->workload->names;
     const Divergence *divergence = &replay->divergence;
     if (divergence->job) {
-        terminal_print(terminal, PLAIN, "\nthey first part at %s, over job %s\n",
-                       time_readable(divergence->time).text, names_text(names, divergence->job));
+        terminal_print(terminal, PLAIN, "\nfirst difference at %s, for %s%s\n",
+                       time_readable(divergence->time).text, JOB_ARG(names, divergence->job));
         print_start("recorded", names, &divergence->recorded, terminal);
         print_start("replayed", names, &divergence->replayed, terminal);
     } else if (report->workload->starts.count) {
@@ -138,6 +139,6 @@ void replay_text(const ReplayReport *report, const Terminal *terminal) {
                        "next: add --emit replayed.log, then: leasetrace check replayed.log\n");
     else if (report->recorded->findings.count)
         terminal_print(terminal, PLAIN, "next: leasetrace %s %s\n",
-                       report->workload->foreign ? "report -o incident.html" : "diagnose",
+                       report->workload->lacks_lease_table ? "report -o incident.html" : "diagnose",
                        report->inputs);
 }

@@ -1,3 +1,4 @@
+/* The result of `state` as JSON, which always has every row. */
 #include "core/model/state.h"
 #include "reports/state/report.h"
 

@@ -1,3 +1,4 @@
+/* The result of `state` as text, which cuts long tables short. */
 #include "core/model/state.h"
 #include "reports/state/report.h"
 
@@ -149,7 +150,7 @@ static void print_gpus(const StateReport *report, const Terminal *terminal) {
     end_table(report, &table, shown, count, "GPU", terminal);
 }
 
-/* `stay` is NULL for a node that is only there because it is down. */
+/* `allocation` is NULL for a node that is listed only because it is down. */
 static void node_row(Table *table, const Cluster *cluster, const Node *node,
                      const NodeAllocation *allocation) {
     Text notes = {0};

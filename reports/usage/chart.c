@@ -17,45 +17,49 @@ static double round_step(UsageUnit unit, double least) {
             return clock[i];
     double base = unit == UNIT_SECONDS ? 86400 : 1,
            power = base * pow(10, floor(log10(least / base)));
-    return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+    static const double multiples[] = {1, 2, 5};
+    for (size_t i = 0; i < COUNT_OF(multiples); i++)
+        if (least <= multiples[i] * power)
+            return multiples[i] * power;
+    return 10 * power;
 }
 
 /* A bound far above the peak would flatten the curve, so it is only stated. */
-static void widen_panel(UsagePanel *panel, const UsageSeries *series) {
-    panel->from = MIN(panel->from, series->points.items[0].time);
-    panel->to = MAX(panel->to, series->points.items[series->points.count - 1].time);
-    panel->top = MAX(panel->top, series->peak.value);
+static void widen_chart(UsageChart *chart, const UsageSeries *series) {
+    chart->from = MIN(chart->from, series->points.items[0].time);
+    chart->to = MAX(chart->to, series->points.items[series->points.count - 1].time);
+    chart->top = MAX(chart->top, series->peak.value);
     VEC_EACH (point, &series->points)
-        panel->bottom = MIN(panel->bottom, point->value);
+        chart->bottom = MIN(chart->bottom, point->value);
     for (size_t i = 0; i < series->bound_count; i++)
         if (series->bounds[i].value <= 10 * series->peak.value)
-            panel->top = MAX(panel->top, series->bounds[i].value);
+            chart->top = MAX(chart->top, series->bounds[i].value);
 }
 
-static void round_axis(UsagePanel *panel, UsageUnit unit) {
+static void round_axis(UsageChart *chart, UsageUnit unit) {
     const double largest = 1e30; /* beyond any real reading; keeps the arithmetic finite */
-    panel->top = MIN(panel->top, largest);
-    panel->bottom = MAX(panel->bottom, -largest);
-    if (panel->top - panel->bottom < 1 / largest || unit == UNIT_GPUS)
-        panel->top = MAX(panel->top, 1);
-    panel->step = round_step(unit, (panel->top - panel->bottom) / AXIS_STEPS);
-    panel->top = ceil(panel->top / panel->step) * panel->step;
-    panel->bottom = floor(panel->bottom / panel->step) * panel->step;
+    chart->top = MIN(chart->top, largest);
+    chart->bottom = MAX(chart->bottom, -largest);
+    if (chart->top - chart->bottom < 1 / largest || unit == UNIT_GPUS)
+        chart->top = MAX(chart->top, 1);
+    chart->step = round_step(unit, (chart->top - chart->bottom) / AXIS_STEPS);
+    chart->top = ceil(chart->top / chart->step) * chart->step;
+    chart->bottom = floor(chart->bottom / chart->step) * chart->step;
 }
 
-bool usage_next_panel(const JobUsage *usage, UsagePanel *panel) {
-    size_t at = panel->series ? (size_t)(panel->series - usage->series.items) + panel->count : 0;
+bool usage_next_chart(const JobUsage *usage, UsageChart *chart) {
+    size_t at = chart->series ? (size_t)(chart->series - usage->series.items) + chart->count : 0;
     if (at == usage->series.count)
         return false;
     const UsageSeries *first = &usage->series.items[at];
-    *panel = (UsagePanel){panel->run ? panel->run : usage->runs.items, first, 0, FOREVER, NO_TIME};
-    while (panel->run->number != first->run)
-        panel->run++;
-    while (at + panel->count < usage->series.count && first[panel->count].run == first->run &&
-           first[panel->count].metric == first->metric)
-        widen_panel(panel, &first[panel->count++]);
-    round_axis(panel, first->unit);
-    panel->charted = panel->to > panel->from &&
-                     !slice_is(names_slice(usage->names, first->metric), "walltime_s");
+    *chart = (UsageChart){chart->run ? chart->run : usage->runs.items, first, 0, FOREVER, NO_TIME};
+    while (chart->run->number != first->run)
+        chart->run++;
+    while (at + chart->count < usage->series.count && first[chart->count].run == first->run &&
+           first[chart->count].metric == first->metric)
+        widen_chart(chart, &first[chart->count++]);
+    round_axis(chart, first->unit);
+    chart->is_drawn = chart->to > chart->from &&
+                      !slice_is(names_slice(usage->names, first->metric), "walltime_s");
     return true;
 }

@@ -6,18 +6,18 @@
 #include "reports/terminal.h"
 
 /* Series that share a run and a metric, and so a chart. */
-typedef struct UsagePanel {
+typedef struct UsageChart {
     const UsageRun *run;
     const UsageSeries *series;
     size_t count;
     Time from, to;
     double bottom, top, step; /* of the value axis, in round numbers; bottom < top */
-    bool
-        charted; /* false for a single moment, and for wall time, which is always a straight line */
-} UsagePanel;
+    bool is_drawn; /* false for a single moment, and for wall time, which is always a straight line
+                    */
+} UsageChart;
 
-/* Start with a panel that is all zero; false after the last. */
-bool usage_next_panel(const JobUsage *usage, UsagePanel *panel);
+/* Start with a chart that is all zero. Returns false after the last. */
+bool usage_next_chart(const JobUsage *usage, UsageChart *chart);
 
 typedef struct Amount {
     char text[32];

@@ -33,12 +33,12 @@ static void add_lines(Canvas *canvas, int x, const char *attributes) {
     canvas->words.count = 0;
 }
 
-static double x_of(const UsagePanel *panel, Time time) {
-    return LEFT + (double)(time - panel->from) / (double)(panel->to - panel->from) * (RIGHT - LEFT);
+static double x_of(const UsageChart *chart, Time time) {
+    return LEFT + (double)(time - chart->from) / (double)(chart->to - chart->from) * (RIGHT - LEFT);
 }
 
-static double y_of(const Canvas *canvas, const UsagePanel *panel, double value) {
-    double part = (value - panel->bottom) / (panel->top - panel->bottom);
+static double y_of(const Canvas *canvas, const UsageChart *chart, double value) {
+    double part = (value - chart->bottom) / (chart->top - chart->bottom);
     return canvas->y + PLOT_HEIGHT * (1 - fmin(fmax(part, 0), 1));
 }
 
@@ -55,39 +55,39 @@ static Duration tick_step(Duration span) {
     return (span / 7 / DAY + 1) * DAY;
 }
 
-static void add_axes(Canvas *canvas, const UsagePanel *panel) {
-    for (long i = 0; i <= lround((panel->top - panel->bottom) / panel->step); i++) {
-        double value = panel->bottom + (double)i * panel->step, y = y_of(canvas, panel, value);
+static void add_axes(Canvas *canvas, const UsageChart *chart) {
+    for (long i = 0; i <= lround((chart->top - chart->bottom) / chart->step); i++) {
+        double value = chart->bottom + (double)i * chart->step, y = y_of(canvas, chart, value);
         add_rule(canvas, y,
                  i ? "stroke=\"currentColor\" opacity=\".12\""
                    : "stroke=\"currentColor\" opacity=\".5\"");
         add_text(canvas, LEFT - 8, y + 4, "text-anchor=\"end\" " FAINT,
-                 slice_of(usage_amount(panel->series->unit, value).text));
+                 slice_of(usage_amount(chart->series->unit, value).text));
     }
-    Duration step = tick_step(panel->to - panel->from);
+    Duration step = tick_step(chart->to - chart->from);
     int base = canvas->y + PLOT_HEIGHT;
-    for (Time tick = (panel->from + step - 1) / step * step; tick <= panel->to; tick += step) {
+    for (Time tick = (chart->from + step - 1) / step * step; tick <= chart->to; tick += step) {
         TimeText stamp = time_readable(tick);
         Slice label = tick % DAY == 0 && step >= MINUTE
                           ? (Slice){stamp.text, 10}
                           : (Slice){stamp.text + 11, step < MINUTE ? 8 : 5};
         text_printf(&canvas->body,
                     "<path d=\"M%.1f %dv4\" stroke=\"currentColor\" opacity=\".5\"/>\n",
-                    x_of(panel, tick), base);
-        add_text(canvas, x_of(panel, tick), base + 16, "text-anchor=\"middle\" " FAINT, label);
+                    x_of(chart, tick), base);
+        add_text(canvas, x_of(chart, tick), base + 16, "text-anchor=\"middle\" " FAINT, label);
     }
     add_text(canvas, RIGHT + 36, base + 16, FAINT, SLICE("UTC"));
 }
 
-static void add_dot(Canvas *canvas, const UsagePanel *panel, const UsagePoint *point, double radius,
+static void add_dot(Canvas *canvas, const UsageChart *chart, const UsagePoint *point, double radius,
                     const char *colour) {
     text_printf(&canvas->body, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%g\" fill=\"%s\"/>\n",
-                x_of(panel, point->time), y_of(canvas, panel, point->value), radius, colour);
+                x_of(chart, point->time), y_of(canvas, chart, point->value), radius, colour);
 }
 
 /* The points that fall on one column of pixels are drawn as their lowest and highest, which bounds
  * the file's size and loses no spike. The line breaks at holes in the record. */
-static void add_curve(Canvas *canvas, const UsagePanel *panel, const UsageSeries *series,
+static void add_curve(Canvas *canvas, const UsageChart *chart, const UsageSeries *series,
                       const char *colour) {
     const UsagePoint *first = series->points.items, *end = first + series->points.count;
     text_printf(&canvas->body,
@@ -97,36 +97,36 @@ static void add_curve(Canvas *canvas, const UsagePanel *panel, const UsageSeries
     for (const UsagePoint *point = first; point < end;) {
         bool joined = point > first && point->time - point[-1].time <= series->longest_step;
         const UsagePoint *low = point, *high = point;
-        double x = x_of(panel, point->time);
-        for (; point < end && x_of(panel, point->time) < x + 1; point++) {
+        double x = x_of(chart, point->time);
+        for (; point < end && x_of(chart, point->time) < x + 1; point++) {
             low = point->value < low->value ? point : low;
             high = point->value > high->value ? point : high;
         }
         text_printf(&canvas->body, "%c%.1f %.1f", joined ? 'L' : 'M', x,
-                    y_of(canvas, panel, MIN(low, high)->value));
+                    y_of(canvas, chart, MIN(low, high)->value));
         if (low != high || !joined)
-            text_printf(&canvas->body, "V%.1f", y_of(canvas, panel, MAX(low, high)->value));
+            text_printf(&canvas->body, "V%.1f", y_of(canvas, chart, MAX(low, high)->value));
     }
     text_add_string(&canvas->body, "\"/>\n");
     for (const UsagePoint *point = first; series->points.count <= MOST_DOTS && point < end; point++)
-        add_dot(canvas, panel, point, 2, colour);
+        add_dot(canvas, chart, point, 2, colour);
 }
 
-static void add_bound(Canvas *canvas, const UsagePanel *panel, const UsageSeries *series,
+static void add_bound(Canvas *canvas, const UsageChart *chart, const UsageSeries *series,
                       const UsageBound *bound) {
-    if (bound->value > panel->top)
+    if (bound->value > chart->top)
         return;
-    double y = y_of(canvas, panel, bound->value);
+    double y = y_of(canvas, chart, bound->value);
     VEC_EACH (point, &series->points)
         if (point->time == bound->passed && point->value > bound->value)
-            add_dot(canvas, panel, point, 4, BOUND_COLOUR);
+            add_dot(canvas, chart, point, 4, BOUND_COLOUR);
     size_t index = (size_t)(bound - series->bounds);
-    if (series > panel->series && index < series[-1].bound_count &&
+    if (series > chart->series && index < series[-1].bound_count &&
         series[-1].bounds[index].value == bound->value)
         return;
     add_rule(canvas, y, "stroke=\"" BOUND_COLOUR "\" stroke-dasharray=\"6 4\"");
     /* Keeps the second label clear of the first. */
-    double first_y = y_of(canvas, panel, series->bounds[0].value);
+    double first_y = y_of(canvas, chart, series->bounds[0].value);
     if (index && fabs(y - first_y) < 12)
         y = first_y + (y <= first_y ? -12 : 12);
     text_printf(&canvas->words, "%s %s", bound->kind,
@@ -136,33 +136,33 @@ static void add_bound(Canvas *canvas, const UsagePanel *panel, const UsageSeries
     canvas->words.count = 0;
 }
 
-static void add_caption(Canvas *canvas, const UsagePanel *panel, const UsageSeries *series,
+static void add_caption(Canvas *canvas, const UsageChart *chart, const UsageSeries *series,
                         const char *colour) {
-    if (series->node || series->gpu || series->high_water || panel->count > 1) {
+    if (series->node || series->gpu || series->high_water || chart->count > 1) {
         text_printf(&canvas->body, "<path d=\"M%d %dh14\" stroke=\"%s\" stroke-width=\"3\"/>\n",
                     LEFT - 22, canvas->y + LINE - 8, colour);
         usage_describe_place(&canvas->words, canvas->usage, series);
         text_add_string(&canvas->words, ": ");
     }
-    usage_describe_series(&canvas->words, panel->run, series);
+    usage_describe_series(&canvas->words, chart->run, series);
     add_lines(canvas, LEFT, "font-size=\"12\"");
 }
 
-static void add_panel(Canvas *canvas, const UsagePanel *panel) {
+static void add_chart(Canvas *canvas, const UsageChart *chart) {
     canvas->y += 10;
-    text_add_string(&canvas->words, panel->series->title);
+    text_add_string(&canvas->words, chart->series->title);
     add_lines(canvas, MARGIN, "font-weight=\"bold\"");
-    for (size_t i = 0; i < panel->count; i++)
-        add_caption(canvas, panel, &panel->series[i], COLOURS[i % COUNT_OF(COLOURS)]);
-    if (!panel->charted)
+    for (size_t i = 0; i < chart->count; i++)
+        add_caption(canvas, chart, &chart->series[i], COLOURS[i % COUNT_OF(COLOURS)]);
+    if (!chart->is_drawn)
         return;
     canvas->y += 14;
-    add_axes(canvas, panel);
-    for (size_t i = 0; i < panel->count; i++) {
-        const UsageSeries *series = &panel->series[i];
-        add_curve(canvas, panel, series, COLOURS[i % COUNT_OF(COLOURS)]);
+    add_axes(canvas, chart);
+    for (size_t i = 0; i < chart->count; i++) {
+        const UsageSeries *series = &chart->series[i];
+        add_curve(canvas, chart, series, COLOURS[i % COUNT_OF(COLOURS)]);
         for (size_t j = 0; j < series->bound_count; j++)
-            add_bound(canvas, panel, series, &series->bounds[j]);
+            add_bound(canvas, chart, series, &series->bounds[j]);
     }
     canvas->y += PLOT_HEIGHT + 22;
 }
@@ -170,19 +170,19 @@ static void add_panel(Canvas *canvas, const UsagePanel *panel) {
 static void add_all(Canvas *canvas) {
     const JobUsage *usage = canvas->usage;
     const UsageRun *titled = NULL;
-    for (UsagePanel panel = {0}; usage_next_panel(usage, &panel); titled = panel.run) {
-        if (panel.run != titled) {
+    for (UsageChart chart = {0}; usage_next_chart(usage, &chart); titled = chart.run) {
+        if (chart.run != titled) {
             canvas->y += 12;
-            text_printf(&canvas->words, "job %s, ", names_text(usage->names, usage->job));
-            usage_describe_run(&canvas->words, usage, panel.run);
+            text_printf(&canvas->words, "%s%s, ", JOB_ARG(usage->names, usage->job));
+            usage_describe_run(&canvas->words, usage, chart.run);
             add_lines(canvas, MARGIN, "font-weight=\"bold\" font-size=\"15\"");
         }
-        add_panel(canvas, &panel);
+        add_chart(canvas, &chart);
     }
     canvas->y += 8;
     if (!titled)
-        text_printf(&canvas->words, "These logs hold no samples of job %s.\n",
-                    names_text(usage->names, usage->job));
+        text_printf(&canvas->words, "These logs hold no samples of %s%s.\n",
+                    JOB_ARG(usage->names, usage->job));
     VEC_EACH (figure, &usage->figures)
         usage_describe_figure(&canvas->words, usage, *figure);
     if (usage->shared_samples)

@@ -1,4 +1,4 @@
-"""Logs of a simulated manager: a seeded workload, played by `replay` with some defects put back."""
+"""Logs of a simulated manager: a seeded workload, played by `replay` with some defects enabled."""
 
 from random import Random
 

@@ -147,7 +147,7 @@ def test_damage_to_the_logs_is_remembered(tmp_path):
     (logs / "notes.txt").write_text("Ask about the pager.\n")
     expected = run("check", "--json", "logs")
     assert "malformed" in expected.stderr and "good up to line" in expected.stderr
-    assert "passed over logs/notes.txt" in run("ingest", "--db", "case.db", "logs").stdout
+    assert "skipped logs/notes.txt" in run("ingest", "--db", "case.db", "logs").stdout
     for parsed_again in [], ["--tz", "UTC"]:
         kept = run("check", "--json", *parsed_again, "case.db")
         assert (kept.stdout, kept.stderr) == (expected.stdout, expected.stderr)

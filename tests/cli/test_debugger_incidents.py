@@ -42,7 +42,8 @@ def test_explain_has_a_decision_for_each_run_and_the_findings_of_the_job(inciden
         runs = {decision["run"] for decision in story["decisions"] if decision["job"] == job}
         assert runs >= {hold["run"] for hold in holds if hold["job"] == job}
         assert story["findings"] == [finding for finding in findings if job in finding["jobs"]]
-        assert run("explain", "--job", job, *inputs, status=0).stdout.startswith(f"job {job}\n")
+        title = job if job.startswith("job") else f"job {job}"
+    assert run("explain", "--job", job, *inputs, status=0).stdout.startswith(f"{title}\n")
 
 
 def test_each_kind_of_finding_shrinks_to_a_case_that_passes(incident, tmp_path):

@@ -93,7 +93,7 @@ def test_named_file_must_be_usable_but_a_folder_may_hold_anything(tmp_path):
     assert "No such file" in run("check", tmp_path / "absent", status=2).stderr
     assert "notes.txt: not a format" in run("check", tmp_path / "notes.txt", status=2).stderr
     assert [s["format"] for s in ask("check", tmp_path)["sources"]] == ["native", None]
-    assert "passed over notes.txt" in run("check", tmp_path, status=1).stdout
+    assert "skipped notes.txt" in run("check", tmp_path, status=1).stdout
 
 
 def test_zone_applies_only_to_stamps_without_one():

@@ -75,7 +75,7 @@ def test_each_finding_has_the_decision_that_started_its_job():
     for finding, background in zip(findings_of(data), data["backgrounds"], strict=True):
         job = finding["jobs"][-1 if finding["check"] == "wrong-victim" else 0]
         decision = background["decision"]
-        assert decision["deed"].startswith(f"job {job} ") and decision["time"] == finding["start"]
+        assert decision["action"].startswith(f"{job} ") and decision["time"] == finding["start"]
         chosen = [row["place"] for row in decision["rows"] if row["chosen"]]
         assert chosen == [f"{finding['node']} {finding['gpu']}"]
 
@@ -86,7 +86,7 @@ def test_each_finding_has_the_decision_that_started_its_job():
         (OVERLAP, "A GPU was given to two jobs at once"),
         (OVERLAP.replace("new gpu=g0", "new gpu=g0 doubt=true"), "Suspected: a GPU was given"),
         (OVERLAP.replace("new gpu=g0", "new gpu=g1"), "No fault in what could be checked"),
-        ("0 gpu gpu=g0", "These logs cannot settle it"),
+        ("0 gpu gpu=g0", "These logs are not enough for a verdict"),
     ],
 )
 def test_the_headline_claims_no_more_than_the_verdict(scene, headline):

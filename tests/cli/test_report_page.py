@@ -59,7 +59,7 @@ def test_clicking_a_finding_goes_to_its_moment_evidence_and_decision(show):
     for line in finding["evidence"]:
         assert f"manager.log:{line['line']}" in detail and line["text"] in detail
     assert f" {finding['gpu']}\t" in page.text("#detail tr.chosen")
-    assert "correct" in page.text("#detail tbody")
+    assert "expected" in page.text("#detail tbody")
 
 
 def test_zooming_and_panning_with_the_pointer(show):
@@ -88,7 +88,7 @@ def test_searching_counts_the_holds_and_goes_to_each(show):
     assert page.text("#matches").startswith(f"{len(holds)} holds") and picture(page) != drawn
     page.press("Enter")
     assert page.text("#matches") == f"1 of {len(holds)} holds"
-    assert page.text("#tooltip").startswith("job job-86 · run 1")
+    assert page.text("#tooltip").startswith("job-86 · run 1")
     assert in_view(page)[0] <= datetime.fromisoformat(holds[0]["start"][:-1]) <= in_view(page)[1]
     page.press(*"zzz")
     assert page.text("#matches") == "0 holds"

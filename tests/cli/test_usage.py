@@ -232,7 +232,7 @@ def test_names_cannot_run_in_a_spreadsheet_or_a_browser():
     ]
     assert (
         ElementTree.fromstring(shown(scene, "--as", "svg", job=job))[0].text
-        == "Usage of job =1+<b>,\ufffd&"
+        == "Usage of job =1+<b>,\\x07&"
     )
     assert "\x07" not in shown(scene, job=job)
 

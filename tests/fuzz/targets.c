@@ -65,15 +65,15 @@ static void fuzz_yaml(Slice data) {
         format_file_destroy(file);
 }
 
-static void tell_workload(Cluster *told, Checker *checker, Text *lines) {
+static void tell_workload(Cluster *known, Checker *checker, Text *lines) {
     static const char *const names[][2] = {{"gpu-0", "job-1"}, {"gpu-1", "job-2"}};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        Event events[] = {{.kind = EVENT_GPU, .gpu = names_add_string(told->names, names[i][0])},
+        Event events[] = {{.kind = EVENT_GPU, .gpu = names_add_string(known->names, names[i][0])},
                           {.kind = EVENT_SUBMIT,
-                           .job = names_add_string(told->names, names[i][1]),
+                           .job = names_add_string(known->names, names[i][1]),
                            .request = &REQUEST_DEFAULT}};
         for (size_t k = 0; k < COUNT_OF(events); k++) {
-            protocol_tell(lines, told, &events[k]);
+            protocol_write_event(lines, known, &events[k]);
             checker_event(checker, &events[k]);
         }
     }
@@ -85,14 +85,14 @@ static void fuzz_protocol(Slice data) {
     Arena arena = {0};
     Text lines = {0};
     CheckOptions options = check_defaults();
-    Cluster *told = cluster_create(&names);
+    Cluster *known = cluster_create(&names);
     Checker *checker = checker_create(&names, &options);
-    tell_workload(told, checker, &lines);
+    tell_workload(known, checker, &lines);
     Time now = 0;
     for (Slice line; slice_take_field(&data, '\n', &line);) {
         Reply reply;
         Error error;
-        if (!protocol_parse_reply(line, told, now, &arena, &reply, &error))
+        if (!protocol_parse_reply(line, known, now, &arena, &reply, &error))
             continue;
         if (reply.done)
             now += MINUTE;
@@ -102,7 +102,7 @@ static void fuzz_protocol(Slice data) {
     CheckResult checked;
     checker_finish(checker, NULL, &checked);
     check_result_free(&checked);
-    cluster_destroy(told);
+    cluster_destroy(known);
     vec_free(&lines);
     arena_free(&arena);
     names_free(&names);

@@ -1,5 +1,5 @@
-/* Puts each recorded decision to every variant of the allocator, in the state that the record had
- * reached. It gathers the answers; diagnose.c weighs them. */
+/* Lists the recorded decisions, each with what every variant of the allocator would have chosen in
+ * the state that the record had reached. It draws no conclusion; diagnose.c does. */
 #pragma once
 
 #include "core/model/finding.h"
@@ -23,7 +23,7 @@ static inline int variant_of(DefectSet defects) {
 }
 
 /* One recorded start. */
-typedef struct Trial {
+typedef struct LoggedDecision {
     Time time;
     Ref ref;
     Party party;
@@ -35,17 +35,17 @@ typedef struct Trial {
     bool brief;        /* it ended within the grace time, so its lease may only have been late */
     DefectSet shows;   /* it is what this defect would do, whatever the policy */
     DefectSet refutes; /* it is what this defect would not do */
-} Trial;
+} LoggedDecision;
 
-typedef struct Survey {
-    VEC(Trial) trials;
-    Map trial_of_run;    /* by job and run: index + 1 */
-    Map trial_of_victim; /* likewise, of the start for which that run was preempted */
-    bool foreign;        /* the scheduler keeps no lease table, so it is not one like ours */
-} Survey;
+typedef struct DecisionLog {
+    VEC(LoggedDecision) decisions;
+    Map decision_of_run;    /* by job and run: index + 1 */
+    Map decision_of_victim; /* likewise, of the start for which that run was preempted */
+    bool lacks_lease_table; /* so the scheduler cannot be a variant of the built-in allocator */
+} DecisionLog;
 
 /* Costs up to nine choices a start, and one where no defect could make a difference. */
-void survey_take(Survey *survey, const History *history, const Policy *policy);
+void decision_log_build(DecisionLog *log, const History *history, const Policy *policy);
 /* NULL if there is none. */
-const Trial *survey_find(const Survey *survey, const Map *index, Party party);
-void survey_free(Survey *survey);
+const LoggedDecision *decision_log_find(const DecisionLog *log, const Map *index, Party party);
+void decision_log_free(DecisionLog *log);

@@ -6,4 +6,5 @@
 #include "reports/anonymize/scrubber.h"
 
 /* `fields` is by kind of event. `gpus` receives the GPUs that are written without a host. */
-void census_take(Scrubber *scrubber, const History *history, const Fields *fields, Names *gpus);
+void scrubber_learn_names(Scrubber *scrubber, const History *history, const Fields *fields,
+                          Names *gpus);

@@ -1,33 +1,34 @@
-#include "reports/anonymize/census.h"
+#include "reports/anonymize/known_names.h"
 
 enum { SHORTEST_SERIAL = 8 };
 
-typedef struct Census {
+typedef struct KnownNames {
     Names seen[ROLE_COUNT]; /* in order of first mention */
     Names serials;          /* the 9f2c41d0 of GPU-9f2c41d0, which logs also write alone */
     Map counted;            /* by key and Name */
-} Census;
+} KnownNames;
 
-static void count_item(Census *census, Role role, Slice item) {
+static void count_item(KnownNames *known, Role role, Slice item) {
     Slice host, id = item;
     if ((role == ROLE_GPU || role == ROLE_PLACE) && gpu_cut_host(item, &host, &id))
-        names_add(&census->seen[ROLE_HOST], host);
+        names_add(&known->seen[ROLE_HOST], host);
     else
-        names_add(&census->seen[role], item);
+        names_add(&known->seen[role], item);
     if (role == ROLE_GPU && slice_take(&id, "GPU-") && id.length >= SHORTEST_SERIAL)
-        names_add(&census->serials, id);
+        names_add(&known->serials, id);
 }
 
-static void count_field(Census *census, const Names *names, const Field *field, const Name *value) {
+static void count_field(KnownNames *known, const Names *names, const Field *field,
+                        const Name *value) {
     if (field->role == ROLE_TEXT || !value || !*value ||
-        (*map_slot(&census->counted, map_key((uint32_t)(field->key - EVENT_KEYS), *value)))++)
+        (*map_slot(&known->counted, map_key((uint32_t)(field->key - EVENT_KEYS), *value)))++)
         return;
     Slice rest = names_slice(names, *value), item;
     if (field->key->type == KEY_NAME)
-        count_item(census, field->role, rest);
+        count_item(known, field->role, rest);
     else
         while (slice_take_field(&rest, ',', &item))
-            count_item(census, field->role, field_subject(field, item));
+            count_item(known, field->role, field_subject(field, item));
 }
 
 static int compare_naturally(const void *left, const void *right) {
@@ -35,10 +36,10 @@ static int compare_naturally(const void *left, const void *right) {
 }
 
 /* Numbered in their own order, so that the nodes and the findings keep theirs. */
-static void teach_hosts(Scrubber *scrubber, Census *census) {
-    Names *hosts = &census->seen[ROLE_HOST];
-    NAMES_EACH_TEXT (place, &census->seen[ROLE_PLACE])
-        if (!names_find(&census->seen[ROLE_GPU], slice_of(*place)))
+static void teach_hosts(Scrubber *scrubber, KnownNames *known) {
+    Names *hosts = &known->seen[ROLE_HOST];
+    NAMES_EACH_TEXT (place, &known->seen[ROLE_PLACE])
+        if (!names_find(&known->seen[ROLE_GPU], slice_of(*place)))
             names_add_string(hosts, *place);
     VEC(const char *) sorted = {0};
     NAMES_EACH_TEXT (host, hosts)
@@ -57,33 +58,34 @@ static void teach_short_forms(Scrubber *scrubber, const Names *names, const char
             scrubber_spelling(scrubber, first, scrubber_lookup(scrubber, slice_of(*name)));
 }
 
-static void teach(Scrubber *scrubber, Census *census) {
-    teach_hosts(scrubber, census);
-    NAMES_EACH_TEXT (user, &census->seen[ROLE_USER])
+static void teach(Scrubber *scrubber, KnownNames *known) {
+    teach_hosts(scrubber, known);
+    NAMES_EACH_TEXT (user, &known->seen[ROLE_USER])
         scrubber_name(scrubber, ALIAS_USER, slice_of(*user));
-    teach_short_forms(scrubber, &census->seen[ROLE_HOST], ".");
-    teach_short_forms(scrubber, &census->seen[ROLE_USER], "@");
-    NAMES_EACH_TEXT (name, &census->seen[ROLE_NAME])
+    teach_short_forms(scrubber, &known->seen[ROLE_HOST], ".");
+    teach_short_forms(scrubber, &known->seen[ROLE_USER], "@");
+    NAMES_EACH_TEXT (name, &known->seen[ROLE_NAME])
         scrubber_name(scrubber, ALIAS_NAME, slice_of(*name));
-    NAMES_EACH_TEXT (serial, &census->serials)
+    NAMES_EACH_TEXT (serial, &known->serials)
         scrubber_name(scrubber, ALIAS_ID, slice_of(*serial));
-    NAMES_EACH_TEXT (type, &census->seen[ROLE_TYPE])
+    NAMES_EACH_TEXT (type, &known->seen[ROLE_TYPE])
         scrubber_spelling(scrubber, slice_of(*type), slice_of(*type));
-    NAMES_EACH_TEXT (job_class, &census->seen[ROLE_CLASS])
+    NAMES_EACH_TEXT (job_class, &known->seen[ROLE_CLASS])
         if (!scrubber_is_plain(scrubber, slice_of(*job_class)))
             scrubber_name(scrubber, ALIAS_CLASS, slice_of(*job_class));
 }
 
-void census_take(Scrubber *scrubber, const History *history, const Fields *fields, Names *gpus) {
-    Census census = {0};
+void scrubber_learn_names(Scrubber *scrubber, const History *history, const Fields *fields,
+                          Names *gpus) {
+    KnownNames known = {0};
     VEC_EACH (event, &history->events)
         VEC_EACH (field, &fields[event->kind])
-            count_field(&census, history->names, field, field_in(field, event));
-    teach(scrubber, &census);
-    *gpus = census.seen[ROLE_GPU];
+            count_field(&known, history->names, field, field_in(field, event));
+    teach(scrubber, &known);
+    *gpus = known.seen[ROLE_GPU];
     for (int role = 0; role < ROLE_COUNT; role++)
         if (role != ROLE_GPU)
-            names_free(&census.seen[role]);
-    names_free(&census.serials);
-    map_free(&census.counted);
+            names_free(&known.seen[role]);
+    names_free(&known.serials);
+    map_free(&known.counted);
 }

@@ -2,31 +2,31 @@
 #pragma once
 
 #include "core/base/heap.h"
-#include "replay/diagnose/survey.h"
+#include "replay/diagnose/decision_log.h"
 
 /* A placement, in a form that outlasts the state in which it was made. */
-typedef struct Answer {
+typedef struct VariantChoice {
     Name place;               /* NO_NAME if the job would wait */
     uint64_t places, victims; /* digests */
     int tier;
-} Answer;
+} VariantChoice;
 
-/* It stays where panel_init found it. */
-typedef struct Panel {
+/* It stays where variant_set_init found it. */
+typedef struct VariantSet {
     Cluster *cluster;
     Chooser choosers[VARIANT_COUNT];
     Placement placement;
-    Bitset doubtful; /* GPUs that may have a hold which the lease table lacks */
+    Bitset maybe_unleased; /* GPUs that may have a hold which the lease table lacks */
     Bitset seem_free;
     Heap expiries;
-} Panel;
+} VariantSet;
 
-void panel_init(Panel *panel, Names *names, const Policy *policy);
-void panel_apply(Panel *panel, const Event *event);
-void panel_ask(Panel *panel, const Job *job, Answer answers[VARIANT_COUNT]);
+void variant_set_init(VariantSet *variants, Names *names, const Policy *policy);
+void variant_set_apply(VariantSet *variants, const Event *event);
+void variant_set_ask(VariantSet *variants, const Job *job, VariantChoice choices[VARIANT_COUNT]);
 /* What the run really got, leaving out its victims. */
-Answer panel_answer_of(Panel *panel, const Run *run);
-void panel_free(Panel *panel);
+VariantChoice choice_of_run(VariantSet *variants, const Run *run);
+void variant_set_free(VariantSet *variants);
 
 /* A set's digest is the sum of its members'. */
 static inline uint64_t digest_of(uint32_t member) {
