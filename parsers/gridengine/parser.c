@@ -1,10 +1,10 @@
 /* Grid Engine's accounting file: a line for each finished run, colon-separated or, from Open
  * Cluster Scheduler, as JSON. It counts GPUs at best. */
+#include "parsers/batch/batch.h"
+#include "parsers/batch/hosts.h"
 #include "parsers/input/fields.h"
 #include "parsers/input/json_records.h"
 #include "parsers/input/table.h"
-#include "parsers/reconcile/hosts.h"
-#include "parsers/reconcile/runs.h"
 
 typedef enum Column {
     QUEUE,

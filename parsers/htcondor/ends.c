@@ -67,11 +67,16 @@ static void find_hosts(Story *story) {
     map_free(&host_of_id);
 }
 
-static void bound_end(Account *run, Time over_by) {
-    Time seen = MAX(MIN(run->seen, over_by), run->start.time);
-    run->end =
-        (Stamp){seen, 0, over_by == FOREVER ? UNKNOWN_SLACK : slack_of(over_by - seen + 999)};
-    run->end_ref = run->start_ref;
+/* `over_by` is a time cut to seconds, or FOREVER. */
+static void settle_end(Account *run, Time over_by, bool is_followed) {
+    OpenEnd open = {.seen = {MAX(MIN(run->seen, over_by), run->start.time), .ref = run->start_ref},
+                    .over_by = over_by == FOREVER ? FOREVER : over_by + REST_OF_SECOND,
+                    .is_followed = is_followed};
+    Moment end = run_settle_end(&open);
+    if (!known(end))
+        return;
+    run->end = stamp_of(end);
+    run->end_ref = end.ref;
     run->end_witness = BY_NOBODY;
 }
 
@@ -79,7 +84,7 @@ static void follow_on_slot(Story *story, Attempt *earlier, Attempt *later) {
     Account *run = &earlier->run;
     Time next = later->run.start.time;
     if (!is_dated(run->end)) {
-        bound_end(run, next);
+        settle_end(run, next, false);
         return;
     }
     /* A slot runs one job at a time, so a slight overlap is an end that was logged late. */
@@ -114,13 +119,13 @@ static void bound_by_job(Story *story, Attempt *attempt) {
     if (is_dated(attempt->run.end) && attempt->run.end.time < attempt->run.start.time)
         attempt->run.end.time = attempt->run.start.time;
     if (!is_dated(attempt->run.end) && !last)
-        bound_end(&attempt->run, attempt[1].run.start.time);
+        settle_end(&attempt->run, attempt[1].run.start.time, false);
     else if (!is_dated(attempt->run.end) && job->end.time >= attempt->run.start.time)
-        bound_end(&attempt->run, job->end.time);
+        settle_end(&attempt->run, job->end.time, false);
 }
 
 /* A log would record the end of a run that it began; a poll would not. */
-static bool stays_open(Story *story, const Account *run) {
+static bool is_followed(Story *story, const Account *run) {
     const Reach *reach = condor_reach(story->condor, run->start_ref.source);
     if (run->lost_at)
         return false;
@@ -141,6 +146,6 @@ void story_settle_ends(Story *story) {
     vec_sort(&story->by_start, compare_starts);
     follow_slots(story);
     VEC_EACH (attempt, &story->attempts)
-        if (!is_dated(attempt->run.end) && !stays_open(story, &attempt->run))
-            bound_end(&attempt->run, FOREVER);
+        if (!is_dated(attempt->run.end))
+            settle_end(&attempt->run, FOREVER, is_followed(story, &attempt->run));
 }

@@ -65,10 +65,10 @@ void story_tell_request(Story *story, const CondorJob *job, const Attempt *attem
     Ref ref = attempt && attempt->run.ad ? attempt->run.ad_ref
               : job->ad                  ? job->ad_ref
                                          : job->submit_ref;
-    Event event = event_at(EVENT_SUBMIT, at, ref.source || !attempt ? ref : attempt->run.start_ref);
-    event.job = job->name;
-    event.request = arena_copy(story->reconciler->arena, request, sizeof *request);
-    emit(story->reconciler, &event);
+    if (!ref.source && attempt)
+        ref = attempt->run.start_ref;
+    job_emit_submit(story->reconciler, job->name, moment_of(at, ref),
+                    shared_request(story->reconciler, request));
 }
 
 bool setting_prefers_best_fit(const Story *story, const Setting *setting) {

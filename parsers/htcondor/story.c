@@ -2,10 +2,8 @@
 #include "parsers/htcondor/story.h"
 
 Event attempt_event(const Story *story, const Attempt *attempt, EventKind kind, Stamp at, Ref ref) {
-    Event event = event_at(kind, at, ref);
-    event.job = attempt_job(story, attempt)->name;
-    event.run = attempt->run.number;
-    return event;
+    return run_event(kind, attempt_job(story, attempt)->name, attempt->run.number,
+                     (Moment){at.time, at.early, at.late, ref});
 }
 
 void story_note(Story *story, Event *event, const char *checks, const char *cause,
@@ -16,11 +14,7 @@ void story_note(Story *story, Event *event, const char *checks, const char *caus
     text->count = 0;
     text_vprintf(text, format, arguments);
     va_end(arguments);
-    Detail *detail = event_new_detail(event, story->reconciler->arena);
-    detail->check = names_add_string(story->names, checks);
-    detail->cause = names_add_string(story->names, cause);
-    detail->text = names_add(story->names, text_slice(text));
-    emit(story->reconciler, event);
+    emit_note(story->reconciler, *event, checks, cause, "%s", text_string(text));
 }
 
 const Setting *story_setting(const Story *story, Knob knob, Time time) {

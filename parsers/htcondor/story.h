@@ -2,7 +2,7 @@
 #pragma once
 
 #include "parsers/htcondor/condor.h"
-#include "parsers/reconcile/reconciler.h"
+#include "parsers/reconcile/run.h"
 
 /* Whether the startd means a run's GPUs to be shared. */
 typedef enum GpuSharing { MAY_BE_SHARED, NOT_SHARED, SHARED } GpuSharing;
@@ -121,5 +121,3 @@ static inline bool attempt_reuses_claim(const Attempt *attempt) {
     return before && before->run.gpus == attempt->run.gpus &&
            (before->run.outcome <= RUN_EXITED || before->run.outcome == RUN_RETRIED);
 }
-
-#define CLASH_CHECKS "double-allocation,gpu-overcommit,memory-overcommit"

@@ -35,6 +35,28 @@ static inline Event event_at(EventKind kind, Stamp stamp, Ref ref) {
                    .kind = (uint8_t)kind};
 }
 
+/* A time, and the line that gives it. All zero is unknown. */
+typedef struct Moment {
+    Time time;
+    int32_t early, late; /* as in Event */
+    Ref ref;
+} Moment;
+
+static inline bool known(Moment moment) {
+    return moment.ref.source != 0;
+}
+
+static inline Moment moment_of(Stamp stamp, Ref ref) {
+    return stamp.time == NO_TIME ? (Moment){0} : (Moment){stamp.time, stamp.early, stamp.late, ref};
+}
+
+static inline Event event_of(EventKind kind, Moment moment) {
+    return event_at(kind, (Stamp){moment.time, moment.early, moment.late}, moment.ref);
+}
+static inline Stamp stamp_of(Moment moment) {
+    return known(moment) ? (Stamp){moment.time, moment.early, moment.late} : NO_STAMP;
+}
+
 enum WrittenMark {
     WRITTEN_LOCAL = 1,      /* It has no zone. */
     WRITTEN_NO_YEAR = 2,    /* Its face counts leap years from the file's first such stamp. */

@@ -1,9 +1,9 @@
 /* IBM Spectrum LSF: the lsb.acct and lsb.events logs, and the long reports. */
 #pragma once
 
+#include "parsers/batch/batch.h"
+#include "parsers/batch/hosts.h"
 #include "parsers/input/fields.h"
-#include "parsers/reconcile/hosts.h"
-#include "parsers/reconcile/runs.h"
 
 typedef struct Lsf {
     Names *names;

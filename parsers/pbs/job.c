@@ -267,8 +267,8 @@ void pbs_describe(Pbs *pbs, const Record *record, Claim *claim) {
         claim->placement = place_by_count(pbs, record, &spec, request.gpus);
         return;
     }
-    claim->placement =
-        (Placement){gpus, hosts_list(&pbs->hosts, names, true), 0, record->refs[ATTR_EXEC_GPUS]};
+    claim->placement = (Placement){gpus, hosts_list(&pbs->hosts, names, true),
+                                   .ref = record->refs[ATTR_EXEC_GPUS]};
     Name reserved = read_gpus_reserved(pbs, record->values[ATTR_GPUS_RESERVED]);
     claim->caveat = reserved && reserved != gpus ? &RESERVED_ELSEWHERE : NULL;
 }

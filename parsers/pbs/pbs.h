@@ -2,9 +2,9 @@
  * same attributes, so each reader fills a Record and job.c says what it means. */
 #pragma once
 
+#include "parsers/batch/batch.h"
+#include "parsers/batch/hosts.h"
 #include "parsers/input/fields.h"
-#include "parsers/reconcile/hosts.h"
-#include "parsers/reconcile/runs.h"
 
 typedef enum Attribute {
     ATTR_STATE,

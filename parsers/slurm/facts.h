@@ -5,25 +5,6 @@
 #include "core/base/text.h"
 #include "parsers/input/format.h"
 
-/* A time, and the line that gives it. */
-typedef struct Moment {
-    Time time;
-    int32_t early, late; /* as in Event */
-    Ref ref;
-} Moment;
-
-static inline bool known(Moment moment) {
-    return moment.ref.source != 0;
-}
-
-static inline Moment moment_of(Stamp stamp, Ref ref) {
-    return stamp.time == NO_TIME ? (Moment){0} : (Moment){stamp.time, stamp.early, stamp.late, ref};
-}
-
-static inline Event event_of(EventKind kind, Moment moment) {
-    return event_at(kind, (Stamp){moment.time, moment.early, moment.late}, moment.ref);
-}
-
 typedef enum Phase {
     PHASE_UNKNOWN,
     PHASE_PENDING,

@@ -7,17 +7,13 @@ enum { JOBS_A_STEP = 256, JOBS_AHEAD = 8 };
 
 Event *slurm_note(Work *work, Moment at, const char *checks, const char *cause, const char *format,
                   ...) {
-    Event note = event_of(EVENT_NOTE, at);
-    Detail *detail = event_new_detail(&note, work->reconciler->arena);
     work->text.count = 0;
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&work->text, format, arguments);
     va_end(arguments);
-    detail->text = names_add(work->names, text_slice(&work->text));
-    detail->check = names_add_string(work->names, checks);
-    detail->cause = names_add_string(work->names, cause);
-    emit(work->reconciler, &note);
+    emit_note(work->reconciler, event_of(EVENT_NOTE, at), checks, cause, "%s",
+              text_string(&work->text));
     return &work->reconciler->pending.items[work->reconciler->pending.count - 1];
 }
 
@@ -147,10 +143,10 @@ static void work_free(Work *work) {
     vec_free(&work->open_runs);
     vec_free(&work->stragglers);
     vec_free(&work->places);
-    vec_free(&work->shared);
+
     vec_free(&work->text);
     map_free(&work->places_of_hash);
-    map_free(&work->shared_of_hash);
+
     map_free(&work->type_of_gpu);
 }
 

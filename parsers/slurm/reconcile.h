@@ -2,12 +2,11 @@
  * last what needs all of the jobs. Memory follows the claims, and so does the cost. */
 #pragma once
 
-#include "parsers/reconcile/reconciler.h"
+#include "parsers/reconcile/run.h"
 #include "parsers/slurm/values.h"
 
 /* Two sources that put a fact this close together mean the same fact. */
 #define SAME_MOMENT (2 * SECOND)
-#define CLASH_CHECKS "double-allocation,gpu-overcommit,memory-overcommit"
 
 static inline bool is_near(Time a, Time b) {
     return llabs(a - b) <= SAME_MOMENT;
@@ -71,8 +70,7 @@ typedef struct Work {
     VEC(Straggler) stragglers;
     VEC(Places) places;
     Map places_of_hash;
-    VEC(const void *) shared; /* requests and details that many events point to */
-    Map shared_of_hash;
+
     Map type_of_gpu;
     Name statuses[PHASE_LOST + 1];
     Moment last_seen;     /* of any run that is still open */

@@ -118,8 +118,8 @@ static const Outage *find_down(Work *work, const SlurmJob *job, const SlurmRun *
 
 /* Nothing kept the next job away, and the processes had KillWait to live once signalled. A node
  * that failed gets the signal only when it is back, and by then a reboot has usually ended them. */
-static Time guess_unguarded(const Work *work, const SlurmRun *run, const Ending *ending,
-                            Time sure) {
+static Time exit_from_down_node(const Work *work, const SlurmRun *run, const Ending *ending,
+                                Time sure) {
     const Outage *down = ending->down;
     if (ending->phase != PHASE_NODE_FAIL)
         return MAX(ending->ordered.time + work->kill_wait,
@@ -129,60 +129,102 @@ static Time guess_unguarded(const Work *work, const SlurmRun *run, const Ending 
     return run->lingering ? sure + work->kill_wait : sure;
 }
 
-/* No node says when a stopped run left. `seen` is sure; the time is the best guess. */
-static Moment guess_exit(Work *work, const SlurmJob *job, const SlurmRun *run,
-                         const Ending *ending) {
-    bool one_node = job->nodes.count <= 1;
-    Moment gone = later_of(ending->ordered, one_node || ending->down ? ending->seen : (Moment){0});
-    Time sure = gone.time;
+/* The processes were still there then. A run on several nodes may have been seen on only one of
+ * them, which shows nothing of the others unless its end is taken from that node anyway. */
+static Moment surely_there(const SlurmJob *job, const Ending *ending) {
+    bool sighting_counts = job->nodes.count <= 1 || ending->down;
+    return sighting_counts ? later_of(ending->ordered, ending->seen) : ending->ordered;
+}
+
+/* Gives how much longer than that the processes can have lived. */
+static int32_t longest_exit(const Work *work, const SlurmRun *run, const Ending *ending) {
     /* A request to kill that nothing confirms may have been a mere signal. */
-    bool confirmed = run->stop || run->ending || run->signal;
-    gone.late = ending->phase == PHASE_LOST || ending->down || !confirmed
-                    ? UNKNOWN_SLACK
-                    : slack_of(work->kill_wait + SECOND);
-    if (run->aborted && (one_node || ending->down)) {
+    bool is_confirmed = run->stop || run->ending || run->signal;
+    bool may_have_missed_signal = ending->phase == PHASE_LOST || ending->down;
+    return is_confirmed && !may_have_missed_signal ? slack_of(work->kill_wait + SECOND)
+                                                   : UNKNOWN_SLACK;
+}
+
+/* Gives the best sign of when a stopped run left, starting from the time that is sure. */
+static Moment likeliest_exit(const Work *work, const SlurmJob *job, const SlurmRun *run,
+                             const Ending *ending, Moment sure) {
+    bool one_node = job->nodes.count <= 1;
+    Moment gone = sure;
+    gone.late = longest_exit(work, run, ending);
+
+    bool node_was_told_to_kill = run->aborted && (one_node || ending->down);
+    if (node_was_told_to_kill) {
         gone.late = slack_of(work->kill_wait);
-    } else if (ending->down) {
-        gone.time = guess_unguarded(work, run, ending, sure);
-    } else if (one_node && !ending->down && run->requeued && run->requeued->at.time >= sure) {
-        gone = run->requeued->at;
-    } else if (one_node && !ending->down && run->steps_end >= sure - 999) {
-        gone.time = MAX(sure, run->steps_end);
-        gone.late = 999;
+        return gone;
     }
-    gone.early = slack_of(MAX(gone.time - sure, gone.early));
+    if (ending->down) {
+        gone.time = exit_from_down_node(work, run, ending, sure.time);
+        return gone;
+    }
+    /* The signs below come when the last node is clear, and say nothing of the first. */
+    if (!one_node)
+        return gone;
+
+    bool requeued_since = run->requeued && run->requeued->at.time >= sure.time;
+    if (requeued_since)
+        return run->requeued->at;
+    bool last_step_ended_since = run->steps_end + REST_OF_SECOND >= sure.time;
+    if (last_step_ended_since) {
+        gone.time = MAX(sure.time, run->steps_end);
+        gone.late = REST_OF_SECOND;
+    }
     return gone;
 }
 
-/* No source orders its end: it may be over all the same. */
-static Moment end_unordered(Work *work, const SlurmJob *job, const SlurmRun *run,
+/* No node says when a stopped run left. Its lower bound goes back to what is sure, so that the
+ * guess can make a finding suspected but never proven. */
+static Moment estimate_exit(const Work *work, const SlurmJob *job, const SlurmRun *run,
                             const Ending *ending) {
-    Moment gone = ending->seen;
-    const SlurmRun *next = run + 1 < job->runs.items + job->runs.count ? run + 1 : NULL;
-    bool steps_done = !run->nodes;
-    STAYS_EACH (stay, job, run)
-        steps_done = steps_done && stay->open_steps <= 0;
-    if (run->requeued) {
-        Duration lead = job->nodes.count > 1 ? work->kill_wait : 0;
-        gone = run->requeued->at;
-        gone.time = MAX(gone.time - lead, run->start.time);
-        gone.early = slack_of(MIN(work->kill_wait - lead, gone.time - ending->seen.time));
-        gone.late = slack_of(lead + gone.late);
-    } else if (next || run->next_poll || (steps_done && run->stays)) {
-        gone.late = run->next_poll && run->next_poll != FOREVER
-                        ? slack_of(run->next_poll + SECOND - gone.time)
-                        : UNKNOWN_SLACK;
-    } else {
-        return (Moment){0};
-    }
+    Moment sure = surely_there(job, ending);
+    Moment gone = likeliest_exit(work, job, run, ending, sure);
+    gone.early = slack_of(MAX(gone.time - sure.time, gone.early));
     return gone;
+}
+
+/* The controller requeues a job once it has left its last node, and it may have left the first up
+ * to KillWait sooner. */
+static Moment exit_before_requeue(const Work *work, const SlurmJob *job, const SlurmRun *run,
+                                  const Ending *ending) {
+    Duration lead = job->nodes.count > 1 ? work->kill_wait : 0;
+    Moment gone = run->requeued->at;
+    gone.time = MAX(gone.time - lead, run->start.time);
+    gone.early = slack_of(MIN(work->kill_wait - lead, gone.time - ending->seen.time));
+    gone.late = slack_of(lead + gone.late);
+    return gone;
+}
+
+/* Where only its nodes know the run, it lasts no longer than its steps are seen to. */
+static bool has_only_finished_steps(const SlurmJob *job, const SlurmRun *run) {
+    STAYS_EACH (stay, job, run)
+        if (stay->open_steps > 0)
+            return false;
+    return run->stays && !run->nodes;
+}
+
+/* No source orders its end, but it may be over all the same. */
+static Moment exit_without_order(const Work *work, const SlurmJob *job, const SlurmRun *run,
+                                 const Ending *ending) {
+    if (run->requeued)
+        return exit_before_requeue(work, job, run, ending);
+    bool runs_again = run + 1 < job->runs.items + job->runs.count;
+    bool left_the_polls = run->next_poll && run->next_poll != FOREVER;
+    return run_settle_end(&(OpenEnd){.seen = ending->seen,
+                                     .over_by = left_the_polls ? run->next_poll + SECOND : FOREVER,
+                                     .is_followed = !runs_again && !run->next_poll &&
+                                                    !has_only_finished_steps(job, run)});
 }
 
 /* A job that ends while the controller is away is recorded when it is back. */
 static void allow_for_restart(const Work *work, const SlurmRun *run, Moment *gone) {
     VEC_EACH (restart, &work->site->restarts)
         if (!restart->of_node && restart->at.time > run->start.time &&
-            restart->at.time <= gone->time + 999 && gone->time - restart->at.time < STEP_RETRY)
+            restart->at.time <= gone->time + REST_OF_SECOND &&
+            gone->time - restart->at.time < STEP_RETRY)
             gone->early =
                 MAX(gone->early,
                     slack_of(gone->time - MAX(restart->quiet_since.time, run->start.time)));
@@ -210,10 +252,11 @@ Ending slurm_run_ending(Work *work, const SlurmJob *job, const SlurmRun *run) {
         ending.gone = left;
         ending.on_node_clock = true;
         /* Within a second, the two hosts' clocks may put an orderly handover either way round. */
-        ending.gone.early = MAX(left.early, 999 - MIN(left.late, 999));
+        ending.gone.early = MAX(left.early, REST_OF_SECOND - MIN(left.late, REST_OF_SECOND));
+    } else if (known(ending.ordered)) {
+        ending.gone = estimate_exit(work, job, run, &ending);
     } else {
-        ending.gone = known(ending.ordered) ? guess_exit(work, job, run, &ending)
-                                            : end_unordered(work, job, run, &ending);
+        ending.gone = exit_without_order(work, job, run, &ending);
     }
     if (by_itself)
         allow_for_restart(work, run, &ending.gone);

@@ -1,9 +1,9 @@
 /* Public traces of GPU clusters. */
 #pragma once
 
+#include "parsers/batch/batch.h"
+#include "parsers/batch/hosts.h"
 #include "parsers/input/fields.h"
-#include "parsers/reconcile/hosts.h"
-#include "parsers/reconcile/runs.h"
 
 typedef struct Traces {
     Runs *runs;

@@ -1,4 +1,4 @@
-/* Emits each job's submission, runs and end. */
+/* Makes a run record of each run, and emits them with each job's submission and end. */
 #include "parsers/htcondor/story.h"
 
 /* The shadow logs a start or an end a moment after it happens. */
@@ -21,47 +21,49 @@ static Name gpu_keys(Story *story, const Account *run) {
     return names_add(story->names, text_slice(keys));
 }
 
-static void count_unnamed(Story *story, const Account *run, Detail *detail) {
+static Placement placement_of(Story *story, const Attempt *attempt) {
+    const Account *run = &attempt->run;
+    Placement placement = {.gpus = gpu_keys(story, run), .shares = attempt->sharing == SHARED};
+    if (run->gpus)
+        return placement;
     if (run->place.host && run->gpu_count != UNKNOWN_COUNT) {
-        detail->nodes = names_printf(story->names, "%s:%d",
-                                     names_text(story->names, run->place.host), run->gpu_count);
+        placement.nodes = names_printf(story->names, "%s:%d",
+                                       names_text(story->names, run->place.host), run->gpu_count);
     } else {
-        detail->nodes = run->place.host;
-        detail->count = MAX(run->gpu_count, 0);
+        placement.nodes = run->place.host;
+        placement.count = run->gpu_count;
     }
+    return placement;
 }
 
 /* While a job's files are moved, its GPUs are neither in use nor free. */
-static void tell_preparation(Story *story, const Attempt *attempt, Event *start) {
+static void tell_preparation(Story *story, const Attempt *attempt, RunRecord *record) {
+    Moment *start = &record->start;
     const Account *run = &attempt->run;
-    if (!start->gpu || run->activated == NO_TIME || start->time - run->activated <= 2 * SECOND)
+    if (!record->placement.gpus || run->activated == NO_TIME ||
+        start->time - run->activated <= 2 * SECOND)
         return;
     start->early = slack_of(start->time - run->activated);
     Event lease = attempt_event(story, attempt, EVENT_LEASE, stamp_of_seconds(run->activated),
                                 run->start_ref),
           release = attempt_event(story, attempt, EVENT_RELEASE, run->start, run->start_ref);
-    lease.gpu = release.gpu = start->gpu;
+    lease.gpu = release.gpu = record->placement.gpus;
     lease.expires = FOREVER;
     emit(story->reconciler, &lease);
     emit(story->reconciler, &release);
 }
 
-static void tell_start(Story *story, const Attempt *attempt) {
+static void record_start(Story *story, const Attempt *attempt, RunRecord *record) {
     const Account *run = &attempt->run;
-    Event event = attempt_event(story, attempt, EVENT_ASSIGN, run->start, run->start_ref);
     /* A StartLog's ids may be any schedd's, and the queue's GPUs may be an earlier run's. */
     bool inferred =
         run->witness == BY_START_LOG || (run->gpus_witness == BY_QUEUE && run->number > 1);
-    event.flags = EVENT_LEASED | clock_flag(story, run->witness) | (inferred ? EVENT_DOUBT : 0);
-    event.gpu = gpu_keys(story, run);
-    Detail *detail = event_new_detail(&event, story->reconciler->arena);
-    detail->shares = attempt->sharing == SHARED;
+    record->start = moment_of(run->start, run->start_ref);
+    record->start_flags = clock_flag(story, run->witness) | (inferred ? EVENT_DOUBT : 0);
+    record->placement = placement_of(story, attempt);
     if (run->gpus)
-        detail_cite(detail, run->gpus_ref);
-    else
-        count_unnamed(story, run, detail);
-    tell_preparation(story, attempt, &event);
-    emit(story->reconciler, &event);
+        record->evidence[0] = run->gpus_ref;
+    tell_preparation(story, attempt, record);
 }
 
 static void tell_surplus(Story *story, const Attempt *attempt) {
@@ -74,15 +76,11 @@ static void tell_surplus(Story *story, const Attempt *attempt) {
                attempt_reuses_claim(attempt) ? ", because it reuses another job's claim" : "");
 }
 
-static void tell_still_running(Story *story, const Attempt *attempt) {
-    const Account *run = &attempt->run;
+static void record_still_running(Story *story, const Account *run, RunRecord *record) {
     Time reach = condor_reach(story->condor, run->start_ref.source)->last_record;
-    Time known = run->witness == BY_EVENT_LOG ? MAX(reach, run->seen) : run->seen;
-    Event note = attempt_event(story, attempt, EVENT_NOTE, (Stamp){MAX(known, run->start.time)},
-                               run->start_ref);
-    note.flags = known < story->last_start ? EVENT_DOUBT : 0;
-    story_note(story, &note, note.flags ? CLASH_CHECKS : NULL, NULL,
-               "job %s was still running where its record ends", attempt_job_name(story, attempt));
+    Time until = run->witness == BY_EVENT_LOG ? MAX(reach, run->seen) : run->seen;
+    record->followed_until = (Moment){MAX(until, run->start.time), .ref = run->start_ref};
+    record->end_may_be_lost = until < story->last_start;
 }
 
 static Name status_of(Story *story, const Account *run) {
@@ -99,18 +97,28 @@ static bool ends_the_job(const CondorJob *job, const Account *run) {
     return run->outcome <= RUN_EXITED || run->outcome == RUN_REMOVED;
 }
 
-/* Returns whether the job is over with it. */
-static bool tell_end(Story *story, const Attempt *attempt, bool last) {
+static void record_end(Story *story, const Attempt *attempt, bool last, RunRecord *record) {
     const CondorJob *job = attempt_job(story, attempt);
     const Account *run = &attempt->run;
-    bool over = last && job->starts <= (int32_t)run->number && ends_the_job(job, run);
-    Event event =
-        attempt_event(story, attempt, over ? EVENT_END : EVENT_REQUEUE, run->end, run->end_ref);
-    event.early = MAX(event.early, LOG_LAG);
-    event.flags = clock_flag(story, run->end_witness);
-    event.status = over && job->status ? job->status : status_of(story, run);
-    emit(story->reconciler, &event);
-    return over;
+    record->ends_job = last && job->starts <= (int32_t)run->number && ends_the_job(job, run);
+    record->end = moment_of(run->end, run->end_ref);
+    record->end.early = MAX(record->end.early, LOG_LAG);
+    record->end_flags = clock_flag(story, run->end_witness);
+    record->status = record->ends_job && job->status ? job->status : status_of(story, run);
+}
+
+/* Returns whether the job is over with it. */
+static bool emit_run(Story *story, const Attempt *attempt, bool last) {
+    RunRecord record = {attempt_job(story, attempt)->name, attempt->run.number};
+    record_start(story, attempt, &record);
+    if (is_dated(attempt->run.end))
+        record_end(story, attempt, last, &record);
+    else
+        record_still_running(story, &attempt->run, &record);
+    tell_surplus(story, attempt);
+    story_explain_placement(story, attempt);
+    run_emit(story->reconciler, &record);
+    return record.ends_job;
 }
 
 static bool same_request(const Request *a, const Request *b) {
@@ -144,21 +152,11 @@ static void tell_job(Story *story, const CondorJob *job) {
             (!same_request(&request, &told) || (i && attempt[-1].in_preemption)))
             story_tell_request(story, job, attempt, &request, attempt->run.start);
         told = request;
-        tell_start(story, attempt);
-        tell_surplus(story, attempt);
-        story_explain_placement(story, attempt);
+        over = emit_run(story, attempt, i + 1 == job->run_count);
         now = attempt_end(attempt);
-        if (now == FOREVER)
-            tell_still_running(story, attempt);
-        else
-            over = tell_end(story, attempt, i + 1 == job->run_count);
     }
-    if (!over && is_dated(job->end) && job->end.time >= now) {
-        Event event = event_at(EVENT_END, job->end, job->end_ref);
-        event.job = job->name;
-        event.status = job->status;
-        emit(story->reconciler, &event);
-    }
+    if (!over && is_dated(job->end) && job->end.time >= now)
+        job_emit_end(story->reconciler, job->name, moment_of(job->end, job->end_ref), job->status);
 }
 
 static int compare_marks(const void *left, const void *right) {

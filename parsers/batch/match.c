@@ -1,5 +1,5 @@
 /* Sorts the claims, and groups each job's into lives and runs. */
-#include "parsers/reconcile/runs_internal.h"
+#include "parsers/batch/batch_internal.h"
 
 /* Two sources may stamp one start this far apart. */
 #define SAME_START (5 * SECOND)
@@ -205,12 +205,12 @@ static void reconcile_job(Runs *runs, const Entry **entries, size_t count) {
     begin_life(life, entries[0]->claim.job);
     for (size_t i = 0; i < count; i++) {
         if (begins_new_life(life, &entries[i]->claim)) {
-            life_tell(runs);
+            life_emit(runs);
             begin_life(life, life->job);
         }
         read_claim(life, entries + i);
     }
-    life_tell(runs);
+    life_emit(runs);
 }
 
 typedef struct Group {
@@ -264,8 +264,7 @@ RunsSummary runs_emit(Runs *runs, Reconciler *reconciler) {
     reconcile_jobs(runs);
     if (runs->contradiction)
         emit_coverage(
-            runs->reconciler, "double-allocation,gpu-overcommit,memory-overcommit,ledger-mismatch",
-            "partial", true,
+            runs->reconciler, CLASH_CHECKS ",ledger-mismatch", "partial", true,
             "%s:%u: this job's start does not fit the times of the polls, so the two seem "
             "to be in different zones; give --tz",
             runs_path(runs, runs->contradiction->ref), runs->contradiction->ref.line);

@@ -1,5 +1,5 @@
 /* Gathers claims, samples and polls. */
-#include "parsers/reconcile/runs_internal.h"
+#include "parsers/batch/batch_internal.h"
 
 Runs *runs_create(Series *series, Sharing unstated) {
     Runs *runs = xcalloc(1, sizeof *runs);

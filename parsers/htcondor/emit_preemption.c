@@ -190,16 +190,17 @@ static void tell_stop(Story *story, const Preemption *preemption, const char *gr
     Ref ref = preemption->match   ? preemption->match->ref
               : preemption->order ? preemption->order->ref
                                   : run->end_ref;
-    Event stop = attempt_event(story, preemption->victim, EVENT_STOP, preemption->at, ref);
-    /* With only the victim's end to go by, the choice may have been made long before. */
-    stop.flags = EVENT_PREEMPTED | (preemption->match || preemption->order ? 0 : EVENT_DOUBT);
-    stop.by = preemption->preemptor ? attempt_job(story, preemption->preemptor)->name : NO_NAME;
-    Detail *detail = event_new_detail(&stop, story->reconciler->arena);
-    detail->cause = names_add_string(story->names, ground);
-    detail_cite(detail, run->end_ref);
-    if (preemption->order)
-        detail_cite(detail, preemption->order->ref);
-    emit(story->reconciler, &stop);
+    const Attempt *preemptor = preemption->preemptor;
+    RunStop stop = {
+        .at = moment_of(preemption->at, ref),
+        .is_preemption = true,
+        /* With only the victim's end to go by, the choice may have been made long before. */
+        .in_doubt = !preemption->match && !preemption->order,
+        .preemptor = preemptor ? attempt_job(story, preemptor)->name : NO_NAME,
+        .cause = names_add_string(story->names, ground),
+        .evidence = {run->end_ref, preemption->order ? preemption->order->ref : (Ref){0}}};
+    run_emit_stop(story->reconciler, attempt_job(story, preemption->victim)->name, run->number,
+                  &stop);
 }
 
 static void advance(const Story *story, Attempts *running, size_t *next, Time now) {

@@ -1,7 +1,7 @@
 /* The parts of the reconciler, for the files of this folder alone. */
 #pragma once
 
-#include "parsers/reconcile/runs.h"
+#include "parsers/batch/batch.h"
 
 typedef struct Entry {
     Claim claim;
@@ -82,8 +82,8 @@ static inline const char *runs_path(const Runs *runs, Ref ref) {
 }
 
 /* Emits `runs->life`. */
-void life_tell(Runs *runs);
+void life_emit(Runs *runs);
 /* Emits a run's samples, and its suspensions. */
-void attempt_tell_samples(Runs *runs, const Attempt *attempt, Stamp end);
-void attempt_tell_suspensions(Runs *runs, const Attempt *attempt, Stamp end);
-void attempt_tell_caveat(Runs *runs, const Attempt *attempt, const Caveat *caveat, Ref ref);
+void attempt_emit_samples(Runs *runs, const Attempt *attempt, Stamp end);
+void attempt_emit_suspensions(Runs *runs, const Attempt *attempt, Stamp end);
+void attempt_emit_caveat(Runs *runs, const Attempt *attempt, const Caveat *caveat, Ref ref);

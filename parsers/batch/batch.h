@@ -8,6 +8,7 @@
 
 #include "core/base/text.h"
 #include "parsers/parser.h"
+#include "parsers/reconcile/run.h"
 
 /* In the order in which claims of one moment are read. */
 typedef enum ClaimKind {
@@ -29,13 +30,6 @@ typedef enum Sharing { SHARING_UNKNOWN, SHARING_FORBIDDEN, SHARING_ALLOWED } Sha
 typedef struct Caveat {
     const char *cause, *text;
 } Caveat;
-
-typedef struct Placement {
-    Name gpus;     /* NODE/ID, a list */
-    Name nodes;    /* as in Detail */
-    int32_t count; /* of GPUs in all; 0 if there are none or it is unknown */
-    Ref ref;
-} Placement;
 
 /* Begin with claim_of; whatever is left alone is unknown. */
 typedef struct Claim {

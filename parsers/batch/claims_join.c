@@ -1,5 +1,5 @@
 /* Joins one series' claims to the others', and dates those that only their poll dates. */
-#include "parsers/reconcile/runs_internal.h"
+#include "parsers/batch/batch_internal.h"
 
 /* A listing reports a running job's elapsed time at most this late. */
 #define REPORT_LAG (10 * MINUTE)

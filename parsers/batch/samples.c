@@ -1,5 +1,5 @@
 /* Emits what was seen of a run while it went on: usage samples and suspensions. */
-#include "parsers/reconcile/runs_internal.h"
+#include "parsers/batch/batch_internal.h"
 
 static const char *const METRIC_NAMES[] = {
     [MEM_KB] = "mem_kb",     [VMEM_KB] = "vmem_kb", [GPU_MEM_KB] = "gpu_mem_kb",
@@ -23,7 +23,7 @@ static int compare_samples(const void *left, const void *right) {
     return order ? order : COMPARE(a->sample->ref.line, b->sample->ref.line);
 }
 
-static void tell_sample(Runs *runs, const Sample *sample, Stamp at) {
+static void emit_sample(Runs *runs, const Sample *sample, Stamp at) {
     Event event = event_at(EVENT_SAMPLE, at, sample->ref);
     event.job = runs->life.job;
     event.run = runs->last_number;
@@ -34,7 +34,7 @@ static void tell_sample(Runs *runs, const Sample *sample, Stamp at) {
     emit(runs->reconciler, &event);
 }
 
-void attempt_tell_samples(Runs *runs, const Attempt *attempt, Stamp end) {
+void attempt_emit_samples(Runs *runs, const Attempt *attempt, Stamp end) {
     runs->run_samples.count = 0;
     for (size_t i = 0; i < attempt->entry_count; i++) {
         const Entry *entry = attempt->entries[i];
@@ -51,12 +51,12 @@ void attempt_tell_samples(Runs *runs, const Attempt *attempt, Stamp end) {
                        (!is_dated(sample->at) || compare_readings(previous, sample) == 0);
         Stamp at = is_dated(sample->at) ? sample->at : end;
         if (!repeats && is_dated(at))
-            tell_sample(runs, sample, at);
+            emit_sample(runs, sample, at);
         previous = sample;
     }
 }
 
-void attempt_tell_suspensions(Runs *runs, const Attempt *attempt, Stamp end) {
+void attempt_emit_suspensions(Runs *runs, const Attempt *attempt, Stamp end) {
     bool suspended = false, doubted = false;
     for (size_t i = 0; i < attempt->entry_count; i++) {
         const Claim *claim = &attempt->entries[i]->claim;
@@ -67,7 +67,7 @@ void attempt_tell_suspensions(Runs *runs, const Attempt *attempt, Stamp end) {
             continue;
         Stamp at = is_dated(claim->at) ? claim->at : stamp_of_seconds(claim->seen);
         if (suspends && !doubted)
-            attempt_tell_caveat(runs, attempt, &SUSPENDED, claim->ref);
+            attempt_emit_caveat(runs, attempt, &SUSPENDED, claim->ref);
         suspended = suspends;
         doubted = true;
         if (at.time < attempt->start.time || (is_dated(end) && at.time > end.time))

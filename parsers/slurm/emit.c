@@ -1,20 +1,6 @@
-/* Emits one job's story: each submission, run, stop and end once. */
+/* Makes a run record of each of one job's runs, and emits them with each submission and end once.
+ */
 #include "parsers/slurm/run.h"
-
-/* A lasting copy; equal objects share one. `hash` is made from the fields that tell them apart. */
-static inline const void *share(Work *work, const void *object, size_t size, uint64_t hash) {
-    uint32_t *slot = map_slot(&work->shared_of_hash, hash * 256 + size);
-    if (!*slot || memcmp(work->shared.items[*slot - 1], object, size) != 0) {
-        vec_push(&work->shared, arena_copy(work->reconciler->arena, object, size));
-        *slot = (uint32_t)work->shared.count;
-    }
-    return work->shared.items[*slot - 1];
-}
-
-static const Request *share_request(Work *work, const Request *request) {
-    return share(work, request, sizeof *request,
-                 slice_hash((Slice){(const char *)request, sizeof *request}));
-}
 
 static Name status_of(Work *work, Phase phase) {
     if (!work->statuses[phase])
@@ -22,69 +8,44 @@ static Name status_of(Work *work, Phase phase) {
     return work->statuses[phase];
 }
 
-/* Returns the event, until the next one. Filling it in place is much faster than copying it. */
-static Event *add_event(Work *work, EventKind kind, Moment at, const SlurmJob *job, uint32_t run) {
-    Event *event = vec_add(&work->reconciler->pending);
-    event->kind = (uint8_t)kind;
-    event->time = at.time;
-    event->early = at.early;
-    event->late = at.late;
-    event->ref = at.ref;
-    event->job = job->id;
-    event->run = run;
-    return event;
-}
-
-static void emit_submit(Work *work, const SlurmJob *job, Moment at, const Request *request) {
-    add_event(work, EVENT_SUBMIT, at, job, 0)->request = request;
-}
-
-static void emit_assign(Work *work, const SlurmJob *job, const Telling *telling) {
+static void record_start(RunRecord *record, const SlurmJob *job, const Telling *telling) {
     const Holding *holding = &telling->holding;
-    Event *assign = add_event(work, EVENT_ASSIGN, telling->run->start, job, telling->number);
-    assign->gpu = holding->gpus;
-    assign->flags = EVENT_LEASED;
+    bool is_all_named = holding->gpus && !holding->nodes;
+    record->start = telling->run->start;
+    record->placement = (Placement){holding->gpus, holding->nodes,
+                                    is_all_named ? 0 : holding->count, holding->shares};
+    record->evidence[0] = holding->ref;
+    if (telling->run->nodes)
+        return;
     /* A run that only its nodes know is placed no sooner than the last of them launched it. */
-    if (!telling->run->nodes)
-        STAYS_EACH (stay, job, telling->run) {
-            assign->flags |= EVENT_OTHER_CLOCK;
-            assign->late = MAX(assign->late, slack_of(stay->launched.time - assign->time));
-        }
-    Detail detail;
-    memcpy(&detail, &DETAIL_NONE, sizeof detail);
-    detail.nodes = holding->nodes;
-    detail.count = holding->nodes || !holding->gpus ? MAX(holding->count, 0) : 0;
-    detail.shares = holding->shares;
-    detail.also[0] = holding->ref;
-    assign->detail =
-        holding->ref.source
-            ? arena_copy(work->reconciler->arena, &detail, sizeof detail)
-            : share(work, &detail, sizeof detail,
-                    map_key((uint32_t)detail.count ^ (uint32_t)detail.shares << 16, detail.nodes));
+    STAYS_EACH (stay, job, telling->run) {
+        record->start_flags = EVENT_OTHER_CLOCK;
+        record->start.late =
+            MAX(record->start.late, slack_of(stay->launched.time - record->start.time));
+    }
 }
 
-static void emit_stop(Work *work, const SlurmJob *job, const Telling *telling) {
+static RunStop stop_of(const Work *work, const Telling *telling) {
     const SlurmRun *run = telling->run;
     const Ending *ending = &telling->ending;
     bool preempted = ending->phase == PHASE_PREEMPTED;
-    if (!known(ending->ordered) || !phase_is_stop(ending->phase) ||
-        (!preempted && ending->gone.time <= ending->ordered.time))
-        return;
-    /* The choice of a victim is made when its grace time begins, which only a poll shows. */
-    bool graced =
-        preempted && run->grace && run->grace->at.time < ending->ordered.time - SAME_MOMENT;
-    Event *stop = add_event(work, EVENT_STOP, graced ? run->grace->at : ending->ordered, job,
-                            telling->number);
-    stop->time = MIN(MAX(stop->time, run->start.time), ending->gone.time);
-    if (graced)
-        detail_cite(event_new_detail(stop, work->reconciler->arena), ending->ordered.ref);
-    else if (preempted && slurm_grace_time(work->site, &run->ask))
-        stop->early = UNKNOWN_SLACK;
+    bool outlived_order = phase_is_stop(ending->phase) && ending->gone.time > ending->ordered.time;
+    if (!known(ending->ordered) || !(preempted || outlived_order))
+        return (RunStop){0};
+    RunStop stop = {ending->ordered, preempted};
     if (preempted) {
-        stop->by = run->stop ? run->stop->other : NO_NAME;
-        stop->flags = EVENT_PREEMPTED;
-        stop->flags |= telling->request && !isnan(telling->request->priority) ? 0 : EVENT_DOUBT;
+        stop.preemptor = run->stop ? run->stop->other : NO_NAME;
+        stop.in_doubt = !telling->request || isnan(telling->request->priority);
+        /* The choice of a victim is made when its grace time begins, which only a poll shows. */
+        if (run->grace && run->grace->at.time < ending->ordered.time - SAME_MOMENT) {
+            stop.at = run->grace->at;
+            stop.evidence[0] = ending->ordered.ref;
+        } else if (slurm_grace_time(work->site, &run->ask)) {
+            stop.at.early = UNKNOWN_SLACK;
+        }
     }
+    stop.at.time = MIN(MAX(stop.at.time, run->start.time), ending->gone.time);
+    return stop;
 }
 
 static void list_stragglers(Work *work, const SlurmJob *job, const Telling *telling) {
@@ -101,13 +62,19 @@ static void list_stragglers(Work *work, const SlurmJob *job, const Telling *tell
     work->stragglers.count = any ? work->stragglers.count : first;
 }
 
-static void emit_end(Work *work, const SlurmJob *job, const Telling *telling, bool waits_again) {
+static void emit_run(Work *work, const SlurmJob *job, const Telling *telling, bool waits_again) {
     const Ending *ending = &telling->ending;
-    Event *end = add_event(work, waits_again ? EVENT_REQUEUE : EVENT_END, ending->gone, job,
-                           telling->number);
-    end->status = status_of(work, ending->phase);
-    end->flags = ending->on_node_clock ? EVENT_OTHER_CLOCK : 0;
-    if (job->nodes.count > 1 && telling->run->stays && ending->phase != PHASE_RESIZED)
+    RunRecord record = {.job = job->id,
+                        .number = telling->number,
+                        .stop = stop_of(work, telling),
+                        .end = ending->gone,
+                        .end_flags = ending->on_node_clock ? EVENT_OTHER_CLOCK : 0,
+                        .status = status_of(work, ending->phase),
+                        .ends_job = !waits_again};
+    record_start(&record, job, telling);
+    run_emit(work->reconciler, &record);
+    if (known(ending->gone) && job->nodes.count > 1 && telling->run->stays &&
+        ending->phase != PHASE_RESIZED)
         list_stragglers(work, job, telling);
 }
 
@@ -121,9 +88,10 @@ static void emit_interludes(Work *work, const SlurmJob *job, const Telling *tell
         if (slurm_run_at(job, mark->at.time + mark->at.late) != run)
             continue;
         if (mark->kind == (suspended ? MARK_RESUME : MARK_SUSPEND) && mark->at.time < end) {
-            Event *event = add_event(work, suspended ? EVENT_RESUME : EVENT_SUSPEND, mark->at, job,
-                                     telling->number);
-            event->time = MAX(event->time, run->start.time);
+            Event event = run_event(suspended ? EVENT_RESUME : EVENT_SUSPEND, job->id,
+                                    telling->number, mark->at);
+            event.time = MAX(event.time, run->start.time);
+            emit(work->reconciler, &event);
             suspended = !suspended;
             any = true;
         } else if (mark->kind == MARK_REMARK && mark->other && !remarked) {
@@ -164,14 +132,28 @@ static const Request *tell_request(Work *work, const SlurmJob *job, const Tellin
     Request wanted = slurm_request(work, job, run, &telling->holding);
     if (before && before->ending.phase == PHASE_RESIZED)
         wanted.gpus = telling->holding.count;
-    const Request *request = share_request(work, &wanted);
+    const Request *request = shared_request(work->reconciler, &wanted);
     Moment at = known(run->submit) && !before ? run->submit : run->start;
     at.time = MIN(at.time, run->start.time);
     at.early = known(run->submit) || before ? at.early : UNKNOWN_SLACK;
     at.ref = known(run->submit) ? run->submit.ref : at.ref;
     if (!before || before->request != request)
-        emit_submit(work, job, at, request);
+        job_emit_submit(work->reconciler, job->id, at, request);
     return request;
+}
+
+static Ending end_in_queue(const SlurmRun *wait, bool was_submitted) {
+    if (wait->ending)
+        return (Ending){moment_of(wait->ending->end, wait->ending->ref),
+                        .phase = wait->ending->phase};
+    if (wait->complete)
+        return (Ending){wait->complete->at, .phase = wait->complete->phase};
+    if (wait->stop)
+        return (Ending){wait->stop->at, .phase = wait->stop->phase};
+    /* Anyone can ask to kill an id that no job has. */
+    if (wait->kill && was_submitted)
+        return (Ending){wait->kill->at, .phase = PHASE_CANCELLED};
+    return (Ending){0};
 }
 
 /* A job that has not run, or a wait after its last run. */
@@ -180,24 +162,17 @@ static void tell_waiting(Work *work, const SlurmJob *job, const Telling *before)
     Moment since = before ? before->ending.gone : wait->submit;
     if (!before && known(since) && (!job->runs.count || wait->submit_logged)) {
         Request request = slurm_request(work, job, wait, NULL);
-        emit_submit(work, job, since, share_request(work, &request));
+        job_emit_submit(work->reconciler, job->id, since,
+                        shared_request(work->reconciler, &request));
     } else if (!before && job->runs.count) {
         return;
     }
-    const Mark *mark = wait->complete ? wait->complete
-                       : wait->stop   ? wait->stop
-                       : known(since) ? wait->kill
-                                      : NULL;
-    Moment at = wait->ending ? moment_of(wait->ending->end, wait->ending->ref)
-                : mark       ? mark->at
-                             : (Moment){0};
+    Ending end = end_in_queue(wait, known(since));
+    Moment at = end.ordered;
     if (!known(at) || (before && at.time + at.late < before->run->start.time))
         return;
-    Event *end = add_event(work, EVENT_END, at, job, 0);
-    end->time = known(since) ? MAX(end->time, since.time) : end->time;
-    end->status = status_of(work, wait->ending         ? wait->ending->phase
-                                  : mark == wait->kill ? PHASE_CANCELLED
-                                                       : mark->phase);
+    at.time = known(since) ? MAX(at.time, since.time) : at.time;
+    job_emit_end(work->reconciler, job->id, at, status_of(work, end.phase));
 }
 
 void slurm_tell_job(Work *work, SlurmJob *job) {
@@ -216,11 +191,8 @@ void slurm_tell_job(Work *work, SlurmJob *job) {
         telling.request = tell_request(work, job, &telling, continued ? &before : NULL);
         continued = known(telling.ending.gone) &&
                     goes_on(&telling, telling.number < job->runs.count ? run + 1 : &job->waiting);
-        emit_assign(work, job, &telling);
+        emit_run(work, job, &telling, continued);
         emit_interludes(work, job, &telling);
-        emit_stop(work, job, &telling);
-        if (known(telling.ending.gone))
-            emit_end(work, job, &telling, continued);
         slurm_explain_run(work, job, &telling);
         slurm_record_presence(work, job, &telling);
         before = telling;

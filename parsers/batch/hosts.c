@@ -1,5 +1,5 @@
 /* Builds the lists of hosts and GPUs that a run is placed on; see hosts.h. */
-#include "parsers/reconcile/hosts.h"
+#include "parsers/batch/hosts.h"
 
 static bool is_plain_name(Slice name) {
     for (size_t i = 0; i < name.length; i++)

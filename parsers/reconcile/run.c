@@ -1,0 +1,85 @@
+#include "parsers/reconcile/run.h"
+
+Moment run_settle_end(const OpenEnd *open) {
+    bool is_bounded = open->over_by != FOREVER;
+    if (open->is_followed && !is_bounded)
+        return (Moment){0};
+    Moment end = open->seen;
+    end.time = MAX(open->seen.time, MIN(open->presumed, open->over_by));
+    end.early = slack_of(open->seen.early + end.time - open->seen.time);
+    end.late = is_bounded ? slack_of(open->over_by - end.time) : UNKNOWN_SLACK;
+    return end;
+}
+
+static void emit_start(Reconciler *reconciler, const RunRecord *run) {
+    Event event = run_event(EVENT_ASSIGN, run->job, run->number, run->start);
+    /* These schedulers keep no lease table, so the allocation is its own lease. */
+    event.flags = EVENT_LEASED | run->start_flags;
+    event.gpu = run->placement.gpus;
+    Detail detail = DETAIL_NONE;
+    detail.uid = run->uid;
+    detail.cluster = run->cluster;
+    detail.nodes = run->placement.nodes;
+    detail.count = MAX(run->placement.count, 0);
+    detail.shares = run->placement.shares;
+    for (size_t i = 0; i < COUNT_OF(run->evidence); i++)
+        detail_cite(&detail, run->evidence[i]);
+    /* Most runs of a large table differ in nothing that a detail holds. */
+    bool is_its_own = detail.also[0].source || detail.uid;
+    event.detail = is_its_own ? arena_copy(reconciler->arena, &detail, sizeof detail)
+                              : shared_detail(reconciler, &detail);
+    emit(reconciler, &event);
+}
+
+void run_emit_stop(Reconciler *reconciler, Name job, uint32_t number, const RunStop *stop) {
+    Event event = run_event(EVENT_STOP, job, number, stop->at);
+    event.flags = (stop->is_preemption ? EVENT_PREEMPTED : 0) | (stop->in_doubt ? EVENT_DOUBT : 0);
+    event.by = stop->preemptor;
+    event.status = stop->status;
+    if (stop->cause || stop->evidence[0].source) {
+        Detail *detail = event_new_detail(&event, reconciler->arena);
+        detail->cause = stop->cause;
+        for (size_t i = 0; i < COUNT_OF(stop->evidence); i++)
+            detail_cite(detail, stop->evidence[i]);
+    }
+    emit(reconciler, &event);
+}
+
+static void emit_end(Reconciler *reconciler, const RunRecord *run) {
+    Event event =
+        run_event(run->ends_job ? EVENT_END : EVENT_REQUEUE, run->job, run->number, run->end);
+    event.flags = run->end_flags;
+    event.status = run->status;
+    emit(reconciler, &event);
+}
+
+/* The history must reach this far, or the runs that are open would not be seen to overlap. */
+static void emit_still_running(Reconciler *reconciler, const RunRecord *run) {
+    Event note = run_event(EVENT_NOTE, run->job, run->number, run->followed_until);
+    note.flags = run->end_may_be_lost ? EVENT_DOUBT : 0;
+    emit_note(reconciler, note, run->end_may_be_lost ? CLASH_CHECKS : NULL, NULL,
+              "job %s was still running where its record ends",
+              names_text(reconciler->names, run->job));
+}
+
+void run_emit(Reconciler *reconciler, const RunRecord *run) {
+    emit_start(reconciler, run);
+    if (known(run->stop.at))
+        run_emit_stop(reconciler, run->job, run->number, &run->stop);
+    if (known(run->end))
+        emit_end(reconciler, run);
+    else if (known(run->followed_until))
+        emit_still_running(reconciler, run);
+}
+
+void job_emit_submit(Reconciler *reconciler, Name job, Moment at, const Request *request) {
+    Event event = run_event(EVENT_SUBMIT, job, 0, at);
+    event.request = request;
+    emit(reconciler, &event);
+}
+
+void job_emit_end(Reconciler *reconciler, Name job, Moment at, Name status) {
+    Event event = run_event(EVENT_END, job, 0, at);
+    event.status = status;
+    emit(reconciler, &event);
+}

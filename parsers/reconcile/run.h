@@ -1,0 +1,77 @@
+/* The run record: what a scheduler's sources show of one run, once its parser has decided which
+ * facts are about that run and which of them to believe. Every scheduler's runs become events here,
+ * and every end that no source records is settled here. */
+#pragma once
+
+#include "parsers/reconcile/reconciler.h"
+
+/* The checks that need to know when a run ended. */
+#define CLASH_CHECKS "double-allocation,gpu-overcommit,memory-overcommit"
+
+/* Where a run was. The fields are those of an assign event. */
+typedef struct Placement {
+    Name gpus, nodes;
+    int32_t count, shares;
+    Ref ref;
+} Placement;
+
+/* The scheduler ordered the run to stop, which its processes may have outlived. */
+typedef struct RunStop {
+    Moment at;
+    bool is_preemption;
+    bool in_doubt; /* The order, or what it was based on, is inferred. */
+    Name preemptor, status, cause;
+    Ref evidence[2];
+} RunStop;
+
+/* Whatever is left zero is unknown. */
+typedef struct RunRecord {
+    Name job;
+    uint32_t number;
+    Name uid, cluster;
+
+    Moment start;
+    uint8_t start_flags; /* These are EVENT_OTHER_CLOCK and EVENT_DOUBT. */
+    Placement placement;
+    Ref evidence[MAX_ALSO]; /* These lines support the start too. */
+
+    RunStop stop;
+
+    Moment end; /* Its processes were gone. This is unknown while the run is open. */
+    uint8_t end_flags;
+    Name status;
+    bool ends_job; /* Otherwise the job waits again. */
+
+    Moment followed_until; /* An open run's source goes this far without showing its end. */
+    bool end_may_be_lost;  /* Other runs start after that, so a clash with it proves nothing. */
+} RunRecord;
+
+/* What the sources show of a run whose end none of them records. */
+typedef struct OpenEnd {
+    Moment seen;      /* This is its last sign of life. */
+    Time presumed;    /* It was probably still there then; 0 if there is no such sign. */
+    Time over_by;     /* It was over by then; FOREVER if nothing shows that. */
+    bool is_followed; /* A source would show its end, and goes on without showing one. */
+} OpenEnd;
+
+/* The rule for open ends. A run stays open only while a source follows it. Otherwise it ends where
+ * it was last seen, and the bounds say how much later the true end may be. The result is unknown
+ * for a run that stays open. */
+Moment run_settle_end(const OpenEnd *open);
+
+/* Emits the start, the stop and then the end, as far as they are known. */
+void run_emit(Reconciler *reconciler, const RunRecord *run);
+/* Is for a stop that can only be worked out once all runs are known. */
+void run_emit_stop(Reconciler *reconciler, Name job, uint32_t number, const RunStop *stop);
+/* `request` must last as long as the history. */
+void job_emit_submit(Reconciler *reconciler, Name job, Moment at, const Request *request);
+/* Is for a job that ends while it waits. */
+void job_emit_end(Reconciler *reconciler, Name job, Moment at, Name status);
+
+/* Gives an event about that run, or with 0 about the job. */
+static inline Event run_event(EventKind kind, Name job, uint32_t number, Moment at) {
+    Event event = event_of(kind, at);
+    event.job = job;
+    event.run = number;
+    return event;
+}
