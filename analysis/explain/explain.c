@@ -182,7 +182,7 @@ static void add_event_entries(Explainer *explainer, const Event *event) {
                                   KIND_BIT(EVENT_HEALTH) | KIND_BIT(EVENT_NOTE);
     const uint32_t routine = KIND_BIT(EVENT_ASSIGN) | KIND_BIT(EVENT_LEASE) |
                              KIND_BIT(EVENT_RELEASE) | KIND_BIT(EVENT_SAMPLE) |
-                             KIND_BIT(EVENT_USAGE) | KIND_BIT(EVENT_DEVICE);
+                             KIND_BIT(EVENT_CLUE) | KIND_BIT(EVENT_USAGE) | KIND_BIT(EVENT_DEVICE);
     Explanation *own = explanation_of(explainer, event->job),
                 *cause = explanation_of(explainer, event->by);
     if (!event->job && KIND_BIT(event->kind) & cluster_wide)

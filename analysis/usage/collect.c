@@ -1,5 +1,6 @@
 /* Picks one job's samples out of a history, and gives each its run and its bounds. */
 #include "analysis/usage/usage.h"
+#include "core/checks/usage_figures.h"
 #include "core/model/cluster.h"
 
 typedef struct Metric {
@@ -201,7 +202,8 @@ static void settle_runs(JobUsage *usage) {
     usage->runs.count = kept;
 }
 
-void usage_collect(JobUsage *usage, const History *history, Name job, const char *metrics) {
+void usage_collect(JobUsage *usage, const History *history, const Policy *policy, Name job,
+                   const char *metrics) {
     *usage = (JobUsage){.names = history->names, .job = job};
     Collector collector = {usage, cluster_create(history->names), metrics, .ended_by = NO_TIME};
     collector.cluster->observer = (ClusterObserver){run_ending, NULL, &collector};
@@ -209,9 +211,11 @@ void usage_collect(JobUsage *usage, const History *history, Name job, const char
         cluster_apply(collector.cluster, event);
         if (event->kind == EVENT_SAMPLE)
             see_sample(&collector, event);
-        else if (event->kind == EVENT_USAGE && event->job == job)
-            vec_push(&usage->figures, event);
     }
+    Events figures = usage_figures_of_job(history, policy, job, &usage->arena);
+    VEC_EACH (figure, &figures)
+        vec_push(&usage->figures, arena_copy(&usage->arena, figure, sizeof *figure));
+    vec_free(&figures);
     for (Run *run = collector.cluster->live_runs; run; run = run->next_live)
         run_ending(&collector, run, NULL);
     if (collector.samples.count) {
@@ -232,6 +236,7 @@ void usage_free(JobUsage *usage) {
     vec_free(&usage->series);
     vec_free(&usage->runs);
     vec_free(&usage->figures);
+    arena_free(&usage->arena);
 }
 
 bool usage_find_job(const History *history, const char *typed, Name *job, Error *error) {

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/model/history.h"
+#include "core/model/policy.h"
 
 typedef enum UsageUnit { UNIT_KB, UNIT_GPUS, UNIT_SECONDS, UNIT_NUMBER } UsageUnit;
 
@@ -56,12 +57,14 @@ typedef struct JobUsage {
     VEC(UsageSeries) series;    /* by run, metric and place */
     VEC(const Event *) figures; /* the `usage` events: what the scheduler itself reports */
     uint64_t shared_samples;    /* of its GPUs while another job held them too; left out */
+    Arena arena;                /* owns the figures */
 } JobUsage;
 
 /* Finds the job with that id, or else the only one whose id is that and a dotted suffix. */
 bool usage_find_job(const History *history, const char *typed, Name *job, Error *error);
 /* `metrics` is a comma-separated list, or NULL for all. usage_free must follow. */
-void usage_collect(JobUsage *usage, const History *history, Name job, const char *metrics);
+void usage_collect(JobUsage *usage, const History *history, const Policy *policy, Name job,
+                   const char *metrics);
 void usage_free(JobUsage *usage);
 /* Works out the peak, mean, growth and crossings from the points and the bounds' values. */
 void usage_series_summarise(UsageSeries *series);

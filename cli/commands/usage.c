@@ -45,7 +45,8 @@ static int run(Case *the_case, const Invocation *invocation, Error *error) {
         !case_open_output(the_case, &output, path ? path : "-", error))
         return EXIT_ERROR;
     JobUsage usage;
-    usage_collect(&usage, &the_case->history, job, option_value(invocation, "metric"));
+    usage_collect(&usage, &the_case->history, &the_case->checker.policy, job,
+                  option_value(invocation, "metric"));
     write_usage(&usage, &the_case->history, form, output.stream);
     usage_free(&usage);
     return output_file_close(&output, true, error) ? 0 : EXIT_ERROR;

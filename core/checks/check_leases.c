@@ -5,7 +5,7 @@
  * Each draft_* function drafts its finding and returns true if there is a fault. Its `event` is the
  * one that ends the fault, or NULL if none has come by the checker's watermark. */
 #include "core/base/heap.h"
-#include "core/checks/check.h"
+#include "core/checks/notes.h"
 
 /* What is needed of a hold that never had a lease, since the finding may have to outwait it. */
 typedef struct UnleasedHold {
@@ -269,9 +269,17 @@ static void lease_changing(void *state, Checker *checker, const Gpu *gpu, const 
     set_timer(state, checker, gpu->lease.job, gpu->key, checker->cluster->now);
 }
 
+/* A lease with no job may be that of a job which the logs miss. Where the log says for how long the
+ * whole node was seen idle, only that much of the lease can prove a leak. */
+static bool may_have_unseen_job(const Checker *checker, const Event *lease) {
+    return !lease->job && event_detail(lease)->span_ms <= (double)checker->options.policy.grace;
+}
+
 /* A job's own lease or assignment puts an end to a fault without ending the hold or the lease. */
 static void before_grant(void *state, Checker *checker, const Event *event) {
     const Cluster *cluster = checker->cluster;
+    if (event->kind == EVENT_LEASE && may_have_unseen_job(checker, event))
+        notes_doubt_gpu(checker, CHECK_LEAKED_LEASE, event->gpu, event->time);
     NameList keys = cluster_gpu_keys(cluster, event);
     for (size_t i = 0; i < keys.count; i++) {
         set_timer(state, checker, event->job, keys.items[i], event_latest(event));

@@ -2,51 +2,56 @@
  * contradicted, or is known to have been spoiled.
  * No log holds the true use, so a figure that is wrong on every side passes. */
 #include "core/checks/check.h"
+#include "core/checks/usage_figures.h"
+#include "core/model/usage_facts.h"
 
 /* Most logs have no figure at all, so until one comes only the latest runs are remembered. */
 enum { RUNS_KEPT_BEFORE_A_FIGURE = 8192 };
 
 /* What is still needed of a run when its figure comes, which is often after its end. */
-typedef struct Past {
+typedef struct RunSummary {
     uint32_t number, gpu, node; /* `gpu` is NO_INDEX if it has none by name */
     int32_t gpus;
     Time start, end;
     Ref start_ref;
     Name job;
-} Past;
+} RunSummary;
 
-typedef struct State {
-    VEC(Past) last_runs;
+typedef struct UsageCheck {
+    VEC(RunSummary) last_runs;
     NameTable last_run_of_job; /* index + 1 */
-    uint64_t figures, forgotten;
-} State;
+    uint64_t figure_count, forgotten;
+    Checker *checker;
+    UsageFigures *figures;    /* NULL until it is needed */
+    VEC(RunSummary) awaiting; /* the runs whose figures it has, by their tag */
+} UsageCheck;
 
-static Past past_of(const Run *run, Time end) {
-    return (Past){run->number,
-                  run->holds ? run->holds->gpu : NO_INDEX,
-                  run->allocations->node,
-                  run->gpus,
-                  run->start.time,
-                  end,
-                  run->start.ref,
-                  run->job->id};
+static RunSummary summary_of(const Run *run, Time end) {
+    return (RunSummary){run->number,
+                        run->holds ? run->holds->gpu : NO_INDEX,
+                        run->allocations->node,
+                        run->gpus,
+                        run->start.time,
+                        end,
+                        run->start.ref,
+                        run->job->id};
 }
 
 /* Index + 1, or 0. */
-static uint32_t entry_of(const State *state, Name job) {
+static uint32_t entry_of(const UsageCheck *state, Name job) {
     uint32_t entry = name_table_get(&state->last_run_of_job, job);
     return entry && state->last_runs.items[entry - 1].job == job ? entry : 0;
 }
 
-static uint32_t new_entry(State *state) {
-    if (!state->figures && state->last_runs.count == RUNS_KEPT_BEFORE_A_FIGURE)
+static uint32_t new_entry(UsageCheck *state) {
+    if (!state->figure_count && state->last_runs.count == RUNS_KEPT_BEFORE_A_FIGURE)
         return (uint32_t)(state->forgotten++ % RUNS_KEPT_BEFORE_A_FIGURE) + 1;
     (void)vec_add(&state->last_runs);
     return (uint32_t)state->last_runs.count;
 }
 
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
-    State *state = context;
+    UsageCheck *state = context;
     if (!event)
         return;
     uint32_t entry = entry_of(state, run->job->id);
@@ -54,20 +59,20 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
         entry = new_entry(state);
         name_table_set(&state->last_run_of_job, run->job->id, entry);
     }
-    state->last_runs.items[entry - 1] = past_of(run, event->time);
+    state->last_runs.items[entry - 1] = summary_of(run, event->time);
 }
 
-static Past run_meant(const State *state, const Checker *checker, const Event *event) {
+static RunSummary run_meant(const UsageCheck *state, const Checker *checker, const Event *event) {
     const Run *live = cluster_run(checker->cluster, event->job, event->run);
     uint32_t entry = entry_of(state, event->job);
     if (live)
-        return past_of(live, NO_TIME);
+        return summary_of(live, NO_TIME);
     if (entry && (!event->run || state->last_runs.items[entry - 1].number == event->run))
         return state->last_runs.items[entry - 1];
-    return (Past){event->run, NO_INDEX, NAMELESS_NODE, UNKNOWN_COUNT, event->time, NO_TIME};
+    return (RunSummary){event->run, NO_INDEX, NAMELESS_NODE, UNKNOWN_COUNT, event->time, NO_TIME};
 }
 
-static void describe(Checker *checker, const Event *event, const Past *run) {
+static void describe(Checker *checker, const Event *event, const RunSummary *run) {
     const Detail *detail = event_detail(event);
     Text *message = &checker->draft.message;
     text_printf(message, "%s%s's %s", JOB_ARG(checker->names, event->job),
@@ -88,11 +93,10 @@ static void describe(Checker *checker, const Event *event, const Past *run) {
         text_printf(message, "; the best estimate over all of its runs is %.3f", detail->estimate);
 }
 
-static Draft *begin(Checker *checker, CheckId check, const Event *event, const Past *run) {
+static Draft *begin(Checker *checker, CheckId check, const Event *event, const RunSummary *run) {
     Draft *draft = finding_begin(checker, check, run->start);
     draft->finding.end = run->end;
     draft->finding.node = checker->cluster->nodes.items[run->node].name;
-    draft->finding.cause = event_detail(event)->cause;
     if (run->gpu != NO_INDEX)
         finding_at_gpu(checker, run->gpu);
     finding_party(draft, event->job, run->number);
@@ -103,33 +107,59 @@ static Draft *begin(Checker *checker, CheckId check, const Event *event, const P
     return draft;
 }
 
-static void after_usage(void *context, Checker *checker, const Event *event) {
-    State *state = context;
-    const Detail *detail = event_detail(event);
+static void judge_figure(void *context, const Event *figure, size_t tag) {
+    const UsageCheck *state = context;
+    Checker *checker = state->checker;
+    const Detail *detail = event_detail(figure);
     const Policy *policy = &checker->options.policy;
-    Past run = run_meant(state, checker, event);
-    if (run.gpus == 0)
+    const RunSummary *run = &state->awaiting.items[tag];
+    double tolerance = policy->usage_tolerance * MAX(detail->count ? detail->count : run->gpus, 1);
+    bool missing = isnan(detail->value);
+    bool against_slot = fabs(detail->value - detail->reference) > tolerance;
+    bool against_runs = fabs(detail->value - detail->estimate) > tolerance;
+    bool sound = !missing && !against_slot && !against_runs && !detail->cause;
+    if (run->gpus == 0 || sound)
         return;
-    state->figures++;
-    double tolerance = policy->usage_tolerance * MAX(detail->count ? detail->count : run.gpus, 1);
-    bool missing = isnan(detail->value),
-         against_slot = fabs(detail->value - detail->reference) > tolerance,
-         against_runs = fabs(detail->value - detail->estimate) > tolerance;
-    if (!missing && !against_slot && !against_runs && !detail->cause)
-        return;
-    Draft *draft = begin(checker, missing ? CHECK_USAGE_MISSING : CHECK_USAGE_WRONG, event, &run);
-    if (!detail->cause && run.end != NO_TIME && run.end - run.start < policy->short_run) {
-        finding_cause(checker, missing ? "no-report" : "short-run");
-        draft->finding.proven = draft->finding.proven && missing;
-    } else if (!detail->cause && !against_slot && against_runs && run.number > 1) {
-        finding_cause(checker, "last-run-only");
+    Draft *draft = begin(checker, missing ? CHECK_USAGE_MISSING : CHECK_USAGE_WRONG, figure, run);
+    bool is_short = run->end != NO_TIME && run->end - run->start < policy->short_run;
+    if (detail->cause) {
+        draft->finding.cause = detail->cause;
+    } else if (is_short && missing) {
+        finding_cause(checker, USAGE_CAUSE_NAMES[USAGE_NO_REPORT]);
+    } else if (is_short) {
+        finding_cause(checker, USAGE_CAUSE_NAMES[USAGE_SHORT_RUN]);
+        draft->finding.proven = false;
+    } else if (against_runs && !against_slot && run->number > 1) {
+        finding_cause(checker, USAGE_CAUSE_NAMES[USAGE_LAST_RUN_ONLY]);
     }
     finding_file(checker);
 }
 
+static void after_figure_event(void *context, Checker *checker, const Event *event) {
+    UsageCheck *state = context;
+    if (!state->figures) {
+        state->checker = checker;
+        state->figures = usage_figures_create(checker->names, &checker->options.policy,
+                                              (FigureSink){judge_figure, state});
+    }
+    size_t tag = state->awaiting.count;
+    if (event->kind == EVENT_USAGE) {
+        RunSummary run = run_meant(state, checker, event);
+        state->figure_count += run.gpus != 0;
+        vec_push(&state->awaiting, run);
+    }
+    usage_figures_add(state->figures, event, tag);
+    if (!usage_figures_are_held(state->figures))
+        state->awaiting.count = 0;
+}
+
 static void finish(void *context, Checker *checker) {
-    State *state = context;
-    for (int check = CHECK_USAGE_MISSING; !state->figures && check <= CHECK_USAGE_WRONG; check++)
+    UsageCheck *state = context;
+    if (state->figures)
+        usage_figures_finish(state->figures);
+    vec_free(&state->awaiting);
+    for (int check = CHECK_USAGE_MISSING; !state->figure_count && check <= CHECK_USAGE_WRONG;
+         check++)
         checker_limit(checker, check, COVERAGE_NONE,
                       "these logs have no usage figure for any GPU run");
     vec_free(&state->last_runs);
@@ -138,9 +168,9 @@ static void finish(void *context, Checker *checker) {
 
 const Check check_usage = {
     .reports = CHECK_BIT(CHECK_USAGE_MISSING) | CHECK_BIT(CHECK_USAGE_WRONG),
-    .state_size = sizeof(State),
-    .after_kinds = KIND_BIT(EVENT_USAGE),
-    .after = after_usage,
+    .state_size = sizeof(UsageCheck),
+    .after_kinds = FIGURE_KINDS,
+    .after = after_figure_event,
     .run_ending = run_ending,
     .finish = finish,
 };

@@ -32,11 +32,11 @@ static CheckSet checks_of(Checker *checker, const Event *note) {
     return set;
 }
 
-void notes_add(Checker *checker, const Event *event) {
+static void add(Checker *checker, const Event *event, CheckSet checks) {
     if (!checker->notes)
         checker->notes = xcalloc(1, sizeof *checker->notes);
     Notes *notes = checker->notes;
-    Note note = {*event, checks_of(checker, event)};
+    Note note = {*event, checks};
     if (event->kind == EVENT_COVERAGE) {
         vec_push(&notes->coverage, note);
         if (event->flags & EVENT_DOUBT)
@@ -49,6 +49,15 @@ void notes_add(Checker *checker, const Event *event) {
     uint32_t *last = map_slot(&notes->last, chain);
     uint32_t *link = *last ? &notes->notes.items[*last - 1].next : map_slot(&notes->first, chain);
     *link = *last = (uint32_t)notes->notes.count;
+}
+
+void notes_add(Checker *checker, const Event *event) {
+    add(checker, event, checks_of(checker, event));
+}
+
+void notes_doubt_gpu(Checker *checker, CheckId check, Name gpu, Time from) {
+    add(checker, &(Event){.time = from, .kind = EVENT_NOTE, .gpu = gpu, .flags = EVENT_DOUBT},
+        CHECK_BIT(check));
 }
 
 void notes_destroy(Notes *notes) {

@@ -10,6 +10,8 @@
 
 /* Keeps a `note` or `coverage` event that names checks. */
 void notes_add(Checker *checker, const Event *event);
+/* As a note with doubt: makes suspected the check's findings on that GPU from that time on. */
+void notes_doubt_gpu(Checker *checker, CheckId check, Name gpu, Time from);
 void notes_destroy(Notes *notes);
 
 /* Applies to a finding the notes so far, and what is known of gaps in the history. Its new text and

@@ -2,7 +2,7 @@
 
 const Request REQUEST_DEFAULT = {.gpus = 1};
 const Request REQUEST_UNKNOWN = {.priority = NAN, .gpus = UNKNOWN_COUNT, .uncertain = true};
-const Detail DETAIL_NONE = {.value = NAN, .reference = NAN, .estimate = NAN};
+const Detail DETAIL_NONE = {.value = NAN, .reference = NAN, .estimate = NAN, .span_ms = NAN};
 
 #define KIND(literal)                                                                              \
     { literal, sizeof(literal) - 1 }
@@ -17,6 +17,7 @@ static const Slice KIND_NAMES[EVENT_KIND_COUNT] = {
     [EVENT_ASSIGN] = KIND("assign"),     [EVENT_LEASE] = KIND("lease"),
     [EVENT_SUSPEND] = KIND("suspend"),   [EVENT_RESUME] = KIND("resume"),
     [EVENT_NOTE] = KIND("note"),         [EVENT_SAMPLE] = KIND("sample"),
+    [EVENT_ADVICE] = KIND("advice"),     [EVENT_CLUE] = KIND("clue"),
     [EVENT_USAGE] = KIND("usage"),       [EVENT_DEVICE] = KIND("device"),
 };
 

@@ -32,6 +32,8 @@ typedef enum EventKind {
     EVENT_RESUME,
     EVENT_NOTE, /* a remark; with `check`, it explains that check's findings on its job or place */
     EVENT_SAMPLE, /* one reading of a `metric`, for a job or a GPU */
+    EVENT_ADVICE, /* the scheduler's own words about one `cause` of bad usage figures */
+    EVENT_CLUE,   /* one thing seen that bears on a run's next usage figure; see usage_facts.h */
     EVENT_USAGE,  /* the usage figure that the scheduler reports for a run */
     EVENT_DEVICE, /* what a GPU itself reports */
     EVENT_KIND_COUNT
@@ -84,7 +86,10 @@ typedef struct Detail {
     Name type;
     Name cause; /* a short name, such as controller-restart */
     Name text;  /* a sentence for people */
-    Name check; /* a list */
+    union {
+        Name check; /* note, coverage: a list */
+        Name facts; /* usage, clue: a list */
+    };
     Name metric;
     Name uid;       /* assign: the scheduler's own id of this run, which it never uses again */
     Name cluster;   /* the cluster that the node or job belongs to */
@@ -92,11 +97,13 @@ typedef struct Detail {
     int32_t count;  /* node: its GPUs; assign: the run's GPUs in all, named or not */
     int32_t shares; /* gpu: how many it is split into; assign: taken of each listed GPU */
     int32_t cpus;
-    int32_t mem_mb; /* of the GPU, or the node's host memory */
-    double value;   /* sample, usage, device */
-    double
-        reference; /* usage: the same figure from the device's or slot's side; sample: its limit */
-    double estimate;    /* usage: the best figure over all of the job's runs */
+    int32_t mem_mb;   /* of the GPU, or the node's host memory */
+    double value;     /* sample, usage, clue, device */
+    double reference; /* usage: the slot's or device's own figure; sample: its limit */
+    double estimate;  /* usage: the best figure over all of the job's runs */
+    /* For usage, the run's length. For a clue, how long after the run's start it was. For a lease
+     * with no job, how long it was seen on a node that had no job at all. */
+    double span_ms;
     Ref also[MAX_ALSO]; /* further lines that the event rests on */
 } Detail;
 

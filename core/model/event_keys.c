@@ -1,3 +1,4 @@
+/* The table of the native log's keys. */
 #include "core/model/event_keys.h"
 
 #define ON(kind) KIND_BIT(EVENT_##kind)
@@ -19,7 +20,8 @@
 /* In the order in which they are written; the commonest come first, which also finds them fastest.
  */
 const EventKey EVENT_KEYS[] = {
-    EVENT("job", NEED_JOB | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS, NEED_JOB, KEY_NAME, job),
+    EVENT("job", NEED_JOB | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS | ON(CLUE), NEED_JOB,
+          KEY_NAME, job),
     EVENT("gpu", ON(GPU) | ON(HEALTH) | ON(ASSIGN) | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS,
           ON(GPU) | ON(LEASE) | ON(RELEASE) | ON(DEVICE), KEY_LIST, gpu),
     EVENT("expires", ON(LEASE), 0, KEY_TIME, expires),
@@ -44,7 +46,7 @@ const EventKey EVENT_KEYS[] = {
     REQUEST("unpreemptable", KEY_BOOL, unpreemptable),
     REQUEST("uncertain", KEY_BOOL, uncertain),
     REQUEST("name", KEY_NAME, name),
-    EVENT("run", (NEED_JOB & ~ON(SUBMIT)) | ON(NOTE) | READINGS, 0, KEY_INT, run),
+    EVENT("run", (NEED_JOB & ~ON(SUBMIT)) | ON(NOTE) | READINGS | ON(CLUE), 0, KEY_INT, run),
     DETAIL("node", ON(NODE) | ON(GPU) | ON(HEALTH) | ON(RESTART) | ON(NOTE) | READINGS, ON(NODE),
            KEY_NAME, node),
     DETAIL("type", ON(NODE) | ON(GPU), 0, KEY_NAME, type),
@@ -57,11 +59,15 @@ const EventKey EVENT_KEYS[] = {
     FLAG("healthy", ON(HEALTH), ON(HEALTH), EVENT_HEALTHY),
     FLAG("leased", ON(ASSIGN), 0, EVENT_LEASED),
     FLAG("preempted", ON(STOP), 0, EVENT_PREEMPTED),
-    DETAIL("metric", READINGS, ON(SAMPLE), KEY_NAME, metric),
-    DETAIL("value", READINGS, ON(SAMPLE), KEY_NUMBER, value),
+    DETAIL("metric", READINGS | ON(CLUE), ON(SAMPLE) | ON(CLUE), KEY_NAME, metric),
+    DETAIL("value", READINGS | ON(CLUE), ON(SAMPLE), KEY_NUMBER, value),
     DETAIL("reference", READINGS, 0, KEY_NUMBER, reference),
     DETAIL("estimate", ON(USAGE), 0, KEY_NUMBER, estimate),
     DETAIL("check", ON(NOTE) | ON(COVERAGE), ON(COVERAGE), KEY_LIST, check),
+    DETAIL("facts", ON(USAGE) | ON(CLUE), 0, KEY_LIST, facts),
+    DETAIL("length_ms", ON(USAGE), 0, KEY_NUMBER, span_ms),
+    DETAIL("at_ms", ON(CLUE), 0, KEY_NUMBER, span_ms),
+    DETAIL("idle_ms", ON(LEASE), 0, KEY_NUMBER, span_ms),
     DETAIL("uid", ON(ASSIGN), 0, KEY_NAME, uid),
     DETAIL("cluster", ON(NODE) | ON(SUBMIT) | ON(ASSIGN), 0, KEY_NAME, cluster),
     DETAIL("reason", ON(NOTE), 0, KEY_NAME, reason),
@@ -69,8 +75,8 @@ const EventKey EVENT_KEYS[] = {
     EVENT("late_ms", ANY, 0, KEY_SLACK, late),
     FLAG("other_clock", ANY, 0, EVENT_OTHER_CLOCK),
     FLAG("doubt", ANY, 0, EVENT_DOUBT),
-    DETAIL("cause", ANY, 0, KEY_NAME, cause),
-    DETAIL("text", ANY, 0, KEY_NAME, text),
+    DETAIL("cause", ANY, ON(ADVICE), KEY_NAME, cause),
+    DETAIL("text", ANY, ON(ADVICE), KEY_NAME, text),
 };
 
 const size_t EVENT_KEY_COUNT = COUNT_OF(EVENT_KEYS);

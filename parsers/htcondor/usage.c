@@ -1,5 +1,8 @@
-/* Emits a `usage` event for each GPU run, with the cause of any fault and how to avoid it. */
+/* Emits each GPU run's usage figure, with the clues that bear on it and HTCondor's own advice for
+ * each cause. Whether a figure is wrong, and why, is for the checks to say. */
 #include "parsers/htcondor/usage.h"
+
+#include "core/model/usage_facts.h"
 
 #include <inttypes.h>
 
@@ -7,189 +10,285 @@
 #define POLL_THE_SLOT "poll `condor_status -direct HOST -long` while jobs run"
 
 typedef struct CauseWords {
-    const char *name, *why, *remedy;
+    const char *why, *remedy;
 } CauseWords;
 
-static const CauseWords CAUSES[] = {
-    [NO_UPDATE_DURING_RUN] = {"no-update-during-run",
-                              "the startd hands the value to the job only when it updates the "
-                              "collector, and not at exit",
-                              "lower UPDATE_INTERVAL and STARTER_UPDATE_INTERVAL on the execute "
-                              "host to well below the length of a run"},
-    [REUSED_CLAIM] = {"reused-claim",
-                      "on a reused claim the value starts as 0, and no later one reached the job",
-                      "lower UPDATE_INTERVAL on the execute host, or set CLAIM_WORKLIFE = 0"},
-    [PREVIOUS_RUN] = {"previous-run",
-                      "no value reached this run, so the job's ad kept that of an earlier one",
-                      "lower UPDATE_INTERVAL on the execute host, and distrust a value beside an "
-                      "undefined GPUsMemoryUsage"},
-    [LAST_RUN_ONLY] = {"last-run-only",
-                       "the job restarted, and its ad keeps only the last run's value",
-                       "weight each run's value by its length, from `condor_history -epochs`"},
-    [REFUSED_CLAIM] = {"refused-claim",
-                       "the partitionable slot refused another job's claim, which erases the "
-                       "baselines of all its running jobs, so the value stopped changing",
-                       "find in the StartLog why claims are refused, such as a START that the "
-                       "negotiator and the startd evaluate differently"},
-    [STARTED_BEFORE_MONITOR] = {"started-before-monitor",
-                                "the job started before the GPU monitor's first report, so it "
-                                "never had a baseline",
-                                "have START refuse GPU jobs for the startd's first 30 s"},
-    [NO_REPORT] = {"no-report", "the GPU monitor made no report during the run",
-                   "batch very short jobs into longer ones, and check in the StartLog that "
-                   "GPUs_MONITOR is running"},
-    [MONITOR_OUTAGE] =
-        {"monitor-outage",
-         "the GPU monitor was down and restarted, and its silence counts as idle time",
+static const CauseWords CAUSES[USAGE_CAUSE_COUNT] = {
+    [USAGE_NO_UPDATE_DURING_RUN] =
+        {"the startd hands the value to the job only when it updates the "
+         "collector, and not at exit",
+         "lower UPDATE_INTERVAL and STARTER_UPDATE_INTERVAL on the execute "
+         "host to well below the length of a run"},
+    [USAGE_REUSED_CLAIM] =
+        {"on a reused claim the value starts as 0, and no later one reached the job",
+         "lower UPDATE_INTERVAL on the execute host, or set CLAIM_WORKLIFE = 0"},
+    [USAGE_PREVIOUS_RUN] =
+        {"no value reached this run, so the job's ad kept that of an earlier one",
+         "lower UPDATE_INTERVAL on the execute host, and distrust a value beside an "
+         "undefined GPUsMemoryUsage"},
+    [USAGE_LAST_RUN_ONLY] =
+        {"the job restarted, and its ad keeps only the last run's value",
+         "weight each run's value by its length, from `condor_history -epochs`"},
+    [USAGE_REFUSED_CLAIM] =
+        {"the partitionable slot refused another job's claim, which erases the "
+         "baselines of all its running jobs, so the value stopped changing",
+         "find in the StartLog why claims are refused, such as a START that the "
+         "negotiator and the startd evaluate differently"},
+    [USAGE_STARTED_BEFORE_MONITOR] =
+        {"the job started before the GPU monitor's first report, so it "
+         "never had a baseline",
+         "have START refuse GPU jobs for the startd's first 30 s"},
+    [USAGE_NO_REPORT] = {"the GPU monitor made no report during the run",
+                         "batch very short jobs into longer ones, and check in the StartLog that "
+                         "GPUs_MONITOR is running"},
+    [USAGE_MONITOR_OUTAGE] =
+        {"the GPU monitor was down and restarted, and its silence counts as idle time",
          "find why GPUs_MONITOR exits, and lower STARTD_CRON_GPUs_MONITOR_PERIOD so "
          "that it restarts sooner"},
-    [SHORT_RUN] = {"short-run",
-                   "the run is so short that the monitor's first period, which began before it, "
-                   "dominates",
-                   "batch short jobs into longer ones, or measure inside the job"},
-    [SHARED_DEVICE] = {"shared-device",
-                       "another job used the GPU too, and the value is the whole device's",
-                       "measure per process inside the job, or give it a GPU of its own"},
+    [USAGE_SHORT_RUN] =
+        {"the run is so short that the monitor's first period, which began before it, "
+         "dominates",
+         "batch short jobs into longer ones, or measure inside the job"},
+    [USAGE_SHARED_DEVICE] = {"another job used the GPU too, and the value is the whole device's",
+                             "measure per process inside the job, or give it a GPU of its own"},
 };
 
-typedef struct Teller {
+typedef struct UsageEmitter {
     Story *story;
-    VEC(Diagnosis) diagnoses; /* of one job's runs */
     Name metric;
+    Name fact_lists[FACT_BIT(USAGE_FACT_COUNT)]; /* by set; made on first use */
     bool pool_reports_memory;
-    uint64_t unknown, uncompared, judged; /* runs */
-} Teller;
+    uint64_t unknown, uncompared, figures; /* runs */
+} UsageEmitter;
+
+/* Over all the runs of a job that the logs show. */
+typedef struct JobTotals {
+    Duration length;
+    uint32_t figures;
+} JobTotals;
 
 static bool has_figure(const Account *run) {
     return run->gpu_count != 0 && run->figure.presence != UNSEEN &&
            run->figure.interim != is_dated(run->end);
 }
 
-/* Weighted by length, over the runs that have a figure to trust; `covered` is their length. */
-static double estimate_over(const Teller *teller, const Attempt *attempts, Duration *covered,
-                            Duration *total) {
-    double busy = 0;
-    *covered = *total = 0;
-    for (size_t i = 0; i < teller->diagnoses.count; i++) {
-        const Account *run = &attempts[i].run;
-        Duration length = MAX(account_last_seen(run) - run->start.time, 1);
-        *total += length;
-        if (isnan(teller->diagnoses.items[i].best))
-            continue;
-        *covered += length;
-        busy += teller->diagnoses.items[i].best * (double)length;
-    }
-    /* A few seconds of a long job say nothing of the whole. */
-    return *covered * 2 > *total ? busy / (double)*covered : NAN;
+static Name list_of_facts(UsageEmitter *emitter, UsageFactSet facts) {
+    Name *list = &emitter->fact_lists[facts];
+    if (*list || !facts)
+        return *list;
+    Text words = {0};
+    for (int fact = 0; fact < USAGE_FACT_COUNT; fact++)
+        if (facts & FACT_BIT(fact))
+            text_add_item(&words, slice_of(USAGE_FACT_NAMES[fact]));
+    *list = names_add(emitter->story->names, text_slice(&words));
+    vec_free(&words);
+    return *list;
 }
 
-/* Returns the estimate over all of the job's runs. */
-static double weigh_runs(Teller *teller, const CondorJob *job, const Attempt *attempts) {
-    const Account *run = &attempts[job->run_count - 1].run;
-    Diagnosis *last = &teller->diagnoses.items[job->run_count - 1];
-    double share = teller->story->reconciler->policy->usage_tolerance;
-    Duration covered, total;
-    double estimate = estimate_over(teller, attempts, &covered, &total);
-    if (last->cause || !has_figure(run) || run->number < 2)
-        return estimate;
-    bool unseen = run->number > job->run_count &&
-                  (double)(job->wall_time - total) > share * (double)job->wall_time;
-    if (unseen || fabs(estimate - run->figure.value) > share * MAX(run->gpu_count, 1)) {
-        last->cause = LAST_RUN_ONLY;
-        last->doubt = unseen || (double)(total - covered) > share * (double)total;
-        last->ref = job->run_count > 1 ? attempts[job->run_count - 2].run.figure.ref : last->ref;
-    }
-    return unseen ? NAN : estimate;
-}
-
-static Name describe(Story *story, const Diagnosis *diagnosis) {
-    const CauseWords *words = &CAUSES[diagnosis->cause];
-    const char *collect = diagnosis->cause == SHORT_RUN ? NULL
-                          : diagnosis->cause == LAST_RUN_ONLY
-                              ? "collect epoch_history or startd_history"
-                              : "collect the StartLog, and " POLL_THE_SLOT;
-    bool unsure = collect && (diagnosis->doubt || diagnosis->inferred);
-    return names_printf(story->names, "%s%s; to avoid it, %s%s%s",
-                        diagnosis->inferred ? "most likely " : "", words->why, words->remedy,
-                        unsure ? "; to be sure, " : "", unsure ? collect : "");
-}
-
-static void tell_figure(Teller *teller, const Attempt *attempt, const Diagnosis *diagnosis,
-                        double estimate) {
-    Story *story = teller->story;
+static Event figure_event(const Story *story, const Attempt *attempt, EventKind kind, Ref ref) {
     const Account *run = &attempt->run;
-    Event event =
-        attempt_event(story, attempt, EVENT_USAGE,
-                      is_dated(run->end) ? run->end : stamp_of_seconds(run->seen), run->figure.ref);
-    event.flags = diagnosis->doubt ? EVENT_DOUBT : 0;
+    Stamp at = is_dated(run->end) ? run->end : stamp_of_seconds(run->seen);
+    return attempt_event(story, attempt, kind, at, ref);
+}
+
+static double value_of(const Figure *figure) {
+    return figure->presence == ABSENT ? NAN : figure->value;
+}
+
+/* `at` may be NO_TIME, and `value` NAN. */
+typedef struct SeenClue {
+    ClueKind kind;
+    Ref ref;
+    Time at;
+    double value;
+    bool doubt, rounded;
+} SeenClue;
+
+static void emit_clue(UsageEmitter *emitter, const Attempt *attempt, SeenClue clue) {
+    Story *story = emitter->story;
+    Event event = figure_event(story, attempt, EVENT_CLUE, clue.ref);
+    event.flags = clue.doubt ? EVENT_DOUBT : 0;
     Detail *detail = event_new_detail(&event, story->reconciler->arena);
-    detail->metric = teller->metric;
-    detail->value = run->figure.presence == ABSENT ? NAN : run->figure.value;
-    detail->reference = diagnosis->slot;
-    detail->estimate = estimate;
-    detail->count = MAX(run->gpu_count, 0);
-    if (diagnosis->cause) {
-        detail->cause = names_add_string(story->names, CAUSES[diagnosis->cause].name);
-        detail->text = describe(story, diagnosis);
-        detail_cite(detail, diagnosis->slot_ref);
-        detail_cite(detail, diagnosis->ref);
-    }
+    detail->metric = names_add_string(story->names, CLUE_NAMES[clue.kind]);
+    detail->value = clue.value;
+    if (clue.at != NO_TIME)
+        detail->span_ms = (double)(clue.at - attempt->run.start.time);
+    if (clue.rounded)
+        detail->facts = list_of_facts(emitter, FACT_BIT(FACT_ROUNDED));
     emit(story->reconciler, &event);
 }
 
-static Diagnosis diagnose_run(Teller *teller, const Attempt *attempt) {
+static void emit_glimpse(UsageEmitter *emitter, const Attempt *attempt, ClueKind kind,
+                         const Glimpse *glimpse) {
+    if (glimpse)
+        emit_clue(emitter, attempt, (SeenClue){kind, glimpse->ref, glimpse->time, glimpse->value});
+}
+
+static void emit_incident(UsageEmitter *emitter, const Attempt *attempt, ClueKind kind,
+                          const Incident *incident) {
+    if (incident)
+        emit_clue(emitter, attempt, (SeenClue){kind, incident->ref, incident->at.time, NAN});
+}
+
+static void emit_run_clues(UsageEmitter *emitter, const UsageFacts *facts) {
+    const Attempt *attempt = facts->attempt;
+    emit_glimpse(emitter, attempt, CLUE_SLOT, facts->last);
+    emit_glimpse(emitter, attempt, CLUE_SLOT_LAST_VALUE, facts->last_valued);
+    emit_incident(emitter, attempt, CLUE_REFUSED_CLAIM, facts->refusal);
+    emit_incident(emitter, attempt, CLUE_MONITOR_START, facts->startd_start);
+    emit_incident(emitter, attempt, CLUE_MONITOR_RESTART, facts->restart);
+    if (!isnan(facts->device_usage))
+        emit_clue(emitter, attempt,
+                  (SeenClue){CLUE_DEVICE, facts->last->ref, NO_TIME, facts->device_usage});
+    if (facts->silence)
+        emit_clue(emitter, attempt,
+                  (SeenClue){CLUE_MONITOR_SILENCE, facts->restart->ref, facts->silent_from,
+                             (double)facts->silence});
+    if (attempt->sharer)
+        emit_clue(emitter, attempt,
+                  (SeenClue){CLUE_SHARER, attempt->sharer->run.gpus_ref, attempt->sharer_came,
+                             (double)attempt->shared_for,
+                             .doubt = attempt->sharing == MAY_BE_SHARED});
+    const Figure *previous = facts->previous ? &facts->previous->run.figure : NULL;
+    if (previous && previous->presence != UNSEEN)
+        emit_clue(emitter, attempt,
+                  (SeenClue){CLUE_PREVIOUS_FIGURE, previous->ref, NO_TIME, value_of(previous),
+                             .rounded = previous->presence == ROUNDED});
+}
+
+static void emit_job_clues(UsageEmitter *emitter, const CondorJob *job, const Attempt *attempt,
+                           JobTotals totals) {
+    const Attempt *first = emitter->story->attempts.items + job->first_run;
+    Ref own = attempt->run.figure.ref;
+    if (totals.figures > 1)
+        emit_clue(emitter, attempt, (SeenClue){CLUE_JOB_FIGURES, own, NO_TIME, totals.figures});
+    /* The record of the run before shows that the job had several. */
+    if (job->run_count > 1)
+        emit_clue(emitter, attempt,
+                  (SeenClue){CLUE_JOB_LENGTH, attempt > first ? attempt[-1].run.figure.ref : own,
+                             NO_TIME, (double)totals.length});
+    if (attempt->run.number > job->run_count)
+        emit_clue(emitter, attempt,
+                  (SeenClue){CLUE_JOB_WALL_TIME, own, NO_TIME, (double)job->wall_time});
+}
+
+/* A report brings GPUsMemoryUsage with it. An event's table has no row for an undefined one. */
+static UsageFactSet facts_of_report(const UsageEmitter *emitter, const Figure *figure) {
+    if (figure->memory_presence >= ROUNDED)
+        return FACT_BIT(FACT_REPORT_ARRIVED);
+    if (figure->memory_presence == ABSENT)
+        return FACT_BIT(FACT_NO_REPORT);
+    return emitter->pool_reports_memory ? FACT_BIT(FACT_NO_SIGN_OF_REPORT) : 0;
+}
+
+static void emit_figure(UsageEmitter *emitter, const UsageFacts *seen, bool is_last_run) {
+    Story *story = emitter->story;
+    const Attempt *attempt = seen->attempt;
     const Account *run = &attempt->run;
-    if (!has_figure(run)) {
-        teller->unknown += run->gpu_count > 0;
-        return (Diagnosis){.slot = NAN, .best = NAN};
-    }
-    UsageFacts facts = usage_gather(teller->story, attempt);
-    facts.pool_reports_memory = teller->pool_reports_memory;
-    Diagnosis diagnosis = usage_diagnose(&facts);
-    diagnosis.slot_ref = facts.last ? facts.last->ref : (Ref){0};
-    teller->judged++;
-    teller->uncompared += !facts.last;
-    return diagnosis;
+    UsageFactSet facts = facts_of_report(emitter, &run->figure);
+    if (run->figure.presence == ROUNDED)
+        facts |= FACT_BIT(FACT_ROUNDED);
+    if (run->reuse == CLAIM_FRESH)
+        facts |= FACT_BIT(FACT_FRESH_CLAIM);
+    if (attempt_reuses_claim(attempt))
+        facts |= FACT_BIT(FACT_REUSED_CLAIM);
+    if (attempt->follows_closely)
+        facts |= FACT_BIT(FACT_FOLLOWS_CLOSELY);
+    if (seen->slot_had_figure)
+        facts |= FACT_BIT(FACT_SLOT_HAD_FIGURE);
+    if (!is_last_run)
+        facts |= FACT_BIT(FACT_EARLIER_RUN);
+    Event event = figure_event(story, attempt, EVENT_USAGE, run->figure.ref);
+    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    detail->metric = emitter->metric;
+    detail->value = value_of(&run->figure);
+    detail->count = MAX(run->gpu_count, 0);
+    detail->span_ms = (double)seen->duration;
+    detail->facts = list_of_facts(emitter, facts);
+    if (attempt->before)
+        detail_cite(detail, attempt->before->run.end_ref);
+    emit(story->reconciler, &event);
 }
 
-static void tell_job(Teller *teller, const CondorJob *job) {
-    const Attempt *attempts = teller->story->attempts.items + job->first_run;
-    teller->diagnoses.count = 0;
-    for (uint32_t i = 0; i < job->run_count; i++)
-        vec_push(&teller->diagnoses, diagnose_run(teller, &attempts[i]));
-    double estimate = weigh_runs(teller, job, attempts);
-    for (uint32_t i = 0; i < job->run_count; i++) {
-        const Diagnosis *diagnosis = &teller->diagnoses.items[i];
-        /* An earlier run's sound figure is not meant to be the whole job's. */
-        bool speaks_for_job = diagnosis->cause || i + 1 == job->run_count;
-        if (has_figure(&attempts[i].run))
-            tell_figure(teller, &attempts[i], diagnosis, speaks_for_job ? estimate : NAN);
+static void emit_job(UsageEmitter *emitter, const CondorJob *job) {
+    const Attempt *first = emitter->story->attempts.items + job->first_run;
+    const Attempt *end = first + job->run_count;
+    JobTotals totals = {0};
+    for (const Attempt *attempt = first; attempt < end; attempt++) {
+        totals.length += MAX(account_last_seen(&attempt->run) - attempt->run.start.time, 1);
+        totals.figures += has_figure(&attempt->run);
+    }
+    for (const Attempt *attempt = first; attempt < end; attempt++) {
+        if (!has_figure(&attempt->run)) {
+            emitter->unknown += attempt->run.gpu_count > 0;
+            continue;
+        }
+        UsageFacts facts = usage_gather(emitter->story, attempt);
+        emitter->figures++;
+        emitter->uncompared += !facts.last;
+        emit_run_clues(emitter, &facts);
+        emit_job_clues(emitter, job, attempt, totals);
+        emit_figure(emitter, &facts, attempt + 1 == end);
     }
 }
 
-static void tell_limits(const Teller *teller) {
-    Reconciler *reconciler = teller->story->reconciler;
-    if (teller->uncompared)
+static void emit_interval(Story *story, ClueKind kind, Duration interval) {
+    Event event = {.time = UNDATED, .kind = EVENT_CLUE};
+    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    detail->metric = names_add_string(story->names, CLUE_NAMES[kind]);
+    detail->value = (double)interval;
+    emit(story->reconciler, &event);
+}
+
+static void emit_advice(Story *story, UsageCause cause, uint8_t flags, Name text) {
+    Event event = {.time = UNDATED, .kind = EVENT_ADVICE, .flags = flags};
+    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    detail->cause = names_add_string(story->names, USAGE_CAUSE_NAMES[cause]);
+    detail->text = text;
+    emit(story->reconciler, &event);
+}
+
+/* Emits what holds for every figure: the stock intervals, and the words for each cause. */
+static void emit_background(Story *story) {
+    Names *names = story->names;
+    emit_interval(story, CLUE_REPORT_PERIOD, MONITOR_PERIOD);
+    emit_interval(story, CLUE_HANDOVER_INTERVAL, UPDATE_INTERVAL);
+    for (int cause = USAGE_SOUND + 1; cause < USAGE_CAUSE_COUNT; cause++) {
+        emit_advice(
+            story, cause, 0,
+            names_printf(names, "%s; to avoid it, %s", CAUSES[cause].why, CAUSES[cause].remedy));
+        const char *collect = cause == USAGE_LAST_RUN_ONLY
+                                  ? "collect epoch_history or startd_history"
+                                  : "collect the StartLog, and " POLL_THE_SLOT;
+        /* No further file can settle a short run. */
+        if (cause != USAGE_SHORT_RUN)
+            emit_advice(story, cause, EVENT_DOUBT, names_add_string(names, collect));
+    }
+}
+
+static void emit_limits(const UsageEmitter *emitter) {
+    Reconciler *reconciler = emitter->story->reconciler;
+    if (emitter->uncompared)
         emit_coverage(reconciler, "usage-wrong", "partial", false,
                       "%" PRIu64 " of %" PRIu64
                       " figures have no slot's value to be compared with; " POLL_THE_SLOT,
-                      teller->uncompared, teller->judged);
-    if (teller->unknown)
-        emit_coverage(reconciler, USAGE_CHECKS, teller->judged ? "partial" : "not-checked", false,
+                      emitter->uncompared, emitter->figures);
+    if (emitter->unknown)
+        emit_coverage(reconciler, USAGE_CHECKS, emitter->figures ? "partial" : "not-checked", false,
                       "%" PRIu64 " of %" PRIu64
                       " GPU runs have no record of their usage at the end; "
                       "collect epoch_history or startd_history",
-                      teller->unknown, teller->unknown + teller->judged);
+                      emitter->unknown, emitter->unknown + emitter->figures);
 }
 
 void story_tell_usage(Story *story) {
-    Teller teller = {story, .metric = names_add_string(story->names, "GPUsAverageUsage")};
+    UsageEmitter emitter = {story, .metric = names_add_string(story->names, "GPUsAverageUsage")};
     bool monitored = story->condor->has_monitor, any_gpus = false;
     VEC_EACH (attempt, &story->attempts) {
         const Figure *figure = &attempt->run.figure;
         any_gpus = any_gpus || attempt->run.gpu_count > 0;
         monitored = monitored || figure->presence >= ROUNDED || figure->memory_presence != UNSEEN;
-        teller.pool_reports_memory |= figure->memory_presence >= ROUNDED;
+        emitter.pool_reports_memory |= figure->memory_presence >= ROUNDED;
     }
     if (any_gpus && !monitored)
         emit_coverage(
@@ -198,7 +297,8 @@ void story_tell_usage(Story *story) {
             "collect the job ads (`condor_history -long`) and the StartLog");
     VEC_EACH (job, &story->condor->jobs)
         if (monitored && job->run_count)
-            tell_job(&teller, job);
-    tell_limits(&teller);
-    vec_free(&teller.diagnoses);
+            emit_job(&emitter, job);
+    if (emitter.figures)
+        emit_background(story);
+    emit_limits(&emitter);
 }

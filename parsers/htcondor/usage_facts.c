@@ -21,6 +21,15 @@ static void gather_glimpses(UsageFacts *facts) {
     facts->device_usage = covers ? glimpses_utilisation(first_report, facts->last) : NAN;
 }
 
+static bool slot_had_figure(const Attempt *attempt, const Glimpse *last_valued) {
+    const double same_value = 1e-9;
+    for (const Glimpse *glimpse = attempt->glimpses; glimpse < last_valued; glimpse++)
+        if (glimpse->gauge == GAUGE_SLOT_USAGE &&
+            fabs(glimpse->value - attempt->run.figure.value) < same_value)
+            return true;
+    return false;
+}
+
 /* The slot shows when the last report before the restart came; the StartLog may show the exit. */
 static void measure_silence(UsageFacts *facts, Time exited) {
     const Attempt *attempt = facts->attempt;
@@ -69,16 +78,14 @@ static void gather_incidents(const Story *story, UsageFacts *facts) {
 
 UsageFacts usage_gather(const Story *story, const Attempt *attempt) {
     const Account *run = &attempt->run;
-    const Policy *policy = story->reconciler->policy;
     bool follows = attempt > story->attempts.items && attempt[-1].run.job == run->job &&
                    attempt[-1].run.number + 1 == run->number;
     UsageFacts facts = {.attempt = attempt,
                         .previous = follows ? attempt - 1 : NULL,
                         .until = account_last_seen(run),
-                        .duration = account_last_seen(run) - run->start.time,
-                        .tolerance = policy->usage_tolerance * MAX(run->gpu_count, 1),
-                        .short_run = policy->short_run};
+                        .duration = account_last_seen(run) - run->start.time};
     gather_glimpses(&facts);
+    facts.slot_had_figure = facts.last_valued && slot_had_figure(attempt, facts.last_valued);
     gather_incidents(story, &facts);
     return facts;
 }

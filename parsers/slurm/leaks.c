@@ -1,8 +1,10 @@
-/* GPUs that polls of `scontrol -d show node` list in GresUsed while no job has them. */
+/* Reports each stretch in which polls of `scontrol -d show node` list a GPU in GresUsed while no
+ * run has it. GresUsed is Slurm's record of allocations, so the stretch is a lease with no job.
+ * Whether it proves a leak is for the leaked-lease check to say. */
 #include "parsers/slurm/reconcile.h"
 
-/* Without an idle node to show it, a leak must outlast this, since a run's end may be inexact. */
-#define LEAST_UNSEEN_LEAK (30 * SECOND)
+/* A shorter stretch on a node that was not seen idle may only be a run whose end is inexact. */
+#define LEAST_UNSEEN_STRETCH (30 * SECOND)
 
 /* When the last run that may have had the GPU was gone, at the latest. */
 static Time last_use(const Work *work, const Busy *busy) {
@@ -26,11 +28,12 @@ static bool is_covered(const Site *site, const Busy *busy) {
     return false;
 }
 
-static void emit_leak(Work *work, const Busy *busy, Moment from, bool doubt) {
+static void emit_stretch(Work *work, const Busy *busy, Moment from, Duration idle_for) {
     Name gpu = slurm_physical_gpu(work, busy->node, busy->index)->key;
     Event lease = event_of(EVENT_LEASE, from), release = event_of(EVENT_RELEASE, busy->last);
     lease.gpu = release.gpu = gpu;
     lease.expires = FOREVER;
+    event_new_detail(&lease, work->reconciler->arena)->span_ms = (double)idle_for;
     release.late = UNKNOWN_SLACK;
     emit(work->reconciler, &lease);
     emit(work->reconciler, &release);
@@ -39,33 +42,50 @@ static void emit_leak(Work *work, const Busy *busy, Moment from, bool doubt) {
                              "job; restarting slurmctld makes it count again",
                              time_of_day(busy->last.time).text);
     note->gpu = gpu;
-    note->flags |= doubt ? EVENT_DOUBT : 0;
     slurm_note_detail(note)->node = host_name(work, busy->node);
     detail_cite(slurm_note_detail(note), busy->last.ref);
 }
 
+/* How long the node was seen to have no job at all, with the GPU still listed. */
+static Duration idle_span(const Busy *busy) {
+    return known(busy->idle) ? MAX(busy->last.time - busy->idle.time, 0) : 0;
+}
+
+/* From when the sources account for no run on the GPU. */
+static Moment jobless_from(const Work *work, const Busy *busy) {
+    Moment from = idle_span(busy) ? busy->idle : busy->last;
+    Time used = last_use(work, busy);
+    /* Jobs that no source shows may have had it until the node fell idle. */
+    bool knows_runs = used > busy->first.time || is_covered(work->site, busy);
+    if (knows_runs)
+        from.time = MIN(from.time, used);
+    return from;
+}
+
+/* Whether the sources could show that no job had the GPU. */
+static bool can_be_jobless(const Work *work, const Busy *busy) {
+    if (node_at(work, busy->node)->has_twin)
+        return false;
+    if (idle_span(busy))
+        return true;
+    return busy->last.time - busy->first.time >= LEAST_UNSEEN_STRETCH &&
+           is_covered(work->site, busy);
+}
+
 void slurm_leaks_emit(Work *work) {
-    Map leaked_until = {0};
+    Map reported_until = {0};
     VEC_EACH (busy, &work->site->busy) {
-        bool idle = known(busy->idle) && busy->last.time > busy->idle.time;
-        if (node_at(work, busy->node)->has_twin ||
-            (!idle && (busy->last.time - busy->first.time < LEAST_UNSEEN_LEAK ||
-                       !is_covered(work->site, busy))))
+        if (!can_be_jobless(work, busy))
             continue;
-        Time used = last_use(work, busy);
-        /* Jobs that no source shows may have had it until the node fell idle. */
-        bool knows_runs = used > busy->first.time || is_covered(work->site, busy);
-        Moment from = idle ? busy->idle : busy->last;
-        from.time = knows_runs ? MIN(from.time, used) : from.time;
-        Duration sure = idle ? busy->last.time - busy->idle.time : 0;
-        bool proven = sure > work->reconciler->policy->grace;
-        /* Two files may show the same leak. */
-        uint32_t *until = map_slot(&leaked_until, map_key(busy->node, (uint32_t)busy->index));
-        if ((!proven && busy->last.time - from.time < LEAST_UNSEEN_LEAK) ||
-            from.time / SECOND < *until)
+        Moment from = jobless_from(work, busy);
+        bool is_brief = busy->last.time - from.time < LEAST_UNSEEN_STRETCH &&
+                        idle_span(busy) <= work->reconciler->policy->grace;
+        /* Two files may show the same stretch. */
+        uint32_t *until = map_slot(&reported_until, map_key(busy->node, (uint32_t)busy->index));
+        if (is_brief || from.time / SECOND < *until)
             continue;
         *until = (uint32_t)(busy->last.time / SECOND);
-        emit_leak(work, busy, from, !proven);
+        emit_stretch(work, busy, from, idle_span(busy));
     }
-    map_free(&leaked_until);
+    map_free(&reported_until);
 }

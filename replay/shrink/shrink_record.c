@@ -98,6 +98,11 @@ static bool is_spare_reading(const RecordShrinker *shrinker, const Event *event)
     return event->kind == EVENT_SAMPLE && !CHECK_INFO[shrinker->finding->check].about_usage;
 }
 
+static bool explains_figures(const RecordShrinker *shrinker, const Event *event) {
+    return (event->kind == EVENT_CLUE || event->kind == EVENT_ADVICE) &&
+           CHECK_INFO[shrinker->finding->check].about_usage;
+}
+
 /* What says that the record is incomplete stays, and so do the places on which the jobs ran. */
 static bool cut_other_events(RecordShrinker *shrinker) {
     const Event *events = shrinker->history->events.items;
@@ -108,8 +113,8 @@ static bool cut_other_events(RecordShrinker *shrinker) {
         const Event *event = &events[*index];
         bitset_put(&shrinker->offered, *index,
                    (!event->job || is_spare_reading(shrinker, event)) &&
-                       event->kind != EVENT_COVERAGE && event->kind != EVENT_GAP &&
-                       !declares_used_place(cluster, event));
+                       !explains_figures(shrinker, event) && event->kind != EVENT_COVERAGE &&
+                       event->kind != EVENT_GAP && !declares_used_place(cluster, event));
     }
     cluster_destroy(cluster);
     return cut_offered(shrinker, false);

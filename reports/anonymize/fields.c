@@ -11,6 +11,7 @@ static const struct {
     {"class", ROLE_CLASS},       {"may_preempt", ROLE_CLASS}, {"type", ROLE_TYPE},
     {"types", ROLE_TYPE},        {"prefer_types", ROLE_TYPE}, {"check", ROLE_TERM},
     {"cause", ROLE_TERM},        {"status", ROLE_TERM},       {"metric", ROLE_TERM},
+    {"facts", ROLE_TERM},
 };
 
 Fields fields_of(EventKind kind) {

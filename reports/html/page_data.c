@@ -122,7 +122,8 @@ static void offer_plot(Plots *plots, Name job) {
     }
     plots->room--;
     JobUsage usage;
-    usage_collect(&usage, plots->incident->history, job, NULL);
+    usage_collect(&usage, plots->incident->history, &plots->incident->options.replay.checker.policy,
+                  job, NULL);
     if (usage.series.count || usage.figures.count) {
         jw_object(plots->json, NULL);
         jw_name(plots->json, "job", plots->incident->names, job);

@@ -419,3 +419,40 @@ def test_the_lowest_of_many_holders_is_the_victim(priorities, victim, faulty):
     assert [
         (f["check"], "job j70 on g" in f["message"].replace("GPU ", "")) for f in report["findings"]
     ] == [("wrong-victim", True)] * faulty
+
+
+@pytest.mark.parametrize(
+    "idle, confidence", [("", "proven"), ("idle_ms=5001", "proven"), ("idle_ms=5000", "suspected")]
+)
+def test_a_lease_with_no_job_proves_a_leak_for_as_long_as_its_node_was_idle(idle, confidence):
+    report = check(f"1 lease gpu=a0 {idle}; 60 release gpu=a0")
+    assert [(f["check"], f["confidence"]) for f in report["findings"]] == [
+        ("leaked-lease", confidence)
+    ]
+
+
+SLOT_AT_END = (
+    "121 clue job=a run=1 metric=slot at_ms=118000 value=0.9;"
+    "121 clue job=a run=1 metric=slot-last-value at_ms=118000 value=0.9;"
+)
+
+
+@pytest.mark.parametrize(
+    "clues, figure, causes",
+    [
+        (SLOT_AT_END, "value=0.88", []),
+        (SLOT_AT_END, "", ["no-update-during-run"]),
+        (SLOT_AT_END, "value=0 facts=reused-claim", ["reused-claim"]),
+        ("121 clue job=a run=1 metric=sharer value=90000;", "value=0.5", ["shared-device"]),
+        ("121 clue job=b run=1 metric=sharer value=90000;", "value=0.5", []),
+        ("121 clue job=a run=1 metric=job-figures value=2;", "", ["no-report"]),
+    ],
+)
+def test_clues_give_a_usage_figure_its_cause(clues, figure, causes):
+    report = check(
+        "0 clue metric=report-period value=10000; 0 advice cause=reused-claim text=words;"
+        f"1 assign job=a gpu=a0; 121 end job=a; {clues} 121 usage job=a run=1 length_ms=120000 {figure}"
+    )
+    assert [f["cause"] for f in report["findings"]] == causes
+    for finding in report["findings"]:
+        assert (finding["explanation"] == "words") == (finding["cause"] == "reused-claim")

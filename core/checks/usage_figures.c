@@ -1,0 +1,304 @@
+/* Gathers each run's clues, has its figure judged, and weighs the runs of one job together. */
+#include "core/checks/usage_figures.h"
+
+#include "core/base/map.h"
+#include "core/checks/usage_causes.h"
+
+typedef struct RunClues {
+    Clue of_kind[CLUE_KIND_COUNT];
+} RunClues;
+
+typedef struct RunFigure {
+    Event event;
+    size_t tag;
+    UsageVerdict verdict;
+    double length; /* ms, at least 1 */
+    bool is_last_run;
+    Ref slot_ref;
+    Clue job_length, job_wall_time;
+} RunFigure;
+
+typedef VEC(RunFigure) JobFigures;
+
+/* The scheduler's own words about a cause. */
+typedef struct Advice {
+    Name text, to_be_sure;
+} Advice;
+
+struct UsageFigures {
+    Names *names;
+    const Policy *policy;
+    FigureSink sink;
+    double report_period, handover_interval;
+    Advice advice[USAGE_CAUSE_COUNT];
+    Map facts_of_list;
+    VEC(RunClues) clues; /* of the runs whose figure has yet to come */
+    Map clues_of_run;    /* index + 1 */
+    size_t runs_with_clues;
+    VEC(JobFigures) held;
+    Map held_of_job; /* index + 1 */
+    size_t jobs_held;
+};
+
+UsageFigures *usage_figures_create(Names *names, const Policy *policy, FigureSink sink) {
+    UsageFigures *figures = xcalloc(1, sizeof *figures);
+    *figures = (UsageFigures){names, policy, sink};
+    return figures;
+}
+
+/* Returns `count` for a word that a later release may know. */
+static size_t find_word(const Names *names, Name word, const char *const *words, size_t count) {
+    size_t index = 0;
+    while (index < count && !slice_is(names_slice(names, word), words[index]))
+        index++;
+    return index;
+}
+
+static UsageFactSet facts_of(UsageFigures *figures, const Event *event) {
+    Name list = event_detail(event)->facts;
+    uint32_t *facts = map_slot(&figures->facts_of_list, list);
+    if (*facts || !list)
+        return *facts;
+    NameList words = names_list(figures->names, list);
+    for (size_t i = 0; i < words.count; i++)
+        *facts |=
+            FACT_BIT(find_word(figures->names, words.items[i], USAGE_FACT_NAMES, USAGE_FACT_COUNT));
+    return *facts;
+}
+
+static void add_advice(UsageFigures *figures, const Event *event) {
+    const Detail *detail = event_detail(event);
+    size_t cause = find_word(figures->names, detail->cause, USAGE_CAUSE_NAMES, USAGE_CAUSE_COUNT);
+    if (cause == USAGE_CAUSE_COUNT)
+        return;
+    if (event->flags & EVENT_DOUBT)
+        figures->advice[cause].to_be_sure = detail->text;
+    else
+        figures->advice[cause].text = detail->text;
+}
+
+static RunClues *need_clues(UsageFigures *figures, const Event *event) {
+    uint32_t *entry = map_slot(&figures->clues_of_run, map_key(event->job, event->run));
+    if (!*entry) {
+        vec_push(&figures->clues, (RunClues){0});
+        *entry = (uint32_t)figures->clues.count;
+        figures->runs_with_clues++;
+    }
+    return &figures->clues.items[*entry - 1];
+}
+
+static void forget_clues(UsageFigures *figures, const Event *event) {
+    *map_slot(&figures->clues_of_run, map_key(event->job, event->run)) = 0;
+    if (--figures->runs_with_clues == 0) {
+        figures->clues.count = 0;
+        map_free(&figures->clues_of_run);
+    }
+}
+
+static void add_clue(UsageFigures *figures, const Event *event) {
+    const Detail *detail = event_detail(event);
+    size_t kind = find_word(figures->names, detail->metric, CLUE_NAMES, CLUE_KIND_COUNT);
+    if (kind == CLUE_REPORT_PERIOD)
+        figures->report_period = detail->value;
+    else if (kind == CLUE_HANDOVER_INTERVAL)
+        figures->handover_interval = detail->value;
+    else if (kind < CLUE_KIND_COUNT)
+        need_clues(figures, event)->of_kind[kind] =
+            (Clue){.given = true,
+                   .doubted = event->flags & EVENT_DOUBT,
+                   .rounded = facts_of(figures, event) & FACT_BIT(FACT_ROUNDED),
+                   .at = detail->span_ms,
+                   .value = detail->value,
+                   .ref = event->ref};
+}
+
+static RunFigure judge_run(UsageFigures *figures, const Event *event, const Clue *clues) {
+    const Detail *detail = event_detail(event);
+    int32_t gpus = MAX(detail->count, 1);
+    UsageEvidence evidence = {.figure = detail->value,
+                              .length = detail->span_ms,
+                              .run = event->run,
+                              .gpus = gpus,
+                              .facts = facts_of(figures, event),
+                              .claim_ref = detail->also[0],
+                              .clues = clues,
+                              .report_period = figures->report_period,
+                              .handover_interval = figures->handover_interval,
+                              .tolerance = figures->policy->usage_tolerance * gpus,
+                              .short_run = (double)figures->policy->short_run};
+    return (RunFigure){.event = *event,
+                       .verdict = usage_find_cause(&evidence),
+                       .length = fmax(detail->span_ms, 1),
+                       .is_last_run = !(evidence.facts & FACT_BIT(FACT_EARLIER_RUN)),
+                       .slot_ref = clues[CLUE_SLOT].ref,
+                       .job_length = clues[CLUE_JOB_LENGTH],
+                       .job_wall_time = clues[CLUE_JOB_WALL_TIME]};
+}
+
+/* Returns the estimate over all of the job's runs, each weighted by its length. If the last run's
+ * figure is sound but cannot stand for them all, that becomes its cause. */
+static double weigh_runs(const Policy *policy, RunFigure *runs, size_t count) {
+    RunFigure *last = &runs[count - 1];
+    double busy = 0, covered = 0, total = 0;
+    for (const RunFigure *run = runs; run < runs + count; run++) {
+        total += run->length;
+        if (isnan(run->verdict.best))
+            continue;
+        covered += run->length;
+        busy += run->verdict.best * run->length;
+    }
+    if (last->job_length.given)
+        total = last->job_length.value;
+    /* A few seconds of a long job say nothing of the whole. */
+    double estimate = covered * 2 > total ? busy / covered : NAN;
+    if (!last->is_last_run || last->verdict.cause || last->event.run < 2)
+        return estimate;
+    const Detail *detail = event_detail(&last->event);
+    double share = policy->usage_tolerance, wall_time = last->job_wall_time.value;
+    bool misses_runs = last->job_wall_time.given && wall_time - total > share * wall_time;
+    if (misses_runs || fabs(estimate - detail->value) > share * MAX(detail->count, 1)) {
+        last->verdict.cause = USAGE_LAST_RUN_ONLY;
+        last->verdict.doubt = misses_runs || total - covered > share * total;
+        last->verdict.ref = last->job_length.ref;
+    }
+    return misses_runs ? NAN : estimate;
+}
+
+static Name explain(const UsageFigures *figures, const UsageVerdict *verdict) {
+    const Advice *advice = &figures->advice[verdict->cause];
+    if (!advice->text)
+        return NO_NAME;
+    bool unsure = advice->to_be_sure && (verdict->doubt || verdict->inferred);
+    return names_printf(figures->names, "%s%s%s%s", verdict->inferred ? "most likely " : "",
+                        names_text(figures->names, advice->text), unsure ? "; to be sure, " : "",
+                        unsure ? names_text(figures->names, advice->to_be_sure) : "");
+}
+
+static void pass_on(const UsageFigures *figures, const RunFigure *run, double estimate) {
+    const UsageVerdict *verdict = &run->verdict;
+    Event event = run->event;
+    Detail detail = *event_detail(&event);
+    event.detail = &detail;
+    memset(detail.also, 0, sizeof detail.also);
+    detail.reference = verdict->slot;
+    /* An earlier run's sound figure is not meant to be the whole job's. */
+    detail.estimate = verdict->cause || run->is_last_run ? estimate : NAN;
+    if (verdict->doubt)
+        event.flags |= EVENT_DOUBT;
+    if (verdict->cause) {
+        detail.cause = names_add_string(figures->names, USAGE_CAUSE_NAMES[verdict->cause]);
+        detail.text = explain(figures, verdict);
+        detail_cite(&detail, run->slot_ref);
+        detail_cite(&detail, verdict->ref);
+    }
+    figures->sink.accept(figures->sink.context, &event, run->tag);
+}
+
+static void pass_on_job(const UsageFigures *figures, RunFigure *runs, size_t count) {
+    double estimate = weigh_runs(figures->policy, runs, count);
+    for (size_t i = 0; i < count; i++)
+        pass_on(figures, &runs[i], estimate);
+}
+
+static int compare_runs(const void *left, const void *right) {
+    const RunFigure *a = left, *b = right;
+    if (a->is_last_run != b->is_last_run)
+        return COMPARE(a->is_last_run, b->is_last_run);
+    return COMPARE(a->event.run, b->event.run);
+}
+
+static void release_job(UsageFigures *figures, JobFigures *job) {
+    vec_sort(job, compare_runs);
+    pass_on_job(figures, job->items, job->count);
+    vec_free(job);
+    *job = (JobFigures){0};
+    figures->jobs_held--;
+}
+
+static void hold(UsageFigures *figures, const RunFigure *run, double expected) {
+    uint32_t *entry = map_slot(&figures->held_of_job, run->event.job);
+    if (!*entry) {
+        vec_push(&figures->held, (JobFigures){0});
+        *entry = (uint32_t)figures->held.count;
+        figures->jobs_held++;
+    }
+    JobFigures *job = &figures->held.items[*entry - 1];
+    vec_push(job, *run);
+    if ((double)job->count < expected)
+        return;
+    *entry = 0;
+    release_job(figures, job);
+    if (figures->jobs_held == 0) {
+        figures->held.count = 0;
+        map_free(&figures->held_of_job);
+    }
+}
+
+static void add_figure(UsageFigures *figures, const Event *event, size_t tag) {
+    static const RunClues none;
+    uint32_t entry = map_get(&figures->clues_of_run, map_key(event->job, event->run));
+    const Clue *clues = entry ? figures->clues.items[entry - 1].of_kind : none.of_kind;
+    RunFigure run = judge_run(figures, event, clues);
+    run.tag = tag;
+    if (clues[CLUE_JOB_FIGURES].value > 1)
+        hold(figures, &run, clues[CLUE_JOB_FIGURES].value);
+    else
+        pass_on_job(figures, &run, 1);
+    if (entry)
+        forget_clues(figures, event);
+}
+
+void usage_figures_add(UsageFigures *figures, const Event *event, size_t tag) {
+    if (event->kind == EVENT_ADVICE)
+        add_advice(figures, event);
+    else if (event->kind == EVENT_CLUE)
+        add_clue(figures, event);
+    else if (isnan(event_detail(event)->span_ms))
+        figures->sink.accept(figures->sink.context, event, tag);
+    else
+        add_figure(figures, event, tag);
+}
+
+bool usage_figures_are_held(const UsageFigures *figures) {
+    return figures->jobs_held > 0;
+}
+
+void usage_figures_finish(UsageFigures *figures) {
+    VEC_EACH (job, &figures->held)
+        if (job->count)
+            release_job(figures, job);
+    vec_free(&figures->held);
+    vec_free(&figures->clues);
+    map_free(&figures->held_of_job);
+    map_free(&figures->clues_of_run);
+    map_free(&figures->facts_of_list);
+    free(figures);
+}
+
+typedef struct FigureList {
+    Events events;
+    Arena *arena;
+} FigureList;
+
+static void put_in_list(void *context, const Event *figure, size_t index) {
+    FigureList *list = context;
+    vec_extend(&list->events, index + 1);
+    list->events.items[index] = *figure;
+    event_new_detail(&list->events.items[index], list->arena);
+}
+
+Events usage_figures_of_job(const History *history, const Policy *policy, Name job, Arena *arena) {
+    FigureList list = {.arena = arena};
+    UsageFigures *figures =
+        usage_figures_create(history->names, policy, (FigureSink){put_in_list, &list});
+    size_t count = 0;
+    VEC_EACH (event, &history->events) {
+        bool concerns_job = event->job == job || (!event->job && event->kind != EVENT_USAGE);
+        if (!(FIGURE_KINDS & KIND_BIT(event->kind)) || !concerns_job)
+            continue;
+        usage_figures_add(figures, event, count);
+        count += event->kind == EVENT_USAGE;
+    }
+    usage_figures_finish(figures);
+    return list.events;
+}
