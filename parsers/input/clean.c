@@ -81,6 +81,8 @@ static void add_latin1(Text *text, char byte, iconv_t *latin1) {
     size_t left = 1, room = sizeof utf8;
     if (*latin1 != NO_ICONV && iconv(*latin1, &in, &left, &out, &room) == 0)
         text_add(text, (Slice){utf8, sizeof utf8 - room});
+    else
+        text_add(text, SLICE("\xef\xbf\xbd"));
 }
 
 /* Bytes that are not UTF-8 are taken as Latin-1. A no-break space comes from mail and web pages. */

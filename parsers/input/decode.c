@@ -4,6 +4,8 @@
 
 #include "parsers/input/clean.h"
 
+#include <errno.h>
+
 enum { BUFFER_SIZE = 1 << 16, BYTE_ORDER_MARK = 0xfeff };
 
 typedef enum Encoding { BYTES, CR_LINES, UTF16_LITTLE, UTF16_BIG } Encoding;
@@ -64,15 +66,18 @@ bool head_is_binary(Slice head) {
     return controls > 2 + MIN(head.length, 1024) / 40;
 }
 
-/* Half a character stays in the buffer to wait for the rest. iconv may return early after it has
- * skipped a broken one. */
+/* Half a character stays in the buffer to wait for the rest. A broken one becomes U+FFFD, since
+ * dropping it could join two ids into a third. */
 static void decode_utf16(Decoder *decoder) {
     char *in = decoder->buffer, *out = decoder->decoded;
-    size_t room = sizeof decoder->decoded, before;
-    do {
-        before = decoder->count;
-        iconv(decoder->utf16, &in, &decoder->count, &out, &room);
-    } while (decoder->count < before);
+    size_t room = sizeof decoder->decoded;
+    while (iconv(decoder->utf16, &in, &decoder->count, &out, &room) == (size_t)-1 &&
+           errno == EILSEQ) {
+        out = mempcpy(out, "\xef\xbf\xbd", 3);
+        room -= 3;
+        in += 2;
+        decoder->count -= 2;
+    }
     memmove(decoder->buffer, in, decoder->count);
     decoder->unread = (Slice){decoder->decoded, sizeof decoder->decoded - room};
 }
@@ -128,7 +133,6 @@ Stream *stream_decoded(Stream *raw, Slice head) {
     decoder->stream = (Stream){read_decoded, close_decoded};
     decoder->raw = raw;
     if (encoding != CR_LINES)
-        decoder->utf16 =
-            iconv_open("UTF-8//IGNORE", encoding == UTF16_BIG ? "UTF-16BE" : "UTF-16LE");
+        decoder->utf16 = iconv_open("UTF-8", encoding == UTF16_BIG ? "UTF-16BE" : "UTF-16LE");
     return &decoder->stream;
 }

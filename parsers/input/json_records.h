@@ -26,7 +26,7 @@ typedef struct JsonRecords {
     bool in_container;
 } JsonRecords;
 
-/* A record that is not valid JSON is counted as malformed and passed over. */
+/* A record that is not valid JSON is counted as malformed and skipped. */
 bool json_records_next(JsonRecords *records);
 /* The line of the current record on which `needle` first stands, or else the record's first. */
 Ref json_records_find(const JsonRecords *records, const char *needle);

@@ -9,12 +9,12 @@
 /* The start of a job that started only once, by the sources with local times or by the others. */
 static Moment only_start(Work *work, Name job, bool epoch) {
     Moment start = {0};
-    MARKS_EACH (mark, work, job) {
-        if (epoch || mark->kind != MARK_START)
+    FACTS_EACH (fact, work, job) {
+        if (epoch || fact->kind != FACT_START)
             continue;
-        if (known(start) && !is_near(start.time, mark->at.time))
+        if (known(start) && !is_near(start.time, fact->at.time))
             return (Moment){0};
-        start = mark->at;
+        start = fact->at;
     }
     RECORDS_EACH (record, work, job) {
         if (record->epoch != epoch || record->start.time == NO_TIME || record->origin == FROM_STEPS)
@@ -27,9 +27,9 @@ static Moment only_start(Work *work, Name job, bool epoch) {
 }
 
 static void hint_zone(Work *work, Name job, Time utc) {
-    MARKS_EACH (mark, work, job)
-        if (mark->kind == MARK_START || mark->kind == MARK_LAUNCH)
-            clocks_hint(work->reconciler->clocks, mark->at.ref, mark->at.time, utc);
+    FACTS_EACH (fact, work, job)
+        if (fact->kind == FACT_START || fact->kind == FACT_LAUNCH)
+            clocks_hint(work->reconciler->clocks, fact->at.ref, fact->at.time, utc);
     RECORDS_EACH (record, work, job)
         if (!record->epoch && record->start.time != NO_TIME && record->origin != FROM_STEPS)
             clocks_hint(work->reconciler->clocks, record->ref, record->start.time, utc);
@@ -47,7 +47,7 @@ void slurm_compare_clocks(void *facts, Reconciler *reconciler) {
 }
 
 /* Snapshots follow the first record of theirs that is moved. */
-static void shift_snapshots(Site *site, Bitset *shifted, const Record *record, Duration by) {
+static void shift_snapshots(Site *site, Bitset *shifted, const JobRecord *record, Duration by) {
     const uint32_t indexes[] = {record->latest_snapshot, record->last_snapshot + 1};
     for (size_t i = 0; record->origin == FROM_SNAPSHOT && i < COUNT_OF(indexes); i++) {
         JobSnapshot *snapshot = &site->snapshots.items[indexes[i]];
@@ -59,7 +59,7 @@ static void shift_snapshots(Site *site, Bitset *shifted, const Record *record, D
     }
 }
 
-static void shift_record(Record *record, Duration by) {
+static void shift_record(JobRecord *record, Duration by) {
     Time *times[] = {&record->submit.time, &record->start.time, &record->end.time,
                      &record->steps_end};
     for (size_t i = 0; i < COUNT_OF(times); i++)
@@ -126,27 +126,27 @@ static Skew *skew_of(Skews *skews, NodeId node, uint32_t source) {
 }
 
 static void measure_job(Work *work, Skews *skews, Name job, Name script) {
-    const Mark *complete = NULL;
+    const JobFact *complete = NULL;
     size_t launches = 0;
-    MARKS_EACH (mark, work, job) {
-        complete = mark->kind == MARK_COMPLETE ? mark : complete;
-        launches += mark->kind == MARK_LAUNCH && mark->other == script;
+    FACTS_EACH (fact, work, job) {
+        complete = fact->kind == FACT_COMPLETE ? fact : complete;
+        launches += fact->kind == FACT_LAUNCH && fact->other == script;
     }
     Moment start = launches == 1 ? only_start(work, job, false) : (Moment){0};
     start = launches == 1 && !known(start) ? only_start(work, job, true) : start;
-    MARKS_EACH (mark, work, job) {
-        if (!known(start) || !mark_is_of_node(mark) || mark->other != script)
+    FACTS_EACH (fact, work, job) {
+        if (!known(start) || !fact_is_of_node(fact) || fact->other != script)
             continue;
-        Skew *skew = skew_of(skews, mark->node, mark->at.ref.source);
+        Skew *skew = skew_of(skews, fact->node, fact->at.ref.source);
         /* The part of the delay that rounding cannot explain. */
-        Duration delay = mark->at.time - start.time;
-        delay = delay > 0 ? MAX(delay - start.late, 0) : MIN(delay + mark->at.late, 0);
-        if (mark->kind == MARK_DONE && complete && !complete->at.late && !mark->at.late)
-            vec_push(&skew->at_ends, mark->at.time - complete->at.time);
-        if (mark->kind == MARK_LAUNCH &&
+        Duration delay = fact->at.time - start.time;
+        delay = delay > 0 ? MAX(delay - start.late, 0) : MIN(delay + fact->at.late, 0);
+        if (fact->kind == FACT_DONE && complete && !complete->at.late && !fact->at.late)
+            vec_push(&skew->at_ends, fact->at.time - complete->at.time);
+        if (fact->kind == FACT_LAUNCH &&
             (!skew->has_starts || llabs(delay) < llabs(skew->at_starts)))
             skew->at_starts = delay;
-        skew->has_starts = skew->has_starts || mark->kind == MARK_LAUNCH;
+        skew->has_starts = skew->has_starts || fact->kind == FACT_LAUNCH;
     }
 }
 
@@ -182,15 +182,15 @@ static void align_nodes(Work *work) {
     Name scripts[] = {names_find(work->names, SLICE("batch")),
                       names_find(work->names, SLICE("prolog"))};
     for (const Name *script = scripts; script < scripts + COUNT_OF(scripts); script++)
-        for (size_t i = 0; *script && site->marks.count && i < work->index.jobs.count; i++)
+        for (size_t i = 0; *script && site->job_facts.count && i < work->index.jobs.count; i++)
             measure_job(work, &skews, work->index.jobs.items[i], *script);
     VEC_EACH (skew, &skews.all)
         settle_skew(work, skew);
-    VEC_EACH (mark, &site->marks)
-        if (mark_is_of_node(mark))
-            correct(&skews, mark->node, &mark->at);
-    VEC_EACH (sighting, &site->sightings)
-        correct(&skews, sighting->node, &sighting->at);
+    VEC_EACH (fact, &site->job_facts)
+        if (fact_is_of_node(fact))
+            correct(&skews, fact->node, &fact->at);
+    VEC_EACH (node_record, &site->node_records)
+        correct(&skews, node_record->node, &node_record->at);
     VEC_EACH (restart, &site->restarts)
         correct(&skews, restart->node, &restart->at);
     vec_free(&skews.all);

@@ -45,7 +45,7 @@ static bool mentions(Slice value, const char *word) {
 }
 
 /* Suspension leaves a job its GPUs, so only cancelling or requeueing frees any. */
-static bool spares_gpus(Slice mode) {
+static bool mode_keeps_gpus(Slice mode) {
     return !mentions(mode, "cancel") && !mentions(mode, "requeue");
 }
 
@@ -81,9 +81,9 @@ static bool read_nodes(Conf *conf, Slice list) {
             mem_mb = slurm_count(setting_or_default(conf, defaults, "RealMemory"));
     HostNaming naming = {site};
     slurm_hostlist_each(setting_or_default(conf, defaults, "NodeHostname"), add_host, &naming);
-    for (size_t i = 0; i < nodes.count && site->sightings.count < 1 << 22; i++) {
-        Sighting *node =
-            slurm_sight_gres(site, nodes.items[i], gres, (Moment){UNDATED, .ref = conf->ref});
+    for (size_t i = 0; i < nodes.count && site->node_records.count < 1 << 22; i++) {
+        NodeRecord *node =
+            slurm_add_node_gres(site, nodes.items[i], gres, (Moment){UNDATED, .ref = conf->ref});
         node->cpus = cpus;
         node->mem_mb = mem_mb;
         node->features = slurm_name(site, features);
@@ -106,13 +106,13 @@ static void read_partition(Conf *conf, Slice name) {
         .nodes = slice_is_nocase(nodes, "ALL") ? NO_NAME : slurm_name(conf->site, nodes),
         .tier = tier.data ? slurm_count(tier) : 1,
         .grace = slurm_count(setting_or_default(conf, defaults, "GraceTime")) * SECOND,
-        .spared = spares_gpus(mode),
+        .keeps_gpus = mode_keeps_gpus(mode),
         .has_mode = mode.length > 0};
     vec_push(&conf->site->partitions, partition);
 }
 
 static void read_preempt_mode(Config *config, Slice value) {
-    config->spared = spares_gpus(value);
+    config->keeps_gpus = mode_keeps_gpus(value);
     config->has_mode = true;
 }
 
@@ -192,7 +192,7 @@ static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Sl
 }
 
 /* Counts the lines that can only be gres.conf's, and those that can only be slurm.conf's. */
-static void weigh(Slice head, int *gres, int *slurm) {
+static void count_evidence(Slice head, int *gres, int *slurm) {
     static const char *const KEYS[] = {"ClusterName", "SlurmctldHost", "ControlMachine",
                                        "NodeName",    "PartitionName", "SelectType"};
     *gres = *slurm = 0;
@@ -219,13 +219,13 @@ static void weigh(Slice head, int *gres, int *slurm) {
 
 static int detect_slurm(Slice head, const char *path) {
     int gres, slurm;
-    weigh(head, &gres, &slurm);
+    count_evidence(head, &gres, &slurm);
     return slurm > gres ? 65 : 0;
 }
 
 static int detect_gres(Slice head, const char *path) {
     int gres, slurm;
-    weigh(head, &gres, &slurm);
+    count_evidence(head, &gres, &slurm);
     return gres && gres >= slurm ? 65 : 0;
 }
 

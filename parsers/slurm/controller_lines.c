@@ -5,13 +5,13 @@ typedef struct Rule Rule;
 struct Rule {
     Slice start;
     void (*read)(DaemonLog *log, const Rule *rule, Slice rest);
-    MarkKind kind;
+    JobFactKind kind;
     Phase phase;
     const char *needs; /* somewhere in the rest */
 };
 
-/* Marks the job whose id is at the front of `rest`, and moves past it. */
-static Mark *mark_job(DaemonLog *log, MarkKind kind, Slice *rest) {
+/* Adds a fact on the job whose id is at the front of `rest`, and moves past it. */
+static JobFact *add_job_fact(DaemonLog *log, JobFactKind kind, Slice *rest) {
     Name job, parent;
     if (!slurm_take_job(log->site, rest, &job, &parent)) {
         slurm_log_malformed(log, *rest);
@@ -21,15 +21,15 @@ static Mark *mark_job(DaemonLog *log, MarkKind kind, Slice *rest) {
     if (!known(now))
         return NULL;
     log->has_jobs = true;
-    Mark *mark = slurm_mark(log->site, kind, job, now);
-    mark->parent = parent;
-    return mark;
+    JobFact *fact = slurm_add_fact(log->site, kind, job, now);
+    fact->parent = parent;
+    return fact;
 }
 
 static void read_plain(DaemonLog *log, const Rule *rule, Slice rest) {
-    Mark *mark = mark_job(log, rule->kind, &rest);
-    if (mark)
-        mark->phase = (uint8_t)rule->phase;
+    JobFact *fact = add_job_fact(log, rule->kind, &rest);
+    if (fact)
+        fact->phase = (uint8_t)rule->phase;
 }
 
 /* For messages that name the job further on. */
@@ -39,9 +39,9 @@ static void read_inner(DaemonLog *log, const Rule *rule, Slice rest) {
 }
 
 static void read_submit(DaemonLog *log, const Rule *rule, Slice rest) {
-    Mark *mark = mark_job(log, MARK_SUBMIT, &rest);
-    if (mark)
-        slurm_blocks_take(log, mark);
+    JobFact *fact = add_job_fact(log, FACT_SUBMIT, &rest);
+    if (fact)
+        slurm_blocks_take(log, fact);
 }
 
 static void start_job(DaemonLog *log, Slice id, Slice nodes, Slice partition) {
@@ -52,12 +52,12 @@ static void start_job(DaemonLog *log, Slice id, Slice nodes, Slice partition) {
                          SLICE_ARG(id));
         return;
     }
-    Mark *mark = mark_job(log, MARK_START, &id);
-    if (!mark)
+    JobFact *fact = add_job_fact(log, FACT_START, &id);
+    if (!fact)
         return;
-    mark->nodes = list;
-    mark->other = slurm_name(site, partition);
-    slurm_blocks_take(log, mark);
+    fact->nodes = list;
+    fact->other = slurm_name(site, partition);
+    slurm_blocks_take(log, fact);
 }
 
 static Slice word_after(Slice text, const char *label) {
@@ -81,10 +81,10 @@ static void read_backfill(DaemonLog *log, const Rule *rule, Slice rest) {
 /* srun and salloc: a submission, and a start too unless the job has to wait. */
 static void read_interactive(DaemonLog *log, const Rule *rule, Slice rest) {
     Slice id = rest, nodes = word_after(rest, " NodeList=");
-    Mark *mark = mark_job(log, MARK_SUBMIT, &id);
-    if (mark && slice_is(nodes, "(null)"))
-        slurm_blocks_take(log, mark);
-    else if (mark)
+    JobFact *fact = add_job_fact(log, FACT_SUBMIT, &id);
+    if (fact && slice_is(nodes, "(null)"))
+        slurm_blocks_take(log, fact);
+    else if (fact)
         start_job(log, rest, nodes, (Slice){0});
 }
 
@@ -94,7 +94,7 @@ static void read_complete(DaemonLog *log, const Rule *rule, Slice rest) {
         read_plain(log, rule, rest);
     else if (!slice_ends(rest, " WEXITSTATUS 0") &&
              (slice_contains(rest, " WEXITSTATUS ") || slice_contains(rest, " WTERMSIG ")))
-        read_plain(log, &(Rule){.kind = MARK_REMARK, .phase = PHASE_FAILED}, rest);
+        read_plain(log, &(Rule){.kind = FACT_REMARK, .phase = PHASE_FAILED}, rest);
 }
 
 static void read_preempted(DaemonLog *log, const Rule *rule, Slice rest) {
@@ -102,10 +102,11 @@ static void read_preempted(DaemonLog *log, const Rule *rule, Slice rest) {
     Slice id;
     if (slice_cut(rest, " for JobId=", NULL, &id))
         slurm_take_job(log->site, &id, &by, &parent);
-    Mark *mark = mark_job(log, slice_contains(rest, "suspended") ? MARK_SUSPEND : MARK_STOP, &rest);
-    if (mark) {
-        mark->phase = PHASE_PREEMPTED;
-        mark->other = by;
+    JobFact *fact =
+        add_job_fact(log, slice_contains(rest, "suspended") ? FACT_SUSPEND : FACT_STOP, &rest);
+    if (fact) {
+        fact->phase = PHASE_PREEMPTED;
+        fact->other = by;
     }
 }
 
@@ -113,15 +114,15 @@ static void read_preempted(DaemonLog *log, const Rule *rule, Slice rest) {
 static void read_registered(DaemonLog *log, const Rule *rule, Slice rest) {
     bool waiting = slice_take(&rest, "PENDING ");
     if (slice_take(&rest, "JobId=") || slice_take(&rest, "StepId="))
-        mark_job(log, waiting ? MARK_ABORTED : MARK_LINGERING, &rest);
+        add_job_fact(log, waiting ? FACT_ABORTED : FACT_LINGERING, &rest);
 }
 
 static void read_underflow(DaemonLog *log, const Rule *rule, Slice rest) {
-    Mark *mark = slice_cut(rest, ": job ", NULL, &rest) && rest.length && is_digit(rest.data[0])
-                     ? mark_job(log, MARK_REMARK, &rest)
-                     : NULL;
-    if (mark)
-        mark->other = names_add_string(log->site->names, "gres-count-underflow");
+    JobFact *fact = slice_cut(rest, ": job ", NULL, &rest) && rest.length && is_digit(rest.data[0])
+                        ? add_job_fact(log, FACT_REMARK, &rest)
+                        : NULL;
+    if (fact)
+        fact->other = names_add_string(log->site->names, "gres-count-underflow");
 }
 
 static void change_nodes(DaemonLog *log, Slice list, NodeChange change) {
@@ -201,7 +202,7 @@ static void read_other_block(DaemonLog *log, const Rule *rule, Slice rest) {
 /* The commonest come first. */
 static const Rule RULES[] = {
     ON("gres_job_state ", read_header),
-    ON("_job_complete: JobId=", read_complete, MARK_COMPLETE),
+    ON("_job_complete: JobId=", read_complete, FACT_COMPLETE),
     ON("sched: Allocate JobId=", read_allocate),
     ON("_slurm_rpc_submit_batch_job: JobId=", read_submit),
     ON("select/cons_tres: ", read_granted, .needs = ": Alloc GRES"),
@@ -211,25 +212,25 @@ static const Rule RULES[] = {
     ON("backfill: ", read_backfill),
     ON("_slurm_rpc_submit_batch_het_job: JobId=", read_submit),
     ON("sched: _slurm_rpc_allocate_resources JobId=", read_interactive),
-    ON("_slurm_rpc_kill_job", read_inner, MARK_KILL, .needs = "REQUEST_KILL_JOB"),
-    ON("Time limit exhausted for JobId=", read_plain, MARK_STOP, PHASE_TIMEOUT),
-    ON("job_time_limit: inactivity", read_inner, MARK_STOP, PHASE_TIMEOUT),
-    ON("Killing JobId=", read_plain, MARK_STOP, PHASE_NODE_FAIL, "failed node"),
-    ON("requeue job JobId=", read_plain, MARK_STOP, PHASE_NODE_FAIL, "failure of node"),
-    ON("Batch JobId=", read_plain, MARK_STOP, PHASE_ABORTED, "missing from"),
-    ON("error: Aborting JobId=", read_plain, MARK_STOP, PHASE_ABORTED),
-    ON("Purged files for defunct batch JobId=", read_plain, MARK_STOP, PHASE_LOST),
-    ON("Requeuing JobId=", read_plain, MARK_REQUEUED),
+    ON("_slurm_rpc_kill_job", read_inner, FACT_KILL, .needs = "REQUEST_KILL_JOB"),
+    ON("Time limit exhausted for JobId=", read_plain, FACT_STOP, PHASE_TIMEOUT),
+    ON("job_time_limit: inactivity", read_inner, FACT_STOP, PHASE_TIMEOUT),
+    ON("Killing JobId=", read_plain, FACT_STOP, PHASE_NODE_FAIL, "failed node"),
+    ON("requeue job JobId=", read_plain, FACT_STOP, PHASE_NODE_FAIL, "failure of node"),
+    ON("Batch JobId=", read_plain, FACT_STOP, PHASE_ABORTED, "missing from"),
+    ON("error: Aborting JobId=", read_plain, FACT_STOP, PHASE_ABORTED),
+    ON("Purged files for defunct batch JobId=", read_plain, FACT_STOP, PHASE_LOST),
+    ON("Requeuing JobId=", read_plain, FACT_REQUEUED),
     ON("preempted JobId=", read_preempted),
     ON("slurm_job_preempt: preempted JobId=", read_preempted),
-    ON("_slurm_rpc_suspend(suspend) for ", read_plain, MARK_SUSPEND, .needs = " usec="),
-    ON("_slurm_rpc_suspend(resume) for ", read_plain, MARK_RESUME, .needs = " usec="),
-    ON("Removing failed node ", read_inner, MARK_SHRUNK),
-    ON("sched: ", read_inner, MARK_SHRUNK, .needs = "setting nodes to "),
-    ON("Recovered JobId=", read_plain, MARK_RECOVERED, .needs = " StepId="),
+    ON("_slurm_rpc_suspend(suspend) for ", read_plain, FACT_SUSPEND, .needs = " usec="),
+    ON("_slurm_rpc_suspend(resume) for ", read_plain, FACT_RESUME, .needs = " usec="),
+    ON("Removing failed node ", read_inner, FACT_SHRUNK),
+    ON("sched: ", read_inner, FACT_SHRUNK, .needs = "setting nodes to "),
+    ON("Recovered JobId=", read_plain, FACT_RECOVERED, .needs = " StepId="),
     ON("error: Registered ", read_registered),
-    ON("error: Orphan StepId=", read_plain, MARK_ABORTED),
-    ON("error: gres_job_state_unpack: no plugin", read_inner, MARK_FORGOTTEN),
+    ON("error: Orphan StepId=", read_plain, FACT_ABORTED),
+    ON("error: gres_job_state_unpack: no plugin", read_inner, FACT_FORGOTTEN),
     ON("error: gres/gpu", read_underflow, .needs = "underflow"),
     ON("update_node: node ", read_node_state),
     ON("drain_nodes: node ", read_node_state),

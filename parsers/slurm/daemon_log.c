@@ -1,3 +1,4 @@
+/* Splits each line of a daemon's log into its stamp and message, and says whose log it is. */
 #include "parsers/slurm/daemon_log.h"
 
 #include "core/base/scan.h"
@@ -164,7 +165,7 @@ static int count_signs(Slice message, const char *const *signs) {
 }
 
 /* How many of the first lines speak for each daemon; both are 0 if they are not a Slurm log's. */
-static void weigh(Slice head, const char *path, int *controller, int *node) {
+static void count_evidence(Slice head, const char *path, int *controller, int *node) {
     static const char *const OF_CONTROLLER[] = {
         "slurmctld version", "_slurm_rpc_",     "sched: ",     "sched/backfill",
         "_job_complete:",    "_sock_gres_log",  ": state for", "update_node:",
@@ -198,13 +199,13 @@ static void weigh(Slice head, const char *path, int *controller, int *node) {
 
 static int detect_controller(Slice head, const char *path) {
     int controller, node;
-    weigh(head, path, &controller, &node);
+    count_evidence(head, path, &controller, &node);
     return controller && controller >= node ? 80 : 0;
 }
 
 static int detect_node(Slice head, const char *path) {
     int controller, node;
-    weigh(head, path, &controller, &node);
+    count_evidence(head, path, &controller, &node);
     return node > controller ? 80 : 0;
 }
 

@@ -26,11 +26,11 @@ typedef struct Blocks {
     Name job;
     Block blocks[MAX_BLOCKS];
     size_t count, current;
-    size_t asked; /* blocks before `Alloc GRES`; 0 until that line */
+    size_t asked; /* This many blocks came before `Alloc GRES`. It is 0 until that line. */
     VEC(BlockRow) rows;
-    int32_t row_count; /* from the gres_cnt_node_alloc line before a row */
-    bool open;         /* indented lines belong to `current` */
-    bool logged;       /* a Gres line was seen since the last start */
+    int32_t row_count; /* This is from the gres_cnt_node_alloc line before a row. */
+    bool open;         /* Indented lines belong to `current`. */
+    bool logged;       /* A Gres line was seen since the last start. */
     /* The last header that was read, since a job's is printed several times. */
     Text header;
     Name header_job;
@@ -49,19 +49,19 @@ typedef struct DaemonLog {
     Site *site;
     Reading *reading;
     LogFile *file;
-    Ref ref;     /* the current line */
-    Slice stamp; /* its text, from the stamp on */
-    NodeId host; /* as syslog names it; otherwise 0 */
+    Ref ref;     /* This is the current line. */
+    Slice stamp; /* This is its text, from the stamp on. */
+    NodeId host; /* Only syslog names this. */
     Blocks blocks;
-    Name reason; /* of the node state change that follows */
+    Name reason; /* This is for the change of a node's state that follows. */
     bool has_jobs;
     StepBlock steps[64];
     size_t next_step;
-    int32_t listed_gpus; /* by the slurmd that is starting */
-    bool list_cut;       /* the file begins in the middle of that list */
+    int32_t listed_gpus; /* The slurmd that is starting has listed this many. */
+    bool list_cut;       /* The file begins in the middle of that list. */
 } DaemonLog;
 
-/* The current line's time. If it has none, the line is counted as malformed. */
+/* Gives the current line's time. If it has none, the line is counted as malformed. */
 Moment slurm_log_now(DaemonLog *log);
 void slurm_log_malformed(DaemonLog *log, Slice message);
 
@@ -75,5 +75,5 @@ bool slurm_block_header(Site *site, Slice text, Name *job, Name *type, bool *sha
 void slurm_blocks_open(DaemonLog *log, Slice header);
 void slurm_blocks_line(DaemonLog *log, Slice line);
 void slurm_blocks_granted(Blocks *blocks);
-/* Gives a submit or start mark what the blocks before it said of its job. */
-void slurm_blocks_take(DaemonLog *log, Mark *mark);
+/* Gives a submit or start fact what the blocks before it said of its job. */
+void slurm_blocks_take(DaemonLog *log, JobFact *fact);

@@ -8,26 +8,26 @@ static Name status_of(Work *work, Phase phase) {
     return work->statuses[phase];
 }
 
-static void record_start(RunRecord *record, const SlurmJob *job, const Telling *telling) {
-    const Holding *holding = &telling->holding;
+static void record_start(RunRecord *record, const SlurmJob *job, const SettledRun *settled) {
+    const RunGpus *holding = &settled->holding;
     bool is_all_named = holding->gpus && !holding->nodes;
-    record->start = telling->run->start;
+    record->start = settled->run->start;
     record->placement = (Placement){holding->gpus, holding->nodes,
                                     is_all_named ? 0 : holding->count, holding->shares};
     record->evidence[0] = holding->ref;
-    if (telling->run->nodes)
+    if (settled->run->nodes)
         return;
     /* A run that only its nodes know is placed no sooner than the last of them launched it. */
-    STAYS_EACH (stay, job, telling->run) {
+    ON_NODES_EACH (on_node, job, settled->run) {
         record->start_flags = EVENT_OTHER_CLOCK;
         record->start.late =
-            MAX(record->start.late, slack_of(stay->launched.time - record->start.time));
+            MAX(record->start.late, slack_of(on_node->launched.time - record->start.time));
     }
 }
 
-static RunStop stop_of(const Work *work, const Telling *telling) {
-    const SlurmRun *run = telling->run;
-    const Ending *ending = &telling->ending;
+static RunStop stop_of(const Work *work, const SettledRun *settled) {
+    const SlurmRun *run = settled->run;
+    const Ending *ending = &settled->ending;
     bool preempted = ending->phase == PHASE_PREEMPTED;
     bool outlived_order = phase_is_stop(ending->phase) && ending->gone.time > ending->ordered.time;
     if (!known(ending->ordered) || !(preempted || outlived_order))
@@ -35,12 +35,12 @@ static RunStop stop_of(const Work *work, const Telling *telling) {
     RunStop stop = {ending->ordered, preempted};
     if (preempted) {
         stop.preemptor = run->stop ? run->stop->other : NO_NAME;
-        stop.in_doubt = !telling->request || isnan(telling->request->priority);
+        stop.in_doubt = !settled->request || isnan(settled->request->priority);
         /* The choice of a victim is made when its grace time begins, which only a poll shows. */
         if (run->grace && run->grace->at.time < ending->ordered.time - SAME_MOMENT) {
             stop.at = run->grace->at;
             stop.evidence[0] = ending->ordered.ref;
-        } else if (slurm_grace_time(work->site, &run->ask)) {
+        } else if (slurm_grace_time(work->site, &run->requested)) {
             stop.at.early = UNKNOWN_SLACK;
         }
     }
@@ -48,90 +48,90 @@ static RunStop stop_of(const Work *work, const Telling *telling) {
     return stop;
 }
 
-static void list_stragglers(Work *work, const SlurmJob *job, const Telling *telling) {
-    size_t first = work->stragglers.count;
+static void list_late_nodes(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    size_t first = work->late_nodes.count;
     bool any = false;
     VEC_EACH (node, &job->nodes) {
-        Straggler straggler = {work->reconciler->pending.count - 1, *node};
-        STAYS_EACH (stay, job, telling->run)
-            if (stay->node == *node)
-                straggler.left = slurm_left_node(stay, &telling->ending);
-        any = any || straggler.left.time > telling->ending.gone.time + SAME_MOMENT;
-        vec_push(&work->stragglers, straggler);
+        LateNode late_node = {work->reconciler->pending.count - 1, *node};
+        ON_NODES_EACH (on_node, job, settled->run)
+            if (on_node->node == *node)
+                late_node.left = slurm_left_node(on_node, &settled->ending);
+        any = any || late_node.left.time > settled->ending.gone.time + SAME_MOMENT;
+        vec_push(&work->late_nodes, late_node);
     }
-    work->stragglers.count = any ? work->stragglers.count : first;
+    work->late_nodes.count = any ? work->late_nodes.count : first;
 }
 
-static void emit_run(Work *work, const SlurmJob *job, const Telling *telling, bool waits_again) {
-    const Ending *ending = &telling->ending;
+static void emit_run(Work *work, const SlurmJob *job, const SettledRun *settled, bool waits_again) {
+    const Ending *ending = &settled->ending;
     RunRecord record = {.job = job->id,
-                        .number = telling->number,
-                        .stop = stop_of(work, telling),
+                        .number = settled->number,
+                        .stop = stop_of(work, settled),
                         .end = ending->gone,
                         .end_flags = ending->on_node_clock ? EVENT_OTHER_CLOCK : 0,
                         .status = status_of(work, ending->phase),
                         .ends_job = !waits_again};
-    record_start(&record, job, telling);
+    record_start(&record, job, settled);
     run_emit(work->reconciler, &record);
-    if (known(ending->gone) && job->nodes.count > 1 && telling->run->stays &&
+    if (known(ending->gone) && job->nodes.count > 1 && settled->run->on_nodes &&
         ending->phase != PHASE_RESIZED)
-        list_stragglers(work, job, telling);
+        list_late_nodes(work, job, settled);
 }
 
 /* Suspensions, which several sources may repeat, and the controller's complaints. */
-static void emit_interludes(Work *work, const SlurmJob *job, const Telling *telling) {
-    const SlurmRun *run = telling->run;
-    Time end = known(telling->ending.gone) ? telling->ending.gone.time : FOREVER;
+static void emit_suspensions(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    const SlurmRun *run = settled->run;
+    Time end = known(settled->ending.gone) ? settled->ending.gone.time : FOREVER;
     bool suspended = false, any = false, remarked = false;
-    VEC_EACH (entry, &job->marks) {
-        const Mark *mark = *entry;
-        if (slurm_run_at(job, mark->at.time + mark->at.late) != run)
+    VEC_EACH (entry, &job->job_facts) {
+        const JobFact *fact = *entry;
+        if (slurm_run_at(job, fact->at.time + fact->at.late) != run)
             continue;
-        if (mark->kind == (suspended ? MARK_RESUME : MARK_SUSPEND) && mark->at.time < end) {
+        if (fact->kind == (suspended ? FACT_RESUME : FACT_SUSPEND) && fact->at.time < end) {
             Event event = run_event(suspended ? EVENT_RESUME : EVENT_SUSPEND, job->id,
-                                    telling->number, mark->at);
+                                    settled->number, fact->at);
             event.time = MAX(event.time, run->start.time);
             emit(work->reconciler, &event);
             suspended = !suspended;
             any = true;
-        } else if (mark->kind == MARK_REMARK && mark->other && !remarked) {
-            slurm_note(work, mark->at, NULL, names_text(work->names, mark->other),
-                       "the controller's count of GPUs in use had gone wrong")
-                ->job = job->id;
+        } else if (fact->kind == FACT_REMARK && fact->other && !remarked) {
+            emit_note(work->reconciler, run_event(EVENT_NOTE, job->id, 0, fact->at), NULL,
+                      names_text(work->names, fact->other),
+                      "the controller's count of GPUs in use had gone wrong");
             remarked = true;
         }
     }
     if (run->was_suspended && !any)
-        slurm_note(work, run->start, NULL, "suspended",
-                   "this run was suspended for a while, and kept its GPUs; polls of `scontrol show "
-                   "job` would show when")
-            ->job = job->id;
+        emit_note(work->reconciler, run_event(EVENT_NOTE, job->id, 0, run->start), NULL,
+                  "suspended",
+                  "this run was suspended for a while, and kept its GPUs; polls of `scontrol show "
+                  "job` would show when");
 }
 
 /* Whether `next` is the same job again, and not another that was given its id. */
-static bool goes_on(const Telling *telling, const SlurmRun *next) {
-    Phase phase = telling->ending.phase;
+static bool goes_on(const SettledRun *settled, const SlurmRun *next) {
+    Phase phase = settled->ending.phase;
     if (next->submit_logged)
         return false;
-    if (telling->run->requeued || phase == PHASE_REQUEUED)
+    if (settled->run->requeued || phase == PHASE_REQUEUED)
         return true;
     if (!known(next->start))
         return next->has_records && known(next->submit) &&
-               next->submit.time > telling->run->start.time;
+               next->submit.time > settled->run->start.time;
     return phase == PHASE_PREEMPTED || phase == PHASE_NODE_FAIL || phase == PHASE_ABORTED ||
            phase == PHASE_RESIZED || !known(next->submit) ||
-           next->submit.time <= telling->run->start.time;
+           next->submit.time <= settled->run->start.time;
 }
 
 /* `before` is the job's previous run, or NULL if this one follows a submission. */
-static const Request *tell_request(Work *work, const SlurmJob *job, const Telling *telling,
-                                   const Telling *before) {
-    const SlurmRun *run = telling->run;
+static const Request *emit_request(Work *work, const SlurmJob *job, const SettledRun *settled,
+                                   const SettledRun *before) {
+    const SlurmRun *run = settled->run;
     if (!known(run->submit) && !run->has_records && !(before && before->request))
         return NULL;
-    Request wanted = slurm_request(work, job, run, &telling->holding);
+    Request wanted = slurm_neutral_request(work, job, run, &settled->holding);
     if (before && before->ending.phase == PHASE_RESIZED)
-        wanted.gpus = telling->holding.count;
+        wanted.gpus = settled->holding.count;
     const Request *request = shared_request(work->reconciler, &wanted);
     Moment at = known(run->submit) && !before ? run->submit : run->start;
     at.time = MIN(at.time, run->start.time);
@@ -157,11 +157,11 @@ static Ending end_in_queue(const SlurmRun *wait, bool was_submitted) {
 }
 
 /* A job that has not run, or a wait after its last run. */
-static void tell_waiting(Work *work, const SlurmJob *job, const Telling *before) {
+static void emit_waiting(Work *work, const SlurmJob *job, const SettledRun *before) {
     const SlurmRun *wait = &job->waiting;
     Moment since = before ? before->ending.gone : wait->submit;
     if (!before && known(since) && (!job->runs.count || wait->submit_logged)) {
-        Request request = slurm_request(work, job, wait, NULL);
+        Request request = slurm_neutral_request(work, job, wait, NULL);
         job_emit_submit(work->reconciler, job->id, since,
                         shared_request(work->reconciler, &request));
     } else if (!before && job->runs.count) {
@@ -175,27 +175,27 @@ static void tell_waiting(Work *work, const SlurmJob *job, const Telling *before)
     job_emit_end(work->reconciler, job->id, at, status_of(work, end.phase));
 }
 
-void slurm_tell_job(Work *work, SlurmJob *job) {
-    Telling before = {0};
+void slurm_emit_job(Work *work, SlurmJob *job) {
+    SettledRun before = {0};
     bool continued = false;
     VEC_EACH (run, &job->runs) {
         if (continued) {
-            slurm_merge_ask(&run->ask, &before.run->ask);
+            slurm_merge_request(&run->requested, &before.run->requested);
             run->seen_waiting = run->seen_waiting || before.run->seen_waiting;
         }
-        Telling telling = {run, before.number + 1, slurm_run_holding(work, job, run)};
-        telling.ending = slurm_run_ending(work, job, run);
+        SettledRun settled = {run, before.number + 1, slurm_run_gpus(work, job, run)};
+        settled.ending = slurm_run_ending(work, job, run);
         if (before.run && !continued && run->submit_logged)
-            slurm_note(work, run->submit, NULL, "id-reused", "from here on the id is another job's")
-                ->job = job->id;
-        telling.request = tell_request(work, job, &telling, continued ? &before : NULL);
-        continued = known(telling.ending.gone) &&
-                    goes_on(&telling, telling.number < job->runs.count ? run + 1 : &job->waiting);
-        emit_run(work, job, &telling, continued);
-        emit_interludes(work, job, &telling);
-        slurm_explain_run(work, job, &telling);
-        slurm_record_presence(work, job, &telling);
-        before = telling;
+            emit_note(work->reconciler, run_event(EVENT_NOTE, job->id, 0, run->submit), NULL,
+                      "id-reused", "from here on the id is another job's");
+        settled.request = emit_request(work, job, &settled, continued ? &before : NULL);
+        continued = known(settled.ending.gone) &&
+                    goes_on(&settled, settled.number < job->runs.count ? run + 1 : &job->waiting);
+        emit_run(work, job, &settled, continued);
+        emit_suspensions(work, job, &settled);
+        slurm_explain_run(work, job, &settled);
+        slurm_record_occupancy(work, job, &settled);
+        before = settled;
     }
-    tell_waiting(work, job, continued ? &before : NULL);
+    emit_waiting(work, job, continued ? &before : NULL);
 }

@@ -1,5 +1,5 @@
-/* What Slurm's files claim, before any of it is believed. The readers fill a Site; reconcile.h
- * turns it into events. Throughout, all zero means "not known". */
+/* The facts: what Slurm's files say, before any of it is believed. The readers fill a Site, and
+ * reconcile.h turns it into events. Throughout, zero means "not known". */
 #pragma once
 
 #include "core/base/text.h"
@@ -36,7 +36,7 @@ static inline bool phase_is_stop(Phase phase) {
 
 enum { MAX_GPUS_A_NODE = 1024, NO_GPU = -1 };
 
-/* Index into Site.nodes; 0 is no node. */
+/* A NodeId is an index into Site.nodes, where 0 is no node. */
 typedef uint32_t NodeId;
 
 typedef struct NodeSet {
@@ -44,16 +44,16 @@ typedef struct NodeSet {
     size_t count;
 } NodeSet;
 
-/* One GPU that a run got; or with NO_GPU, how many it got on that node without their indexes. */
-typedef struct Piece {
+/* One GPU that a run got. With NO_GPU, it only counts the GPUs that the run got on that node. */
+typedef struct GrantItem {
     NodeId node;
     int32_t index;
-    int32_t amount; /* shares of the GPU, where it is shared; with NO_GPU, shares or GPUs */
+    int32_t amount; /* This counts shares if `shared`, and otherwise GPUs that have no index. */
     Name type;
     bool shared;
-} Piece;
+} GrantItem;
 
-/* A range of Site.pieces. Each node that the source speaks of has at least one. */
+/* A range of Site.grant_items, with at least one for each node that the source covers. */
 typedef struct Grant {
     uint32_t first, count;
     Ref ref;
@@ -62,43 +62,42 @@ typedef struct Grant {
 /* A TRES string: totals over all nodes. */
 typedef struct Tres {
     int32_t cpus, mem_mb, nodes, gpus, shares;
-    Name types; /* if every GPU has one */
+    Name types; /* This is set only if every GPU has a type. */
 } Tres;
 
 /* A job's request, in Slurm's terms. */
-typedef struct Ask {
+typedef struct SlurmRequest {
     Name user, name, partition, qos;
     Name features, prefer, pinned, excluded;
     Name types;
     int32_t gpus, gpus_a_node, shares_a_node;
     int32_t nodes, cpus, mem_mb, mem_a_node_mb;
-    bool knows_gpus; /* so that 0 means none */
-    bool complete;   /* from the controller's own record, which shows every constraint */
-    bool opaque;     /* it has a constraint that we do not model */
-} Ask;
+    bool knows_gpus; /* A count of 0 then means none. */
+    bool complete;   /* It is from the controller's own record, which shows every constraint. */
+    bool unmodelled; /* It has a constraint that leasetrace cannot evaluate. */
+} SlurmRequest;
 
-/* In order of trust. */
+/* The most trusted comes first. */
 typedef enum Origin { FROM_ACCOUNTING, FROM_SNAPSHOT, FROM_JOBCOMP, FROM_STEPS } Origin;
 
 /* One row about a job. Polls that say the same are one record. */
-typedef struct Record {
-    Name job, parent; /* `parent` is its array or heterogeneous job */
+typedef struct JobRecord {
+    Name job, parent; /* The parent is its array or heterogeneous job. */
     Ref ref;
-    Stamp submit, start, end; /* NO_STAMP where it has none */
-    Time steps_end;           /* the last of its steps' ends, or 0 */
+    Stamp submit, start, end; /* A missing one is NO_STAMP. */
+    Time steps_end;           /* Its last step ended then. */
     int32_t elapsed_s; /* Where the row has no End, `end` is its Start until the join adds this. */
-    /* With FROM_SNAPSHOT, these index Site.snapshots. They differ only if polls are out of order.
-     */
+    /* These index Site.snapshots. The last and the latest differ if polls are out of order. */
     uint32_t first_snapshot, last_snapshot, latest_snapshot;
-    Name nodes, allocated; /* a hostlist, and a TRES string */
+    Name nodes, allocated; /* These are a hostlist and a TRES string. */
     Grant grant;
-    Ask ask;
+    SlurmRequest requested;
     uint8_t origin, phase;
-    bool epoch;      /* its times carry their zone */
-    bool blank_gres; /* `scontrol -d` shows it running with no GRES */
+    bool epoch;      /* Its times carry their zone. */
+    bool blank_gres; /* `scontrol -d` shows it running with no GRES. */
     bool was_suspended;
     bool may_be_forecast; /* Only the zone can tell; see slurm_settle_forecast. */
-} Record;
+} JobRecord;
 
 /* One listing of the controller's jobs. Another always follows it, if only to close the file. */
 typedef struct JobSnapshot {
@@ -107,66 +106,66 @@ typedef struct JobSnapshot {
     Duration shown_for;
 } JobSnapshot;
 
-typedef enum MarkKind {
-    MARK_SUBMIT,
-    MARK_START,
-    MARK_LAUNCH, /* a node starts a step */
-    MARK_GRANT,  /* a node names a step's GPUs */
-    MARK_SIGNAL, /* a node sends SIGTERM */
-    MARK_KILL,   /* a request: it may be refused, be a mere signal, or find the job pending */
-    MARK_GRACE,
-    MARK_STOP,
-    MARK_COMPLETE,
-    MARK_DONE, /* a step's processes are gone */
-    MARK_REQUEUED,
-    MARK_RESUBMITTED, /* a snapshot shows that it was requeued by then */
-    MARK_LINGERING,   /* seen after its stop */
-    MARK_ABORTED,     /* a node reported a job that should not be there, and is told to kill it */
-    MARK_RECOVERED,
-    MARK_FORGOTTEN, /* the controller dropped its GPUs */
-    MARK_SHRUNK,
-    MARK_SUSPEND,
-    MARK_RESUME,
-    MARK_REMARK,
-} MarkKind;
+typedef enum JobFactKind {
+    FACT_SUBMIT,
+    FACT_START,
+    FACT_LAUNCH,   /* A node starts a step. */
+    FACT_GRANT,    /* A node names a step's GPUs. */
+    FACT_SIGNAL,   /* A node sends SIGTERM. */
+    FACT_KILL,     /* This request may be refused, be a mere signal, or find the job pending. */
+    FACT_GRACE,    /* The job was chosen as a victim, and its grace time begins. */
+    FACT_STOP,     /* The controller orders the run to end. */
+    FACT_COMPLETE, /* The controller hears that the run ended by itself. */
+    FACT_DONE,     /* A step's processes are gone. */
+    FACT_REQUEUED,
+    FACT_RESUBMITTED, /* A snapshot shows that it was requeued by then. */
+    FACT_LINGERING,   /* It is seen on a node after its stop. */
+    FACT_ABORTED,     /* A node has a job that should not be there, and must kill it. */
+    FACT_RECOVERED,   /* A restarted controller finds the job running. */
+    FACT_FORGOTTEN,   /* The controller dropped its GPUs from the record. */
+    FACT_SHRUNK,
+    FACT_SUSPEND,
+    FACT_RESUME,
+    FACT_REMARK,
+} JobFactKind;
 
-/* One log line about a job. */
-typedef struct Mark {
+/* One thing that happened to a job, by a log line or a poll. */
+typedef struct JobFact {
     Moment at;
     Name job, parent;
-    Name nodes; /* start: a hostlist */
-    Name other; /* start: the partition; stop: the preemptor; a node's marks: the step; remark: its
-                   cause */
+    Name nodes; /* A start has this hostlist. */
+    /* This is a start's partition, a stop's preemptor, a node's step, or a remark's cause. */
+    Name other;
     NodeId node;
-    uint32_t ask; /* index into Site.asks, plus 1 */
+    uint32_t requested; /* This is an index into Site.requests, plus 1. */
     Grant grant;
     uint8_t kind, phase;
-} Mark;
+} JobFact;
 
-static inline bool mark_is_of_node(const Mark *mark) {
-    return mark->kind == MARK_LAUNCH || mark->kind == MARK_GRANT || mark->kind == MARK_SIGNAL ||
-           mark->kind == MARK_DONE;
+static inline bool fact_is_of_node(const JobFact *fact) {
+    return fact->kind == FACT_LAUNCH || fact->kind == FACT_GRANT || fact->kind == FACT_SIGNAL ||
+           fact->kind == FACT_DONE;
 }
 
 /* What one source says of a node, or with `index` of one of its GPUs, from some time on. */
-typedef struct Sighting {
-    Moment at; /* UNDATED for configuration */
+typedef struct NodeRecord {
+    Moment at; /* Configuration is UNDATED. */
     NodeId node;
     int32_t index;
-    int32_t gpus, cpus, mem_mb; /* `gpus` may be UNKNOWN_COUNT */
+    int32_t gpus, cpus, mem_mb; /* `gpus` may be UNKNOWN_COUNT. */
     Name features, host;
     Name type, device;
     int32_t shares;
-    bool guessed; /* the order of the types on this node is assumed */
-} Sighting;
+    bool guessed; /* The order of the types on this node is assumed. */
+} NodeRecord;
 
 /* A time in which a node took no new jobs. */
 typedef struct Outage {
     NodeId node;
     Moment from, until;
     Name reason;
-    bool down; /* DOWN kills the node's jobs and clears COMPLETING; DRAIN does neither */
-    bool firm; /* its source gives both ends, so a job that starts in it is worth a finding */
+    bool down; /* DOWN kills the node's jobs and clears COMPLETING; DRAIN does neither. */
+    bool firm; /* Its source gives both ends, so a start in between does not end it. */
 } Outage;
 
 /* A line of the controller's log on a node's state. */
@@ -178,53 +177,53 @@ typedef struct NodeChange {
 } NodeChange;
 
 /* Successive polls at which a node listed a GPU in GresUsed. */
-typedef struct Busy {
+typedef struct GresUsedSpan {
     NodeId node;
     int32_t index;
     Moment first, last;
-    Moment idle; /* since when the node has had no job, if that lasts until `last` */
+    Moment idle; /* The node had no job from then until `last`. */
     bool saw_begin;
-} Busy;
+} GresUsedSpan;
 
 typedef struct Restart {
     Moment at;
-    Moment quiet_since; /* the log's last line before it */
-    NodeId node;        /* of a slurmd */
+    Moment quiet_since; /* This is the log's last line before it. */
+    NodeId node;        /* This is set for a slurmd. */
     bool of_node;
 } Restart;
 
 typedef struct SlurmGpu {
-    Name key; /* as events name it; made on first use */
+    Name key; /* Events call it this. It is made at first use. */
     Name device, type;
     Time last_start;
 } SlurmGpu;
 
 typedef struct SlurmNode {
     Name name;
-    uint32_t sized_by; /* the source that last gave `size` */
+    uint32_t sized_by; /* This source last gave `size`. */
     int32_t size;
-    bool described; /* by configuration or `scontrol show node`, so its features are known */
+    bool described; /* slurm.conf or `scontrol show node` has it, so its features are known. */
     /* The rest is worked out once all files are read. */
-    NodeId host; /* itself, unless another name offers the same GPUs */
-    NodeId twin; /* an earlier name of its host that offers some or all of its GPUs */
+    NodeId host;     /* This is the node itself, unless another name offers the same GPUs. */
+    NodeId alias_of; /* This earlier name of its host offers some or all of its GPUs. */
     Name hostname, features;
     Ref hostname_ref;
     VEC(SlurmGpu) gpus;
     int32_t mem_mb;
-    int32_t most_gpus, most_mem_mb; /* that one run had here */
+    int32_t most_gpus, most_mem_mb; /* One run had this much here. */
     Time last_start;
-    Time log_first, log_last; /* of its own slurmd logs */
+    Time log_first, log_last; /* Its own slurmd logs span these. */
     uint32_t first_outage, outage_count;
-    bool no_gpus, has_twin, twin_unsure, features_changed;
-    bool watched;   /* its outages, GresUsed or own log are to be compared with its runs */
-    uint32_t visit; /* scratch, for marking nodes within one call */
+    bool no_gpus, has_alias, alias_unsure, features_changed;
+    bool watched;  /* Its outages, GresUsed or own log are to be compared with its runs. */
+    uint32_t pass; /* A loop flags the nodes that it has met with its own Site.pass. */
 } SlurmNode;
 
 typedef struct Partition {
-    Name name, nodes; /* `nodes` is a hostlist, or NO_NAME for all */
+    Name name, nodes; /* `nodes` is a hostlist, or NO_NAME for all. */
     int32_t tier;
     Duration grace;
-    bool spared; /* preempting it frees no GPU */
+    bool keeps_gpus; /* Preempting its jobs frees no GPU. */
     bool has_mode;
 } Partition;
 
@@ -232,7 +231,7 @@ typedef struct Qos {
     Name name, preempts;
     double priority;
     Duration grace;
-    bool spared, has_mode;
+    bool keeps_gpus, has_mode;
 } Qos;
 
 /* A line of gres.conf. */
@@ -246,11 +245,11 @@ typedef struct GresLine {
 typedef enum PreemptBy { PREEMPT_UNKNOWN, PREEMPT_NONE, PREEMPT_QOS, PREEMPT_PARTITION } PreemptBy;
 
 typedef struct Config {
-    Ref ref;              /* of some line, if slurm.conf was read */
-    Ref memory_uncounted; /* the SelectTypeParameters that leaves memory out */
+    Ref ref;              /* This is some line of slurm.conf, if that was read. */
+    Ref memory_uncounted; /* This SelectTypeParameters leaves memory out. */
     Duration kill_wait;
     PreemptBy preempt_by;
-    bool spared; /* the cluster's PreemptMode frees no GPU */
+    bool keeps_gpus; /* The cluster's PreemptMode frees no GPU. */
     bool has_mode;
     bool tracks_gpus;
 } Config;
@@ -258,23 +257,23 @@ typedef struct Config {
 /* What is known of one daemon log as a whole. */
 typedef struct LogFile {
     uint32_t source, last_line;
-    Time first, last; /* among the lines that were used */
-    NodeId node;      /* of a slurmd log */
+    Time first, last; /* Only the lines that were used count. */
+    NodeId node;      /* This is set for a slurmd log. */
     bool of_controller, of_node;
 } LogFile;
 
 typedef struct Site {
     Series *series; /* This is NULL once the facts are joined. */
     Names *names;
-    VEC(Record) records;
+    VEC(JobRecord) records;
     VEC(JobSnapshot) snapshots;
-    VEC(Mark) marks;
-    VEC(Ask) asks;
-    VEC(Piece) pieces;
-    VEC(Sighting) sightings;
+    VEC(JobFact) job_facts;
+    VEC(SlurmRequest) requests;
+    VEC(GrantItem) grant_items;
+    VEC(NodeRecord) node_records;
     VEC(Outage) outages;
     VEC(NodeChange) changes;
-    VEC(Busy) busy;
+    VEC(GresUsedSpan) busy;
     VEC(Restart) restarts;
     VEC(SlurmNode) nodes;
     VEC(Partition) partitions;
@@ -282,41 +281,42 @@ typedef struct Site {
     VEC(GresLine) gres_lines;
     VEC(LogFile) logs; /* Once they are joined, these are by source. */
     Config config;
-    bool began_empty;    /* the controller's log opens with a start that found no jobs */
-    NameTable raw_id_of; /* 25_0 and 7+1 */
-    /* Caches, by the name of the text; each holds an index plus 1. */
+    bool began_empty;    /* The controller's log opens with a start that found no jobs. */
+    NameTable raw_id_of; /* This resolves ids such as 25_0 and 7+1. */
+    /* These caches go from the name of a text to an index plus 1. */
     NameTable node_of, set_of, tres_of;
-    Name last_job; /* lines come in runs about one job, and comparing beats hashing */
+    Name last_job; /* Lines about one job come together, and comparing beats hashing. */
     VEC(NodeSet) sets;
     VEC(Tres) tres;
     size_t set_members;
-    uint32_t visit;
+    uint32_t pass;
     Arena arena;
 } Site;
 
-static inline Mark *slurm_mark(Site *site, MarkKind kind, Name job, Moment at) {
-    vec_push(&site->marks, (Mark){.at = at, .job = job, .kind = (uint8_t)kind});
-    return &site->marks.items[site->marks.count - 1];
+static inline JobFact *slurm_add_fact(Site *site, JobFactKind kind, Name job, Moment at) {
+    vec_push(&site->job_facts, (JobFact){.at = at, .job = job, .kind = (uint8_t)kind});
+    return &site->job_facts.items[site->job_facts.count - 1];
 }
 
-/* With NO_GPU, of the node as a whole. */
-static inline Sighting *slurm_sighting(Site *site, NodeId node, int32_t index, Moment at) {
-    vec_push(&site->sightings,
-             (Sighting){.at = at, .node = node, .index = index, .gpus = UNKNOWN_COUNT});
-    return &site->sightings.items[site->sightings.count - 1];
+/* With NO_GPU, the record is of the node as a whole. */
+static inline NodeRecord *slurm_add_node_record(Site *site, NodeId node, int32_t index, Moment at) {
+    vec_push(&site->node_records,
+             (NodeRecord){.at = at, .node = node, .index = index, .gpus = UNKNOWN_COUNT});
+    return &site->node_records.items[site->node_records.count - 1];
 }
 
-static inline Record record_blank(Origin origin, Ref ref) {
-    return (Record){.origin = (uint8_t)origin,
-                    .ref = ref,
-                    .submit = NO_STAMP,
-                    .start = NO_STAMP,
-                    .end = NO_STAMP};
+static inline JobRecord record_blank(Origin origin, Ref ref) {
+    return (JobRecord){.origin = (uint8_t)origin,
+                       .ref = ref,
+                       .submit = NO_STAMP,
+                       .start = NO_STAMP,
+                       .end = NO_STAMP};
 }
 
-#define GRANT_EACH(piece, site, grant)                                                             \
-    for (Piece *piece = (grant).count ? (site)->pieces.items + (grant).first : NULL;               \
-         piece && piece < (site)->pieces.items + (grant).first + (grant).count; piece++)
+#define GRANT_EACH(granted, site, grant)                                                           \
+    for (GrantItem *granted = (grant).count ? (site)->grant_items.items + (grant).first : NULL;    \
+         granted && granted < (site)->grant_items.items + (grant).first + (grant).count;           \
+         granted++)
 
 #define NODES_EACH(node, set)                                                                      \
     for (const NodeId *node = (set).items; node && node < (set).items + (set).count; node++)

@@ -95,24 +95,27 @@ void slurm_blocks_line(DaemonLog *log, Slice line) {
         block->uncounted = true;
 }
 
-static void take_ask(Site *site, const Blocks *blocks, Mark *mark) {
-    Ask ask = {.knows_gpus = true};
+static void take_request(Site *site, const Blocks *blocks, JobFact *fact) {
+    SlurmRequest requested = {.knows_gpus = true};
     size_t count = blocks->asked ? blocks->asked : blocks->count;
     for (const Block *block = blocks->blocks; block < blocks->blocks + count; block++) {
         /* A block that asks for nothing is a grant whose request was not logged. */
         if (!block->per_node && !block->per_job && !block->uncounted)
             return;
-        *(block->shared ? &ask.shares_a_node : &ask.gpus_a_node) += block->per_node;
-        ask.gpus += block->shared ? 0 : block->per_job;
-        ask.knows_gpus = ask.knows_gpus && !block->uncounted && (block->per_node || !block->shared);
-        slurm_ask_type(site, &ask, names_slice(site->names, block->type), block == blocks->blocks);
+        *(block->shared ? &requested.shares_a_node : &requested.gpus_a_node) += block->per_node;
+        requested.gpus += block->shared ? 0 : block->per_job;
+        requested.knows_gpus =
+            requested.knows_gpus && !block->uncounted && (block->per_node || !block->shared);
+        slurm_request_type(site, &requested, names_slice(site->names, block->type),
+                           block == blocks->blocks);
     }
-    const Ask *last = site->asks.count ? &site->asks.items[site->asks.count - 1] : NULL;
-    if (!last || last->gpus != ask.gpus || last->gpus_a_node != ask.gpus_a_node ||
-        last->shares_a_node != ask.shares_a_node || last->types != ask.types ||
-        last->knows_gpus != ask.knows_gpus)
-        vec_push(&site->asks, ask);
-    mark->ask = (uint32_t)site->asks.count;
+    const SlurmRequest *last =
+        site->requests.count ? &site->requests.items[site->requests.count - 1] : NULL;
+    if (!last || last->gpus != requested.gpus || last->gpus_a_node != requested.gpus_a_node ||
+        last->shares_a_node != requested.shares_a_node || last->types != requested.types ||
+        last->knows_gpus != requested.knows_gpus)
+        vec_push(&site->requests, requested);
+    fact->requested = (uint32_t)site->requests.count;
 }
 
 static void note_size(Site *site, NodeId id, const BlockRow *row, Moment at) {
@@ -123,28 +126,29 @@ static void note_size(Site *site, NodeId id, const BlockRow *row, Moment at) {
     node->sized_by = at.ref.source;
     node->size = row->size;
     at.ref = row->ref;
-    slurm_sighting(site, id, NO_GPU, at)->gpus = row->size;
+    slurm_add_node_record(site, id, NO_GPU, at)->gpus = row->size;
 }
 
-static void take_grant(Site *site, const Blocks *blocks, Mark *mark) {
-    NodeSet nodes = slurm_nodes(site, mark->nodes);
-    Grant grant = {(uint32_t)site->pieces.count};
+static void take_grant(Site *site, const Blocks *blocks, JobFact *fact) {
+    NodeSet nodes = slurm_nodes(site, fact->nodes);
+    Grant grant = {(uint32_t)site->grant_items.count};
     bool named = false;
     VEC_EACH (row, &blocks->rows) {
         if (row->position >= nodes.count) {
-            site->pieces.count = grant.first;
+            site->grant_items.count = grant.first;
             return;
         }
         const Block *block = &blocks->blocks[row->block];
-        slurm_add_pieces(site, nodes.items[row->position], names_slice(site->names, row->indexes),
-                         block->type, row->count, block->shared);
+        slurm_add_grant_items(site, nodes.items[row->position],
+                              names_slice(site->names, row->indexes), block->type, row->count,
+                              block->shared);
         if (!block->shared)
-            note_size(site, nodes.items[row->position], row, mark->at);
+            note_size(site, nodes.items[row->position], row, fact->at);
         grant.ref = named ? grant.ref : row->ref;
         named = named || row->indexes;
     }
-    grant.count = (uint32_t)site->pieces.count - grant.first;
-    mark->grant = grant;
+    grant.count = (uint32_t)site->grant_items.count - grant.first;
+    fact->grant = grant;
 }
 
 /* There is a block for each type of GPU, and a log that begins among them may have only the empty
@@ -158,17 +162,17 @@ static bool may_lack_blocks(const Blocks *blocks) {
            blocks->rows.items[0].ref.line <= TOP_OF_THE_FILE;
 }
 
-void slurm_blocks_take(DaemonLog *log, Mark *mark) {
+void slurm_blocks_take(DaemonLog *log, JobFact *fact) {
     Blocks *blocks = &log->blocks;
-    bool starts = mark->kind == MARK_START;
-    if (blocks->job == mark->job) {
-        take_ask(log->site, blocks, mark);
+    bool starts = fact->kind == FACT_START;
+    if (blocks->job == fact->job) {
+        take_request(log->site, blocks, fact);
         if (starts && !may_lack_blocks(blocks))
-            take_grant(log->site, blocks, mark);
+            take_grant(log->site, blocks, fact);
         forget(blocks);
     } else if (starts && blocks->logged && !blocks->rows.count) {
         /* Gres is being logged, and nothing was granted: the job uses no GPU. */
-        take_ask(log->site, &(Blocks){0}, mark);
+        take_request(log->site, &(Blocks){0}, fact);
     }
     blocks->logged = blocks->logged && !starts;
 }

@@ -1,3 +1,4 @@
+/* Expands hostlists such as gpu[01-03,07], and numbers the nodes. */
 #include "parsers/slurm/values.h"
 
 #include <stdio.h>

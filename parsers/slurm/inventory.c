@@ -16,10 +16,10 @@ static int32_t index_of_device(const SlurmNode *node, Name device) {
 
 SlurmGpu *slurm_physical_gpu(Work *work, NodeId id, int32_t index) {
     const SlurmNode *node = node_at(work, id);
-    int32_t there =
-        node->twin ? index_of_device(node_at(work, node->twin), slurm_gpu(work, id, index)->device)
-                   : NO_GPU;
-    id = there != NO_GPU ? node->twin : node->host;
+    int32_t there = node->alias_of ? index_of_device(node_at(work, node->alias_of),
+                                                     slurm_gpu(work, id, index)->device)
+                                   : NO_GPU;
+    id = there != NO_GPU ? node->alias_of : node->host;
     index = there != NO_GPU ? there : index;
     SlurmGpu *gpu = slurm_gpu(work, id, index);
     if (!gpu->key)
@@ -56,7 +56,7 @@ static void add_gpu_line(Work *work, NodeId node, const GresLine *line, const De
             index_of_device(node_at(work, node), devices->files.items[i]) != NO_GPU)
             continue;
         slurm_gpu(work, node, index)->device = devices->files.items[i];
-        slurm_sighting(work->site, node, index, (Moment){UNDATED, .ref = line->ref})->type =
+        slurm_add_node_record(work->site, node, index, (Moment){UNDATED, .ref = line->ref})->type =
             line->type;
     }
 }
@@ -69,8 +69,8 @@ static void add_share_line(Work *work, NodeId id, const GresLine *line, const De
         int32_t index =
             devices->files.count ? index_of_device(node, devices->files.items[i]) : (int32_t)i;
         if (index != NO_GPU)
-            slurm_sighting(work->site, id, index, (Moment){UNDATED, .ref = line->ref})->shares =
-                (int32_t)(((size_t)line->count + count - 1) / count);
+            slurm_add_node_record(work->site, id, index, (Moment){UNDATED, .ref = line->ref})
+                ->shares = (int32_t)(((size_t)line->count + count - 1) / count);
     }
 }
 
@@ -85,9 +85,9 @@ static void read_gres_lines(Work *work, bool shared, size_t nameless_gpus) {
         list_devices(&devices, names_slice(work->names, line->files));
         NodeSet nodes = line->nodes ? slurm_nodes(site, line->nodes)
                                     : (NodeSet){work->node_order.items, work->node_order.count};
-        NODES_EACH(node, nodes)
-        if (line->nodes || (size_t)node_at(work, *node)->size == nameless_gpus)
-            (shared ? add_share_line : add_gpu_line)(work, *node, line, &devices);
+        NODES_EACH (node, nodes)
+            if (line->nodes || (size_t)node_at(work, *node)->size == nameless_gpus)
+                (shared ? add_share_line : add_gpu_line)(work, *node, line, &devices);
     }
     vec_free(&devices.files);
 }
@@ -103,42 +103,42 @@ static size_t count_nameless_gpus(Work *work) {
     return count ? count : SIZE_MAX;
 }
 
-static void learn_node(SlurmNode *node, const Sighting *sighting, bool first_size) {
-    node->features_changed = node->features_changed || (node->features && sighting->features &&
-                                                        node->features != sighting->features);
-    node->features = sighting->features ? sighting->features : node->features;
-    node->mem_mb = MAX(node->mem_mb, sighting->mem_mb);
-    if (sighting->host && (!node->hostname || sighting->at.time == UNDATED)) {
-        node->hostname = sighting->host;
-        node->hostname_ref = sighting->at.ref;
+static void learn_node(SlurmNode *node, const NodeRecord *node_record, bool first_size) {
+    node->features_changed = node->features_changed || (node->features && node_record->features &&
+                                                        node->features != node_record->features);
+    node->features = node_record->features ? node_record->features : node->features;
+    node->mem_mb = MAX(node->mem_mb, node_record->mem_mb);
+    if (node_record->host && (!node->hostname || node_record->at.time == UNDATED)) {
+        node->hostname = node_record->host;
+        node->hostname_ref = node_record->at.ref;
     }
-    if (sighting->gpus != UNKNOWN_COUNT) {
-        node->size = first_size ? sighting->gpus : MAX(node->size, sighting->gpus);
+    if (node_record->gpus != UNKNOWN_COUNT) {
+        node->size = first_size ? node_record->gpus : MAX(node->size, node_record->gpus);
         node->no_gpus = node->size == 0;
     }
 }
 
 static void learn_nodes(Work *work) {
-    uint32_t sized = ++work->site->visit;
-    VEC_EACH (sighting, &work->site->sightings) {
-        SlurmNode *node = node_at(work, sighting->node);
-        learn_node(node, sighting, node->visit != sized);
-        node->visit = sighting->gpus != UNKNOWN_COUNT ? sized : node->visit;
+    uint32_t sized = ++work->site->pass;
+    VEC_EACH (node_record, &work->site->node_records) {
+        SlurmNode *node = node_at(work, node_record->node);
+        learn_node(node, node_record, node->pass != sized);
+        node->pass = node_record->gpus != UNKNOWN_COUNT ? sized : node->pass;
     }
 }
 
 static void learn_gpus(Work *work) {
-    VEC_EACH (sighting, &work->site->sightings) {
-        if (sighting->index == NO_GPU)
+    VEC_EACH (node_record, &work->site->node_records) {
+        if (node_record->index == NO_GPU)
             continue;
-        SlurmGpu *gpu = slurm_gpu(work, sighting->node, sighting->index);
-        gpu->device = sighting->device ? sighting->device : gpu->device;
-        gpu->type = sighting->type && !sighting->guessed ? sighting->type : gpu->type;
+        SlurmGpu *gpu = slurm_gpu(work, node_record->node, node_record->index);
+        gpu->device = node_record->device ? node_record->device : gpu->device;
+        gpu->type = node_record->type && !node_record->guessed ? node_record->type : gpu->type;
     }
 }
 
 /* Two names on one host are in order if their device files differ. */
-static void compare_twins(Work *work, NodeId first_id, NodeId second_id) {
+static void compare_aliases(Work *work, NodeId first_id, NodeId second_id) {
     SlurmNode *first = node_at(work, first_id), *second = node_at(work, second_id);
     if (first->no_gpus || second->no_gpus)
         return;
@@ -149,13 +149,13 @@ static void compare_twins(Work *work, NodeId first_id, NodeId second_id) {
                   !second->gpus.items[0].device;
     if (!unsure && !common)
         return;
-    second->twin = first_id;
-    second->twin_unsure = unsure;
+    second->alias_of = first_id;
+    second->alias_unsure = unsure;
     second->host = unsure || common == second->gpus.count ? first_id : second_id;
-    first->has_twin = second->has_twin = true;
+    first->has_alias = second->has_alias = true;
 }
 
-static void find_twins(Work *work) {
+static void find_aliases(Work *work) {
     Map first_on_host = {0};
     VEC_EACH (id, &work->node_order) {
         const SlurmNode *node = node_at(work, *id);
@@ -166,7 +166,7 @@ static void find_twins(Work *work) {
         Name host = node_at(work, *id)->hostname;
         uint32_t *first = host ? map_slot(&first_on_host, host) : NULL;
         if (first && *first && *first != *id)
-            compare_twins(work, *first, *id);
+            compare_aliases(work, *first, *id);
         else if (first)
             *first = *id;
     }
@@ -190,5 +190,5 @@ void slurm_inventory_prepare(Work *work) {
     read_gres_lines(work, false, nameless_gpus);
     read_gres_lines(work, true, nameless_gpus);
     learn_gpus(work);
-    find_twins(work);
+    find_aliases(work);
 }

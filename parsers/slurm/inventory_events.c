@@ -1,5 +1,5 @@
 /* Declares the nodes and their GPUs. Configuration is undated and may be newer than the history, so
- * the first dated word on anything replaces it from the beginning; later ones are changes. */
+ * the first dated record of anything replaces it from the beginning; later ones are changes. */
 #include "parsers/slurm/reconcile.h"
 
 typedef struct GpuView {
@@ -24,29 +24,29 @@ static bool is_opening(bool given, bool dated, bool *had_dated) {
     return opens;
 }
 
-static void open_gpu(NodeState *state, const Sighting *sighting, bool dated) {
-    vec_extend(&state->gpus, (size_t)sighting->index + 1);
-    GpuView *gpu = &state->gpus.items[sighting->index];
-    bool usable = sighting->type && !(sighting->guessed && gpu->type && !gpu->guessed);
+static void open_gpu(NodeState *state, const NodeRecord *node_record, bool dated) {
+    vec_extend(&state->gpus, (size_t)node_record->index + 1);
+    GpuView *gpu = &state->gpus.items[node_record->index];
+    bool usable = node_record->type && !(node_record->guessed && gpu->type && !gpu->guessed);
     if (is_opening(usable, dated, &gpu->type_dated) || !gpu->ref.source) {
-        gpu->type = sighting->type;
-        gpu->guessed = sighting->guessed;
-        gpu->ref = sighting->at.ref;
+        gpu->type = node_record->type;
+        gpu->guessed = node_record->guessed;
+        gpu->ref = node_record->at.ref;
     }
-    if (is_opening(sighting->shares, dated, &gpu->shares_dated))
-        gpu->shares = sighting->shares;
+    if (is_opening(node_record->shares, dated, &gpu->shares_dated))
+        gpu->shares = node_record->shares;
 }
 
-static void open_node(NodeState *state, const Sighting *sighting, bool dated) {
-    if (is_opening(sighting->gpus != UNKNOWN_COUNT, dated, &state->size_dated)) {
-        state->size = sighting->gpus;
-        state->ref = sighting->at.ref;
+static void open_node(NodeState *state, const NodeRecord *node_record, bool dated) {
+    if (is_opening(node_record->gpus != UNKNOWN_COUNT, dated, &state->size_dated)) {
+        state->size = node_record->gpus;
+        state->ref = node_record->at.ref;
     }
-    if (is_opening(sighting->cpus, dated, &state->cpus_dated))
-        state->cpus = sighting->cpus;
-    if (is_opening(sighting->mem_mb, dated, &state->mem_dated)) {
-        state->mem_mb = sighting->mem_mb;
-        state->ref = sighting->at.ref;
+    if (is_opening(node_record->cpus, dated, &state->cpus_dated))
+        state->cpus = node_record->cpus;
+    if (is_opening(node_record->mem_mb, dated, &state->mem_dated)) {
+        state->mem_mb = node_record->mem_mb;
+        state->ref = node_record->at.ref;
     }
 }
 
@@ -101,56 +101,56 @@ static void emit_opening(Work *work, NodeState *state) {
     }
 }
 
-static void change_gpu(Work *work, NodeState *state, const Sighting *sighting) {
-    GpuView *gpu = &state->gpus.items[sighting->index];
-    Name type = sighting->type ? sighting->type : gpu->type;
-    int32_t shares = sighting->shares ? sighting->shares : gpu->shares;
+static void change_gpu(Work *work, NodeState *state, const NodeRecord *node_record) {
+    GpuView *gpu = &state->gpus.items[node_record->index];
+    Name type = node_record->type ? node_record->type : gpu->type;
+    int32_t shares = node_record->shares ? node_record->shares : gpu->shares;
     if (gpu->present && type == gpu->type && shares == gpu->shares)
         return;
     gpu->type = type;
     gpu->shares = shares;
     gpu->present = true;
-    emit_gpu(work, state, sighting->index, sighting->at);
+    emit_gpu(work, state, node_record->index, node_record->at);
 }
 
-static void change_node(Work *work, NodeState *state, const Sighting *sighting) {
-    int32_t size = sighting->gpus == UNKNOWN_COUNT ? state->size : sighting->gpus,
-            cpus = sighting->cpus ? sighting->cpus : state->cpus,
-            mem_mb = sighting->mem_mb ? sighting->mem_mb : state->mem_mb;
+static void change_node(Work *work, NodeState *state, const NodeRecord *node_record) {
+    int32_t size = node_record->gpus == UNKNOWN_COUNT ? state->size : node_record->gpus,
+            cpus = node_record->cpus ? node_record->cpus : state->cpus,
+            mem_mb = node_record->mem_mb ? node_record->mem_mb : state->mem_mb;
     if (size == state->size && cpus == state->cpus && mem_mb == state->mem_mb)
         return;
     const char *name = names_text(work->names, node_at(work, state->id)->name);
     if (size != state->size)
-        slurm_note_detail(slurm_note(work, sighting->at, NULL, "capacity-changed",
-                                     "%s went from %d to %d GPUs", name, state->size, size))
+        emit_note(work->reconciler, event_of(EVENT_NOTE, node_record->at), NULL, "capacity-changed",
+                  "%s went from %d to %d GPUs", name, state->size, size)
             ->node = node_at(work, state->id)->name;
     state->size = size;
     state->cpus = cpus;
     state->mem_mb = mem_mb;
-    emit_node(work, state, sighting->at);
+    emit_node(work, state, node_record->at);
     vec_extend(&state->gpus, (size_t)MAX(size, 0));
     for (int32_t i = 0; size != UNKNOWN_COUNT && i < (int32_t)state->gpus.count; i++)
         if (state->gpus.items[i].present != (i < size)) {
             state->gpus.items[i].present = i < size;
-            emit_gpu(work, state, i, sighting->at);
+            emit_gpu(work, state, i, node_record->at);
         }
 }
 
-static void emit_history(Work *work, NodeId id, const Sighting *first, const Sighting *end) {
+static void emit_history(Work *work, NodeId id, const NodeRecord *first, const NodeRecord *end) {
     NodeState state = {.id = id, .size = UNKNOWN_COUNT};
-    for (const Sighting *sighting = first; sighting < end; sighting++)
-        (sighting->index == NO_GPU ? open_node : open_gpu)(&state, sighting,
-                                                           sighting->at.time != UNDATED);
+    for (const NodeRecord *node_record = first; node_record < end; node_record++)
+        (node_record->index == NO_GPU ? open_node : open_gpu)(&state, node_record,
+                                                              node_record->at.time != UNDATED);
     emit_opening(work, &state);
-    for (const Sighting *sighting = first; sighting < end; sighting++)
-        if (sighting->at.time != UNDATED)
-            (sighting->index == NO_GPU ? change_node : change_gpu)(work, &state, sighting);
+    for (const NodeRecord *node_record = first; node_record < end; node_record++)
+        if (node_record->at.time != UNDATED)
+            (node_record->index == NO_GPU ? change_node : change_gpu)(work, &state, node_record);
     vec_free(&state.gpus);
 }
 
-static int compare_sightings(const void *a, const void *b, void *context) {
-    const Sighting *left = a, *right = b;
-    int order = COMPARE(node_at(context, left->node)->visit, node_at(context, right->node)->visit);
+static int compare_node_records(const void *a, const void *b, void *context) {
+    const NodeRecord *left = a, *right = b;
+    int order = COMPARE(node_at(context, left->node)->pass, node_at(context, right->node)->pass);
     order = order ? order : COMPARE(left->at.time, right->at.time);
     order = order ? order : COMPARE(left->at.ref.source, right->at.ref.source);
     order = order ? order : COMPARE(left->at.ref.line, right->at.ref.line);
@@ -159,14 +159,15 @@ static int compare_sightings(const void *a, const void *b, void *context) {
 
 void slurm_inventory_emit(Work *work) {
     Site *site = work->site;
-    if (!site->sightings.count)
+    if (!site->node_records.count)
         return;
     VEC_EACH (id, &work->node_order)
-        node_at(work, *id)->visit = ++site->visit;
-    qsort_r(site->sightings.items, site->sightings.count, sizeof(Sighting), compare_sightings,
-            work);
-    const Sighting *end = site->sightings.items + site->sightings.count;
-    for (const Sighting *first = site->sightings.items, *next = first; first < end; first = next) {
+        node_at(work, *id)->pass = ++site->pass;
+    qsort_r(site->node_records.items, site->node_records.count, sizeof(NodeRecord),
+            compare_node_records, work);
+    const NodeRecord *end = site->node_records.items + site->node_records.count;
+    for (const NodeRecord *first = site->node_records.items, *next = first; first < end;
+         first = next) {
         while (next < end && next->node == first->node)
             next++;
         if (first->node && node_at(work, first->node)->host == first->node)

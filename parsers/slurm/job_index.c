@@ -1,4 +1,4 @@
-/* Gives every claim its job's raw id, and chains the claims of each job. */
+/* Gives every fact and record its job's raw id, and chains those of each job. */
 #include "core/base/time_order.h"
 #include "parsers/slurm/reconcile.h"
 
@@ -8,9 +8,10 @@ static Name raw_id(const Site *site, Name job) {
 }
 
 static void chain(JobIndex *index, NameTable *first, uint32_t *next, Name job, size_t at) {
-    if (!name_table_get(&index->first_mark, job) && !name_table_get(&index->first_record, job))
+    if (!name_table_get(&index->first_fact, job) && !name_table_get(&index->first_record, job))
         vec_push(&index->jobs, job);
     next[at] = name_table_get(first, job);
+    assert(!next[at] || next[at] > at + 1); /* A chain runs forwards, so it ends. */
     name_table_set(first, job, (uint32_t)at + 1);
 }
 
@@ -63,18 +64,18 @@ static void order_jobs(Work *work) {
 void slurm_index_jobs(Work *work) {
     Site *site = work->site;
     JobIndex *index = &work->index;
-    index->next_mark = xcalloc(site->marks.count + 1, sizeof *index->next_mark);
+    index->next_fact = xcalloc(site->job_facts.count + 1, sizeof *index->next_fact);
     index->next_record = xcalloc(site->records.count + 1, sizeof *index->next_record);
     /* Backwards, so that each chain is in the order of reading. */
-    for (size_t i = site->marks.count; i-- > 0;) {
-        Mark *mark = &site->marks.items[i];
-        mark->job = raw_id(site, mark->job);
-        if (mark->kind == MARK_STOP)
-            mark->other = raw_id(site, mark->other);
-        chain(index, &index->first_mark, index->next_mark, mark->job, i);
+    for (size_t i = site->job_facts.count; i-- > 0;) {
+        JobFact *fact = &site->job_facts.items[i];
+        fact->job = raw_id(site, fact->job);
+        if (fact->kind == FACT_STOP)
+            fact->other = raw_id(site, fact->other);
+        chain(index, &index->first_fact, index->next_fact, fact->job, i);
     }
     for (size_t i = site->records.count; i-- > 0;) {
-        Record *record = &site->records.items[i];
+        JobRecord *record = &site->records.items[i];
         record->job = raw_id(site, record->job);
         chain(index, &index->first_record, index->next_record, record->job, i);
     }
@@ -83,8 +84,8 @@ void slurm_index_jobs(Work *work) {
 
 void slurm_index_free(JobIndex *index) {
     vec_free(&index->jobs);
-    vec_free(&index->first_mark);
+    vec_free(&index->first_fact);
     vec_free(&index->first_record);
-    free(index->next_mark);
+    free(index->next_fact);
     free(index->next_record);
 }

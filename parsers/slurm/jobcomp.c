@@ -10,19 +10,19 @@ static int detect(Slice head, const char *path) {
     return 0;
 }
 
-static bool read_pair(Site *site, Reading *reading, Record *record, Slice key, Slice value) {
+static bool read_pair(Site *site, Reading *reading, JobRecord *record, Slice key, Slice value) {
     Stamp *stamp = slice_is(key, "StartTime")    ? &record->start
                    : slice_is(key, "EndTime")    ? &record->end
                    : slice_is(key, "SubmitTime") ? &record->submit
                                                  : NULL;
     Name *name = slice_is(key, "NodeList")    ? &record->nodes
                  : slice_is(key, "Tres")      ? &record->allocated
-                 : slice_is(key, "Name")      ? &record->ask.name
-                 : slice_is(key, "UserId")    ? &record->ask.user
-                 : slice_is(key, "Partition") ? &record->ask.partition
-                 : slice_is(key, "QOS")       ? &record->ask.qos
+                 : slice_is(key, "Name")      ? &record->requested.name
+                 : slice_is(key, "UserId")    ? &record->requested.user
+                 : slice_is(key, "Partition") ? &record->requested.partition
+                 : slice_is(key, "QOS")       ? &record->requested.qos
                                               : NULL;
-    if (name == &record->ask.user)
+    if (name == &record->requested.user)
         slice_cut(value, "(", &value, NULL);
     if (stamp)
         return slurm_time(reading, value, stamp, &record->epoch);
@@ -36,7 +36,7 @@ static bool read_pair(Site *site, Reading *reading, Record *record, Slice key, S
 }
 
 static bool read_line(Site *site, Reading *reading, Slice line) {
-    Record record = record_blank(FROM_JOBCOMP, reading->ref);
+    JobRecord record = record_blank(FROM_JOBCOMP, reading->ref);
     bool whole = slice_contains(line, " NodeCnt=");
     for (Slice key, value; slurm_take_pair(&line, &key, &value);)
         if (!read_pair(site, reading, &record, key, value))

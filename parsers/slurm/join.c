@@ -9,7 +9,7 @@ typedef struct Join {
     Site *all, *part;
     const Import *import;
     NodeId *nodes; /* This is indexed by the part's NodeId. */
-    uint32_t first_piece, first_ask, first_snapshot;
+    uint32_t first_grant_item, first_request, first_snapshot;
 } Join;
 
 static void import_moment(const Join *join, Moment *moment) {
@@ -18,9 +18,10 @@ static void import_moment(const Join *join, Moment *moment) {
     *moment = (Moment){stamp.time, stamp.early, stamp.late, moment->ref};
 }
 
-static void import_ask(const Join *join, Ask *ask) {
-    Name *names[] = {&ask->user,   &ask->name,   &ask->partition, &ask->qos,  &ask->features,
-                     &ask->prefer, &ask->pinned, &ask->excluded,  &ask->types};
+static void import_slurm_request(const Join *join, SlurmRequest *requested) {
+    Name *names[] = {&requested->user,   &requested->name,     &requested->partition,
+                     &requested->qos,    &requested->features, &requested->prefer,
+                     &requested->pinned, &requested->excluded, &requested->types};
     for (size_t i = 0; join->import->names && i < COUNT_OF(names); i++)
         import_name(join->import, names[i]);
 }
@@ -51,40 +52,40 @@ static void join_raw_ids(const Join *join) {
     }
 }
 
-static void join_marks(const Join *join) {
+static void join_job_facts(const Join *join) {
     const Import *import = join->import;
-    IMPORT_EACH (piece, import, &join->all->pieces, &join->part->pieces) {
-        piece->node = join->nodes[piece->node];
-        import_name(import, &piece->type);
+    IMPORT_EACH (granted, import, &join->all->grant_items, &join->part->grant_items) {
+        granted->node = join->nodes[granted->node];
+        import_name(import, &granted->type);
     }
-    IMPORT_EACH (ask, import, &join->all->asks, &join->part->asks)
-        import_ask(join, ask);
-    IMPORT_EACH (mark, import, &join->all->marks, &join->part->marks) {
-        import_moment(join, &mark->at);
-        import_name(import, &mark->job);
-        import_name(import, &mark->parent);
-        import_name(import, &mark->nodes);
-        import_name(import, &mark->other);
-        mark->node = join->nodes[mark->node];
-        mark->ask += mark->ask ? join->first_ask : 0;
-        mark->grant.first += join->first_piece;
+    IMPORT_EACH (requested, import, &join->all->requests, &join->part->requests)
+        import_slurm_request(join, requested);
+    IMPORT_EACH (fact, import, &join->all->job_facts, &join->part->job_facts) {
+        import_moment(join, &fact->at);
+        import_name(import, &fact->job);
+        import_name(import, &fact->parent);
+        import_name(import, &fact->nodes);
+        import_name(import, &fact->other);
+        fact->node = join->nodes[fact->node];
+        fact->requested += fact->requested ? join->first_request : 0;
+        fact->grant.first += join->first_grant_item;
     }
 }
 
-static void import_record(const Join *join, Record *record) {
+static void import_record(const Join *join, JobRecord *record) {
     const Import *import = join->import;
     import_name(import, &record->job);
     import_name(import, &record->parent);
     import_name(import, &record->nodes);
     import_name(import, &record->allocated);
-    import_ask(join, &record->ask);
+    import_slurm_request(join, &record->requested);
     import_stamp(import, &record->submit, record->ref);
     import_stamp(import, &record->start, record->ref);
     import_stamp(import, &record->end, record->ref);
     import_time(import, &record->steps_end, record->ref);
     if (record->elapsed_s)
         record->end.time += record->elapsed_s * SECOND;
-    record->grant.first += join->first_piece;
+    record->grant.first += join->first_grant_item;
     record->first_snapshot += join->first_snapshot;
     record->last_snapshot += join->first_snapshot;
     record->latest_snapshot += join->first_snapshot;
@@ -110,13 +111,13 @@ static void join_records(const Join *join) {
 static void join_node_facts(const Join *join) {
     const Import *import = join->import;
     Site *all = join->all, *part = join->part;
-    IMPORT_EACH (sighting, import, &all->sightings, &part->sightings) {
-        import_moment(join, &sighting->at);
-        sighting->node = join->nodes[sighting->node];
-        import_name(import, &sighting->features);
-        import_name(import, &sighting->host);
-        import_name(import, &sighting->type);
-        import_name(import, &sighting->device);
+    IMPORT_EACH (node_record, import, &all->node_records, &part->node_records) {
+        import_moment(join, &node_record->at);
+        node_record->node = join->nodes[node_record->node];
+        import_name(import, &node_record->features);
+        import_name(import, &node_record->host);
+        import_name(import, &node_record->type);
+        import_name(import, &node_record->device);
     }
     IMPORT_EACH (outage, import, &all->outages, &part->outages) {
         outage->node = join->nodes[outage->node];
@@ -163,7 +164,7 @@ static void join_settings(Config *all, const Config *part) {
     if (part->preempt_by)
         all->preempt_by = part->preempt_by;
     if (part->has_mode)
-        all->spared = part->spared;
+        all->keeps_gpus = part->keeps_gpus;
     all->kill_wait = MAX(all->kill_wait, part->kill_wait);
     all->tracks_gpus = all->tracks_gpus || part->tracks_gpus;
 }
@@ -191,12 +192,12 @@ void slurm_join(void *all_facts, void *facts, const Import *import) {
     Join join = {.all = all,
                  .part = facts,
                  .import = import,
-                 .first_piece = (uint32_t)all->pieces.count,
-                 .first_ask = (uint32_t)all->asks.count,
+                 .first_grant_item = (uint32_t)all->grant_items.count,
+                 .first_request = (uint32_t)all->requests.count,
                  .first_snapshot = (uint32_t)all->snapshots.count};
     join_nodes(&join);
     join_raw_ids(&join);
-    join_marks(&join);
+    join_job_facts(&join);
     join_records(&join);
     join_node_facts(&join);
     join_logs(&join);

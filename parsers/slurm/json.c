@@ -62,7 +62,7 @@ static Name tres_name(JobReader *reader, const json_t *list) {
     return names_add(reader->site->names, text_slice(text));
 }
 
-static void read_accounted(JobReader *reader, const json_t *job, Record *record) {
+static void read_accounted(JobReader *reader, const json_t *job, JobRecord *record) {
     Site *site = reader->site;
     const json_t *time = json_object_get(job, "time"), *tres = json_object_get(job, "tres"),
                  *steps = json_object_get(job, "steps"), *het = json_object_get(job, "het");
@@ -79,46 +79,47 @@ static void read_accounted(JobReader *reader, const json_t *job, Record *record)
                 time_at(json_object_get(json_array_get(steps, i), "time"), "end").time);
     record->allocated = tres_name(reader, json_object_get(tres, "allocated"));
     slurm_tres(site, record->allocated);
-    Ask *ask = &record->ask;
-    slurm_ask_tres(site, ask, tres_name(reader, json_object_get(tres, "requested")));
-    ask->user = name_at(site, job, "user");
-    ask->features = name_at(site, job, "constraints");
-    slurm_read_command(site, text_at(job, "submit_line"), count_at(het, "job_offset"), ask);
-    ask->mem_a_node_mb = count_at(json_object_get(job, "required"), "memory_per_node");
+    SlurmRequest *requested = &record->requested;
+    slurm_request_tres(site, requested, tres_name(reader, json_object_get(tres, "requested")));
+    requested->user = name_at(site, job, "user");
+    requested->features = name_at(site, job, "constraints");
+    slurm_read_command(site, text_at(job, "submit_line"), count_at(het, "job_offset"), requested);
+    requested->mem_a_node_mb = count_at(json_object_get(job, "required"), "memory_per_node");
     vec_push(&site->records, *record);
 }
 
 /* One string for each node, in the order of the node list. */
-static void read_grant(JobReader *reader, const json_t *detail, Record *record) {
+static void read_grant(JobReader *reader, const json_t *detail, JobRecord *record) {
     Site *site = reader->site;
     NodeSet nodes = slurm_nodes(site, record->nodes);
     if (json_array_size(detail) != nodes.count || nodes.count == 0)
         return;
-    Grant grant = {(uint32_t)site->pieces.count, 0, json_records_find(&reader->records, "(IDX:")};
+    Grant grant = {(uint32_t)site->grant_items.count, 0,
+                   json_records_find(&reader->records, "(IDX:")};
     for (size_t i = 0; i < nodes.count; i++)
         slurm_add_gres(site, nodes.items[i], json_slice(json_array_get(detail, i)));
-    grant.count = (uint32_t)site->pieces.count - grant.first;
+    grant.count = (uint32_t)site->grant_items.count - grant.first;
     record->grant = grant;
 }
 
-static void read_live_ask(Site *site, const json_t *job, Ask *ask) {
-    slurm_ask_tres(site, ask, name_at(site, job, "tres_req_str"));
+static void read_live_request(Site *site, const json_t *job, SlurmRequest *requested) {
+    slurm_request_tres(site, requested, name_at(site, job, "tres_req_str"));
     Slice others = text_at(job, "tres_per_socket");
-    slurm_ask_gres(site, ask, text_at(job, "tres_per_node"), text_at(job, "tres_per_job"),
-                   others.length ? others : text_at(job, "tres_per_task"));
-    ask->user = name_at(site, job, "user_name");
-    ask->features = name_at(site, job, "features");
-    ask->prefer = name_at(site, job, "prefer");
-    ask->pinned = name_at(site, job, "required_nodes");
-    ask->excluded = name_at(site, job, "excluded_nodes");
-    ask->mem_a_node_mb = count_at(job, "memory_per_node");
-    ask->complete = true;
+    slurm_request_gres(site, requested, text_at(job, "tres_per_node"), text_at(job, "tres_per_job"),
+                       others.length ? others : text_at(job, "tres_per_task"));
+    requested->user = name_at(site, job, "user_name");
+    requested->features = name_at(site, job, "features");
+    requested->prefer = name_at(site, job, "prefer");
+    requested->pinned = name_at(site, job, "required_nodes");
+    requested->excluded = name_at(site, job, "excluded_nodes");
+    requested->mem_a_node_mb = count_at(job, "memory_per_node");
+    requested->complete = true;
     const json_t *shared = json_object_get(job, "shared");
-    ask->opaque = ask->opaque || text_at(job, "resv_name").length || json_array_size(shared) ||
-                  json_slice(shared).length;
+    requested->unmodelled = requested->unmodelled || text_at(job, "resv_name").length ||
+                            json_array_size(shared) || json_slice(shared).length;
 }
 
-static void read_live(JobReader *reader, const json_t *job, Record *record) {
+static void read_live(JobReader *reader, const json_t *job, JobRecord *record) {
     Site *site = reader->site;
     record->parent = id_at(site, job, "array_job_id");
     record->parent = record->parent ? record->parent : id_at(site, job, "het_job_id");
@@ -127,7 +128,7 @@ static void read_live(JobReader *reader, const json_t *job, Record *record) {
     record->end = time_at(job, "end_time");
     record->allocated = name_at(site, job, "tres_alloc_str");
     slurm_tres(site, record->allocated);
-    read_live_ask(site, job, &record->ask);
+    read_live_request(site, job, &record->requested);
     if (record->phase == PHASE_RUNNING || record->phase == PHASE_SUSPENDED)
         read_grant(reader, json_object_get(job, "gres_detail"), record);
     Stamp poll = reader->records.poll;
@@ -142,15 +143,16 @@ static void read_live(JobReader *reader, const json_t *job, Record *record) {
 static void read_job(JobReader *reader, const json_t *job) {
     Site *site = reader->site;
     const json_t *live_state = json_object_get(job, "job_state");
-    Record record = record_blank(FROM_SNAPSHOT, json_records_find(&reader->records, "\"nodes\""));
+    JobRecord record =
+        record_blank(FROM_SNAPSHOT, json_records_find(&reader->records, "\"nodes\""));
     record.epoch = true;
     record.job = id_at(site, job, "job_id");
     record.phase = (uint8_t)phase_of(
         live_state ? live_state : json_object_get(json_object_get(job, "state"), "current"));
     record.nodes = name_at(site, job, "nodes");
-    record.ask.name = name_at(site, job, "name");
-    record.ask.partition = name_at(site, job, "partition");
-    record.ask.qos = name_at(site, job, "qos");
+    record.requested.name = name_at(site, job, "name");
+    record.requested.partition = name_at(site, job, "partition");
+    record.requested.qos = name_at(site, job, "qos");
     if (!record.job || !record.phase || (record.nodes && !slurm_nodes(site, record.nodes).count))
         series_malformed(site->series, reader->records.ref,
                          "this job's job_id, state or nodes cannot be read");

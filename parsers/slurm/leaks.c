@@ -7,20 +7,20 @@
 #define LEAST_UNSEEN_STRETCH (30 * SECOND)
 
 /* When the last run that may have had the GPU was gone, at the latest. */
-static Time last_use(const Work *work, const Busy *busy) {
+static Time last_use(const Work *work, const GresUsedSpan *busy) {
     Time last = busy->first.time;
-    const Visit *end = work->visits.items + work->visits.count;
-    for (const Visit *visit = slurm_visit_after(work, busy->node, NO_TIME);
-         visit && visit < end && visit->node == busy->node &&
-         visit->start <= busy->last.time + SAME_MOMENT;
-         visit++)
-        if (visit->index == busy->index || visit->index == NO_GPU)
-            last = MAX(last, visit->end);
+    const NodeInterval *end = work->intervals.items + work->intervals.count;
+    for (const NodeInterval *interval = slurm_interval_after(work, busy->node, NO_TIME);
+         interval && interval < end && interval->node == busy->node &&
+         interval->start <= busy->last.time + SAME_MOMENT;
+         interval++)
+        if (interval->index == busy->index || interval->index == NO_GPU)
+            last = MAX(last, interval->end);
     return last;
 }
 
 /* Whether the controller's log would show a job that took the GPU. */
-static bool is_covered(const Site *site, const Busy *busy) {
+static bool is_covered(const Site *site, const GresUsedSpan *busy) {
     VEC_EACH (log, &site->logs)
         if (log->of_controller && log->first && log->first < busy->first.time - MINUTE &&
             log->last >= busy->first.time && busy->saw_begin)
@@ -28,7 +28,7 @@ static bool is_covered(const Site *site, const Busy *busy) {
     return false;
 }
 
-static void emit_stretch(Work *work, const Busy *busy, Moment from, Duration idle_for) {
+static void emit_stretch(Work *work, const GresUsedSpan *busy, Moment from, Duration idle_for) {
     Name gpu = slurm_physical_gpu(work, busy->node, busy->index)->key;
     Event lease = event_of(EVENT_LEASE, from), release = event_of(EVENT_RELEASE, busy->last);
     lease.gpu = release.gpu = gpu;
@@ -37,22 +37,23 @@ static void emit_stretch(Work *work, const Busy *busy, Moment from, Duration idl
     release.late = UNKNOWN_SLACK;
     emit(work->reconciler, &lease);
     emit(work->reconciler, &release);
-    Event *note = slurm_note(work, from, "leaked-lease", "gres-not-freed",
-                             "slurmctld still listed it in GresUsed at %s, so it gives it to no "
-                             "job; restarting slurmctld makes it count again",
-                             time_of_day(busy->last.time).text);
-    note->gpu = gpu;
-    slurm_note_detail(note)->node = host_name(work, busy->node);
-    detail_cite(slurm_note_detail(note), busy->last.ref);
+    Event note = event_of(EVENT_NOTE, from);
+    note.gpu = gpu;
+    Detail *detail = emit_note(work->reconciler, note, "leaked-lease", "gres-not-freed",
+                               "slurmctld still listed it in GresUsed at %s, so it gives it to no "
+                               "job; restarting slurmctld makes it count again",
+                               time_of_day(busy->last.time).text);
+    detail->node = host_name(work, busy->node);
+    detail_cite(detail, busy->last.ref);
 }
 
 /* How long the node was seen to have no job at all, with the GPU still listed. */
-static Duration idle_span(const Busy *busy) {
+static Duration idle_span(const GresUsedSpan *busy) {
     return known(busy->idle) ? MAX(busy->last.time - busy->idle.time, 0) : 0;
 }
 
 /* From when the sources account for no run on the GPU. */
-static Moment jobless_from(const Work *work, const Busy *busy) {
+static Moment jobless_from(const Work *work, const GresUsedSpan *busy) {
     Moment from = idle_span(busy) ? busy->idle : busy->last;
     Time used = last_use(work, busy);
     /* Jobs that no source shows may have had it until the node fell idle. */
@@ -63,8 +64,8 @@ static Moment jobless_from(const Work *work, const Busy *busy) {
 }
 
 /* Whether the sources could show that no job had the GPU. */
-static bool can_be_jobless(const Work *work, const Busy *busy) {
-    if (node_at(work, busy->node)->has_twin)
+static bool can_be_jobless(const Work *work, const GresUsedSpan *busy) {
+    if (node_at(work, busy->node)->has_alias)
         return false;
     if (idle_span(busy))
         return true;

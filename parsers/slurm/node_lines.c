@@ -2,8 +2,8 @@
 #include "parsers/input/time_layout.h"
 #include "parsers/slurm/daemon_log.h"
 
-/* Marks the step whose id, such as 2.batch, is at the front of `text`. */
-static Mark *mark_step(DaemonLog *log, MarkKind kind, Slice text) {
+/* Adds a fact on the step whose id, such as 2.batch, is at the front of `text`. */
+static JobFact *add_step_fact(DaemonLog *log, JobFactKind kind, Slice text) {
     Site *site = log->site;
     Name job, parent;
     if (!slurm_take_job(site, &text, &job, &parent)) {
@@ -20,10 +20,10 @@ static Mark *mark_step(DaemonLog *log, MarkKind kind, Slice text) {
     Moment now = slurm_log_now(log);
     if (!known(now))
         return NULL;
-    Mark *mark = slurm_mark(site, kind, job, now);
-    mark->node = log->host;
-    mark->other = names_add(site->names, step);
-    return mark;
+    JobFact *fact = slurm_add_fact(site, kind, job, now);
+    fact->node = log->host;
+    fact->other = names_add(site->names, step);
+    return fact;
 }
 
 static StepBlock *find_block(DaemonLog *log, Slice step_id) {
@@ -49,14 +49,14 @@ static void read_block_line(DaemonLog *log, Slice step_id, StepBlock *block, Sli
     if (slice_take(&line, "gres_cnt_node_alloc[0]:")) {
         block->count = MIN(slurm_count(line), 1 << 20);
     } else if (slice_take(&line, "gres_bit_alloc[0]:")) {
-        Mark *mark = mark_step(log, MARK_GRANT, step_id);
-        if (!mark)
+        JobFact *fact = add_step_fact(log, FACT_GRANT, step_id);
+        if (!fact)
             return;
-        mark->grant = (Grant){(uint32_t)site->pieces.count, 0, log->ref};
+        fact->grant = (Grant){(uint32_t)site->grant_items.count, 0, log->ref};
         Slice indexes = {0};
         slice_cut(line, " of ", &indexes, NULL);
-        slurm_add_pieces(site, 0, indexes, block->type, block->count, block->shared);
-        mark->grant.count = (uint32_t)site->pieces.count - mark->grant.first;
+        slurm_add_grant_items(site, 0, indexes, block->type, block->count, block->shared);
+        fact->grant.count = (uint32_t)site->grant_items.count - fact->grant.first;
     }
 }
 
@@ -66,10 +66,10 @@ static void read_signal(DaemonLog *log, Slice step_id, Slice text) {
     if (!slice_cut(text, " ON ", NULL, &text) || !slice_take_word(&text, &node) ||
         !slice_starts(text, " CANCELLED"))
         return;
-    Mark *mark = mark_step(log, MARK_SIGNAL, step_id);
-    if (!mark)
+    JobFact *fact = add_step_fact(log, FACT_SIGNAL, step_id);
+    if (!fact)
         return;
-    mark->phase = slice_contains(text, "PREEMPTION")     ? PHASE_PREEMPTED
+    fact->phase = slice_contains(text, "PREEMPTION")     ? PHASE_PREEMPTED
                   : slice_contains(text, "TIME LIMIT")   ? PHASE_TIMEOUT
                   : slice_contains(text, "REQUEUE")      ? PHASE_REQUEUED
                   : slice_contains(text, "NODE FAILURE") ? PHASE_NODE_FAIL
@@ -89,7 +89,7 @@ static void read_step_line(DaemonLog *log, Slice step_id, Slice text) {
         else if (block && block->step_id)
             read_block_line(log, step_id, block, text);
     } else if (slice_contains(text, "done with job") || slice_contains(text, "done with step")) {
-        mark_step(log, MARK_DONE, step_id);
+        add_step_fact(log, FACT_DONE, step_id);
     } else if (slice_take(&text, "error: *** JOB ")) {
         read_signal(log, step_id, text);
     }
@@ -115,10 +115,10 @@ static void read_device(DaemonLog *log, Slice text) {
     if (!known(now) || log->host || log->list_cut || index >= MAX_GPUS_A_NODE)
         return;
     if (shared && index != NO_GPU)
-        slurm_sighting(log->site, 0, index, now)->shares = count;
+        slurm_add_node_record(log->site, 0, index, now)->shares = count;
     /* Index= is the number of the device file. Slurm's own index is the place in this list. */
     for (int32_t i = 0; !shared && i < count && log->listed_gpus < MAX_GPUS_A_NODE; i++) {
-        Sighting *gpu = slurm_sighting(log->site, 0, log->listed_gpus++, now);
+        NodeRecord *gpu = slurm_add_node_record(log->site, 0, log->listed_gpus++, now);
         gpu->type = slurm_name(log->site, type);
         gpu->device = count == 1 ? slurm_name(log->site, device) : NO_NAME;
     }
@@ -129,7 +129,7 @@ static void read_version(DaemonLog *log) {
     if (!known(now))
         return;
     if (log->listed_gpus)
-        slurm_sighting(log->site, 0, NO_GPU, now)->gpus = log->listed_gpus;
+        slurm_add_node_record(log->site, 0, NO_GPU, now)->gpus = log->listed_gpus;
     log->listed_gpus = 0;
     log->list_cut = false;
     if (log->has_jobs)
@@ -157,7 +157,7 @@ void slurm_node_line(DaemonLog *log, Slice message) {
                 slice_cut(message, "StepId=", NULL, &message))) {
         log->has_jobs = true;
         log->listed_gpus = 0;
-        mark_step(log, MARK_LAUNCH, message);
+        add_step_fact(log, FACT_LAUNCH, message);
     } else if (slice_starts(message, "Gres Name=")) {
         read_device(log, message);
     } else if (slice_starts(message, "slurmd version ")) {

@@ -4,10 +4,10 @@
 /* The node that runs the job's script, if all that is known of the job agrees on it. */
 static NodeId batch_host(Work *work, Name job) {
     Name list = NO_NAME;
-    MARKS_EACH (mark, work, job) {
-        if (mark->kind == MARK_START && list && list != mark->nodes)
+    FACTS_EACH (fact, work, job) {
+        if (fact->kind == FACT_START && list && list != fact->nodes)
             return 0;
-        list = mark->kind == MARK_START ? mark->nodes : list;
+        list = fact->kind == FACT_START ? fact->nodes : list;
     }
     RECORDS_EACH (record, work, job) {
         if (record->nodes && list && list != record->nodes)
@@ -27,12 +27,12 @@ static void name_by_jobs(Work *work) {
         int lead, votes;
     } *tallies = xcalloc(site->logs.count, sizeof *tallies);
     Name batch = names_find(work->names, SLICE("batch"));
-    VEC_EACH (mark, &site->marks) {
-        __typeof__(tallies) tally = &tallies[mark->at.ref.source];
-        if (mark->kind != MARK_LAUNCH || mark->node || mark->other != batch ||
+    VEC_EACH (fact, &site->job_facts) {
+        __typeof__(tallies) tally = &tallies[fact->at.ref.source];
+        if (fact->kind != FACT_LAUNCH || fact->node || fact->other != batch ||
             tally->votes++ >= ENOUGH)
             continue;
-        NodeId host = batch_host(work, mark->job);
+        NodeId host = batch_host(work, fact->job);
         tally->node = tally->lead ? tally->node : host;
         tally->lead += !host ? 0 : host == tally->node ? 1 : -1;
     }
@@ -88,12 +88,12 @@ static NodeId node_of_log(Work *work, Ref ref) {
 void slurm_name_node_logs(Work *work) {
     Site *site = work->site;
     name_by_jobs(work);
-    VEC_EACH (mark, &site->marks)
-        if (!mark->node && mark_is_of_node(mark))
-            mark->node = node_of_log(work, mark->at.ref);
-    VEC_EACH (sighting, &site->sightings)
-        if (!sighting->node)
-            sighting->node = node_of_log(work, sighting->at.ref);
+    VEC_EACH (fact, &site->job_facts)
+        if (!fact->node && fact_is_of_node(fact))
+            fact->node = node_of_log(work, fact->at.ref);
+    VEC_EACH (node_record, &site->node_records)
+        if (!node_record->node)
+            node_record->node = node_of_log(work, node_record->at.ref);
     VEC_EACH (restart, &site->restarts)
         if (restart->of_node && !restart->node)
             restart->node = node_of_log(work, restart->at.ref);

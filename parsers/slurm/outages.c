@@ -41,9 +41,9 @@ void slurm_outages_prepare(Work *work) {
     }
     VEC_EACH (busy, &site->busy)
         node_at(work, busy->node)->watched = true;
-    VEC_EACH (mark, &site->marks)
-        if (mark->kind == MARK_DONE)
-            node_at(work, mark->node)->watched = true;
+    VEC_EACH (fact, &site->job_facts)
+        if (fact->kind == FACT_DONE)
+            node_at(work, fact->node)->watched = true;
 }
 
 const Outage *slurm_down_between(const Work *work, NodeId id, Time from, Time until) {
@@ -57,28 +57,29 @@ const Outage *slurm_down_between(const Work *work, NodeId id, Time from, Time un
     return NULL;
 }
 
-const Visit *slurm_visit_after(const Work *work, NodeId node, Time time) {
-    size_t low = 0, high = work->visits.count;
+const NodeInterval *slurm_interval_after(const Work *work, NodeId node, Time time) {
+    size_t low = 0, high = work->intervals.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        const Visit *visit = &work->visits.items[middle];
-        if (visit->node < node || (visit->node == node && visit->start <= time))
+        const NodeInterval *interval = &work->intervals.items[middle];
+        if (interval->node < node || (interval->node == node && interval->start <= time))
             low = middle + 1;
         else
             high = middle;
     }
-    return low < work->visits.count && work->visits.items[low].node == node
-               ? &work->visits.items[low]
+    return low < work->intervals.count && work->intervals.items[low].node == node
+               ? &work->intervals.items[low]
                : NULL;
 }
 
 /* Not every return to service is logged, but a job that starts on the node shows one. */
 static void end_at_next_start(const Work *work, Outage *outage) {
-    const Visit *visit =
-        slurm_visit_after(work, outage->node, outage->from.time + outage->from.late);
-    if (!outage->firm && visit && (!known(outage->until) || visit->start < outage->until.time))
-        outage->until =
-            (Moment){visit->start, slack_of(visit->start - outage->from.time), 0, outage->from.ref};
+    const NodeInterval *interval =
+        slurm_interval_after(work, outage->node, outage->from.time + outage->from.late);
+    if (!outage->firm && interval &&
+        (!known(outage->until) || interval->start < outage->until.time))
+        outage->until = (Moment){interval->start, slack_of(interval->start - outage->from.time), 0,
+                                 outage->from.ref};
 }
 
 static void emit_health(Work *work, const Outage *outage, bool healthy) {
@@ -122,7 +123,7 @@ void slurm_outages_emit(Work *work) {
         end_at_next_start(work, outage);
         next = absorb(work, outage, end);
         /* While one of a host's names is out, the other may still take jobs. */
-        if (node_at(work, outage->node)->has_twin ||
+        if (node_at(work, outage->node)->has_alias ||
             (known(outage->until) && outage->until.time <= outage->from.time))
             continue;
         emit_health(work, outage, false);

@@ -21,14 +21,14 @@ static Slice value_of(Slice line, const char *key) {
 }
 
 static Grant read_gpus(Site *site, Slice line, Ref ref) {
-    Grant grant = {(uint32_t)site->pieces.count, 0, ref};
+    Grant grant = {(uint32_t)site->grant_items.count, 0, ref};
     Slice gpus = value_of(line, " gpu="), gpu;
     int32_t shares = slurm_count(value_of(line, " shares="));
     for (size_t i = 0; i < MAX_GPUS_A_NODE && slice_take_field(&gpus, ',', &gpu); i++) {
         slice_cut(gpu, "/", NULL, &gpu);
-        slurm_add_pieces(site, 0, slice_first(gpu, 4), NO_NAME, MAX(shares, 1), shares > 0);
+        slurm_add_grant_items(site, 0, slice_first(gpu, 4), NO_NAME, MAX(shares, 1), shares > 0);
     }
-    grant.count = (uint32_t)site->pieces.count - grant.first;
+    grant.count = (uint32_t)site->grant_items.count - grant.first;
     return grant;
 }
 
@@ -41,17 +41,17 @@ static bool read_line(Site *site, Reading *reading, Slice line) {
         nodes.count != 1 || !(slice_starts(rest, " assign ") || slice_starts(rest, " end ")))
         return false;
     bool starts = slice_starts(rest, " assign ");
-    Mark *mark = slurm_mark(site, starts ? MARK_LAUNCH : MARK_DONE, job,
-                            moment_of(reading_time(reading, &civil), reading->ref));
-    mark->node = nodes.items[0];
-    mark->other = names_add_string(site->names, "prolog");
+    JobFact *fact = slurm_add_fact(site, starts ? FACT_LAUNCH : FACT_DONE, job,
+                                   moment_of(reading_time(reading, &civil), reading->ref));
+    fact->node = nodes.items[0];
+    fact->other = names_add_string(site->names, "prolog");
     if (starts)
-        mark->grant = read_gpus(site, line, reading->ref);
-    if (starts && !mark->grant.count) {
-        vec_push(&site->asks, (Ask){.knows_gpus = true});
-        mark->ask = (uint32_t)site->asks.count;
+        fact->grant = read_gpus(site, line, reading->ref);
+    if (starts && !fact->grant.count) {
+        vec_push(&site->requests, (SlurmRequest){.knows_gpus = true});
+        fact->requested = (uint32_t)site->requests.count;
     }
-    SlurmNode *node = &site->nodes.items[mark->node];
+    SlurmNode *node = &site->nodes.items[fact->node];
     if (!node->hostname) {
         Slice host = value_of(line, " host=");
         slice_cut(host, ".", &host, NULL);

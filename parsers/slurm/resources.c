@@ -52,33 +52,35 @@ Tres slurm_tres(Site *site, Name text) {
     return site->tres.items[slot - 1];
 }
 
-void slurm_ask_tres(Site *site, Ask *ask, Name text) {
+void slurm_request_tres(Site *site, SlurmRequest *requested, Name text) {
     Tres tres = slurm_tres(site, text);
-    ask->nodes = tres.nodes;
-    ask->cpus = tres.cpus;
-    ask->mem_mb = tres.mem_mb;
-    ask->gpus = tres.gpus;
-    ask->types = tres.types;
-    ask->shares_a_node = tres.shares / MAX(tres.nodes, 1);
-    ask->knows_gpus = tres.gpus || tres.shares;
+    requested->nodes = tres.nodes;
+    requested->cpus = tres.cpus;
+    requested->mem_mb = tres.mem_mb;
+    requested->gpus = tres.gpus;
+    requested->types = tres.types;
+    requested->shares_a_node = tres.shares / MAX(tres.nodes, 1);
+    requested->knows_gpus = tres.gpus || tres.shares;
 }
 
-void slurm_ask_type(Site *site, Ask *ask, Slice type, bool first) {
+void slurm_request_type(Site *site, SlurmRequest *requested, Slice type, bool first) {
     Name name = slurm_name(site, type);
     if (first || !name) {
-        ask->types = name;
-    } else if (ask->types && ask->types != name) {
+        requested->types = name;
+    } else if (requested->types && requested->types != name) {
         /* So many of each type is more than a list of types can say. */
-        ask->opaque = true;
-        ask->types = names_slice(site->names, ask->types).length > 200
-                         ? NO_NAME
-                         : names_printf(site->names, "%s,%s", names_text(site->names, ask->types),
-                                        names_text(site->names, name));
+        requested->unmodelled = true;
+        requested->types =
+            names_slice(site->names, requested->types).length > 200
+                ? NO_NAME
+                : names_printf(site->names, "%s,%s", names_text(site->names, requested->types),
+                               names_text(site->names, name));
     }
 }
 
-void slurm_ask_gres(Site *site, Ask *ask, Slice per_node, Slice per_job, Slice others) {
-    Ask read = {0};
+void slurm_request_gres(Site *site, SlurmRequest *requested, Slice per_node, Slice per_job,
+                        Slice others) {
+    SlurmRequest read = {0};
     Slice lists[] = {per_node, per_job, others};
     int32_t uncounted = 0, *totals[] = {&read.gpus_a_node, &read.gpus, &uncounted};
     bool first = true;
@@ -86,16 +88,16 @@ void slurm_ask_gres(Site *site, Ask *ask, Slice per_node, Slice per_job, Slice o
         for (Gres gres; slurm_take_gres(&lists[i], &gres); first = false) {
             int32_t *total = !gres.shared ? totals[i] : i == 0 ? &read.shares_a_node : &uncounted;
             *total = add_counts(*total, gres.count);
-            slurm_ask_type(site, &read, gres.type, first);
+            slurm_request_type(site, &read, gres.type, first);
         }
-    ask->types = first ? ask->types : read.types;
-    ask->opaque = ask->opaque || read.opaque;
-    if (uncounted || (first && ask->knows_gpus))
+    requested->types = first ? requested->types : read.types;
+    requested->unmodelled = requested->unmodelled || read.unmodelled;
+    if (uncounted || (first && requested->knows_gpus))
         return;
-    ask->gpus = read.gpus;
-    ask->gpus_a_node = read.gpus_a_node;
-    ask->shares_a_node = read.shares_a_node;
-    ask->knows_gpus = true;
+    requested->gpus = read.gpus;
+    requested->gpus_a_node = read.gpus_a_node;
+    requested->shares_a_node = read.shares_a_node;
+    requested->knows_gpus = true;
 }
 
 bool slurm_take_gres(Slice *list, Gres *gres) {
@@ -144,61 +146,63 @@ bool slurm_next_index(Indexes *indexes, int32_t *index) {
     return true;
 }
 
-void slurm_add_pieces(Site *site, NodeId node, Slice list, Name type, int32_t count, bool shared) {
-    size_t first = site->pieces.count;
+void slurm_add_grant_items(Site *site, NodeId node, Slice list, Name type, int32_t count,
+                           bool shared) {
+    size_t first = site->grant_items.count;
     Indexes indexes = {list};
     for (int32_t index; slurm_next_index(&indexes, &index);)
-        vec_push(&site->pieces, (Piece){node, index, 0, type, shared});
-    int32_t named = (int32_t)(site->pieces.count - first);
+        vec_push(&site->grant_items, (GrantItem){node, index, 0, type, shared});
+    int32_t named = (int32_t)(site->grant_items.count - first);
     if (named == 0)
-        vec_push(&site->pieces, (Piece){node, NO_GPU, count, type, shared});
+        vec_push(&site->grant_items, (GrantItem){node, NO_GPU, count, type, shared});
     /* How shares are spread over several GPUs is not given; each has at least one. */
     for (size_t i = first; shared && i < first + (size_t)named; i++)
-        site->pieces.items[i].amount = named == 1 ? MAX(count, 1) : 1;
+        site->grant_items.items[i].amount = named == 1 ? MAX(count, 1) : 1;
 }
 
 /* Since 23.11, shard:2(2/4,0/4): taken and total for each GPU in turn. */
 static void add_fractions(Site *site, NodeId node, const Gres *gres) {
     Slice rest = gres->detail, item;
-    size_t first = site->pieces.count;
+    size_t first = site->grant_items.count;
     for (int32_t index = 0; index < MAX_GPUS_A_NODE && slice_take_field(&rest, ',', &item); index++)
         if (slurm_count(item))
-            vec_push(&site->pieces, (Piece){node, index, slurm_count(item), NO_NAME, true});
-    if (site->pieces.count == first)
-        vec_push(&site->pieces, (Piece){node, NO_GPU, gres->count, NO_NAME, true});
+            vec_push(&site->grant_items,
+                     (GrantItem){node, index, slurm_count(item), NO_NAME, true});
+    if (site->grant_items.count == first)
+        vec_push(&site->grant_items, (GrantItem){node, NO_GPU, gres->count, NO_NAME, true});
 }
 
 void slurm_add_gres(Site *site, NodeId node, Slice list) {
-    size_t first = site->pieces.count;
+    size_t first = site->grant_items.count;
     for (Gres gres;
-         site->pieces.count - first < MAX_GPUS_A_NODE && slurm_take_gres(&list, &gres);) {
+         site->grant_items.count - first < MAX_GPUS_A_NODE && slurm_take_gres(&list, &gres);) {
         Slice indexes = gres.detail;
         if (!slice_take(&indexes, "IDX:"))
             indexes.length = 0;
         if (gres.shared && gres.detail.length && is_digit(gres.detail.data[0]))
             add_fractions(site, node, &gres);
         else
-            slurm_add_pieces(site, node, indexes, slurm_name(site, gres.type), gres.count,
-                             gres.shared);
+            slurm_add_grant_items(site, node, indexes, slurm_name(site, gres.type), gres.count,
+                                  gres.shared);
     }
-    if (site->pieces.count == first)
-        vec_push(&site->pieces, (Piece){node, NO_GPU});
+    if (site->grant_items.count == first)
+        vec_push(&site->grant_items, (GrantItem){node, NO_GPU});
 }
 
-Sighting *slurm_sight_gres(Site *site, NodeId node, Slice list, Moment at) {
+NodeRecord *slurm_add_node_gres(Site *site, NodeId node, Slice list, Moment at) {
     int32_t gpus = 0, kinds = 0;
-    size_t first = site->sightings.count;
+    size_t first = site->node_records.count;
     for (Gres gres; slurm_take_gres(&list, &gres);) {
         kinds += !gres.shared;
         for (int32_t i = 0; !gres.shared && i < gres.count && gpus < MAX_GPUS_A_NODE; i++)
-            slurm_sighting(site, node, gpus++, at)->type = slurm_name(site, gres.type);
+            slurm_add_node_record(site, node, gpus++, at)->type = slurm_name(site, gres.type);
     }
     /* Indexes follow the device files, which Gres= does not show. */
-    for (size_t i = first; kinds > 1 && i < site->sightings.count; i++) {
-        site->sightings.items[i].guessed = true;
-        site->sightings.items[i].at.time = UNDATED;
+    for (size_t i = first; kinds > 1 && i < site->node_records.count; i++) {
+        site->node_records.items[i].guessed = true;
+        site->node_records.items[i].at.time = UNDATED;
     }
-    Sighting *whole = slurm_sighting(site, node, NO_GPU, at);
+    NodeRecord *whole = slurm_add_node_record(site, node, NO_GPU, at);
     whole->gpus = gpus;
     return whole;
 }

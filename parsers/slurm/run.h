@@ -1,42 +1,43 @@
-/* One job at a time: its claims are grouped into runs (runs.c and run_*.c), each run's end, GPUs
- * and request are settled (run_end.c, run_gpus.c, request.c), and the job is told (tell.c). */
+/* One job at a time: its facts are grouped into runs (runs.c and run_*.c), each run's end, GPUs
+ * and request are settled (run_end.c, run_gpus.c, request.c), and the job is emitted (emit.c). */
 #pragma once
 
 #include "parsers/slurm/reconcile.h"
 
-/* What starts once for each run on a node, so that a second start means a second run. */
-typedef enum Opener { OPENER_BATCH, OPENER_PROLOG, OPENER_FIRST_STEP, OPENER_COUNT } Opener;
+/* All but the last happen once for each run on a node, so a second one means a second run. */
+typedef enum LaunchKind { LAUNCH_BATCH, LAUNCH_PROLOG, LAUNCH_FIRST_STEP, LAUNCH_OTHER } LaunchKind;
 
 /* What a node itself says of a run. */
-typedef struct NodeStay {
+typedef struct RunOnNode {
     NodeId node;
-    uint32_t next; /* of the run; index plus 1 */
+    uint32_t next; /* This is the run's next node, as an index plus 1. */
     Moment launched;
-    Time opened[OPENER_COUNT];
-    Moment step_done;   /* the last of any step */
-    Moment script_done; /* of the batch or extern step, which last as long as the job */
+    Time opened[LAUNCH_OTHER];
+    Moment step_done;   /* The last of its steps ended then. */
+    Moment script_done; /* The batch or extern step ended; they last as long as the job. */
     Moment epilog;
     bool batch_done;
     int32_t open_steps;
-} NodeStay;
+} RunOnNode;
 
 /* A node's line that names a run's GPUs. */
 typedef struct NodeGrant {
-    const Mark *mark;
+    const JobFact *fact;
     uint32_t next;
 } NodeGrant;
 
 typedef struct SlurmRun {
     Moment submit, start;
-    Name nodes; /* a hostlist; NO_NAME if only the nodes' own logs know the run */
-    Ask ask;
+    Name nodes; /* This hostlist is NO_NAME if only the nodes' own logs know the run. */
+    SlurmRequest requested;
     Tres allocated;
     Grant logged_grant, polled_grant;
-    uint32_t stays, grants; /* index plus 1 */
-    /* The lines that bear on its end; NULL where there is none. */
-    const Mark *kill, *stop, *complete, *requeued, *grace, *signal, *lingering, *aborted, *shrunk;
-    const Record *ending; /* the earliest that shows it over */
-    Moment seen;          /* the controller still took it to be running */
+    uint32_t on_nodes, grants; /* Each begins a chain in SlurmJob, as an index plus 1. */
+    /* These facts bear on its end. A missing one is NULL. */
+    const JobFact *kill, *stop, *complete, *requeued, *grace, *signal, *lingering, *aborted,
+        *shrunk;
+    const JobRecord *ending; /* This is the earliest record that shows it over. */
+    Moment seen;             /* The controller still took it to be running then. */
     Moment forgotten;
     Time next_poll, steps_end;
     bool logged, accounted, has_records, seen_waiting, submit_logged, firm_features;
@@ -45,26 +46,27 @@ typedef struct SlurmRun {
 
 typedef struct SlurmJob {
     Name id, parent;
-    VEC(const Mark *) marks; /* in time order */
-    VEC(SlurmRun) runs;      /* in order of start */
-    SlurmRun waiting;        /* what is known of a wait after the last run */
-    VEC(NodeStay) stays;
+    VEC(const JobFact *) job_facts; /* These are in time order. */
+    VEC(SlurmRun) runs;             /* These are in order of start. */
+    SlurmRun waiting;               /* This has what is known of a wait after the last run. */
+    VEC(RunOnNode) on_nodes;
     VEC(NodeGrant) grants;
-    VEC(Piece) pieces; /* of the run being told */
-    VEC(NodeId) nodes; /* likewise */
+    VEC(GrantItem) grant_items; /* This and `nodes` are of the run being emitted. */
+    VEC(NodeId) nodes;
 } SlurmJob;
 
-#define STAYS_EACH(stay, job, run)                                                                 \
-    for (NodeStay *stay = (run)->stays ? &(job)->stays.items[(run)->stays - 1] : NULL; stay;       \
-         stay = stay->next ? &(job)->stays.items[stay->next - 1] : NULL)
+#define ON_NODES_EACH(on_node, job, run)                                                           \
+    for (RunOnNode *on_node = (run)->on_nodes ? &(job)->on_nodes.items[(run)->on_nodes - 1]        \
+                                              : NULL;                                              \
+         on_node; on_node = on_node->next ? &(job)->on_nodes.items[on_node->next - 1] : NULL)
 
 /* runs.c */
 void slurm_gather_runs(Work *work, SlurmJob *job, Name id);
-/* The last run to start by then, or NULL. */
+/* Gives the last run to start by then, or NULL. */
 SlurmRun *slurm_run_at(const SlurmJob *job, Time time);
-/* The run that a submission at that time was waiting for, or else the job's `waiting`. */
+/* Gives the run that a submission at that time was waiting for, or else the job's `waiting`. */
 SlurmRun *slurm_run_after(SlurmJob *job, Time time);
-/* Moves the runs that follow it. */
+/* Pointers to later runs become invalid. */
 SlurmRun *slurm_add_run(SlurmJob *job, Moment start, Name nodes);
 /* Whether the controller had ended the run before then. */
 bool slurm_run_over_by(const SlurmJob *job, const SlurmRun *run, Time time);
@@ -74,59 +76,61 @@ void slurm_add_records(Work *work, SlurmJob *job);
 
 /* run_nodes.c: first the launches, which may reveal runs; then the nodes' other lines. */
 void slurm_add_launches(Work *work, SlurmJob *job);
-void slurm_add_node_mark(Work *work, SlurmJob *job, const Mark *mark);
+void slurm_add_node_fact(Work *work, SlurmJob *job, const JobFact *fact);
 
 /* run_gpus.c */
-typedef struct Holding {
-    Name gpus, nodes;      /* as in an assign event */
-    int32_t count, shares; /* `count` may be UNKNOWN_COUNT */
+typedef struct RunGpus {
+    Name gpus, nodes;      /* These are spelled as in an assign event. */
+    int32_t count, shares; /* `count` may be UNKNOWN_COUNT. */
     Ref ref;
-    const char *doubt; /* why it may have had more GPUs than this; or NULL */
-} Holding;
+    const char *doubt; /* If set, this says why it may have had more GPUs. */
+} RunGpus;
 
-/* Also fills the job's `nodes` and `pieces`. */
-Holding slurm_run_holding(Work *work, SlurmJob *job, const SlurmRun *run);
+/* Also fills the job's `nodes` and `grant_items`. */
+RunGpus slurm_run_gpus(Work *work, SlurmJob *job, const SlurmRun *run);
 
 /* run_end.c */
 typedef struct Ending {
-    Moment ordered; /* when the controller ended it; unknown if it never did */
-    Moment gone;    /* when its processes had left; unknown if it is still open */
-    Moment seen;    /* the last sign of life */
+    Moment ordered; /* The controller ended it then, if ever. */
+    Moment gone;    /* Its processes had left. This is unknown while it is open. */
+    Moment seen;    /* This is its last sign of life. */
     Phase phase;
-    const Outage *down; /* that took away the guard of COMPLETING */
-    bool on_node_clock, witnessed;
+    const Outage *down; /* This outage cleared COMPLETING, which keeps the next job away. */
+    bool on_node_clock, exit_seen;
 } Ending;
 
-/* After slurm_run_holding. */
+/* Call slurm_run_gpus first. */
 Ending slurm_run_ending(Work *work, const SlurmJob *job, const SlurmRun *run);
 
-/* When that node had seen the last of the run, if it says so. */
-Moment slurm_left_node(const NodeStay *stay, const Ending *ending);
+/* Gives when the run had left that node, if the node says so. */
+Moment slurm_left_node(const RunOnNode *on_node, const Ending *ending);
 
 /* request.c */
 /* Fills what `into` lacks. */
-void slurm_merge_ask(Ask *into, const Ask *from);
-/* UNKNOWN_COUNT if the ask does not say. */
-int32_t slurm_asked_gpus(const Ask *ask, size_t nodes);
+void slurm_merge_request(SlurmRequest *into, const SlurmRequest *from);
+/* Gives UNKNOWN_COUNT if the request does not say. */
+int32_t slurm_requested_gpus(const SlurmRequest *requested, size_t nodes);
 /* `holding` is NULL for a job that has not started. */
-Request slurm_request(Work *work, const SlurmJob *job, const SlurmRun *run, const Holding *holding);
-/* How long a victim with this ask runs on after it is chosen. */
-Duration slurm_grace_time(const Site *site, const Ask *ask);
+Request slurm_neutral_request(Work *work, const SlurmJob *job, const SlurmRun *run,
+                              const RunGpus *holding);
+/* Gives how long such a job runs on after it is chosen as a victim. */
+Duration slurm_grace_time(const Site *site, const SlurmRequest *requested);
 
-/* causes.c: notes that explain a run's findings, or cast doubt on them. */
-typedef struct Telling {
+/* A run with all that has been decided about it. */
+typedef struct SettledRun {
     const SlurmRun *run;
     uint32_t number;
-    Holding holding;
+    RunGpus holding;
     Ending ending;
     const Request *request;
-} Telling;
+} SettledRun;
 
-void slurm_explain_run(Work *work, const SlurmJob *job, const Telling *telling);
+/* causes.c: these emit the notes that explain findings, or cast doubt on them. */
+void slurm_explain_run(Work *work, const SlurmJob *job, const SettledRun *settled);
 void slurm_explain_site(Work *work);
 
-/* presence.c */
-void slurm_record_presence(Work *work, const SlurmJob *job, const Telling *telling);
+/* occupancy.c */
+void slurm_record_occupancy(Work *work, const SlurmJob *job, const SettledRun *settled);
 
-/* tell.c */
-void slurm_tell_job(Work *work, SlurmJob *job);
+/* emit.c */
+void slurm_emit_job(Work *work, SlurmJob *job);

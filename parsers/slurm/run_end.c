@@ -14,35 +14,54 @@ static Moment later_of(Moment a, Moment b) {
     return !known(a) || (known(b) && b.time > a.time) ? b : a;
 }
 
-static Moment at_or_none(const Mark *mark) {
-    return mark ? mark->at : (Moment){0};
+static Moment earlier_of(Moment a, Moment b) {
+    return !known(a) || (known(b) && b.time < a.time) ? b : a;
+}
+
+static Moment at_or_none(const JobFact *fact) {
+    return fact ? fact->at : (Moment){0};
 }
 
 static Ending ordered_at(Moment at, Phase phase) {
     return (Ending){.ordered = at, .phase = phase};
 }
 
-static Ending find_order(const SlurmRun *run) {
-    const Record *record = run->ending;
-    Moment recorded = record ? moment_of(record->end, record->ref) : (Moment){0};
-    const Mark *logged = run->complete ? run->complete : run->stop;
-    bool agrees = logged && record && is_near(logged->at.time, recorded.time);
-    if (logged && record && !agrees && recorded.time < logged->at.time &&
+/* Gives the controller's line on the run's end, unless a record shows that it ended sooner by
+ * itself. After a restore of old state, a job can end twice. */
+static const JobFact *logged_end(const SlurmRun *run) {
+    const JobFact *logged = run->complete ? run->complete : run->stop;
+    const JobRecord *record = run->ending;
+    bool ended_sooner = logged && record && !phase_is_stop(record->phase) &&
+                        record->end.time < logged->at.time - SAME_MOMENT;
+    return ended_sooner ? NULL : logged;
+}
+
+/* A record of the same end says more exactly how the job completed. */
+static Phase completed_as(const SlurmRun *run) {
+    const JobRecord *record = run->ending;
+    if (record && is_near(run->complete->at.time, record->end.time) &&
         !phase_is_stop(record->phase))
-        logged = NULL;
-    if (logged && logged == run->stop)
-        return ordered_at(logged->at, logged->phase);
+        return record->phase;
+    return run->failed ? PHASE_FAILED : PHASE_COMPLETED;
+}
+
+/* A request to kill counts unless the job is seen running, or is signalled, well after it. */
+static bool kill_took_effect(const SlurmRun *run) {
+    return run->kill && run->seen.time <= run->kill->at.time + SAME_MOMENT &&
+           (!run->signal || is_near(run->signal->at.time, run->kill->at.time));
+}
+
+/* Gives when and why the controller ended the run, from the best source that says so. */
+static Ending find_order(const SlurmRun *run) {
+    const JobFact *logged = logged_end(run);
     if (logged)
-        return ordered_at(logged->at, agrees && !phase_is_stop(record->phase) ? record->phase
-                                      : run->failed                           ? PHASE_FAILED
-                                                                              : PHASE_COMPLETED);
+        return ordered_at(logged->at, logged == run->stop ? logged->phase : completed_as(run));
+    const JobRecord *record = run->ending;
+    if (record && run->kill && is_near(run->kill->at.time, record->end.time))
+        return ordered_at(run->kill->at, record->phase);
     if (record)
-        return ordered_at(run->kill && is_near(run->kill->at.time, recorded.time) ? run->kill->at
-                                                                                  : recorded,
-                          record->phase);
-    /* A request to kill counts unless the job is seen running after it. */
-    if (run->kill && run->seen.time <= run->kill->at.time + SAME_MOMENT &&
-        (!run->signal || is_near(run->signal->at.time, run->kill->at.time)))
+        return ordered_at(moment_of(record->end, record->ref), record->phase);
+    if (kill_took_effect(run))
         return ordered_at(run->kill->at, PHASE_CANCELLED);
     if (run->signal)
         return ordered_at(run->signal->at, run->signal->phase);
@@ -51,17 +70,17 @@ static Ending find_order(const SlurmRun *run) {
     return (Ending){.phase = run->requeued ? PHASE_REQUEUED : PHASE_UNKNOWN};
 }
 
-Moment slurm_left_node(const NodeStay *stay, const Ending *ending) {
-    if (known(stay->script_done))
-        return stay->step_done;
-    if (known(stay->epilog)) {
-        Moment left = stay->epilog;
+Moment slurm_left_node(const RunOnNode *on_node, const Ending *ending) {
+    if (known(on_node->script_done))
+        return on_node->step_done;
+    if (known(on_node->epilog)) {
+        Moment left = on_node->epilog;
         Duration waited = known(ending->ordered) ? left.time - ending->ordered.time : EXIT_POLL;
         left.early = slack_of(waited < EXIT_POLL ? SECOND - 1 : EXIT_POLL);
         return left;
     }
-    return known(ending->ordered) && known(stay->step_done) && stay->open_steps <= 0
-               ? later_of(ending->ordered, stay->step_done)
+    return known(ending->ordered) && known(on_node->step_done) && on_node->open_steps <= 0
+               ? later_of(ending->ordered, on_node->step_done)
                : (Moment){0};
 }
 
@@ -69,25 +88,24 @@ Moment slurm_left_node(const NodeStay *stay, const Ending *ending) {
 static Moment left_nodes(const SlurmJob *job, const SlurmRun *run, Ending *ending) {
     Moment first = {0}, last = {0}, script = {0};
     size_t heard = 0;
-    STAYS_EACH (stay, job, run) {
-        Moment left = slurm_left_node(stay, ending);
-        script = stay->batch_done ? stay->script_done : script;
+    ON_NODES_EACH (on_node, job, run) {
+        Moment left = slurm_left_node(on_node, ending);
+        script = on_node->batch_done ? on_node->script_done : script;
         if (!known(left))
             continue;
-        if (ending->down && ending->down->node == stay->node)
+        if (ending->down && ending->down->node == on_node->node)
             return left;
         heard++;
-        first = known(first) && first.time <= left.time ? first : left;
+        first = earlier_of(first, left);
         last = later_of(last, left);
     }
     if (heard == 0 || job->nodes.count == 1)
         return first;
     if (heard < job->nodes.count) {
-        first = known(ending->ordered) && (!known(script) || ending->ordered.time < script.time)
-                    ? ending->ordered
-                : known(script) ? script
-                                : first;
-        ending->witnessed = false;
+        /* A silent node may have been clear as soon as the script ended or the stop was ordered. */
+        Moment soonest = earlier_of(script, ending->ordered);
+        first = known(soonest) ? soonest : first;
+        ending->exit_seen = false;
     }
     first.late = slack_of(MAX(last.time - first.time, first.late));
     return first;
@@ -101,14 +119,14 @@ static const Outage *find_down(Work *work, const SlurmJob *job, const SlurmRun *
     /* A step that ended before the node was set DOWN had nothing left to hide. */
     if (run->steps_end)
         until = MIN(until, run->steps_end + SAME_MOMENT);
-    if (run->requeued && run->requeued->kind == MARK_REQUEUED)
+    if (run->requeued && run->requeued->kind == FACT_REQUEUED)
         until = MIN(until, run->requeued->at.time + SECOND / 10);
     until = MAX(until, run->lingering ? run->lingering->at.time : 0);
     VEC_EACH (node, &job->nodes) {
         Time left = until;
-        STAYS_EACH (stay, job, run)
-            if (stay->node == *node && known(slurm_left_node(stay, ending)))
-                left = slurm_left_node(stay, ending).time;
+        ON_NODES_EACH (on_node, job, run)
+            if (on_node->node == *node && known(slurm_left_node(on_node, ending)))
+                left = slurm_left_node(on_node, ending).time;
         const Outage *down = slurm_down_between(work, *node, ending->ordered.time - SECOND, left);
         if (down)
             return down;
@@ -132,8 +150,8 @@ static Time exit_from_down_node(const Work *work, const SlurmRun *run, const End
 /* The processes were still there then. A run on several nodes may have been seen on only one of
  * them, which shows nothing of the others unless its end is taken from that node anyway. */
 static Moment surely_there(const SlurmJob *job, const Ending *ending) {
-    bool sighting_counts = job->nodes.count <= 1 || ending->down;
-    return sighting_counts ? later_of(ending->ordered, ending->seen) : ending->ordered;
+    bool is_seen_there = job->nodes.count <= 1 || ending->down;
+    return is_seen_there ? later_of(ending->ordered, ending->seen) : ending->ordered;
 }
 
 /* Gives how much longer than that the processes can have lived. */
@@ -200,10 +218,10 @@ static Moment exit_before_requeue(const Work *work, const SlurmJob *job, const S
 
 /* Where only its nodes know the run, it lasts no longer than its steps are seen to. */
 static bool has_only_finished_steps(const SlurmJob *job, const SlurmRun *run) {
-    STAYS_EACH (stay, job, run)
-        if (stay->open_steps > 0)
+    ON_NODES_EACH (on_node, job, run)
+        if (on_node->open_steps > 0)
             return false;
-    return run->stays && !run->nodes;
+    return run->on_nodes && !run->nodes;
 }
 
 /* No source orders its end, but it may be over all the same. */
@@ -233,8 +251,8 @@ static void allow_for_restart(const Work *work, const SlurmRun *run, Moment *gon
 static Moment last_seen(const SlurmJob *job, const SlurmRun *run, const Ending *ending) {
     Moment seen = later_of(run->start, known(ending->ordered) ? (Moment){0} : run->seen);
     seen = later_of(later_of(seen, at_or_none(run->lingering)), at_or_none(run->aborted));
-    STAYS_EACH (stay, job, run)
-        seen = later_of(later_of(seen, stay->launched), stay->step_done);
+    ON_NODES_EACH (on_node, job, run)
+        seen = later_of(later_of(seen, on_node->launched), on_node->step_done);
     return later_of(seen, at_or_none(run->signal));
 }
 
@@ -242,10 +260,10 @@ Ending slurm_run_ending(Work *work, const SlurmJob *job, const SlurmRun *run) {
     Ending ending = find_order(run);
     ending.seen = last_seen(job, run, &ending);
     ending.down = find_down(work, job, run, &ending);
-    ending.witnessed = true;
+    ending.exit_seen = true;
     Moment left = left_nodes(job, run, &ending);
     bool by_itself = known(ending.ordered) && !phase_is_stop(ending.phase);
-    ending.witnessed = by_itself || (ending.witnessed && known(left));
+    ending.exit_seen = by_itself || (ending.exit_seen && known(left));
     if (by_itself && (!known(left) || llabs(left.time - ending.ordered.time) <= SECOND)) {
         ending.gone = ending.ordered;
     } else if (known(left)) {

@@ -1,17 +1,17 @@
-/* Which GPUs a run had. Each node is taken from the best source that speaks of it: the controller's
+/* Which GPUs a run had. Each node is taken from the best source that covers it: the controller's
  * log, then slurmd's, then a poll, then the Prolog. Where none does, the GPUs are only counted. */
 #include "parsers/slurm/run.h"
 
 static void list_nodes(Work *work, SlurmJob *job, const SlurmRun *run) {
     job->nodes.count = 0;
-    NODES_EACH(node, slurm_nodes(work->site, run->nodes))
-    vec_push(&job->nodes, *node);
-    STAYS_EACH(stay, job, run)
-    if (!run->nodes)
-        vec_push(&job->nodes, stay->node);
+    NODES_EACH (node, slurm_nodes(work->site, run->nodes))
+        vec_push(&job->nodes, *node);
+    ON_NODES_EACH (on_node, job, run)
+        if (!run->nodes)
+            vec_push(&job->nodes, on_node->node);
 }
 
-/* Nodes that a better source has settled have a `visit` from `settled` up to before `current`. */
+/* Nodes that a better source has settled have a `pass` from `settled` up to before `current`. */
 typedef struct Merge {
     uint32_t settled, current;
     Ref ref;
@@ -19,30 +19,30 @@ typedef struct Merge {
 } Merge;
 
 static void take_grant(Work *work, SlurmJob *job, Merge *merge, Grant grant, NodeId node) {
-    GRANT_EACH(piece, work->site, grant) {
-        Piece taken = *piece;
-        taken.node = node ? node : piece->node;
-        uint32_t *visit = &node_at(work, taken.node)->visit;
-        if (*visit < merge->settled || (*visit > merge->settled && *visit < merge->current))
+    GRANT_EACH (granted, work->site, grant) {
+        GrantItem taken = *granted;
+        taken.node = node ? node : granted->node;
+        uint32_t *pass = &node_at(work, taken.node)->pass;
+        if (*pass < merge->settled || (*pass > merge->settled && *pass < merge->current))
             continue;
-        *visit = merge->current;
+        *pass = merge->current;
         merge->ref = merge->ref.source ? merge->ref : grant.ref;
-        vec_push(&job->pieces, taken);
+        vec_push(&job->grant_items, taken);
     }
 }
 
 static void take_node_grants(Work *work, SlurmJob *job, const SlurmRun *run, Merge *merge,
                              bool prolog) {
-    merge->current = ++work->site->visit;
+    merge->current = ++work->site->pass;
     for (uint32_t entry = run->grants; entry; entry = job->grants.items[entry - 1].next) {
-        const Mark *mark = job->grants.items[entry - 1].mark;
-        if ((mark->kind == MARK_LAUNCH) == prolog)
-            take_grant(work, job, merge, mark->grant, mark->node);
+        const JobFact *fact = job->grants.items[entry - 1].fact;
+        if ((fact->kind == FACT_LAUNCH) == prolog)
+            take_grant(work, job, merge, fact->grant, fact->node);
     }
 }
 
-static int compare_pieces(const void *a, const void *b, void *context) {
-    const Piece *left = a, *right = b;
+static int compare_grant_items(const void *a, const void *b, void *context) {
+    const GrantItem *left = a, *right = b;
     const Work *work = context;
     int order = left->node == right->node
                     ? 0
@@ -54,31 +54,33 @@ static int compare_pieces(const void *a, const void *b, void *context) {
 
 /* Each step's block repeats the job's GPUs. */
 static void drop_repeats(Work *work, SlurmJob *job) {
-    if (job->pieces.count < 2)
+    if (job->grant_items.count < 2)
         return;
-    qsort_r(job->pieces.items, job->pieces.count, sizeof(Piece), compare_pieces, work);
+    qsort_r(job->grant_items.items, job->grant_items.count, sizeof(GrantItem), compare_grant_items,
+            work);
     size_t kept = 1;
-    for (size_t i = 1; i < job->pieces.count; i++) {
-        const Piece *piece = &job->pieces.items[i], *last = &job->pieces.items[kept - 1];
-        if (piece->node != last->node || piece->index != last->index ||
-            (piece->index == NO_GPU && piece->type != last->type))
-            job->pieces.items[kept++] = *piece;
+    for (size_t i = 1; i < job->grant_items.count; i++) {
+        const GrantItem *granted = &job->grant_items.items[i],
+                        *last = &job->grant_items.items[kept - 1];
+        if (granted->node != last->node || granted->index != last->index ||
+            (granted->index == NO_GPU && granted->type != last->type))
+            job->grant_items.items[kept++] = *granted;
     }
-    job->pieces.count = kept;
+    job->grant_items.count = kept;
 }
 
-/* Leaves the nodes that no source speaks of with a `visit` of `settled`. */
-static Merge gather_pieces(Work *work, SlurmJob *job, const SlurmRun *run) {
-    Merge merge = {.settled = ++work->site->visit};
-    job->pieces.count = 0;
+/* Leaves the nodes that no source covers with a `pass` of `settled`. */
+static Merge gather_grant_items(Work *work, SlurmJob *job, const SlurmRun *run) {
+    Merge merge = {.settled = ++work->site->pass};
+    job->grant_items.count = 0;
     VEC_EACH (node, &job->nodes)
-        node_at(work, *node)->visit = merge.settled;
-    merge.current = ++work->site->visit;
+        node_at(work, *node)->pass = merge.settled;
+    merge.current = ++work->site->pass;
     take_grant(work, job, &merge, run->logged_grant, 0);
-    size_t logged = job->pieces.count;
+    size_t logged = job->grant_items.count;
     take_node_grants(work, job, run, &merge, false);
-    merge.by_slurmd = job->pieces.count > logged;
-    merge.current = ++work->site->visit;
+    merge.by_slurmd = job->grant_items.count > logged;
+    merge.current = ++work->site->pass;
     take_grant(work, job, &merge, run->polled_grant, 0);
     take_node_grants(work, job, run, &merge, true);
     drop_repeats(work, job);
@@ -94,41 +96,42 @@ static void add_counted(Work *work, Text *list, NodeId node, int64_t count) {
 }
 
 /* A grant also shows what type the GPU was at that moment. */
-static void sight_type(Work *work, const Piece *piece, Moment at) {
-    uint32_t *last = map_slot(&work->type_of_gpu, map_key(piece->node, (uint32_t)piece->index));
-    if (!piece->type || *last == piece->type)
+static void record_gpu_type(Work *work, const GrantItem *granted, Moment at) {
+    uint32_t *last = map_slot(&work->type_of_gpu, map_key(granted->node, (uint32_t)granted->index));
+    if (!granted->type || *last == granted->type)
         return;
-    *last = piece->type;
-    slurm_sighting(work->site, piece->node, piece->index, at)->type = piece->type;
+    *last = granted->type;
+    slurm_add_node_record(work->site, granted->node, granted->index, at)->type = granted->type;
 }
 
-static Name name_gpus(Work *work, const SlurmJob *job, const SlurmRun *run, Holding *holding) {
+static Name name_gpus(Work *work, const SlurmJob *job, const SlurmRun *run, RunGpus *holding) {
     Name only = NO_NAME;
     work->text.count = 0;
-    VEC_EACH (piece, &job->pieces) {
-        if (piece->shared && piece->amount)
-            holding->shares = holding->shares ? MIN(holding->shares, piece->amount) : piece->amount;
-        if (piece->index == NO_GPU)
+    VEC_EACH (granted, &job->grant_items) {
+        if (granted->shared && granted->amount)
+            holding->shares =
+                holding->shares ? MIN(holding->shares, granted->amount) : granted->amount;
+        if (granted->index == NO_GPU)
             continue;
-        only = slurm_physical_gpu(work, piece->node, piece->index)->key;
+        only = slurm_physical_gpu(work, granted->node, granted->index)->key;
         text_add_item(&work->text, names_slice(work->names, only));
         holding->count++;
-        sight_type(work, piece, (Moment){run->start.time, .ref = holding->ref});
+        record_gpu_type(work, granted, (Moment){run->start.time, .ref = holding->ref});
     }
     return holding->count > 1 ? names_add(work->names, text_slice(&work->text)) : only;
 }
 
 /* Lists the nodes whose GPUs are counted by a grant, or that a grant gives none. */
-static void list_counted(Work *work, const SlurmJob *job, Holding *holding) {
-    for (size_t first = 0, end = 0; first < job->pieces.count; first = end) {
-        NodeId node = job->pieces.items[first].node;
+static void list_counted(Work *work, const SlurmJob *job, RunGpus *holding) {
+    for (size_t first = 0, end = 0; first < job->grant_items.count; first = end) {
+        NodeId node = job->grant_items.items[first].node;
         int32_t unnamed = 0, named = 0;
-        for (; end < job->pieces.count && job->pieces.items[end].node == node; end++) {
-            const Piece *piece = &job->pieces.items[end];
-            named += piece->index != NO_GPU;
-            unnamed += piece->index != NO_GPU ? 0
-                       : piece->shared        ? piece->amount > 0
-                                              : piece->amount;
+        for (; end < job->grant_items.count && job->grant_items.items[end].node == node; end++) {
+            const GrantItem *granted = &job->grant_items.items[end];
+            named += granted->index != NO_GPU;
+            unnamed += granted->index != NO_GPU ? 0
+                       : granted->shared        ? granted->amount > 0
+                                                : granted->amount;
             unnamed = MIN(unnamed, MAX_GPUS_A_NODE);
         }
         if (unnamed || !named)
@@ -139,32 +142,32 @@ static void list_counted(Work *work, const SlurmJob *job, Holding *holding) {
 
 /* How many GPUs the run had in all, by accounting or else by its request. */
 static int32_t counted_total(Work *work, const SlurmJob *job, const SlurmRun *run,
-                             Holding *holding) {
+                             RunGpus *holding) {
     int32_t nodes = (int32_t)MAX(job->nodes.count, 1);
     if (run->allocated.gpus)
         return run->allocated.gpus;
-    if (run->allocated.shares || run->ask.shares_a_node) {
+    if (run->allocated.shares || run->requested.shares_a_node) {
         holding->shares = holding->shares         ? holding->shares
                           : run->allocated.shares ? MAX(run->allocated.shares / nodes, 1)
-                                                  : run->ask.shares_a_node;
+                                                  : run->requested.shares_a_node;
         return nodes;
     }
     if (run->accounted_no_gpus && !known(run->forgotten) && !holding->count) {
         holding->doubt = "only AllocTRES shows that the job got no GPU";
         return 0;
     }
-    int32_t asked = slurm_asked_gpus(&run->ask, job->nodes.count);
+    int32_t asked = slurm_requested_gpus(&run->requested, job->nodes.count);
     bool untouched = run->accounted && run->allocated.cpus && work->site->config.tracks_gpus;
     return asked == UNKNOWN_COUNT && untouched ? 0 : asked;
 }
 
-static void list_unspoken(Work *work, const SlurmJob *job, const SlurmRun *run, uint32_t unspoken,
-                          Holding *holding) {
+static void list_uncovered(Work *work, const SlurmJob *job, const SlurmRun *run, uint32_t uncovered,
+                           RunGpus *holding) {
     size_t count = 0;
     bool gpuless = true;
     VEC_EACH (id, &job->nodes) {
-        count += node_at(work, *id)->visit == unspoken;
-        gpuless = gpuless && (node_at(work, *id)->visit != unspoken || node_at(work, *id)->no_gpus);
+        count += node_at(work, *id)->pass == uncovered;
+        gpuless = gpuless && (node_at(work, *id)->pass != uncovered || node_at(work, *id)->no_gpus);
     }
     if (!count && job->nodes.count)
         return;
@@ -173,9 +176,9 @@ static void list_unspoken(Work *work, const SlurmJob *job, const SlurmRun *run, 
     int64_t rest = total == UNKNOWN_COUNT ? UNKNOWN_COUNT : MAX(total - holding->count, 0);
     /* Only --gres and --gpus-per-node promise an even split. */
     bool even = rest == 0 || count == 1 || holding->shares ||
-                rest == (int64_t)run->ask.gpus_a_node * (int64_t)count;
+                rest == (int64_t)run->requested.gpus_a_node * (int64_t)count;
     VEC_EACH (id, &job->nodes)
-        if (node_at(work, *id)->visit == unspoken)
+        if (node_at(work, *id)->pass == uncovered)
             add_counted(work, &work->text, *id,
                         rest != UNKNOWN_COUNT && even ? rest / (int64_t)MAX(count, 1)
                                                       : UNKNOWN_COUNT);
@@ -184,7 +187,7 @@ static void list_unspoken(Work *work, const SlurmJob *job, const SlurmRun *run, 
 
 /* slurmd prints a block for each type of GPU, and a log that is cut may have only some of them. */
 static void allow_for_lost_blocks(Work *work, const SlurmJob *job, const SlurmRun *run,
-                                  Holding *holding) {
+                                  RunGpus *holding) {
     if (holding->shares || holding->count == UNKNOWN_COUNT)
         return;
     if (run->allocated.gpus > holding->count) {
@@ -193,19 +196,19 @@ static void allow_for_lost_blocks(Work *work, const SlurmJob *job, const SlurmRu
         VEC_EACH (node, &job->nodes)
             add_counted(work, &work->text, *node, UNKNOWN_COUNT);
     } else if (!run->allocated.gpus && !run->accounted_no_gpus &&
-               holding->count < slurm_asked_gpus(&run->ask, job->nodes.count)) {
+               holding->count < slurm_requested_gpus(&run->requested, job->nodes.count)) {
         holding->doubt = "only slurmd's log shows that the job got too few GPUs";
     }
 }
 
-Holding slurm_run_holding(Work *work, SlurmJob *job, const SlurmRun *run) {
+RunGpus slurm_run_gpus(Work *work, SlurmJob *job, const SlurmRun *run) {
     list_nodes(work, job, run);
-    Merge merge = gather_pieces(work, job, run);
-    Holding holding = {.ref = merge.ref};
+    Merge merge = gather_grant_items(work, job, run);
+    RunGpus holding = {.ref = merge.ref};
     holding.gpus = name_gpus(work, job, run, &holding);
     work->text.count = 0;
     list_counted(work, job, &holding);
-    list_unspoken(work, job, run, merge.settled, &holding);
+    list_uncovered(work, job, run, merge.settled, &holding);
     if (merge.by_slurmd)
         allow_for_lost_blocks(work, job, run, &holding);
     holding.nodes = names_add(work->names, text_slice(&work->text));

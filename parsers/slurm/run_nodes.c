@@ -3,79 +3,79 @@
  * node. */
 #include "parsers/slurm/run.h"
 
-static bool is_step(const Work *work, const Mark *mark, const char *step) {
-    return slice_is(names_slice(work->names, mark->other), step);
+static bool is_step(const Work *work, const JobFact *fact, const char *step) {
+    return slice_is(names_slice(work->names, fact->other), step);
 }
 
-static NodeStay *find_stay(const SlurmJob *job, const SlurmRun *run, NodeId node) {
-    STAYS_EACH(stay, job, run)
-    if (stay->node == node)
-        return stay;
+static RunOnNode *find_on_node(const SlurmJob *job, const SlurmRun *run, NodeId node) {
+    ON_NODES_EACH (on_node, job, run)
+        if (on_node->node == node)
+            return on_node;
     return NULL;
 }
 
-static NodeStay *need_stay(SlurmJob *job, SlurmRun *run, NodeId node) {
-    NodeStay *stay = find_stay(job, run, node);
-    if (stay)
-        return stay;
-    vec_push(&job->stays, (NodeStay){node, run->stays});
-    run->stays = (uint32_t)job->stays.count;
-    return &job->stays.items[run->stays - 1];
+static RunOnNode *need_on_node(SlurmJob *job, SlurmRun *run, NodeId node) {
+    RunOnNode *on_node = find_on_node(job, run, node);
+    if (on_node)
+        return on_node;
+    vec_push(&job->on_nodes, (RunOnNode){node, run->on_nodes});
+    run->on_nodes = (uint32_t)job->on_nodes.count;
+    return &job->on_nodes.items[run->on_nodes - 1];
 }
 
 static bool runs_on(Work *work, const SlurmJob *job, const SlurmRun *run, NodeId node) {
-    if (find_stay(job, run, node))
+    if (find_on_node(job, run, node))
         return true;
-    NODES_EACH(member, slurm_nodes(work->site, run->nodes))
-    if (*member == node)
-        return true;
+    NODES_EACH (member, slurm_nodes(work->site, run->nodes))
+        if (*member == node)
+            return true;
     return false;
 }
 
-static Opener opener_of(const Work *work, const Mark *mark) {
-    return is_step(work, mark, "batch")    ? OPENER_BATCH
-           : is_step(work, mark, "prolog") ? OPENER_PROLOG
-           : is_step(work, mark, "0")      ? OPENER_FIRST_STEP
-                                           : OPENER_COUNT;
+static LaunchKind launch_kind_of(const Work *work, const JobFact *fact) {
+    return is_step(work, fact, "batch")    ? LAUNCH_BATCH
+           : is_step(work, fact, "prolog") ? LAUNCH_PROLOG
+           : is_step(work, fact, "0")      ? LAUNCH_FIRST_STEP
+                                           : LAUNCH_OTHER;
 }
 
 /* Whether every node that had launched the run had seen it off. */
 static bool has_left(const SlurmJob *job, const SlurmRun *run) {
-    STAYS_EACH(stay, job, run)
-    if (stay->open_steps > 0)
-        return false;
+    ON_NODES_EACH (on_node, job, run)
+        if (on_node->open_steps > 0)
+            return false;
     return true;
 }
 
-static bool belongs(Work *work, const SlurmJob *job, const SlurmRun *run, const Mark *launch) {
-    Opener opener = opener_of(work, launch);
-    const NodeStay *here = find_stay(job, run, launch->node);
+static bool belongs(Work *work, const SlurmJob *job, const SlurmRun *run, const JobFact *launch) {
+    LaunchKind launch_kind = launch_kind_of(work, launch);
+    const RunOnNode *here = find_on_node(job, run, launch->node);
     if (run->nodes ? !runs_on(work, job, run, launch->node) : !here && has_left(job, run))
         return false;
-    if (opener == OPENER_COUNT)
+    if (launch_kind == LAUNCH_OTHER)
         return true;
-    STAYS_EACH(stay, job, run)
-    if ((stay == here || opener == OPENER_BATCH) && stay->opened[opener] &&
-        !is_near(stay->opened[opener], launch->at.time))
-        return false;
+    ON_NODES_EACH (on_node, job, run)
+        if ((on_node == here || launch_kind == LAUNCH_BATCH) && on_node->opened[launch_kind] &&
+            !is_near(on_node->opened[launch_kind], launch->at.time))
+            return false;
     return !slurm_run_over_by(job, run, launch->at.time);
 }
 
-static void add_launch(Work *work, SlurmJob *job, const Mark *mark) {
-    SlurmRun *run = slurm_run_at(job, mark->at.time + SAME_MOMENT);
+static void add_launch(Work *work, SlurmJob *job, const JobFact *fact) {
+    SlurmRun *run = slurm_run_at(job, fact->at.time + SAME_MOMENT);
     /* The log has been given to the wrong node, or holds the lines of several. */
-    if (run && run->nodes && !runs_on(work, job, run, mark->node) &&
-        !slurm_run_over_by(job, run, mark->at.time))
+    if (run && run->nodes && !runs_on(work, job, run, fact->node) &&
+        !slurm_run_over_by(job, run, fact->at.time))
         return;
-    if (!run || !belongs(work, job, run, mark))
-        run = slurm_add_run(job, mark->at, NO_NAME);
-    NodeStay *stay = need_stay(job, run, mark->node);
-    stay->launched = known(stay->launched) ? stay->launched : mark->at;
-    stay->open_steps++;
-    if (mark->ask)
-        slurm_merge_ask(&run->ask, &work->site->asks.items[mark->ask - 1]);
-    if (opener_of(work, mark) != OPENER_COUNT)
-        stay->opened[opener_of(work, mark)] = mark->at.time;
+    if (!run || !belongs(work, job, run, fact))
+        run = slurm_add_run(job, fact->at, NO_NAME);
+    RunOnNode *on_node = need_on_node(job, run, fact->node);
+    on_node->launched = known(on_node->launched) ? on_node->launched : fact->at;
+    on_node->open_steps++;
+    if (fact->requested)
+        slurm_merge_request(&run->requested, &work->site->requests.items[fact->requested - 1]);
+    if (launch_kind_of(work, fact) != LAUNCH_OTHER)
+        on_node->opened[launch_kind_of(work, fact)] = fact->at.time;
 }
 
 /* The latest run to have started on the node by then. */
@@ -90,72 +90,72 @@ static SlurmRun *run_on_node(Work *work, const SlurmJob *job, NodeId node, Time 
 }
 
 void slurm_add_launches(Work *work, SlurmJob *job) {
-    VEC_EACH (entry, &job->marks) {
-        const Mark *mark = *entry;
-        if (mark->kind == MARK_LAUNCH)
-            add_launch(work, job, mark);
-        SlurmRun *run = mark->kind == MARK_DONE && !is_step(work, mark, "extern")
-                            ? run_on_node(work, job, mark->node, mark->at.time)
+    VEC_EACH (entry, &job->job_facts) {
+        const JobFact *fact = *entry;
+        if (fact->kind == FACT_LAUNCH)
+            add_launch(work, job, fact);
+        SlurmRun *run = fact->kind == FACT_DONE && !is_step(work, fact, "extern")
+                            ? run_on_node(work, job, fact->node, fact->at.time)
                             : NULL;
-        NodeStay *stay = run ? find_stay(job, run, mark->node) : NULL;
-        if (stay)
-            stay->open_steps--;
+        RunOnNode *on_node = run ? find_on_node(job, run, fact->node) : NULL;
+        if (on_node)
+            on_node->open_steps--;
     }
 }
 
 /* One exit for two live runs is the newer's, since a crash takes the older's line with it. Two
  * exits are one each, and both runs were alive until the first. */
-static void add_second_exit(Work *work, SlurmJob *job, const SlurmRun *run, NodeStay *stay,
-                            const Mark *mark) {
-    SlurmRun *older = run_on_node(work, job, mark->node, run->start.time - 1);
-    NodeStay *old = older ? find_stay(job, older, mark->node) : NULL;
-    if (!old || !old->opened[OPENER_BATCH] || old->batch_done)
+static void add_second_exit(Work *work, SlurmJob *job, const SlurmRun *run, RunOnNode *on_node,
+                            const JobFact *fact) {
+    SlurmRun *older = run_on_node(work, job, fact->node, run->start.time - 1);
+    RunOnNode *old = older ? find_on_node(job, older, fact->node) : NULL;
+    if (!old || !old->opened[LAUNCH_BATCH] || old->batch_done)
         return;
     old->batch_done = true;
-    old->script_done = old->step_done = stay->script_done;
-    stay->script_done = mark->at;
-    stay->script_done.early = slack_of(mark->at.time - old->script_done.time);
-    stay->step_done = stay->script_done;
+    old->script_done = old->step_done = on_node->script_done;
+    on_node->script_done = fact->at;
+    on_node->script_done.early = slack_of(fact->at.time - old->script_done.time);
+    on_node->step_done = on_node->script_done;
 }
 
-static void add_exit(Work *work, SlurmJob *job, SlurmRun *run, const Mark *mark) {
-    NodeStay *stay = need_stay(job, run, mark->node);
-    bool batch = is_step(work, mark, "batch");
-    if (is_step(work, mark, "prolog")) {
-        stay->epilog = known(stay->epilog) ? stay->epilog : mark->at;
-    } else if (batch && stay->batch_done) {
-        if (!is_near(mark->at.time, stay->script_done.time))
-            add_second_exit(work, job, run, stay, mark);
+static void add_exit(Work *work, SlurmJob *job, SlurmRun *run, const JobFact *fact) {
+    RunOnNode *on_node = need_on_node(job, run, fact->node);
+    bool batch = is_step(work, fact, "batch");
+    if (is_step(work, fact, "prolog")) {
+        on_node->epilog = known(on_node->epilog) ? on_node->epilog : fact->at;
+    } else if (batch && on_node->batch_done) {
+        if (!is_near(fact->at.time, on_node->script_done.time))
+            add_second_exit(work, job, run, on_node, fact);
     } else {
-        stay->step_done = mark->at;
-        stay->batch_done = stay->batch_done || batch;
-        if (batch || is_step(work, mark, "extern"))
-            stay->script_done = mark->at;
+        on_node->step_done = fact->at;
+        on_node->batch_done = on_node->batch_done || batch;
+        if (batch || is_step(work, fact, "extern"))
+            on_node->script_done = fact->at;
     }
 }
 
-void slurm_add_node_mark(Work *work, SlurmJob *job, const Mark *mark) {
-    bool opens = mark->kind == MARK_LAUNCH || mark->kind == MARK_GRANT;
+void slurm_add_node_fact(Work *work, SlurmJob *job, const JobFact *fact) {
+    bool opens = fact->kind == FACT_LAUNCH || fact->kind == FACT_GRANT;
     SlurmRun *run =
-        run_on_node(work, job, mark->node, mark->at.time + (opens ? SAME_MOMENT : mark->at.late));
+        run_on_node(work, job, fact->node, fact->at.time + (opens ? SAME_MOMENT : fact->at.late));
     if (!run) {
         job->waiting.complete =
-            mark->kind == MARK_DONE && !job->runs.count && !job->waiting.complete
-                ? mark
+            fact->kind == FACT_DONE && !job->runs.count && !job->waiting.complete
+                ? fact
                 : job->waiting.complete;
         return;
     }
     /* Long after the end of a run that this log did not see begin, it may be about another. */
-    const NodeStay *stay = find_stay(job, run, mark->node);
-    if (!(stay && known(stay->launched)) &&
-        slurm_run_over_by(job, run, mark->at.time - work->kill_wait - MINUTE))
+    const RunOnNode *on_node = find_on_node(job, run, fact->node);
+    if (!(on_node && known(on_node->launched)) &&
+        slurm_run_over_by(job, run, fact->at.time - work->kill_wait - MINUTE))
         return;
-    if (mark->kind == MARK_DONE) {
-        add_exit(work, job, run, mark);
-    } else if (mark->kind == MARK_SIGNAL) {
-        run->signal = run->signal ? run->signal : mark;
-    } else if (mark->grant.count) {
-        vec_push(&job->grants, (NodeGrant){mark, run->grants});
+    if (fact->kind == FACT_DONE) {
+        add_exit(work, job, run, fact);
+    } else if (fact->kind == FACT_SIGNAL) {
+        run->signal = run->signal ? run->signal : fact;
+    } else if (fact->grant.count) {
+        vec_push(&job->grants, (NodeGrant){fact, run->grants});
         run->grants = (uint32_t)job->grants.count;
     }
 }

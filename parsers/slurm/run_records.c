@@ -2,22 +2,29 @@
 #include "parsers/slurm/run.h"
 #include "parsers/slurm/snapshots.h"
 
-static SlurmRun *run_of_record(SlurmJob *job, const Record *record) {
+static SlurmRun *run_of_record(SlurmJob *job, const JobRecord *record) {
     Time start = record->start.time;
     SlurmRun *run = slurm_run_at(job, start + record->start.late + SECOND);
-    if (run && run->start.time + run->start.late + SECOND >= start &&
-        (run->nodes == record->nodes || run->logged || record->phase == PHASE_COMPLETING ||
-         record->origin == FROM_SNAPSHOT || !run->ending || run->ending->phase != PHASE_RESIZED))
+    if (!run)
+        return slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
+    bool same_start = run->start.time + run->start.late + SECOND >= start;
+    bool same_nodes = run->nodes == record->nodes;
+    /* Accounting gives a job that shrinks a new row, perhaps in the second that it started. */
+    bool follows_resize = !same_nodes && !run->logged && run->ending &&
+                          run->ending->phase == PHASE_RESIZED &&
+                          record->phase != PHASE_COMPLETING && record->origin != FROM_SNAPSHOT;
+    if (same_start && !follows_resize)
         return run;
     /* Slurm moves a job's start to the moment when its nodes have booted. */
-    if (run && run->logged && run->nodes == record->nodes &&
-        record->submit.time <= run->start.time && !slurm_run_over_by(job, run, start + SAME_MOMENT))
-        return run;
-    return slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
+    bool waited_for_boot = run->logged && same_nodes && record->submit.time <= run->start.time &&
+                           !slurm_run_over_by(job, run, start + SAME_MOMENT);
+    return waited_for_boot
+               ? run
+               : slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
 }
 
 /* After a restore of old state a job can end twice; the first is when it really did. */
-static bool is_better_ending(const Record *record, const Record *old) {
+static bool is_better_ending(const JobRecord *record, const JobRecord *old) {
     if (!old || !is_near(record->end.time, old->end.time))
         return !old || record->end.time < old->end.time;
     if ((record->phase == PHASE_COMPLETING) != (old->phase == PHASE_COMPLETING))
@@ -25,7 +32,7 @@ static bool is_better_ending(const Record *record, const Record *old) {
     return record->origin < old->origin;
 }
 
-static void take_common(SlurmRun *run, const Record *record) {
+static void take_common(SlurmRun *run, const JobRecord *record) {
     run->has_records = true;
     if (record->submit.time != NO_TIME &&
         (!known(run->submit) || record->submit.time < run->submit.time))
@@ -33,25 +40,25 @@ static void take_common(SlurmRun *run, const Record *record) {
     if (phase_is_over(record->phase) && record->end.time != NO_TIME &&
         is_better_ending(record, run->ending))
         run->ending = record;
-    Name features = run->ask.features;
-    slurm_merge_ask(&run->ask, &record->ask);
+    Name features = run->requested.features;
+    slurm_merge_request(&run->requested, &record->requested);
     /* Once a job starts, a preference that was met takes the place of its constraint. */
     if (run->firm_features)
-        run->ask.features = features;
-    else if (record->phase == PHASE_PENDING && record->ask.complete)
-        run->ask.features = record->ask.features;
+        run->requested.features = features;
+    else if (record->phase == PHASE_PENDING && record->requested.complete)
+        run->requested.features = record->requested.features;
     run->firm_features =
-        run->firm_features || (record->phase == PHASE_PENDING && record->ask.complete);
+        run->firm_features || (record->phase == PHASE_PENDING && record->requested.complete);
 }
 
 static bool names_gpus(const Site *site, Grant grant) {
-    GRANT_EACH (piece, site, grant)
-        if (piece->index != NO_GPU)
+    GRANT_EACH (granted, site, grant)
+        if (granted->index != NO_GPU)
             return true;
     return false;
 }
 
-static void take_sighting(Work *work, SlurmRun *run, const Record *record) {
+static void take_snapshot(Work *work, SlurmRun *run, const JobRecord *record) {
     const Site *site = work->site;
     bool had_names = names_gpus(site, run->polled_grant);
     if (record->grant.count && !had_names)
@@ -66,7 +73,7 @@ static void take_sighting(Work *work, SlurmRun *run, const Record *record) {
     }
 }
 
-static void take_started(Work *work, SlurmRun *run, const Record *record) {
+static void take_started(Work *work, SlurmRun *run, const JobRecord *record) {
     take_common(run, record);
     /* While a job is COMPLETING, its list holds only the nodes that it has not yet left. */
     if (slurm_nodes(work->site, record->nodes).count > slurm_nodes(work->site, run->nodes).count &&
@@ -76,20 +83,21 @@ static void take_started(Work *work, SlurmRun *run, const Record *record) {
     *most = (Tres){MAX(most->cpus, tres.cpus), MAX(most->mem_mb, tres.mem_mb),
                    MAX(most->nodes, tres.nodes), MAX(most->gpus, tres.gpus),
                    MAX(most->shares, tres.shares)};
-    run->ask.partition = record->ask.partition ? record->ask.partition : run->ask.partition;
+    run->requested.partition =
+        record->requested.partition ? record->requested.partition : run->requested.partition;
     run->steps_end = MAX(run->steps_end, record->steps_end);
     run->was_suspended = run->was_suspended || record->was_suspended;
     if (record->origin == FROM_ACCOUNTING) {
         run->accounted = true;
-        run->accounted_no_gpus = record->allocated && record->ask.gpus && !tres.gpus;
+        run->accounted_no_gpus = record->allocated && record->requested.gpus && !tres.gpus;
     } else if (record->origin == FROM_SNAPSHOT) {
-        take_sighting(work, run, record);
+        take_snapshot(work, run, record);
     }
 }
 
 /* Steps whose job has no row of its own: together they span one run. */
 static void add_steps(Work *work, SlurmJob *job) {
-    const Record *first = NULL, *last = NULL;
+    const JobRecord *first = NULL, *last = NULL;
     RECORDS_EACH (step, work, job->id) {
         if (step->origin != FROM_STEPS || step->start.time == NO_TIME)
             continue;

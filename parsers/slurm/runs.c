@@ -1,4 +1,4 @@
-/* Groups a job's claims into runs. A run is known by its start. */
+/* Groups a job's facts into runs. A run is known by its start. */
 #include "parsers/slurm/run.h"
 
 SlurmRun *slurm_run_at(const SlurmJob *job, Time time) {
@@ -14,6 +14,7 @@ SlurmRun *slurm_run_at(const SlurmJob *job, Time time) {
 }
 
 SlurmRun *slurm_add_run(SlurmJob *job, Moment start, Name nodes) {
+    assert(start.time != NO_TIME);
     const SlurmRun *before = slurm_run_at(job, start.time);
     size_t at = before ? (size_t)(before - job->runs.items) + 1 : 0;
     vec_reserve(&job->runs, job->runs.count + 1);
@@ -26,12 +27,12 @@ SlurmRun *slurm_add_run(SlurmJob *job, Moment start, Name nodes) {
 bool slurm_run_over_by(const SlurmJob *job, const SlurmRun *run, Time time) {
     if (run->ending && run->ending->end.time < time - SAME_MOMENT)
         return true;
-    VEC_EACH (entry, &job->marks) {
-        const Mark *mark = *entry;
-        if (mark->at.time >= time - SAME_MOMENT)
+    VEC_EACH (entry, &job->job_facts) {
+        const JobFact *fact = *entry;
+        if (fact->at.time >= time - SAME_MOMENT)
             break;
-        if (mark->at.time >= run->start.time &&
-            (mark->kind == MARK_COMPLETE || mark->kind == MARK_STOP || mark->kind == MARK_REQUEUED))
+        if (fact->at.time >= run->start.time &&
+            (fact->kind == FACT_COMPLETE || fact->kind == FACT_STOP || fact->kind == FACT_REQUEUED))
             return true;
     }
     return false;
@@ -43,131 +44,132 @@ SlurmRun *slurm_run_after(SlurmJob *job, Time time) {
     return at < job->runs.count ? &job->runs.items[at] : &job->waiting;
 }
 
-static void take_logged_ask(const Site *site, SlurmRun *run, const Mark *mark) {
-    if (mark->ask)
-        slurm_merge_ask(&run->ask, &site->asks.items[mark->ask - 1]);
+static void take_logged_request(const Site *site, SlurmRun *run, const JobFact *fact) {
+    if (fact->requested)
+        slurm_merge_request(&run->requested, &site->requests.items[fact->requested - 1]);
 }
 
-static void add_start(Work *work, SlurmJob *job, const Mark *mark) {
-    SlurmRun *run = slurm_run_at(job, mark->at.time);
-    if (!run || run->nodes != mark->nodes || mark->at.time - run->start.time >= SECOND)
-        run = slurm_add_run(job, mark->at, mark->nodes);
-    run->start = mark->at.late < run->start.late ? mark->at : run->start;
+static void add_start(Work *work, SlurmJob *job, const JobFact *fact) {
+    SlurmRun *run = slurm_run_at(job, fact->at.time);
+    if (!run || run->nodes != fact->nodes || fact->at.time - run->start.time >= SECOND)
+        run = slurm_add_run(job, fact->at, fact->nodes);
+    run->start = fact->at.late < run->start.late ? fact->at : run->start;
     run->logged = true;
-    run->logged_grant = mark->grant.count ? mark->grant : run->logged_grant;
-    run->ask.partition = mark->other ? mark->other : run->ask.partition;
-    take_logged_ask(work->site, run, mark);
+    run->logged_grant = fact->grant.count ? fact->grant : run->logged_grant;
+    run->requested.partition = fact->other ? fact->other : run->requested.partition;
+    take_logged_request(work->site, run, fact);
 }
 
-static void add_submit(Work *work, SlurmJob *job, const Mark *mark) {
-    SlurmRun *run = slurm_run_after(job, mark->at.time);
+static void add_submit(Work *work, SlurmJob *job, const JobFact *fact) {
+    SlurmRun *run = slurm_run_after(job, fact->at.time);
     if (!run->submit_logged &&
-        (mark->job == job->id || !known(run->submit) || is_near(run->submit.time, mark->at.time)))
-        run->submit = mark->at;
-    run->submit_logged = run->submit_logged || mark->job == job->id;
-    if (mark->job == job->id)
-        take_logged_ask(work->site, run, mark);
+        (fact->job == job->id || !known(run->submit) || is_near(run->submit.time, fact->at.time)))
+        run->submit = fact->at;
+    run->submit_logged = run->submit_logged || fact->job == job->id;
+    if (fact->job == job->id)
+        take_logged_request(work->site, run, fact);
 }
 
-static void keep_first(const Mark **kept, const Mark *mark) {
-    if (!*kept || (mark->at.late < (*kept)->at.late && mark->kind == (*kept)->kind &&
-                   is_near(mark->at.time, (*kept)->at.time)))
-        *kept = mark;
+static void keep_first(const JobFact **kept, const JobFact *fact) {
+    if (!*kept || (fact->at.late < (*kept)->at.late && fact->kind == (*kept)->kind &&
+                   is_near(fact->at.time, (*kept)->at.time)))
+        *kept = fact;
 }
 
-/* By the log. A poll's word is cut to seconds, so it can come before the stop that led to it. */
+/* Only the log counts. A poll's time is cut to seconds, so it can come before the stop that led to
+ * it. */
 static bool is_requeued(const SlurmRun *run) {
-    return run->requeued && run->requeued->kind == MARK_REQUEUED;
+    return run->requeued && run->requeued->kind == FACT_REQUEUED;
 }
 
-static void add_run_mark(SlurmRun *run, const Mark *mark) {
-    switch (mark->kind) {
-    case MARK_KILL:
+static void add_run_fact(SlurmRun *run, const JobFact *fact) {
+    switch (fact->kind) {
+    case FACT_KILL:
         /* A request for part of an array is taken to be for all of it, until one names this task.
          */
-        if (run->kill && !run->kill->parent && mark->parent)
+        if (run->kill && !run->kill->parent && fact->parent)
             run->kill = NULL;
-        keep_first(&run->kill, mark);
+        keep_first(&run->kill, fact);
         break;
-    case MARK_STOP:
+    case FACT_STOP:
         if (!run->complete && !is_requeued(run))
-            keep_first(&run->stop, mark);
+            keep_first(&run->stop, fact);
         break;
-    case MARK_COMPLETE:
+    case FACT_COMPLETE:
         if (!run->stop && !is_requeued(run))
-            keep_first(&run->complete, mark);
+            keep_first(&run->complete, fact);
         break;
-    case MARK_REQUEUED:
-    case MARK_RESUBMITTED:
-        if (!run->requeued || (!is_requeued(run) && mark->kind == MARK_REQUEUED))
-            run->requeued = mark;
+    case FACT_REQUEUED:
+    case FACT_RESUBMITTED:
+        if (!run->requeued || (!is_requeued(run) && fact->kind == FACT_REQUEUED))
+            run->requeued = fact;
         break;
-    case MARK_GRACE:
-        keep_first(&run->grace, mark);
+    case FACT_GRACE:
+        keep_first(&run->grace, fact);
         break;
-    case MARK_LINGERING:
-        run->lingering = mark;
+    case FACT_LINGERING:
+        run->lingering = fact;
         break;
-    case MARK_ABORTED:
-        keep_first(&run->aborted, mark);
+    case FACT_ABORTED:
+        keep_first(&run->aborted, fact);
         break;
-    case MARK_SHRUNK:
-        keep_first(&run->shrunk, mark);
+    case FACT_SHRUNK:
+        keep_first(&run->shrunk, fact);
         break;
-    case MARK_RECOVERED:
-        run->seen = mark->at.time > run->seen.time && !run->next_poll ? mark->at : run->seen;
+    case FACT_RECOVERED:
+        run->seen = fact->at.time > run->seen.time && !run->next_poll ? fact->at : run->seen;
         break;
-    case MARK_FORGOTTEN:
-        run->forgotten = known(run->forgotten) && !run->forgotten.early ? run->forgotten : mark->at;
+    case FACT_FORGOTTEN:
+        run->forgotten = known(run->forgotten) && !run->forgotten.early ? run->forgotten : fact->at;
         break;
     default:
-        run->failed = run->failed || (mark->kind == MARK_REMARK && mark->phase == PHASE_FAILED);
+        run->failed = run->failed || (fact->kind == FACT_REMARK && fact->phase == PHASE_FAILED);
     }
 }
 
-static void add_mark(Work *work, SlurmJob *job, const Mark *mark) {
+static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
     /* A requeued job's SubmitTime comes before its next run, though perhaps in the same second. */
     SlurmRun *run = slurm_run_at(
-        job, mark->kind == MARK_RESUBMITTED ? mark->at.time - 1 : mark->at.time + mark->at.late);
-    if (mark->kind == MARK_SUBMIT)
-        add_submit(work, job, mark);
-    else if (mark_is_of_node(mark))
-        slurm_add_node_mark(work, job, mark);
-    else if (mark->kind == MARK_KILL && run && run->requeued)
-        add_run_mark(&job->waiting, mark);
-    else if (mark->kind != MARK_START)
-        add_run_mark(run ? run : &job->waiting, mark);
+        job, fact->kind == FACT_RESUBMITTED ? fact->at.time - 1 : fact->at.time + fact->at.late);
+    if (fact->kind == FACT_SUBMIT)
+        add_submit(work, job, fact);
+    else if (fact_is_of_node(fact))
+        slurm_add_node_fact(work, job, fact);
+    else if (fact->kind == FACT_KILL && run && run->requeued)
+        add_run_fact(&job->waiting, fact);
+    else if (fact->kind != FACT_START)
+        add_run_fact(run ? run : &job->waiting, fact);
 }
 
-static int compare_marks(const void *a, const void *b) {
-    const Mark *left = *(const Mark *const *)a, *right = *(const Mark *const *)b;
+static int compare_facts(const void *a, const void *b) {
+    const JobFact *left = *(const JobFact *const *)a, *right = *(const JobFact *const *)b;
     int order = COMPARE(left->at.time, right->at.time);
     return order ? order : COMPARE(left, right);
 }
 
 /* An array or a heterogeneous job is submitted, and may be cancelled, under one id. */
-static void list_marks(Work *work, SlurmJob *job) {
-    MARKS_EACH(mark, work, job->id) {
-        job->parent = mark->parent ? mark->parent : job->parent;
-        vec_push(&job->marks, mark);
+static void list_facts(Work *work, SlurmJob *job) {
+    FACTS_EACH (fact, work, job->id) {
+        job->parent = fact->parent ? fact->parent : job->parent;
+        vec_push(&job->job_facts, fact);
     }
     if (job->parent && job->parent != job->id)
-        MARKS_EACH(mark, work, job->parent)
-    if (mark->kind == MARK_SUBMIT || (mark->kind == MARK_KILL && !mark->parent))
-        vec_push(&job->marks, mark);
-    vec_sort(&job->marks, compare_marks);
+        FACTS_EACH (fact, work, job->parent)
+            if (fact->kind == FACT_SUBMIT || (fact->kind == FACT_KILL && !fact->parent))
+                vec_push(&job->job_facts, fact);
+    vec_sort(&job->job_facts, compare_facts);
 }
 
 void slurm_gather_runs(Work *work, SlurmJob *job, Name id) {
     job->id = id;
     job->parent = NO_NAME;
-    job->marks.count = job->runs.count = job->stays.count = job->grants.count = 0;
+    job->job_facts.count = job->runs.count = job->on_nodes.count = job->grants.count = 0;
     job->waiting = (SlurmRun){0};
-    list_marks(work, job);
-    VEC_EACH (mark, &job->marks)
-        if ((*mark)->kind == MARK_START)
-            add_start(work, job, *mark);
+    list_facts(work, job);
+    VEC_EACH (fact, &job->job_facts)
+        if ((*fact)->kind == FACT_START)
+            add_start(work, job, *fact);
     slurm_add_records(work, job);
-    VEC_EACH (mark, &job->marks)
-        add_mark(work, job, *mark);
+    VEC_EACH (fact, &job->job_facts)
+        add_fact(work, job, *fact);
 }

@@ -52,7 +52,7 @@ static bool read_time(Sacct *sacct, Column column, Stamp *stamp, bool *epoch) {
     return false;
 }
 
-static bool read_span(Sacct *sacct, Record *record) {
+static bool read_span(Sacct *sacct, JobRecord *record) {
     if (!read_time(sacct, COLUMN_Start, &record->start, &record->epoch) ||
         !read_time(sacct, COLUMN_End, &record->end, &record->epoch))
         return false;
@@ -77,29 +77,29 @@ static bool read_span(Sacct *sacct, Record *record) {
     return true;
 }
 
-static void read_ask(Sacct *sacct, Ask *ask) {
+static void read_request(Sacct *sacct, SlurmRequest *requested) {
     Site *site = sacct->site;
-    slurm_ask_tres(site, ask, name_of(sacct, COLUMN_ReqTRES));
-    ask->user = name_of(sacct, COLUMN_User);
-    ask->name = name_of(sacct, COLUMN_JobName);
-    ask->partition = name_of(sacct, COLUMN_Partition);
-    ask->qos = name_of(sacct, COLUMN_QOS);
-    ask->features = name_of(sacct, COLUMN_Constraints);
-    ask->opaque = cell(sacct, COLUMN_Reservation).length > 0;
+    slurm_request_tres(site, requested, name_of(sacct, COLUMN_ReqTRES));
+    requested->user = name_of(sacct, COLUMN_User);
+    requested->name = name_of(sacct, COLUMN_JobName);
+    requested->partition = name_of(sacct, COLUMN_Partition);
+    requested->qos = name_of(sacct, COLUMN_QOS);
+    requested->features = name_of(sacct, COLUMN_Constraints);
+    requested->unmodelled = cell(sacct, COLUMN_Reservation).length > 0;
     /* Before 21.08, ReqMem ends in n for each node or c for each CPU; since then it is a total. */
     Slice memory = cell(sacct, COLUMN_ReqMem), part = {0}, line = cell(sacct, COLUMN_SubmitLine);
     if (slice_ends(memory, "n"))
-        ask->mem_a_node_mb = slurm_megabytes(memory);
-    else if (!ask->mem_mb && !slice_ends(memory, "c"))
-        ask->mem_mb = slurm_megabytes(memory);
+        requested->mem_a_node_mb = slurm_megabytes(memory);
+    else if (!requested->mem_mb && !slice_ends(memory, "c"))
+        requested->mem_mb = slurm_megabytes(memory);
     slice_cut_last(cell(sacct, COLUMN_JobID), '+', NULL, &part);
     /* Without JobID there is no telling which part of a heterogeneous job's line is this one's. */
     if (line.length && !slurm_table_is_cut(&sacct->table, line) &&
         (has(sacct, COLUMN_JobID) || !slice_contains(line, " : ")))
-        slurm_read_command(site, line, slurm_count(part), ask);
+        slurm_read_command(site, line, slurm_count(part), requested);
 }
 
-static void read_job(Sacct *sacct, Record *record) {
+static void read_job(Sacct *sacct, JobRecord *record) {
     Site *site = sacct->site;
     if (!read_span(sacct, record) ||
         !read_time(sacct, COLUMN_Submit, &record->submit, &record->epoch))
@@ -110,15 +110,15 @@ static void read_job(Sacct *sacct, Record *record) {
     slurm_tres(site, record->allocated);
     Slice suspended = cell(sacct, COLUMN_Suspended);
     record->was_suspended = !slice_is(suspended, "00:00:00") && slurm_duration(suspended) > 0;
-    read_ask(sacct, &record->ask);
+    read_request(sacct, &record->requested);
     vec_push(&site->records, *record);
     sacct->current = site->records.count;
 }
 
 /* A step repeats its job's GPUs, so only its end is of use, unless the job's own row is missing. */
-static void read_step(Sacct *sacct, Record *step) {
+static void read_step(Sacct *sacct, JobRecord *step) {
     Site *site = sacct->site;
-    Record *job = sacct->current ? &site->records.items[sacct->current - 1] : NULL;
+    JobRecord *job = sacct->current ? &site->records.items[sacct->current - 1] : NULL;
     if (job && job->job == step->job && job->origin == FROM_ACCOUNTING) {
         if (phase_is_stop(job->phase) && read_time(sacct, COLUMN_End, &step->end, &step->epoch))
             job->steps_end = MAX(job->steps_end, step->end.time);
@@ -135,7 +135,7 @@ static bool is_unmarked_step(const Sacct *sacct, Name job) {
            sacct->current && sacct->site->records.items[sacct->current - 1].job == job;
 }
 
-static bool read_id(Sacct *sacct, Record *record, bool *is_step) {
+static bool read_id(Sacct *sacct, JobRecord *record, bool *is_step) {
     Site *site = sacct->site;
     Slice id = cell(sacct, COLUMN_JobID), raw = cell(sacct, COLUMN_JobIDRaw);
     Slice first = has(sacct, COLUMN_JobIDRaw) ? raw : id;
@@ -167,7 +167,7 @@ static Phase read_state(Sacct *sacct) {
 
 /* Nearly every step follows its job's row, and tells nothing unless that job was stopped. */
 static bool is_idle_step(const Sacct *sacct) {
-    const Record *job = sacct->current ? &sacct->site->records.items[sacct->current - 1] : NULL;
+    const JobRecord *job = sacct->current ? &sacct->site->records.items[sacct->current - 1] : NULL;
     if (!job || phase_is_stop(job->phase))
         return false;
     Slice id = cell(sacct, has(sacct, COLUMN_JobIDRaw) ? COLUMN_JobIDRaw : COLUMN_JobID),
@@ -179,7 +179,7 @@ static bool is_idle_step(const Sacct *sacct) {
 static void read_row(Sacct *sacct) {
     if (is_idle_step(sacct))
         return;
-    Record record = record_blank(FROM_ACCOUNTING, sacct->table.ref);
+    JobRecord record = record_blank(FROM_ACCOUNTING, sacct->table.ref);
     bool is_step;
     if (!read_id(sacct, &record, &is_step)) {
         Column column = has(sacct, COLUMN_JobIDRaw) ? COLUMN_JobIDRaw : COLUMN_JobID;

@@ -43,7 +43,7 @@ static bool read_qos_row(Site *site, const SlurmTable *table) {
     Qos qos = {.name = slurm_name(site, cell(table, QOS_NAME)),
                .grace = slurm_duration(cell(table, GRACE_TIME)),
                .has_mode = mode.length && !slice_is_nocase(mode, "cluster"),
-               .spared = slice_contains(mode, "suspend") || slice_is_nocase(mode, "off")};
+               .keeps_gpus = slice_contains(mode, "suspend") || slice_is_nocase(mode, "off")};
     /* An empty list lets it preempt nothing, where NO_NAME would set no limit. */
     if (table_has(&table->columns, PREEMPT) && !slurm_table_is_cut(table, preempts))
         qos.preempts = names_add(site->names, preempts.length ? preempts : SLICE("(none)"));
@@ -66,7 +66,7 @@ static bool read_event_row(Site *site, const SlurmTable *table) {
     Tres tres =
         slurm_tres(site, slurm_table_is_cut(table, text) ? NO_NAME : slurm_name(site, text));
     NODES_EACH (node, nodes) {
-        Sighting *size = slurm_sighting(site, *node, NO_GPU, moment_of(from, table->ref));
+        NodeRecord *size = slurm_add_node_record(site, *node, NO_GPU, moment_of(from, table->ref));
         size->gpus = tres.gpus ? tres.gpus : UNKNOWN_COUNT;
         size->cpus = tres.cpus;
         if (slice_starts(state, "DOWN") || slice_starts(state, "DRAIN") ||

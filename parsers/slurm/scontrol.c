@@ -1,3 +1,4 @@
+/* Splits scontrol's output into polls, and those into the entries of jobs and nodes. */
 #include "parsers/slurm/scontrol.h"
 
 #include "parsers/input/poll_stamp.h"

@@ -6,11 +6,11 @@
 
 /* What this file last showed of a node. */
 typedef struct NodeView {
-    uint64_t shape; /* a hash of what it has */
+    uint64_t shape; /* This is a hash of its resources and features. */
     int32_t gpus;
     Moment seen;
-    uint32_t outage;   /* the one it is in; index plus 1 */
-    uint32_t listings; /* of GresUsed with indexes */
+    uint32_t outage;   /* It is in this one of Site.outages, plus 1. */
+    uint32_t listings; /* This counts the polls whose GresUsed had indexes. */
 } NodeView;
 
 typedef struct Scontrol {
@@ -19,11 +19,11 @@ typedef struct Scontrol {
     Snapshots snapshots;
     Moment poll;
     bool poll_has_zone;
-    Text entry;          /* the lines of one job or node */
-    Ref ref;             /* the first of them */
-    VEC(NodeView) views; /* by node */
-    Map busy_of_gpu;     /* index into Site.busy, plus 1 */
-    Map listing_of_gpu;  /* the last of its node's listings to have it */
+    Text entry;          /* These are the lines of one job or node. */
+    Ref ref;             /* This is the first of them. */
+    VEC(NodeView) views; /* These are by NodeId. */
+    Map busy_of_gpu;     /* This has an index into Site.busy, plus 1. */
+    Map listing_of_gpu;  /* This has the last of its node's listings to show it. */
 } Scontrol;
 
 /* Puts each key's first value at the key's place in `keys`. */

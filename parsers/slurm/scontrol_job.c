@@ -1,3 +1,4 @@
+/* One job of `scontrol show job`. Only -d shows which GPUs it has. */
 #include "parsers/slurm/scontrol.h"
 
 /* clang-format off */
@@ -14,41 +15,41 @@
 enum { KEYS(AS_ENUM) KEY_COUNT };
 static const char *const KEY_NAMES[] = {KEYS(AS_TEXT)};
 
-static void read_ask(Site *site, const Slice *values, Record *record) {
-    Ask *ask = &record->ask;
+static void read_request(Site *site, const Slice *values, JobRecord *record) {
+    SlurmRequest *requested = &record->requested;
     /* Before 23.02, TRES= is the request while the job waits and the allocation afterwards. */
     Name tres = slurm_name(site, values[KEY_TRES]);
-    slurm_ask_tres(site, ask,
-                   record->nodes || !tres ? slurm_name(site, values[KEY_ReqTRES]) : tres);
+    slurm_request_tres(site, requested,
+                       record->nodes || !tres ? slurm_name(site, values[KEY_ReqTRES]) : tres);
     if (record->nodes)
         record->allocated = tres ? tres : slurm_name(site, values[KEY_AllocTRES]);
     slurm_tres(site, record->allocated);
     Slice others =
         values[KEY_TresPerSocket].length ? values[KEY_TresPerSocket] : values[KEY_TresPerTask];
-    slurm_ask_gres(site, ask, values[KEY_TresPerNode], values[KEY_TresPerJob], others);
+    slurm_request_gres(site, requested, values[KEY_TresPerNode], values[KEY_TresPerJob], others);
     Slice user = values[KEY_UserId];
     slice_cut(user, "(", &user, NULL);
-    ask->user = slurm_name(site, user);
-    ask->name = slurm_name(site, values[KEY_JobName]);
-    ask->partition = slurm_name(site, values[KEY_Partition]);
-    ask->qos = slurm_name(site, values[KEY_QOS]);
-    ask->features = slurm_name(site, values[KEY_Features]);
-    ask->prefer = slurm_name(site, values[KEY_Prefer]);
-    ask->pinned = slurm_name(site, values[KEY_ReqNodeList]);
-    ask->excluded = slurm_name(site, values[KEY_ExcNodeList]);
-    ask->mem_a_node_mb = slurm_megabytes(values[KEY_MinMemoryNode]);
-    ask->complete = values[KEY_Features].length > 0;
+    requested->user = slurm_name(site, user);
+    requested->name = slurm_name(site, values[KEY_JobName]);
+    requested->partition = slurm_name(site, values[KEY_Partition]);
+    requested->qos = slurm_name(site, values[KEY_QOS]);
+    requested->features = slurm_name(site, values[KEY_Features]);
+    requested->prefer = slurm_name(site, values[KEY_Prefer]);
+    requested->pinned = slurm_name(site, values[KEY_ReqNodeList]);
+    requested->excluded = slurm_name(site, values[KEY_ExcNodeList]);
+    requested->mem_a_node_mb = slurm_megabytes(values[KEY_MinMemoryNode]);
+    requested->complete = values[KEY_Features].length > 0;
     Slice sharing = values[KEY_OverSubscribe];
-    ask->opaque = ask->opaque || slurm_name(site, values[KEY_Reservation]) ||
-                  !(slice_is(sharing, "OK") || slice_is(sharing, "YES"));
+    requested->unmodelled = requested->unmodelled || slurm_name(site, values[KEY_Reservation]) ||
+                            !(slice_is(sharing, "OK") || slice_is(sharing, "YES"));
 }
 
 /* Nodes=gpu[01-02] CPU_IDs=0 Mem=2048 GRES=gpu:a100:2(IDX:0-1), for each set of like nodes. */
-static void read_grant(Scontrol *scontrol, Slice first_nodes, Record *record) {
+static void read_grant(Scontrol *scontrol, Slice first_nodes, JobRecord *record) {
     Site *site = scontrol->site;
     Slice rest = slice_from(text_slice(&scontrol->entry),
                             (size_t)(first_nodes.data - scontrol->entry.items));
-    Grant grant = {(uint32_t)site->pieces.count};
+    Grant grant = {(uint32_t)site->grant_items.count};
     NodeSet nodes = slurm_nodes(site, slurm_name(site, first_nodes));
     for (Slice key, value; slurm_take_pair(&rest, &key, &value) && !slice_is(key, "MinCPUsNode");) {
         if (slice_is(key, "Nodes"))
@@ -57,15 +58,15 @@ static void read_grant(Scontrol *scontrol, Slice first_nodes, Record *record) {
             continue;
         grant.ref = grant.ref.source ? grant.ref : slurm_entry_ref(scontrol, value);
         NODES_EACH (node, nodes)
-            if (site->pieces.count - grant.first < 1 << 20)
+            if (site->grant_items.count - grant.first < 1 << 20)
                 slurm_add_gres(site, *node, value);
     }
-    grant.count = (uint32_t)site->pieces.count - grant.first;
+    grant.count = (uint32_t)site->grant_items.count - grant.first;
     record->grant = grant;
     record->blank_gres = grant.count == 0;
 }
 
-static void read_parent(Site *site, const Slice *values, Record *record) {
+static void read_parent(Site *site, const Slice *values, JobRecord *record) {
     bool in_array = values[KEY_ArrayJobId].length > 0;
     Slice parent = values[in_array ? KEY_ArrayJobId : KEY_HetJobId],
           part = values[in_array ? KEY_ArrayTaskId : KEY_HetJobOffset];
@@ -78,7 +79,7 @@ static void read_parent(Site *site, const Slice *values, Record *record) {
                        record->job);
 }
 
-static bool read_times(Reading *reading, const Slice *values, Record *record, LiveJob *live) {
+static bool read_times(Reading *reading, const Slice *values, JobRecord *record, LiveJob *live) {
     return slurm_time(reading, values[KEY_SubmitTime], &record->submit, &record->epoch) &&
            slurm_time(reading, values[KEY_StartTime], &record->start, &record->epoch) &&
            slurm_time(reading, values[KEY_EndTime], &record->end, &record->epoch) &&
@@ -90,7 +91,7 @@ const char *slurm_read_job_entry(Scontrol *scontrol) {
     Site *site = scontrol->site;
     Slice values[KEY_COUNT];
     slurm_entry_values(scontrol, KEY_NAMES, KEY_COUNT, values);
-    Record record = record_blank(FROM_SNAPSHOT, scontrol->ref);
+    JobRecord record = record_blank(FROM_SNAPSHOT, scontrol->ref);
     LiveJob live = {.restarts = slurm_count(values[KEY_Restarts])};
     record.phase = (uint8_t)slurm_phase(values[KEY_JobState]);
     record.nodes = slurm_name(site, values[KEY_NodeList]);
@@ -103,7 +104,7 @@ const char *slurm_read_job_entry(Scontrol *scontrol) {
     if (record.nodes && !slurm_nodes(site, record.nodes).count)
         return "this job's NodeList is not a list of nodes";
     read_parent(site, values, &record);
-    read_ask(site, values, &record);
+    read_request(site, values, &record);
     bool holds = record.phase == PHASE_RUNNING || record.phase == PHASE_SUSPENDED;
     if (holds && values[KEY_Nodes].length)
         read_grant(scontrol, values[KEY_Nodes], &record);

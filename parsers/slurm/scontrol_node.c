@@ -1,3 +1,4 @@
+/* One node of `scontrol show node`: its resources, its state and, with -d, the GPUs in use. */
 #include "parsers/slurm/scontrol.h"
 
 /* clang-format off */
@@ -33,9 +34,9 @@ static void read_shape(Scontrol *scontrol, NodeId node, const Slice *values, Mom
         shape = shape * 31 + (key == KEY_GresUsed ? 0 : slice_hash(values[key]));
     if (shape == view->shape)
         return;
-    size_t first = site->sightings.count;
+    size_t first = site->node_records.count;
     at.ref = slurm_entry_ref(scontrol, values[KEY_Gres]);
-    Sighting *whole = slurm_sight_gres(site, node, values[KEY_Gres], at);
+    NodeRecord *whole = slurm_add_node_gres(site, node, values[KEY_Gres], at);
     whole->cpus = slurm_count(values[KEY_CPUTot]);
     whole->mem_mb = slurm_count(values[KEY_RealMemory]);
     whole->features = slurm_name(site, values[KEY_AvailableFeatures]);
@@ -43,9 +44,9 @@ static void read_shape(Scontrol *scontrol, NodeId node, const Slice *values, Mom
     site->nodes.items[node].described = true;
     /* New GPUs may have been in use since just after the poll before. */
     if (known(view->seen) && view->seen.time != UNDATED && whole->gpus > view->gpus)
-        for (size_t i = first; i < site->sightings.count; i++)
-            if (!site->sightings.items[i].guessed)
-                site->sightings.items[i].at.time = view->seen.time + 1;
+        for (size_t i = first; i < site->node_records.count; i++)
+            if (!site->node_records.items[i].guessed)
+                site->node_records.items[i].at.time = view->seen.time + 1;
     view->gpus = whole->gpus;
     view->shape = shape;
 }
@@ -80,11 +81,11 @@ static void note_busy(Scontrol *scontrol, NodeId node, int32_t index, Moment at,
     uint32_t *last = map_slot(&scontrol->listing_of_gpu, key);
     uint32_t *slot = map_slot(&scontrol->busy_of_gpu, key);
     if (!*slot || *last + 1 < listing) {
-        vec_push(&site->busy, (Busy){node, index, at, .saw_begin = listing > 1});
+        vec_push(&site->busy, (GresUsedSpan){node, index, at, .saw_begin = listing > 1});
         *slot = (uint32_t)site->busy.count;
     }
     *last = listing;
-    Busy *busy = &site->busy.items[*slot - 1];
+    GresUsedSpan *busy = &site->busy.items[*slot - 1];
     busy->last = at;
     busy->idle = !idle ? (Moment){0} : known(busy->idle) ? busy->idle : at;
 }

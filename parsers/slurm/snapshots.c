@@ -1,3 +1,4 @@
+/* Keeps one record for as long as successive listings say the same of a job. */
 #include "parsers/slurm/snapshots.h"
 
 /* A poll's stamp comes this much before the listing at most. */
@@ -27,7 +28,7 @@ void slurm_snapshots_next(Snapshots *snapshots, Moment poll) {
     Site *site = snapshots->site;
     Time taken = written_face(slurm_snapshot_time(site, current(snapshots)));
     VEC_EACH (index, &snapshots->listed) {
-        Record *record = &site->records.items[*index];
+        JobRecord *record = &site->records.items[*index];
         record->last_snapshot = current(snapshots);
         if (taken > written_face(slurm_snapshot_time(site, record->latest_snapshot)))
             record->latest_snapshot = current(snapshots);
@@ -46,39 +47,39 @@ static void note_shown(Snapshots *snapshots, Time time, Duration lasted, Ref ref
 
 static bool same_grant(const Site *site, Grant a, Grant b) {
     for (uint32_t i = 0; a.count == b.count && i < a.count; i++) {
-        const Piece *left = &site->pieces.items[a.first + i],
-                    *right = &site->pieces.items[b.first + i];
+        const GrantItem *left = &site->grant_items.items[a.first + i],
+                        *right = &site->grant_items.items[b.first + i];
         if (left->node != right->node || left->index != right->index)
             return false;
     }
     return a.count == b.count;
 }
 
-static bool says_the_same(const Site *site, const Record *a, const Record *b) {
+static bool says_the_same(const Site *site, const JobRecord *a, const JobRecord *b) {
     return a->phase == b->phase && a->submit.time == b->submit.time &&
            a->start.time == b->start.time && a->end.time == b->end.time && a->nodes == b->nodes &&
            a->blank_gres == b->blank_gres && same_grant(site, a->grant, b->grant) &&
-           memcmp(&a->ask, &b->ask, offsetof(Ask, knows_gpus)) == 0;
+           memcmp(&a->requested, &b->requested, offsetof(SlurmRequest, knows_gpus)) == 0;
 }
 
-static void mark_at(Site *site, MarkKind kind, const Record *record, Stamp stamp) {
+static void add_fact_at(Site *site, JobFactKind kind, const JobRecord *record, Stamp stamp) {
     if (stamp.time != NO_TIME)
-        slurm_mark(site, kind, record->job, moment_of(stamp, record->ref));
+        slurm_add_fact(site, kind, record->job, moment_of(stamp, record->ref));
 }
 
-bool slurm_settle_forecast(Site *site, const Record *record) {
+bool slurm_settle_forecast(Site *site, const JobRecord *record) {
     Time poll = site->snapshots.items[record->first_snapshot].poll.time;
     bool is_forecast = record->end.time == NO_TIME || record->end.time > poll + LISTING_LAG;
     if (is_forecast)
-        mark_at(site, MARK_LINGERING, record, stamp_of_seconds(poll));
+        add_fact_at(site, FACT_LINGERING, record, stamp_of_seconds(poll));
     else
-        mark_at(site, MARK_RESUBMITTED, record, record->submit);
+        add_fact_at(site, FACT_RESUBMITTED, record, record->submit);
     return is_forecast;
 }
 
 /* A requeued job shows its next run's forecast while the old one is still exiting. Only the stamp
  * of the poll tells that from a real end. */
-static void doubt_forecast(const Snapshots *snapshots, Record *record, const LiveJob *live) {
+static void doubt_forecast(const Snapshots *snapshots, JobRecord *record, const LiveJob *live) {
     if (record->phase != PHASE_COMPLETING || live->restarts == 0)
         return;
     record->may_be_forecast = known(slurm_snapshot_poll(snapshots));
@@ -88,27 +89,27 @@ static void doubt_forecast(const Snapshots *snapshots, Record *record, const Liv
     }
 }
 
-static void add_marks(Site *site, const Record *record, const LiveJob *live) {
+static void add_facts(Site *site, const JobRecord *record, const LiveJob *live) {
     if (record->start.time != NO_TIME && !phase_is_over(record->phase))
-        mark_at(site, MARK_GRACE, record, live->preempt_time);
+        add_fact_at(site, FACT_GRACE, record, live->preempt_time);
     if (live->restarts > 0 && !record->may_be_forecast)
-        mark_at(site, MARK_RESUBMITTED, record, record->submit);
+        add_fact_at(site, FACT_RESUBMITTED, record, record->submit);
 }
 
 /* SuspendTime is the last change either way. */
-static void add_suspension(Snapshots *snapshots, const Record *record, const LiveJob *live) {
+static void add_suspension(Snapshots *snapshots, const JobRecord *record, const LiveJob *live) {
     if (record->start.time == NO_TIME || live->suspend_time.time == NO_TIME)
         return;
     uint32_t *last = map_slot(&snapshots->record_of_job, map_key(1, record->job));
     bool suspended = record->phase == PHASE_SUSPENDED;
     uint32_t change = (uint32_t)(live->suspend_time.time / SECOND) * 2 + suspended;
     if (*last != change)
-        mark_at(snapshots->site, suspended ? MARK_SUSPEND : MARK_RESUME, record,
-                live->suspend_time);
+        add_fact_at(snapshots->site, suspended ? FACT_SUSPEND : FACT_RESUME, record,
+                    live->suspend_time);
     *last = change;
 }
 
-void slurm_snapshots_add(Snapshots *snapshots, Record *record, const LiveJob *live) {
+void slurm_snapshots_add(Snapshots *snapshots, JobRecord *record, const LiveJob *live) {
     Site *site = snapshots->site;
     /* A job that is listed twice shows that a new snapshot has begun without a stamp. */
     if (map_get(&snapshots->snapshot_of_job, record->job) == current(snapshots) + 1)
@@ -129,11 +130,11 @@ void slurm_snapshots_add(Snapshots *snapshots, Record *record, const LiveJob *li
     bool in_grace = live->preempt_time.time != NO_TIME && !phase_is_over(record->phase);
     if (*slot && !record->may_be_forecast &&
         says_the_same(site, &site->records.items[*slot - 1], record)) {
-        site->pieces.count -= record->grant.count;
+        site->grant_items.count -= record->grant.count;
         if (in_grace)
-            add_marks(site, record, live);
+            add_facts(site, record, live);
     } else {
-        add_marks(site, record, live);
+        add_facts(site, record, live);
         vec_push(&site->records, *record);
         *slot = (uint32_t)site->records.count;
     }

@@ -6,8 +6,8 @@
 typedef struct Snapshots {
     Site *site;
 
-    VEC(uint32_t) listed; /* the records in the current snapshot */
-    Map record_of_job;    /* the latest; index plus 1 */
+    VEC(uint32_t) listed; /* These records are in the current snapshot. */
+    Map record_of_job;    /* This has each job's latest record, as an index plus 1. */
     Map snapshot_of_job;
 
 } Snapshots;
@@ -25,12 +25,12 @@ Snapshots slurm_snapshots_open(Site *site);
 Moment slurm_snapshot_poll(const Snapshots *snapshots);
 /* Ends the current snapshot. The next was taken at `poll`, which may be unknown. */
 void slurm_snapshots_next(Snapshots *snapshots, Moment poll);
-/* The record's pieces must be the site's last. */
-void slurm_snapshots_add(Snapshots *snapshots, Record *record, const LiveJob *live);
+/* The record's grant items must be the site's last. */
+void slurm_snapshots_add(Snapshots *snapshots, JobRecord *record, const LiveJob *live);
 void slurm_snapshots_close(Snapshots *snapshots);
 
 /* Gives the earliest time at which that snapshot can have been taken. */
 Time slurm_snapshot_time(const Site *site, uint32_t index);
 /* Is for a record that `may_be_forecast`, once its times are in UTC. True if it is to be dropped.
  */
-bool slurm_settle_forecast(Site *site, const Record *record);
+bool slurm_settle_forecast(Site *site, const JobRecord *record);

@@ -39,7 +39,7 @@ static bool skip_value(Slice option, Slice *line) {
 }
 
 /* The total comes from ReqTRES; the command line adds only that it is split evenly. */
-static void read_even_split(Slice value, bool is_gres, Ask *ask) {
+static void read_even_split(Slice value, bool is_gres, SlurmRequest *requested) {
     int64_t each = 0;
     for (Gres gres; is_gres && slurm_take_gres(&value, &gres);)
         each += gres.shared ? 0 : gres.count;
@@ -47,36 +47,36 @@ static void read_even_split(Slice value, bool is_gres, Ask *ask) {
         slice_cut_last(item, ':', NULL, &item);
         each += slurm_count(item);
     }
-    if (ask->gpus && each <= MAX_GPUS_A_NODE)
-        ask->gpus_a_node = (int32_t)each;
+    if (requested->gpus && each <= MAX_GPUS_A_NODE)
+        requested->gpus_a_node = (int32_t)each;
 }
 
-static bool read_option(Site *site, Slice word, Slice *line, Ask *ask) {
+static bool read_option(Site *site, Slice word, Slice *line, SlurmRequest *requested) {
     Slice value;
     if (take_option(word, line, "-w", "--nodelist", &value))
-        ask->pinned = slurm_name(site, value);
+        requested->pinned = slurm_name(site, value);
     else if (take_option(word, line, "-x", "--exclude", &value))
-        ask->excluded = slurm_name(site, value);
+        requested->excluded = slurm_name(site, value);
     else if (take_option(word, line, NULL, "--prefer", &value))
-        ask->prefer = slurm_name(site, value);
+        requested->prefer = slurm_name(site, value);
     else if (take_option(word, line, NULL, "--mem", &value))
-        ask->mem_a_node_mb = slurm_megabytes(value);
+        requested->mem_a_node_mb = slurm_megabytes(value);
     else if (take_option(word, line, NULL, "--gres", &value))
-        read_even_split(value, true, ask);
+        read_even_split(value, true, requested);
     else if (take_option(word, line, NULL, "--gpus-per-node", &value))
-        read_even_split(value, false, ask);
+        read_even_split(value, false, requested);
     else
         return skip_value(word, line);
     return true;
 }
 
-void slurm_read_command(Site *site, Slice line, int32_t part, Ask *ask) {
+void slurm_read_command(Site *site, Slice line, int32_t part, SlurmRequest *requested) {
     Slice word;
     slice_take_word(&line, &word);
     while (part >= 0 && slice_take_word(&line, &word)) {
         if (slice_is(word, ":"))
             part--;
-        else if (part == 0 && (word.data[0] != '-' || !read_option(site, word, &line, ask)))
+        else if (part == 0 && (word.data[0] != '-' || !read_option(site, word, &line, requested)))
             return;
     }
 }

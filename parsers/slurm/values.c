@@ -1,3 +1,4 @@
+/* Reads Slurm's notations for numbers, states, times, job ids and Key=value pairs. */
 #include "parsers/slurm/values.h"
 #include "parsers/input/quantity.h"
 

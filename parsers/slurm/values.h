@@ -35,19 +35,20 @@ bool slurm_take_pair(Slice *cursor, Slice *key, Slice *value);
 
 /* submit_line.c */
 
-/* Sets the ask's constraints from an sbatch or srun command line. `part` is the component of a
+/* Sets the request's constraints from an sbatch or srun command line. `part` is the component of a
  * heterogeneous job. */
-void slurm_read_command(Site *site, Slice line, int32_t part, Ask *ask);
+void slurm_read_command(Site *site, Slice line, int32_t part, SlurmRequest *requested);
 
 /* resources.c */
 
 /* Parsed once for each distinct string. */
 Tres slurm_tres(Site *site, Name text);
-void slurm_ask_tres(Site *site, Ask *ask, Name text);
+void slurm_request_tres(Site *site, SlurmRequest *requested, Name text);
 /* Adds to the types asked for, unless some GPUs were asked for with no type. */
-void slurm_ask_type(Site *site, Ask *ask, Slice type, bool first);
+void slurm_request_type(Site *site, SlurmRequest *requested, Slice type, bool first);
 /* Reads TresPerNode, TresPerJob and the like. `others` is TresPerTask or TresPerSocket. */
-void slurm_ask_gres(Site *site, Ask *ask, Slice per_node, Slice per_job, Slice others);
+void slurm_request_gres(Site *site, SlurmRequest *requested, Slice per_node, Slice per_job,
+                        Slice others);
 
 /* One item of a GRES string: gpu:a100:2(IDX:0-1). */
 typedef struct Gres {
@@ -66,9 +67,10 @@ typedef struct Indexes {
 } Indexes;
 
 bool slurm_next_index(Indexes *indexes, int32_t *index);
-/* Appends the pieces for the GPUs in `list`, or one that only counts if it names none. */
-void slurm_add_pieces(Site *site, NodeId node, Slice list, Name type, int32_t count, bool shared);
+/* Appends the grant items for the GPUs in `list`, or one that only counts if it names none. */
+void slurm_add_grant_items(Site *site, NodeId node, Slice list, Name type, int32_t count,
+                           bool shared);
 /* The same for a whole GRES string. */
 void slurm_add_gres(Site *site, NodeId node, Slice list);
-/* Adds the sightings for a node's Gres=; the one it returns is for the node as a whole. */
-Sighting *slurm_sight_gres(Site *site, NodeId node, Slice list, Moment at);
+/* Adds the node records for a node's Gres=; the one it returns is for the node as a whole. */
+NodeRecord *slurm_add_node_gres(Site *site, NodeId node, Slice list, Moment at);

@@ -133,9 +133,10 @@ def test_names_keep_their_letters(tmp_path, encoding):
     assert finding["jobs"] == ["Müller", "café"]
 
 
-def test_half_a_utf16_pair_is_dropped_and_the_rest_is_read(tmp_path):
+def test_half_a_utf16_pair_is_replaced_and_the_rest_is_read(tmp_path):
     log = LONG_LOG.decode().replace("job=", "job=\ud83d").encode("utf-16", "surrogatepass")
-    assert answer(write(tmp_path / "a", log)) == answer(write(tmp_path / "b", LONG_LOG))
+    replaced = LONG_LOG.decode().replace("job=", "job=\ufffd").encode()
+    assert answer(write(tmp_path / "a", log)) == answer(write(tmp_path / "b", replaced))
 
 
 def test_prompts_and_a_title_are_not_malformed(tmp_path):

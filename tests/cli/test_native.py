@@ -129,5 +129,5 @@ def test_a_run_id_a_cluster_and_a_reason_for_waiting_are_kept():
     log = native(
         "0 submit job=a cluster=north\n1 note job=a reason=Priority\n2 assign job=a gpu=g uid=7f3a"
     )
-    kept = run("sql", "SELECT * FROM events", "-", stdin=log, status=0).stdout
-    assert all(pair in kept for pair in ("cluster=north", "reason=Priority", "uid=7f3a"))
+    kept = run("sql", "SELECT keys FROM events", "-", stdin=log, status=0).stdout
+    assert all(key in kept for key in ('"cluster":"north"', '"reason":"Priority"', '"uid":"7f3a"'))

@@ -66,7 +66,7 @@ def test_a_zone_that_only_another_file_reveals(tmp_path):
     slurm.Site(tmp_path)(slurmctld_log=behind, sacct_psv=table)
     report = ask("check", tmp_path)
     assert report["totals"]["runs"] == 1
-    assert [source["tz"] for source in report["sources"]] == [None, "-05:00"]
+    assert [source["tz"] for source in report["sources"]] == ["UTC", "-05:00"]
     assert ask("timeline", tmp_path)["holds"][0]["start"] == "2026-03-01T10:00:10.000Z"
 
 

@@ -39,79 +39,80 @@ static bool satisfies(Slice features, Slice *expression, int depth) {
     return result;
 }
 
-static void mark_set(NodeSet nodes, uint8_t *marks, uint8_t bit) {
-    NODES_EACH(node, nodes)
-    marks[*node] |= bit;
+static void flag_nodes(NodeSet nodes, uint8_t *flags, uint8_t bit) {
+    NODES_EACH (node, nodes)
+        flags[*node] |= bit;
 }
 
 enum { IN_PARTITION = 1, PINNED = 2, EXCLUDED = 4, LISTED = 8 };
 
 /* Returns the bits that a node needs. A job may wait in several partitions. */
-static uint8_t mark_partitions(Work *work, Places *places, uint8_t *marks) {
-    NameList names = names_list(work->names, places->partition);
+static uint8_t flag_partitions(Work *work, EligibleNodes *eligible, uint8_t *flags) {
+    NameList names = names_list(work->names, eligible->partition);
     bool limited = names.count > 0;
-    places->unsure = !limited;
+    eligible->unsure = !limited;
     for (size_t i = 0; i < names.count; i++) {
         const Partition *partition = slurm_partition(work->site, names.items[i]);
         NodeSet nodes = slurm_nodes(work->site, partition ? partition->nodes : NO_NAME);
         /* A name that nothing describes may be a NodeSet, or come from an included file. */
         bool described = true;
-        NODES_EACH(node, nodes)
-        described =
-            described && *node < work->node_order.count + 1 && node_at(work, *node)->described;
-        places->unsure = places->unsure || !partition || !described;
+        NODES_EACH (node, nodes)
+            described =
+                described && *node < work->node_order.count + 1 && node_at(work, *node)->described;
+        eligible->unsure = eligible->unsure || !partition || !described;
         limited = limited && nodes.count && described;
         if (limited)
-            mark_set(nodes, marks, IN_PARTITION);
+            flag_nodes(nodes, flags, IN_PARTITION);
     }
     return limited ? IN_PARTITION : 0;
 }
 
-static bool suits(Work *work, Places *places, const SlurmNode *node) {
-    Slice expression = names_slice(work->names, places->features);
+static bool suits(Work *work, EligibleNodes *eligible, const SlurmNode *node) {
+    Slice expression = names_slice(work->names, eligible->features);
     if (!expression.length)
         return true;
     /* Counts and brackets constrain the nodes together, not each alone. */
     bool evaluable =
         node->described && !slice_contains(expression, "*") && !slice_contains(expression, "[");
-    places->unsure = places->unsure || !evaluable || node->features_changed;
+    eligible->unsure = eligible->unsure || !evaluable || node->features_changed;
     return !evaluable || satisfies(names_slice(work->names, node->features), &expression, 0);
 }
 
-static void resolve(Work *work, Places *places) {
+static void resolve(Work *work, EligibleNodes *eligible) {
     Site *site = work->site;
-    NodeSet pinned = slurm_nodes(site, places->pinned),
-            excluded = slurm_nodes(site, places->excluded);
-    uint8_t *marks = xcalloc(site->nodes.count, 1);
-    uint8_t needed = mark_partitions(work, places, marks) | (pinned.count ? PINNED : 0);
-    mark_set(pinned, marks, PINNED);
-    mark_set(excluded, marks, EXCLUDED);
+    NodeSet pinned = slurm_nodes(site, eligible->pinned),
+            excluded = slurm_nodes(site, eligible->excluded);
+    uint8_t *flags = xcalloc(site->nodes.count, 1);
+    uint8_t needed = flag_partitions(work, eligible, flags) | (pinned.count ? PINNED : 0);
+    flag_nodes(pinned, flags, PINNED);
+    flag_nodes(excluded, flags, EXCLUDED);
     Text list = {0};
     bool all = true;
     VEC_EACH (id, &work->node_order) {
         const SlurmNode *node = node_at(work, *id);
-        bool left = (marks[*id] & (needed | EXCLUDED)) == needed && suits(work, places, node);
+        bool left = (flags[*id] & (needed | EXCLUDED)) == needed && suits(work, eligible, node);
         all = all && left;
-        places->unsure = places->unsure || (left && node->has_twin);
-        if (left && !(marks[node->host] & LISTED)) {
-            marks[node->host] |= LISTED;
+        eligible->unsure = eligible->unsure || (left && node->has_alias);
+        if (left && !(flags[node->host] & LISTED)) {
+            flags[node->host] |= LISTED;
             text_add_item(&list, names_slice(work->names, host_name(work, *id)));
         }
     }
-    places->list = all ? NO_NAME : names_add(work->names, text_slice(&list));
-    places->unsure = places->unsure || list.count == 0 || (places->pinned && !pinned.count);
+    eligible->list = all ? NO_NAME : names_add(work->names, text_slice(&list));
+    eligible->unsure = eligible->unsure || list.count == 0 || (eligible->pinned && !pinned.count);
     vec_free(&list);
-    free(marks);
+    free(flags);
 }
 
-Places slurm_places(Work *work, Name partition, Name features, Name pinned, Name excluded) {
-    Places places = {partition, features, pinned, excluded};
-    Slice key = {(const char *)&places, offsetof(Places, list)};
-    uint32_t *slot = map_slot(&work->places_of_hash, slice_hash(key));
-    if (!*slot || memcmp(&work->places.items[*slot - 1], key.data, key.length) != 0) {
-        resolve(work, &places);
-        vec_push(&work->places, places);
-        *slot = (uint32_t)work->places.count;
+EligibleNodes slurm_eligible_nodes(Work *work, Name partition, Name features, Name pinned,
+                                   Name excluded) {
+    EligibleNodes eligible = {partition, features, pinned, excluded};
+    Slice key = {(const char *)&eligible, offsetof(EligibleNodes, list)};
+    uint32_t *slot = map_slot(&work->eligible_of_hash, slice_hash(key));
+    if (!*slot || memcmp(&work->eligible.items[*slot - 1], key.data, key.length) != 0) {
+        resolve(work, &eligible);
+        vec_push(&work->eligible, eligible);
+        *slot = (uint32_t)work->eligible.count;
     }
-    return work->places.items[*slot - 1];
+    return work->eligible.items[*slot - 1];
 }
