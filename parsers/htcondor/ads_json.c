@@ -59,10 +59,10 @@ static void spell(Text *text, json_t *value) {
         spell_object(text, value);
     else if (json_is_array(value))
         spell_array(text, value);
+    else if (json_is_null(value))
+        text_add_string(text, "undefined");
     else
-        text_add_string(text, json_is_null(value)   ? "undefined"
-                              : json_is_true(value) ? "true"
-                                                    : "false");
+        text_add_string(text, json_is_true(value) ? "true" : "false");
 }
 
 static void add_members(Record *record, json_t *object, Text *text) {

@@ -3,12 +3,11 @@
 #include "parsers/input/poll_stamp.h"
 
 void condor_take_record(Condor *condor, const Record *record) {
-    static const char *const SLOT_TYPES[] = {"Machine", "Slot", NULL};
     Slice type = record_string(record, "MyType");
     condor->series->dates_runs_in_utc |= !record_find(record, "EventTypeNumber");
     if (record_find(record, "EventTypeNumber"))
         condor_take_event_ad(condor, record);
-    else if (name_is_listed(type, SLOT_TYPES) ||
+    else if (field_is_among(type, "Machine|Slot") ||
              (record_find(record, "Name") && !type.length && !record_find(record, "ClusterId")))
         condor_take_slot_ad(condor, record);
     else if (!type.length || slice_is_nocase(type, "Job") || record_find(record, "JobStatus"))

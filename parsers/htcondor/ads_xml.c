@@ -46,6 +46,18 @@ static void refuse(Xml *xml, const char *why) {
     XML_StopParser(xml->parser, false);
 }
 
+/* This gives the ClassAd text that an element's start stands for. */
+static const char *opening_text(const char *tag, const char *argument) {
+    static const char *const TEXTS[][2] = {
+        {"c", "["}, {"l", "{"}, {"un", "undefined"}, {"er", "error"}};
+    if (strcmp(tag, "b") == 0)
+        return *argument == 't' ? "true" : "false";
+    for (size_t i = 0; i < COUNT_OF(TEXTS); i++)
+        if (strcmp(tag, TEXTS[i][0]) == 0)
+            return TEXTS[i][1];
+    return "";
+}
+
 static void begin_element(void *context, const char *tag, const char **attributes) {
     Xml *xml = context;
     const char *argument = attributes[0] ? attributes[1] : "";
@@ -60,13 +72,7 @@ static void begin_element(void *context, const char *tag, const char **attribute
         text_printf(&xml->value, " %s = ", argument);
     } else {
         separate(&xml->value, ",");
-        text_add_string(&xml->value, strcmp(tag, "c") == 0    ? "["
-                                     : strcmp(tag, "l") == 0  ? "{"
-                                     : strcmp(tag, "un") == 0 ? "undefined"
-                                     : strcmp(tag, "er") == 0 ? "error"
-                                     : strcmp(tag, "b") != 0  ? ""
-                                     : *argument == 't'       ? "true"
-                                                              : "false");
+        text_add_string(&xml->value, opening_text(tag, argument));
     }
 }
 

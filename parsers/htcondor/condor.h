@@ -3,6 +3,9 @@
 #pragma once
 
 #include "parsers/htcondor/record.h"
+#include "parsers/parser.h"
+
+#include <assert.h>
 
 /* Who tells of a run, by rising authority. */
 typedef enum Witness {
@@ -287,14 +290,28 @@ extern const Format FORMAT_CONDOR_EVENTS, FORMAT_CONDOR_JOB_ADS, FORMAT_CONDOR_S
 /* The end of a run that the access point lost. A host that died is noticed late, and a run that is
  * only cut off goes on until it is given up. */
 static inline Stamp lost_between(Time last_heard, Time noticed, Time given_up) {
-    return (Stamp){noticed, slack_of(noticed - last_heard), slack_of(given_up + 999 - noticed)};
+    return (Stamp){noticed, slack_of(noticed - last_heard),
+                   slack_of(given_up + REST_OF_SECOND - noticed)};
 }
 
 static inline Time account_last_seen(const Account *account) {
     return is_dated(account->end) ? account->end.time : account->seen;
 }
 
+static inline Name place_startd(const Place *place) {
+    return place->startd ? place->startd : place->host;
+}
+
+static inline bool is_poll(Witness witness) {
+    return witness == BY_QUEUE || witness == BY_SLOT_AD;
+}
+
+/* This is Parser.join. */
+void condor_join(void *all_facts, void *facts, const Import *import);
+
 /* jobs.c */
+/* The job keeps the first time that it is given, unless a later one needs no zone. */
+void job_note_submission(CondorJob *job, Stamp at, Ref ref, bool is_local);
 Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc);
 /* The index of the job that was born so. */
 uint32_t condor_job_born(Condor *condor, Name id, Birth birth);
@@ -309,7 +326,11 @@ Reach *condor_reach(Condor *condor, uint32_t source);
 /* Says that the line's file has records up to that time. */
 void condor_note_reach(Condor *condor, Ref ref, Time time);
 Account account_of(uint32_t job, Witness witness);
+/* This gives a comma-separated list without its blanks and empty items. */
+Name condor_gpu_list(Condor *condor, Slice ids);
+/* An empty list changes nothing. */
 void account_set_gpus(Condor *condor, Account *account, Slice ids, Ref ref);
+void account_read_assigned_gpus(Condor *condor, Account *account, const Record *record);
 /* Adds the account; polls of one run are folded into one. */
 void condor_add_account(Condor *condor, const Account *account);
 
@@ -323,6 +344,8 @@ Name condor_parent_slot(Condor *condor, Name slot);
 Device *condor_device(Condor *condor, Name host, Name id);
 Startd *condor_startd(Condor *condor, const Place *place);
 Machine *condor_machine(Condor *condor, const Place *place);
+/* The device must be known already. */
+uint32_t condor_device_index(const Condor *condor, Name host, Name id);
 void condor_note_offer(Condor *condor, Name startd, Name id, uint32_t copies);
 /* Keeps the first RANK and START, and notes whether these differ from them. */
 void machine_note_policy(Machine *machine, Name rank, Name start);

@@ -10,14 +10,13 @@ static uint8_t clock_flag(const Story *story, Witness witness) {
 
 static Name gpu_keys(Story *story, const Account *run) {
     NameList ids = names_list(story->names, run->gpus);
-    if (ids.count == 1)
-        return condor_device(story->condor, run->place.host, ids.items[0])->key;
+
     Text *keys = &story->condor->text;
     keys->count = 0;
-    for (size_t i = 0; i < ids.count; i++)
-        text_add_item(
-            keys, names_slice(story->names,
-                              condor_device(story->condor, run->place.host, ids.items[i])->key));
+    for (size_t i = 0; i < ids.count; i++) {
+        Name key = condor_device(story->condor, run->place.host, ids.items[i])->key;
+        text_add_item(keys, names_slice(story->names, key));
+    }
     return names_add(story->names, text_slice(keys));
 }
 
@@ -71,9 +70,9 @@ static void tell_surplus(Story *story, const Attempt *attempt) {
     if (run->asked_gpus == UNKNOWN_COUNT || run->gpu_count <= run->asked_gpus)
         return;
     Event note = attempt_event(story, attempt, EVENT_NOTE, run->start, run->start_ref);
-    story_note(story, &note, NULL, NULL, "it asked for %d GPU%s and holds %d%s", run->asked_gpus,
-               run->asked_gpus == 1 ? "" : "s", run->gpu_count,
-               attempt_reuses_claim(attempt) ? ", because it reuses another job's claim" : "");
+    emit_note(story->reconciler, note, NULL, NULL, "it asked for %d GPU%s and holds %d%s",
+              run->asked_gpus, run->asked_gpus == 1 ? "" : "s", run->gpu_count,
+              attempt_reuses_claim(attempt) ? ", because it reuses another job's claim" : "");
 }
 
 static void record_still_running(Story *story, const Account *run, RunRecord *record) {
@@ -97,10 +96,11 @@ static bool ends_the_job(const CondorJob *job, const Account *run) {
     return run->outcome <= RUN_EXITED || run->outcome == RUN_REMOVED;
 }
 
-static void record_end(Story *story, const Attempt *attempt, bool last, RunRecord *record) {
+static void record_end(Story *story, const Attempt *attempt, RunRecord *record) {
     const CondorJob *job = attempt_job(story, attempt);
     const Account *run = &attempt->run;
-    record->ends_job = last && job->starts <= (int32_t)run->number && ends_the_job(job, run);
+    record->ends_job = attempt_is_last(story, attempt) && job->starts <= (int32_t)run->number &&
+                       ends_the_job(job, run);
     record->end = moment_of(run->end, run->end_ref);
     record->end.early = MAX(record->end.early, LOG_LAG);
     record->end_flags = clock_flag(story, run->end_witness);
@@ -108,11 +108,11 @@ static void record_end(Story *story, const Attempt *attempt, bool last, RunRecor
 }
 
 /* Returns whether the job is over with it. */
-static bool emit_run(Story *story, const Attempt *attempt, bool last) {
+static bool emit_run(Story *story, const Attempt *attempt) {
     RunRecord record = {attempt_job(story, attempt)->name, attempt->run.number};
     record_start(story, attempt, &record);
     if (is_dated(attempt->run.end))
-        record_end(story, attempt, last, &record);
+        record_end(story, attempt, &record);
     else
         record_still_running(story, &attempt->run, &record);
     tell_surplus(story, attempt);
@@ -128,31 +128,25 @@ static bool same_request(const Request *a, const Request *b) {
            a->job_class == b->job_class && a->uncertain == b->uncertain;
 }
 
-/* Returns when the job's story begins; NO_TIME if the files begin later than it does. */
-static Time tell_submission(Story *story, const CondorJob *job, const Attempt *first,
-                            Request *told) {
-    Stamp at = job->submitted;
-    if (!is_dated(at))
-        return NO_TIME;
-    at.time = first ? MIN(at.time, first->run.start.time) : at.time;
-    *told = story_request(story, job, first);
-    story_tell_request(story, job, first, told, at);
-    return at.time;
-}
-
+/* A request is emitted at submission, and again before each run for which it has changed. */
 static void tell_job(Story *story, const CondorJob *job) {
     const Attempt *attempts = job->run_count ? story->attempts.items + job->first_run : NULL;
-    Request told = REQUEST_UNKNOWN;
-    Time now = tell_submission(story, job, attempts, &told);
-    bool submitted = now != NO_TIME, over = false;
+    Request told = story_request(story, job, attempts);
+    Stamp at = job->submitted;
+    bool over = false;
+    if (is_dated(at)) {
+        at.time = attempts ? MIN(at.time, attempts->run.start.time) : at.time;
+        story_tell_request(story, job, attempts, &told, at);
+    }
+    Time now = at.time;
     for (uint32_t i = 0; i < job->run_count; i++) {
         const Attempt *attempt = &attempts[i];
-        Request request = i || !submitted ? story_request(story, job, attempt) : told;
-        if ((submitted || i) &&
-            (!same_request(&request, &told) || (i && attempt[-1].in_preemption)))
+        Request request = i ? story_request(story, job, attempt) : told;
+        /* A preemption leaves its own priorities in the job's last request. */
+        if (i && (!same_request(&request, &told) || attempt[-1].in_preemption))
             story_tell_request(story, job, attempt, &request, attempt->run.start);
         told = request;
-        over = emit_run(story, attempt, i + 1 == job->run_count);
+        over = emit_run(story, attempt);
         now = attempt_end(attempt);
     }
     if (!over && is_dated(job->end) && job->end.time >= now)
@@ -163,8 +157,7 @@ static int compare_marks(const void *left, const void *right) {
     const Mark *a = left, *b = right;
     int order = COMPARE(a->job, b->job);
     order = order ? order : COMPARE(a->at.time / SECOND, b->at.time / SECOND);
-    order = order ? order : COMPARE(a->ref.source, b->ref.source);
-    return order ? order : COMPARE(a->ref.line, b->ref.line);
+    return order ? order : compare_refs(a->ref, b->ref);
 }
 
 static void tell_mark(Story *story, const Mark *mark) {
@@ -172,32 +165,29 @@ static void tell_mark(Story *story, const Mark *mark) {
                                         [MARK_RELEASED] = "released from hold",
                                         [MARK_DISCONNECTED] = "the access point lost touch with it",
                                         [MARK_RECONNECTED] = "the access point reached it again"};
-    Event event = event_at(mark->kind == MARK_SUSPENDED ? EVENT_SUSPEND
-                           : mark->kind == MARK_RESUMED ? EVENT_RESUME
-                                                        : EVENT_NOTE,
-                           mark->at, mark->ref);
+    Event event = event_at(EVENT_NOTE, mark->at, mark->ref);
     event.job = story->condor->jobs.items[mark->job].name;
-    if (event.kind == EVENT_NOTE)
-        story_note(story, &event, NULL, NULL, "%s", WORDS[mark->kind]);
-    else
+    if (WORDS[mark->kind]) {
+        emit_note(story->reconciler, event, NULL, NULL, "%s", WORDS[mark->kind]);
+    } else {
+        event.kind = mark->kind == MARK_SUSPENDED ? EVENT_SUSPEND : EVENT_RESUME;
         emit(story->reconciler, &event);
+    }
 }
 
 /* A second log's marks of the same second are the same marks. */
 static void tell_marks(Story *story) {
     Condor *condor = story->condor;
-    size_t kept = 0;
-    VEC_EACH (mark, &condor->marks)
-        if (mark->kind != MARK_SUBMITTED)
-            condor->marks.items[kept++] = *mark;
-    condor->marks.count = kept;
     vec_sort(&condor->marks, compare_marks);
     const Mark *told = NULL;
     VEC_EACH (mark, &condor->marks) {
-        if (told && told->job == mark->job && told->at.time / SECOND == mark->at.time / SECOND &&
-            told->ref.source != mark->ref.source)
+        bool is_copy = told && told->job == mark->job &&
+                       told->at.time / SECOND == mark->at.time / SECOND &&
+                       told->ref.source != mark->ref.source;
+        if (mark->kind == MARK_SUBMITTED || is_copy)
             continue;
-        tell_mark(story, told = mark);
+        tell_mark(story, mark);
+        told = mark;
     }
 }
 

@@ -7,6 +7,8 @@
 #define PRIORITY_KEEPS (10 * MINUTE)
 /* Other possible victims whose users are compared. */
 enum { MOST_RIVALS = 32 };
+/* The negotiator logs a rank with two decimals. */
+#define RANK_ROUNDING 0.005
 
 typedef struct Decision {
     Story *story;
@@ -23,21 +25,13 @@ static int compare_priorities(const void *left, const void *right) {
     return order ? order : COMPARE(a->value, b->value);
 }
 
-/* The last reading by then, if it is recent; or NAN. */
+/* This gives the last priority that was recorded by then, if it is recent; or NAN. */
 static double user_priority(const Story *story, const Attempt *attempt, Time time) {
-    const UserPriority *readings = story->condor->priorities.items;
     UserPriority key = {attempt_job(story, attempt)->user, time, INFINITY};
-    size_t low = 0, high = story->condor->priorities.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_priorities(&readings[middle], &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const UserPriority *last = low ? &readings[low - 1] : NULL;
-    return last && last->user == key.user && last->time >= time - PRIORITY_KEEPS ? last->value
-                                                                                 : NAN;
+    size_t later = vec_lower_bound(&story->condor->priorities, &key, compare_priorities);
+    const UserPriority *last = later ? &story->condor->priorities.items[later - 1] : NULL;
+    bool is_recent = last && last->user == key.user && last->time >= time - PRIORITY_KEEPS;
+    return is_recent ? last->value : NAN;
 }
 
 /* Below the rank, and lower for a worse user. */
@@ -129,9 +123,10 @@ static Decision decision_of(Story *story, const Preemption *preemption) {
                          user_priority(story, loser, preemption->at.time)};
     if (match && !isnan(match->rank)) {
         /* Where the machine's ad gives another rank than was logged, it gives none to trust. */
-        decision.winner.uncertain |= fabs(decision.loser.priority - match->victim_rank) > 0.005;
-        bool rounded = fabs(decision.winner.priority - match->rank) <= 0.005 &&
-                       fabs(decision.loser.priority - match->victim_rank) <= 0.005;
+        decision.winner.uncertain |=
+            fabs(decision.loser.priority - match->victim_rank) > RANK_ROUNDING;
+        bool rounded = fabs(decision.winner.priority - match->rank) <= RANK_ROUNDING &&
+                       fabs(decision.loser.priority - match->victim_rank) <= RANK_ROUNDING;
         decision.winner.priority = rounded ? decision.winner.priority : match->rank;
         decision.loser.priority = rounded ? decision.loser.priority : match->victim_rank;
         decision.winner_user = match->user_priority;
@@ -152,8 +147,9 @@ static void tell_priorities(Decision *decision, const Attempts *running) {
     if (tied)
         winner->priority = with_user(winner->priority, decision->winner_user);
     /* Only the negotiator's own numbers can show that it went against them. */
-    if (winner->priority <= loser->priority &&
-        (!match || isnan(match->rank) || (tied && !decision->by_user)))
+    bool ranks_are_logged = match && !isnan(match->rank);
+    bool tie_hides_ranks = tied && !decision->by_user;
+    if (winner->priority <= loser->priority && (!ranks_are_logged || tie_hides_ranks))
         winner->priority = NAN;
     tell_for_an_instant(decision, decision->preemption->victim, loser);
     tell_for_an_instant(decision, decision->preemption->preemptor, winner);
@@ -161,28 +157,25 @@ static void tell_priorities(Decision *decision, const Attempts *running) {
 
 static void explain_choice(Story *story, const Preemption *preemption) {
     const Attempt *victim = preemption->victim;
-    const CondorJob *job = attempt_job(story, victim);
     const Setting *fit = story_setting(story, PRE_JOB_RANK, preemption->at.time),
                   *choice = story_setting(story, PREEMPTION_RANK, preemption->at.time);
     Event note = attempt_event(story, victim, EVENT_NOTE, preemption->at, (Ref){0});
     if (setting_prefers_best_fit(story, fit)) {
-        Event copy = note;
-        copy.ref = fit->ref;
-        story_note(story, &copy, "needless-preemption", "best-fit-first",
-                   "policy, not a malfunction: NEGOTIATOR_PRE_JOB_RANK puts best fit first, as it "
-                   "does by default, so a small busy slot can beat a large free one");
+        note.ref = fit->ref;
+        emit_note(story->reconciler, note, "needless-preemption", "best-fit-first",
+                  "policy, not a malfunction: NEGOTIATOR_PRE_JOB_RANK puts best fit first, as it "
+                  "does by default, so a small busy slot can beat a large free one");
     }
     if (!choice)
         return;
-    bool knock_on =
-        victim + 1 < story->attempts.items + job->first_run + job->run_count && victim[1].preempts;
+    bool knock_on = !attempt_is_last(story, victim) && victim[1].preempts;
     note.ref = choice->ref;
-    story_note(story, &note, "wrong-victim", NULL,
-               "policy, not a malfunction: PREEMPTION_RANK chooses the victim%s%s",
-               slice_contains(names_slice(&story->condor->texts, choice->value), "CurrentRank")
-                   ? ""
-                   : ", and ignores the machine's rank of it (CurrentRank)",
-               knock_on ? "; this victim then preempted another job" : "");
+    emit_note(story->reconciler, note, "wrong-victim", NULL,
+              "policy, not a malfunction: PREEMPTION_RANK chooses the victim%s%s",
+              slice_contains(names_slice(&story->condor->texts, choice->value), "CurrentRank")
+                  ? ""
+                  : ", and ignores the machine's rank of it (CurrentRank)",
+              knock_on ? "; this victim then preempted another job" : "");
 }
 
 static void tell_stop(Story *story, const Preemption *preemption, const char *ground) {

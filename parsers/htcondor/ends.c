@@ -11,14 +11,6 @@ static int compare_starts(const void *left, const void *right) {
     return order ? order : COMPARE(a, b);
 }
 
-static int compare_incidents(const void *left, const void *right) {
-    const Incident *a = left, *b = right;
-    int order = COMPARE(place_startd(&a->place), place_startd(&b->place));
-    order = order ? order : COMPARE(a->at.time, b->at.time);
-    order = order ? order : COMPARE(a->ref.source, b->ref.source);
-    return order ? order : COMPARE(a->ref.line, b->ref.line);
-}
-
 static void adopt_startd(Place *place, const Place *startd) {
     if (place->startd || !startd->host)
         return;
@@ -89,7 +81,7 @@ static void follow_on_slot(Story *story, Attempt *earlier, Attempt *later) {
     }
     /* A slot runs one job at a time, so a slight overlap is an end that was logged late. */
     if (run->end.time > next && run->end.time - next <= story->reconciler->policy->grace)
-        run->end = (Stamp){next, SECOND, 999};
+        run->end = (Stamp){next, SECOND, REST_OF_SECOND};
     Time began = later->run.activated != NO_TIME ? later->run.activated : next;
     if (began - run->end.time < HAND_OVER && run->end.time <= next)
         later->before = earlier;
@@ -115,10 +107,9 @@ static void follow_slots(Story *story) {
 
 static void bound_by_job(Story *story, Attempt *attempt) {
     const CondorJob *job = attempt_job(story, attempt);
-    bool last = attempt == story->attempts.items + job->first_run + job->run_count - 1;
     if (is_dated(attempt->run.end) && attempt->run.end.time < attempt->run.start.time)
         attempt->run.end.time = attempt->run.start.time;
-    if (!is_dated(attempt->run.end) && !last)
+    if (!is_dated(attempt->run.end) && !attempt_is_last(story, attempt))
         settle_end(&attempt->run, attempt[1].run.start.time, false);
     else if (!is_dated(attempt->run.end) && job->end.time >= attempt->run.start.time)
         settle_end(&attempt->run, job->end.time, false);

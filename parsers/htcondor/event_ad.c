@@ -1,10 +1,6 @@
 /* An event of a log in JSON or XML, which is an ad. */
 #include "parsers/htcondor/job_event.h"
 
-static bool is_true(const Record *record, const char *name) {
-    return slice_is_nocase(record_text(record, name), "true");
-}
-
 static void read_start(Condor *condor, const Record *record, JobEvent *event) {
     place_set_slot(condor, &event->run.place, record_string(record, "SlotName"));
     place_set_address(condor, &event->run.place, record_string(record, "ExecuteHost"));
@@ -23,8 +19,7 @@ static void read_resources(Condor *condor, const Record *record, JobEvent *event
     run->mem_mb = record_count(record, "Memory", 0);
     run->gpu_count = record_count(record, "GPUs", run->cpus ? 0 : UNKNOWN_COUNT);
     run->asked_gpus = record_count(record, "RequestGPUs", run->gpu_count ? UNKNOWN_COUNT : 0);
-    account_set_gpus(condor, run, record_string(record, "AssignedGPUs"),
-                     record_ref(record, "AssignedGPUs"));
+    account_read_assigned_gpus(condor, run, record);
     event->duration = record_count(record, "TimeExecuteUsage", 0) * SECOND;
     if (run->gpu_count > 0)
         run->figure = condor_read_figure(record);
@@ -44,7 +39,7 @@ static void read_details(Condor *condor, const Record *record, JobEvent *event) 
         read_resources(condor, record, event);
         event->failed = record_count(record, "ReturnValue", 1) != 0;
         event->run.outcome =
-            (uint8_t)(is_true(record, "TerminatedAndRequeued")
+            (uint8_t)(record_is_true(record, "TerminatedAndRequeued")
                           ? RUN_RETRIED
                           : outcome_of_vacate_code(record_count(record, "ReasonCode", 0)));
     }

@@ -8,8 +8,6 @@ typedef struct EventReader {
     JobEvent event;
     bool in_event, in_table;
     bool skipping; /* the rest of an event whose first line was malformed */
-    Text schedd_words;
-    Place schedd;
 } EventReader;
 
 static bool take_time(Slice *line, Civil *civil) {
@@ -40,17 +38,6 @@ static int detect(Slice head, const char *path) {
     return 0;
 }
 
-/* Every submit event of a log tends to have the same words. */
-static void read_schedd(EventReader *reader, Slice words) {
-    if (!slice_equal(words, text_slice(&reader->schedd_words))) {
-        reader->schedd_words.count = 0;
-        text_add(&reader->schedd_words, words);
-        reader->schedd = (Place){0};
-        place_set_address(reader->condor, &reader->schedd, words);
-    }
-    reader->event.run.place = reader->schedd;
-}
-
 static void begin_event(EventReader *reader, Slice line) {
     JobEvent *event = &reader->event;
     int64_t numbers[3], code;
@@ -63,9 +50,7 @@ static void begin_event(EventReader *reader, Slice line) {
         return;
     }
     job_event_begin(reader->condor, event, reader->reading, &civil, numbers);
-    if (event->type == ULOG_SUBMIT)
-        read_schedd(reader, line);
-    else if (event->type == ULOG_EXECUTE)
+    if (event->type == ULOG_SUBMIT || event->type == ULOG_EXECUTE)
         place_set_address(reader->condor, &event->run.place, line);
     else if (event->type == ULOG_GENERIC)
         job_event_header(reader->condor, event, line);
@@ -94,8 +79,7 @@ static Row read_row(Slice text) {
 }
 
 static int32_t cell_from_right(const Row *row, int place, int32_t otherwise) {
-    double cell = row->count >= 2 ? row->cells[row->count - place] : -1;
-    return cell >= 0 && cell < INT32_MAX ? (int32_t)cell : otherwise;
+    return row->count >= 2 ? count_or(row->cells[row->count - place], otherwise) : otherwise;
 }
 
 static void read_gpu_row(EventReader *reader, const Row *row) {
@@ -158,7 +142,7 @@ static void read_body_line(EventReader *reader, Slice line) {
     } else if (event->type == ULOG_EXECUTE) {
         if (slice_take(&line, "SlotName: "))
             place_set_slot(reader->condor, &event->run.place, line);
-        else if (!slice_starts(line, "Condor") && attribute_split(line, &name, &value))
+        else if (attribute_split(line, &name, &value))
             job_event_slot_attribute(reader->condor, event, name, value, reader->reading->ref);
     } else if (event->type == ULOG_IMAGE_SIZE) {
         if (slice_cut(line, "  -  ResidentSetSize", &value, NULL))
@@ -184,7 +168,7 @@ static void end_event(EventReader *reader, bool whole) {
     reader->in_event = reader->skipping = false;
 }
 
-/* CPU times and byte counts: a third of all lines, and of no use here. */
+/* CPU times and byte counts are a third of all lines and of no use here, so skipping them pays. */
 static bool is_accounting(Slice line, int type) {
     return (type == ULOG_TERMINATED || type == ULOG_EVICTED) && line.length > 2 &&
            line.data[0] == '\t' &&
@@ -194,6 +178,7 @@ static bool is_accounting(Slice line, int type) {
 static bool read_log(void *state, Reading *reading) {
     EventReader reader = {state, reading};
     for (Slice line; reading_line(reading, &line);) {
+
         if (reader.in_event && is_accounting(line, reader.event.type))
             continue;
         if (slice_starts(line, "...")) {
@@ -210,7 +195,6 @@ static bool read_log(void *state, Reading *reading) {
         }
     }
     end_event(&reader, false);
-    vec_free(&reader.schedd_words);
     return true;
 }
 

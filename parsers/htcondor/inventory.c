@@ -26,10 +26,9 @@ static void take_start_log(Story *story, const StartLog *log) {
     startd->listed_since = MIN(startd->listed_since, log->listed);
     startd->inventory_ref =
         startd->inventory_ref.source ? startd->inventory_ref : log->inventory_ref;
-    for (size_t i = 0; i < ids.count; i++) {
-        uint32_t *copies = map_slot(&condor->copies, map_key(startd->name, ids.items[i]));
-        *copies = MAX(*copies, (uint32_t)((size_t)log->offered / ids.count));
-    }
+    for (size_t i = 0; i < ids.count; i++)
+        condor_note_offer(condor, startd->name, ids.items[i],
+                          (uint32_t)((size_t)log->offered / ids.count));
 }
 
 static void take_run(Story *story, const Attempt *attempt) {
@@ -63,12 +62,11 @@ static void tell_device(Story *story, const Device *device) {
     Event event = event_at(EVENT_GPU, (Stamp){device->since}, device->ref);
     event.time = device->since == FOREVER ? UNDATED : device->since;
     event.gpu = device->key;
-    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    Detail *detail = emit_detailed(story, event);
     detail->node = device->host;
     detail->type = device->type;
     detail->mem_mb = device->mem_mb;
     detail->shares = device->shares;
-    emit(story->reconciler, &event);
 }
 
 /* A host has what its startds offer between them; one of unknown size leaves it unknown. */
@@ -95,11 +93,10 @@ static void tell_hosts(Story *story) {
         if (!host->host || !host->mem_mb || host->backfills)
             continue;
         Event event = event_at(EVENT_NODE, (Stamp){host->sized_since}, host->ref);
-        Detail *detail = event_new_detail(&event, story->reconciler->arena);
+        Detail *detail = emit_detailed(story, event);
         detail->node = host->host;
         detail->cpus = host->cpus;
         detail->mem_mb = host->mem_mb;
-        emit(story->reconciler, &event);
     }
     vec_free(&hosts);
     map_free(&entry_of_host);
@@ -138,17 +135,19 @@ static void tell_restarts(Story *story) {
     const Incident *told = NULL;
     VEC_EACH (incident, &story->condor->incidents) {
         bool startd = incident->kind == STARTD_STARTED;
-        if ((!startd && incident->kind != SCHEDD_STARTED) || !story->by_start.count ||
-            incident->at.time <= story->by_start.items[0]->run.start.time ||
-            (told && told->place.startd == incident->place.startd &&
-             incident->at.time - told->at.time <= 5 * SECOND))
+        bool follows_a_run =
+            story->by_start.count && incident->at.time > story->by_start.items[0]->run.start.time;
+        bool is_copy = told && told->place.startd == incident->place.startd &&
+                       incident->at.time - told->at.time <= 5 * SECOND;
+        if ((!startd && incident->kind != SCHEDD_STARTED) || !follows_a_run || is_copy)
             continue;
         told = incident;
         /* A `restart` without a node would be blamed for clashes, which a schedd cannot cause. */
         Event event = event_at(incident->place.host ? EVENT_RESTART : EVENT_NOTE, incident->at,
                                incident->ref);
-        event_new_detail(&event, story->reconciler->arena)->node = incident->place.host;
-        story_note(story, &event, NULL, NULL, "the %s started", startd ? "startd" : "schedd");
+        Detail *detail = emit_note(story->reconciler, event, NULL, NULL, "the %s started",
+                                   startd ? "startd" : "schedd");
+        detail->node = incident->place.host;
     }
 }
 

@@ -41,20 +41,18 @@ static Name keep_ad(Condor *condor, const Record *record) {
 }
 
 Figure condor_read_figure(const Record *record) {
-    const char *name = record_find(record, "GPUsAverageUsage")  ? "GPUsAverageUsage"
-                       : record_find(record, "GPUsUsage")       ? "GPUsUsage"
-                       : record_find(record, "GPUsMemoryUsage") ? "GPUsMemoryUsage"
-                                                                : "AssignedGPUs";
-    bool has_usage = record_find(record, "GPUsAverageUsage") || record_find(record, "GPUsUsage");
-    double value = has_usage ? record_number(record, name) : NAN,
-           memory = record_number(record, "GPUsMemoryUsage");
-    return (Figure){.value = value,
-                    .presence = isnan(value) ? ABSENT : EXACT,
-                    .memory_mb = (float)memory,
-                    .memory_presence = !isnan(memory)                           ? EXACT
-                                       : record_find(record, "GPUsMemoryUsage") ? ABSENT
-                                                                                : UNSEEN,
-                    .ref = record_ref(record, name)};
+    const char *name = record_find(record, "GPUsAverageUsage") ? "GPUsAverageUsage" : "GPUsUsage";
+    bool has_memory = record_find(record, "GPUsMemoryUsage");
+    Figure figure = {.value = record_number(record, name),
+                     .memory_mb = (float)record_number(record, "GPUsMemoryUsage")};
+    figure.presence = isnan(figure.value) ? ABSENT : EXACT;
+    if (has_memory)
+        figure.memory_presence = isnan(figure.memory_mb) ? ABSENT : EXACT;
+    /* A missing figure is cited by the nearest line that the ad has. */
+    if (!record_find(record, name))
+        name = has_memory ? "GPUsMemoryUsage" : "AssignedGPUs";
+    figure.ref = record_ref(record, name);
+    return figure;
 }
 
 static int32_t asked_gpus(const Record *record) {
@@ -86,8 +84,7 @@ static void read_run(Condor *condor, const Record *record, uint32_t index, Witne
     place_set_address(condor, &run.place, record_string(record, "StartdIpAddr"));
     run.asked_gpus = asked_gpus(record);
     run.gpu_count = record_count(record, "GPUsProvisioned", run.asked_gpus ? UNKNOWN_COUNT : 0);
-    account_set_gpus(condor, &run, record_string(record, "AssignedGPUs"),
-                     record_ref(record, "AssignedGPUs"));
+    account_read_assigned_gpus(condor, &run, record);
     run.cpus = record_count(record, "CpusProvisioned", record_count(record, "RequestCpus", 0));
     run.mem_mb =
         record_count(record, "MemoryProvisioned", record_count(record, "RequestMemory", 0));
@@ -110,8 +107,7 @@ static void read_job_end(Condor *condor, CondorJob *job, const Record *record) {
     job->wall_time = MAX(job->wall_time, record_count(record, "RemoteWallClockTime", 0) * SECOND);
     if ((status != STATUS_REMOVED && status != STATUS_COMPLETED) || is_dated(job->end))
         return;
-    bool failed = record_count(record, "ExitCode", 0) ||
-                  slice_is(record_text(record, "ExitBySignal"), "true");
+    bool failed = record_count(record, "ExitCode", 0) || record_is_true(record, "ExitBySignal");
     job->end = stamp_of_seconds(record_time(record, name));
     job->end_ref = record_ref(record, name);
     job->status = names_add_string(condor->names, status == STATUS_REMOVED ? "removed"
@@ -127,11 +123,7 @@ static void read_request(Condor *condor, CondorJob *job, const Record *record) {
     job->has_own_ad = true;
     job->user = user ? user : job->user;
     job->title = title ? title : job->title;
-    if (submitted != NO_TIME && (!is_dated(job->submitted) || job->submit_is_local)) {
-        job->submitted = stamp_of_seconds(submitted);
-        job->submit_ref = record_ref(record, "QDate");
-        job->submit_is_local = false;
-    }
+    job_note_submission(job, stamp_of_seconds(submitted), record_ref(record, "QDate"), false);
     if (asked_gpus(record) != UNKNOWN_COUNT)
         job->asked_gpus = asked_gpus(record);
     if (job->asked_gpus == 0 || !record_find(record, "Requirements"))

@@ -25,7 +25,7 @@ static Outcome eviction_of(const Record *record) {
 }
 
 static void read_startd_run(Account *run, const Record *record) {
-    bool preempted = slice_is(record_text(record, "BadputCausedByPreemption"), "true");
+    bool preempted = record_is_true(record, "BadputCausedByPreemption");
     set_start(run, record, "JobStartDate");
     set_end(run, record, "CompletionDate", preempted ? RUN_PREEMPTED : RUN_OVER);
     run->number += record_find(record, "NumJobStarts") != NULL;

@@ -37,6 +37,7 @@ static void read_size(Slice value, int32_t *size) {
         *size = (int32_t)number;
 }
 
+/* Asking also registers the GPUs in the list's order, which is the order that `explain` shows. */
 static bool gpus_are_described(Condor *condor, const Account *run) {
     NameList ids = names_list(condor->names, run->gpus);
     for (size_t i = 0; i < ids.count; i++)
@@ -74,10 +75,11 @@ void job_event_header(Condor *condor, const JobEvent *event, Slice text) {
 
 Outcome outcome_of_vacate_code(int64_t code) {
     enum { USER_HOLD = 1, FIRST_VACATE_CODE = 1000, USER_VACATE = 1022, USER_REMOVE = 1023 };
-    return code == USER_VACATE                             ? RUN_VACATED
-           : code == USER_REMOVE                           ? RUN_REMOVED
-           : code >= USER_HOLD && code < FIRST_VACATE_CODE ? RUN_HELD
-                                                           : RUN_EVICTED;
+    if (code == USER_VACATE)
+        return RUN_VACATED;
+    if (code == USER_REMOVE)
+        return RUN_REMOVED;
+    return code >= USER_HOLD && code < FIRST_VACATE_CODE ? RUN_HELD : RUN_EVICTED;
 }
 
 static void add_mark(Condor *condor, uint32_t job, MarkKind kind, const JobEvent *event) {
@@ -93,11 +95,7 @@ static void file_submission(Condor *condor, const JobEvent *event) {
     CondorJob *job = &condor->jobs.items[index];
     job->source = event->ref.source;
     job->title = job->title ? job->title : event->title;
-    if (!is_dated(job->submitted) || (job->submit_is_local && !event->local_time)) {
-        job->submitted = event->at;
-        job->submit_ref = event->ref;
-        job->submit_is_local = event->local_time;
-    }
+    job_note_submission(job, event->at, event->ref, event->local_time);
     if (event->local_time)
         add_mark(condor, index, MARK_SUBMITTED, event);
 }

@@ -4,8 +4,15 @@
 /* Looking further among jobs with one id would make a hostile log quadratic. */
 enum { MOST_TWINS = 64 };
 
-Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc) {
+void job_note_submission(CondorJob *job, Stamp at, Ref ref, bool is_local) {
+    if (!is_dated(at) || (is_dated(job->submitted) && (is_local || !job->submit_is_local)))
+        return;
+    job->submitted = at;
+    job->submit_ref = ref;
+    job->submit_is_local = is_local;
+}
 
+Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc) {
     condor->text.count = 0;
     text_add_int(&condor->text, cluster);
     text_add_char(&condor->text, '.');
@@ -65,6 +72,7 @@ uint32_t condor_job_at(Condor *condor, Name id, uint32_t source, Time time) {
     int64_t best_score = INT64_MIN;
     for (int tried = 0; entry && tried < MOST_TWINS; tried++) {
         const CondorJob *job = &condor->jobs.items[entry - 1];
+        assert(job->id == id && job->twin < entry);
         int64_t score = born_at(job) > time ? -1 : MAX(born_at(job), 0);
         score += job->source == source && score >= 0 ? LATEST_TIME : 0;
         best = score > best_score ? entry : best;
@@ -119,19 +127,26 @@ Account account_of(uint32_t job, Witness witness) {
                      .witnesses = (uint8_t)WITNESS_BIT(witness)};
 }
 
-void account_set_gpus(Condor *condor, Account *account, Slice ids, Ref ref) {
-    int32_t count = 0;
+Name condor_gpu_list(Condor *condor, Slice ids) {
     condor->text.count = 0;
     for (Slice id; slice_take_field(&ids, ',', &id);)
-        if (slice_trim(id).length) {
+        if (slice_trim(id).length)
             text_add_item(&condor->text, slice_trim(id));
-            count++;
-        }
-    if (!count)
+    return names_add(condor->names, text_slice(&condor->text));
+}
+
+void account_set_gpus(Condor *condor, Account *account, Slice ids, Ref ref) {
+    Name list = condor_gpu_list(condor, ids);
+    if (!list)
         return;
-    account->gpus = names_add(condor->names, text_slice(&condor->text));
-    account->gpu_count = count;
+    account->gpus = list;
+    account->gpu_count = (int32_t)slice_count_byte(names_slice(condor->names, list), ',') + 1;
     account->gpus_ref = ref;
+}
+
+void account_read_assigned_gpus(Condor *condor, Account *account, const Record *record) {
+    account_set_gpus(condor, account, record_string(record, "AssignedGPUs"),
+                     record_ref(record, "AssignedGPUs"));
 }
 
 static bool continues(const Account *earlier, const Account *poll) {
@@ -144,8 +159,8 @@ void condor_add_account(Condor *condor, const Account *account) {
     CondorJob *job = &condor->jobs.items[account->job];
     Account *open = job->open ? &condor->accounts.items[job->open - 1] : NULL;
     condor->witnesses |= account->witnesses;
-    bool polled = account->witness == BY_QUEUE || account->witness == BY_SLOT_AD;
-    if (polled && open && continues(open, account)) {
+    assert(!open || open->job == account->job);
+    if (is_poll(account->witness) && open && continues(open, account)) {
         *open = *account;
         return;
     }

@@ -1,7 +1,5 @@
 /* Joins one series' facts to the others'. A series numbers the jobs that it names by itself, so the
  * main work is to find which job each of its facts is about. The series' facts are only read. */
-#include "parsers/htcondor/join.h"
-
 #include "parsers/htcondor/condor.h"
 
 /* By stock intervals, news of a run takes this long to pass the startd, starter and shadow. */
@@ -64,12 +62,7 @@ static void merge_job(CondorJob *job, const CondorJob *other) {
         job->user = other->user;
     if (other->title && (other->has_own_ad || !job->title))
         job->title = other->title;
-    if (is_dated(other->submitted) &&
-        (!is_dated(job->submitted) || (job->submit_is_local && !other->submit_is_local))) {
-        job->submitted = other->submitted;
-        job->submit_ref = other->submit_ref;
-        job->submit_is_local = other->submit_is_local;
-    }
+    job_note_submission(job, other->submitted, other->submit_ref, other->submit_is_local);
     if (is_better_end(job, other)) {
         job->end = other->end;
         job->end_ref = other->end_ref;
@@ -102,7 +95,7 @@ static void join_jobs(Join *join) {
 
 /* These needed a local time and an absolute one, or a duration, at once. */
 static void settle_times(Account *run) {
-    if (run->witness == BY_QUEUE || run->witness == BY_SLOT_AD)
+    if (is_poll(run->witness))
         run->seen = MAX(run->seen, run->start.time);
     if (run->ran_for)
         run->activated = run->end.time - run->ran_for;

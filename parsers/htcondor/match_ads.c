@@ -155,8 +155,7 @@ static void add_machines(Matchmaker *matchmaker) {
         uint32_t entry = (uint32_t)matchmaker->candidates.count;
         *map_slot(&matchmaker->candidate_of_slot, map_key(place->startd, place->slot)) = entry;
         for (size_t i = 0; i < ids.count; i++)
-            give_device(matchmaker, entry,
-                        map_get(&condor->device_of_place, map_key(place->host, ids.items[i])) - 1);
+            give_device(matchmaker, entry, condor_device_index(condor, place->host, ids.items[i]));
     }
     map_free(&parts_of_host);
 }

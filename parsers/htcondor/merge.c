@@ -1,23 +1,33 @@
 /* Takes from two accounts of one run what each knows best. */
 #include "parsers/htcondor/story.h"
 
+/* A slot's name says more than a host's alias, and an alias more than an address. */
+static bool places_better(const Place *other, const Place *place, bool outranks) {
+    if (other->startd)
+        return outranks || !place->startd;
+    return !place->host || (place->host_is_bare && other->host);
+}
+
 static void merge_place(Place *place, const Place *other, bool outranks) {
-    Name socket = place->socket ? place->socket : other->socket;
-    if (other->startd ? outranks || !place->startd
-                      : !place->host || (place->host_is_bare && other->host)) {
-        Name slot = other->slot ? other->slot : place->slot;
+    Place old = *place;
+    if (places_better(other, place, outranks))
         *place = *other;
-        place->slot = slot;
-    }
-    place->slot = place->slot ? place->slot : other->slot;
-    place->socket = socket;
+    if (!place->slot)
+        place->slot = old.slot ? old.slot : other->slot;
+    place->socket = old.socket ? old.socket : other->socket;
+}
+
+static bool starts_better(const Account *other, const Account *run) {
+    bool hour_in_doubt = run->start.late >= HOUR, other_hour_in_doubt = other->start.late >= HOUR;
+    if (hour_in_doubt != other_hour_in_doubt)
+        return hour_in_doubt;
+    if (other->witness != run->witness)
+        return other->witness > run->witness;
+    return other->start.late < run->start.late;
 }
 
 static void merge_start(Account *run, const Account *other) {
-    bool vague = run->start.late >= HOUR, other_vague = other->start.late >= HOUR;
-    bool finer = other->witness == run->witness && other->start.late < run->start.late;
-    if (is_dated(other->start) &&
-        (vague != other_vague ? vague : other->witness > run->witness || finer)) {
+    if (is_dated(other->start) && starts_better(other, run)) {
         run->start = other->start;
         run->start_ref = other->start_ref;
     }

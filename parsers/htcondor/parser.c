@@ -1,5 +1,4 @@
 #include "parsers/htcondor/daemon_log.h"
-#include "parsers/htcondor/join.h"
 #include "parsers/htcondor/matchmaker.h"
 
 static void *create(Names *names, Series *series) {

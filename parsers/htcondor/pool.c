@@ -9,9 +9,8 @@ void place_set_slot(Condor *condor, Place *place, Slice slot_name) {
     slice_cut(slot_name, "@", &slot, &startd);
     slice_cut_last(slot_name, '@', NULL, &host);
     place->slot = names_add(condor->names, slot);
-    if (!slice_equal(names_slice(condor->names, place->host), host))
-        place->host = names_add(condor->names, host);
-    place->startd = startd.length == host.length ? place->host : names_add(condor->names, startd);
+    place->host = names_add(condor->names, host);
+    place->startd = names_add(condor->names, startd);
     place->host_is_bare = false;
 }
 
@@ -58,8 +57,14 @@ Device *condor_device(Condor *condor, Name host, Name id) {
     return &condor->devices.items[*entry - 1];
 }
 
+uint32_t condor_device_index(const Condor *condor, Name host, Name id) {
+    uint32_t entry = map_get(&condor->device_of_place, map_key(host, id));
+    assert(entry);
+    return entry - 1;
+}
+
 Startd *condor_startd(Condor *condor, const Place *place) {
-    Name name = place->startd ? place->startd : place->host;
+    Name name = place_startd(place);
     if (!name_table_get(&condor->startd_of_name, name)) {
         vec_push(&condor->startds, (Startd){.name = name,
                                             .host = place->host,
@@ -82,14 +87,10 @@ Machine *condor_machine(Condor *condor, const Place *place) {
     return &condor->machines.items[*entry - 1];
 }
 
-static void note_policy(Machine *machine, Name *kept, Name text) {
-    machine->changed = machine->changed || (*kept && text && *kept != text);
-    *kept = *kept ? *kept : text;
-}
-
 void machine_note_policy(Machine *machine, Name rank, Name start) {
-    note_policy(machine, &machine->rank, rank);
-    note_policy(machine, &machine->start, start);
+    machine->rank = machine->rank ? machine->rank : rank;
+    machine->start = machine->start ? machine->start : start;
+    machine->changed |= (rank && rank != machine->rank) || (start && start != machine->start);
 }
 
 void condor_note_offer(Condor *condor, Name startd, Name id, uint32_t copies) {
@@ -107,7 +108,7 @@ static Name string_property(Condor *condor, Arena *arena, const Ad *ad, const ch
 static int32_t size_property(Arena *arena, const Ad *ad, const char *name) {
     double size;
     bool known = classad_number(classad_eval_attribute(arena, name, ad, NULL), &size);
-    return known && size > 0 && size < INT32_MAX ? (int32_t)size : 0;
+    return known ? count_or(size, 0) : 0;
 }
 
 static void describe(Condor *condor, Device *device, Arena *arena, const Ad *ad) {

@@ -10,27 +10,23 @@ static int compare_slots(const Place *a, const Place *b) {
     return order ? order : COMPARE(a->slot, b->slot);
 }
 
-static int compare_by_slot(const void *left, const void *right) {
-    const Attempt *a = *(Attempt *const *)left, *b = *(Attempt *const *)right;
-    int order = compare_slots(&a->run.place, &b->run.place);
-    order = order ? order : COMPARE(a->run.start.time, b->run.start.time);
-    return order ? order : COMPARE(a, b);
+static int compare_slot_and_start(const void *left, const void *right) {
+    const Account *a = &(*(Attempt *const *)left)->run, *b = &(*(Attempt *const *)right)->run;
+    int order = compare_slots(&a->place, &b->place);
+    return order ? order : COMPARE(a->start.time, b->start.time);
 }
 
-/* The index of the run that began last on the slot before that time, or `count`. */
+static int compare_by_slot(const void *left, const void *right) {
+    int order = compare_slot_and_start(left, right);
+    return order ? order : COMPARE(*(Attempt *const *)left, *(Attempt *const *)right);
+}
+
+/* This gives the index of the run that began last on the slot before that time, or `count`. */
 static size_t run_before(const Attempts *runs, const Place *place, Time time) {
-    size_t low = 0, high = runs->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const Account *run = &runs->items[middle]->run;
-        int order = compare_slots(&run->place, place);
-        if (order < 0 || (order == 0 && run->start.time < time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && compare_slots(&runs->items[low - 1]->run.place, place) == 0 ? low - 1
-                                                                              : runs->count;
+    const Attempt *key = &(Attempt){.run = {.place = *place, .start = {time}}};
+    size_t later = vec_lower_bound(runs, &key, compare_slot_and_start);
+    bool found = later && compare_slots(&runs->items[later - 1]->run.place, place) == 0;
+    return found ? later - 1 : runs->count;
 }
 
 static Attempt *successor(const Attempts *runs, size_t index) {
@@ -46,8 +42,7 @@ static Attempt *successor(const Attempts *runs, size_t index) {
 static bool may_be_victim(const Story *story, const Attempt *attempt, Time ordered) {
     const Account *run = &attempt->run;
     const CondorJob *job = attempt_job(story, attempt);
-    bool ran_again = attempt < story->attempts.items + job->first_run + job->run_count - 1 ||
-                     job->starts > (int32_t)run->number;
+    bool ran_again = !attempt_is_last(story, attempt) || job->starts > (int32_t)run->number;
     bool evicted = run->outcome == RUN_EVICTED || run->outcome == RUN_PREEMPTED ||
                    (run->outcome == RUN_OVER && ran_again);
     return evicted && is_dated(run->end) &&
@@ -81,14 +76,13 @@ static void take_match(Story *story, const Attempts *runs, Map *entries, const M
     preemption->at = match->at;
 }
 
-/* Without a match, the preemptor is the job that had the slot next. */
+/* Without a match, the preemptor is the job that had the slot next, if it came soon enough. */
 static void infer_preemptor(Preemption *preemption, Attempt *next) {
     if (!next || preemption->match)
         return;
-    bool soon =
-        next->run.activated != NO_TIME || next->run.start_log
-            ? next->before || next->run.start.time - attempt_end(preemption->victim) < MINUTE
-            : next->run.start.time - attempt_end(preemption->victim) < SUCCESSION;
+    Duration gap = next->run.start.time - attempt_end(preemption->victim);
+    bool activation_is_known = next->run.activated != NO_TIME || next->run.start_log;
+    bool soon = activation_is_known ? next->before || gap < MINUTE : gap < SUCCESSION;
     preemption->preemptor = soon ? next : NULL;
 }
 
@@ -123,12 +117,8 @@ void story_find_preemptions(Story *story) {
     const Condor *condor = story->condor;
     Attempts runs = {0};
     Map entries = {0};
-    bool any = condor->matches.count || condor->incidents.count;
     VEC_EACH (attempt, &story->attempts)
-        any = any || attempt->run.outcome == RUN_PREEMPTED;
-    vec_reserve(&runs, any ? story->attempts.count : 0);
-    VEC_EACH (attempt, &story->attempts)
-        if (any && attempt->run.place.slot && attempt->run.place.startd)
+        if (attempt->run.place.slot && attempt->run.place.startd)
             vec_push(&runs, attempt);
     vec_sort(&runs, compare_by_slot);
     VEC_EACH (match, &condor->matches)

@@ -7,9 +7,10 @@ enum { RUNS_TRIED = 4 };
 #define NEAR (2 * SECOND)
 
 static Time begins(const Account *account) {
-    return !is_dated(account->start)       ? account->end.time
-           : account->activated != NO_TIME ? MIN(account->activated, account->start.time)
-                                           : account->start.time;
+    if (!is_dated(account->start))
+        return account->end.time;
+    return account->activated != NO_TIME ? MIN(account->activated, account->start.time)
+                                         : account->start.time;
 }
 
 static int compare_accounts(const void *left, const void *right) {
@@ -38,14 +39,17 @@ static bool places_differ(const Account *a, const Account *b) {
 }
 
 static bool is_later_run(const Account *run, const Account *account) {
+    bool starts_later = account->start.time / SECOND > run->start.time / SECOND;
+    bool same_file =
+        run->witness == account->witness && run->start_ref.source == account->start_ref.source;
+    /* A log or a history has each run once, so any difference means another run. */
+    if (same_file && !is_poll(run->witness))
+        return starts_later || run->end.time != account->end.time;
     bool one_clock = stamped_by_startd(run->end_witness) == stamped_by_startd(account->witness) ||
                      run->witnesses & account->witnesses;
-    bool moved_on = account->start.time / SECOND > run->start.time / SECOND;
-    if (run->witness == account->witness && run->start_ref.source == account->start_ref.source &&
-        run->witness != BY_QUEUE && run->witness != BY_SLOT_AD)
-        return moved_on || run->end.time != account->end.time;
-    return one_clock && moved_on && is_dated(run->end) && run->end.late < HOUR &&
-           run->start.late < HOUR && begins(account) / SECOND >= run->end.time / SECOND;
+    bool hour_is_certain = run->end.late < HOUR && run->start.late < HOUR;
+    bool after_end = is_dated(run->end) && begins(account) / SECOND >= run->end.time / SECOND;
+    return one_clock && hour_is_certain && starts_later && after_end;
 }
 
 static bool could_merge(const Story *story, const Account *run, const Account *account) {
@@ -58,9 +62,10 @@ static bool could_merge(const Story *story, const Account *run, const Account *a
     /* What only the slot or the queue has seen so far may have been moving its files. */
     bool preparing = run->witness <= BY_SLOT_AD && !is_dated(run->end) &&
                      account->witness == BY_EVENT_LOG && run->place.slot == account->place.slot;
-    return distance(run->start, account->start) <= near ||
-           begins(account) < account_last_seen(run) ||
-           (account->activated != NO_TIME && run->activated == account->activated) || preparing;
+    bool same_start = distance(run->start, account->start) <= near;
+    bool same_activation = account->activated != NO_TIME && run->activated == account->activated;
+    bool overlaps = begins(account) < account_last_seen(run);
+    return same_start || same_activation || overlaps || preparing;
 }
 
 static Account *find_run(Story *story, const CondorJob *job, const Account *account) {
@@ -68,6 +73,7 @@ static Account *find_run(Story *story, const CondorJob *job, const Account *acco
     Duration least = FOREVER;
     for (uint32_t back = 1; back <= MIN(job->run_count, RUNS_TRIED); back++) {
         Account *run = &story->attempts.items[story->attempts.count - back].run;
+        assert(run->job == account->job);
         Duration gap = is_dated(account->start) ? distance(run->start, account->start) : back;
         gap += is_dated(account->end) && is_dated(run->end) ? distance(run->end, account->end) : 0;
         if (gap < least && (is_dated(account->start) || back == 1 || is_dated(run->end)) &&
@@ -85,7 +91,7 @@ static bool supply_start(const CondorJob *job, Account *ending) {
         return false;
     ending->start = ending->activated != NO_TIME
                         ? (Stamp){ending->activated, 2 * SECOND, 2 * SECOND}
-                        : (Stamp){ending->end.time, UNKNOWN_SLACK, 999};
+                        : (Stamp){ending->end.time, UNKNOWN_SLACK, REST_OF_SECOND};
     ending->start_ref = ending->end_ref;
     ending->activated = NO_TIME;
     return true;

@@ -57,8 +57,11 @@ double record_number(const Record *record, const char *name) {
 }
 
 int32_t record_count(const Record *record, const char *name, int32_t otherwise) {
-    double number = record_number(record, name);
-    return number >= 0 && number < INT32_MAX ? (int32_t)number : otherwise;
+    return count_or(record_number(record, name), otherwise);
+}
+
+bool record_is_true(const Record *record, const char *name) {
+    return slice_is_nocase(record_text(record, name), "true");
 }
 
 Time record_time(const Record *record, const char *name) {
@@ -75,8 +78,10 @@ Time record_time(const Record *record, const char *name) {
 
 Ref record_ref(const Record *record, const char *name) {
     const Field *field = record_find(record, name);
-    if (!field || !record->json)
-        return field ? (Ref){record->ref.source, field->line} : record->ref;
+    if (!field)
+        return record->ref;
+    if (!record->json)
+        return (Ref){record->ref.source, field->line};
     Text key = {0};
     text_printf(&key, "\"%.*s\"", SLICE_ARG(field_name(record, field)));
     Ref ref = json_records_find(record->json, text_string(&key));

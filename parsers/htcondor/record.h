@@ -1,6 +1,7 @@
 /* One ClassAd as it is read, whichever way it was spelled: every value is expression text. */
 #pragma once
 
+#include "parsers/input/fields.h"
 #include "parsers/input/json_records.h"
 
 typedef struct Field {
@@ -41,6 +42,7 @@ Slice record_string(const Record *record, const char *name);
 double record_number(const Record *record, const char *name);
 /* `otherwise` for anything but a number from 0 up that fits. */
 int32_t record_count(const Record *record, const char *name, int32_t otherwise);
+bool record_is_true(const Record *record, const char *name);
 /* From epoch seconds; NO_TIME if it is absent or 0. */
 Time record_time(const Record *record, const char *name);
 /* The attribute's line, or else the record's first. */
@@ -48,6 +50,11 @@ Ref record_ref(const Record *record, const char *name);
 
 /* Adds a line `Name = expression` for each attribute that is not left out. */
 void record_spell(const Record *record, bool (*leaves_out)(Slice name), Text *text);
+
+/* This gives `otherwise` for a number that is negative, too large or NAN. */
+static inline int32_t count_or(double number, int32_t otherwise) {
+    return number >= 0 && number < INT32_MAX ? (int32_t)number : otherwise;
+}
 
 /* Splits `Name = expression`. */
 bool attribute_split(Slice line, Slice *name, Slice *value);

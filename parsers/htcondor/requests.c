@@ -72,10 +72,9 @@ void story_tell_request(Story *story, const CondorJob *job, const Attempt *attem
 }
 
 bool setting_prefers_best_fit(const Story *story, const Setting *setting) {
-    static const char *const SIZES[] = {"Cpus", "Memory", "GPUs", NULL};
     Slice rest = names_slice(&story->condor->texts, setting ? setting->value : NO_NAME);
     for (Slice name; classad_take_name(&rest, &name);)
-        if (name_is_listed(name, SIZES))
+        if (field_is_among(name, "Cpus|Memory|GPUs"))
             return true;
     return false;
 }
@@ -86,32 +85,29 @@ static void explain_lower_rank(Story *story, const Attempt *attempt) {
     Event note = attempt_event(story, attempt, EVENT_NOTE, run->start, run->start_ref);
     if (attempt_reuses_claim(attempt)) {
         note.ref = attempt->before ? attempt->before->run.end_ref : note.ref;
-        story_note(
-            story, &note, "preference-violation", "claim-reuse",
+        emit_note(
+            story->reconciler, note, "preference-violation", "claim-reuse",
             "stock policy, not a malfunction: the schedd reused a claim that it held, with no "
             "new match, and that ignores Rank; CLAIM_WORKLIFE = 0 has every job matched");
     } else if (setting_prefers_best_fit(story, setting)) {
         note.ref = setting->ref;
-        story_note(
-            story, &note, "preference-violation", "best-fit-first",
-            "policy, not a malfunction: NEGOTIATOR_PRE_JOB_RANK puts best fit ahead of the "
-            "job's Rank, as it does by default; set it to (RemoteOwner =?= UNDEFINED) to let "
-            "Rank decide");
+        emit_note(story->reconciler, note, "preference-violation", "best-fit-first",
+                  "policy, not a malfunction: NEGOTIATOR_PRE_JOB_RANK puts best fit ahead of the "
+                  "job's Rank, as it does by default; set it to (RemoteOwner =?= UNDEFINED) to let "
+                  "Rank decide");
     } else if (!setting) {
-        story_note(story, &note, "preference-violation", NULL,
-                   "by default NEGOTIATOR_PRE_JOB_RANK puts best fit ahead of the job's Rank; the "
-                   "start of the NegotiatorLog shows whether it does here");
+        emit_note(story->reconciler, note, "preference-violation", NULL,
+                  "by default NEGOTIATOR_PRE_JOB_RANK puts best fit ahead of the job's Rank; the "
+                  "start of the NegotiatorLog shows whether it does here");
     }
 }
 
 static bool devices_are_wanted(Story *story, const Wish *wish, const Account *run) {
     NameList ids = names_list(story->names, run->gpus);
-    for (size_t i = 0; i < ids.count; i++) {
-        uint32_t entry =
-            map_get(&story->condor->device_of_place, map_key(run->place.host, ids.items[i]));
-        if (wish->wanted[entry - 1] == ANSWER_NO)
+    for (size_t i = 0; i < ids.count; i++)
+        if (wish->wanted[condor_device_index(story->condor, run->place.host, ids.items[i])] ==
+            ANSWER_NO)
             return false;
-    }
     return true;
 }
 
@@ -124,10 +120,10 @@ static void explain_misfit(Story *story, const Attempt *attempt, const Wish *wis
         return;
     Event note = attempt_event(story, attempt, EVENT_NOTE, run->start, run->start_ref);
     note.flags = wanted || !run->ad ? EVENT_DOUBT : 0;
-    story_note(story, &note, "ineligible-placement", NULL, "%s%s",
-               wanted ? "its Requirements are false for the slot's ad, which is of another moment"
-                      : "its RequireGPUs is false for this GPU",
-               run->ad ? "" : "; the job's ad is not of this run, and may have been edited");
+    emit_note(story->reconciler, note, "ineligible-placement", NULL, "%s%s",
+              wanted ? "its Requirements are false for the slot's ad, which is of another moment"
+                     : "its RequireGPUs is false for this GPU",
+              run->ad ? "" : "; the job's ad is not of this run, and may have been edited");
 }
 
 void story_explain_placement(Story *story, const Attempt *attempt) {

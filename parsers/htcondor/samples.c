@@ -5,8 +5,7 @@ static int compare_glimpses(const void *left, const void *right) {
     const Glimpse *a = left, *b = right;
     int order = COMPARE(a->job, b->job);
     order = order ? order : COMPARE(a->time, b->time);
-    order = order ? order : COMPARE(a->ref.source, b->ref.source);
-    return order ? order : COMPARE(a->ref.line, b->ref.line);
+    return order ? order : compare_refs(a->ref, b->ref);
 }
 
 static void tell_sample(Story *story, const Attempt *attempt, Stamp at, Ref ref, const char *metric,
@@ -14,10 +13,9 @@ static void tell_sample(Story *story, const Attempt *attempt, Stamp at, Ref ref,
     Event event = attempt_event(story, attempt, EVENT_SAMPLE, at, ref);
     /* HTCondor keeps only the most memory that a run has used so far. */
     event.status = slice_ends(slice_of(metric), "_kb") ? names_add_string(story->names, "peak") : 0;
-    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    Detail *detail = emit_detailed(story, event);
     detail->metric = names_add_string(story->names, metric);
     detail->value = value;
-    emit(story->reconciler, &event);
 }
 
 double glimpses_utilisation(const Glimpse *earlier, const Glimpse *later) {
@@ -25,6 +23,12 @@ double glimpses_utilisation(const Glimpse *earlier, const Glimpse *later) {
         return NAN;
     double busy = later->busy_seconds - earlier->busy_seconds;
     return busy > -0.01 ? fabs(busy) * SECOND / (double)(later->reported - earlier->reported) : NAN;
+}
+
+static bool repeats(const Glimpse *earlier, const Glimpse *later) {
+    if (later->gauge == GAUGE_SLOT_USAGE && later->reported != NO_TIME)
+        return later->reported <= earlier->reported;
+    return later->time / SECOND == earlier->time / SECOND;
 }
 
 static void tell_run(Story *story, const Attempt *attempt) {
@@ -35,10 +39,7 @@ static void tell_run(Story *story, const Attempt *attempt) {
     for (uint32_t i = 0; i < attempt->glimpse_count; i++) {
         const Glimpse *glimpse = &attempt->glimpses[i], *before = last[glimpse->gauge];
         Stamp at = stamp_of_seconds(glimpse->time);
-        bool repeats = before && (glimpse->gauge == GAUGE_SLOT_USAGE && glimpse->reported != NO_TIME
-                                      ? glimpse->reported <= before->reported
-                                      : glimpse->time / SECOND == before->time / SECOND);
-        if (repeats)
+        if (before && repeats(before, glimpse))
             continue;
         last[glimpse->gauge] = glimpse;
         if (!isnan(glimpse->value))
@@ -62,9 +63,7 @@ void story_tell_samples(Story *story) {
     vec_sort(&condor->glimpses, compare_glimpses);
     VEC_EACH (attempt, &story->attempts) {
         const Account *run = &attempt->run;
-        bool last = attempt + 1 == story->attempts.items + story->attempts.count ||
-                    attempt[1].run.job != run->job;
-        Time until = last ? FOREVER : attempt[1].run.start.time - 1;
+        Time until = attempt_is_last(story, attempt) ? FOREVER : attempt[1].run.start.time - 1;
         until = is_dated(run->end) ? MIN(until, run->end.time + run->end.late) : until;
         for (; next < condor->glimpses.count; next++) {
             const Glimpse *glimpse = &condor->glimpses.items[next];

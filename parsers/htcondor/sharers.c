@@ -26,14 +26,13 @@ static void note_two_startds(Story *story, Event *note, const Attempt *newcomer,
     Detail *detail = event_new_detail(note, story->reconciler->arena);
     detail_cite(detail, condor_startd(story->condor, theirs)->inventory_ref);
     detail_cite(detail, condor_startd(story->condor, ours)->inventory_ref);
-    story_note(story, note, "double-allocation", "two-startds",
-               "two startds on one host, %s and %s, both offer %s; %s",
-               names_text(names, named ? theirs->startd : theirs->socket),
-               names_text(names, named ? ours->startd : ours->socket),
-               names_text(names, device->id),
-               numbered ? "each may number different GPUs so: compare their DetectedGPUs"
-               : named  ? "give each its own GPUs"
-                        : "or they are one startd, before and after a restart");
+    emit_note(story->reconciler, *note, "double-allocation", "two-startds",
+              "two startds on one host, %s and %s, both offer %s; %s",
+              names_text(names, named ? theirs->startd : theirs->socket),
+              names_text(names, named ? ours->startd : ours->socket), names_text(names, device->id),
+              numbered ? "each may number different GPUs so: compare their DetectedGPUs"
+              : named  ? "give each its own GPUs"
+                       : "or they are one startd, before and after a restart");
 }
 
 static void explain_overlap(Story *story, const Attempt *newcomer, const Attempt *holder,
@@ -45,10 +44,10 @@ static void explain_overlap(Story *story, const Attempt *newcomer, const Attempt
         note_two_startds(story, &note, newcomer, holder, device);
     } else if (newcomer->sharing == MAY_BE_SHARED) {
         note.flags = EVENT_DOUBT;
-        story_note(story, &note, "double-allocation", "may-be-shared",
-                   "the overlap is within one startd, so it may be deliberate (-repeat, or a "
-                   "backfill slot); collect "
-                   "`condor_status -long` or the StartLog of that time to tell");
+        emit_note(story->reconciler, note, "double-allocation", "may-be-shared",
+                  "the overlap is within one startd, so it may be deliberate (-repeat, or a "
+                  "backfill slot); collect "
+                  "`condor_status -long` or the StartLog of that time to tell");
     }
 }
 
@@ -73,17 +72,15 @@ static void arrive(Story *story, Holders *holders, Attempt *newcomer, const Devi
     const Attempt *blamed = NULL;
     Time start = newcomer->run.start.time;
     size_t kept = 0;
+    /* A run may list one GPU twice, and it is then the last to have come. */
+    if (holders->present.count && holders->present.items[holders->present.count - 1] == newcomer)
+        return;
     for (size_t i = 0; i < holders->present.count; i++) {
         Attempt *holder = holders->present.items[i];
-        if (holder == newcomer)
-            return;
-        if (attempt_end(holder) <= start)
+        if (attempt_end(holder) <= start) {
             holders->left_at = MAX(holders->left_at, attempt_end(holder));
-    }
-    for (size_t i = 0; i < holders->present.count; i++) {
-        Attempt *holder = holders->present.items[i];
-        if (attempt_end(holder) <= start)
             continue;
+        }
         holders->present.items[kept++] = holder;
         meet(newcomer, holder);
         if (!blamed || on_different_startds(&newcomer->run.place, &holder->run.place))
@@ -102,8 +99,8 @@ void story_find_sharers(Story *story) {
     VEC_EACH (each, &story->by_start) {
         NameList ids = names_list(story->names, (*each)->run.gpus);
         for (size_t i = 0; i < ids.count; i++) {
-            const Device *device = condor_device(condor, (*each)->run.place.host, ids.items[i]);
-            arrive(story, &holders[device - condor->devices.items], *each, device);
+            uint32_t device = condor_device_index(condor, (*each)->run.place.host, ids.items[i]);
+            arrive(story, &holders[device], *each, &condor->devices.items[device]);
         }
     }
     for (size_t i = 0; i < condor->devices.count; i++)

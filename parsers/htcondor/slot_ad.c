@@ -16,20 +16,14 @@ bool slot_attribute_varies(Slice name) {
     return name_is_listed(name, VARYING);
 }
 
-static Name gpus_of(Condor *condor, const Record *record, const char *name) {
-    Account holder = {0};
-    account_set_gpus(condor, &holder, record_string(record, name), record->ref);
-    return holder.gpus;
-}
-
 static void read_inventory(Condor *condor, const Record *record, const Place *place) {
-    Name detected = gpus_of(condor, record, "DetectedGPUs");
+    Name detected = condor_gpu_list(condor, record_string(record, "DetectedGPUs"));
     Startd *startd = condor_startd(condor, place);
     if (detected && !startd->inventory_ref.source)
         startd->inventory_ref = record_ref(record, "DetectedGPUs");
     if (detected)
         startd->listed_since = MIN(startd->listed_since, record_time(record, "DaemonStartTime"));
-    startd->backfills |= slice_is(record_text(record, "BackfillSlot"), "true");
+    startd->backfills |= record_is_true(record, "BackfillSlot");
     NameList ids = names_list(condor->names, detected);
     for (size_t i = 0; i < ids.count; i++) {
         uint32_t copies = 0;
@@ -88,7 +82,7 @@ static void read_machine(Condor *condor, const Record *record, const Place *plac
     condor->text.count = 0;
     record_spell(record, slot_attribute_varies, &condor->text);
     machine->ad = names_add(&condor->texts, text_slice(&condor->text));
-    machine->gpus = gpus_of(condor, record, "AssignedGPUs");
+    machine->gpus = condor_gpu_list(condor, record_string(record, "AssignedGPUs"));
     machine->cpus = record_count(record, "TotalSlotCpus", 0);
     machine->mem_mb = record_count(record, "TotalSlotMemory", 0);
     machine->disk_kb = record_number(record, "TotalSlotDisk");
@@ -107,18 +101,16 @@ static uint32_t job_of(Condor *condor, const Record *record) {
 
 static void read_usage(Condor *condor, const Record *record, uint32_t job, Time now) {
     Time started = record_time(record, "DaemonStartTime");
+    const char *cited = record_find(record, "GPUsAverageUsage") ? "GPUsAverageUsage"
+                                                                : "UptimeGPUsSecondsAverageUsage";
     /* Without the formula the monitor is off, or a projection has left the value out. */
-    if (!record_find(record, "GPUsAverageUsage") &&
-        !record_find(record, "UptimeGPUsSecondsAverageUsage"))
+    if (!record_find(record, cited))
         return;
     condor->has_monitor = true;
     double average = started == NO_TIME ? NAN : record_number(record, "DeviceGPUsAverageUsage");
     vec_push(&condor->glimpses,
              (Glimpse){job, GAUGE_SLOT_USAGE, now, record_number(record, "GPUsAverageUsage"),
-                       average, record_time(record, "LastUpdate"),
-                       record_ref(record, record_find(record, "GPUsAverageUsage")
-                                              ? "GPUsAverageUsage"
-                                              : "UptimeGPUsSecondsAverageUsage"),
+                       average, record_time(record, "LastUpdate"), record_ref(record, cited),
                        MAX(started, 0)});
 }
 
@@ -130,7 +122,8 @@ static void read_run(Condor *condor, const Record *record, const Place *place, T
     Account run = account_of(job_of(condor, record), BY_SLOT_AD);
     run.place = *place;
     run.activated = start;
-    run.start = start != NO_TIME ? stamp_of_seconds(start) : (Stamp){now, UNKNOWN_SLACK, 999};
+    run.start =
+        start != NO_TIME ? stamp_of_seconds(start) : (Stamp){now, UNKNOWN_SLACK, REST_OF_SECOND};
     run.start_ref = record_ref(record, "JobId");
     run.seen = now;
     run.seen_ref = record->ref;
@@ -138,8 +131,7 @@ static void read_run(Condor *condor, const Record *record, const Place *place, T
     run.cpus = record_count(record, "Cpus", 0);
     run.mem_mb = record_count(record, "Memory", 0);
     run.gpu_count = record_count(record, "GPUs", UNKNOWN_COUNT);
-    account_set_gpus(condor, &run, record_string(record, "AssignedGPUs"),
-                     record_ref(record, "AssignedGPUs"));
+    account_read_assigned_gpus(condor, &run, record);
     CondorJob *job = &condor->jobs.items[run.job];
     job->user = job->user ? job->user : condor_user(condor, record_string(record, "RemoteUser"));
     condor_add_account(condor, &run);
@@ -155,7 +147,6 @@ static Time published_at(const Record *record) {
 }
 
 void condor_take_slot_ad(Condor *condor, const Record *record) {
-    static const char *const WITHHELD[] = {"Drained", "Owner", NULL};
     Place place = {0};
     Time now = published_at(record);
     place_set_slot(condor, &place, record_string(record, "Name"));
@@ -172,7 +163,7 @@ void condor_take_slot_ad(Condor *condor, const Record *record) {
     if (condor_parent_slot(condor, place.slot) != place.slot)
         return;
     read_machine(condor, record, &place);
-    if (now != NO_TIME && (name_is_listed(record_string(record, "State"), WITHHELD) ||
+    if (now != NO_TIME && (field_is_among(record_string(record, "State"), "Drained|Owner") ||
                            record_string(record, "OfflineGPUs").length))
         add_incident(condor, SLOT_WITHHELD, &place, now, record_ref(record, "State"));
 }

@@ -22,7 +22,7 @@ static void add_incident(DaemonLog *log, IncidentKind kind, Name slot) {
 static int32_t size_after(Slice text, const char *label, int32_t otherwise) {
     int64_t size;
     bool found = slice_cut(text, label, NULL, &text) && slice_take_int(&text, &size);
-    return found && size >= 0 && size < INT32_MAX ? (int32_t)size : otherwise;
+    return found ? count_or((double)size, otherwise) : otherwise;
 }
 
 static SlotState *state_of(DaemonLog *log, Name slot) {
@@ -58,6 +58,7 @@ static void end_run(DaemonLog *log, SlotState *state) {
     if (!state->running)
         return;
     Account *run = &log->condor->accounts.items[state->running - 1];
+    assert(run->witness == BY_START_LOG);
     run->end = log->at;
     run->end_ref = log->reading->ref;
     run->outcome = RUN_OVER;

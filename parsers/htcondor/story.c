@@ -6,15 +6,23 @@ Event attempt_event(const Story *story, const Attempt *attempt, EventKind kind, 
                      (Moment){at.time, at.early, at.late, ref});
 }
 
-void story_note(Story *story, Event *event, const char *checks, const char *cause,
-                const char *format, ...) {
-    Text *text = &story->condor->text;
-    va_list arguments;
-    va_start(arguments, format);
-    text->count = 0;
-    text_vprintf(text, format, arguments);
-    va_end(arguments);
-    emit_note(story->reconciler, *event, checks, cause, "%s", text_string(text));
+Detail *emit_detailed(Story *story, Event event) {
+    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    emit(story->reconciler, &event);
+    return detail;
+}
+
+size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *)) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare((const char *)items + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 const Setting *story_setting(const Story *story, Knob knob, Time time) {
@@ -26,24 +34,27 @@ const Setting *story_setting(const Story *story, Knob knob, Time time) {
     return latest;
 }
 
+int compare_incidents(const void *left, const void *right) {
+    const Incident *a = left, *b = right;
+    int order = COMPARE(place_startd(&a->place), place_startd(&b->place));
+    order = order ? order : COMPARE(a->at.time, b->at.time);
+    return order ? order : compare_refs(a->ref, b->ref);
+}
+
+static const Incident *incident_if_of(const Story *story, size_t index, Name startd) {
+    const Condor *condor = story->condor;
+    const Incident *incident =
+        index < condor->incidents.count ? &condor->incidents.items[index] : NULL;
+    return incident && place_startd(&incident->place) == startd ? incident : NULL;
+}
+
 const Incident *story_incident_from(const Story *story, const Place *place, Time time) {
-    const Incident *incidents = story->condor->incidents.items;
-    Name startd = place_startd(place);
-    size_t low = 0, count = story->condor->incidents.count, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        Name other = place_startd(&incidents[middle].place);
-        if (other < startd || (other == startd && incidents[middle].at.time < time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return startd && low < count && place_startd(&incidents[low].place) == startd ? &incidents[low]
-                                                                                  : NULL;
+    Incident key = {.place = *place, .at = {time}};
+    size_t index = vec_lower_bound(&story->condor->incidents, &key, compare_incidents);
+    return place_startd(place) ? incident_if_of(story, index, place_startd(place)) : NULL;
 }
 
 const Incident *story_next_incident(const Story *story, const Incident *incident) {
-    const Incident *next = incident + 1;
-    bool exists = next < story->condor->incidents.items + story->condor->incidents.count;
-    return exists && place_startd(&next->place) == place_startd(&incident->place) ? next : NULL;
+    size_t index = (size_t)(incident - story->condor->incidents.items);
+    return incident_if_of(story, index + 1, place_startd(&incident->place));
 }

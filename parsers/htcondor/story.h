@@ -88,25 +88,35 @@ double glimpses_utilisation(const Glimpse *earlier, const Glimpse *later);
 
 /* An event about that run. */
 Event attempt_event(const Story *story, const Attempt *attempt, EventKind kind, Stamp at, Ref ref);
-/* Emits the event as a note on those checks, which may be NULL, as may the cause. */
-PRINTF_LIKE(5)
-void story_note(Story *story, Event *event, const char *checks, const char *cause,
-                const char *format, ...);
+/* This emits the event with an empty detail, which the caller then fills in. */
+Detail *emit_detailed(Story *story, Event event);
+
+/* This gives the index of the first item of a sorted array that is not less than the key. */
+size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *));
+#define vec_lower_bound(vec, key, compare)                                                         \
+    lower_bound(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare)
+/* The order is by startd, then time, then line. */
+int compare_incidents(const void *left, const void *right);
+
+static inline int compare_refs(Ref a, Ref b) {
+    return COMPARE(map_key(a.source, a.line), map_key(b.source, b.line));
+}
 
 static inline CondorJob *attempt_job(const Story *story, const Attempt *attempt) {
     return &story->condor->jobs.items[attempt->run.job];
 }
 
-static inline const char *attempt_job_name(const Story *story, const Attempt *attempt) {
-    return names_text(story->names, attempt_job(story, attempt)->name);
+/* If it is not, attempt[1] is the job's next run. */
+static inline bool attempt_is_last(const Story *story, const Attempt *attempt) {
+    const CondorJob *job = attempt_job(story, attempt);
+    size_t index = (size_t)(attempt - story->attempts.items);
+    assert(index >= job->first_run && index < job->first_run + job->run_count);
+    return index + 1 == job->first_run + job->run_count;
 }
 
 static inline Time attempt_end(const Attempt *attempt) {
     return is_dated(attempt->run.end) ? attempt->run.end.time : FOREVER;
-}
-
-static inline Name place_startd(const Place *place) {
-    return place->startd ? place->startd : place->host;
 }
 
 static inline bool stamped_by_startd(Witness witness) {

@@ -55,8 +55,6 @@ static const CauseWords CAUSES[USAGE_CAUSE_COUNT] = {
 
 typedef struct UsageEmitter {
     Story *story;
-    Name metric;
-    Name fact_lists[FACT_BIT(USAGE_FACT_COUNT)]; /* by set; made on first use */
     bool pool_reports_memory;
     uint64_t unknown, uncompared, figures; /* runs */
 } UsageEmitter;
@@ -72,17 +70,13 @@ static bool has_figure(const Account *run) {
            run->figure.interim != is_dated(run->end);
 }
 
-static Name list_of_facts(UsageEmitter *emitter, UsageFactSet facts) {
-    Name *list = &emitter->fact_lists[facts];
-    if (*list || !facts)
-        return *list;
-    Text words = {0};
+static Name list_of_facts(Story *story, UsageFactSet facts) {
+    Text *words = &story->condor->text;
+    words->count = 0;
     for (int fact = 0; fact < USAGE_FACT_COUNT; fact++)
         if (facts & FACT_BIT(fact))
-            text_add_item(&words, slice_of(USAGE_FACT_NAMES[fact]));
-    *list = names_add(emitter->story->names, text_slice(&words));
-    vec_free(&words);
-    return *list;
+            text_add_item(words, slice_of(USAGE_FACT_NAMES[fact]));
+    return names_add(story->names, text_slice(words));
 }
 
 static Event figure_event(const Story *story, const Attempt *attempt, EventKind kind, Ref ref) {
@@ -104,71 +98,69 @@ typedef struct SeenClue {
     bool doubt, rounded;
 } SeenClue;
 
-static void emit_clue(UsageEmitter *emitter, const Attempt *attempt, SeenClue clue) {
-    Story *story = emitter->story;
+static void emit_clue(Story *story, const Attempt *attempt, SeenClue clue) {
     Event event = figure_event(story, attempt, EVENT_CLUE, clue.ref);
     event.flags = clue.doubt ? EVENT_DOUBT : 0;
-    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    Detail *detail = emit_detailed(story, event);
     detail->metric = names_add_string(story->names, CLUE_NAMES[clue.kind]);
     detail->value = clue.value;
     if (clue.at != NO_TIME)
         detail->span_ms = (double)(clue.at - attempt->run.start.time);
     if (clue.rounded)
-        detail->facts = list_of_facts(emitter, FACT_BIT(FACT_ROUNDED));
-    emit(story->reconciler, &event);
+        detail->facts = list_of_facts(story, FACT_BIT(FACT_ROUNDED));
 }
 
-static void emit_glimpse(UsageEmitter *emitter, const Attempt *attempt, ClueKind kind,
+static void emit_glimpse(Story *story, const Attempt *attempt, ClueKind kind,
                          const Glimpse *glimpse) {
     if (glimpse)
-        emit_clue(emitter, attempt, (SeenClue){kind, glimpse->ref, glimpse->time, glimpse->value});
+        emit_clue(story, attempt, (SeenClue){kind, glimpse->ref, glimpse->time, glimpse->value});
 }
 
-static void emit_incident(UsageEmitter *emitter, const Attempt *attempt, ClueKind kind,
+static void emit_incident(Story *story, const Attempt *attempt, ClueKind kind,
                           const Incident *incident) {
     if (incident)
-        emit_clue(emitter, attempt, (SeenClue){kind, incident->ref, incident->at.time, NAN});
+        emit_clue(story, attempt, (SeenClue){kind, incident->ref, incident->at.time, NAN});
 }
 
-static void emit_run_clues(UsageEmitter *emitter, const UsageFacts *facts) {
+static void emit_run_clues(Story *story, const UsageFacts *facts) {
     const Attempt *attempt = facts->attempt;
-    emit_glimpse(emitter, attempt, CLUE_SLOT, facts->last);
-    emit_glimpse(emitter, attempt, CLUE_SLOT_LAST_VALUE, facts->last_valued);
-    emit_incident(emitter, attempt, CLUE_REFUSED_CLAIM, facts->refusal);
-    emit_incident(emitter, attempt, CLUE_MONITOR_START, facts->startd_start);
-    emit_incident(emitter, attempt, CLUE_MONITOR_RESTART, facts->restart);
+    emit_glimpse(story, attempt, CLUE_SLOT, facts->last);
+    emit_glimpse(story, attempt, CLUE_SLOT_LAST_VALUE, facts->last_valued);
+    emit_incident(story, attempt, CLUE_REFUSED_CLAIM, facts->refusal);
+    emit_incident(story, attempt, CLUE_MONITOR_START, facts->startd_start);
+    emit_incident(story, attempt, CLUE_MONITOR_RESTART, facts->restart);
     if (!isnan(facts->device_usage))
-        emit_clue(emitter, attempt,
+        emit_clue(story, attempt,
                   (SeenClue){CLUE_DEVICE, facts->last->ref, NO_TIME, facts->device_usage});
     if (facts->silence)
-        emit_clue(emitter, attempt,
+        emit_clue(story, attempt,
                   (SeenClue){CLUE_MONITOR_SILENCE, facts->restart->ref, facts->silent_from,
                              (double)facts->silence});
     if (attempt->sharer)
-        emit_clue(emitter, attempt,
+        emit_clue(story, attempt,
                   (SeenClue){CLUE_SHARER, attempt->sharer->run.gpus_ref, attempt->sharer_came,
                              (double)attempt->shared_for,
                              .doubt = attempt->sharing == MAY_BE_SHARED});
     const Figure *previous = facts->previous ? &facts->previous->run.figure : NULL;
     if (previous && previous->presence != UNSEEN)
-        emit_clue(emitter, attempt,
+        emit_clue(story, attempt,
                   (SeenClue){CLUE_PREVIOUS_FIGURE, previous->ref, NO_TIME, value_of(previous),
                              .rounded = previous->presence == ROUNDED});
 }
 
-static void emit_job_clues(UsageEmitter *emitter, const CondorJob *job, const Attempt *attempt,
+static void emit_job_clues(Story *story, const CondorJob *job, const Attempt *attempt,
                            JobTotals totals) {
-    const Attempt *first = emitter->story->attempts.items + job->first_run;
+    const Attempt *first = story->attempts.items + job->first_run;
     Ref own = attempt->run.figure.ref;
     if (totals.figures > 1)
-        emit_clue(emitter, attempt, (SeenClue){CLUE_JOB_FIGURES, own, NO_TIME, totals.figures});
+        emit_clue(story, attempt, (SeenClue){CLUE_JOB_FIGURES, own, NO_TIME, totals.figures});
     /* The record of the run before shows that the job had several. */
     if (job->run_count > 1)
-        emit_clue(emitter, attempt,
+        emit_clue(story, attempt,
                   (SeenClue){CLUE_JOB_LENGTH, attempt > first ? attempt[-1].run.figure.ref : own,
                              NO_TIME, (double)totals.length});
     if (attempt->run.number > job->run_count)
-        emit_clue(emitter, attempt,
+        emit_clue(story, attempt,
                   (SeenClue){CLUE_JOB_WALL_TIME, own, NO_TIME, (double)job->wall_time});
 }
 
@@ -181,7 +173,7 @@ static UsageFactSet facts_of_report(const UsageEmitter *emitter, const Figure *f
     return emitter->pool_reports_memory ? FACT_BIT(FACT_NO_SIGN_OF_REPORT) : 0;
 }
 
-static void emit_figure(UsageEmitter *emitter, const UsageFacts *seen, bool is_last_run) {
+static void emit_figure(UsageEmitter *emitter, const UsageFacts *seen) {
     Story *story = emitter->story;
     const Attempt *attempt = seen->attempt;
     const Account *run = &attempt->run;
@@ -196,18 +188,17 @@ static void emit_figure(UsageEmitter *emitter, const UsageFacts *seen, bool is_l
         facts |= FACT_BIT(FACT_FOLLOWS_CLOSELY);
     if (seen->slot_had_figure)
         facts |= FACT_BIT(FACT_SLOT_HAD_FIGURE);
-    if (!is_last_run)
+    if (!attempt_is_last(story, attempt))
         facts |= FACT_BIT(FACT_EARLIER_RUN);
     Event event = figure_event(story, attempt, EVENT_USAGE, run->figure.ref);
-    Detail *detail = event_new_detail(&event, story->reconciler->arena);
-    detail->metric = emitter->metric;
+    Detail *detail = emit_detailed(story, event);
+    detail->metric = names_add_string(story->names, "GPUsAverageUsage");
     detail->value = value_of(&run->figure);
     detail->count = MAX(run->gpu_count, 0);
     detail->span_ms = (double)seen->duration;
-    detail->facts = list_of_facts(emitter, facts);
+    detail->facts = list_of_facts(story, facts);
     if (attempt->before)
         detail_cite(detail, attempt->before->run.end_ref);
-    emit(story->reconciler, &event);
 }
 
 static void emit_job(UsageEmitter *emitter, const CondorJob *job) {
@@ -226,26 +217,23 @@ static void emit_job(UsageEmitter *emitter, const CondorJob *job) {
         UsageFacts facts = usage_gather(emitter->story, attempt);
         emitter->figures++;
         emitter->uncompared += !facts.last;
-        emit_run_clues(emitter, &facts);
-        emit_job_clues(emitter, job, attempt, totals);
-        emit_figure(emitter, &facts, attempt + 1 == end);
+        emit_run_clues(emitter->story, &facts);
+        emit_job_clues(emitter->story, job, attempt, totals);
+        emit_figure(emitter, &facts);
     }
 }
 
 static void emit_interval(Story *story, ClueKind kind, Duration interval) {
-    Event event = {.time = UNDATED, .kind = EVENT_CLUE};
-    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    Detail *detail = emit_detailed(story, (Event){.time = UNDATED, .kind = EVENT_CLUE});
     detail->metric = names_add_string(story->names, CLUE_NAMES[kind]);
     detail->value = (double)interval;
-    emit(story->reconciler, &event);
 }
 
 static void emit_advice(Story *story, UsageCause cause, uint8_t flags, Name text) {
-    Event event = {.time = UNDATED, .kind = EVENT_ADVICE, .flags = flags};
-    Detail *detail = event_new_detail(&event, story->reconciler->arena);
+    Detail *detail =
+        emit_detailed(story, (Event){.time = UNDATED, .kind = EVENT_ADVICE, .flags = flags});
     detail->cause = names_add_string(story->names, USAGE_CAUSE_NAMES[cause]);
     detail->text = text;
-    emit(story->reconciler, &event);
 }
 
 /* Emits what holds for every figure: the stock intervals, and the words for each cause. */
@@ -282,7 +270,7 @@ static void emit_limits(const UsageEmitter *emitter) {
 }
 
 void story_tell_usage(Story *story) {
-    UsageEmitter emitter = {story, .metric = names_add_string(story->names, "GPUsAverageUsage")};
+    UsageEmitter emitter = {story};
     bool monitored = story->condor->has_monitor, any_gpus = false;
     VEC_EACH (attempt, &story->attempts) {
         const Figure *figure = &attempt->run.figure;

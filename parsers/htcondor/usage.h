@@ -7,7 +7,6 @@
 /* Pointers may be NULL. */
 typedef struct UsageFacts {
     const Attempt *attempt, *previous; /* the job's run before it */
-    Time until;                        /* its end, or when it was last seen */
     Duration duration;
     const Glimpse *last;        /* of the slot */
     const Glimpse *last_valued; /* the last that has a value */

@@ -58,7 +58,7 @@ static void gather_incidents(const Story *story, UsageFacts *facts) {
     const Account *run = &facts->attempt->run;
     Time start = run->start.time / SECOND * SECOND, exited = NO_TIME;
     for (const Incident *incident = story_incident_from(story, &run->place, start - FIRST_REPORT);
-         incident && incident->at.time < facts->until;
+         incident && incident->at.time < account_last_seen(run);
          incident = story_next_incident(story, incident)) {
         Time at = incident->at.time;
         if (incident->kind == CLAIM_REFUSED && at >= start && !facts->refusal &&
@@ -82,7 +82,7 @@ UsageFacts usage_gather(const Story *story, const Attempt *attempt) {
                    attempt[-1].run.number + 1 == run->number;
     UsageFacts facts = {.attempt = attempt,
                         .previous = follows ? attempt - 1 : NULL,
-                        .until = account_last_seen(run),
+
                         .duration = account_last_seen(run) - run->start.time};
     gather_glimpses(&facts);
     facts.slot_had_figure = facts.last_valued && slot_had_figure(attempt, facts.last_valued);

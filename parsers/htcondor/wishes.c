@@ -30,11 +30,11 @@ static void evaluate_devices(Matchmaker *matchmaker, Wish *wish) {
     for (size_t i = 0; i < matchmaker->device_ads.count; i++) {
         const Ad *device = matchmaker->device_ads.items[i];
         arena_clear(&matchmaker->scratch);
-        wish->wanted[i] =
-            (uint8_t)(!required ? ANSWER_YES
-                      : !device ? ANSWER_UNKNOWN
-                                : answer_of(classad_eval(&matchmaker->scratch, required->value,
-                                                         device, wish->ad)));
+        Answer answer = required ? ANSWER_UNKNOWN : ANSWER_YES;
+        if (required && device)
+            answer =
+                answer_of(classad_eval(&matchmaker->scratch, required->value, device, wish->ad));
+        wish->wanted[i] = (uint8_t)answer;
     }
 }
 
@@ -133,6 +133,6 @@ int attempt_candidate(Story *story, const Attempt *attempt) {
     Name parent = condor_parent_slot(story->condor, place->slot),
          id = names_list(story->names, attempt->run.gpus).items[0];
     uint32_t entry = map_get(&matchmaker->candidate_of_slot, map_key(place->startd, parent)),
-             device = map_get(&story->condor->device_of_place, map_key(place->host, id)) - 1;
+             device = condor_device_index(story->condor, place->host, id);
     return (int)(entry ? entry : matchmaker->candidate_of_device.items[device]) - 1;
 }

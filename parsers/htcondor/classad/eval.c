@@ -45,9 +45,7 @@ static Binding bind_bare(const Scope *scope, Slice name) {
 static Binding bind_member(Value owner, Slice name) {
     if (owner.type == VALUE_AD)
         return bind(owner.scope, name);
-    return (Binding){.value = value_is_exceptional(owner) ? owner
-                              : owner.type == VALUE_LIST  ? UNKNOWN_VALUE
-                                                          : ERROR_VALUE};
+    return (Binding){.value = owner.type == VALUE_LIST ? UNKNOWN_VALUE : type_error(owner)};
 }
 
 static Binding bind_reference(Evaluation *evaluation, const Expr *expr, const Scope *scope) {

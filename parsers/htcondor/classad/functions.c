@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum { TO_ZERO, DOWN, UP, NEAREST };
+static double (*const ROUNDINGS[])(double) = {trunc, floor, ceil, rint};
 
 static Value is_type(const Call *call) {
     return bool_value((int)call->arguments[0].type == call->variant);
@@ -15,7 +16,7 @@ static Value to_real(const Call *call) {
     if (classad_number(value, &number))
         return real_value(number);
     if (value.type != VALUE_STRING)
-        return value_is_exceptional(value) ? value : ERROR_VALUE;
+        return type_error(value);
     if (slice_to_double(value.string, &number))
         return real_value(number);
     /* HTCondor reads as much of a string as looks like a number. */
@@ -30,10 +31,7 @@ static Value to_integer(const Call *call) {
     Value value = to_real(call);
     if (value.type != VALUE_REAL)
         return value.type == VALUE_UNDEFINED && call->variant != TO_ZERO ? ERROR_VALUE : value;
-    double whole = call->variant == DOWN      ? floor(value.real)
-                   : call->variant == UP      ? ceil(value.real)
-                   : call->variant == NEAREST ? rint(value.real)
-                                              : trunc(value.real);
+    double whole = ROUNDINGS[call->variant](value.real);
     return fabs(whole) < 9e18 ? int_value((int64_t)whole) : UNKNOWN_VALUE;
 }
 
@@ -178,15 +176,13 @@ static Value in_each_ad(Evaluation *evaluation, const Expr *call, const Scope *s
         return evaluate(evaluation, call->operands[0], scope);
     Value ads = evaluate(evaluation, call->operands[1], scope);
     if (ads.type != VALUE_LIST)
-        return value_is_exceptional(ads) ? ads : ERROR_VALUE;
+        return type_error(ads);
     if (!evaluation_spend(evaluation, ads.list.count))
         return UNKNOWN_VALUE;
     Value *results = arena_alloc(evaluation->arena, ads.list.count * sizeof *results);
     for (size_t i = 0; i < ads.list.count; i++) {
         Value ad = ads.list.items[i];
-        results[i] = ad.type == VALUE_AD        ? evaluate(evaluation, expr, ad.scope)
-                     : value_is_exceptional(ad) ? ad
-                                                : ERROR_VALUE;
+        results[i] = ad.type == VALUE_AD ? evaluate(evaluation, expr, ad.scope) : type_error(ad);
     }
     return list_value(results, ads.list.count);
 }

@@ -7,7 +7,7 @@ Value value_truth(Value value) {
     double number;
     if (classad_number(value, &number))
         return bool_value(number != 0);
-    return value_is_exceptional(value) ? value : ERROR_VALUE;
+    return type_error(value);
 }
 
 Value operate_unary(Operator op, Value operand) {
@@ -31,11 +31,11 @@ static Value identical(Value left, Value right, bool wanted) {
         return bool_value(!wanted);
     if (left.type >= VALUE_LIST)
         return UNKNOWN_VALUE; /* HTCondor compares their unevaluated text */
-    bool same = left.type == VALUE_STRING ? slice_equal(left.string, right.string)
-                : left.type == VALUE_REAL
-                    ? left.real == right.real
-                    : value_is_exceptional(left) || left.integer == right.integer;
-    return bool_value(same == wanted);
+    if (left.type == VALUE_STRING)
+        return bool_value(slice_equal(left.string, right.string) == wanted);
+    if (left.type == VALUE_REAL)
+        return bool_value((left.real == right.real) == wanted);
+    return bool_value((value_is_exceptional(left) || left.integer == right.integer) == wanted);
 }
 
 static Value compare(Operator op, Value left, Value right) {

@@ -93,6 +93,11 @@ static inline bool value_is_exceptional(Value value) {
     return value.type <= VALUE_UNDEFINED;
 }
 
+/* An operand of the wrong type gives an error, unless it is exceptional already. */
+static inline Value type_error(Value operand) {
+    return value_is_exceptional(operand) ? operand : ERROR_VALUE;
+}
+
 /* False once the evaluation has done all the work that it may. */
 static inline bool evaluation_spend(Evaluation *evaluation, size_t work) {
     evaluation->work += work;
