@@ -10,37 +10,37 @@ static int detect(Slice head, const char *path) {
     return ours ? 90 : 0;
 }
 
-static void spell(Text *text, json_t *value);
+static void print_value(Text *text, json_t *value);
 
-static void spell_string(Text *text, Slice string) {
+static void print_string(Text *text, Slice string) {
     if (slice_ends(string, ")/") && slice_take(&string, "/Expr("))
         text_add(text, slice_first(string, string.length - 2));
     else
         classad_print_string(text, string);
 }
 
-static void spell_object(Text *text, json_t *object) {
+static void print_object(Text *text, json_t *object) {
     const char *key, *separator = " ";
     json_t *member;
     text_add_char(text, '[');
     json_object_foreach(object, key, member) {
         text_printf(text, "%s%s = ", separator, key);
-        spell(text, member);
+        print_value(text, member);
         separator = "; ";
     }
     text_add_string(text, " ]");
 }
 
-static void spell_array(Text *text, json_t *array) {
+static void print_array(Text *text, json_t *array) {
     text_add_char(text, '{');
     for (size_t i = 0; i < json_array_size(array); i++) {
         text_add_string(text, i ? "," : "");
-        spell(text, json_array_get(array, i));
+        print_value(text, json_array_get(array, i));
     }
     text_add_char(text, '}');
 }
 
-static void spell_real(Text *text, double real) {
+static void print_real(Text *text, double real) {
     size_t start = text->count;
     text_add_double(text, real);
     if (!strpbrk(text_string(text) + start, ".e"))
@@ -48,17 +48,17 @@ static void spell_real(Text *text, double real) {
 }
 
 /* As a ClassAd expression. Jansson limits the depth. */
-static void spell(Text *text, json_t *value) {
+static void print_value(Text *text, json_t *value) {
     if (json_is_string(value))
-        spell_string(text, json_slice(value));
+        print_string(text, json_slice(value));
     else if (json_is_integer(value))
         text_add_int(text, json_integer_value(value));
     else if (json_is_real(value))
-        spell_real(text, json_real_value(value));
+        print_real(text, json_real_value(value));
     else if (json_is_object(value))
-        spell_object(text, value);
+        print_object(text, value);
     else if (json_is_array(value))
-        spell_array(text, value);
+        print_array(text, value);
     else if (json_is_null(value))
         text_add_string(text, "undefined");
     else
@@ -74,7 +74,7 @@ static void add_members(Record *record, json_t *object, Text *text) {
             continue;
         }
         text->count = 0;
-        spell(text, member);
+        print_value(text, member);
         record_add(record, slice_of(key), text_slice(text), 0);
     }
 }
@@ -90,7 +90,7 @@ static bool read_json(void *state, Reading *reading) {
         add_members(&record, json.record, &text);
         condor_take_record(state, &record);
     }
-    condor_reach(state, reading->ref.source)->last_poll = json.poll.time;
+    condor_extent(state, reading->ref.source)->last_poll = json.poll.time;
     vec_free(&text);
     record_free(&record);
     json_records_free(&json);

@@ -71,7 +71,7 @@ static bool read_ads(void *state, Reading *reading) {
         } else if (poll_stamp_matches(line)) {
             end_ad(state, &record, &previous, SLICE(""));
             poll_stamp_read(reading, line, &record.poll);
-            condor_reach(state, reading->ref.source)->last_poll = record.poll.time;
+            condor_extent(state, reading->ref.source)->last_poll = record.poll.time;
         } else if (line.data[0] != '#') {
             reading_malformed(reading, "not `Name = expression`: %.*s", SLICE_ARG(line));
         }

@@ -157,7 +157,7 @@ static bool read_xml(void *state, Reading *reading) {
             reading_malformed(reading, "text outside any <c> record: %.*s", SLICE_ARG(line));
     }
     drop_open_record(&xml);
-    condor_reach(state, reading->ref.source)->last_poll = xml.record.poll.time;
+    condor_extent(state, reading->ref.source)->last_poll = xml.record.poll.time;
     XML_ParserFree(xml.parser);
     record_free(&xml.record);
     vec_free(&xml.name);

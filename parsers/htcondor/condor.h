@@ -8,18 +8,18 @@
 #include <assert.h>
 
 /* Who tells of a run, by rising authority. */
-typedef enum Witness {
-    BY_NOBODY,
-    BY_START_LOG,
-    BY_QUEUE,
-    BY_SLOT_AD,
-    BY_HISTORY,
-    BY_STARTD_HISTORY,
-    BY_EPOCH,
-    BY_EVENT_LOG,
-} Witness;
+typedef enum SourceKind {
+    FROM_NO_SOURCE,
+    FROM_START_LOG,
+    FROM_QUEUE,
+    FROM_SLOT_AD,
+    FROM_HISTORY,
+    FROM_STARTD_HISTORY,
+    FROM_EPOCH,
+    FROM_EVENT_LOG,
+} SourceKind;
 
-#define WITNESS_BIT(witness) (1U << (witness))
+#define SOURCE_BIT(source_kind) (1U << (source_kind))
 
 #define QUARTER_HOUR (15 * MINUTE)
 /* Stock settings: between a startd's updates of the collector, and the GPU monitor's reports. */
@@ -53,18 +53,18 @@ typedef enum Outcome {
 typedef enum Presence { UNSEEN, ABSENT, ROUNDED, EXACT } Presence;
 
 /* GPUsAverageUsage and GPUsMemoryUsage, as the job's side has them when a run is over. */
-typedef struct Figure {
+typedef struct UsageFigure {
     double value;
     float memory_mb;
     uint8_t presence, memory_presence;
     bool interim; /* from the queue, while the run goes on */
     Ref ref;
-} Figure;
+} UsageFigure;
 
 typedef enum Reuse { REUSE_UNKNOWN, CLAIM_FRESH, CLAIM_REUSED } Reuse;
 
-/* One file's account of one run; once they are merged, the run itself. Begin with account_of. */
-typedef struct Account {
+/* One file's account of one run; once they are merged, the run itself. Begin with run_facts_of. */
+typedef struct RunFacts {
     uint32_t job;       /* index */
     uint32_t number;    /* of the run; 0 is unknown */
     uint32_t start_log; /* that tells of it */
@@ -80,30 +80,30 @@ typedef struct Account {
     Duration
         ran_for; /* Without a start, the join takes `activated` to be this long before `end`. */
     Ref start_ref, seen_ref, gpus_ref, end_ref, ad_ref;
-    Figure figure;
-    uint8_t witness, end_witness, gpus_witness, outcome, reuse;
-    uint8_t witnesses; /* WITNESS_BITs */
-    bool given_up;     /* The access point gave it up at `end`, which the join turns into bounds. */
-    bool local_time;   /* `start` rests on an assumed zone */
-} Account;
+    UsageFigure figure;
+    uint8_t source_kind, end_source_kind, gpus_source_kind, outcome, reuse;
+    uint8_t source_kinds; /* WITNESS_BITs */
+    bool given_up;   /* The access point gave it up at `end`, which the join turns into bounds. */
+    bool local_time; /* `start` rests on an assumed zone */
+} RunFacts;
 
 /* A claim about which job an id means: ids repeat from schedd to schedd. */
-typedef struct Birth {
+typedef struct JobOrigin {
     Name schedd;
     Time time;   /* or NO_TIME */
     bool logged; /* by a submit event, not an ad */
     bool loose;  /* the time is only near the submission */
     bool is_known;
-} Birth;
+} JobOrigin;
 
 typedef struct CondorJob {
     Name id;   /* cluster.proc */
     Name name; /* the id, made unique */
     Name user, title, status;
-    Birth births[2]; /* by `logged` */
-    uint32_t twin;   /* the next job with this id */
-    uint32_t source; /* of its latest submit event */
-    uint32_t open;   /* the account that the current file may add to */
+    JobOrigin origins[2]; /* by `logged` */
+    uint32_t same_id;     /* the next job with this id */
+    uint32_t source;      /* of its latest submit event */
+    uint32_t open;        /* the account that the current file may add to */
     Name ad;
     int32_t asked_gpus, starts;
     Duration wall_time; /* of all runs; 0 is unknown */
@@ -113,36 +113,36 @@ typedef struct CondorJob {
     uint32_t first_run, run_count; /* once reconciled */
 } CondorJob;
 
-typedef enum MarkKind {
-    MARK_SUBMITTED, /* in local time */
-    MARK_HELD,
-    MARK_RELEASED,
-    MARK_SUSPENDED,
-    MARK_RESUMED,
-    MARK_DISCONNECTED,
-    MARK_RECONNECTED,
-} MarkKind;
+typedef enum StateChangeKind {
+    CHANGE_SUBMITTED, /* in local time */
+    CHANGE_HELD,
+    CHANGE_RELEASED,
+    CHANGE_SUSPENDED,
+    CHANGE_RESUMED,
+    CHANGE_DISCONNECTED,
+    CHANGE_RECONNECTED,
+} StateChangeKind;
 
-typedef struct Mark {
+typedef struct StateChange {
     uint32_t job;
-    MarkKind kind;
+    StateChangeKind kind;
     Stamp at;
     Ref ref;
-} Mark;
+} StateChange;
 
-typedef enum Gauge { GAUGE_MEMORY_KB, GAUGE_JOB_USAGE, GAUGE_SLOT_USAGE } Gauge;
+typedef enum SampleKind { SAMPLE_MEMORY_KB, SAMPLE_JOB_USAGE, SAMPLE_SLOT_USAGE } SampleKind;
 
 /* A value seen while a job ran. */
-typedef struct Glimpse {
+typedef struct Sample {
     uint32_t job;
-    Gauge gauge;
+    SampleKind kind;
     Time time;
     double value;        /* NAN: the slot had none */
     double busy_seconds; /* of the slot's devices since the startd began; or NAN */
     Time reported;       /* the monitor's latest report; or NO_TIME */
     Ref ref;
     Time counted_since; /* Until the join, `busy_seconds` is an average since then. */
-} Glimpse;
+} Sample;
 
 typedef struct Device {
     Name host, id, key, type;
@@ -188,7 +188,7 @@ typedef struct Machine {
     Ref ref;
 } Machine;
 
-typedef enum IncidentKind {
+typedef enum DaemonEventKind {
     SCHEDD_STARTED,
     STARTD_STARTED,
     STARTD_STOPPED,
@@ -199,16 +199,16 @@ typedef enum IncidentKind {
     CLAIM_REFUSED,
     PREEMPTING_BY_RANK,
     PREEMPTING_BY_USER,
-} IncidentKind;
+} DaemonEventKind;
 
 /* Something that befell a daemon. */
-typedef struct Incident {
-    IncidentKind kind;
+typedef struct DaemonEvent {
+    DaemonEventKind kind;
     uint32_t start_log; /* which gives the host and startd, once they are known */
     Place place;
     Stamp at;
     Ref ref;
-} Incident;
+} DaemonEvent;
 
 /* What one StartLog says of its startd, which it never names. */
 typedef struct StartLog {
@@ -222,13 +222,13 @@ typedef struct StartLog {
 } StartLog;
 
 /* The negotiator gave a busy slot to another job. */
-typedef struct Match {
+typedef struct PreemptingMatch {
     Name job;
     Place place;
     Stamp at;
     double victim_rank, victim_user_priority, rank, user_priority; /* or NAN */
     Ref ref;
-} Match;
+} PreemptingMatch;
 
 typedef struct UserPriority {
     Name user;
@@ -247,12 +247,12 @@ typedef struct Setting {
 } Setting;
 
 /* How far a file goes. */
-typedef struct Reach {
+typedef struct FileExtent {
     uint32_t source;
     Time last_record, last_poll;
     Time last_written; /* This is in local time; the join adds it to `last_record`. */
     Ref last_written_ref;
-} Reach;
+} FileExtent;
 
 typedef struct Condor {
     Series *series; /* This is NULL once the facts are joined. */
@@ -262,9 +262,9 @@ typedef struct Condor {
     VEC(CondorJob) jobs;
     NameTable job_of_id;
 
-    VEC(Account) accounts;
-    VEC(Mark) marks;
-    VEC(Glimpse) glimpses;
+    VEC(RunFacts) run_facts;
+    VEC(StateChange) state_changes;
+    VEC(Sample) samples;
     VEC(Device) devices;
     VEC(Startd) startds;
     VEC(Machine) machines;
@@ -272,15 +272,15 @@ typedef struct Condor {
     Map copies;           /* how often a startd offers a GPU, by map_key(startd, id) */
     VEC(GpuOffer) offers; /* These list what `copies` holds. */
     NameTable startd_of_name;
-    VEC(Incident) incidents;
+    VEC(DaemonEvent) daemon_events;
     VEC(StartLog) start_logs;
     struct DaemonLog *daemon_log; /* the latest that was read */
-    VEC(Match) matches;
+    VEC(PreemptingMatch) matches;
     VEC(UserPriority) priorities;
     VEC(Setting) settings;
-    VEC(Reach) reaches;
-    Map reach_of_source;
-    unsigned witnesses; /* WITNESS_BITs */
+    VEC(FileExtent) extents;
+    Map extent_of_source;
+    unsigned source_kinds; /* WITNESS_BITs */
     bool has_global_log, has_negotiator_log, has_monitor, has_parallel_jobs;
 } Condor;
 
@@ -294,16 +294,16 @@ static inline Stamp lost_between(Time last_heard, Time noticed, Time given_up) {
                    slack_of(given_up + REST_OF_SECOND - noticed)};
 }
 
-static inline Time account_last_seen(const Account *account) {
-    return is_dated(account->end) ? account->end.time : account->seen;
+static inline Time run_last_seen(const RunFacts *facts) {
+    return is_dated(facts->end) ? facts->end.time : facts->seen;
 }
 
 static inline Name place_startd(const Place *place) {
     return place->startd ? place->startd : place->host;
 }
 
-static inline bool is_poll(Witness witness) {
-    return witness == BY_QUEUE || witness == BY_SLOT_AD;
+static inline bool is_poll(SourceKind source_kind) {
+    return source_kind == FROM_QUEUE || source_kind == FROM_SLOT_AD;
 }
 
 /* This is Parser.join. */
@@ -314,7 +314,7 @@ void condor_join(void *all_facts, void *facts, const Import *import);
 void job_note_submission(CondorJob *job, Stamp at, Ref ref, bool is_local);
 Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc);
 /* The index of the job that was born so. */
-uint32_t condor_job_born(Condor *condor, Name id, Birth birth);
+uint32_t condor_job_of_origin(Condor *condor, Name id, JobOrigin origin);
 /* The index of the job that a line of `source` means by the id at that time. */
 uint32_t condor_job_at(Condor *condor, Name id, uint32_t source, Time time);
 /* From a GlobalJobId, a slot name or a host name. */
@@ -322,17 +322,17 @@ Name condor_schedd(Condor *condor, Slice name);
 /* Without the domain. */
 Name condor_user(Condor *condor, Slice name);
 /* It is made when first asked for, which may move the others. */
-Reach *condor_reach(Condor *condor, uint32_t source);
+FileExtent *condor_extent(Condor *condor, uint32_t source);
 /* Says that the line's file has records up to that time. */
-void condor_note_reach(Condor *condor, Ref ref, Time time);
-Account account_of(uint32_t job, Witness witness);
+void condor_extend_file(Condor *condor, Ref ref, Time time);
+RunFacts run_facts_of(uint32_t job, SourceKind source_kind);
 /* This gives a comma-separated list without its blanks and empty items. */
 Name condor_gpu_list(Condor *condor, Slice ids);
 /* An empty list changes nothing. */
-void account_set_gpus(Condor *condor, Account *account, Slice ids, Ref ref);
-void account_read_assigned_gpus(Condor *condor, Account *account, const Record *record);
+void run_set_gpus(Condor *condor, RunFacts *facts, Slice ids, Ref ref);
+void run_read_assigned_gpus(Condor *condor, RunFacts *facts, const Record *record);
 /* Adds the account; polls of one run are folded into one. */
-void condor_add_account(Condor *condor, const Account *account);
+void condor_add_run(Condor *condor, const RunFacts *facts);
 
 /* pool.c */
 void place_set_slot(Condor *condor, Place *place, Slice slot_name);
@@ -361,7 +361,7 @@ void condor_take_event_ad(Condor *condor, const Record *record);
 void condor_take_job_ad(Condor *condor, const Record *record);
 void condor_take_slot_ad(Condor *condor, const Record *record);
 /* From a job ad or an event that ends a run. */
-Figure condor_read_figure(const Record *record);
+UsageFigure condor_read_figure(const Record *record);
 
 /* Attributes that change as time passes. They are not kept, and evaluate as unknown. */
 bool job_attribute_varies(Slice name);

@@ -44,8 +44,8 @@ static Slice without_tags(Slice text) {
 
 static void schedd_log_line(DaemonLog *log, Slice text) {
     if (slice_ends(text, "(CONDOR_SCHEDD) STARTING UP"))
-        vec_push(&log->condor->incidents,
-                 (Incident){SCHEDD_STARTED, .at = log->at, .ref = log->reading->ref});
+        vec_push(&log->condor->daemon_events,
+                 (DaemonEvent){SCHEDD_STARTED, .at = log->at, .ref = log->reading->ref});
 }
 
 void daemon_log_destroy(DaemonLog *log) {

@@ -23,7 +23,8 @@ typedef struct DaemonLog {
     NameTable state_of_slot;
     Text common_properties;
     bool saw_start_up, monitor_has_run;
-    Match pending; /* the numbers of a "Preempting" line, for the "Matched" line that follows */
+    PreemptingMatch
+        pending; /* the numbers of a "Preempting" line, for the "Matched" line that follows */
 } DaemonLog;
 
 void daemon_log_destroy(DaemonLog *log);

@@ -1,5 +1,5 @@
 /* Places the runs, and bounds the ends that no file records. */
-#include "parsers/htcondor/story.h"
+#include "parsers/htcondor/pool.h"
 
 /* A claim that is reused starts its next job at once. */
 #define HAND_OVER (2 * SECOND)
@@ -20,9 +20,9 @@ static void adopt_startd(Place *place, const Place *startd) {
 }
 
 /* A StartLog's startd is the one on which other files put its runs. */
-static void name_start_logs(Story *story) {
-    Condor *condor = story->condor;
-    VEC_EACH (attempt, &story->attempts)
+static void name_start_logs(Pool *pool) {
+    Condor *condor = pool->condor;
+    VEC_EACH (attempt, &pool->attempts)
         if (attempt->run.start_log && attempt->run.place.startd)
             adopt_startd(&condor->start_logs.items[attempt->run.start_log - 1].place,
                          &attempt->run.place);
@@ -30,37 +30,36 @@ static void name_start_logs(Story *story) {
         if (!log->place.startd && log->place.host)
             log->place.startd =
                 log->local_name
-                    ? names_printf(story->names, "%s@%s", names_text(story->names, log->local_name),
-                                   names_text(story->names, log->place.host))
+                    ? names_printf(pool->names, "%s@%s", names_text(pool->names, log->local_name),
+                                   names_text(pool->names, log->place.host))
                     : log->place.host;
-    VEC_EACH (attempt, &story->attempts)
+    VEC_EACH (attempt, &pool->attempts)
         if (attempt->run.start_log)
             adopt_startd(&attempt->run.place,
                          &condor->start_logs.items[attempt->run.start_log - 1].place);
-    VEC_EACH (incident, &condor->incidents)
-        if (incident->start_log)
-            adopt_startd(&incident->place,
-                         &condor->start_logs.items[incident->start_log - 1].place);
-    vec_sort(&condor->incidents, compare_incidents);
+    VEC_EACH (event, &condor->daemon_events)
+        if (event->start_log)
+            adopt_startd(&event->place, &condor->start_logs.items[event->start_log - 1].place);
+    vec_sort(&condor->daemon_events, compare_daemon_events);
 }
 
 /* An end event names GPUs but no host. A GPU-xxxxxxxx id is in one host only. */
-static void find_hosts(Story *story) {
+static void find_hosts(Pool *pool) {
     Map host_of_id = {0};
-    VEC_EACH (device, &story->condor->devices)
-        if (device->host && slice_starts(names_slice(story->names, device->id), "GPU-"))
+    VEC_EACH (device, &pool->condor->devices)
+        if (device->host && slice_starts(names_slice(pool->names, device->id), "GPU-"))
             *map_slot(&host_of_id, device->id) = device->host;
-    VEC_EACH (attempt, &story->attempts) {
-        Account *run = &attempt->run;
+    VEC_EACH (attempt, &pool->attempts) {
+        RunFacts *run = &attempt->run;
         if (run->gpus && !run->place.host)
-            run->place.host = map_get(&host_of_id, names_list(story->names, run->gpus).items[0]);
+            run->place.host = map_get(&host_of_id, names_list(pool->names, run->gpus).items[0]);
         run->gpus = run->place.host ? run->gpus : NO_NAME;
     }
     map_free(&host_of_id);
 }
 
 /* `over_by` is a time cut to seconds, or FOREVER. */
-static void settle_end(Account *run, Time over_by, bool is_followed) {
+static void settle_end(RunFacts *run, Time over_by, bool is_followed) {
     OpenEnd open = {.seen = {MAX(MIN(run->seen, over_by), run->start.time), .ref = run->start_ref},
                     .over_by = over_by == FOREVER ? FOREVER : over_by + REST_OF_SECOND,
                     .is_followed = is_followed};
@@ -69,74 +68,74 @@ static void settle_end(Account *run, Time over_by, bool is_followed) {
         return;
     run->end = stamp_of(end);
     run->end_ref = end.ref;
-    run->end_witness = BY_NOBODY;
+    run->end_source_kind = FROM_NO_SOURCE;
 }
 
-static void follow_on_slot(Story *story, Attempt *earlier, Attempt *later) {
-    Account *run = &earlier->run;
+static void follow_on_slot(Pool *pool, Attempt *earlier, Attempt *later) {
+    RunFacts *run = &earlier->run;
     Time next = later->run.start.time;
     if (!is_dated(run->end)) {
         settle_end(run, next, false);
         return;
     }
     /* A slot runs one job at a time, so a slight overlap is an end that was logged late. */
-    if (run->end.time > next && run->end.time - next <= story->reconciler->policy->grace)
+    if (run->end.time > next && run->end.time - next <= pool->reconciler->policy->grace)
         run->end = (Stamp){next, SECOND, REST_OF_SECOND};
     Time began = later->run.activated != NO_TIME ? later->run.activated : next;
     if (began - run->end.time < HAND_OVER && run->end.time <= next)
         later->before = earlier;
 }
 
-static void follow_slots(Story *story) {
+static void follow_slots(Pool *pool) {
     Map last_on_slot = {0};
-    for (size_t i = 0; i < story->by_start.count; i++) {
-        Attempt *attempt = story->by_start.items[i];
+    for (size_t i = 0; i < pool->by_start.count; i++) {
+        Attempt *attempt = pool->by_start.items[i];
         const Place *place = &attempt->run.place;
         /* The queue may name the partitionable slot, which has many jobs. */
         if (!place->slot || !place->startd ||
-            (attempt->run.witness == BY_QUEUE &&
-             condor_parent_slot(story->condor, place->slot) == place->slot))
+            (attempt->run.source_kind == FROM_QUEUE &&
+             condor_parent_slot(pool->condor, place->slot) == place->slot))
             continue;
         uint32_t *last = map_slot(&last_on_slot, map_key(place->startd, place->slot));
         if (*last)
-            follow_on_slot(story, story->by_start.items[*last - 1], attempt);
+            follow_on_slot(pool, pool->by_start.items[*last - 1], attempt);
         *last = (uint32_t)i + 1;
     }
     map_free(&last_on_slot);
 }
 
-static void bound_by_job(Story *story, Attempt *attempt) {
-    const CondorJob *job = attempt_job(story, attempt);
+static void bound_by_job(Pool *pool, Attempt *attempt) {
+    const CondorJob *job = attempt_job(pool, attempt);
     if (is_dated(attempt->run.end) && attempt->run.end.time < attempt->run.start.time)
         attempt->run.end.time = attempt->run.start.time;
-    if (!is_dated(attempt->run.end) && !attempt_is_last(story, attempt))
+    if (!is_dated(attempt->run.end) && !attempt_is_last(pool, attempt))
         settle_end(&attempt->run, attempt[1].run.start.time, false);
     else if (!is_dated(attempt->run.end) && job->end.time >= attempt->run.start.time)
         settle_end(&attempt->run, job->end.time, false);
 }
 
 /* A log would record the end of a run that it began; a poll would not. */
-static bool is_followed(Story *story, const Account *run) {
-    const Reach *reach = condor_reach(story->condor, run->start_ref.source);
+static bool is_followed(Pool *pool, const RunFacts *run) {
+    const FileExtent *extent = condor_extent(pool->condor, run->start_ref.source);
     if (run->lost_at)
         return false;
-    if (run->witness == BY_EVENT_LOG)
+    if (run->source_kind == FROM_EVENT_LOG)
         return true;
-    return run->poll == reach->last_poll && reach->last_record + SECOND >= story->last_start;
+    return run->poll == extent->last_poll && extent->last_record + SECOND >= pool->last_start;
 }
 
-void story_settle_ends(Story *story) {
-    name_start_logs(story);
-    find_hosts(story);
-    story->last_start = NO_TIME;
-    VEC_EACH (attempt, &story->attempts) {
-        bound_by_job(story, attempt);
-        vec_push(&story->by_start, attempt);
-        story->last_start = MAX(story->last_start, attempt->run.start.time);
+void pool_settle_ends(Pool *pool) {
+    name_start_logs(pool);
+    find_hosts(pool);
+    pool->last_start = NO_TIME;
+    VEC_EACH (attempt, &pool->attempts) {
+        bound_by_job(pool, attempt);
+        vec_push(&pool->by_start, attempt);
+        pool->last_start = MAX(pool->last_start, attempt->run.start.time);
     }
-    vec_sort(&story->by_start, compare_starts);
-    follow_slots(story);
-    VEC_EACH (attempt, &story->attempts)
+    vec_sort(&pool->by_start, compare_starts);
+    follow_slots(pool);
+    VEC_EACH (attempt, &pool->attempts)
         if (!is_dated(attempt->run.end))
-            settle_end(&attempt->run, FOREVER, is_followed(story, &attempt->run));
+            settle_end(&attempt->run, FOREVER, is_followed(pool, &attempt->run));
 }

@@ -14,12 +14,12 @@ static void read_start(Condor *condor, const Record *record, JobEvent *event) {
 }
 
 static void read_resources(Condor *condor, const Record *record, JobEvent *event) {
-    Account *run = &event->run;
+    RunFacts *run = &event->run;
     run->cpus = record_count(record, "Cpus", 0);
     run->mem_mb = record_count(record, "Memory", 0);
     run->gpu_count = record_count(record, "GPUs", run->cpus ? 0 : UNKNOWN_COUNT);
     run->asked_gpus = record_count(record, "RequestGPUs", run->gpu_count ? UNKNOWN_COUNT : 0);
-    account_read_assigned_gpus(condor, run, record);
+    run_read_assigned_gpus(condor, run, record);
     event->duration = record_count(record, "TimeExecuteUsage", 0) * SECOND;
     if (run->gpu_count > 0)
         run->figure = condor_read_figure(record);
@@ -60,5 +60,5 @@ void condor_take_event_ad(Condor *condor, const Record *record) {
     job_event_begin(condor, &event, record->reading, &civil, numbers);
     event.ref = record_ref(record, "EventTime");
     read_details(condor, record, &event);
-    job_event_file(condor, &event);
+    job_event_add(condor, &event);
 }

@@ -83,17 +83,17 @@ static int32_t cell_from_right(const Row *row, int place, int32_t otherwise) {
 }
 
 static void read_gpu_row(EventReader *reader, const Row *row) {
-    Account *run = &reader->event.run;
+    RunFacts *run = &reader->event.run;
     run->asked_gpus = cell_from_right(row, 2, UNKNOWN_COUNT);
     run->gpu_count = cell_from_right(row, 1, UNKNOWN_COUNT);
     run->figure.presence = row->count == 3 ? ROUNDED : row->count == 2 ? ABSENT : UNSEEN;
     run->figure.value = row->cells[0];
     run->figure.ref = reader->reading->ref;
-    account_set_gpus(reader->condor, run, row->ids, reader->reading->ref);
+    run_set_gpus(reader->condor, run, row->ids, reader->reading->ref);
 }
 
 static void read_table_row(EventReader *reader, Slice line) {
-    Account *run = &reader->event.run;
+    RunFacts *run = &reader->event.run;
     Slice label, name;
     if (slice_starts(line, "Disk") || !slice_take_field(&line, ':', &label) ||
         !slice_take_word(&label, &name))
@@ -159,12 +159,12 @@ static void end_event(EventReader *reader, bool whole) {
                          "this event is cut short: it has no closing ...");
         /* A row that is cut short would read as a blank figure, or as other GPUs. */
         if (reader->event.type != ULOG_EXECUTE)
-            reader->event.run = account_of(0, BY_EVENT_LOG);
+            reader->event.run = run_facts_of(0, FROM_EVENT_LOG);
         else if (!reader->event.run.gpus)
             reader->event.run.cpus = 0;
     }
     if (reader->in_event)
-        job_event_file(reader->condor, &reader->event);
+        job_event_add(reader->condor, &reader->event);
     reader->in_event = reader->skipping = false;
 }
 

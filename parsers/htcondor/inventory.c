@@ -1,24 +1,24 @@
 /* Emits the hosts and GPUs, and works out which are shared and when a host took no jobs. */
-#include "parsers/htcondor/story.h"
+#include "parsers/htcondor/pool.h"
 
 /* The collector drops a startd that it has not heard from for this long. */
 #define AD_LIFETIME (15 * MINUTE)
 
-static void offer(Story *story, const Startd *startd, Name gpus, Ref ref) {
-    NameList ids = names_list(story->names, gpus);
+static void offer(Pool *pool, const Startd *startd, Name gpus, Ref ref) {
+    NameList ids = names_list(pool->names, gpus);
     for (size_t i = 0; i < ids.count; i++) {
-        Device *device = condor_device(story->condor, startd->host, ids.items[i]);
-        uint32_t copies = map_get(&story->condor->copies, map_key(startd->name, device->id));
+        Device *device = condor_device(pool->condor, startd->host, ids.items[i]);
+        uint32_t copies = map_get(&pool->condor->copies, map_key(startd->name, device->id));
         device->since = MIN(device->since, startd->since);
         device->shares = MAX(device->shares, copies > 1 ? (int32_t)copies : 0);
         device->ref = device->ref.source ? device->ref : ref;
     }
 }
 
-static void take_start_log(Story *story, const StartLog *log) {
-    Condor *condor = story->condor;
+static void take_start_log(Pool *pool, const StartLog *log) {
+    Condor *condor = pool->condor;
     Startd *startd = condor_startd(condor, &log->place);
-    NameList ids = names_list(story->names, log->gpus);
+    NameList ids = names_list(pool->names, log->gpus);
     startd->since = MIN(startd->since, log->first);
     startd->until = MAX(startd->until, log->last);
     if (!ids.count || !log->offered || (size_t)log->offered % ids.count)
@@ -31,10 +31,10 @@ static void take_start_log(Story *story, const StartLog *log) {
                           (uint32_t)((size_t)log->offered / ids.count));
 }
 
-static void take_run(Story *story, const Attempt *attempt) {
-    const Account *run = &attempt->run;
-    Startd *startd = condor_startd(story->condor, &run->place);
-    NameList ids = names_list(story->names, run->gpus);
+static void take_run(Pool *pool, const Attempt *attempt) {
+    const RunFacts *run = &attempt->run;
+    Startd *startd = condor_startd(pool->condor, &run->place);
+    NameList ids = names_list(pool->names, run->gpus);
     startd->since = MIN(startd->since, run->start.time);
     startd->until = MAX(startd->until, MAX(run->end.time, run->seen));
     for (size_t i = 0; i < MIN(ids.count, MOST_GPUS_A_HOST); i++)
@@ -42,15 +42,15 @@ static void take_run(Story *story, const Attempt *attempt) {
             startd->repeats = startd->repeats || ids.items[k] == ids.items[i];
 }
 
-static GpuSharing sharing_of(Story *story, const Account *run) {
-    const Startd *startd = condor_startd(story->condor, &run->place);
-    NameList ids = names_list(story->names, run->gpus);
+static GpuSharing sharing_of(Pool *pool, const RunFacts *run) {
+    const Startd *startd = condor_startd(pool->condor, &run->place);
+    NameList ids = names_list(pool->names, run->gpus);
     bool shared = startd->repeats,
          listed = !startd->backfills &&
-                  startd->listed_since <= run->start.time + story->reconciler->policy->clock_skew;
+                  startd->listed_since <= run->start.time + pool->reconciler->policy->clock_skew;
     for (size_t i = 0; i < ids.count; i++) {
-        Device *device = condor_device(story->condor, run->place.host, ids.items[i]);
-        uint32_t copies = map_get(&story->condor->copies, map_key(startd->name, device->id));
+        Device *device = condor_device(pool->condor, run->place.host, ids.items[i]);
+        uint32_t copies = map_get(&pool->condor->copies, map_key(startd->name, device->id));
         device->shares = MAX(device->shares, device->parts);
         shared = shared || copies > 1 || (device->parts && !copies);
         listed = listed && copies;
@@ -58,11 +58,11 @@ static GpuSharing sharing_of(Story *story, const Account *run) {
     return shared ? SHARED : listed ? NOT_SHARED : MAY_BE_SHARED;
 }
 
-static void tell_device(Story *story, const Device *device) {
+static void emit_device(Pool *pool, const Device *device) {
     Event event = event_at(EVENT_GPU, (Stamp){device->since}, device->ref);
     event.time = device->since == FOREVER ? UNDATED : device->since;
     event.gpu = device->key;
-    Detail *detail = emit_detailed(story, event);
+    Detail *detail = emit_detailed(pool, event);
     detail->node = device->host;
     detail->type = device->type;
     detail->mem_mb = device->mem_mb;
@@ -70,11 +70,11 @@ static void tell_device(Story *story, const Device *device) {
 }
 
 /* A host has what its startds offer between them; one of unknown size leaves it unknown. */
-static void tell_hosts(Story *story) {
+static void emit_hosts(Pool *pool) {
     VEC(Startd) hosts = {0};
     Map entry_of_host = {0};
-    vec_reserve(&hosts, story->condor->startds.count);
-    VEC_EACH (startd, &story->condor->startds) {
+    vec_reserve(&hosts, pool->condor->startds.count);
+    VEC_EACH (startd, &pool->condor->startds) {
         uint32_t *entry = map_slot(&entry_of_host, startd->host);
         if (!*entry) {
             vec_push(&hosts, *startd);
@@ -93,7 +93,7 @@ static void tell_hosts(Story *story) {
         if (!host->host || !host->mem_mb || host->backfills)
             continue;
         Event event = event_at(EVENT_NODE, (Stamp){host->sized_since}, host->ref);
-        Detail *detail = emit_detailed(story, event);
+        Detail *detail = emit_detailed(pool, event);
         detail->node = host->host;
         detail->cpus = host->cpus;
         detail->mem_mb = host->mem_mb;
@@ -102,75 +102,75 @@ static void tell_hosts(Story *story) {
     map_free(&entry_of_host);
 }
 
-static void add_absence(Story *story, Name host, Time from, Time until) {
-    Absence *last =
-        story->absences.count ? &story->absences.items[story->absences.count - 1] : NULL;
+static void add_downtime(Pool *pool, Name host, Time from, Time until) {
+    Downtime *last =
+        pool->downtimes.count ? &pool->downtimes.items[pool->downtimes.count - 1] : NULL;
     if (last && last->host == host && last->from <= from && from <= last->until)
         last->until = MAX(last->until, until);
     else
-        vec_push(&story->absences, (Absence){host, from, until});
+        vec_push(&pool->downtimes, (Downtime){host, from, until});
 }
 
-static Time next_start(const Story *story, const Incident *incident) {
-    while (incident && incident->kind != STARTD_STARTED)
-        incident = story_next_incident(story, incident);
-    return incident ? incident->at.time : FOREVER;
+static Time next_start(const Pool *pool, const DaemonEvent *event) {
+    while (event && event->kind != STARTD_STARTED)
+        event = daemon_event_after(pool, event);
+    return event ? event->at.time : FOREVER;
 }
 
-static void find_absences(Story *story) {
-    VEC_EACH (incident, &story->condor->incidents) {
-        Time at = incident->at.time;
-        if (incident->kind == STARTD_STOPPED)
-            add_absence(story, incident->place.host, at, next_start(story, incident));
-        else if (incident->kind == SLOT_WITHHELD)
-            add_absence(story, incident->place.host, at - UPDATE_INTERVAL, at + UPDATE_INTERVAL);
+static void find_downtimes(Pool *pool) {
+    VEC_EACH (event, &pool->condor->daemon_events) {
+        Time at = event->at.time;
+        if (event->kind == STARTD_STOPPED)
+            add_downtime(pool, event->place.host, at, next_start(pool, event));
+        else if (event->kind == SLOT_WITHHELD)
+            add_downtime(pool, event->place.host, at - UPDATE_INTERVAL, at + UPDATE_INTERVAL);
     }
-    VEC_EACH (startd, &story->condor->startds)
-        if (startd->until != NO_TIME && startd->until + AD_LIFETIME < story->last_start)
-            add_absence(story, startd->host, startd->until + AD_LIFETIME, FOREVER);
+    VEC_EACH (startd, &pool->condor->startds)
+        if (startd->until != NO_TIME && startd->until + AD_LIFETIME < pool->last_start)
+            add_downtime(pool, startd->host, startd->until + AD_LIFETIME, FOREVER);
 }
 
 /* A daemon's first start, before any job ran, is no restart. */
-static void tell_restarts(Story *story) {
-    const Incident *told = NULL;
-    VEC_EACH (incident, &story->condor->incidents) {
-        bool startd = incident->kind == STARTD_STARTED;
+static void emit_restarts(Pool *pool) {
+    const DaemonEvent *emitted = NULL;
+    VEC_EACH (start, &pool->condor->daemon_events) {
+        bool startd = start->kind == STARTD_STARTED;
         bool follows_a_run =
-            story->by_start.count && incident->at.time > story->by_start.items[0]->run.start.time;
-        bool is_copy = told && told->place.startd == incident->place.startd &&
-                       incident->at.time - told->at.time <= 5 * SECOND;
-        if ((!startd && incident->kind != SCHEDD_STARTED) || !follows_a_run || is_copy)
+            pool->by_start.count && start->at.time > pool->by_start.items[0]->run.start.time;
+        bool is_copy = emitted && emitted->place.startd == start->place.startd &&
+                       start->at.time - emitted->at.time <= 5 * SECOND;
+        if ((!startd && start->kind != SCHEDD_STARTED) || !follows_a_run || is_copy)
             continue;
-        told = incident;
+        emitted = start;
         /* A `restart` without a node would be blamed for clashes, which a schedd cannot cause. */
-        Event event = event_at(incident->place.host ? EVENT_RESTART : EVENT_NOTE, incident->at,
-                               incident->ref);
-        Detail *detail = emit_note(story->reconciler, event, NULL, NULL, "the %s started",
+        Event event =
+            event_at(start->place.host ? EVENT_RESTART : EVENT_NOTE, start->at, start->ref);
+        Detail *detail = emit_note(pool->reconciler, event, NULL, NULL, "the %s started",
                                    startd ? "startd" : "schedd");
-        detail->node = incident->place.host;
+        detail->node = start->place.host;
     }
 }
 
-void story_tell_pool(Story *story) {
-    Condor *condor = story->condor;
+void pool_emit_inventory(Pool *pool) {
+    Condor *condor = pool->condor;
     VEC_EACH (log, &condor->start_logs)
         if (log->place.host)
-            take_start_log(story, log);
-    VEC_EACH (attempt, &story->attempts)
-        take_run(story, attempt);
+            take_start_log(pool, log);
+    VEC_EACH (attempt, &pool->attempts)
+        take_run(pool, attempt);
     VEC_EACH (machine, &condor->machines)
-        offer(story, condor_startd(condor, &machine->place), machine->gpus, machine->ref);
+        offer(pool, condor_startd(condor, &machine->place), machine->gpus, machine->ref);
     VEC_EACH (log, &condor->start_logs)
-        offer(story, condor_startd(condor, &log->place), log->gpus, log->inventory_ref);
-    VEC_EACH (attempt, &story->attempts) {
-        const Account *run = &attempt->run;
-        offer(story, condor_startd(condor, &run->place), run->gpus, run->gpus_ref);
-        attempt->sharing = (uint8_t)(run->gpus ? sharing_of(story, run) : NOT_SHARED);
+        offer(pool, condor_startd(condor, &log->place), log->gpus, log->inventory_ref);
+    VEC_EACH (attempt, &pool->attempts) {
+        const RunFacts *run = &attempt->run;
+        offer(pool, condor_startd(condor, &run->place), run->gpus, run->gpus_ref);
+        attempt->sharing = (uint8_t)(run->gpus ? sharing_of(pool, run) : NOT_SHARED);
     }
-    tell_hosts(story);
+    emit_hosts(pool);
     VEC_EACH (device, &condor->devices)
         if (device->host)
-            tell_device(story, device);
-    find_absences(story);
-    tell_restarts(story);
+            emit_device(pool, device);
+    find_downtimes(pool);
+    emit_restarts(pool);
 }

@@ -34,17 +34,17 @@ static void settle_request(const Record *record, const char *asked, const char *
 static Name keep_ad(Condor *condor, const Record *record) {
     Text *text = &condor->text;
     text->count = 0;
-    record_spell(record, job_attribute_varies, text);
+    record_print(record, job_attribute_varies, text);
     settle_request(record, "RequestDisk", "DiskProvisioned", text);
     settle_request(record, "RequestMemory", "MemoryProvisioned", text);
     return names_add(&condor->texts, text_slice(text));
 }
 
-Figure condor_read_figure(const Record *record) {
+UsageFigure condor_read_figure(const Record *record) {
     const char *name = record_find(record, "GPUsAverageUsage") ? "GPUsAverageUsage" : "GPUsUsage";
     bool has_memory = record_find(record, "GPUsMemoryUsage");
-    Figure figure = {.value = record_number(record, name),
-                     .memory_mb = (float)record_number(record, "GPUsMemoryUsage")};
+    UsageFigure figure = {.value = record_number(record, name),
+                          .memory_mb = (float)record_number(record, "GPUsMemoryUsage")};
     figure.presence = isnan(figure.value) ? ABSENT : EXACT;
     if (has_memory)
         figure.memory_presence = isnan(figure.memory_mb) ? ABSENT : EXACT;
@@ -60,21 +60,21 @@ static int32_t asked_gpus(const Record *record) {
     return record_count(record, "RequestGPUs", none ? 0 : UNKNOWN_COUNT);
 }
 
-static Witness witness_of(const Record *record) {
+static SourceKind source_kind_of(const Record *record) {
     int status = record_count(record, "JobStatus", 0);
     if (record_find(record, "EpochWriteDate") || slice_contains(record->banner, "RunInstanceI"))
-        return BY_EPOCH;
+        return FROM_EPOCH;
     if (record_find(record, "BadputCausedByPreemption") ||
         (status == STATUS_COMPLETED && record_find(record, "JobPid") &&
          record_find(record, "RemoteHost")))
-        return BY_STARTD_HISTORY;
+        return FROM_STARTD_HISTORY;
     bool running =
         status == STATUS_RUNNING || status == STATUS_SENDING || status == STATUS_SUSPENDED;
-    return running ? BY_QUEUE : BY_HISTORY;
+    return running ? FROM_QUEUE : FROM_HISTORY;
 }
 
-static void read_run(Condor *condor, const Record *record, uint32_t index, Witness witness) {
-    Account run = account_of(index, witness);
+static void read_run(Condor *condor, const Record *record, uint32_t index, SourceKind source_kind) {
+    RunFacts run = run_facts_of(index, source_kind);
     run.number = (uint32_t)record_count(record, "NumJobStarts", 0);
     if (!job_ad_read_times(condor, &run, record))
         return;
@@ -84,19 +84,19 @@ static void read_run(Condor *condor, const Record *record, uint32_t index, Witne
     place_set_address(condor, &run.place, record_string(record, "StartdIpAddr"));
     run.asked_gpus = asked_gpus(record);
     run.gpu_count = record_count(record, "GPUsProvisioned", run.asked_gpus ? UNKNOWN_COUNT : 0);
-    account_read_assigned_gpus(condor, &run, record);
+    run_read_assigned_gpus(condor, &run, record);
     run.cpus = record_count(record, "CpusProvisioned", record_count(record, "RequestCpus", 0));
     run.mem_mb =
         record_count(record, "MemoryProvisioned", record_count(record, "RequestMemory", 0));
     if (run.gpu_count && (job_ad_is_whole(record) || record_find(record, "GPUsAverageUsage")))
         run.figure = condor_read_figure(record);
-    run.figure.interim = witness == BY_QUEUE;
+    run.figure.interim = source_kind == FROM_QUEUE;
 
     if (record_find(record, "Requirements")) {
         run.ad = condor->jobs.items[index].ad;
         run.ad_ref = condor->jobs.items[index].ad_ref;
     }
-    condor_add_account(condor, &run);
+    condor_add_run(condor, &run);
 }
 
 static void read_job_end(Condor *condor, CondorJob *job, const Record *record) {
@@ -153,12 +153,12 @@ void condor_take_job_ad(Condor *condor, const Record *record) {
         series_malformed(condor->series, record->ref, "this ad has no ClusterId and ProcId");
         return;
     }
-    Birth birth = {condor_schedd(condor, record_string(record, "GlobalJobId")),
-                   record_time(record, "QDate")};
-    uint32_t index = condor_job_born(condor, condor_job_id(condor, cluster, proc), birth);
-    Witness witness = witness_of(record);
+    JobOrigin origin = {condor_schedd(condor, record_string(record, "GlobalJobId")),
+                        record_time(record, "QDate")};
+    uint32_t index = condor_job_of_origin(condor, condor_job_id(condor, cluster, proc), origin);
+    SourceKind source_kind = source_kind_of(record);
     read_request(condor, &condor->jobs.items[index], record);
-    if (witness == BY_HISTORY)
+    if (source_kind == FROM_HISTORY)
         read_job_end(condor, &condor->jobs.items[index], record);
-    read_run(condor, record, index, witness);
+    read_run(condor, record, index, source_kind);
 }

@@ -18,4 +18,4 @@ static inline bool job_ad_is_whole(const Record *record) {
 }
 
 /* By the run's witness. False if the ad shows no run. */
-bool job_ad_read_times(Condor *condor, Account *run, const Record *record);
+bool job_ad_read_times(Condor *condor, RunFacts *run, const Record *record);

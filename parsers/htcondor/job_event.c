@@ -10,8 +10,8 @@ void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Ci
                    .at = reading_log_time(reading, time),
                    .local_time = !time->has_offset,
                    .ref = reading->ref,
-                   .run = account_of(0, BY_EVENT_LOG)};
-    condor_note_reach(condor, reading->ref, event->at.time);
+                   .run = run_facts_of(0, FROM_EVENT_LOG)};
+    condor_extend_file(condor, reading->ref, event->at.time);
     reading->series->dates_runs_in_utc |= time->has_offset;
 }
 
@@ -28,7 +28,7 @@ static void read_given_gpus(Condor *condor, JobEvent *event, Slice list, Ref ref
             text_add_item(ids, item);
     VEC_EACH (c, ids)
         *c = *c == '_' ? '-' : *c;
-    account_set_gpus(condor, &event->run, text_slice(ids), ref);
+    run_set_gpus(condor, &event->run, text_slice(ids), ref);
 }
 
 static void read_size(Slice value, int32_t *size) {
@@ -38,7 +38,7 @@ static void read_size(Slice value, int32_t *size) {
 }
 
 /* Asking also registers the GPUs in the list's order, which is the order that `explain` shows. */
-static bool gpus_are_described(Condor *condor, const Account *run) {
+static bool gpus_are_described(Condor *condor, const RunFacts *run) {
     NameList ids = names_list(condor->names, run->gpus);
     for (size_t i = 0; i < ids.count; i++)
         if (!condor_device(condor, run->place.host, ids.items[i])->properties)
@@ -47,7 +47,7 @@ static bool gpus_are_described(Condor *condor, const Account *run) {
 }
 
 void job_event_slot_attribute(Condor *condor, JobEvent *event, Slice name, Slice value, Ref ref) {
-    Account *run = &event->run;
+    RunFacts *run = &event->run;
     if (slice_is_nocase(name, "AvailableGPUs"))
         read_given_gpus(condor, event, value, ref);
     else if (slice_is(name, "Cpus"))
@@ -82,34 +82,36 @@ Outcome outcome_of_vacate_code(int64_t code) {
     return code >= USER_HOLD && code < FIRST_VACATE_CODE ? RUN_HELD : RUN_EVICTED;
 }
 
-static void add_mark(Condor *condor, uint32_t job, MarkKind kind, const JobEvent *event) {
-    vec_push(&condor->marks, (Mark){job, kind, event->at, event->ref});
+static void add_state_change(Condor *condor, uint32_t job, StateChangeKind kind,
+                             const JobEvent *event) {
+    vec_push(&condor->state_changes, (StateChange){job, kind, event->at, event->ref});
 }
 
-static void file_submission(Condor *condor, const JobEvent *event) {
+static void add_submission(Condor *condor, const JobEvent *event) {
     const Place *place = &event->run.place;
     Name schedd = place->host_is_bare
                       ? NO_NAME
                       : condor_schedd(condor, names_slice(condor->names, place->host));
-    uint32_t index = condor_job_born(condor, event->id, (Birth){schedd, event->at.time, true});
+    uint32_t index =
+        condor_job_of_origin(condor, event->id, (JobOrigin){schedd, event->at.time, true});
     CondorJob *job = &condor->jobs.items[index];
     job->source = event->ref.source;
     job->title = job->title ? job->title : event->title;
     job_note_submission(job, event->at, event->ref, event->local_time);
     if (event->local_time)
-        add_mark(condor, index, MARK_SUBMITTED, event);
+        add_state_change(condor, index, CHANGE_SUBMITTED, event);
 }
 
 /* The run that this file began last, or NULL. */
-static Account *latest_run(Condor *condor, const CondorJob *job, const JobEvent *event) {
-    Account *run = job->open ? &condor->accounts.items[job->open - 1] : NULL;
+static RunFacts *latest_run(Condor *condor, const CondorJob *job, const JobEvent *event) {
+    RunFacts *run = job->open ? &condor->run_facts.items[job->open - 1] : NULL;
     bool here = run && (run->start_ref.source == event->ref.source ||
                         run->end_ref.source == event->ref.source);
-    return here && run->witness == BY_EVENT_LOG ? run : NULL;
+    return here && run->source_kind == FROM_EVENT_LOG ? run : NULL;
 }
 
-static void file_start(Condor *condor, uint32_t job, JobEvent *event) {
-    Account *run = &event->run;
+static void add_start(Condor *condor, uint32_t job, JobEvent *event) {
+    RunFacts *run = &event->run;
     run->job = job;
     run->start = event->at;
     run->start_ref = event->ref;
@@ -118,41 +120,41 @@ static void file_start(Condor *condor, uint32_t job, JobEvent *event) {
     run->seen_ref = event->ref;
     if (run->cpus && run->gpu_count == UNKNOWN_COUNT)
         run->gpu_count = 0;
-    condor_add_account(condor, run);
+    condor_add_run(condor, run);
 }
 
-static void close_run(Account *run, const JobEvent *event, Outcome outcome) {
-    const Account *told = &event->run;
+static void close_run(RunFacts *run, const JobEvent *event, Outcome outcome) {
+    const RunFacts *logged = &event->run;
     /* An end with a table of resources was reported by the run itself. */
-    bool lost = run->seen != NO_TIME && !told->cpus && (run->lost_at || outcome == RUN_LOST);
+    bool lost = run->seen != NO_TIME && !logged->cpus && (run->lost_at || outcome == RUN_LOST);
     run->end = event->at;
     run->given_up = lost;
     run->end_ref = event->ref;
     run->outcome = (uint8_t)(lost ? RUN_LOST : outcome);
-    run->figure = told->figure;
-    run->asked_gpus = told->asked_gpus;
-    run->cpus = run->cpus ? run->cpus : told->cpus;
-    run->mem_mb = run->mem_mb ? run->mem_mb : told->mem_mb;
-    if (told->gpus && told->gpus != run->gpus) {
-        run->gpus = told->gpus;
-        run->gpus_ref = told->gpus_ref;
+    run->figure = logged->figure;
+    run->asked_gpus = logged->asked_gpus;
+    run->cpus = run->cpus ? run->cpus : logged->cpus;
+    run->mem_mb = run->mem_mb ? run->mem_mb : logged->mem_mb;
+    if (logged->gpus && logged->gpus != run->gpus) {
+        run->gpus = logged->gpus;
+        run->gpus_ref = logged->gpus_ref;
     }
-    if (told->gpus || (!run->gpus && told->gpu_count != UNKNOWN_COUNT))
-        run->gpu_count = told->gpu_count;
+    if (logged->gpus || (!run->gpus && logged->gpu_count != UNKNOWN_COUNT))
+        run->gpu_count = logged->gpu_count;
 }
 
-static void file_end(Condor *condor, uint32_t job, const JobEvent *event, Outcome outcome) {
-    Account *run = latest_run(condor, &condor->jobs.items[job], event);
+static void add_end(Condor *condor, uint32_t job, const JobEvent *event, Outcome outcome) {
+    RunFacts *run = latest_run(condor, &condor->jobs.items[job], event);
     if (run && !is_dated(run->end)) {
         close_run(run, event, outcome);
     } else if (run && event->at.time - run->end.time <= 2 * SECOND) {
         /* A hold or removal follows the eviction that it caused, which may give no reason. */
         run->outcome = run->outcome == RUN_EVICTED ? MAX(run->outcome, outcome) : run->outcome;
     } else if (!run) { /* its start may be in another file */
-        Account ending = account_of(job, BY_EVENT_LOG);
+        RunFacts ending = run_facts_of(job, FROM_EVENT_LOG);
         close_run(&ending, event, outcome);
         ending.ran_for = event->duration;
-        condor_add_account(condor, &ending);
+        condor_add_run(condor, &ending);
     }
 }
 
@@ -168,7 +170,7 @@ static void end_job(Condor *condor, uint32_t index, const JobEvent *event, const
 
 /* Any other event of a run shows that it was still going, and whether it was in touch. */
 static void note_progress(Condor *condor, uint32_t job, const JobEvent *event) {
-    Account *run = latest_run(condor, &condor->jobs.items[job], event);
+    RunFacts *run = latest_run(condor, &condor->jobs.items[job], event);
     if (!run || is_dated(run->end))
         return;
     if (event->type == ULOG_DISCONNECTED) {
@@ -180,59 +182,59 @@ static void note_progress(Condor *condor, uint32_t job, const JobEvent *event) {
     }
 }
 
-static void file_progress(Condor *condor, uint32_t job, const JobEvent *event) {
-    static const MarkKind MARKS[] = {[ULOG_SUSPENDED] = MARK_SUSPENDED,
-                                     [ULOG_UNSUSPENDED] = MARK_RESUMED,
-                                     [ULOG_DISCONNECTED] = MARK_DISCONNECTED,
-                                     [ULOG_RECONNECTED] = MARK_RECONNECTED};
+static void add_progress(Condor *condor, uint32_t job, const JobEvent *event) {
+    static const StateChangeKind CHANGES[] = {[ULOG_SUSPENDED] = CHANGE_SUSPENDED,
+                                              [ULOG_UNSUSPENDED] = CHANGE_RESUMED,
+                                              [ULOG_DISCONNECTED] = CHANGE_DISCONNECTED,
+                                              [ULOG_RECONNECTED] = CHANGE_RECONNECTED};
     note_progress(condor, job, event);
     if (event->type != ULOG_IMAGE_SIZE)
-        add_mark(condor, job, MARKS[event->type], event);
+        add_state_change(condor, job, CHANGES[event->type], event);
     else if (event->resident_kb > 0)
-        vec_push(&condor->glimpses, (Glimpse){job, GAUGE_MEMORY_KB, event->at.time,
-                                              event->resident_kb, .ref = event->ref});
+        vec_push(&condor->samples, (Sample){job, SAMPLE_MEMORY_KB, event->at.time,
+                                            event->resident_kb, .ref = event->ref});
 }
 
-void job_event_file(Condor *condor, JobEvent *event) {
+void job_event_add(Condor *condor, JobEvent *event) {
     if (!event->id)
         return;
     if (event->type == ULOG_SUBMIT) {
-        file_submission(condor, event);
+        add_submission(condor, event);
         return;
     }
     uint32_t job = condor_job_at(condor, event->id, event->ref.source, event->at.time);
     switch (event->type) {
     case ULOG_EXECUTE:
-        file_start(condor, job, event);
+        add_start(condor, job, event);
         break;
     case ULOG_EVICTED:
-        file_end(condor, job, event, MAX(event->run.outcome, RUN_EVICTED));
+        add_end(condor, job, event, MAX(event->run.outcome, RUN_EVICTED));
         break;
     case ULOG_TERMINATED:
-        file_end(condor, job, event, RUN_EXITED);
+        add_end(condor, job, event, RUN_EXITED);
         end_job(condor, job, event, event->failed ? "failed" : "completed");
         break;
     case ULOG_SHADOW_EXCEPTION:
     case ULOG_RECONNECT_FAILED:
-        file_end(condor, job, event, RUN_LOST);
+        add_end(condor, job, event, RUN_LOST);
         break;
     case ULOG_ABORTED:
-        file_end(condor, job, event, RUN_REMOVED);
+        add_end(condor, job, event, RUN_REMOVED);
         end_job(condor, job, event, "removed");
         break;
     case ULOG_HELD:
-        file_end(condor, job, event, RUN_HELD);
-        add_mark(condor, job, MARK_HELD, event);
+        add_end(condor, job, event, RUN_HELD);
+        add_state_change(condor, job, CHANGE_HELD, event);
         break;
     case ULOG_RELEASED:
-        add_mark(condor, job, MARK_RELEASED, event);
+        add_state_change(condor, job, CHANGE_RELEASED, event);
         break;
     case ULOG_IMAGE_SIZE:
     case ULOG_SUSPENDED:
     case ULOG_UNSUSPENDED:
     case ULOG_DISCONNECTED:
     case ULOG_RECONNECTED:
-        file_progress(condor, job, event);
+        add_progress(condor, job, event);
         break;
     default:
         condor->has_parallel_jobs = condor->has_parallel_jobs || event->type == ULOG_NODE_EXECUTE;

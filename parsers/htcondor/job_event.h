@@ -29,7 +29,7 @@ typedef struct JobEvent {
     Stamp at;
     bool local_time;
     Ref ref;
-    Account run;       /* what it says of the run; for a submission, `place` is the schedd's */
+    RunFacts run;      /* what it says of the run; for a submission, `place` is the schedd's */
     bool failed;       /* the job exited with a status or signal */
     Duration duration; /* of the run that it ends; 0 is unknown */
     double resident_kb;
@@ -45,4 +45,4 @@ void job_event_slot_attribute(Condor *condor, JobEvent *event, Slice name, Slice
 void job_event_header(Condor *condor, const JobEvent *event, Slice text);
 /* For an eviction's or a job ad's reason code. */
 Outcome outcome_of_vacate_code(int64_t code);
-void job_event_file(Condor *condor, JobEvent *event);
+void job_event_add(Condor *condor, JobEvent *event);

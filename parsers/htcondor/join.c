@@ -43,9 +43,9 @@ static void import_job(const Join *join, CondorJob *job) {
     import_name(import, &job->title);
     import_name(import, &job->status);
     import_text(join, &job->ad);
-    import_name(import, &job->births[0].schedd);
-    import_name(import, &job->births[1].schedd);
-    import_time(import, &job->births[1].time, job->submit_ref);
+    import_name(import, &job->origins[0].schedd);
+    import_name(import, &job->origins[1].schedd);
+    import_time(import, &job->origins[1].time, job->submit_ref);
     import_stamp(import, &job->submitted, job->submit_ref);
     import_stamp(import, &job->end, job->end_ref);
 }
@@ -85,17 +85,18 @@ static void join_jobs(Join *join) {
     for (uint32_t i = 0; i < join->part->jobs.count; i++) {
         CondorJob own = join->part->jobs.items[i];
         import_job(join, &own);
-        for (const Birth *birth = own.births; birth < own.births + COUNT_OF(own.births); birth++)
-            if (birth->is_known)
-                join->jobs[i] = condor_job_born(join->all, own.id, *birth) + 1;
+        for (const JobOrigin *origin = own.origins; origin < own.origins + COUNT_OF(own.origins);
+             origin++)
+            if (origin->is_known)
+                join->jobs[i] = condor_job_of_origin(join->all, own.id, *origin) + 1;
         uint32_t index = job_in_history(join, i, own.end.time);
         merge_job(&join->all->jobs.items[index], &own);
     }
 }
 
 /* These needed a local time and an absolute one, or a duration, at once. */
-static void settle_times(Account *run) {
-    if (is_poll(run->witness))
+static void settle_times(RunFacts *run) {
+    if (is_poll(run->source_kind))
         run->seen = MAX(run->seen, run->start.time);
     if (run->ran_for)
         run->activated = run->end.time - run->ran_for;
@@ -103,13 +104,13 @@ static void settle_times(Account *run) {
         run->end =
             lost_between(run->seen, run->lost_at ? run->lost_at : run->end.time, run->end.time);
     /* Until the news of this run has come, the queue shows the previous one's figures. */
-    if (run->witness == BY_QUEUE && run->seen - run->start.time <= QUEUE_LAG) {
-        run->figure = (Figure){.interim = true};
+    if (run->source_kind == FROM_QUEUE && run->seen - run->start.time <= QUEUE_LAG) {
+        run->figure = (UsageFigure){.interim = true};
         run->number = 0;
     }
 }
 
-static void import_account(const Join *join, Account *run) {
+static void import_run(const Join *join, RunFacts *run) {
     const Import *import = join->import;
     import_place(join, &run->place);
     import_name(import, &run->gpus);
@@ -128,37 +129,37 @@ static void import_account(const Join *join, Account *run) {
 static void join_job_facts(const Join *join) {
     const Import *import = join->import;
     Condor *all = join->all, *part = join->part;
-    IMPORT_EACH (run, import, &all->accounts, &part->accounts)
-        import_account(join, run);
-    IMPORT_EACH (mark, import, &all->marks, &part->marks) {
-        import_stamp(import, &mark->at, mark->ref);
-        mark->job = job_in_history(join, mark->job, mark->at.time);
+    IMPORT_EACH (run, import, &all->run_facts, &part->run_facts)
+        import_run(join, run);
+    IMPORT_EACH (change, import, &all->state_changes, &part->state_changes) {
+        import_stamp(import, &change->at, change->ref);
+        change->job = job_in_history(join, change->job, change->at.time);
     }
-    IMPORT_EACH (glimpse, import, &all->glimpses, &part->glimpses) {
-        import_time(import, &glimpse->time, glimpse->ref);
-        glimpse->job = job_in_history(join, glimpse->job, glimpse->time);
-        if (glimpse->gauge == GAUGE_SLOT_USAGE)
-            glimpse->busy_seconds *= (double)(glimpse->time - glimpse->counted_since) / SECOND;
+    IMPORT_EACH (sample, import, &all->samples, &part->samples) {
+        import_time(import, &sample->time, sample->ref);
+        sample->job = job_in_history(join, sample->job, sample->time);
+        if (sample->kind == SAMPLE_SLOT_USAGE)
+            sample->busy_seconds *= (double)(sample->time - sample->counted_since) / SECOND;
     }
 }
 
 /* Each file of slot ads shows the startd's start again. */
-static bool repeats_a_start(const Join *join, const Incident *incident) {
-    uint32_t entry = name_table_get(&join->all->startd_of_name, incident->place.startd);
-    if (incident->kind != STARTD_STARTED || incident->start_log || !entry)
+static bool repeats_a_start(const Join *join, const DaemonEvent *event) {
+    uint32_t entry = name_table_get(&join->all->startd_of_name, event->place.startd);
+    if (event->kind != STARTD_STARTED || event->start_log || !entry)
         return false;
     const Startd *startd = &join->all->startds.items[entry - 1];
-    return incident->at.time >= startd->since && incident->at.time <= startd->until;
+    return event->at.time >= startd->since && event->at.time <= startd->until;
 }
 
-static void join_incidents(const Join *join) {
-    VEC_EACH (own, &join->part->incidents) {
-        Incident incident = *own;
-        import_place(join, &incident.place);
-        import_stamp(join->import, &incident.at, incident.ref);
-        incident.start_log += incident.start_log ? join->first_start_log : 0;
-        if (!repeats_a_start(join, &incident))
-            vec_push(&join->all->incidents, incident);
+static void join_daemon_events(const Join *join) {
+    VEC_EACH (own, &join->part->daemon_events) {
+        DaemonEvent event = *own;
+        import_place(join, &event.place);
+        import_stamp(join->import, &event.at, event.ref);
+        event.start_log += event.start_log ? join->first_start_log : 0;
+        if (!repeats_a_start(join, &event))
+            vec_push(&join->all->daemon_events, event);
     }
 }
 
@@ -213,7 +214,7 @@ static void join_machine(const Join *join, Machine own) {
 
 static void join_pool(const Join *join) {
     const Condor *part = join->part;
-    join_incidents(join);
+    join_daemon_events(join);
     VEC_EACH (startd, &part->startds)
         join_startd(join, *startd);
     VEC_EACH (device, &part->devices)
@@ -251,13 +252,13 @@ static void join_daemon_logs(const Join *join) {
     }
 }
 
-static void join_reaches(const Join *join) {
-    VEC_EACH (each, &join->part->reaches) {
-        Reach own = *each;
+static void join_extents(const Join *join) {
+    VEC_EACH (each, &join->part->extents) {
+        FileExtent own = *each;
         import_time(join->import, &own.last_written, own.last_written_ref);
         import_time(join->import, &own.last_poll, (Ref){own.source, UINT32_MAX});
         own.last_record = MAX(own.last_record, own.last_written);
-        *condor_reach(join->all, own.source) = own;
+        *condor_extent(join->all, own.source) = own;
     }
 }
 
@@ -268,8 +269,8 @@ void condor_join(void *all_facts, void *facts, const Import *import) {
     join_job_facts(&join);
     join_pool(&join);
     join_daemon_logs(&join);
-    join_reaches(&join);
-    all->witnesses |= part->witnesses;
+    join_extents(&join);
+    all->source_kinds |= part->source_kinds;
     all->has_global_log |= part->has_global_log;
     all->has_negotiator_log |= part->has_negotiator_log;
     all->has_monitor |= part->has_monitor;

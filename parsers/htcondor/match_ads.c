@@ -58,7 +58,7 @@ void lines_select(Text *selected, Slice text, Slice wanted) {
 }
 
 /* The value of a property if all of the candidate's GPUs agree, as a slot ad has it. */
-static void add_common_property(Matchmaker *matchmaker, const Candidate *candidate, Text *lines,
+static void add_common_property(Matchmaker *matchmaker, const GpuMachine *candidate, Text *lines,
                                 const char *name) {
     Text first = {0}, other = {0};
     bool agree = true;
@@ -76,25 +76,25 @@ static void add_common_property(Matchmaker *matchmaker, const Candidate *candida
     vec_free(&other);
 }
 
-static void describe_machine(Matchmaker *matchmaker, const Candidate *candidate, Text *lines) {
+static void describe_machine(Matchmaker *matchmaker, const GpuMachine *candidate, Text *lines) {
     static const char *const COMMON[] = {"DeviceName", "GlobalMemoryMb", "Capability"};
-    const Story *story = matchmaker->story;
+    const Pool *pool = matchmaker->pool;
     const Machine *machine = candidate->machine;
     if (!machine) {
-        Slice host = names_slice(story->names, candidate->host);
+        Slice host = names_slice(pool->names, candidate->host);
         if (host.length && !is_digit(host.data[0]))
             text_printf(lines, "Machine = \"%.*s\"\n", SLICE_ARG(host));
         for (size_t i = 0; i < COUNT_OF(COMMON); i++)
             add_common_property(matchmaker, candidate, lines, COMMON[i]);
         return;
     }
-    text_add(lines, names_slice(&story->condor->texts, machine->ad));
+    text_add(lines, names_slice(&pool->condor->texts, machine->ad));
     if (machine->changed) /* no expression: unknown */
         text_add_string(lines, "Rank = \nStart = \n");
 }
 
-static void describe_emptied(Matchmaker *matchmaker, const Candidate *candidate, Text *lines) {
-    const Condor *condor = matchmaker->story->condor;
+static void describe_emptied(Matchmaker *matchmaker, const GpuMachine *candidate, Text *lines) {
+    const Condor *condor = matchmaker->pool->condor;
     const Machine *machine = candidate->machine;
     if (!machine)
         return;
@@ -117,10 +117,10 @@ static void describe_emptied(Matchmaker *matchmaker, const Candidate *candidate,
     text_add_string(lines, "}\n");
 }
 
-static void build_ads(Matchmaker *matchmaker, Candidate *candidate) {
+static void build_ads(Matchmaker *matchmaker, GpuMachine *candidate) {
     Text lines = {0};
     describe_machine(matchmaker, candidate, &lines);
-    lines_select(&matchmaker->machines_ask, text_slice(&lines), SLICE("Start Rank"));
+    lines_select(&matchmaker->job_attributes_used, text_slice(&lines), SLICE("Start Rank"));
     Ad *ad = ad_from_lines(&matchmaker->arena, text_slice(&lines));
     lines.count = 0;
     describe_emptied(matchmaker, candidate, &lines);
@@ -139,7 +139,7 @@ static void give_device(Matchmaker *matchmaker, uint32_t entry, uint32_t device)
 }
 
 static void add_machines(Matchmaker *matchmaker) {
-    Condor *condor = matchmaker->story->condor;
+    Condor *condor = matchmaker->pool->condor;
     Map parts_of_host = {0};
     VEC_EACH (machine, &condor->machines)
         *map_slot(&parts_of_host, machine->place.host) += machine->partitionable;
@@ -149,9 +149,9 @@ static void add_machines(Matchmaker *matchmaker) {
         if (!ids.count)
             continue;
         vec_push(&matchmaker->candidates,
-                 (Candidate){machine, place->host,
-                             .splits_host = map_get(&parts_of_host, place->host) >
-                                            (uint32_t)machine->partitionable});
+                 (GpuMachine){machine, place->host,
+                              .splits_host = map_get(&parts_of_host, place->host) >
+                                             (uint32_t)machine->partitionable});
         uint32_t entry = (uint32_t)matchmaker->candidates.count;
         *map_slot(&matchmaker->candidate_of_slot, map_key(place->startd, place->slot)) = entry;
         for (size_t i = 0; i < ids.count; i++)
@@ -161,7 +161,7 @@ static void add_machines(Matchmaker *matchmaker) {
 }
 
 static void add_hosts_without_ads(Matchmaker *matchmaker) {
-    const Condor *condor = matchmaker->story->condor;
+    const Condor *condor = matchmaker->pool->condor;
     Map entry_of_host = {0};
     for (uint32_t device = 0; device < condor->devices.count; device++) {
         Name host = condor->devices.items[device].host;
@@ -169,7 +169,7 @@ static void add_hosts_without_ads(Matchmaker *matchmaker) {
             continue;
         uint32_t *entry = map_slot(&entry_of_host, host);
         if (!*entry) {
-            vec_push(&matchmaker->candidates, (Candidate){.host = host});
+            vec_push(&matchmaker->candidates, (GpuMachine){.host = host});
             *entry = (uint32_t)matchmaker->candidates.count;
         }
         give_device(matchmaker, *entry, device);
@@ -179,8 +179,8 @@ static void add_hosts_without_ads(Matchmaker *matchmaker) {
 
 /* A pool repeats its policy for every machine; each name is wanted once. */
 static void list_names_asked(Matchmaker *matchmaker) {
-    const Condor *condor = matchmaker->story->condor;
-    Text *asked = &matchmaker->machines_ask, unique = {0};
+    const Condor *condor = matchmaker->pool->condor;
+    Text *asked = &matchmaker->job_attributes_used, unique = {0};
     Names seen = {0};
     text_add_string(asked, " Requirements Rank RequireGPUs JobUniverse ");
     VEC_EACH (setting, &condor->settings)
@@ -193,8 +193,8 @@ static void list_names_asked(Matchmaker *matchmaker) {
     names_free(&seen);
 }
 
-Matchmaker *matchmaker_create(Story *story) {
-    const Condor *condor = story->condor;
+Matchmaker *matchmaker_create(Pool *pool) {
+    const Condor *condor = pool->condor;
     bool any_ad = false;
     VEC_EACH (job, &condor->jobs)
         any_ad = any_ad || job->ad;
@@ -202,7 +202,7 @@ Matchmaker *matchmaker_create(Story *story) {
         return NULL;
     Matchmaker *matchmaker = xcalloc(1, sizeof *matchmaker);
     Error error;
-    matchmaker->story = story;
+    matchmaker->pool = pool;
     VEC_EACH (device, &condor->devices)
         vec_push(&matchmaker->device_ads,
                  classad_literal(classad_parse(
@@ -225,9 +225,9 @@ void matchmaker_destroy(Matchmaker *matchmaker) {
     vec_free(&matchmaker->device_ads);
     vec_free(&matchmaker->candidate_of_device);
     map_free(&matchmaker->candidate_of_slot);
-    vec_free(&matchmaker->machines_ask);
-    vec_free(&matchmaker->wishes);
-    vec_free(&matchmaker->wish_of_text);
+    vec_free(&matchmaker->job_attributes_used);
+    vec_free(&matchmaker->results);
+    vec_free(&matchmaker->result_of_text);
     arena_free(&matchmaker->arena);
     arena_free(&matchmaker->scratch);
     free(matchmaker);

@@ -3,56 +3,56 @@
 #pragma once
 
 #include "parsers/htcondor/classad/classad.h"
-#include "parsers/htcondor/story.h"
+#include "parsers/htcondor/pool.h"
 
 typedef enum Answer { ANSWER_NO, ANSWER_UNKNOWN, ANSWER_YES } Answer;
 
 /* A machine with GPUs, from its slot ad, or else from what is known of the GPUs. */
-typedef struct Candidate {
+typedef struct GpuMachine {
     const Machine *machine; /* may be NULL */
     Name host;
     VEC(uint32_t) devices;
     const Ad *ad;      /* what changes from moment to moment is unknown */
     const Ad *emptied; /* the same with all of its resources free */
     bool splits_host;  /* another partitionable slot has part of the host */
-} Candidate;
+} GpuMachine;
 
-typedef struct Suit {
+typedef struct MachineMatch {
     Answer requirements, start;
     double job_rank, machine_rank; /* or NAN */
-} Suit;
+} MachineMatch;
 
 /* What one kind of job makes of the pool. */
-typedef struct Wish {
+typedef struct MatchResult {
     const Ad *ad;
-    Suit *suits;     /* by candidate */
-    uint8_t *wanted; /* by device: the Answer of RequireGPUs */
+    MachineMatch *machines; /* by candidate */
+    uint8_t *wanted;        /* by device: the Answer of RequireGPUs */
     Name only, ranks;
     double best_rank; /* where it may run */
     bool uncertain;
-} Wish;
+} MatchResult;
 
 typedef struct Matchmaker {
-    Story *story;
+    Pool *pool;
     Arena arena, scratch;
-    VEC(Candidate) candidates;
+    VEC(GpuMachine) candidates;
     VEC(const Ad *) device_ads;        /* NULL where its properties are unknown */
     VEC(uint32_t) candidate_of_device; /* the first, counting from 1 */
     Map candidate_of_slot;
-    Text machines_ask; /* the job attributes that machines and the negotiator mention */
-    VEC(const Wish *) wishes;
-    NameTable wish_of_text;
+    Text job_attributes_used; /* the job attributes that machines and the negotiator mention */
+    VEC(const MatchResult *) results;
+    NameTable result_of_text;
 } Matchmaker;
 
 /* NULL if no job has an ad. */
-Matchmaker *matchmaker_create(Story *story);
+Matchmaker *matchmaker_create(Pool *pool);
 void matchmaker_destroy(Matchmaker *matchmaker);
 
 /* These two are NULL for a job without an ad. */
-const Wish *job_wish(Story *story, Name ad);
-const Wish *attempt_wish(Story *story, const Attempt *attempt);
+const MatchResult *match_job_ad(Pool *pool, Name ad);
+const MatchResult *match_attempt(Pool *pool, const Attempt *attempt);
 /* The index of the candidate that it ran on, or -1. */
-int attempt_candidate(Story *story, const Attempt *attempt);
+int attempt_candidate(Pool *pool, const Attempt *attempt);
 Answer answer_of(Value value);
 
 /* From lines of `Name = expression`. */

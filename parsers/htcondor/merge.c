@@ -1,5 +1,5 @@
 /* Takes from two accounts of one run what each knows best. */
-#include "parsers/htcondor/story.h"
+#include "parsers/htcondor/pool.h"
 
 /* A slot's name says more than a host's alias, and an alias more than an address. */
 static bool places_better(const Place *other, const Place *place, bool outranks) {
@@ -17,22 +17,22 @@ static void merge_place(Place *place, const Place *other, bool outranks) {
     place->socket = old.socket ? old.socket : other->socket;
 }
 
-static bool starts_better(const Account *other, const Account *run) {
+static bool starts_better(const RunFacts *other, const RunFacts *run) {
     bool hour_in_doubt = run->start.late >= HOUR, other_hour_in_doubt = other->start.late >= HOUR;
     if (hour_in_doubt != other_hour_in_doubt)
         return hour_in_doubt;
-    if (other->witness != run->witness)
-        return other->witness > run->witness;
+    if (other->source_kind != run->source_kind)
+        return other->source_kind > run->source_kind;
     return other->start.late < run->start.late;
 }
 
-static void merge_start(Account *run, const Account *other) {
+static void merge_start(RunFacts *run, const RunFacts *other) {
     if (is_dated(other->start) && starts_better(other, run)) {
         run->start = other->start;
         run->start_ref = other->start_ref;
     }
     if (is_dated(other->start) && other->activated != NO_TIME &&
-        (run->activated == NO_TIME || !stamped_by_startd(other->witness)))
+        (run->activated == NO_TIME || !stamped_by_startd(other->source_kind)))
         run->activated = other->activated;
 }
 
@@ -41,38 +41,38 @@ static bool is_vague(Stamp stamp) {
 }
 
 /* The startd knows when a run ended that the access point had lost. */
-static bool ends_better(const Account *other, const Account *run) {
+static bool ends_better(const RunFacts *other, const RunFacts *run) {
     if (!is_dated(run->end) || !is_dated(other->end))
         return is_dated(other->end);
     bool bounded = is_vague(run->end), other_bounded = is_vague(other->end);
     if (bounded != other_bounded) {
-        const Account *vague = bounded ? run : other, *sharp = bounded ? other : run;
-        if (vague->outcome != RUN_LOST || stamped_by_startd(sharp->end_witness))
+        const RunFacts *vague = bounded ? run : other, *sharp = bounded ? other : run;
+        if (vague->outcome != RUN_LOST || stamped_by_startd(sharp->end_source_kind))
             return bounded;
     }
-    return other->end_witness > run->end_witness ||
-           (other->end_witness == run->end_witness && other->end.late < run->end.late);
+    return other->end_source_kind > run->end_source_kind ||
+           (other->end_source_kind == run->end_source_kind && other->end.late < run->end.late);
 }
 
-static void merge_figure(Figure *figure, const Figure *other) {
+static void merge_figure(UsageFigure *figure, const UsageFigure *other) {
     if (figure->interim != other->interim) {
-        const Figure *final = figure->interim ? other : figure,
-                     *interim = figure->interim ? figure : other;
+        const UsageFigure *final = figure->interim ? other : figure,
+                          *interim = figure->interim ? figure : other;
         *figure = final->presence != UNSEEN ? *final : *interim;
         return;
     }
-    Figure kept = other->presence > figure->presence ? *other : *figure;
-    const Figure *memory = other->memory_presence > figure->memory_presence ? other : figure;
+    UsageFigure kept = other->presence > figure->presence ? *other : *figure;
+    const UsageFigure *memory = other->memory_presence > figure->memory_presence ? other : figure;
     kept.memory_presence = memory->memory_presence;
     kept.memory_mb = memory->memory_mb;
     *figure = kept;
 }
 
-static void merge_resources(Account *run, const Account *other, bool outranks) {
-    if (other->gpus && (!run->gpus || other->gpus_witness > run->gpus_witness)) {
+static void merge_resources(RunFacts *run, const RunFacts *other, bool outranks) {
+    if (other->gpus && (!run->gpus || other->gpus_source_kind > run->gpus_source_kind)) {
         run->gpus = other->gpus;
         run->gpus_ref = other->gpus_ref;
-        run->gpus_witness = other->gpus_witness;
+        run->gpus_source_kind = other->gpus_source_kind;
         run->gpu_count = other->gpu_count;
     } else if (!run->gpus && other->gpu_count != UNKNOWN_COUNT &&
                (outranks || run->gpu_count == UNKNOWN_COUNT)) {
@@ -83,16 +83,16 @@ static void merge_resources(Account *run, const Account *other, bool outranks) {
     run->cpus = other->cpus && (outranks || !run->cpus) ? other->cpus : run->cpus;
     run->mem_mb = other->mem_mb && (outranks || !run->mem_mb) ? other->mem_mb : run->mem_mb;
     /* A run's own ad comes before the job's last, which may have been edited since. */
-    if (other->ad &&
-        (!run->ad || other->witness == BY_EPOCH ||
-         (other->witness == BY_STARTD_HISTORY && !(run->witnesses & WITNESS_BIT(BY_EPOCH))))) {
+    if (other->ad && (!run->ad || other->source_kind == FROM_EPOCH ||
+                      (other->source_kind == FROM_STARTD_HISTORY &&
+                       !(run->source_kinds & SOURCE_BIT(FROM_EPOCH))))) {
         run->ad = other->ad;
         run->ad_ref = other->ad_ref;
     }
 }
 
-void account_merge(Account *run, const Account *other) {
-    bool outranks = other->witness > run->witness;
+void run_facts_merge(RunFacts *run, const RunFacts *other) {
+    bool outranks = other->source_kind > run->source_kind;
     merge_place(&run->place, &other->place, outranks);
     merge_start(run, other);
     merge_resources(run, other, outranks);
@@ -100,7 +100,7 @@ void account_merge(Account *run, const Account *other) {
     if (ends_better(other, run)) {
         run->end = other->end;
         run->end_ref = other->end_ref;
-        run->end_witness = other->end_witness;
+        run->end_source_kind = other->end_source_kind;
     }
     run->outcome = MAX(run->outcome, other->outcome);
     run->seen = MAX(run->seen, other->seen);
@@ -109,6 +109,7 @@ void account_merge(Account *run, const Account *other) {
     run->start_log = run->start_log ? run->start_log : other->start_log;
     run->lost_at = outranks ? other->lost_at : run->lost_at;
     run->poll = outranks ? other->poll : run->poll;
-    run->witness = is_dated(other->start) ? MAX(run->witness, other->witness) : run->witness;
-    run->witnesses |= other->witnesses;
+    run->source_kind =
+        is_dated(other->start) ? MAX(run->source_kind, other->source_kind) : run->source_kind;
+    run->source_kinds |= other->source_kinds;
 }

@@ -21,7 +21,7 @@ static void read_party(DaemonLog *log, Slice text, double *user_priority, double
 }
 
 static void read_preempting(DaemonLog *log, Slice text) {
-    Match *match = &log->pending;
+    PreemptingMatch *match = &log->pending;
     Slice victim, preemptor;
     if (!slice_cut(text, " for ", &victim, &preemptor))
         return;
@@ -32,7 +32,7 @@ static void read_preempting(DaemonLog *log, Slice text) {
 
 /* JOB USER <schedd> preempting USER|none <startd> SLOT */
 static void read_matched(DaemonLog *log, Slice text) {
-    Match match = log->pending;
+    PreemptingMatch match = log->pending;
     Slice job, victim, slot;
     log->pending.ref = (Ref){0};
     if (!slice_take_word(&text, &job) || !slice_cut(text, " preempting ", NULL, &victim) ||
@@ -43,11 +43,11 @@ static void read_matched(DaemonLog *log, Slice text) {
         return;
     }
     if (!match.ref.source)
-        match = (Match){.victim_rank = NAN,
-                        .victim_user_priority = NAN,
-                        .rank = NAN,
-                        .user_priority = NAN,
-                        .ref = log->reading->ref};
+        match = (PreemptingMatch){.victim_rank = NAN,
+                                  .victim_user_priority = NAN,
+                                  .rank = NAN,
+                                  .user_priority = NAN,
+                                  .ref = log->reading->ref};
     match.job = names_add(log->condor->names, job);
     match.at = log->at;
     place_set_slot(log->condor, &match.place, slot);

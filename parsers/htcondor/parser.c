@@ -9,29 +9,29 @@ static void *create(Names *names, Series *series) {
 }
 
 static void compare_clocks(void *state, Reconciler *reconciler) {
-    Story story = {state, reconciler, reconciler->names, .gives_hints = true};
-    story_reconcile(&story);
-    vec_free(&story.attempts);
+    Pool pool = {state, reconciler, reconciler->names, .gives_hints = true};
+    pool_merge_runs(&pool);
+    vec_free(&pool.attempts);
 }
 
 static void reconcile(void *state, Reconciler *reconciler) {
-    Story story = {state, reconciler, reconciler->names};
-    story_reconcile(&story);
-    story_settle_ends(&story);
-    story_tell_pool(&story);
-    story_find_sharers(&story);
-    story_find_preemptions(&story);
-    story.matchmaker = matchmaker_create(&story);
-    story_tell_jobs(&story);
-    story_tell_preemptions(&story);
-    story_tell_samples(&story);
-    story_tell_usage(&story);
-    story_tell_limits(&story);
-    matchmaker_destroy(story.matchmaker);
-    vec_free(&story.attempts);
-    vec_free(&story.by_start);
-    vec_free(&story.absences);
-    vec_free(&story.preemptions);
+    Pool pool = {state, reconciler, reconciler->names};
+    pool_merge_runs(&pool);
+    pool_settle_ends(&pool);
+    pool_emit_inventory(&pool);
+    pool_find_sharers(&pool);
+    pool_find_preemptions(&pool);
+    pool.matchmaker = matchmaker_create(&pool);
+    pool_emit_jobs(&pool);
+    pool_emit_preemptions(&pool);
+    pool_emit_samples(&pool);
+    pool_emit_usage(&pool);
+    pool_emit_coverage(&pool);
+    matchmaker_destroy(pool.matchmaker);
+    vec_free(&pool.attempts);
+    vec_free(&pool.by_start);
+    vec_free(&pool.downtimes);
+    vec_free(&pool.preemptions);
 }
 
 static void destroy(void *state) {
@@ -41,9 +41,9 @@ static void destroy(void *state) {
     vec_free(&condor->ids);
     vec_free(&condor->jobs);
     vec_free(&condor->job_of_id);
-    vec_free(&condor->accounts);
-    vec_free(&condor->marks);
-    vec_free(&condor->glimpses);
+    vec_free(&condor->run_facts);
+    vec_free(&condor->state_changes);
+    vec_free(&condor->samples);
     vec_free(&condor->devices);
     vec_free(&condor->startds);
     vec_free(&condor->machines);
@@ -51,14 +51,14 @@ static void destroy(void *state) {
     map_free(&condor->machine_of_slot);
     map_free(&condor->copies);
     vec_free(&condor->startd_of_name);
-    vec_free(&condor->incidents);
+    vec_free(&condor->daemon_events);
     vec_free(&condor->start_logs);
     daemon_log_destroy(condor->daemon_log);
     vec_free(&condor->matches);
     vec_free(&condor->priorities);
     vec_free(&condor->settings);
-    vec_free(&condor->reaches);
-    map_free(&condor->reach_of_source);
+    vec_free(&condor->extents);
+    map_free(&condor->extent_of_source);
     vec_free(&condor->offers);
     free(condor);
 }

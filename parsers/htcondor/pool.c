@@ -1,144 +1,60 @@
-/* Hosts, startds and GPUs, as the readers meet them. */
-#include "parsers/htcondor/classad/classad.h"
-#include "parsers/htcondor/condor.h"
+/* Look-ups and event builders that the steps share. */
+#include "parsers/htcondor/pool.h"
 
-void place_set_slot(Condor *condor, Place *place, Slice slot_name) {
-    Slice slot = SLICE(""), startd = slot_name, host = slot_name;
-    if (!slot_name.length)
-        return;
-    slice_cut(slot_name, "@", &slot, &startd);
-    slice_cut_last(slot_name, '@', NULL, &host);
-    place->slot = names_add(condor->names, slot);
-    place->host = names_add(condor->names, host);
-    place->startd = names_add(condor->names, startd);
-    place->host_is_bare = false;
+Event attempt_event(const Pool *pool, const Attempt *attempt, EventKind kind, Stamp at, Ref ref) {
+    return run_event(kind, attempt_job(pool, attempt)->name, attempt->run.number,
+                     (Moment){at.time, at.early, at.late, ref});
 }
 
-/* Up to the separator, or to the address's closing bracket. */
-static Slice take_until(Slice text, char separator) {
-    size_t length = 0;
-    while (length < text.length && text.data[length] != separator && text.data[length] != '>')
-        length++;
-    return slice_first(text, length);
+Detail *emit_detailed(Pool *pool, Event event) {
+    Detail *detail = event_new_detail(&event, pool->reconciler->arena);
+    emit(pool->reconciler, &event);
+    return detail;
 }
 
-void place_set_address(Condor *condor, Place *place, Slice address) {
-    Slice rest;
-    if (!slice_cut(address, "<", NULL, &address))
-        return;
-    Slice host_and_port = take_until(address, '?'), host = host_and_port;
-    place->socket =
-        names_add(condor->names,
-                  slice_cut(address, "sock=", NULL, &rest) ? take_until(rest, '&') : host_and_port);
-    if (place->startd)
-        return;
-    place->host_is_bare = !slice_cut(address, "alias=", NULL, &rest);
-    slice_cut_last(host_and_port, ':', &host, NULL);
-    place->host = names_add(condor->names, place->host_is_bare ? host : take_until(rest, '&'));
-}
-
-Name condor_parent_slot(Condor *condor, Name slot) {
-    Slice parent;
-    return slice_cut_last(names_slice(condor->names, slot), '_', &parent, NULL)
-               ? names_add(condor->names, parent)
-               : slot;
-}
-
-Device *condor_device(Condor *condor, Name host, Name id) {
-    uint32_t *entry = map_slot(&condor->device_of_place, map_key(host, id));
-    if (!*entry) {
-        Names *names = condor->names;
-        Name key =
-            host ? names_printf(names, "%s/%s", names_text(names, host), names_text(names, id))
-                 : id;
-        vec_push(&condor->devices, (Device){.host = host, .id = id, .key = key, .since = FOREVER});
-        *entry = (uint32_t)condor->devices.count;
+size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *)) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare((const char *)items + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return &condor->devices.items[*entry - 1];
+    return low;
 }
 
-uint32_t condor_device_index(const Condor *condor, Name host, Name id) {
-    uint32_t entry = map_get(&condor->device_of_place, map_key(host, id));
-    assert(entry);
-    return entry - 1;
+const Setting *pool_setting(const Pool *pool, Knob knob, Time time) {
+    const Setting *latest = NULL;
+    VEC_EACH (setting, &pool->condor->settings)
+        if (setting->knob == knob && setting->time <= time &&
+            (!latest || setting->time >= latest->time))
+            latest = setting;
+    return latest;
 }
 
-Startd *condor_startd(Condor *condor, const Place *place) {
-    Name name = place_startd(place);
-    if (!name_table_get(&condor->startd_of_name, name)) {
-        vec_push(&condor->startds, (Startd){.name = name,
-                                            .host = place->host,
-                                            .since = FOREVER,
-                                            .until = NO_TIME,
-                                            .listed_since = FOREVER,
-                                            .first_poll = FOREVER,
-                                            .last_poll = NO_TIME});
-        name_table_set(&condor->startd_of_name, name, (uint32_t)condor->startds.count);
-    }
-    return &condor->startds.items[name_table_get(&condor->startd_of_name, name) - 1];
+int compare_daemon_events(const void *left, const void *right) {
+    const DaemonEvent *a = left, *b = right;
+    int order = COMPARE(place_startd(&a->place), place_startd(&b->place));
+    order = order ? order : COMPARE(a->at.time, b->at.time);
+    return order ? order : compare_refs(a->ref, b->ref);
 }
 
-Machine *condor_machine(Condor *condor, const Place *place) {
-    uint32_t *entry = map_slot(&condor->machine_of_slot, map_key(place->startd, place->slot));
-    if (!*entry) {
-        vec_push(&condor->machines, (Machine){.place = *place});
-        *entry = (uint32_t)condor->machines.count;
-    }
-    return &condor->machines.items[*entry - 1];
+static const DaemonEvent *daemon_event_at(const Pool *pool, size_t index, Name startd) {
+    const Condor *condor = pool->condor;
+    const DaemonEvent *event =
+        index < condor->daemon_events.count ? &condor->daemon_events.items[index] : NULL;
+    return event && place_startd(&event->place) == startd ? event : NULL;
 }
 
-void machine_note_policy(Machine *machine, Name rank, Name start) {
-    machine->rank = machine->rank ? machine->rank : rank;
-    machine->start = machine->start ? machine->start : start;
-    machine->changed |= (rank && rank != machine->rank) || (start && start != machine->start);
+const DaemonEvent *daemon_event_from(const Pool *pool, const Place *place, Time time) {
+    DaemonEvent key = {.place = *place, .at = {time}};
+    size_t index = vec_lower_bound(&pool->condor->daemon_events, &key, compare_daemon_events);
+    return place_startd(place) ? daemon_event_at(pool, index, place_startd(place)) : NULL;
 }
 
-void condor_note_offer(Condor *condor, Name startd, Name id, uint32_t copies) {
-    uint32_t *known = map_slot(&condor->copies, map_key(startd, id));
-    if (copies > *known)
-        vec_push(&condor->offers, (GpuOffer){startd, id, copies});
-    *known = MAX(*known, copies);
-}
-
-static Name string_property(Condor *condor, Arena *arena, const Ad *ad, const char *name) {
-    Value value = classad_eval_attribute(arena, name, ad, NULL);
-    return value.type == VALUE_STRING ? names_add(condor->names, value.string) : NO_NAME;
-}
-
-static int32_t size_property(Arena *arena, const Ad *ad, const char *name) {
-    double size;
-    bool known = classad_number(classad_eval_attribute(arena, name, ad, NULL), &size);
-    return known ? count_or(size, 0) : 0;
-}
-
-static void describe(Condor *condor, Device *device, Arena *arena, const Ad *ad) {
-    int32_t part = size_property(arena, ad, "GlobalMemoryMb"),
-            whole = size_property(arena, ad, "DeviceMemoryMb");
-    device->type = string_property(condor, arena, ad, "DeviceName");
-    device->mem_mb = MAX(part, whole);
-    device->parts = part && whole / part > 1 ? whole / part : 0;
-}
-
-Name condor_describe_device(Condor *condor, Name host, Slice text, Ref ref) {
-    Slice written;
-    /* The same ad comes with every run and poll, and parsing it each time would be slow. */
-    if (slice_cut(text, " Id = \"", NULL, &written) && slice_cut(written, "\"", &written, NULL)) {
-        Name id = names_add(condor->names, written);
-        if (id && condor_device(condor, host, id)->properties)
-            return id;
-    }
-    Arena arena = {0};
-    Error error;
-    const Ad *ad = classad_literal(classad_parse(&arena, text, &error));
-    Name id = ad ? string_property(condor, &arena, ad, "Id") : NO_NAME;
-    Device *device = id ? condor_device(condor, host, id) : NULL;
-    if (device && !device->properties) {
-        describe(condor, device, &arena, ad);
-        device->properties = names_add(&condor->texts, text);
-        device->ref = ref;
-    }
-    if (!ad)
-        series_malformed(condor->series, ref, "a GPU's properties cannot be read");
-    arena_free(&arena);
-    return id;
+const DaemonEvent *daemon_event_after(const Pool *pool, const DaemonEvent *event) {
+    size_t index = (size_t)(event - pool->condor->daemon_events.items);
+    return daemon_event_at(pool, index + 1, place_startd(&event->place));
 }

@@ -1,6 +1,6 @@
 /* Finds the preemptions. An eviction names no preemptor and a match names no victim, so they are
  * joined by slot and time. */
-#include "parsers/htcondor/story.h"
+#include "parsers/htcondor/pool.h"
 
 /* From a victim's end to its successor's start, which may have files to move. */
 #define SUCCESSION (10 * MINUTE)
@@ -11,7 +11,7 @@ static int compare_slots(const Place *a, const Place *b) {
 }
 
 static int compare_slot_and_start(const void *left, const void *right) {
-    const Account *a = &(*(Attempt *const *)left)->run, *b = &(*(Attempt *const *)right)->run;
+    const RunFacts *a = &(*(Attempt *const *)left)->run, *b = &(*(Attempt *const *)right)->run;
     int order = compare_slots(&a->place, &b->place);
     return order ? order : COMPARE(a->start.time, b->start.time);
 }
@@ -39,35 +39,36 @@ static Attempt *successor(const Attempts *runs, size_t index) {
 }
 
 /* A job that finished while the startd let it retire was not preempted. */
-static bool may_be_victim(const Story *story, const Attempt *attempt, Time ordered) {
-    const Account *run = &attempt->run;
-    const CondorJob *job = attempt_job(story, attempt);
-    bool ran_again = !attempt_is_last(story, attempt) || job->starts > (int32_t)run->number;
+static bool may_be_victim(const Pool *pool, const Attempt *attempt, Time ordered) {
+    const RunFacts *run = &attempt->run;
+    const CondorJob *job = attempt_job(pool, attempt);
+    bool ran_again = !attempt_is_last(pool, attempt) || job->starts > (int32_t)run->number;
     bool evicted = run->outcome == RUN_EVICTED || run->outcome == RUN_PREEMPTED ||
                    (run->outcome == RUN_OVER && ran_again);
     return evicted && is_dated(run->end) &&
-           run->end.time + run->end.late + story->reconciler->policy->clock_skew >= ordered;
+           run->end.time + run->end.late + pool->reconciler->policy->clock_skew >= ordered;
 }
 
-static Preemption *preemption_of(Story *story, Map *entries, Attempt *victim) {
-    uint32_t *entry = map_slot(entries, (uint64_t)(victim - story->attempts.items));
+static Preemption *preemption_of(Pool *pool, Map *entries, Attempt *victim) {
+    uint32_t *entry = map_slot(entries, (uint64_t)(victim - pool->attempts.items));
     if (!*entry) {
-        vec_push(&story->preemptions, (Preemption){victim, .at = victim->run.end});
-        *entry = (uint32_t)story->preemptions.count;
+        vec_push(&pool->preemptions, (Preemption){victim, .at = victim->run.end});
+        *entry = (uint32_t)pool->preemptions.count;
     }
-    return &story->preemptions.items[*entry - 1];
+    return &pool->preemptions.items[*entry - 1];
 }
 
-static void take_match(Story *story, const Attempts *runs, Map *entries, const Match *match) {
+static void take_match(Pool *pool, const Attempts *runs, Map *entries,
+                       const PreemptingMatch *match) {
     size_t index = run_before(runs, &match->place, match->at.time);
-    if (index == runs->count || !may_be_victim(story, runs->items[index], match->at.time))
+    if (index == runs->count || !may_be_victim(pool, runs->items[index], match->at.time))
         return;
     Attempt *next = successor(runs, index);
     /* The startd may have turned the match down. */
-    if (!next || attempt_job(story, next)->id != match->job)
+    if (!next || attempt_job(pool, next)->id != match->job)
         return;
-    Preemption *preemption = preemption_of(story, entries, runs->items[index]);
-    const Match *known = preemption->match;
+    Preemption *preemption = preemption_of(pool, entries, runs->items[index]);
+    const PreemptingMatch *known = preemption->match;
     if (known && (known->at.time > match->at.time ||
                   (known->at.time == match->at.time && !isnan(known->rank))))
         return;
@@ -86,11 +87,11 @@ static void infer_preemptor(Preemption *preemption, Attempt *next) {
     preemption->preemptor = soon ? next : NULL;
 }
 
-static void take_order(Story *story, const Attempts *runs, Map *entries, const Incident *order) {
+static void take_order(Pool *pool, const Attempts *runs, Map *entries, const DaemonEvent *order) {
     size_t index = run_before(runs, &order->place, order->at.time);
-    if (index == runs->count || !may_be_victim(story, runs->items[index], order->at.time))
+    if (index == runs->count || !may_be_victim(pool, runs->items[index], order->at.time))
         return;
-    Preemption *preemption = preemption_of(story, entries, runs->items[index]);
+    Preemption *preemption = preemption_of(pool, entries, runs->items[index]);
     preemption->order = order;
     preemption->at = preemption->match ? preemption->at : order->at;
     infer_preemptor(preemption, successor(runs, index));
@@ -102,8 +103,8 @@ static int compare_times(const void *left, const void *right) {
     return order ? order : COMPARE(a->victim, b->victim);
 }
 
-static void settle(Story *story, Preemption *preemption) {
-    Account *run = &preemption->victim->run;
+static void settle(Pool *pool, Preemption *preemption) {
+    RunFacts *run = &preemption->victim->run;
     Attempt *preemptor = preemption->preemptor;
     Time latest = preemptor ? MIN(run->end.time, preemptor->run.start.time) : run->end.time;
     preemption->at.time = MAX(MIN(preemption->at.time, latest), run->start.time);
@@ -113,28 +114,28 @@ static void settle(Story *story, Preemption *preemption) {
         preemptor->in_preemption = preemptor->preempts = true;
 }
 
-void story_find_preemptions(Story *story) {
-    const Condor *condor = story->condor;
+void pool_find_preemptions(Pool *pool) {
+    const Condor *condor = pool->condor;
     Attempts runs = {0};
     Map entries = {0};
-    VEC_EACH (attempt, &story->attempts)
+    VEC_EACH (attempt, &pool->attempts)
         if (attempt->run.place.slot && attempt->run.place.startd)
             vec_push(&runs, attempt);
     vec_sort(&runs, compare_by_slot);
     VEC_EACH (match, &condor->matches)
-        take_match(story, &runs, &entries, match);
-    VEC_EACH (incident, &condor->incidents)
-        if (incident->kind == PREEMPTING_BY_RANK || incident->kind == PREEMPTING_BY_USER)
-            take_order(story, &runs, &entries, incident);
+        take_match(pool, &runs, &entries, match);
+    VEC_EACH (event, &condor->daemon_events)
+        if (event->kind == PREEMPTING_BY_RANK || event->kind == PREEMPTING_BY_USER)
+            take_order(pool, &runs, &entries, event);
     for (size_t i = 0; i < runs.count; i++)
         if (runs.items[i]->run.outcome == RUN_PREEMPTED && is_dated(runs.items[i]->run.end))
-            infer_preemptor(preemption_of(story, &entries, runs.items[i]), successor(&runs, i));
-    VEC_EACH (preemption, &story->preemptions)
-        settle(story, preemption);
-    vec_sort(&story->preemptions, compare_times);
-    VEC_EACH (attempt, &story->attempts)
-        story->unexplained_evictions += attempt->run.outcome == RUN_EVICTED &&
-                                        attempt->run.gpu_count && !attempt->run.start_log;
+            infer_preemptor(preemption_of(pool, &entries, runs.items[i]), successor(&runs, i));
+    VEC_EACH (preemption, &pool->preemptions)
+        settle(pool, preemption);
+    vec_sort(&pool->preemptions, compare_times);
+    VEC_EACH (attempt, &pool->attempts)
+        pool->unexplained_evictions += attempt->run.outcome == RUN_EVICTED &&
+                                       attempt->run.gpu_count && !attempt->run.start_log;
     vec_free(&runs);
     map_free(&entries);
 }

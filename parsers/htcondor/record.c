@@ -89,7 +89,7 @@ Ref record_ref(const Record *record, const char *name) {
     return ref;
 }
 
-void record_spell(const Record *record, bool (*leaves_out)(Slice name), Text *text) {
+void record_print(const Record *record, bool (*leaves_out)(Slice name), Text *text) {
     VEC_EACH (field, &record->fields) {
         if (leaves_out(field_name(record, field)))
             continue;

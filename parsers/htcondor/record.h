@@ -49,7 +49,7 @@ Time record_time(const Record *record, const char *name);
 Ref record_ref(const Record *record, const char *name);
 
 /* Adds a line `Name = expression` for each attribute that is not left out. */
-void record_spell(const Record *record, bool (*leaves_out)(Slice name), Text *text);
+void record_print(const Record *record, bool (*leaves_out)(Slice name), Text *text);
 
 /* This gives `otherwise` for a number that is negative, too large or NAN. */
 static inline int32_t count_or(double number, int32_t otherwise) {

@@ -1,7 +1,7 @@
 /* A job's request as the checks take it, and what stock policy has to say about its placement. */
 #include "parsers/htcondor/matchmaker.h"
 
-static int32_t gpus_asked(const CondorJob *job, const Account *run) {
+static int32_t gpus_asked(const CondorJob *job, const RunFacts *run) {
     if (run && run->asked_gpus != UNKNOWN_COUNT)
         return run->asked_gpus;
     if (!run || run->gpu_count == UNKNOWN_COUNT)
@@ -11,37 +11,40 @@ static int32_t gpus_asked(const CondorJob *job, const Account *run) {
 }
 
 /* Whether a host that the job might have had was down, draining or no longer heard from. */
-static bool misses_a_host(const Story *story, const Wish *wish, const Attempt *attempt) {
-    const Matchmaker *matchmaker = story->matchmaker;
+static bool misses_a_host(const Pool *pool, const MatchResult *result, const Attempt *attempt) {
+    const Matchmaker *matchmaker = pool->matchmaker;
     Time time = attempt->run.start.time;
-    VEC_EACH (absence, &story->absences) {
-        if (absence->from > time || absence->until < time ||
-            absence->host == attempt->run.place.host)
+    VEC_EACH (downtime, &pool->downtimes) {
+        if (downtime->from > time || downtime->until < time ||
+            downtime->host == attempt->run.place.host)
             continue;
         for (size_t i = 0; i < matchmaker->candidates.count; i++)
-            if (matchmaker->candidates.items[i].host == absence->host &&
-                wish->suits[i].requirements != ANSWER_NO && wish->suits[i].start != ANSWER_NO)
+            if (matchmaker->candidates.items[i].host == downtime->host &&
+                result->machines[i].requirements != ANSWER_NO &&
+                result->machines[i].start != ANSWER_NO)
                 return true;
     }
     return false;
 }
 
-static void apply_to_run(Story *story, Request *request, const Wish *wish, const Attempt *attempt) {
-    int own = attempt_candidate(story, attempt);
+static void apply_to_run(Pool *pool, Request *request, const MatchResult *result,
+                         const Attempt *attempt) {
+    int own = attempt_candidate(pool, attempt);
     /* The machine took the job, so its START then was not what its ad shows. */
-    if (own < 0 || wish->suits[own].start == ANSWER_NO) {
+    if (own < 0 || result->machines[own].start == ANSWER_NO) {
         request->only = NO_NAME;
         request->uncertain = true;
     }
     if (own >= 0)
-        request->priority = wish->suits[own].machine_rank;
-    if (wish->ranks || attempt->preempts)
-        request->uncertain |= misses_a_host(story, wish, attempt);
+        request->priority = result->machines[own].machine_rank;
+    if (result->ranks || attempt->preempts)
+        request->uncertain |= misses_a_host(pool, result, attempt);
 }
 
-Request story_request(Story *story, const CondorJob *job, const Attempt *attempt) {
-    const Account *run = attempt ? &attempt->run : NULL;
-    const Wish *wish = attempt ? attempt_wish(story, attempt) : job_wish(story, job->ad);
+Request pool_request(Pool *pool, const CondorJob *job, const Attempt *attempt) {
+    const RunFacts *run = attempt ? &attempt->run : NULL;
+    const MatchResult *result =
+        attempt ? match_attempt(pool, attempt) : match_job_ad(pool, job->ad);
     Request request = {.priority = NAN,
                        .user = job->user,
                        .name = job->title,
@@ -49,89 +52,89 @@ Request story_request(Story *story, const CondorJob *job, const Attempt *attempt
                        .shares = attempt && attempt->sharing == SHARED,
                        .cpus = run ? run->cpus : 0,
                        .host_mem_mb = run ? run->mem_mb : 0,
-                       .job_class = run && story->preemptions.count ? run->place.host : NO_NAME};
-    request.uncertain = request.gpus != 0 && (!wish || wish->uncertain);
-    if (!wish || request.gpus == 0)
+                       .job_class = run && pool->preemptions.count ? run->place.host : NO_NAME};
+    request.uncertain = request.gpus != 0 && (!result || result->uncertain);
+    if (!result || request.gpus == 0)
         return request;
-    request.only = wish->only;
-    request.ranks = wish->ranks;
+    request.only = result->only;
+    request.ranks = result->ranks;
     if (attempt)
-        apply_to_run(story, &request, wish, attempt);
+        apply_to_run(pool, &request, result, attempt);
     return request;
 }
 
-void story_tell_request(Story *story, const CondorJob *job, const Attempt *attempt,
-                        const Request *request, Stamp at) {
+void pool_emit_request(Pool *pool, const CondorJob *job, const Attempt *attempt,
+                       const Request *request, Stamp at) {
     Ref ref = attempt && attempt->run.ad ? attempt->run.ad_ref
               : job->ad                  ? job->ad_ref
                                          : job->submit_ref;
     if (!ref.source && attempt)
         ref = attempt->run.start_ref;
-    job_emit_submit(story->reconciler, job->name, moment_of(at, ref),
-                    shared_request(story->reconciler, request));
+    job_emit_submit(pool->reconciler, job->name, moment_of(at, ref),
+                    shared_request(pool->reconciler, request));
 }
 
-bool setting_prefers_best_fit(const Story *story, const Setting *setting) {
-    Slice rest = names_slice(&story->condor->texts, setting ? setting->value : NO_NAME);
+bool setting_prefers_best_fit(const Pool *pool, const Setting *setting) {
+    Slice rest = names_slice(&pool->condor->texts, setting ? setting->value : NO_NAME);
     for (Slice name; classad_take_name(&rest, &name);)
         if (field_is_among(name, "Cpus|Memory|GPUs"))
             return true;
     return false;
 }
 
-static void explain_lower_rank(Story *story, const Attempt *attempt) {
-    const Account *run = &attempt->run;
-    const Setting *setting = story_setting(story, PRE_JOB_RANK, run->start.time);
-    Event note = attempt_event(story, attempt, EVENT_NOTE, run->start, run->start_ref);
+static void explain_lower_rank(Pool *pool, const Attempt *attempt) {
+    const RunFacts *run = &attempt->run;
+    const Setting *setting = pool_setting(pool, PRE_JOB_RANK, run->start.time);
+    Event note = attempt_event(pool, attempt, EVENT_NOTE, run->start, run->start_ref);
     if (attempt_reuses_claim(attempt)) {
         note.ref = attempt->before ? attempt->before->run.end_ref : note.ref;
         emit_note(
-            story->reconciler, note, "preference-violation", "claim-reuse",
+            pool->reconciler, note, "preference-violation", "claim-reuse",
             "stock policy, not a malfunction: the schedd reused a claim that it held, with no "
             "new match, and that ignores Rank; CLAIM_WORKLIFE = 0 has every job matched");
-    } else if (setting_prefers_best_fit(story, setting)) {
+    } else if (setting_prefers_best_fit(pool, setting)) {
         note.ref = setting->ref;
-        emit_note(story->reconciler, note, "preference-violation", "best-fit-first",
+        emit_note(pool->reconciler, note, "preference-violation", "best-fit-first",
                   "policy, not a malfunction: NEGOTIATOR_PRE_JOB_RANK puts best fit ahead of the "
                   "job's Rank, as it does by default; set it to (RemoteOwner =?= UNDEFINED) to let "
                   "Rank decide");
     } else if (!setting) {
-        emit_note(story->reconciler, note, "preference-violation", NULL,
+        emit_note(pool->reconciler, note, "preference-violation", NULL,
                   "by default NEGOTIATOR_PRE_JOB_RANK puts best fit ahead of the job's Rank; the "
                   "start of the NegotiatorLog shows whether it does here");
     }
 }
 
-static bool devices_are_wanted(Story *story, const Wish *wish, const Account *run) {
-    NameList ids = names_list(story->names, run->gpus);
+static bool devices_are_wanted(Pool *pool, const MatchResult *result, const RunFacts *run) {
+    NameList ids = names_list(pool->names, run->gpus);
     for (size_t i = 0; i < ids.count; i++)
-        if (wish->wanted[condor_device_index(story->condor, run->place.host, ids.items[i])] ==
+        if (result->wanted[condor_device_index(pool->condor, run->place.host, ids.items[i])] ==
             ANSWER_NO)
             return false;
     return true;
 }
 
 /* A GPU's properties never change, but a machine's ad and a job's may. */
-static void explain_misfit(Story *story, const Attempt *attempt, const Wish *wish,
-                           const Suit *suit) {
-    const Account *run = &attempt->run;
-    bool wanted = devices_are_wanted(story, wish, run);
-    if (wanted && suit->requirements != ANSWER_NO)
+static void explain_ineligible(Pool *pool, const Attempt *attempt, const MatchResult *result,
+                               const MachineMatch *match) {
+    const RunFacts *run = &attempt->run;
+    bool wanted = devices_are_wanted(pool, result, run);
+    if (wanted && match->requirements != ANSWER_NO)
         return;
-    Event note = attempt_event(story, attempt, EVENT_NOTE, run->start, run->start_ref);
+    Event note = attempt_event(pool, attempt, EVENT_NOTE, run->start, run->start_ref);
     note.flags = wanted || !run->ad ? EVENT_DOUBT : 0;
-    emit_note(story->reconciler, note, "ineligible-placement", NULL, "%s%s",
+    emit_note(pool->reconciler, note, "ineligible-placement", NULL, "%s%s",
               wanted ? "its Requirements are false for the slot's ad, which is of another moment"
                      : "its RequireGPUs is false for this GPU",
               run->ad ? "" : "; the job's ad is not of this run, and may have been edited");
 }
 
-void story_explain_placement(Story *story, const Attempt *attempt) {
-    const Wish *wish = attempt_wish(story, attempt);
-    int own = wish ? attempt_candidate(story, attempt) : -1;
+void pool_explain_placement(Pool *pool, const Attempt *attempt) {
+    const MatchResult *result = match_attempt(pool, attempt);
+    int own = result ? attempt_candidate(pool, attempt) : -1;
     if (own < 0)
         return;
-    if (wish->suits[own].job_rank < wish->best_rank && !attempt->preempts)
-        explain_lower_rank(story, attempt);
-    explain_misfit(story, attempt, wish, &wish->suits[own]);
+    if (result->machines[own].job_rank < result->best_rank && !attempt->preempts)
+        explain_lower_rank(pool, attempt);
+    explain_ineligible(pool, attempt, result, &result->machines[own]);
 }

@@ -1,6 +1,6 @@
 /* Finds the runs that had a GPU together, and says what may explain it. The check decides whether
  * it is a fault. */
-#include "parsers/htcondor/story.h"
+#include "parsers/htcondor/pool.h"
 
 /* More runs on one GPU than this add nothing to the explanation. */
 enum { MOST_HOLDERS = 32 };
@@ -15,18 +15,18 @@ static bool on_different_startds(const Place *a, const Place *b) {
                                   : a->socket && b->socket && a->socket != b->socket;
 }
 
-static void note_two_startds(Story *story, Event *note, const Attempt *newcomer,
+static void note_two_startds(Pool *pool, Event *note, const Attempt *newcomer,
                              const Attempt *holder, const Device *device) {
     const Place *ours = &newcomer->run.place, *theirs = &holder->run.place;
-    const Names *names = story->names;
+    const Names *names = pool->names;
     bool named = ours->startd && theirs->startd;
     /* CUDA0 is only the first GPU that each startd can see. */
     bool numbered = !slice_contains(names_slice(names, device->id), "-");
     note->flags = named && !numbered ? 0 : EVENT_DOUBT;
-    Detail *detail = event_new_detail(note, story->reconciler->arena);
-    detail_cite(detail, condor_startd(story->condor, theirs)->inventory_ref);
-    detail_cite(detail, condor_startd(story->condor, ours)->inventory_ref);
-    emit_note(story->reconciler, *note, "double-allocation", "two-startds",
+    Detail *detail = event_new_detail(note, pool->reconciler->arena);
+    detail_cite(detail, condor_startd(pool->condor, theirs)->inventory_ref);
+    detail_cite(detail, condor_startd(pool->condor, ours)->inventory_ref);
+    emit_note(pool->reconciler, *note, "double-allocation", "two-startds",
               "two startds on one host, %s and %s, both offer %s; %s",
               names_text(names, named ? theirs->startd : theirs->socket),
               names_text(names, named ? ours->startd : ours->socket), names_text(names, device->id),
@@ -35,16 +35,16 @@ static void note_two_startds(Story *story, Event *note, const Attempt *newcomer,
                        : "or they are one startd, before and after a restart");
 }
 
-static void explain_overlap(Story *story, const Attempt *newcomer, const Attempt *holder,
+static void explain_overlap(Pool *pool, const Attempt *newcomer, const Attempt *holder,
                             const Device *device) {
-    const Account *run = &newcomer->run;
-    Event note = attempt_event(story, newcomer, EVENT_NOTE, run->start, run->start_ref);
+    const RunFacts *run = &newcomer->run;
+    Event note = attempt_event(pool, newcomer, EVENT_NOTE, run->start, run->start_ref);
     note.gpu = device->key;
     if (on_different_startds(&run->place, &holder->run.place)) {
-        note_two_startds(story, &note, newcomer, holder, device);
+        note_two_startds(pool, &note, newcomer, holder, device);
     } else if (newcomer->sharing == MAY_BE_SHARED) {
         note.flags = EVENT_DOUBT;
-        emit_note(story->reconciler, note, "double-allocation", "may-be-shared",
+        emit_note(pool->reconciler, note, "double-allocation", "may-be-shared",
                   "the overlap is within one startd, so it may be deliberate (-repeat, or a "
                   "backfill slot); collect "
                   "`condor_status -long` or the StartLog of that time to tell");
@@ -57,9 +57,9 @@ static void count_sharing(Attempt *attempt, const Attempt *other, Duration span)
     attempt->sharer = other;
 }
 
-static void meet(Attempt *newcomer, Attempt *holder) {
+static void note_overlap(Attempt *newcomer, Attempt *holder) {
     Time start = newcomer->run.start.time,
-         end = MIN(account_last_seen(&holder->run), account_last_seen(&newcomer->run));
+         end = MIN(run_last_seen(&holder->run), run_last_seen(&newcomer->run));
     if (end - start <= 2 * SECOND)
         return;
     count_sharing(newcomer, holder, end - start);
@@ -68,8 +68,8 @@ static void meet(Attempt *newcomer, Attempt *holder) {
         holder->sharer_came = start;
 }
 
-static void arrive(Story *story, Holders *holders, Attempt *newcomer, const Device *device) {
-    const Attempt *blamed = NULL;
+static void add_holder(Pool *pool, Holders *holders, Attempt *newcomer, const Device *device) {
+    const Attempt *other = NULL;
     Time start = newcomer->run.start.time;
     size_t kept = 0;
     /* A run may list one GPU twice, and it is then the last to have come. */
@@ -82,25 +82,25 @@ static void arrive(Story *story, Holders *holders, Attempt *newcomer, const Devi
             continue;
         }
         holders->present.items[kept++] = holder;
-        meet(newcomer, holder);
-        if (!blamed || on_different_startds(&newcomer->run.place, &holder->run.place))
-            blamed = holder;
+        note_overlap(newcomer, holder);
+        if (!other || on_different_startds(&newcomer->run.place, &holder->run.place))
+            other = holder;
     }
     holders->present.count = MIN(kept, MOST_HOLDERS);
     vec_push(&holders->present, newcomer);
     newcomer->follows_closely |= start - holders->left_at < MONITOR_PERIOD;
-    if (blamed)
-        explain_overlap(story, newcomer, blamed, device);
+    if (other)
+        explain_overlap(pool, newcomer, other, device);
 }
 
-void story_find_sharers(Story *story) {
-    Condor *condor = story->condor;
+void pool_find_sharers(Pool *pool) {
+    Condor *condor = pool->condor;
     Holders *holders = xcalloc(condor->devices.count + 1, sizeof *holders);
-    VEC_EACH (each, &story->by_start) {
-        NameList ids = names_list(story->names, (*each)->run.gpus);
+    VEC_EACH (each, &pool->by_start) {
+        NameList ids = names_list(pool->names, (*each)->run.gpus);
         for (size_t i = 0; i < ids.count; i++) {
             uint32_t device = condor_device_index(condor, (*each)->run.place.host, ids.items[i]);
-            arrive(story, &holders[device], *each, &condor->devices.items[device]);
+            add_holder(pool, &holders[device], *each, &condor->devices.items[device]);
         }
     }
     for (size_t i = 0; i < condor->devices.count; i++)

@@ -39,9 +39,9 @@ static void read_inventory(Condor *condor, const Record *record, const Place *pl
                                                 : (Ref){record->ref.source, field->line});
 }
 
-static void add_incident(Condor *condor, IncidentKind kind, const Place *place, Time time,
-                         Ref ref) {
-    vec_push(&condor->incidents, (Incident){kind, 0, *place, stamp_of_seconds(time), ref});
+static void add_daemon_event(Condor *condor, DaemonEventKind kind, const Place *place, Time time,
+                             Ref ref) {
+    vec_push(&condor->daemon_events, (DaemonEvent){kind, 0, *place, stamp_of_seconds(time), ref});
 }
 
 static void read_startd(Condor *condor, const Record *record, const Place *place, Time now) {
@@ -55,7 +55,8 @@ static void read_startd(Condor *condor, const Record *record, const Place *place
     }
     startd->cpus = MAX(startd->cpus, record_count(record, "TotalCpus", 0));
     if (started != NO_TIME && (started < startd->since || started > startd->until))
-        add_incident(condor, STARTD_STARTED, place, started, record_ref(record, "DaemonStartTime"));
+        add_daemon_event(condor, STARTD_STARTED, place, started,
+                         record_ref(record, "DaemonStartTime"));
     if (started != NO_TIME) {
         startd->since = MIN(startd->since, started);
         startd->until = MAX(startd->until, started);
@@ -80,7 +81,7 @@ static void read_machine(Condor *condor, const Record *record, const Place *plac
         return;
     machine->whole = whole;
     condor->text.count = 0;
-    record_spell(record, slot_attribute_varies, &condor->text);
+    record_print(record, slot_attribute_varies, &condor->text);
     machine->ad = names_add(&condor->texts, text_slice(&condor->text));
     machine->gpus = condor_gpu_list(condor, record_string(record, "AssignedGPUs"));
     machine->cpus = record_count(record, "TotalSlotCpus", 0);
@@ -91,12 +92,13 @@ static void read_machine(Condor *condor, const Record *record, const Place *plac
 }
 
 static uint32_t job_of(Condor *condor, const Record *record) {
-    Slice global = record_string(record, "GlobalJobId"), born;
-    Birth birth = {condor_schedd(condor, global), NO_TIME, .loose = true};
+    Slice global = record_string(record, "GlobalJobId"), submitted;
+    JobOrigin origin = {condor_schedd(condor, global), NO_TIME, .loose = true};
     int64_t seconds;
-    if (slice_cut_last(global, '#', NULL, &born) && slice_to_int(born, &seconds))
-        time_from_epoch(seconds, &birth.time);
-    return condor_job_born(condor, names_add(condor->names, record_string(record, "JobId")), birth);
+    if (slice_cut_last(global, '#', NULL, &submitted) && slice_to_int(submitted, &seconds))
+        time_from_epoch(seconds, &origin.time);
+    return condor_job_of_origin(condor, names_add(condor->names, record_string(record, "JobId")),
+                                origin);
 }
 
 static void read_usage(Condor *condor, const Record *record, uint32_t job, Time now) {
@@ -108,10 +110,10 @@ static void read_usage(Condor *condor, const Record *record, uint32_t job, Time 
         return;
     condor->has_monitor = true;
     double average = started == NO_TIME ? NAN : record_number(record, "DeviceGPUsAverageUsage");
-    vec_push(&condor->glimpses,
-             (Glimpse){job, GAUGE_SLOT_USAGE, now, record_number(record, "GPUsAverageUsage"),
-                       average, record_time(record, "LastUpdate"), record_ref(record, cited),
-                       MAX(started, 0)});
+    vec_push(&condor->samples,
+             (Sample){job, SAMPLE_SLOT_USAGE, now, record_number(record, "GPUsAverageUsage"),
+                      average, record_time(record, "LastUpdate"), record_ref(record, cited),
+                      MAX(started, 0)});
 }
 
 static void read_run(Condor *condor, const Record *record, const Place *place, Time now) {
@@ -119,7 +121,7 @@ static void read_run(Condor *condor, const Record *record, const Place *place, T
     if (!record_string(record, "JobId").length || now == NO_TIME ||
         slice_is(record_string(record, "Activity"), "Idle"))
         return;
-    Account run = account_of(job_of(condor, record), BY_SLOT_AD);
+    RunFacts run = run_facts_of(job_of(condor, record), FROM_SLOT_AD);
     run.place = *place;
     run.activated = start;
     run.start =
@@ -131,10 +133,10 @@ static void read_run(Condor *condor, const Record *record, const Place *place, T
     run.cpus = record_count(record, "Cpus", 0);
     run.mem_mb = record_count(record, "Memory", 0);
     run.gpu_count = record_count(record, "GPUs", UNKNOWN_COUNT);
-    account_read_assigned_gpus(condor, &run, record);
+    run_read_assigned_gpus(condor, &run, record);
     CondorJob *job = &condor->jobs.items[run.job];
     job->user = job->user ? job->user : condor_user(condor, record_string(record, "RemoteUser"));
-    condor_add_account(condor, &run);
+    condor_add_run(condor, &run);
     if (run.gpu_count)
         read_usage(condor, record, run.job, now);
 }
@@ -155,8 +157,8 @@ void condor_take_slot_ad(Condor *condor, const Record *record) {
         series_malformed(condor->series, record->ref, "this slot ad has no Name");
         return;
     }
-    condor->witnesses |= WITNESS_BIT(BY_SLOT_AD);
-    condor_note_reach(condor, record->ref, now);
+    condor->source_kinds |= SOURCE_BIT(FROM_SLOT_AD);
+    condor_extend_file(condor, record->ref, now);
     read_startd(condor, record, &place, now);
     read_inventory(condor, record, &place);
     read_run(condor, record, &place, now);
@@ -165,5 +167,5 @@ void condor_take_slot_ad(Condor *condor, const Record *record) {
     read_machine(condor, record, &place);
     if (now != NO_TIME && (field_is_among(record_string(record, "State"), "Drained|Owner") ||
                            record_string(record, "OfflineGPUs").length))
-        add_incident(condor, SLOT_WITHHELD, &place, now, record_ref(record, "State"));
+        add_daemon_event(condor, SLOT_WITHHELD, &place, now, record_ref(record, "State"));
 }

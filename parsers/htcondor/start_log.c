@@ -14,9 +14,9 @@ static StartLog *own(DaemonLog *log) {
     return &condor->start_logs.items[log->start_log - 1];
 }
 
-static void add_incident(DaemonLog *log, IncidentKind kind, Name slot) {
-    vec_push(&log->condor->incidents,
-             (Incident){kind, log->start_log, {.slot = slot}, log->at, log->reading->ref});
+static void add_daemon_event(DaemonLog *log, DaemonEventKind kind, Name slot) {
+    vec_push(&log->condor->daemon_events,
+             (DaemonEvent){kind, log->start_log, {.slot = slot}, log->at, log->reading->ref});
 }
 
 static int32_t size_after(Slice text, const char *label, int32_t otherwise) {
@@ -36,8 +36,8 @@ static SlotState *state_of(DaemonLog *log, Name slot) {
 static void begin_run(DaemonLog *log, Name slot, Slice id) {
     Condor *condor = log->condor;
     SlotState *state = state_of(log, slot);
-    Account run = account_of(condor_job_at(condor, names_add(condor->names, id), 0, log->at.time),
-                             BY_START_LOG);
+    RunFacts run = run_facts_of(
+        condor_job_at(condor, names_add(condor->names, id), 0, log->at.time), FROM_START_LOG);
     run.start_log = log->start_log;
     run.place = own(log)->place;
     run.place.slot = slot;
@@ -49,16 +49,16 @@ static void begin_run(DaemonLog *log, Name slot, Slice id) {
     run.mem_mb = state->mem_mb;
     run.gpu_count = state->gpus;
     run.reuse = (uint8_t)state->next_claim;
-    condor_add_account(condor, &run);
-    state->running = (uint32_t)condor->accounts.count;
+    condor_add_run(condor, &run);
+    state->running = (uint32_t)condor->run_facts.count;
     state->next_claim = CLAIM_REUSED;
 }
 
 static void end_run(DaemonLog *log, SlotState *state) {
     if (!state->running)
         return;
-    Account *run = &log->condor->accounts.items[state->running - 1];
-    assert(run->witness == BY_START_LOG);
+    RunFacts *run = &log->condor->run_facts.items[state->running - 1];
+    assert(run->source_kind == FROM_START_LOG);
     run->end = log->at;
     run->end_ref = log->reading->ref;
     run->outcome = RUN_OVER;
@@ -69,12 +69,12 @@ static void read_state_change(DaemonLog *log, Name slot, Slice text) {
     if (slice_starts(text, "claiming protocol successful"))
         state_of(log, slot)->next_claim = CLAIM_FRESH;
     else if (slice_starts(text, "claiming protocol failed"))
-        add_incident(log, CLAIM_REFUSED, slot);
+        add_daemon_event(log, CLAIM_REFUSED, slot);
     else if (slice_starts(text, "starter exited"))
         end_run(log, state_of(log, slot));
     else if (slice_take(&text, "preempting claim based on "))
-        add_incident(log, slice_starts(text, "user") ? PREEMPTING_BY_USER : PREEMPTING_BY_RANK,
-                     slot);
+        add_daemon_event(log, slice_starts(text, "user") ? PREEMPTING_BY_USER : PREEMPTING_BY_RANK,
+                         slot);
 }
 
 static void read_slot_line(DaemonLog *log, Slice name, Slice text) {
@@ -127,16 +127,16 @@ static void start_up(DaemonLog *log) {
     log->common_properties.count = 0;
     VEC_EACH (state, &log->slots)
         *state = (SlotState){.gpus = UNKNOWN_COUNT};
-    add_incident(log, STARTD_STARTED, NO_NAME);
+    add_daemon_event(log, STARTD_STARTED, NO_NAME);
 }
 
 static void read_monitor_line(DaemonLog *log, Slice text) {
     if (slice_contains(text, "GPUs_MONITOR started")) {
         bool first = log->saw_start_up && !log->monitor_has_run;
-        add_incident(log, first ? MONITOR_STARTED : MONITOR_RESTARTED, NO_NAME);
+        add_daemon_event(log, first ? MONITOR_STARTED : MONITOR_RESTARTED, NO_NAME);
         log->monitor_has_run = log->condor->has_monitor = true;
     } else if (slice_contains(text, "'GPUs_MONITOR'") && slice_contains(text, " exit_")) {
-        add_incident(log, MONITOR_EXITED, NO_NAME);
+        add_daemon_event(log, MONITOR_EXITED, NO_NAME);
     }
 }
 
@@ -145,7 +145,7 @@ void start_log_line(DaemonLog *log, Slice text) {
     Slice slot;
     start_log->last = log->at.time;
     start_log->last_ref = log->reading->ref;
-    condor_note_reach(log->condor, log->reading->ref, log->at.time);
+    condor_extend_file(log->condor, log->reading->ref, log->at.time);
     if (slice_starts(text, "slot") && slice_cut(text, ": ", &slot, &text)) {
         read_slot_line(log, slot, slice_trim(text));
     } else if (slice_ends(text, "(CONDOR_STARTD) STARTING UP")) {
@@ -165,7 +165,7 @@ void start_log_line(DaemonLog *log, Slice text) {
         }
         start_log->inventory_ref = log->reading->ref;
     } else if (slice_starts(text, "**** ") && slice_contains(text, " EXITING ")) {
-        add_incident(log, STARTD_STOPPED, NO_NAME);
+        add_daemon_event(log, STARTD_STOPPED, NO_NAME);
     } else if (slice_contains(text, "GPUs_MONITOR")) {
         read_monitor_line(log, text);
     }

@@ -54,7 +54,7 @@ static const CauseWords CAUSES[USAGE_CAUSE_COUNT] = {
 };
 
 typedef struct UsageEmitter {
-    Story *story;
+    Pool *pool;
     bool pool_reports_memory;
     uint64_t unknown, uncompared, figures; /* runs */
 } UsageEmitter;
@@ -65,27 +65,27 @@ typedef struct JobTotals {
     uint32_t figures;
 } JobTotals;
 
-static bool has_figure(const Account *run) {
+static bool has_figure(const RunFacts *run) {
     return run->gpu_count != 0 && run->figure.presence != UNSEEN &&
            run->figure.interim != is_dated(run->end);
 }
 
-static Name list_of_facts(Story *story, UsageFactSet facts) {
-    Text *words = &story->condor->text;
+static Name list_of_facts(Pool *pool, UsageFactSet facts) {
+    Text *words = &pool->condor->text;
     words->count = 0;
     for (int fact = 0; fact < USAGE_FACT_COUNT; fact++)
         if (facts & FACT_BIT(fact))
             text_add_item(words, slice_of(USAGE_FACT_NAMES[fact]));
-    return names_add(story->names, text_slice(words));
+    return names_add(pool->names, text_slice(words));
 }
 
-static Event figure_event(const Story *story, const Attempt *attempt, EventKind kind, Ref ref) {
-    const Account *run = &attempt->run;
+static Event figure_event(const Pool *pool, const Attempt *attempt, EventKind kind, Ref ref) {
+    const RunFacts *run = &attempt->run;
     Stamp at = is_dated(run->end) ? run->end : stamp_of_seconds(run->seen);
-    return attempt_event(story, attempt, kind, at, ref);
+    return attempt_event(pool, attempt, kind, at, ref);
 }
 
-static double value_of(const Figure *figure) {
+static double value_of(const UsageFigure *figure) {
     return figure->presence == ABSENT ? NAN : figure->value;
 }
 
@@ -98,74 +98,74 @@ typedef struct SeenClue {
     bool doubt, rounded;
 } SeenClue;
 
-static void emit_clue(Story *story, const Attempt *attempt, SeenClue clue) {
-    Event event = figure_event(story, attempt, EVENT_CLUE, clue.ref);
+static void emit_clue(Pool *pool, const Attempt *attempt, SeenClue clue) {
+    Event event = figure_event(pool, attempt, EVENT_CLUE, clue.ref);
     event.flags = clue.doubt ? EVENT_DOUBT : 0;
-    Detail *detail = emit_detailed(story, event);
-    detail->metric = names_add_string(story->names, CLUE_NAMES[clue.kind]);
+    Detail *detail = emit_detailed(pool, event);
+    detail->metric = names_add_string(pool->names, CLUE_NAMES[clue.kind]);
     detail->value = clue.value;
     if (clue.at != NO_TIME)
         detail->span_ms = (double)(clue.at - attempt->run.start.time);
     if (clue.rounded)
-        detail->facts = list_of_facts(story, FACT_BIT(FACT_ROUNDED));
+        detail->facts = list_of_facts(pool, FACT_BIT(FACT_ROUNDED));
 }
 
-static void emit_glimpse(Story *story, const Attempt *attempt, ClueKind kind,
-                         const Glimpse *glimpse) {
-    if (glimpse)
-        emit_clue(story, attempt, (SeenClue){kind, glimpse->ref, glimpse->time, glimpse->value});
+static void emit_sample_clue(Pool *pool, const Attempt *attempt, ClueKind kind,
+                             const Sample *sample) {
+    if (sample)
+        emit_clue(pool, attempt, (SeenClue){kind, sample->ref, sample->time, sample->value});
 }
 
-static void emit_incident(Story *story, const Attempt *attempt, ClueKind kind,
-                          const Incident *incident) {
-    if (incident)
-        emit_clue(story, attempt, (SeenClue){kind, incident->ref, incident->at.time, NAN});
+static void emit_daemon_clue(Pool *pool, const Attempt *attempt, ClueKind kind,
+                             const DaemonEvent *event) {
+    if (event)
+        emit_clue(pool, attempt, (SeenClue){kind, event->ref, event->at.time, NAN});
 }
 
-static void emit_run_clues(Story *story, const UsageFacts *facts) {
+static void emit_run_clues(Pool *pool, const UsageFacts *facts) {
     const Attempt *attempt = facts->attempt;
-    emit_glimpse(story, attempt, CLUE_SLOT, facts->last);
-    emit_glimpse(story, attempt, CLUE_SLOT_LAST_VALUE, facts->last_valued);
-    emit_incident(story, attempt, CLUE_REFUSED_CLAIM, facts->refusal);
-    emit_incident(story, attempt, CLUE_MONITOR_START, facts->startd_start);
-    emit_incident(story, attempt, CLUE_MONITOR_RESTART, facts->restart);
+    emit_sample_clue(pool, attempt, CLUE_SLOT, facts->last);
+    emit_sample_clue(pool, attempt, CLUE_SLOT_LAST_VALUE, facts->last_valued);
+    emit_daemon_clue(pool, attempt, CLUE_REFUSED_CLAIM, facts->refusal);
+    emit_daemon_clue(pool, attempt, CLUE_MONITOR_START, facts->startd_start);
+    emit_daemon_clue(pool, attempt, CLUE_MONITOR_RESTART, facts->restart);
     if (!isnan(facts->device_usage))
-        emit_clue(story, attempt,
+        emit_clue(pool, attempt,
                   (SeenClue){CLUE_DEVICE, facts->last->ref, NO_TIME, facts->device_usage});
     if (facts->silence)
-        emit_clue(story, attempt,
+        emit_clue(pool, attempt,
                   (SeenClue){CLUE_MONITOR_SILENCE, facts->restart->ref, facts->silent_from,
                              (double)facts->silence});
     if (attempt->sharer)
-        emit_clue(story, attempt,
+        emit_clue(pool, attempt,
                   (SeenClue){CLUE_SHARER, attempt->sharer->run.gpus_ref, attempt->sharer_came,
                              (double)attempt->shared_for,
                              .doubt = attempt->sharing == MAY_BE_SHARED});
-    const Figure *previous = facts->previous ? &facts->previous->run.figure : NULL;
+    const UsageFigure *previous = facts->previous ? &facts->previous->run.figure : NULL;
     if (previous && previous->presence != UNSEEN)
-        emit_clue(story, attempt,
+        emit_clue(pool, attempt,
                   (SeenClue){CLUE_PREVIOUS_FIGURE, previous->ref, NO_TIME, value_of(previous),
                              .rounded = previous->presence == ROUNDED});
 }
 
-static void emit_job_clues(Story *story, const CondorJob *job, const Attempt *attempt,
+static void emit_job_clues(Pool *pool, const CondorJob *job, const Attempt *attempt,
                            JobTotals totals) {
-    const Attempt *first = story->attempts.items + job->first_run;
+    const Attempt *first = pool->attempts.items + job->first_run;
     Ref own = attempt->run.figure.ref;
     if (totals.figures > 1)
-        emit_clue(story, attempt, (SeenClue){CLUE_JOB_FIGURES, own, NO_TIME, totals.figures});
+        emit_clue(pool, attempt, (SeenClue){CLUE_JOB_FIGURES, own, NO_TIME, totals.figures});
     /* The record of the run before shows that the job had several. */
     if (job->run_count > 1)
-        emit_clue(story, attempt,
+        emit_clue(pool, attempt,
                   (SeenClue){CLUE_JOB_LENGTH, attempt > first ? attempt[-1].run.figure.ref : own,
                              NO_TIME, (double)totals.length});
     if (attempt->run.number > job->run_count)
-        emit_clue(story, attempt,
+        emit_clue(pool, attempt,
                   (SeenClue){CLUE_JOB_WALL_TIME, own, NO_TIME, (double)job->wall_time});
 }
 
 /* A report brings GPUsMemoryUsage with it. An event's table has no row for an undefined one. */
-static UsageFactSet facts_of_report(const UsageEmitter *emitter, const Figure *figure) {
+static UsageFactSet facts_of_report(const UsageEmitter *emitter, const UsageFigure *figure) {
     if (figure->memory_presence >= ROUNDED)
         return FACT_BIT(FACT_REPORT_ARRIVED);
     if (figure->memory_presence == ABSENT)
@@ -174,9 +174,9 @@ static UsageFactSet facts_of_report(const UsageEmitter *emitter, const Figure *f
 }
 
 static void emit_figure(UsageEmitter *emitter, const UsageFacts *seen) {
-    Story *story = emitter->story;
+    Pool *pool = emitter->pool;
     const Attempt *attempt = seen->attempt;
-    const Account *run = &attempt->run;
+    const RunFacts *run = &attempt->run;
     UsageFactSet facts = facts_of_report(emitter, &run->figure);
     if (run->figure.presence == ROUNDED)
         facts |= FACT_BIT(FACT_ROUNDED);
@@ -188,25 +188,25 @@ static void emit_figure(UsageEmitter *emitter, const UsageFacts *seen) {
         facts |= FACT_BIT(FACT_FOLLOWS_CLOSELY);
     if (seen->slot_had_figure)
         facts |= FACT_BIT(FACT_SLOT_HAD_FIGURE);
-    if (!attempt_is_last(story, attempt))
+    if (!attempt_is_last(pool, attempt))
         facts |= FACT_BIT(FACT_EARLIER_RUN);
-    Event event = figure_event(story, attempt, EVENT_USAGE, run->figure.ref);
-    Detail *detail = emit_detailed(story, event);
-    detail->metric = names_add_string(story->names, "GPUsAverageUsage");
+    Event event = figure_event(pool, attempt, EVENT_USAGE, run->figure.ref);
+    Detail *detail = emit_detailed(pool, event);
+    detail->metric = names_add_string(pool->names, "GPUsAverageUsage");
     detail->value = value_of(&run->figure);
     detail->count = MAX(run->gpu_count, 0);
     detail->span_ms = (double)seen->duration;
-    detail->facts = list_of_facts(story, facts);
+    detail->facts = list_of_facts(pool, facts);
     if (attempt->before)
         detail_cite(detail, attempt->before->run.end_ref);
 }
 
 static void emit_job(UsageEmitter *emitter, const CondorJob *job) {
-    const Attempt *first = emitter->story->attempts.items + job->first_run;
+    const Attempt *first = emitter->pool->attempts.items + job->first_run;
     const Attempt *end = first + job->run_count;
     JobTotals totals = {0};
     for (const Attempt *attempt = first; attempt < end; attempt++) {
-        totals.length += MAX(account_last_seen(&attempt->run) - attempt->run.start.time, 1);
+        totals.length += MAX(run_last_seen(&attempt->run) - attempt->run.start.time, 1);
         totals.figures += has_figure(&attempt->run);
     }
     for (const Attempt *attempt = first; attempt < end; attempt++) {
@@ -214,48 +214,48 @@ static void emit_job(UsageEmitter *emitter, const CondorJob *job) {
             emitter->unknown += attempt->run.gpu_count > 0;
             continue;
         }
-        UsageFacts facts = usage_gather(emitter->story, attempt);
+        UsageFacts facts = usage_gather(emitter->pool, attempt);
         emitter->figures++;
         emitter->uncompared += !facts.last;
-        emit_run_clues(emitter->story, &facts);
-        emit_job_clues(emitter->story, job, attempt, totals);
+        emit_run_clues(emitter->pool, &facts);
+        emit_job_clues(emitter->pool, job, attempt, totals);
         emit_figure(emitter, &facts);
     }
 }
 
-static void emit_interval(Story *story, ClueKind kind, Duration interval) {
-    Detail *detail = emit_detailed(story, (Event){.time = UNDATED, .kind = EVENT_CLUE});
-    detail->metric = names_add_string(story->names, CLUE_NAMES[kind]);
+static void emit_interval(Pool *pool, ClueKind kind, Duration interval) {
+    Detail *detail = emit_detailed(pool, (Event){.time = UNDATED, .kind = EVENT_CLUE});
+    detail->metric = names_add_string(pool->names, CLUE_NAMES[kind]);
     detail->value = (double)interval;
 }
 
-static void emit_advice(Story *story, UsageCause cause, uint8_t flags, Name text) {
+static void emit_advice(Pool *pool, UsageCause cause, uint8_t flags, Name text) {
     Detail *detail =
-        emit_detailed(story, (Event){.time = UNDATED, .kind = EVENT_ADVICE, .flags = flags});
-    detail->cause = names_add_string(story->names, USAGE_CAUSE_NAMES[cause]);
+        emit_detailed(pool, (Event){.time = UNDATED, .kind = EVENT_ADVICE, .flags = flags});
+    detail->cause = names_add_string(pool->names, USAGE_CAUSE_NAMES[cause]);
     detail->text = text;
 }
 
 /* Emits what holds for every figure: the stock intervals, and the words for each cause. */
-static void emit_background(Story *story) {
-    Names *names = story->names;
-    emit_interval(story, CLUE_REPORT_PERIOD, MONITOR_PERIOD);
-    emit_interval(story, CLUE_HANDOVER_INTERVAL, UPDATE_INTERVAL);
+static void emit_background(Pool *pool) {
+    Names *names = pool->names;
+    emit_interval(pool, CLUE_REPORT_PERIOD, MONITOR_PERIOD);
+    emit_interval(pool, CLUE_HANDOVER_INTERVAL, UPDATE_INTERVAL);
     for (int cause = USAGE_SOUND + 1; cause < USAGE_CAUSE_COUNT; cause++) {
         emit_advice(
-            story, cause, 0,
+            pool, cause, 0,
             names_printf(names, "%s; to avoid it, %s", CAUSES[cause].why, CAUSES[cause].remedy));
         const char *collect = cause == USAGE_LAST_RUN_ONLY
                                   ? "collect epoch_history or startd_history"
                                   : "collect the StartLog, and " POLL_THE_SLOT;
         /* No further file can settle a short run. */
         if (cause != USAGE_SHORT_RUN)
-            emit_advice(story, cause, EVENT_DOUBT, names_add_string(names, collect));
+            emit_advice(pool, cause, EVENT_DOUBT, names_add_string(names, collect));
     }
 }
 
 static void emit_limits(const UsageEmitter *emitter) {
-    Reconciler *reconciler = emitter->story->reconciler;
+    Reconciler *reconciler = emitter->pool->reconciler;
     if (emitter->uncompared)
         emit_coverage(reconciler, "usage-wrong", "partial", false,
                       "%" PRIu64 " of %" PRIu64
@@ -269,24 +269,24 @@ static void emit_limits(const UsageEmitter *emitter) {
                       emitter->unknown, emitter->unknown + emitter->figures);
 }
 
-void story_tell_usage(Story *story) {
-    UsageEmitter emitter = {story};
-    bool monitored = story->condor->has_monitor, any_gpus = false;
-    VEC_EACH (attempt, &story->attempts) {
-        const Figure *figure = &attempt->run.figure;
+void pool_emit_usage(Pool *pool) {
+    UsageEmitter emitter = {pool};
+    bool monitored = pool->condor->has_monitor, any_gpus = false;
+    VEC_EACH (attempt, &pool->attempts) {
+        const UsageFigure *figure = &attempt->run.figure;
         any_gpus = any_gpus || attempt->run.gpu_count > 0;
         monitored = monitored || figure->presence >= ROUNDED || figure->memory_presence != UNSEEN;
         emitter.pool_reports_memory |= figure->memory_presence >= ROUNDED;
     }
     if (any_gpus && !monitored)
         emit_coverage(
-            story->reconciler, USAGE_CHECKS, "not-checked", false,
+            pool->reconciler, USAGE_CHECKS, "not-checked", false,
             "no run has a GPUsAverageUsage, and nothing shows that the GPU monitor is on; "
             "collect the job ads (`condor_history -long`) and the StartLog");
-    VEC_EACH (job, &story->condor->jobs)
+    VEC_EACH (job, &pool->condor->jobs)
         if (monitored && job->run_count)
             emit_job(&emitter, job);
     if (emitter.figures)
-        emit_background(story);
+        emit_background(pool);
     emit_limits(&emitter);
 }

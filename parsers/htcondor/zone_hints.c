@@ -1,46 +1,46 @@
 /* Logs are in local time and ads in epoch seconds, so one moment in both gives the zone. */
-#include "parsers/htcondor/story.h"
+#include "parsers/htcondor/pool.h"
 #include "parsers/input/clocks.h"
 
-static void hint(Story *story, Ref ref, Stamp local, Time utc) {
+static void hint(Pool *pool, Ref ref, Stamp local, Time utc) {
     Duration apart = llabs(local.time - utc);
     if (local.late >= HOUR)
         return;
-    if (story->gives_hints)
-        clocks_hint(story->reconciler->clocks, ref, local.time, utc);
+    if (pool->gives_hints)
+        clocks_hint(pool->reconciler->clocks, ref, local.time, utc);
     if (apart < MINUTE) {
-        story->zone_agreements++;
+        pool->zone_agreements++;
     } else if ((apart + 3 * SECOND) % QUARTER_HOUR <= 6 * SECOND) {
-        story->zone_conflict = story->zone_conflicts++ ? story->zone_conflict : ref;
+        pool->zone_conflict = pool->zone_conflicts++ ? pool->zone_conflict : ref;
     }
 }
 
 /* Only a job that ran once leaves no doubt about which starts are the same. */
-void story_hint_from_runs(Story *story, const Account *const *accounts, size_t count) {
-    const Account *absolute = NULL;
+void hint_zone_from_runs(Pool *pool, const RunFacts *const *run_facts, size_t count) {
+    const RunFacts *absolute = NULL;
     for (size_t i = 0; i < count; i++) {
-        const Account *account = accounts[i];
-        if (account->number > 1)
+        const RunFacts *facts = run_facts[i];
+        if (facts->number > 1)
             return;
-        if (!account->local_time && is_dated(account->start) && is_dated(account->end))
-            absolute = account;
+        if (!facts->local_time && is_dated(facts->start) && is_dated(facts->end))
+            absolute = facts;
     }
     for (size_t i = 0; absolute && i < count; i++) {
-        const Account *local = accounts[i];
+        const RunFacts *local = run_facts[i];
         if (local->local_time && is_dated(local->end) &&
             local->place.slot == absolute->place.slot &&
             llabs(local->end.time - local->start.time -
                   (absolute->end.time - absolute->start.time)) <= 3 * SECOND)
-            hint(story, local->start_ref, local->start, absolute->start.time);
+            hint(pool, local->start_ref, local->start, absolute->start.time);
     }
 }
 
-void story_hint_from_submissions(Story *story) {
-    VEC_EACH (mark, &story->condor->marks) {
-        const CondorJob *job = &story->condor->jobs.items[mark->job];
+void hint_zone_from_submissions(Pool *pool) {
+    VEC_EACH (change, &pool->condor->state_changes) {
+        const CondorJob *job = &pool->condor->jobs.items[change->job];
         /* Later jobs of a cluster may be made, and logged, long after its QDate. */
-        if (mark->kind == MARK_SUBMITTED && !job->submit_is_local &&
-            slice_ends(names_slice(story->names, job->id), ".0"))
-            hint(story, mark->ref, mark->at, job->submitted.time);
+        if (change->kind == CHANGE_SUBMITTED && !job->submit_is_local &&
+            slice_ends(names_slice(pool->names, job->id), ".0"))
+            hint(pool, change->ref, change->at, job->submitted.time);
     }
 }

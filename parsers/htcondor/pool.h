@@ -8,13 +8,13 @@
 typedef enum GpuSharing { MAY_BE_SHARED, NOT_SHARED, SHARED } GpuSharing;
 
 typedef struct Attempt {
-    Account run;
+    RunFacts run;
     const struct Attempt *before; /* on its slot, if that ended just before it began */
     const struct Attempt *sharer; /* another run on one of its GPUs */
     Duration shared_for;
     Time sharer_came; /* the last start of a sharer on its startd; or NO_TIME */
-    const Glimpse *glimpses;
-    uint32_t glimpse_count;
+    const Sample *samples;
+    uint32_t sample_count;
     uint8_t sharing;
     bool follows_closely; /* one of its GPUs was in use just before */
     bool in_preemption;   /* as victim or preemptor */
@@ -24,25 +24,25 @@ typedef struct Attempt {
 typedef VEC(Attempt *) Attempts;
 
 /* A time in which a host took no jobs, or may not have. */
-typedef struct Absence {
+typedef struct Downtime {
     Name host;
     Time from, until;
-} Absence;
+} Downtime;
 
 typedef struct Preemption {
     Attempt *victim, *preemptor; /* the second may be NULL */
     Stamp at;
-    const Match *match;
-    const Incident *order; /* the startd's line */
+    const PreemptingMatch *match;
+    const DaemonEvent *order; /* the startd's line */
 } Preemption;
 
-typedef struct Story {
+typedef struct Pool {
     Condor *condor;
     Reconciler *reconciler;
     Names *names;
     VEC(Attempt) attempts; /* by job, then start */
     Attempts by_start;
-    VEC(Absence) absences;
+    VEC(Downtime) downtimes;
     VEC(Preemption) preemptions; /* in time order */
     struct Matchmaker *matchmaker;
     Time last_start;
@@ -51,45 +51,45 @@ typedef struct Story {
     Ref zone_conflict;
     uint64_t zone_conflicts, zone_agreements;
     uint64_t missing_runs, unexplained_evictions;
-} Story;
+} Pool;
 
-void story_reconcile(Story *story);
-void story_settle_ends(Story *story);
-void story_tell_pool(Story *story);
-void story_find_sharers(Story *story);
-void story_find_preemptions(Story *story);
-void story_tell_jobs(Story *story);
-void story_tell_preemptions(Story *story);
-void story_tell_samples(Story *story);
-void story_tell_usage(Story *story);
-void story_tell_limits(Story *story);
+void pool_merge_runs(Pool *pool);
+void pool_settle_ends(Pool *pool);
+void pool_emit_inventory(Pool *pool);
+void pool_find_sharers(Pool *pool);
+void pool_find_preemptions(Pool *pool);
+void pool_emit_jobs(Pool *pool);
+void pool_emit_preemptions(Pool *pool);
+void pool_emit_samples(Pool *pool);
+void pool_emit_usage(Pool *pool);
+void pool_emit_coverage(Pool *pool);
 
-void account_merge(Account *run, const Account *other);
+void run_facts_merge(RunFacts *run, const RunFacts *other);
 /* Compares a job's local times with its absolute ones. */
-void story_hint_from_runs(Story *story, const Account *const *accounts, size_t count);
-void story_hint_from_submissions(Story *story);
+void hint_zone_from_runs(Pool *pool, const RunFacts *const *run_facts, size_t count);
+void hint_zone_from_submissions(Pool *pool);
 
 /* What the job asked for, as it applies to that run, which may be NULL. */
-Request story_request(Story *story, const CondorJob *job, const Attempt *attempt);
-void story_tell_request(Story *story, const CondorJob *job, const Attempt *attempt,
-                        const Request *request, Stamp at);
-void story_explain_placement(Story *story, const Attempt *attempt);
+Request pool_request(Pool *pool, const CondorJob *job, const Attempt *attempt);
+void pool_emit_request(Pool *pool, const CondorJob *job, const Attempt *attempt,
+                       const Request *request, Stamp at);
+void pool_explain_placement(Pool *pool, const Attempt *attempt);
 /* Whether it ranks machines by how much they have free. It may be NULL. */
-bool setting_prefers_best_fit(const Story *story, const Setting *setting);
+bool setting_prefers_best_fit(const Pool *pool, const Setting *setting);
 /* The negotiator's setting at that time, or NULL. */
-const Setting *story_setting(const Story *story, Knob knob, Time time);
+const Setting *pool_setting(const Pool *pool, Knob knob, Time time);
 /* The first incident of the run's startd at or after that time, or NULL. */
-const Incident *story_incident_from(const Story *story, const Place *place, Time time);
+const DaemonEvent *daemon_event_from(const Pool *pool, const Place *place, Time time);
 /* The one after it, or NULL. */
-const Incident *story_next_incident(const Story *story, const Incident *incident);
+const DaemonEvent *daemon_event_after(const Pool *pool, const DaemonEvent *event);
 
 /* How busy the slot's devices were between the monitor reports that two ads show; or NAN. */
-double glimpses_utilisation(const Glimpse *earlier, const Glimpse *later);
+double utilisation_between(const Sample *earlier, const Sample *later);
 
 /* An event about that run. */
-Event attempt_event(const Story *story, const Attempt *attempt, EventKind kind, Stamp at, Ref ref);
+Event attempt_event(const Pool *pool, const Attempt *attempt, EventKind kind, Stamp at, Ref ref);
 /* This emits the event with an empty detail, which the caller then fills in. */
-Detail *emit_detailed(Story *story, Event event);
+Detail *emit_detailed(Pool *pool, Event event);
 
 /* This gives the index of the first item of a sorted array that is not less than the key. */
 size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
@@ -97,20 +97,20 @@ size_t lower_bound(const void *key, const void *items, size_t count, size_t size
 #define vec_lower_bound(vec, key, compare)                                                         \
     lower_bound(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare)
 /* The order is by startd, then time, then line. */
-int compare_incidents(const void *left, const void *right);
+int compare_daemon_events(const void *left, const void *right);
 
 static inline int compare_refs(Ref a, Ref b) {
     return COMPARE(map_key(a.source, a.line), map_key(b.source, b.line));
 }
 
-static inline CondorJob *attempt_job(const Story *story, const Attempt *attempt) {
-    return &story->condor->jobs.items[attempt->run.job];
+static inline CondorJob *attempt_job(const Pool *pool, const Attempt *attempt) {
+    return &pool->condor->jobs.items[attempt->run.job];
 }
 
 /* If it is not, attempt[1] is the job's next run. */
-static inline bool attempt_is_last(const Story *story, const Attempt *attempt) {
-    const CondorJob *job = attempt_job(story, attempt);
-    size_t index = (size_t)(attempt - story->attempts.items);
+static inline bool attempt_is_last(const Pool *pool, const Attempt *attempt) {
+    const CondorJob *job = attempt_job(pool, attempt);
+    size_t index = (size_t)(attempt - pool->attempts.items);
     assert(index >= job->first_run && index < job->first_run + job->run_count);
     return index + 1 == job->first_run + job->run_count;
 }
@@ -119,8 +119,9 @@ static inline Time attempt_end(const Attempt *attempt) {
     return is_dated(attempt->run.end) ? attempt->run.end.time : FOREVER;
 }
 
-static inline bool stamped_by_startd(Witness witness) {
-    return witness == BY_START_LOG || witness == BY_SLOT_AD || witness == BY_STARTD_HISTORY;
+static inline bool stamped_by_startd(SourceKind source_kind) {
+    return source_kind == FROM_START_LOG || source_kind == FROM_SLOT_AD ||
+           source_kind == FROM_STARTD_HISTORY;
 }
 
 /* Whether the schedd began the run on a slot that it held already, with no new match. */
