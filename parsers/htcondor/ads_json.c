@@ -1,4 +1,4 @@
-/* Events, job ads and slot ads in JSON. */
+/* This reads events, job ads and slot ads in JSON, and rewrites each value as ClassAd text. */
 #include "parsers/htcondor/classad/classad.h"
 #include "parsers/htcondor/condor.h"
 
@@ -47,7 +47,7 @@ static void print_real(Text *text, double real) {
         text_add_string(text, ".0");
 }
 
-/* As a ClassAd expression. Jansson limits the depth. */
+/* This prints a ClassAd expression. Jansson limits the depth. */
 static void print_value(Text *text, json_t *value) {
     if (json_is_string(value))
         print_string(text, json_slice(value));

@@ -1,4 +1,5 @@
-/* Ads as lines of `Name = expression`, each ended by a blank line or a *** banner. */
+/* This reads ads as lines of `Name = expression`, each ended by a blank line or a *** banner. It
+ * also passes an ad of any form to the reader for its kind. */
 #include "parsers/htcondor/condor.h"
 #include "parsers/input/poll_stamp.h"
 

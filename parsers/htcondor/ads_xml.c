@@ -1,5 +1,5 @@
-/* Events and ads in XML: <c> records, with or without a root element. Each is parsed on its own, so
- * that a broken one costs only itself. */
+/* This reads events and ads in XML: <c> records, with or without a root element. Each is parsed on
+ * its own, so that a broken one costs only itself. */
 #include "parsers/htcondor/classad/classad.h"
 #include "parsers/htcondor/condor.h"
 #include "parsers/input/poll_stamp.h"
@@ -12,12 +12,12 @@ typedef struct Xml {
     XML_Parser parser;
     Record record;
     bool in_record, complete;
-    bool skipping;   /* the rest of a broken record */
-    int depth;       /* of elements */
-    int field_depth; /* of the <a> being read; 0 between fields */
+    bool skipping;   /* The rest of a broken record is being skipped. */
+    int depth;       /* This many elements are open. */
+    int field_depth; /* This is the depth of the <a> being read, and 0 between fields. */
     uint32_t field_line;
     Text name, value, characters;
-    const char *refusal; /* the limit that the record went past */
+    const char *refusal; /* This names the limit that the record went past. */
 } Xml;
 
 static int detect(Slice head, const char *path) {
@@ -35,7 +35,7 @@ static void begin_field(Xml *xml, Slice name) {
     text_add(&xml->name, name);
 }
 
-/* Puts a separator before each item of a list or ad but the first. */
+/* A separator goes before each item of a list or ad but the first. */
 static void separate(Text *value, const char *separator) {
     if (value->count && !strchr("[{ ", value->items[value->count - 1]))
         text_add_string(value, separator);

@@ -1,5 +1,6 @@
-/* What HTCondor's files claim. The readers gather it here; story.h turns it into events.
- * Memory follows jobs, runs and readings. Indexes that may be absent count from 1. */
+/* These are the facts that HTCondor's files state. The readers gather them, and pool.h turns them
+ * into events. Memory grows with jobs, runs and samples. An index that may be absent counts from
+ * 1. */
 #pragma once
 
 #include "parsers/htcondor/record.h"
@@ -7,7 +8,7 @@
 
 #include <assert.h>
 
-/* Who tells of a run, by rising authority. */
+/* These are the kinds of file that record a run, from the least trusted to the most. */
 typedef enum SourceKind {
     FROM_NO_SOURCE,
     FROM_START_LOG,
@@ -22,21 +23,21 @@ typedef enum SourceKind {
 #define SOURCE_BIT(source_kind) (1U << (source_kind))
 
 #define QUARTER_HOUR (15 * MINUTE)
-/* Stock settings: between a startd's updates of the collector, and the GPU monitor's reports. */
+/* By default a startd updates the collector, and the GPU monitor reports, this often. */
 #define UPDATE_INTERVAL (5 * MINUTE)
 #define MONITOR_PERIOD (10 * SECOND)
 
-/* Bounds the work on a list of GPUs, which a broken file could make endless. */
+/* This bounds the work on a list of GPUs, which a broken file could make endless. */
 enum { MOST_GPUS_A_HOST = 1024 };
 
 /* slot1_2@short@ep01 is slot "slot1_2" of startd "short@ep01" on host "ep01". */
 typedef struct Place {
     Name host, startd, slot;
-    Name socket;       /* tells two startds apart where slots are not named */
-    bool host_is_bare; /* only its address is known */
+    Name socket;       /* This separates two startds where slots are not named. */
+    bool host_is_bare; /* Only the host's address is known. */
 } Place;
 
-/* How a run ended; a later one says more. */
+/* These are the ways in which a run ends. Where sources differ, the later one in this list wins. */
 typedef enum Outcome {
     RUN_OPEN,
     RUN_OVER,
@@ -47,74 +48,76 @@ typedef enum Outcome {
     RUN_VACATED,
     RUN_HELD,
     RUN_REMOVED,
-    RUN_LOST, /* the access point lost touch with it */
+    RUN_LOST, /* The access point lost touch with the run. */
 } Outcome;
 
+/* A figure may be in no source, recorded as undefined, given to two decimals, or given whole. */
 typedef enum Presence { UNSEEN, ABSENT, ROUNDED, EXACT } Presence;
 
-/* GPUsAverageUsage and GPUsMemoryUsage, as the job's side has them when a run is over. */
+/* These are GPUsAverageUsage and GPUsMemoryUsage, as the job's side has them when a run is over. */
 typedef struct UsageFigure {
     double value;
     float memory_mb;
     uint8_t presence, memory_presence;
-    bool interim; /* from the queue, while the run goes on */
+    bool interim; /* It is from the queue, while the run goes on. */
     Ref ref;
 } UsageFigure;
 
 typedef enum Reuse { REUSE_UNKNOWN, CLAIM_FRESH, CLAIM_REUSED } Reuse;
 
-/* One file's account of one run; once they are merged, the run itself. Begin with run_facts_of. */
+/* This is what one file says of one run, or all files once they are merged. Begin with
+ * run_facts_of. */
 typedef struct RunFacts {
-    uint32_t job;       /* index */
-    uint32_t number;    /* of the run; 0 is unknown */
-    uint32_t start_log; /* that tells of it */
+    uint32_t job;       /* This indexes Condor.jobs. */
+    uint32_t number;    /* A job's runs count from 1, and 0 is unknown. */
+    uint32_t start_log; /* This is the StartLog that records the run, or 0. */
     Place place;
-    Name gpus; /* ids; a shared one may repeat */
+    Name gpus; /* These are ids, and a shared one may repeat. */
     int32_t gpu_count, asked_gpus, cpus, mem_mb;
-    Name ad; /* in `texts` */
+    Name ad; /* This is in Condor.texts. */
     Stamp start, end;
-    Time activated; /* the slot was busy from then, moving the job's files */
-    Time seen;      /* it was still going then */
-    Time lost_at;   /* when the access point noticed that it had lost touch, or 0 */
-    Time poll;      /* the stamp of the last poll that shows it, or 0 */
-    Duration
-        ran_for; /* Without a start, the join takes `activated` to be this long before `end`. */
+    Time activated; /* The slot was busy from then, moving the job's files. */
+    Time seen;      /* The run was still going then. */
+    Time lost_at;   /* The access point noticed then that it had lost touch; 0 is never. */
+    Time poll;      /* This is the stamp of the last poll that shows the run, or 0. */
+    /* Without a start, the join takes `activated` to be this long before `end`. */
+    Duration ran_for;
     Ref start_ref, seen_ref, gpus_ref, end_ref, ad_ref;
     UsageFigure figure;
     uint8_t source_kind, end_source_kind, gpus_source_kind, outcome, reuse;
-    uint8_t source_kinds; /* WITNESS_BITs */
+    uint8_t source_kinds; /* This is a set of SOURCE_BITs. */
     bool given_up;   /* The access point gave it up at `end`, which the join turns into bounds. */
-    bool local_time; /* `start` rests on an assumed zone */
+    bool local_time; /* The start rests on an assumed zone. */
 } RunFacts;
 
-/* A claim about which job an id means: ids repeat from schedd to schedd. */
+/* This is a record's evidence of which job an id means, since ids repeat from schedd to schedd. */
 typedef struct JobOrigin {
     Name schedd;
-    Time time;   /* or NO_TIME */
-    bool logged; /* by a submit event, not an ad */
-    bool loose;  /* the time is only near the submission */
+    Time time;   /* This may be NO_TIME. */
+    bool logged; /* It is from a submit event, and not from an ad. */
+    bool loose;  /* The time is only near the submission. */
     bool is_known;
 } JobOrigin;
 
 typedef struct CondorJob {
-    Name id;   /* cluster.proc */
-    Name name; /* the id, made unique */
+    Name id;   /* This is cluster.proc. */
+    Name name; /* This is the id, made unique. */
     Name user, title, status;
-    JobOrigin origins[2]; /* by `logged` */
-    uint32_t same_id;     /* the next job with this id */
-    uint32_t source;      /* of its latest submit event */
-    uint32_t open;        /* the account that the current file may add to */
+    JobOrigin origins[2]; /* The first is from ads, and the second from a submit event. */
+    uint32_t same_id;     /* This links to the previous job with this id, counting from 1. */
+    uint32_t source;      /* This file has the job's latest submit event. */
+    uint32_t open;        /* The current file may add to these run facts, counting from 1. */
     Name ad;
     int32_t asked_gpus, starts;
-    Duration wall_time; /* of all runs; 0 is unknown */
+    Duration wall_time; /* This covers all runs, and 0 is unknown. */
     Stamp submitted, end;
     Ref submit_ref, end_ref, ad_ref;
     bool submit_is_local, end_is_logged, has_own_ad;
-    uint32_t first_run, run_count; /* once reconciled */
+    uint32_t first_run, run_count; /* These index Pool.attempts. */
 } CondorJob;
 
 typedef enum StateChangeKind {
-    CHANGE_SUBMITTED, /* in local time */
+    CHANGE_SUBMITTED, /* Only a submission in local time is kept, to learn the zone. */
     CHANGE_HELD,
     CHANGE_RELEASED,
     CHANGE_SUSPENDED,
@@ -132,23 +135,23 @@ typedef struct StateChange {
 
 typedef enum SampleKind { SAMPLE_MEMORY_KB, SAMPLE_JOB_USAGE, SAMPLE_SLOT_USAGE } SampleKind;
 
-/* A value seen while a job ran. */
+/* This is a value that was seen while a job ran. */
 typedef struct Sample {
     uint32_t job;
     SampleKind kind;
     Time time;
-    double value;        /* NAN: the slot had none */
-    double busy_seconds; /* of the slot's devices since the startd began; or NAN */
-    Time reported;       /* the monitor's latest report; or NO_TIME */
+    double value;        /* This is NAN if the slot had none. */
+    double busy_seconds; /* The slot's GPUs were busy this long since the startd began; or NAN. */
+    Time reported;       /* The monitor last reported then; or NO_TIME. */
     Ref ref;
     Time counted_since; /* Until the join, `busy_seconds` is an average since then. */
 } Sample;
 
 typedef struct Device {
     Name host, id, key, type;
-    Name properties; /* an ad, in `texts` */
+    Name properties; /* This is an ad, in Condor.texts. */
     int32_t mem_mb;
-    int32_t parts; /* that -divide cuts it into, or 0 */
+    int32_t parts; /* The option -divide cuts it into this many, or 0. */
     int32_t shares;
     Time since;
     Ref ref;
@@ -157,14 +160,14 @@ typedef struct Device {
 typedef struct Startd {
     Name name, host;
     int32_t cpus, mem_mb;
-    bool repeats;   /* it gave one job the same GPU twice */
-    bool backfills; /* a backfill slot has the same GPUs as the others, on purpose */
+    bool repeats;   /* It gave one job the same GPU twice. */
+    bool backfills; /* A backfill slot has the same GPUs as the others, on purpose. */
     Time since, until;
-    Time sized_since;  /* the start after which it had that much memory, or UNDATED */
-    Time listed_since; /* the earliest start after which its list of GPUs is known */
+    Time sized_since;  /* It had that much memory from this start on; or UNDATED. */
+    Time listed_since; /* Its list of GPUs is known from this start on. */
     Ref ref, inventory_ref;
-    Time first_poll,
-        last_poll; /* These are in local time; the join adds them to `since` and `until`. */
+    /* These are in local time; the join adds them to `since` and `until`. */
+    Time first_poll, last_poll;
     Ref first_poll_ref, last_poll_ref;
 } Startd;
 
@@ -174,16 +177,16 @@ typedef struct GpuOffer {
     uint32_t copies;
 } GpuOffer;
 
-/* A slot that jobs are matched with: partitionable or static. */
+/* This is a partitionable or static slot, which jobs are matched with. */
 typedef struct Machine {
     Place place;
-    Name ad;          /* in `texts` */
-    Name rank, start; /* likewise */
+    Name ad;          /* This is in Condor.texts. */
+    Name rank, start; /* These are in Condor.texts too. */
     Name gpus;
     int32_t cpus, mem_mb;
     double disk_kb;
-    bool whole;   /* the ad is not a projection */
-    bool changed; /* its RANK or START differs from poll to poll */
+    bool whole;   /* The ad is not a projection. */
+    bool changed; /* Its RANK or START differs from poll to poll. */
     bool partitionable;
     Ref ref;
 } Machine;
@@ -192,7 +195,7 @@ typedef enum DaemonEventKind {
     SCHEDD_STARTED,
     STARTD_STARTED,
     STARTD_STOPPED,
-    SLOT_WITHHELD, /* drained, with its owner, or with GPUs offline */
+    SLOT_WITHHELD, /* The slot is drained or with its owner, or has GPUs offline. */
     MONITOR_STARTED,
     MONITOR_RESTARTED,
     MONITOR_EXITED,
@@ -201,24 +204,24 @@ typedef enum DaemonEventKind {
     PREEMPTING_BY_USER,
 } DaemonEventKind;
 
-/* Something that befell a daemon. */
+/* This is something that happened to a startd or schedd. */
 typedef struct DaemonEvent {
     DaemonEventKind kind;
-    uint32_t start_log; /* which gives the host and startd, once they are known */
+    uint32_t start_log; /* This StartLog gives the host and startd, once they are known. */
     Place place;
     Stamp at;
     Ref ref;
 } DaemonEvent;
 
-/* What one StartLog says of its startd, which it never names. */
+/* This is what one StartLog says of its startd, which it never names. */
 typedef struct StartLog {
     Place place;
     Name local_name;
     Name gpus;
-    int32_t offered; /* how many; more than it lists where they are shared */
+    int32_t offered; /* This count exceeds the list where GPUs are shared. */
     Ref inventory_ref, first_ref, last_ref, listed_ref;
     Time first, last;
-    Time listed; /* when it first gave its GPUs */
+    Time listed; /* It first gave its GPUs then. */
 } StartLog;
 
 /* The negotiator gave a busy slot to another job. */
@@ -226,13 +229,13 @@ typedef struct PreemptingMatch {
     Name job;
     Place place;
     Stamp at;
-    double victim_rank, victim_user_priority, rank, user_priority; /* or NAN */
+    double victim_rank, victim_user_priority, rank, user_priority; /* These may be NAN. */
     Ref ref;
 } PreemptingMatch;
 
 typedef struct UserPriority {
     Name user;
-    Time time; /* or NO_TIME */
+    Time time; /* This may be NO_TIME. */
     double value;
     Ref ref;
 } UserPriority;
@@ -241,12 +244,12 @@ typedef enum Knob { PRE_JOB_RANK, PREEMPTION_RANK, PREEMPTION_REQUIREMENTS } Kno
 
 typedef struct Setting {
     Knob knob;
-    Name value; /* in `texts` */
+    Name value; /* This is in Condor.texts. */
     Time time;
     Ref ref;
 } Setting;
 
-/* How far a file goes. */
+/* This says how far in time a file goes. */
 typedef struct FileExtent {
     uint32_t source;
     Time last_record, last_poll;
@@ -257,8 +260,8 @@ typedef struct FileExtent {
 typedef struct Condor {
     Series *series; /* This is NULL once the facts are joined. */
     Names *names;
-    Names texts;    /* ads and expressions, which no event names */
-    Text text, ids; /* scratch */
+    Names texts;    /* These are ads and expressions, which no event names. */
+    Text text, ids; /* These are scratch space. */
     VEC(CondorJob) jobs;
     NameTable job_of_id;
 
@@ -269,26 +272,26 @@ typedef struct Condor {
     VEC(Startd) startds;
     VEC(Machine) machines;
     Map device_of_place, machine_of_slot;
-    Map copies;           /* how often a startd offers a GPU, by map_key(startd, id) */
+    Map copies;           /* This counts how often a startd offers a GPU, by map_key(startd, id). */
     VEC(GpuOffer) offers; /* These list what `copies` holds. */
     NameTable startd_of_name;
     VEC(DaemonEvent) daemon_events;
     VEC(StartLog) start_logs;
-    struct DaemonLog *daemon_log; /* the latest that was read */
+    struct DaemonLog *daemon_log; /* This is the one that was read last. */
     VEC(PreemptingMatch) matches;
     VEC(UserPriority) priorities;
     VEC(Setting) settings;
     VEC(FileExtent) extents;
     Map extent_of_source;
-    unsigned source_kinds; /* WITNESS_BITs */
+    unsigned source_kinds; /* This is a set of SOURCE_BITs. */
     bool has_global_log, has_negotiator_log, has_monitor, has_parallel_jobs;
 } Condor;
 
 extern const Format FORMAT_CONDOR_EVENTS, FORMAT_CONDOR_JOB_ADS, FORMAT_CONDOR_SLOT_ADS,
     FORMAT_CONDOR_JSON, FORMAT_CONDOR_XML, FORMAT_CONDOR_DAEMON_LOG, FORMAT_CONDOR_USERPRIO;
 
-/* The end of a run that the access point lost. A host that died is noticed late, and a run that is
- * only cut off goes on until it is given up. */
+/* This bounds the end of a run that the access point lost. A host that died is noticed late, and a
+ * run that is only cut off goes on until it is given up. */
 static inline Stamp lost_between(Time last_heard, Time noticed, Time given_up) {
     return (Stamp){noticed, slack_of(noticed - last_heard),
                    slack_of(given_up + REST_OF_SECOND - noticed)};
@@ -313,17 +316,17 @@ void condor_join(void *all_facts, void *facts, const Import *import);
 /* The job keeps the first time that it is given, unless a later one needs no zone. */
 void job_note_submission(CondorJob *job, Stamp at, Ref ref, bool is_local);
 Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc);
-/* The index of the job that was born so. */
+/* This gives the index of the job with that id and origin, and adds the job if it is new. */
 uint32_t condor_job_of_origin(Condor *condor, Name id, JobOrigin origin);
-/* The index of the job that a line of `source` means by the id at that time. */
+/* This gives the index of the job that a line of `source` means by the id at that time. */
 uint32_t condor_job_at(Condor *condor, Name id, uint32_t source, Time time);
-/* From a GlobalJobId, a slot name or a host name. */
+/* The name may be a GlobalJobId, a slot name or a host name. */
 Name condor_schedd(Condor *condor, Slice name);
-/* Without the domain. */
+/* This drops the user's domain. */
 Name condor_user(Condor *condor, Slice name);
 /* It is made when first asked for, which may move the others. */
 FileExtent *condor_extent(Condor *condor, uint32_t source);
-/* Says that the line's file has records up to that time. */
+/* This notes that the line's file has records up to that time. */
 void condor_extend_file(Condor *condor, Ref ref, Time time);
 RunFacts run_facts_of(uint32_t job, SourceKind source_kind);
 /* This gives a comma-separated list without its blanks and empty items. */
@@ -331,14 +334,14 @@ Name condor_gpu_list(Condor *condor, Slice ids);
 /* An empty list changes nothing. */
 void run_set_gpus(Condor *condor, RunFacts *facts, Slice ids, Ref ref);
 void run_read_assigned_gpus(Condor *condor, RunFacts *facts, const Record *record);
-/* Adds the account; polls of one run are folded into one. */
+/* Successive polls of one run are folded into one. */
 void condor_add_run(Condor *condor, const RunFacts *facts);
 
-/* pool.c */
+/* places.c */
 void place_set_slot(Condor *condor, Place *place, Slice slot_name);
-/* From <address?alias=HOST&sock=NAME>; a slot's name says more. */
+/* The address is <address?alias=HOST&sock=NAME>. A host from a slot's name is kept. */
 void place_set_address(Condor *condor, Place *place, Slice address);
-/* slot1 for slot1_2. */
+/* This gives slot1 for slot1_2. */
 Name condor_parent_slot(Condor *condor, Name slot);
 /* These are made when first asked for, which may move the others. */
 Device *condor_device(Condor *condor, Name host, Name id);
@@ -347,22 +350,22 @@ Machine *condor_machine(Condor *condor, const Place *place);
 /* The device must be known already. */
 uint32_t condor_device_index(const Condor *condor, Name host, Name id);
 void condor_note_offer(Condor *condor, Name startd, Name id, uint32_t copies);
-/* Keeps the first RANK and START, and notes whether these differ from them. */
+/* The machine keeps its first RANK and START, and notes whether these differ from them. */
 void machine_note_policy(Machine *machine, Name rank, Name start);
 static inline bool machine_needs_ad(const Machine *machine, bool is_whole) {
     return !machine->ad || (!machine->whole && is_whole);
 }
-/* Takes in a GPU's property ad. Returns its id, or NO_NAME if it has none. */
+/* This reads a GPU's property ad, and returns its id or NO_NAME. */
 Name condor_describe_device(Condor *condor, Name host, Slice text, Ref ref);
 
-/* Each takes one ad of its kind; condor_take_record tells them apart. */
+/* Each of these takes one ad of its kind, and condor_take_record chooses among them. */
 void condor_take_record(Condor *condor, const Record *record);
 void condor_take_event_ad(Condor *condor, const Record *record);
 void condor_take_job_ad(Condor *condor, const Record *record);
 void condor_take_slot_ad(Condor *condor, const Record *record);
-/* From a job ad or an event that ends a run. */
+/* The record is a job ad, or an event that ends a run. */
 UsageFigure condor_read_figure(const Record *record);
 
-/* Attributes that change as time passes. They are not kept, and evaluate as unknown. */
+/* These attributes change as time passes, so they are not kept and evaluate as unknown. */
 bool job_attribute_varies(Slice name);
 bool slot_attribute_varies(Slice name);

@@ -1,4 +1,4 @@
-/* Says what these files cannot show, and what to collect. */
+/* This reports what the given files cannot show, and what to collect. */
 #include "parsers/htcondor/pool.h"
 
 #include <inttypes.h>
@@ -56,7 +56,7 @@ void pool_emit_coverage(Pool *pool) {
     Reconciler *reconciler = pool->reconciler;
     if (!pool->attempts.count)
         return;
-    emit_zone_conflict(pool); /* the first reason for a check is the one shown */
+    emit_zone_conflict(pool); /* A check shows only its first reason. */
     emit_completeness(pool);
     if (!pool->matchmaker || !condor->machines.count)
         emit_coverage(

@@ -1,5 +1,5 @@
-/* StartLog, NegotiatorLog and MatchLog; of the other daemons' logs, only the schedd's restarts.
- * A line without a stamp continues the one before. */
+/* This reads StartLog, NegotiatorLog and MatchLog, and from the other daemons' logs only the
+ * schedd's restarts. A line without a stamp continues the one before. */
 #include "parsers/htcondor/daemon_log.h"
 #include "parsers/input/time_layout.h"
 
@@ -8,7 +8,8 @@ static bool take_stamp(Slice *line, Civil *civil) {
            civil_take_layout(line, "%m/%d %T", civil);
 }
 
-/* By the banner, or in a rotated log by what only that daemon says. */
+/* The banner names the daemon. A rotated log has none, and is known by what only that daemon
+ * says. */
 static Daemon daemon_of(Slice head) {
     static const struct {
         const char *words;
@@ -34,7 +35,7 @@ static int detect(Slice head, const char *path) {
     return 0;
 }
 
-/* (pid:24) and (D_ALWAYS), where the log is set to print them. */
+/* A log may be set to print tags such as (pid:24) and (D_ALWAYS). */
 static Slice without_tags(Slice text) {
     text = slice_trim(text);
     while (slice_starts(text, "(") && slice_cut(text, ") ", NULL, &text))
@@ -57,7 +58,7 @@ void daemon_log_destroy(DaemonLog *log) {
     free(log);
 }
 
-/* Forgets what was going on. `same_host` is the StartLog so far, or 0. */
+/* This forgets what was going on. `same_host` is the StartLog so far, or 0. */
 static DaemonLog *begin_log(Condor *condor, Reading *reading, Daemon daemon, uint32_t same_host) {
     daemon_log_destroy(condor->daemon_log);
     condor->daemon_log = xmalloc(sizeof(DaemonLog));

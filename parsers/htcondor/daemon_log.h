@@ -1,30 +1,32 @@
-/* The daemons' own logs share a stamp, and little else. */
+/* This is the state of a daemon log that is being read. The logs share a stamp, and little else. */
 #pragma once
 
 #include "parsers/htcondor/condor.h"
 
 typedef struct SlotState {
     int32_t cpus, mem_mb, gpus;
-    uint32_t running; /* its account */
+    uint32_t running; /* This indexes Condor.run_facts from 1, and is 0 for an idle slot. */
     Reuse next_claim;
 } SlotState;
 
 typedef enum Daemon { NO_DAEMON, STARTD, NEGOTIATOR, SCHEDD, OTHER_DAEMON } Daemon;
 
-/* It lasts through a log's rotations. All zero but the first three is the top of a log. */
+/* This lasts through a log's rotations. At the top of a log, only the first three fields are
+ * set. */
 typedef struct DaemonLog {
     Condor *condor;
     Reading *reading;
     Daemon daemon;
     Stamp at;
     uint32_t start_log;
-    uint32_t older_start_log; /* the same host's, before records that may be missing */
+    /* This is the same host's StartLog, before records that may be missing. */
+    uint32_t older_start_log;
     VEC(SlotState) slots;
     NameTable state_of_slot;
     Text common_properties;
     bool saw_start_up, monitor_has_run;
-    PreemptingMatch
-        pending; /* the numbers of a "Preempting" line, for the "Matched" line that follows */
+    /* A "Preempting" line leaves its numbers here for the next "Matched" line. */
+    PreemptingMatch pending;
 } DaemonLog;
 
 void daemon_log_destroy(DaemonLog *log);

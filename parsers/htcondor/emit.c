@@ -1,4 +1,4 @@
-/* Makes a run record of each run, and emits them with each job's submission and end. */
+/* This makes a run record of each merged run, and emits them with each job's submission and end. */
 #include "parsers/htcondor/pool.h"
 
 /* The shadow logs a start or an end a moment after it happens. */
@@ -11,6 +11,8 @@ static uint8_t clock_flag(const Pool *pool, SourceKind source_kind) {
 static Name gpu_keys(Pool *pool, const RunFacts *run) {
     NameList ids = names_list(pool->names, run->gpus);
 
+    if (ids.count == 1)
+        return condor_device(pool->condor, run->place.host, ids.items[0])->key;
     Text *keys = &pool->condor->text;
     keys->count = 0;
     for (size_t i = 0; i < ids.count; i++) {
@@ -107,7 +109,7 @@ static void record_end(Pool *pool, const Attempt *attempt, RunRecord *record) {
     record->status = record->ends_job && job->status ? job->status : status_of(pool, run);
 }
 
-/* Returns whether the job is over with it. */
+/* The result says whether the job ends with this run. */
 static bool emit_run(Pool *pool, const Attempt *attempt) {
     RunRecord record = {attempt_job(pool, attempt)->name, attempt->run.number};
     record_start(pool, attempt, &record);
@@ -176,7 +178,7 @@ static void emit_state_change(Pool *pool, const StateChange *change) {
     }
 }
 
-/* A second log's marks of the same second are the same marks. */
+/* Changes that a second log has in the same second are copies. */
 static void emit_state_changes(Pool *pool) {
     Condor *condor = pool->condor;
     vec_sort(&condor->state_changes, compare_state_changes);

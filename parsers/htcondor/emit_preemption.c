@@ -1,11 +1,11 @@
-/* Emits each preemption, with the priorities that held at that moment.
- * A run's priority is its machine's RANK of it. Users' priorities break ties, but they drift, so
- * they are put into the requests only for the instant of a decision that they bear on. */
+/* This emits each preemption, with the priorities that held at that moment. A run's priority is its
+ * machine's RANK of it. Users' priorities break ties, but they drift, so they are put into the
+ * requests only for the instant of a decision that they bear on. */
 #include "parsers/htcondor/matchmaker.h"
 
 /* A user's priority halves in a day at the fastest, unless its factor is changed. */
 #define PRIORITY_KEEPS (10 * MINUTE)
-/* Other possible victims whose users are compared. */
+/* The users of at most this many other possible victims are compared. */
 enum { MOST_RIVALS = 32 };
 /* The negotiator logs a rank with two decimals. */
 #define RANK_ROUNDING 0.005
@@ -14,7 +14,7 @@ typedef struct Decision {
     Pool *pool;
     const Preemption *preemption;
     Request preemptor, victim;
-    double preemptor_user, victim_user; /* their users' priorities, or NAN */
+    double preemptor_user, victim_user; /* These are their users' priorities, or NAN. */
     bool by_user;
 } Decision;
 
@@ -34,12 +34,12 @@ static double user_priority(const Pool *pool, const Attempt *attempt, Time time)
     return is_recent ? last->value : NAN;
 }
 
-/* Below the rank, and lower for a worse user. */
+/* The result is below the rank, and lower for a worse user. */
 static double with_user(double rank, double user) {
     return rank == 0 ? -user : rank - user / (user + 1000);
 }
 
-/* The hosts that rank the preemptor as the victim's did; elsewhere its priority is another. */
+/* These hosts rank the preemptor as the victim's did. Elsewhere it has another priority. */
 static Name comparable_hosts(const Decision *decision) {
     Pool *pool = decision->pool;
     const MatchResult *result = match_attempt(pool, decision->preemption->preemptor);
@@ -57,8 +57,7 @@ static Name comparable_hosts(const Decision *decision) {
     return list;
 }
 
-/* Whether PREEMPTION_REQUIREMENTS would have let the preemptor take from a user of that priority.
- */
+/* This asks whether PREEMPTION_REQUIREMENTS lets the preemptor evict a user of that priority. */
 static Answer may_take_from(const Decision *decision, double user) {
     Pool *pool = decision->pool;
     const Preemption *preemption = decision->preemption;
@@ -90,7 +89,8 @@ static void emit_for_an_instant(const Decision *decision, const Attempt *attempt
                           (Stamp){MAX(now + 1, attempt->run.start.time)});
 }
 
-/* Running jobs of the victim's rank whose users stand worse than its own. Returns how many. */
+/* A rival is a running job of the victim's rank whose user has a worse priority. This counts
+ * them. */
 static int emit_rivals(Decision *decision, const Attempts *running) {
     Pool *pool = decision->pool;
     int count = 0;

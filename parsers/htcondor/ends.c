@@ -1,4 +1,5 @@
-/* Places the runs, and bounds the ends that no file records. */
+/* This finds each run's host and startd, and bounds the ends that no file records. A run whose host
+ * stays unknown loses its GPU ids, since they could be any host's. */
 #include "parsers/htcondor/pool.h"
 
 /* A claim that is reused starts its next job at once. */

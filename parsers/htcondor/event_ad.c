@@ -1,4 +1,4 @@
-/* An event of a log in JSON or XML, which is an ad. */
+/* This reads one event of a log in JSON or XML, where each event is an ad. */
 #include "parsers/htcondor/job_event.h"
 
 static void read_start(Condor *condor, const Record *record, JobEvent *event) {

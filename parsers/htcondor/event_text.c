@@ -1,4 +1,5 @@
-/* User and global event logs as text: `NNN (cluster.proc.sub) TIME words`, more lines, `...`. */
+/* This reads user and global event logs as text. An event is `NNN (cluster.proc.sub) TIME words`,
+ * further lines, and `...`. */
 #include "parsers/htcondor/job_event.h"
 #include "parsers/input/time_layout.h"
 
@@ -7,7 +8,7 @@ typedef struct EventReader {
     Reading *reading;
     JobEvent event;
     bool in_event, in_table;
-    bool skipping; /* the rest of an event whose first line was malformed */
+    bool skipping; /* An event's first line was malformed, so its rest is being skipped. */
 } EventReader;
 
 static bool take_time(Slice *line, Civil *civil) {
@@ -59,7 +60,7 @@ static void begin_event(EventReader *reader, Slice line) {
         event->run.outcome = (uint8_t)outcome_of_vacate_code(code);
 }
 
-/* The cells of one row: [usage] request allocated ["ids"]. A blank usage leaves no trace. */
+/* A row is [usage] request allocated ["ids"]. A blank usage leaves no trace. */
 typedef struct Row {
     double cells[3];
     int count;
@@ -142,7 +143,7 @@ static void read_body_line(EventReader *reader, Slice line) {
     } else if (event->type == ULOG_EXECUTE) {
         if (slice_take(&line, "SlotName: "))
             place_set_slot(reader->condor, &event->run.place, line);
-        else if (attribute_split(line, &name, &value))
+        else if (!slice_starts(line, "Condor") && attribute_split(line, &name, &value))
             job_event_slot_attribute(reader->condor, event, name, value, reader->reading->ref);
     } else if (event->type == ULOG_IMAGE_SIZE) {
         if (slice_cut(line, "  -  ResidentSetSize", &value, NULL))
@@ -183,7 +184,7 @@ static bool read_log(void *state, Reading *reading) {
             continue;
         if (slice_starts(line, "...")) {
             end_event(&reader, true);
-            line = slice_from(line, 3); /* files without a last newline may have been joined */
+            line = slice_from(line, 3); /* Files without a last newline may have been joined. */
         }
         if (looks_like_heading(line)) {
             end_event(&reader, false);

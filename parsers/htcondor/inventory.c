@@ -1,4 +1,5 @@
-/* Emits the hosts and GPUs, and works out which are shared and when a host took no jobs. */
+/* This emits the hosts and GPUs, and works out which are shared and when a host took no jobs. It
+ * cannot see a GPU that no ad, StartLog or run names. */
 #include "parsers/htcondor/pool.h"
 
 /* The collector drops a startd that it has not heard from for this long. */

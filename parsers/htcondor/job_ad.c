@@ -1,5 +1,5 @@
-/* A job ad from history, epoch_history, startd_history or condor_q: the request, the run and the
- * job's end. */
+/* This reads the request, the run and the job's end from a job ad of history, epoch_history,
+ * startd_history or condor_q. An ad shows only one run, however many the job had. */
 #include "parsers/htcondor/job_ad.h"
 
 bool job_attribute_varies(Slice name) {
@@ -30,7 +30,7 @@ static void settle_request(const Record *record, const char *asked, const char *
         text_printf(text, "%s = %.*s\n", asked, SLICE_ARG(record_text(record, given)));
 }
 
-/* The attributes that a match could rest on. Jobs of one kind share the text. */
+/* This keeps the attributes that a match could rest on. Jobs of one kind share the text. */
 static Name keep_ad(Condor *condor, const Record *record) {
     Text *text = &condor->text;
     text->count = 0;

@@ -1,9 +1,9 @@
-/* What the two halves of the job ad reader share. */
+/* The two halves of the job ad reader share these. */
 #pragma once
 
 #include "parsers/htcondor/condor.h"
 
-/* JobStatus. */
+/* These are values of JobStatus. */
 enum {
     STATUS_RUNNING = 2,
     STATUS_REMOVED = 3,
@@ -12,10 +12,11 @@ enum {
     STATUS_SUSPENDED = 7
 };
 
-/* Whether an attribute that it lacks is undefined, and not just left out by a projection. */
+/* In a whole ad an absent attribute is undefined, and not just left out by a projection. */
 static inline bool job_ad_is_whole(const Record *record) {
     return record_find(record, "JobUniverse") && record_find(record, "Requirements");
 }
 
-/* By the run's witness. False if the ad shows no run. */
+/* The run's source kind says which attributes to read. The result is false if the ad shows no
+ * run. */
 bool job_ad_read_times(Condor *condor, RunFacts *run, const Record *record);

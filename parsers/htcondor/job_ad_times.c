@@ -1,5 +1,5 @@
-/* When the run in a job ad began and ended. Each kind of ad says it with other attributes, and
- * keeps some from an earlier run. */
+/* This reads when the run in a job ad began and ended. Each kind of ad says it with other
+ * attributes, and keeps some from an earlier run. */
 #include "parsers/htcondor/job_ad.h"
 #include "parsers/htcondor/job_event.h"
 
@@ -9,7 +9,7 @@ static void set_start(RunFacts *run, const Record *record, const char *name) {
     run->seen = run->start.time;
 }
 
-/* False if the attribute is absent, or is left from an earlier run. */
+/* The result is false if the attribute is absent, or is left from an earlier run. */
 static bool set_end(RunFacts *run, const Record *record, const char *name, Outcome outcome) {
     Time time = record_time(record, name);
     if (time == NO_TIME || time < run->start.time)

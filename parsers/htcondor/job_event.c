@@ -1,4 +1,5 @@
-/* Pairs each log's events into accounts of runs. */
+/* This pairs one file's start and end events into run facts. An end whose start is in another file
+ * is kept on its own, for reconcile.c to place. */
 #include "parsers/htcondor/job_event.h"
 
 void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Civil *time,
@@ -102,7 +103,7 @@ static void add_submission(Condor *condor, const JobEvent *event) {
         add_state_change(condor, index, CHANGE_SUBMITTED, event);
 }
 
-/* The run that this file began last, or NULL. */
+/* This gives the job's latest run in this file, or NULL. */
 static RunFacts *latest_run(Condor *condor, const CondorJob *job, const JobEvent *event) {
     RunFacts *run = job->open ? &condor->run_facts.items[job->open - 1] : NULL;
     bool here = run && (run->start_ref.source == event->ref.source ||
@@ -150,7 +151,7 @@ static void add_end(Condor *condor, uint32_t job, const JobEvent *event, Outcome
     } else if (run && event->at.time - run->end.time <= 2 * SECOND) {
         /* A hold or removal follows the eviction that it caused, which may give no reason. */
         run->outcome = run->outcome == RUN_EVICTED ? MAX(run->outcome, outcome) : run->outcome;
-    } else if (!run) { /* its start may be in another file */
+    } else if (!run) { /* Its start may be in another file. */
         RunFacts ending = run_facts_of(job, FROM_EVENT_LOG);
         close_run(&ending, event, outcome);
         ending.ran_for = event->duration;

@@ -1,4 +1,4 @@
-/* One event of a job event log, whichever form it was written in. */
+/* This is one event of a job event log, whichever form it was written in. */
 #pragma once
 
 #include "parsers/htcondor/condor.h"
@@ -25,13 +25,13 @@ enum {
 /* Begin with job_event_begin. */
 typedef struct JobEvent {
     int type;
-    Name id; /* NO_NAME if it is about no job */
+    Name id; /* This is NO_NAME if the event is about no job. */
     Stamp at;
     bool local_time;
     Ref ref;
-    RunFacts run;      /* what it says of the run; for a submission, `place` is the schedd's */
-    bool failed;       /* the job exited with a status or signal */
-    Duration duration; /* of the run that it ends; 0 is unknown */
+    RunFacts run;      /* In a submit event, `run.place` is the schedd's. */
+    bool failed;       /* The job exited with an error status or a signal. */
+    Duration duration; /* The run that it ends took this long; 0 is unknown. */
     double resident_kb;
     Name title;
 } JobEvent;
@@ -39,10 +39,10 @@ typedef struct JobEvent {
 /* A negative cluster or proc is no job. */
 void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Civil *time,
                      const int64_t numbers[3]);
-/* One attribute of the slot that an execute event describes. */
+/* This takes one attribute of the slot that an execute event describes. */
 void job_event_slot_attribute(Condor *condor, JobEvent *event, Slice name, Slice value, Ref ref);
-/* The text of a generic event, which may be a global log's header. */
+/* This takes the text of a generic event, which may be a global log's header. */
 void job_event_header(Condor *condor, const JobEvent *event, Slice text);
-/* For an eviction's or a job ad's reason code. */
+/* The code is from an eviction event or a job ad. */
 Outcome outcome_of_vacate_code(int64_t code);
 void job_event_add(Condor *condor, JobEvent *event);

@@ -1,4 +1,5 @@
-/* Which job a record means, and the accounts of its runs. */
+/* This finds which job a record means, and collects the facts of its runs. Jobs with one id form a
+ * list from the newest to the oldest. */
 #include "parsers/htcondor/condor.h"
 
 /* Looking further among jobs with one id would make a hostile log quadratic. */
@@ -20,7 +21,7 @@ Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc) {
     return names_add(condor->names, text_slice(&condor->text));
 }
 
-/* Equal but for a time zone. */
+/* Two times agree if they differ only by a time zone. */
 static bool times_agree(Time a, Time b) {
     return a != NO_TIME && b != NO_TIME &&
            (llabs(written_face(a) - written_face(b)) + 2 * SECOND) % QUARTER_HOUR <= 4 * SECOND;

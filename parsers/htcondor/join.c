@@ -1,5 +1,5 @@
-/* Joins one series' facts to the others'. A series numbers the jobs that it names by itself, so the
- * main work is to find which job each of its facts is about. The series' facts are only read. */
+/* This joins one series' facts to the others'. A series numbers its jobs by itself, so the main
+ * work is to find which job each of its facts is about. The series' facts are only read. */
 #include "parsers/htcondor/condor.h"
 
 /* By stock intervals, news of a run takes this long to pass the startd, starter and shadow. */
@@ -8,7 +8,8 @@
 typedef struct Join {
     Condor *all, *part;
     const Import *import;
-    uint32_t *jobs; /* This is indexed by the part's jobs: an index plus 1, or 0 with no birth. */
+    /* This maps the part's jobs to an index plus 1, or to 0 if their origin is unknown. */
+    uint32_t *jobs;
     uint32_t first_start_log;
 } Join;
 
@@ -28,7 +29,7 @@ static void import_place(const Join *join, Place *place) {
     import_name(join->import, &place->socket);
 }
 
-/* Where the series does not show the job's birth, the time tells which job an id means. */
+/* Where the series does not show the job's origin, the time decides which job an id means. */
 static uint32_t job_in_history(const Join *join, uint32_t own, Time time) {
     if (join->jobs[own])
         return join->jobs[own] - 1;

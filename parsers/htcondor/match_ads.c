@@ -1,4 +1,5 @@
-/* Builds the ads of machines and GPUs that jobs are evaluated against. */
+/* This builds the ads of machines and GPUs that jobs are evaluated against. What no file gives
+ * evaluates as unknown. */
 #include "parsers/htcondor/matchmaker.h"
 
 bool any_attribute(Slice name) {
@@ -7,7 +8,7 @@ bool any_attribute(Slice name) {
 
 Ad *ad_from_lines(Arena *arena, Slice lines) {
     VEC(Attribute) attributes = {0};
-    Error error; /* what cannot be parsed is unknown */
+    Error error; /* What cannot be parsed is unknown. */
     for (Slice line, name, value; slice_take_field(&lines, '\n', &line);)
         if (attribute_split(line, &name, &value))
             vec_push(&attributes, (Attribute){name, classad_parse(arena, value, &error)});
@@ -42,7 +43,7 @@ void lines_select(Text *selected, Slice text, Slice wanted) {
         for (Line key; classad_take_name(&pending.items[i], &key.name);) {
             Line *line = bsearch(&key, lines.items, lines.count, sizeof key, compare_lines);
             while (line && line + 1 < lines.items + lines.count && !compare_lines(line, line + 1))
-                line++; /* the last of one name wins */
+                line++; /* The last line with one name wins. */
             if (line && !line->selected) {
                 line->selected = true;
                 vec_push(&pending, line->value);
@@ -57,7 +58,7 @@ void lines_select(Text *selected, Slice text, Slice wanted) {
     vec_free(&pending);
 }
 
-/* The value of a property if all of the candidate's GPUs agree, as a slot ad has it. */
+/* A slot ad has a property only if all of its GPUs agree on it. */
 static void add_common_property(Matchmaker *matchmaker, const GpuMachine *candidate, Text *lines,
                                 const char *name) {
     Text first = {0}, other = {0};
@@ -89,7 +90,7 @@ static void describe_machine(Matchmaker *matchmaker, const GpuMachine *candidate
         return;
     }
     text_add(lines, names_slice(&pool->condor->texts, machine->ad));
-    if (machine->changed) /* no expression: unknown */
+    if (machine->changed) /* An empty expression is unknown. */
         text_add_string(lines, "Rank = \nStart = \n");
 }
 

@@ -1,4 +1,5 @@
-/* Resolves Requirements, RequireGPUs, START and both Ranks into lists of places. */
+/* This resolves Requirements, RequireGPUs, START and both Ranks into lists of GPUs. An unknown
+ * answer counts as allowed, and makes the result uncertain. */
 #include "parsers/htcondor/matchmaker.h"
 
 Answer answer_of(Value value) {
@@ -40,7 +41,8 @@ static void evaluate_devices(Matchmaker *matchmaker, MatchResult *result) {
     }
 }
 
-/* Every GPU that it may be able to use. No list is needed if that is all of them. */
+/* This lists every GPU that the job may be able to use. No list is needed if that is all of
+ * them. */
 static void list_places(Matchmaker *matchmaker, MatchResult *result) {
     const Condor *condor = matchmaker->pool->condor;
     Text list = {0};
@@ -100,7 +102,7 @@ static const MatchResult *evaluate_job(Matchmaker *matchmaker, Slice lines) {
     return result;
 }
 
-/* Jobs that differ only in what no expression mentions share one wish. */
+/* Jobs that differ only in what no expression mentions share one result. */
 static uint32_t find_result(Matchmaker *matchmaker, Name ad) {
     Names *texts = &matchmaker->pool->condor->texts;
     Text lines = {0};

@@ -1,5 +1,6 @@
-/* Evaluates each kind of job against each machine: where it may run, and how both rank the match.
- * A machine is taken as it is when empty, since the checks know what was in use at any moment. */
+/* The matchmaker evaluates each kind of job against each machine: where it may run, and how both
+ * rank the match. A machine is taken as empty, since the checks know what was in use at any
+ * moment. */
 #pragma once
 
 #include "parsers/htcondor/classad/classad.h"
@@ -7,28 +8,28 @@
 
 typedef enum Answer { ANSWER_NO, ANSWER_UNKNOWN, ANSWER_YES } Answer;
 
-/* A machine with GPUs, from its slot ad, or else from what is known of the GPUs. */
+/* A machine with GPUs is described by its slot ad, or else by what is known of the GPUs. */
 typedef struct GpuMachine {
-    const Machine *machine; /* may be NULL */
+    const Machine *machine; /* This may be NULL. */
     Name host;
     VEC(uint32_t) devices;
-    const Ad *ad;      /* what changes from moment to moment is unknown */
-    const Ad *emptied; /* the same with all of its resources free */
-    bool splits_host;  /* another partitionable slot has part of the host */
+    const Ad *ad;      /* What changes from moment to moment is unknown here. */
+    const Ad *emptied; /* This is the same ad with all of its resources free. */
+    bool splits_host;  /* Another partitionable slot has part of the host. */
 } GpuMachine;
 
 typedef struct MachineMatch {
     Answer requirements, start;
-    double job_rank, machine_rank; /* or NAN */
+    double job_rank, machine_rank; /* These may be NAN. */
 } MachineMatch;
 
-/* What one kind of job makes of the pool. */
+/* This is the result of matching one kind of job with every machine. */
 typedef struct MatchResult {
     const Ad *ad;
-    MachineMatch *machines; /* by candidate */
-    uint8_t *wanted;        /* by device: the Answer of RequireGPUs */
+    MachineMatch *machines; /* This runs parallel to Matchmaker.candidates. */
+    uint8_t *wanted;        /* This has the Answer of RequireGPUs for each device. */
     Name only, ranks;
-    double best_rank; /* where it may run */
+    double best_rank; /* This is the best among the machines where it may run. */
     bool uncertain;
 } MatchResult;
 
@@ -36,28 +37,28 @@ typedef struct Matchmaker {
     Pool *pool;
     Arena arena, scratch;
     VEC(GpuMachine) candidates;
-    VEC(const Ad *) device_ads;        /* NULL where its properties are unknown */
-    VEC(uint32_t) candidate_of_device; /* the first, counting from 1 */
+    VEC(const Ad *) device_ads;        /* An ad is NULL where the GPU's properties are unknown. */
+    VEC(uint32_t) candidate_of_device; /* This gives a GPU's first machine, counting from 1. */
     Map candidate_of_slot;
-    Text job_attributes_used; /* the job attributes that machines and the negotiator mention */
+    Text job_attributes_used; /* Machines and the negotiator mention these. */
     VEC(const MatchResult *) results;
     NameTable result_of_text;
 } Matchmaker;
 
-/* NULL if no job has an ad. */
+/* The result is NULL if no job has an ad. */
 Matchmaker *matchmaker_create(Pool *pool);
 void matchmaker_destroy(Matchmaker *matchmaker);
 
 /* These two are NULL for a job without an ad. */
 const MatchResult *match_job_ad(Pool *pool, Name ad);
 const MatchResult *match_attempt(Pool *pool, const Attempt *attempt);
-/* The index of the candidate that it ran on, or -1. */
+/* This gives the index of the candidate that the run was on, or -1. */
 int attempt_candidate(Pool *pool, const Attempt *attempt);
 Answer answer_of(Value value);
 
-/* From lines of `Name = expression`. */
+/* Each line is `Name = expression`. */
 Ad *ad_from_lines(Arena *arena, Slice lines);
-/* Adds the line of each attribute that `wanted` mentions, and of those that these mention. */
+/* This adds the line of each attribute that `wanted` mentions, and of those that these mention. */
 void lines_select(Text *selected, Slice text, Slice wanted);
-/* For Ad.may_omit. */
+/* This is the Ad.may_omit of an ad that may lack anything. */
 bool any_attribute(Slice name);

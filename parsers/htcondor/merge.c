@@ -1,4 +1,5 @@
-/* Takes from two accounts of one run what each knows best. */
+/* This merges two files' facts about one run, field by field. The more trusted source wins unless
+ * the other is more exact. reconcile.c has decided that they are one run. */
 #include "parsers/htcondor/pool.h"
 
 /* A slot's name says more than a host's alias, and an alias more than an address. */

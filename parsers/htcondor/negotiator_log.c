@@ -1,4 +1,5 @@
-/* NegotiatorLog and MatchLog: the negotiator's settings, and its matches with busy slots. */
+/* This reads the negotiator's settings, and its matches with busy slots, from NegotiatorLog and
+ * MatchLog. A match names the victim's user but not its job. */
 #include "parsers/htcondor/daemon_log.h"
 
 static double number_after(Slice text, const char *label, const char *end) {
@@ -9,7 +10,7 @@ static double number_after(Slice text, const char *label, const char *end) {
                : NAN;
 }
 
-/* USER (user prio=501.25, startd rank=1.00) */
+/* The text is `USER (user prio=501.25, startd rank=1.00)`. */
 static void read_party(DaemonLog *log, Slice text, double *user_priority, double *rank) {
     Slice user;
     *user_priority = number_after(text, "user prio=", ",");
@@ -30,7 +31,7 @@ static void read_preempting(DaemonLog *log, Slice text) {
     match->ref = log->reading->ref;
 }
 
-/* JOB USER <schedd> preempting USER|none <startd> SLOT */
+/* The text is `JOB USER <schedd> preempting USER|none <startd> SLOT`. */
 static void read_matched(DaemonLog *log, Slice text) {
     PreemptingMatch match = log->pending;
     Slice job, victim, slot;

@@ -1,3 +1,5 @@
+/* This is HTCondor's entry in the table of parsers: its formats, and the order of the steps that
+ * turn their facts into events. */
 #include "parsers/htcondor/daemon_log.h"
 #include "parsers/htcondor/matchmaker.h"
 

@@ -1,4 +1,5 @@
-/* Hosts, startds and GPUs, as the readers meet them. */
+/* This keeps one entry for each startd, machine and GPU that the readers meet, and reads slot names
+ * and addresses. It cannot see that two names are of one host. */
 #include "parsers/htcondor/classad/classad.h"
 #include "parsers/htcondor/condor.h"
 
@@ -14,7 +15,7 @@ void place_set_slot(Condor *condor, Place *place, Slice slot_name) {
     place->host_is_bare = false;
 }
 
-/* Up to the separator, or to the address's closing bracket. */
+/* This stops at the separator, or at the address's closing bracket. */
 static Slice take_until(Slice text, char separator) {
     size_t length = 0;
     while (length < text.length && text.data[length] != separator && text.data[length] != '>')

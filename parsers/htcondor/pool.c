@@ -1,4 +1,4 @@
-/* Look-ups and event builders that the steps share. */
+/* The steps of pool.h share these look-ups and event builders. */
 #include "parsers/htcondor/pool.h"
 
 Event attempt_event(const Pool *pool, const Attempt *attempt, EventKind kind, Stamp at, Ref ref) {

@@ -1,49 +1,51 @@
-/* Turns what the readers gathered into events. family.c calls the steps in the order below. */
+/* The pool is every file's facts, merged into runs and then emitted as events. parser.c calls the
+ * steps in the order below, and each step relies on those before it. */
 #pragma once
 
 #include "parsers/htcondor/condor.h"
 #include "parsers/reconcile/run.h"
 
-/* Whether the startd means a run's GPUs to be shared. */
+/* This says whether the startd means a run's GPUs to be shared. */
 typedef enum GpuSharing { MAY_BE_SHARED, NOT_SHARED, SHARED } GpuSharing;
 
+/* An attempt is one merged run, with what the steps learn of it from the other runs. */
 typedef struct Attempt {
     RunFacts run;
-    const struct Attempt *before; /* on its slot, if that ended just before it began */
-    const struct Attempt *sharer; /* another run on one of its GPUs */
+    const struct Attempt *before; /* This run had the same slot until just before; or NULL. */
+    const struct Attempt *sharer; /* This run overlapped on one of the GPUs; or NULL. */
     Duration shared_for;
-    Time sharer_came; /* the last start of a sharer on its startd; or NO_TIME */
+    Time sharer_came; /* A sharer on the same startd last started then; or NO_TIME. */
     const Sample *samples;
     uint32_t sample_count;
     uint8_t sharing;
-    bool follows_closely; /* one of its GPUs was in use just before */
-    bool in_preemption;   /* as victim or preemptor */
+    bool follows_closely; /* One of its GPUs was in use just before. */
+    bool in_preemption;   /* It is a victim or a preemptor. */
     bool preempts;
 } Attempt;
 
 typedef VEC(Attempt *) Attempts;
 
-/* A time in which a host took no jobs, or may not have. */
+/* A host took no jobs in this time, or may not have. */
 typedef struct Downtime {
     Name host;
     Time from, until;
 } Downtime;
 
 typedef struct Preemption {
-    Attempt *victim, *preemptor; /* the second may be NULL */
+    Attempt *victim, *preemptor; /* The preemptor may be NULL. */
     Stamp at;
     const PreemptingMatch *match;
-    const DaemonEvent *order; /* the startd's line */
+    const DaemonEvent *order; /* This is the startd's order to preempt, or NULL. */
 } Preemption;
 
 typedef struct Pool {
     Condor *condor;
     Reconciler *reconciler;
     Names *names;
-    VEC(Attempt) attempts; /* by job, then start */
+    VEC(Attempt) attempts; /* These are sorted by job, then start. */
     Attempts by_start;
     VEC(Downtime) downtimes;
-    VEC(Preemption) preemptions; /* in time order */
+    VEC(Preemption) preemptions; /* These are in time order. */
     struct Matchmaker *matchmaker;
     Time last_start;
     bool several_schedds;
@@ -65,28 +67,28 @@ void pool_emit_usage(Pool *pool);
 void pool_emit_coverage(Pool *pool);
 
 void run_facts_merge(RunFacts *run, const RunFacts *other);
-/* Compares a job's local times with its absolute ones. */
+/* These compare a job's local times with its absolute ones. */
 void hint_zone_from_runs(Pool *pool, const RunFacts *const *run_facts, size_t count);
 void hint_zone_from_submissions(Pool *pool);
 
-/* What the job asked for, as it applies to that run, which may be NULL. */
+/* This gives what the job asked for, as it applies to that run, which may be NULL. */
 Request pool_request(Pool *pool, const CondorJob *job, const Attempt *attempt);
 void pool_emit_request(Pool *pool, const CondorJob *job, const Attempt *attempt,
                        const Request *request, Stamp at);
 void pool_explain_placement(Pool *pool, const Attempt *attempt);
-/* Whether it ranks machines by how much they have free. It may be NULL. */
+/* This says whether the setting, which may be NULL, ranks machines by how much they have free. */
 bool setting_prefers_best_fit(const Pool *pool, const Setting *setting);
-/* The negotiator's setting at that time, or NULL. */
+/* This gives the negotiator's setting at that time, or NULL. */
 const Setting *pool_setting(const Pool *pool, Knob knob, Time time);
-/* The first incident of the run's startd at or after that time, or NULL. */
+/* This gives the startd's first event at or after that time, or NULL. */
 const DaemonEvent *daemon_event_from(const Pool *pool, const Place *place, Time time);
-/* The one after it, or NULL. */
+/* This gives the same startd's next event, or NULL. */
 const DaemonEvent *daemon_event_after(const Pool *pool, const DaemonEvent *event);
 
-/* How busy the slot's devices were between the monitor reports that two ads show; or NAN. */
+/* This says how busy the slot's GPUs were between the monitor reports that two ads show; or NAN. */
 double utilisation_between(const Sample *earlier, const Sample *later);
 
-/* An event about that run. */
+/* This makes an event about that run. */
 Event attempt_event(const Pool *pool, const Attempt *attempt, EventKind kind, Stamp at, Ref ref);
 /* This emits the event with an empty detail, which the caller then fills in. */
 Detail *emit_detailed(Pool *pool, Event event);
@@ -107,7 +109,7 @@ static inline CondorJob *attempt_job(const Pool *pool, const Attempt *attempt) {
     return &pool->condor->jobs.items[attempt->run.job];
 }
 
-/* If it is not, attempt[1] is the job's next run. */
+/* If this is false, attempt[1] is the job's next run. */
 static inline bool attempt_is_last(const Pool *pool, const Attempt *attempt) {
     const CondorJob *job = attempt_job(pool, attempt);
     size_t index = (size_t)(attempt - pool->attempts.items);
@@ -124,7 +126,7 @@ static inline bool stamped_by_startd(SourceKind source_kind) {
            source_kind == FROM_STARTD_HISTORY;
 }
 
-/* Whether the schedd began the run on a slot that it held already, with no new match. */
+/* This says whether the schedd began the run on a slot that it held already, with no new match. */
 static inline bool attempt_reuses_claim(const Attempt *attempt) {
     const Attempt *before = attempt->before;
     if (attempt->run.reuse != REUSE_UNKNOWN)

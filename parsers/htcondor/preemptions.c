@@ -1,8 +1,8 @@
-/* Finds the preemptions. An eviction names no preemptor and a match names no victim, so they are
- * joined by slot and time. */
+/* This finds the preemptions. An eviction names no preemptor and a match names no victim, so they
+ * are joined by slot and time. */
 #include "parsers/htcondor/pool.h"
 
-/* From a victim's end to its successor's start, which may have files to move. */
+/* A successor, which may have files to move, starts within this long of the victim's end. */
 #define SUCCESSION (10 * MINUTE)
 
 static int compare_slots(const Place *a, const Place *b) {

@@ -1,9 +1,10 @@
-/* Works out which accounts, from several files, are of one run. */
+/* This works out which facts, from several files, are about one run. No id is common to all
+ * sources, so it goes by job, place and time. */
 #include "parsers/htcondor/pool.h"
 
-/* The accounts come in time order, so a run that one belongs to is among the last few. */
+/* The facts come in time order, so the run that they belong to is among the last few. */
 enum { RUNS_TRIED = 4 };
-/* How far two records of one moment may differ on one clock. */
+/* Two records of one moment on one clock may differ this much. */
 #define NEAR (2 * SECOND)
 
 static Time begins(const RunFacts *facts) {
@@ -20,7 +21,7 @@ static int compare_run_facts(const void *left, const void *right) {
     return order ? order : COMPARE(a, b);
 }
 
-/* Between two stamps, less what the repeated hour of daylight saving leaves open. */
+/* The distance leaves out what the repeated hour of daylight saving leaves open. */
 static Duration distance(Stamp a, Stamp b) {
     Duration plain = llabs(a.time - b.time);
     bool ambiguous = (a.time < b.time ? a.late : b.late) >= HOUR;
@@ -87,7 +88,7 @@ static RunFacts *find_run(Pool *pool, const CondorJob *job, const RunFacts *fact
     return best;
 }
 
-/* An end whose start no file has. Without GPUs of its own, it may be a job that never began. */
+/* No file has this end's start. Without GPUs of its own, it may be a job that never began. */
 static bool supply_start(const CondorJob *job, RunFacts *ending) {
     if (!ending->gpus || (ending->outcome != RUN_EXITED && job->source))
         return false;

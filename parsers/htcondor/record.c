@@ -1,3 +1,4 @@
+/* This stores one ad's attributes and reads their literal values. It evaluates nothing. */
 #include "parsers/htcondor/record.h"
 
 #include <strings.h>

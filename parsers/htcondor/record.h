@@ -1,23 +1,24 @@
-/* One ClassAd as it is read, whichever way it was spelled: every value is expression text. */
+/* A record is one ClassAd as it was read, in any of its forms. Every value is expression text. */
 #pragma once
 
 #include "parsers/input/fields.h"
 #include "parsers/input/json_records.h"
 
 typedef struct Field {
-    uint32_t at, name_length, value_length; /* in the record's text: the name, then the value */
-    uint32_t line;                          /* 0 in JSON, where it is looked for when needed */
+    /* The record's text has the name here, and then the value. */
+    uint32_t at, name_length, value_length;
+    uint32_t line; /* This is 0 in JSON, where the line is looked for when it is needed. */
 } Field;
 
-/* All zero but `reading` is empty. */
+/* A record is empty if only `reading` is set. */
 typedef struct Record {
     Reading *reading;
     Text text;
     VEC(Field) fields;
     const JsonRecords *json;
-    Ref ref;      /* its first line */
-    Slice banner; /* the *** line after it, or empty */
-    Stamp poll;   /* the latest poll stamp; its time is 0 if there was none */
+    Ref ref;      /* This is its first line. */
+    Slice banner; /* This is the *** line after it, or empty. */
+    Stamp poll;   /* This is the latest poll stamp, whose time is 0 if there was none. */
 } Record;
 
 void record_add(Record *record, Slice name, Slice value, uint32_t line);
@@ -32,23 +33,23 @@ static inline Slice field_value(const Record *record, const Field *field) {
     return (Slice){record->text.items + field->at + field->name_length, field->value_length};
 }
 
-/* Names compare without case, and the last of two wins. NULL if it is absent. */
+/* Names compare without case, and the last of two wins. An absent one gives NULL. */
 const Field *record_find(const Record *record, const char *name);
-/* The expression; empty if it is absent. */
+/* This gives the expression, which is empty if it is absent. */
 Slice record_text(const Record *record, const char *name);
-/* What is between the quotes; empty for anything but a string. */
+/* This gives what is between the quotes, and is empty for anything but a string. */
 Slice record_string(const Record *record, const char *name);
-/* NAN for anything but a number. */
+/* Anything but a number gives NAN. */
 double record_number(const Record *record, const char *name);
-/* `otherwise` for anything but a number from 0 up that fits. */
+/* Anything but a number from 0 up that fits gives `otherwise`. */
 int32_t record_count(const Record *record, const char *name, int32_t otherwise);
 bool record_is_true(const Record *record, const char *name);
-/* From epoch seconds; NO_TIME if it is absent or 0. */
+/* This reads epoch seconds, and gives NO_TIME if they are absent or 0. */
 Time record_time(const Record *record, const char *name);
-/* The attribute's line, or else the record's first. */
+/* This gives the attribute's line, or else the record's first. */
 Ref record_ref(const Record *record, const char *name);
 
-/* Adds a line `Name = expression` for each attribute that is not left out. */
+/* This adds a line `Name = expression` for each attribute that is not left out. */
 void record_print(const Record *record, bool (*leaves_out)(Slice name), Text *text);
 
 /* This gives `otherwise` for a number that is negative, too large or NAN. */
@@ -56,13 +57,13 @@ static inline int32_t count_or(double number, int32_t otherwise) {
     return number >= 0 && number < INT32_MAX ? (int32_t)number : otherwise;
 }
 
-/* Splits `Name = expression`. */
+/* This splits `Name = expression`. */
 bool attribute_split(Slice line, Slice *name, Slice *value);
 Slice unquoted(Slice value);
-/* Whether a NULL-ended list has the name. An entry that ends in * is a prefix. */
+/* The list ends with NULL, and an entry that ends in * is a prefix. */
 bool name_is_listed(Slice name, const char *const *list);
 
-/* An event's nested ad whose attributes are read as the event's own. */
+/* The attributes of these nested ads are read as the event's own. */
 static inline bool attribute_is_wrapper(Slice name) {
     return slice_is(name, "ExecuteProps") || slice_is(name, "StructuredNotes");
 }

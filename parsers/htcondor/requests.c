@@ -1,4 +1,5 @@
-/* A job's request as the checks take it, and what stock policy has to say about its placement. */
+/* This builds a job's request as the checks take it, and notes where stock policy explains its
+ * placement. */
 #include "parsers/htcondor/matchmaker.h"
 
 static int32_t gpus_asked(const CondorJob *job, const RunFacts *run) {
@@ -10,7 +11,8 @@ static int32_t gpus_asked(const CondorJob *job, const RunFacts *run) {
     return job->asked_gpus == UNKNOWN_COUNT ? run->gpu_count : MIN(job->asked_gpus, run->gpu_count);
 }
 
-/* Whether a host that the job might have had was down, draining or no longer heard from. */
+/* This asks whether a host that the job might have had was down, draining or no longer heard
+ * from. */
 static bool misses_a_host(const Pool *pool, const MatchResult *result, const Attempt *attempt) {
     const Matchmaker *matchmaker = pool->matchmaker;
     Time time = attempt->run.start.time;

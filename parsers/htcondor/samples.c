@@ -1,4 +1,5 @@
-/* Gives each run the values that were seen while it went on, and emits them as samples. */
+/* This gives each run the values that were seen while it went on, and emits them as samples. A
+ * value from outside every run is not used. */
 #include "parsers/htcondor/pool.h"
 
 static int compare_samples(const void *left, const void *right) {

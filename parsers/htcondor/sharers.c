@@ -1,5 +1,5 @@
-/* Finds the runs that had a GPU together, and says what may explain it. The check decides whether
- * it is a fault. */
+/* This finds the runs that had a GPU together, and says what may explain it. The check decides
+ * whether it is a fault. */
 #include "parsers/htcondor/pool.h"
 
 /* More runs on one GPU than this add nothing to the explanation. */
@@ -7,7 +7,7 @@ enum { MOST_HOLDERS = 32 };
 
 typedef struct Holders {
     Attempts present;
-    Time left_at; /* the last end of any other */
+    Time left_at; /* An earlier holder last left then. */
 } Holders;
 
 static bool on_different_startds(const Place *a, const Place *b) {

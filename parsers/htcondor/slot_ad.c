@@ -1,4 +1,5 @@
-/* A slot ad: the startd's inventory and policy, and the job that the slot is running. */
+/* This reads a slot ad: the startd's inventory and policy, and the job that the slot is running. It
+ * cannot see a run that began and ended between two polls. */
 #include "parsers/htcondor/condor.h"
 
 bool slot_attribute_varies(Slice name) {
@@ -141,7 +142,8 @@ static void read_run(Condor *condor, const Record *record, const Place *place, T
         read_usage(condor, record, run.job, now);
 }
 
-/* The startd's own time: the collector's copy may be minutes older than the poll. */
+/* The startd's own time comes first, since the collector's copy may be minutes older than the
+ * poll. */
 static Time published_at(const Record *record) {
     Time own = record_time(record, "MyCurrentTime");
     own = own != NO_TIME ? own : record_time(record, "LastHeardFrom");

@@ -1,4 +1,5 @@
-/* A StartLog: the inventory, each run without its GPUs, preemptions, and the GPU monitor. */
+/* This reads a StartLog's inventory, runs, preemptions and GPU monitor. The log gives the number of
+ * a run's GPUs, but not their ids. */
 #include "parsers/htcondor/daemon_log.h"
 
 static StartLog *own(DaemonLog *log) {

@@ -1,5 +1,5 @@
-/* Emits each GPU run's usage figure, with the clues that bear on it and HTCondor's own advice for
- * each cause. Whether a figure is wrong, and why, is for the checks to say. */
+/* This emits each GPU run's usage figure, with the clues that bear on it and the advice for each
+ * cause. Whether a figure is wrong, and why, is for the checks to say. */
 #include "parsers/htcondor/usage.h"
 
 #include "core/model/usage_facts.h"
@@ -56,10 +56,10 @@ static const CauseWords CAUSES[USAGE_CAUSE_COUNT] = {
 typedef struct UsageEmitter {
     Pool *pool;
     bool pool_reports_memory;
-    uint64_t unknown, uncompared, figures; /* runs */
+    uint64_t unknown, uncompared, figures; /* These count runs. */
 } UsageEmitter;
 
-/* Over all the runs of a job that the logs show. */
+/* These cover all the runs of a job that the logs show. */
 typedef struct JobTotals {
     Duration length;
     uint32_t figures;
@@ -236,7 +236,7 @@ static void emit_advice(Pool *pool, UsageCause cause, uint8_t flags, Name text) 
     detail->text = text;
 }
 
-/* Emits what holds for every figure: the stock intervals, and the words for each cause. */
+/* The stock intervals and the words for each cause hold for every figure. */
 static void emit_background(Pool *pool) {
     Names *names = pool->names;
     emit_interval(pool, CLUE_REPORT_PERIOD, MONITOR_PERIOD);

@@ -1,4 +1,4 @@
-/* What the slot ads and the StartLog show of how a run's GPUsAverageUsage was made.
+/* These facts show how a run's GPUsAverageUsage was made, by the slot ads and the StartLog.
  * core/checks/usage_causes.c draws the conclusions, and docs/gpu-usage.md explains them. */
 #pragma once
 
@@ -6,14 +6,14 @@
 
 /* Pointers may be NULL. */
 typedef struct UsageFacts {
-    const Attempt *attempt, *previous; /* the job's run before it */
+    const Attempt *attempt, *previous; /* The second is the job's run before it. */
     Duration duration;
-    const Sample *last;        /* of the slot */
-    const Sample *last_valued; /* the last that has a value */
-    bool slot_had_figure;      /* before that, the slot showed the job's very figure */
-    double device_usage;       /* from the devices' own totals; or NAN */
+    const Sample *last;        /* This is the slot's last sample. */
+    const Sample *last_valued; /* This is the last that has a value. */
+    bool slot_had_figure;      /* Before that, the slot showed the job's very figure. */
+    double device_usage;       /* This is from the devices' own totals; or NAN. */
     const DaemonEvent *refusal, *restart, *startd_start;
-    Duration silence; /* between the monitor's reports around `restart`; 0 is unknown */
+    Duration silence; /* The monitor was silent this long around `restart`; 0 is unknown. */
     Time silent_from;
 } UsageFacts;
 

@@ -1,4 +1,4 @@
-/* Gathers what the slot and the startd showed while a run went on. */
+/* This gathers what the slot and the startd showed while a run went on. It judges nothing. */
 #include "parsers/htcondor/usage.h"
 
 /* The stock monitor first reports 10 s after it starts, and the startd starts it a moment late. */

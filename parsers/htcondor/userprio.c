@@ -1,4 +1,5 @@
-/* condor_userprio, single or polled: each user's effective priority, where lower is better. */
+/* This reads each user's effective priority, where lower is better, from condor_userprio. Only a
+ * polled listing has a time, and so only that can bear on a preemption. */
 #include "parsers/htcondor/condor.h"
 #include "parsers/input/poll_stamp.h"
 

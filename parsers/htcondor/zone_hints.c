@@ -1,4 +1,5 @@
-/* Logs are in local time and ads in epoch seconds, so one moment in both gives the zone. */
+/* This learns the zone from moments that both a log and an ad record, since logs are in local time
+ * and ads in epoch seconds. It also counts those that contradict the zone in use. */
 #include "parsers/htcondor/pool.h"
 #include "parsers/input/clocks.h"
 

@@ -1,4 +1,4 @@
-/* Ads as sorted attribute tables, and the spelling of values. */
+/* This keeps ads as sorted attribute tables, and prints values. */
 #include "parsers/htcondor/classad/tree.h"
 
 static int folded(char c) {

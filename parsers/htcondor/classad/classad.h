@@ -12,23 +12,23 @@
 #include "core/base/text.h"
 
 enum {
-    CLASSAD_MAX_TEXT = 1 << 20, /* bytes of one expression */
-    CLASSAD_MAX_DEPTH = 400,    /* of nesting, and of evaluation */
-    CLASSAD_MAX_WORK = 200000,  /* steps and bytes made, in one evaluation */
+    CLASSAD_MAX_TEXT = 1 << 20, /* This is in bytes, for one expression. */
+    CLASSAD_MAX_DEPTH = 400,    /* This limits both nesting and evaluation. */
+    CLASSAD_MAX_WORK = 200000,  /* This counts one evaluation's steps and new bytes. */
 };
 
 typedef struct Expr Expr;
 
 typedef struct Attribute {
     Slice name;
-    const Expr *value; /* NULL: it exists, and its value is unknown */
+    const Expr *value; /* This is NULL if the value is unknown. */
 } Attribute;
 
 typedef struct Ad {
-    const Attribute *attributes; /* in the order that classad_make gives them */
+    const Attribute *attributes; /* These are in the order that classad_make gives. */
     size_t count;
-    const struct Ad *base;        /* has the attributes that this one lacks; or NULL */
-    bool (*may_omit)(Slice name); /* whether the real ad might have that absent one; or NULL */
+    const struct Ad *base;        /* This has the attributes that the ad lacks; or NULL. */
+    bool (*may_omit)(Slice name); /* This says whether the real ad might have it; or NULL. */
 } Ad;
 
 typedef enum ValueType {
@@ -46,7 +46,7 @@ typedef enum ValueType {
 typedef struct Value {
     ValueType type;
     union {
-        int64_t integer; /* also a boolean, as 0 or 1 */
+        int64_t integer; /* A boolean is here too, as 0 or 1. */
         double real;
         Slice string;
         struct {
@@ -57,13 +57,13 @@ typedef struct Value {
     };
 } Value;
 
-/* NULL after setting the error. */
+/* A failure sets the error and gives NULL. */
 const Expr *classad_parse(Arena *arena, Slice text, Error *error);
-/* The ad that an expression such as [ a = 1; b = 2 ] spells, or NULL for any other. */
+/* This gives the ad of an expression such as [ a = 1; b = 2 ], or NULL for any other. */
 const Ad *classad_literal(const Expr *expr);
 /* Names compare without case; of two equal ones the later wins. */
 Ad *classad_make(Arena *arena, const Attribute *attributes, size_t count);
-/* NULL if neither the ad nor its bases have it. */
+/* This gives NULL if neither the ad nor its bases have the name. */
 const Attribute *classad_find(const Ad *ad, Slice name);
 
 /* Either ad may be NULL; a NULL expression is unknown. */
@@ -71,10 +71,10 @@ Value classad_eval(Arena *arena, const Expr *expr, const Ad *my, const Ad *targe
 Value classad_eval_attribute(Arena *arena, const char *name, const Ad *my, const Ad *target);
 /* Booleans count as 0 and 1. */
 bool classad_number(Value value, double *number);
-/* As HTCondor spells it; "unknown" for UNKNOWN and "[...]" for an ad. */
+/* This prints as HTCondor does, with "unknown" for UNKNOWN and "[...]" for an ad. */
 void classad_print(Text *text, Value value);
 void classad_print_string(Text *text, Slice string);
 
-/* Takes the next word that could name an attribute from an expression's text, without parsing. */
+/* This takes the next word that could name an attribute, without parsing the expression. */
 bool classad_take_name(Slice *cursor, Slice *name);
 int classad_compare_names(Slice a, Slice b);

@@ -1,7 +1,8 @@
-/* Walks a tree: names and scopes, and the operators that may leave an operand unevaluated. */
+/* This evaluates a tree's names and scopes, and the operators that may leave an operand
+ * unevaluated. */
 #include "parsers/htcondor/classad/tree.h"
 
-/* What a name stands for: an expression in a scope, or else `value`. */
+/* A name stands for an expression in a scope, or else for `value`. */
 typedef struct Binding {
     const Expr *expr;
     const Scope *scope;
@@ -12,7 +13,7 @@ static Value ad_value(const Scope *scope) {
     return scope ? (Value){.type = VALUE_AD, .scope = scope} : UNDEFINED_VALUE;
 }
 
-/* Looks in the scope and those around it. */
+/* This looks in the scope and those around it. */
 static Binding bind(const Scope *scope, Slice name) {
     for (; scope; scope = scope->parent) {
         const Attribute *found = classad_find(scope->ad, name);

@@ -1,4 +1,5 @@
-/* Calls, and the functions on types, numbers and lists. A function that is not here is unknown. */
+/* This evaluates calls, and the functions on types, numbers and lists. Any other than these and the
+ * text functions is unknown. */
 #include "parsers/htcondor/classad/tree.h"
 
 #include <math.h>
@@ -56,7 +57,8 @@ static Value power(const Call *call) {
     return isfinite(result) ? real_value(result) : UNKNOWN_VALUE;
 }
 
-/* Up to a multiple of the step, or to the first of a list of steps that is large enough. */
+/* This rounds up to a multiple of the step, or to the first of a list of steps that is large
+ * enough. */
 static Value quantize(const Call *call) {
     Value amount = call->arguments[0], step = call->arguments[1];
     double wanted, size = 0;
@@ -108,7 +110,8 @@ static Value member(const Call *call) {
     return unsure ? UNKNOWN_VALUE : bool_value(false);
 }
 
-/* sum and avg (OP_ADD, OP_DIVIDE), min and max (OP_LESS, OP_GREATER). They pass over undefined. */
+/* This is sum and avg (OP_ADD, OP_DIVIDE), min and max (OP_LESS, OP_GREATER). They skip
+ * undefined. */
 static Value fold(const Call *call) {
     Value list = call->arguments[0], result = UNDEFINED_VALUE;
     if (list.type != VALUE_LIST)
@@ -167,7 +170,7 @@ static const Function *find_function(const Function *table, Slice name) {
     return table->name ? table : NULL;
 }
 
-/* evalInEachContext: the first argument's value inside each ad of the second. */
+/* evalInEachContext gives the first argument's value inside each ad of the second. */
 static Value in_each_ad(Evaluation *evaluation, const Expr *call, const Scope *scope) {
     if (call->count != 2)
         return ERROR_VALUE;

@@ -1,4 +1,4 @@
-/* The operators that always evaluate their operands. Integers wrap, as HTCondor's do. */
+/* These operators always evaluate their operands. Integers wrap, as HTCondor's do. */
 #include "parsers/htcondor/classad/tree.h"
 
 #include <math.h>
@@ -30,7 +30,7 @@ static Value identical(Value left, Value right, bool wanted) {
     if (left.type != right.type)
         return bool_value(!wanted);
     if (left.type >= VALUE_LIST)
-        return UNKNOWN_VALUE; /* HTCondor compares their unevaluated text */
+        return UNKNOWN_VALUE; /* HTCondor compares their unevaluated text. */
     if (left.type == VALUE_STRING)
         return bool_value(slice_equal(left.string, right.string) == wanted);
     if (left.type == VALUE_REAL)
@@ -75,7 +75,7 @@ static Value on_integers(Operator op, int64_t left, int64_t right) {
         return int_value(left & right);
     default:
         if (b > 63)
-            return UNKNOWN_VALUE; /* it depends on the processor */
+            return UNKNOWN_VALUE; /* The result depends on the processor. */
         return int_value(op == OP_SHIFT_RIGHT ? left >> b
                                               : (int64_t)(op == OP_SHIFT_LEFT ? a << b : a >> b));
     }

@@ -1,4 +1,5 @@
-/* Text to tree, by precedence climbing. A parse function returns NULL once anything has failed. */
+/* This parses text by precedence climbing. A parse function returns NULL once anything has
+ * failed. */
 #include "parsers/htcondor/classad/tree.h"
 
 typedef struct Parser {
@@ -11,7 +12,7 @@ typedef struct Parser {
 typedef struct Spelling {
     const char *text;
     Operator op;
-    int binding; /* higher binds tighter */
+    int binding; /* A higher one binds tighter. */
 } Spelling;
 
 /* A spelling comes before any that is its prefix. */
@@ -56,7 +57,7 @@ bool classad_take_name(Slice *cursor, Slice *name) {
     return name->length;
 }
 
-/* The next character after any blanks, or 0 at the end. */
+/* This gives the next character after any blanks, or 0 at the end. */
 static char peek(Parser *parser) {
     while (parser->rest.length && is_blank(parser->rest.data[0]))
         parser->rest = slice_from(parser->rest, 1);

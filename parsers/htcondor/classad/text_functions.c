@@ -1,4 +1,4 @@
-/* The functions on strings. Every string in a value is followed by a NUL. */
+/* These are the functions on strings. Every string in a value is followed by a NUL. */
 #include "parsers/htcondor/classad/tree.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -77,7 +77,7 @@ static Value change_case(const Call *call) {
     return value;
 }
 
-/* False, with the call's result, unless the first `count` arguments are strings. */
+/* Unless the first `count` arguments are strings, this is false and sets the call's result. */
 static bool are_strings(const Call *call, size_t count, Value *otherwise) {
     *otherwise = string_value(SLICE(""));
     for (size_t i = 0; i < count; i++) {
@@ -123,7 +123,7 @@ static Value compare_versions(const Call *call) {
     return call->variant ? operate_binary(call->variant, result, int_value(0)) : result;
 }
 
-/* The next item that is not empty, without the blanks around it. */
+/* This takes the next item that is not empty, without the blanks around it. */
 static bool take_item(Slice *cursor, const char *separators, Slice *item) {
     for (*item = SLICE(""); cursor->length && !item->length;) {
         size_t length = MIN(strcspn(cursor->data, separators), cursor->length);
@@ -137,7 +137,8 @@ static const char *separators_of(const Call *call, size_t argument) {
     return argument < call->count ? call->arguments[argument].string.data : ", \t";
 }
 
-/* Whether two separators that are not blanks follow each other, or one leads or trails. */
+/* An item is empty if two separators that are not blanks follow each other, or one leads or
+ * trails. */
 static bool has_empty_item(Slice text, const char *separators) {
     bool expects_item = true;
     for (size_t i = 0; i < text.length; i++) {
@@ -183,7 +184,7 @@ static Value string_list_size(const Call *call) {
 static Value string_list_member(const Call *call) {
     Value result;
     if (!are_strings(call, call->count, &result))
-        return result.type == VALUE_UNDEFINED ? UNKNOWN_VALUE : result; /* it differs by release */
+        return result.type == VALUE_UNDEFINED ? UNKNOWN_VALUE : result; /* Releases differ. */
     Slice wanted = call->arguments[0].string;
     for (Slice rest = call->arguments[1].string, item;
          take_item(&rest, separators_of(call, 2), &item);)

@@ -1,4 +1,4 @@
-/* What the parser, the evaluator and the functions share. */
+/* The parser, the evaluator and the functions share these. */
 #pragma once
 
 #include "parsers/htcondor/classad/classad.h"
@@ -42,19 +42,19 @@ typedef enum Operator {
 
 struct Expr {
     Operator op;
-    size_t count; /* of operands */
+    size_t count; /* This counts the operands. */
     const Expr *const *operands;
     union {
         Value literal;
-        Slice name; /* of an attribute or a function */
+        Slice name; /* This names an attribute or a function. */
         const Ad *ad;
     };
 };
 
-/* An ad as an expression inside it sees the world. */
+/* A scope is what an expression inside an ad can see. */
 typedef struct Scope {
     const Ad *ad;
-    const struct Scope *parent; /* the ad that it is nested in */
+    const struct Scope *parent; /* The ad is nested in this one. */
     const struct Scope *target;
 } Scope;
 
@@ -88,7 +88,7 @@ static inline Value list_value(const Value *items, size_t count) {
     return (Value){.type = VALUE_LIST, .list = {items, count}};
 }
 
-/* Unknown, error or undefined. Of two, the lower type prevails. */
+/* Unknown, error and undefined are exceptional. Of two, the lower type prevails. */
 static inline bool value_is_exceptional(Value value) {
     return value.type <= VALUE_UNDEFINED;
 }
@@ -98,35 +98,35 @@ static inline Value type_error(Value operand) {
     return value_is_exceptional(operand) ? operand : ERROR_VALUE;
 }
 
-/* False once the evaluation has done all the work that it may. */
+/* This is false once the evaluation has done all the work that it may. */
 static inline bool evaluation_spend(Evaluation *evaluation, size_t work) {
     evaluation->work += work;
     return evaluation->work <= CLASSAD_MAX_WORK;
 }
 
 Value evaluate(Evaluation *evaluation, const Expr *expr, const Scope *scope);
-/* The expression that a bare or scoped name stands for, or NULL; any other as it is. */
+/* This gives the expression that a name stands for, or NULL. Any other is returned as it is. */
 const Expr *evaluate_reference(Evaluation *evaluation, const Expr *expr, const Scope *scope);
-/* A boolean, or else the exceptional value that a condition comes to. */
+/* This gives a boolean, or else the exceptional value that a condition comes to. */
 Value value_truth(Value value);
 Value operate_unary(Operator op, Value operand);
 Value operate_binary(Operator op, Value left, Value right);
 
-/* A call whose arguments are evaluated. */
+/* This is a call whose arguments have been evaluated. */
 typedef struct Call {
     Evaluation *evaluation;
     const Value *arguments;
     size_t count;
-    int variant; /* from the function's row */
+    int variant; /* This is from the function's row. */
 } Call;
 
 typedef struct Function {
     const char *name;
-    size_t least, most; /* arguments */
+    size_t least, most; /* These count arguments. */
     Value (*call)(const Call *call);
     int variant;
 } Function;
 
-extern const Function TEXT_FUNCTIONS[]; /* ends with a NULL name */
+extern const Function TEXT_FUNCTIONS[]; /* This ends with a NULL name. */
 
 Value evaluate_call(Evaluation *evaluation, const Expr *call, const Scope *scope);
