@@ -25,6 +25,7 @@ static int compare_by_slot(const void *left, const void *right) {
 static size_t run_before(const Attempts *runs, const Place *place, Time time) {
     const Attempt *key = &(Attempt){.run = {.place = *place, .start = {time}}};
     size_t later = vec_lower_bound(runs, &key, compare_slot_and_start);
+    assert(later <= runs->count);
     bool found = later && compare_slots(&runs->items[later - 1]->run.place, place) == 0;
     return found ? later - 1 : runs->count;
 }
