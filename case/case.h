@@ -46,7 +46,7 @@ typedef struct Case {
     /* The rest is for this folder alone. */
     VEC(CaseFile *) files; /* the case files among the inputs */
     CaseFile *stored;      /* the one whose events are used as they are, or NULL */
-    bool is_read, has_events;
+    bool is_read, has_events, dropped_events;
     CaseLock lock;   /* on `keep_at` */
     bool extends;    /* `keep_at` exists, and is the first of `files` */
     Database tables; /* in memory, for case_tabulate */
@@ -82,7 +82,8 @@ bool case_read(Case *the_case, Error *error);
 bool case_events(Case *the_case, CaseScope scope, Error *error);
 /* Sets `checked`. For a job's scope it also loads the events, and the findings may be only those
  * that name the job. For the whole case the events are checked as they are read and are not kept,
- * unless they were loaded before. `also`, which may be NULL, is then given them too. */
+ * unless they were loaded before. `also`, which may be NULL, is given them too. Once the events
+ * have been dropped, only case_quote is left to call. */
 bool case_findings(Case *the_case, CaseScope scope, const Listener *also, Error *error);
 /* Loads all the events and sets `checked`. */
 bool case_events_and_findings(Case *the_case, Error *error);

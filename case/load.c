@@ -136,14 +136,15 @@ static void start_over(void *context) {
 bool case_findings(Case *the_case, CaseScope scope, const Listener *also, Error *error) {
     if (scope.job)
         return find_for_job(the_case, scope.job, error);
+    assert(!the_case->dropped_events);
     CheckStream stream = {the_case, also, checker_create(&the_case->names, &the_case->checker)};
     Listener listener = {{check_event, &stream}, start_over};
     if (also) { /* The checker's thread is the busier one, so `also` runs on the parser's. */
         listener.beside = also->sink;
         listener.keeps_requests = also->keeps_requests;
     }
-    bool keeps_events = the_case->has_events;
-    if (!keeps_events &&
+    the_case->dropped_events = !the_case->has_events;
+    if (the_case->dropped_events &&
         !(read_once(the_case, &listener, error) && case_events(the_case, WHOLE_CASE, error))) {
         checker_destroy(stream.checker);
         return false;
@@ -152,7 +153,7 @@ bool case_findings(Case *the_case, CaseScope scope, const Listener *also, Error 
     history_play(&the_case->history, listener.sink);
     if (also)
         history_play(&the_case->history, also->sink);
-    if (!keeps_events)
+    if (the_case->dropped_events)
         vec_free(&the_case->history.events);
     check_result_free(&the_case->checked);
     checker_finish(stream.checker, &the_case->history, &the_case->checked);

@@ -94,10 +94,6 @@ CaseFile *input_case(const Input *input) {
     return input->open == open_stored ? ((const Origin *)input->context)->file : NULL;
 }
 
-const StoredSource *input_stored(const Input *input) {
-    return input_case(input) ? stored_at(*(const Origin *)input->context) : NULL;
-}
-
 static bool take_string(const char **setting, const char *given) {
     bool changes = given && (!*setting || strcmp(*setting, given) != 0);
     *setting = changes ? given : *setting;
@@ -205,8 +201,8 @@ bool case_sources_gather(CaseSources *given, const Inputs *inputs, const History
             (SourceSettings){input->zone, input->columns, input->year, modified, input->named};
         stored->has_text = with_text && stored->source.format;
         ok = !stored->has_text || keep_text(given, stored, input, &packer, error);
-        const StoredSource *kept = with_text ? NULL : input_stored(input);
-        if (kept) { /* for the `sources` view */
+        if (!with_text && input_case(input)) { /* The `sources` view shows the stored size. */
+            const StoredSource *kept = stored_at(*(const Origin *)input->context);
             stored->has_text = kept->has_text;
             stored->bytes = kept->bytes;
         }

@@ -10,7 +10,6 @@
 void case_inputs_add(Inputs *inputs, CaseFile *file);
 /* NULL for an input that is not from a case file. */
 CaseFile *input_case(const Input *input);
-const StoredSource *input_stored(const Input *input);
 
 /* Makes the options the input's own settings, as if its path were `path`. True if that changes it.
  */

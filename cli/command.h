@@ -42,7 +42,12 @@ typedef struct Command {
 } Command;
 
 extern const Command *const COMMANDS[]; /* in the order that --help lists them; ends with NULL */
-extern const Option COMMON_OPTIONS[], HELP_OPTION[];
+extern const Option COMMON_OPTIONS[];
+
+typedef VEC(const Option *) Options;
+
+/* Its own options, the common ones if it takes them, and --help. For vec_free. */
+Options options_of(const Command *command);
 
 /* `argv[0]` is the command's name. */
 bool invocation_parse(Invocation *invocation, const Command *command, int argc, char **argv,
@@ -67,19 +72,24 @@ CheckReport check_report_of(const Case *the_case, const Invocation *invocation,
                             const Quotes *quotes);
 PRINTF_LIKE(1) void print_warning(const char *format, ...);
 
-/* Calls write_json(ARGUMENTS, JsonWriter *) with --json, or else write_text(ARGUMENTS, Terminal *).
- */
-#define PRINT_RESULT(invocation, file, write_json, write_text, ...)                                \
+/* Calls write_json(ARGUMENTS, JsonWriter *) or write_text(ARGUMENTS, Terminal *). Of `new_writer`
+ * and `terminal`, only the one that is needed is evaluated. */
+#define PRINT_EITHER(as_json, new_writer, terminal, write_json, write_text, ...)                   \
     do {                                                                                           \
-        if ((invocation)->json) {                                                                  \
-            JsonWriter result_json = jw_result(file);                                              \
+        if (as_json) {                                                                             \
+            JsonWriter result_json = new_writer;                                                   \
             write_json(__VA_ARGS__, &result_json);                                                 \
             jw_end_result(&result_json);                                                           \
         } else {                                                                                   \
-            Terminal result_terminal = terminal_on(file);                                          \
+            Terminal result_terminal = terminal;                                                   \
             write_text(__VA_ARGS__, &result_terminal);                                             \
         }                                                                                          \
     } while (0)
+
+/* Prints a command's result, as JSON if --json was given. The two writers and their arguments
+ * follow. */
+#define PRINT_RESULT(invocation, file, ...)                                                        \
+    PRINT_EITHER((invocation)->json, jw_result(file), terminal_on(file), __VA_ARGS__)
 
 /* Of `candidate` and `best`, the one nearer to what was typed; NULL while neither is near. */
 const char *nearer_word(const char *typed, const char *candidate, const char *best);

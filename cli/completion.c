@@ -4,18 +4,6 @@
 #include "core/model/finding.h"
 #include "replay/engine/defects.h"
 
-typedef VEC(const Option *) Options;
-
-static Options options_of(const Command *command) {
-    Options all = {0};
-    const Option *lists[] = {command->options, command->reads_logs ? COMMON_OPTIONS : NULL,
-                             HELP_OPTION};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (const Option *option = lists[i]; option && option->name; option++)
-            vec_push(&all, option);
-    return all;
-}
-
 static bool takes_checks(const Option *option) {
     return strcmp(option->argument, "CHECKS") == 0;
 }

@@ -18,20 +18,31 @@ const Option COMMON_OPTIONS[] = {
     {0},
 };
 
-const Option HELP_OPTION[] = {{"help", NULL, "show the options and examples", 'h'}, {0}};
+static const Option HELP_OPTION[] = {{"help", NULL, "show the options and examples", 'h'}, {0}};
+
+Options options_of(const Command *command) {
+    Options all = {0};
+    const Option *lists[] = {command->options, command->reads_logs ? COMMON_OPTIONS : NULL,
+                             HELP_OPTION};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const Option *option = lists[i]; option && option->name; option++)
+            vec_push(&all, option);
+    return all;
+}
 
 enum { FIRST_LONG_ONLY = 256 };
 
 typedef struct OptionTable {
-    VEC(const Option *) options;
+    Options options;
     VEC(struct option) long_options;
     VEC(char) letters;
 } OptionTable;
 
-static void add_options(OptionTable *table, const Option *options) {
-    for (const Option *option = options; option && option->name; option++) {
-        int code = option->letter ? option->letter : FIRST_LONG_ONLY + (int)table->options.count;
-        vec_push(&table->options, option);
+static void fill_table(OptionTable *table) {
+    vec_push(&table->letters, ':');
+    for (size_t i = 0; i < table->options.count; i++) {
+        const Option *option = table->options.items[i];
+        int code = option->letter ? option->letter : FIRST_LONG_ONLY + (int)i;
         vec_push(&table->long_options,
                  (struct option){option->name, option->argument ? required_argument : no_argument,
                                  NULL, code});
@@ -40,6 +51,8 @@ static void add_options(OptionTable *table, const Option *options) {
         if (option->letter && option->argument)
             vec_push(&table->letters, ':');
     }
+    vec_push(&table->long_options, (struct option){0});
+    vec_push(&table->letters, '\0');
 }
 
 static const Option *option_with_code(const OptionTable *table, int code) {
@@ -86,13 +99,8 @@ static void spell_inputs(Invocation *invocation) {
 bool invocation_parse(Invocation *invocation, const Command *command, int argc, char **argv,
                       Error *error) {
     *invocation = (Invocation){.command = command};
-    OptionTable table = {0};
-    vec_push(&table.letters, ':');
-    add_options(&table, HELP_OPTION);
-    add_options(&table, command->options);
-    add_options(&table, command->reads_logs ? COMMON_OPTIONS : NULL);
-    vec_push(&table.long_options, (struct option){0});
-    vec_push(&table.letters, '\0');
+    OptionTable table = {options_of(command)};
+    fill_table(&table);
     bool ok = true;
     optind = 0;
     for (int code; ok && (code = getopt_long(argc, argv, table.letters.items,

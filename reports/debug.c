@@ -64,6 +64,33 @@ void stop_json(const StopReport *report, JsonWriter *json) {
     jw_end_array(json);
 }
 
+static size_t stops_ahead(const Breakpoint *breakpoint, const Cursor *cursor) {
+    return breakpoint->stops.count - stops_up_to(&breakpoint->stops, cursor->position);
+}
+
+void breakpoints_text(const Breakpoints *breakpoints, const Cursor *cursor,
+                      const Terminal *terminal) {
+    VEC_EACH (each, breakpoints)
+        terminal_print(terminal, PLAIN, "breakpoint %zu, %s: %zu stop%s, %zu ahead\n", each->number,
+                       each->what, each->stops.count, plural(each->stops.count),
+                       stops_ahead(each, cursor));
+    if (!breakpoints->count)
+        terminal_print(terminal, PLAIN, "no breakpoint is set\n");
+}
+
+void breakpoints_json(const Breakpoints *breakpoints, const Cursor *cursor, JsonWriter *json) {
+    jw_array(json, "breakpoints");
+    VEC_EACH (each, breakpoints) {
+        jw_object(json, NULL);
+        jw_int(json, "number", (int64_t)each->number);
+        jw_string(json, "what", each->what);
+        jw_int(json, "stops", (int64_t)each->stops.count);
+        jw_int(json, "ahead", (int64_t)stops_ahead(each, cursor));
+        jw_end_object(json);
+    }
+    jw_end_array(json);
+}
+
 void job_so_far_text(const Cursor *cursor, Name job, const Terminal *terminal) {
     const Names *names = cursor->cluster->names;
     EventList events = cursor_job_events(cursor, job);

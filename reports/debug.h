@@ -1,7 +1,7 @@
 /* What `debug` prints of its own. Each JSON function writes keys into the object that is open. */
 #pragma once
 
-#include "analysis/debug/cursor.h"
+#include "analysis/debug/stops.h"
 #include "reports/check/report.h"
 
 /* Where the debugger has come to rest. */
@@ -14,6 +14,10 @@ typedef struct StopReport {
 
 void stop_text(const StopReport *report, const Terminal *terminal);
 void stop_json(const StopReport *report, JsonWriter *json);
+
+void breakpoints_text(const Breakpoints *breakpoints, const Cursor *cursor,
+                      const Terminal *terminal);
+void breakpoints_json(const Breakpoints *breakpoints, const Cursor *cursor, JsonWriter *json);
 
 /* A job's state at the cursor, and its events up to there. */
 void job_so_far_text(const Cursor *cursor, Name job, const Terminal *terminal);

@@ -8,6 +8,14 @@
 /* Positions as in Cursor, in order; so the event is the one before. */
 typedef VEC(uint32_t) Stops;
 
+typedef struct Breakpoint {
+    size_t number;
+    const char *what; /* as it was typed */
+    Stops stops;
+} Breakpoint;
+
+typedef VEC(Breakpoint) Breakpoints;
+
 /* Events about the job, and those in which it preempts. */
 Stops stops_of_job(const Cursor *cursor, Name job);
 /* Events that name the node or GPU, and those that stop a job there. Either may be NULL. */

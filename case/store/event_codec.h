@@ -41,9 +41,3 @@ enum ExtraField {
     FIELD_ALSO, /* a source and a line for each */
     EXTRA_FIELD_COUNT = FIELD_ALSO + 2 * MAX_ALSO
 };
-
-/* Whether the key is one of the two that have a place of their own in the array. */
-static inline bool key_has_own_place(const EventKey *key) {
-    return key->home == IN_EVENT && key->type != KEY_FLAG &&
-           (key->place == offsetof(Event, job) || key->place == offsetof(Event, gpu));
-}

@@ -6,6 +6,12 @@
 /* No event takes more than this: under 64 keys and the extra fields, at 32 bytes each. */
 enum { LONGEST_EVENT = 4096, LONGEST_NUMBER = 24, EIGHT_DIGITS = 100000000 };
 
+/* Whether the key is one of the two that have a place of their own in the array. */
+static bool key_has_own_place(const EventKey *key) {
+    return key->home == IN_EVENT && key->type != KEY_FLAG &&
+           (key->place == offsetof(Event, job) || key->place == offsetof(Event, gpu));
+}
+
 static bool same_field(const EventKey *a, const EventKey *b) {
     return a->home == b->home && a->place == b->place &&
            (a->type == KEY_FLAG) == (b->type == KEY_FLAG);

@@ -1,18 +1,12 @@
 /* `record` polls a command into a file, until a limit or a signal. */
-#include "case/record/poll_command.h"
-#include "case/record/poll_file.h"
+#include "case/record/recorder.h"
 #include "cli/command.h"
 
 #include <inttypes.h>
 
-typedef struct Plan {
-    Duration every, timeout, length;
-    int64_t count;
-} Plan;
-
-static bool read_plan(const Invocation *invocation, Plan *plan, Error *error) {
+static bool read_plan(const Invocation *invocation, PollPlan *plan, Error *error) {
     const char *count = option_value(invocation, "count");
-    *plan = (Plan){.every = 30 * SECOND, .length = LATEST_TIME, .count = INT64_MAX};
+    *plan = (PollPlan){.every = 30 * SECOND, .length = LATEST_TIME, .count = INT64_MAX};
     if (!option_duration(invocation, "every", &plan->every, error) ||
         !option_duration(invocation, "for", &plan->length, error))
         return false;
@@ -25,77 +19,30 @@ static bool read_plan(const Invocation *invocation, Plan *plan, Error *error) {
     return option_duration(invocation, "timeout", &plan->timeout, error);
 }
 
-typedef struct Recording {
-    Poller poller;
-    PollFile file;
-    Text output;
-    Terminal log;
-    int64_t good, failed;
-} Recording;
-
-/* A poll that fails leaves no trace in the file, where it would read as an empty cluster. */
-static bool poll_once(Recording *recording, Error *error) {
-    const char *name = recording->poller.command[0];
-    Time time = clock_now(CLOCK_REALTIME), began = steady_now();
-    Error why;
-    PollResult result = poller_run(&recording->poller, &recording->output, &why);
-    if (result == POLL_GOOD) {
-        recording->good++;
-        return poll_file_append(&recording->file, time, steady_now() - began + 1,
-                                text_slice(&recording->output), error);
-    }
-    if (result == POLL_CANNOT_START && !recording->good && !recording->failed)
-        return FAIL(error,
-                    "cannot run '%s': %s\n  the command is run without a shell, so give its "
-                    "arguments as separate words",
-                    name, why.message);
-    if (recording->poller.stopped)
-        return true;
-    recording->failed++;
-    print_warning("%s: this poll of %s is left out: %s", time_readable(time).text, name,
-                  why.message);
-    return true;
-}
-
-/* Polls keep to their beat: one that overruns makes the next wait for the following slot. */
-static bool poll_on(Recording *recording, const Plan *plan, Error *error) {
-    for (Time start = steady_now(); !recording->poller.stopped;) {
-        if (!poll_once(recording, error))
-            return false;
-        Duration next = ((steady_now() - start) / plan->every + 1) * plan->every;
-        if (recording->good + recording->failed == plan->count || next > plan->length)
-            break;
-        poller_sleep(&recording->poller, start + next);
-    }
-    if (recording->failed && !recording->good)
-        return FAIL(error, "no poll succeeded, so nothing was recorded");
-    terminal_print(&recording->log, PLAIN, "recorded %" PRId64 " poll%s; %" PRId64 " failed\n",
-                   recording->good, plural((uint64_t)recording->good), recording->failed);
-    return true;
-}
-
 static int run(const Invocation *invocation, Error *error) {
-    Plan plan;
-    Recording recording = {.log = terminal_on(stderr)};
+    PollPlan plan;
+    Recorder recorder = {.warn = print_warning};
+    Terminal log = terminal_on(stderr);
     const char *path = option_value(invocation, "output");
-    if (!read_plan(invocation, &plan, error) || !poll_file_open(&recording.file, path, error))
+    if (!read_plan(invocation, &plan, error) || !poll_file_open(&recorder.file, path, error))
         return EXIT_ERROR;
-    if (recording.file.dropped)
-        terminal_print(&recording.log, PLAIN,
+    if (recorder.file.dropped)
+        terminal_print(&log, PLAIN,
                        "%s: its last poll was cut short; those %" PRId64 " bytes are dropped\n",
-                       path, recording.file.dropped);
-    bool ok = poller_open(&recording.poller, invocation->arguments, plan.timeout, error) &&
-              poll_on(&recording, &plan, error);
-    if (ok && invocation->json) {
+                       path, recorder.file.dropped);
+    bool ok = recorder_run(&recorder, invocation->arguments, &plan, error);
+    poll_file_close(&recorder.file);
+    if (!ok)
+        return EXIT_ERROR;
+    terminal_print(&log, PLAIN, "recorded %" PRId64 " poll%s; %" PRId64 " failed\n", recorder.good,
+                   plural((uint64_t)recorder.good), recorder.failed);
+    if (invocation->json) {
         JsonWriter json = jw_result(stdout);
-        jw_int(&json, "recorded", recording.good);
-        jw_int(&json, "failed", recording.failed);
+        jw_int(&json, "recorded", recorder.good);
+        jw_int(&json, "failed", recorder.failed);
         jw_end_result(&json);
     }
-    poller_close(&recording.poller);
-    poll_file_close(&recording.file);
-    vec_free(&recording.output);
-    return ok ? 0 : EXIT_ERROR;
+    return 0;
 }
 
 const Command command_record = {

@@ -1,22 +1,15 @@
 /* The state and the commands of `debug`. */
 #pragma once
 
-#include "analysis/debug/stops.h"
 #include "cli/command.h"
 #include "reports/debug.h"
-
-typedef struct Breakpoint {
-    size_t number;
-    const char *what; /* as it was typed */
-    Stops stops;
-} Breakpoint;
 
 typedef struct Debugger {
     Case *the_case;
     Cursor cursor;
 
     VEC(size_t) finding_positions; /* by finding */
-    VEC(Breakpoint) breakpoints;
+    Breakpoints breakpoints;
     size_t breakpoints_set; /* with those that were deleted */
     Quotes quotes;          /* kept from one command to the next, since fetching reads the log */
     CheckReport report;     /* of the above */
@@ -54,16 +47,8 @@ DebugAction debug_step, debug_back, debug_continue, debug_reverse_continue, debu
 /* Opens a command's one line of JSON; jw_end_result ends it. */
 JsonWriter debugger_json(const Debugger *debugger);
 /* As PRINT_RESULT, for a command of the debugger. */
-#define DEBUGGER_PRINT(debugger, write_json, write_text, ...)                                      \
-    do {                                                                                           \
-        if ((debugger)->as_json) {                                                                 \
-            JsonWriter result_json = debugger_json(debugger);                                      \
-            write_json(__VA_ARGS__, &result_json);                                                 \
-            jw_end_result(&result_json);                                                           \
-        } else {                                                                                   \
-            write_text(__VA_ARGS__, &(debugger)->terminal);                                        \
-        }                                                                                          \
-    } while (0)
+#define DEBUGGER_PRINT(debugger, ...)                                                              \
+    PRINT_EITHER((debugger)->as_json, debugger_json(debugger), (debugger)->terminal, __VA_ARGS__)
 /* Splits "job 7" into its kind and the rest. */
 Slice debugger_subject(const char *argument, const char **rest);
 /* NO_NAME after setting the error, if no event names such a job. */

@@ -148,46 +148,20 @@ static bool find_stops(Debugger *debugger, const char *argument, Stops *stops, E
     return true;
 }
 
-static void list_breakpoints(Debugger *debugger, size_t first) {
-    JsonWriter json = debugger_json(debugger);
-    jw_array(&json, "breakpoints");
-    for (size_t i = first; i < debugger->breakpoints.count; i++) {
-        const Breakpoint *breakpoint = &debugger->breakpoints.items[i];
-        size_t count = breakpoint->stops.count,
-               ahead = count - stops_up_to(&breakpoint->stops, debugger->cursor.position);
-        if (!debugger->as_json) {
-            terminal_print(&debugger->terminal, PLAIN,
-                           "breakpoint %zu, %s: %zu stop%s, %zu ahead\n", breakpoint->number,
-                           breakpoint->what, count, plural(count), ahead);
-            continue;
-        }
-        jw_object(&json, NULL);
-        jw_int(&json, "number", (int64_t)breakpoint->number);
-        jw_string(&json, "what", breakpoint->what);
-        jw_int(&json, "stops", (int64_t)count);
-        jw_int(&json, "ahead", (int64_t)ahead);
-        jw_end_object(&json);
-    }
-    jw_end_array(&json);
-    if (debugger->as_json)
-        jw_end_result(&json);
-    else if (!debugger->breakpoints.count)
-        terminal_print(&debugger->terminal, PLAIN, "no breakpoint is set\n");
-    vec_free(&json.text);
-}
-
 bool debug_break(Debugger *debugger, const char *argument, Error *error) {
     Stops stops = {0};
     if (!find_stops(debugger, argument, &stops, error))
         return false;
     const char *what = history_printf(&debugger->the_case->history, "%s", argument);
     vec_push(&debugger->breakpoints, (Breakpoint){++debugger->breakpoints_set, what, stops});
-    list_breakpoints(debugger, debugger->breakpoints.count - 1);
+    Breakpoints added = {&debugger->breakpoints.items[debugger->breakpoints.count - 1], 1};
+    DEBUGGER_PRINT(debugger, breakpoints_json, breakpoints_text, &added, &debugger->cursor);
     return true;
 }
 
 bool debug_breakpoints(Debugger *debugger, const char *argument, Error *error) {
-    list_breakpoints(debugger, 0);
+    DEBUGGER_PRINT(debugger, breakpoints_json, breakpoints_text, &debugger->breakpoints,
+                   &debugger->cursor);
     return true;
 }
 
