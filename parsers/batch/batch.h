@@ -1,28 +1,28 @@
-/* Turns what a batch system's records claim about its jobs into events. It names no scheduler.
+/* Turns what a batch system's records show of its jobs into events. It names no scheduler.
  *
- * Readers add claims, in any order and with any repeats; runs_emit groups them into runs and tells
- * each job's story once. A run is known by its start. Its end is the recorded one; failing that it
+ * Readers add facts, in any order and with any repeats; batch_emit matches them into runs and emits
+ * each job once. A run is known by its start. Its end is the recorded one; failing that it
  * is put where the run was last seen, with the bound that later records give.
- * Memory follows the claims; the cost is that of sorting them. */
+ * Memory follows the facts; the cost is that of sorting them. */
 #pragma once
 
-#include "core/base/text.h"
+#include "parsers/batch/hosts.h"
 #include "parsers/parser.h"
 #include "parsers/reconcile/run.h"
 
-/* In the order in which claims of one moment are read. */
-typedef enum ClaimKind {
-    CLAIM_KNOWN,     /* the job existed at `at` */
-    CLAIM_WAITING,   /* it was not running at `at` */
-    CLAIM_RUNNING,   /* a run began at `start` */
-    CLAIM_PLACED,    /* says more about the run that was going at `at` */
-    CLAIM_SUSPENDED, /* at `at` */
-    CLAIM_RESUMED,
-    CLAIM_STOPPING, /* told to stop at `at`; a waiting job ends there */
-    CLAIM_REQUEUED, /* the run ended at `at`, and the job waits again */
-    CLAIM_ENDED,    /* the run ended at `at`, and the job too unless it starts again */
-    CLAIM_GONE,     /* the job was over at `at`; its run may have ended sooner */
-} ClaimKind;
+/* In the order in which facts of one moment are read. */
+typedef enum FactKind {
+    FACT_KNOWN,     /* the job existed at `at` */
+    FACT_WAITING,   /* it was not running at `at` */
+    FACT_RUNNING,   /* a run began at `start` */
+    FACT_PLACED,    /* says more about the run that was going at `at` */
+    FACT_SUSPENDED, /* at `at` */
+    FACT_RESUMED,
+    FACT_STOPPING, /* ordered to stop at `at`; a waiting job ends there */
+    FACT_REQUEUED, /* the run ended at `at`, and the job waits again */
+    FACT_ENDED,    /* the run ended at `at`, and the job too unless it starts again */
+    FACT_GONE,     /* the job was over at `at`; its run may have ended sooner */
+} FactKind;
 
 typedef enum Sharing { SHARING_UNKNOWN, SHARING_FORBIDDEN, SHARING_ALLOWED } Sharing;
 
@@ -31,8 +31,8 @@ typedef struct Caveat {
     const char *cause, *text;
 } Caveat;
 
-/* Begin with claim_of; whatever is left alone is unknown. */
-typedef struct Claim {
+/* Begin with fact_of; whatever is left alone is unknown. */
+typedef struct JobFact {
     Name job;
     Name status;
     uint8_t kind, sharing;
@@ -46,63 +46,89 @@ typedef struct Claim {
     Duration seen_after;    /* the join adds this to `seen`, which may be a local time */
     Time presumed;          /* and probably then */
     Duration limit;         /* on its running time; 0 is none */
-    const Request *request; /* from runs_request */
+    const Request *request; /* from batch_request */
     const Caveat *caveat;
     Placement placement;
     Ref ref;                /* the line that shows `kind` */
     Ref job_ref, start_ref; /* where these have lines of their own */
-} Claim;
+} JobFact;
 
 typedef enum Metric { MEM_KB, VMEM_KB, GPU_MEM_KB, GPU_UTIL, CPU_S, WALLTIME_S } Metric;
 
-typedef struct Runs Runs;
+/* The facts of one series or, after the join, of all. */
+typedef struct Batch {
+    Names *names;
+    Series *series;
+    Hosts hosts; /* Readers build one run's placement in these two. */
+    Text gpus;
 
-/* `unstated` is how the scheduler treats a job that does not say whether it shares its GPUs. */
-Runs *runs_create(Series *series, Sharing unstated);
-/* As Parser.join, but only with `may_take`. */
-void runs_join(Runs *all, Runs *part, const Import *import);
-void runs_destroy(Runs *runs);
+    /* Readers set these, which decide what can be checked. */
+    bool has_jobs;
+    bool has_live_jobs; /* Some source lists jobs before they finish. */
+    bool counts_gpus;   /* Some run has GPUs that its record does not name. */
 
-static inline Claim claim_of(ClaimKind kind, Name job, Ref ref) {
-    return (Claim){.job = job,
-                   .kind = (uint8_t)kind,
-                   .submitted = NO_TIME,
-                   .start = NO_STAMP,
-                   .at = NO_STAMP,
-                   .seen = NO_TIME,
-                   .presumed = NO_TIME,
-                   .ref = ref};
+    /* batch_emit sets these. */
+    Time last_start;        /* It is NO_TIME if nothing ran. */
+    uint64_t named_runs;    /* They name their GPUs. */
+    uint64_t unstated_runs; /* They name their GPUs, but do not say whether they share them. */
+
+    /* The rest is for this folder alone. */
+    VEC(struct StoredFact) facts;
+    VEC(struct Sample) samples;
+    VEC(struct Poll) polls;
+    VEC(struct LogSpan) log_spans;
+    Events events;
+    VEC(Request *) requests;
+    Map request_of_hash; /* index + 1 */
+    bool fact_dropped;   /* The latest fact was malformed, so its samples go too. */
+    Reconciler *reconciler;
+    Sharing unstated;
+    const JobFact *contradiction; /* The polls round this start rule it out. */
+    VEC(struct RunSample) run_samples;
+    struct MatchedJob *job; /* This one is being emitted. */
+    uint32_t last_number;   /* The current job id's latest run has this number. */
+} Batch;
+
+/* These are a Parser's functions, for a state that is a Batch. The join needs `may_take`. */
+void *batch_create(Names *names, Series *series);
+void batch_join(void *all_facts, void *facts, const Import *import);
+void batch_destroy(void *state);
+
+static inline JobFact fact_of(FactKind kind, Name job, Ref ref) {
+    return (JobFact){.job = job,
+                     .kind = (uint8_t)kind,
+                     .submitted = NO_TIME,
+                     .start = NO_STAMP,
+                     .at = NO_STAMP,
+                     .seen = NO_TIME,
+                     .presumed = NO_TIME,
+                     .ref = ref};
 }
 
 /* A copy that lasts as long as the history. Equal requests share one. */
-const Request *runs_request(Runs *runs, const Request *request);
-/* A claim without any time is counted as malformed. */
-void runs_claim(Runs *runs, const Claim *claim);
-/* A reading for the latest claim's run; NAN is passed over. Without a time it is the run's closing
+const Request *batch_request(Batch *batch, const Request *request);
+/* A fact without any time is counted as malformed. */
+void batch_add_fact(Batch *batch, const JobFact *fact);
+/* A reading for the latest fact's run; NAN is skipped. Without a time it is the run's closing
  * figure, which is used only if the run has no series. */
-void runs_sample(Runs *runs, Metric metric, Stamp at, double value, double limit, Ref ref);
+void batch_add_sample(Batch *batch, Metric metric, Stamp at, double value, double limit, Ref ref);
 
-/* Begins a listing of the queue, to which the polled claims that follow belong. `at` may be
- * NO_STAMP: runs_end_poll then dates it by its content. */
-void runs_begin_poll(Runs *runs, Stamp at, Ref ref);
-/* Returns the claim that shows the latest moment in the listing, or NULL. */
-const Claim *runs_end_poll(Runs *runs);
-/* Gives the latest of the claim's times, to which `seen_after` may still have to be added. */
-Time claim_latest(const Claim *claim);
+/* Begins a listing of the queue, to which the polled facts that follow belong. `at` may be
+ * NO_STAMP: batch_end_poll then dates it by its content. */
+void batch_begin_poll(Batch *batch, Stamp at, Ref ref);
+/* Returns the fact that shows the latest moment in the listing, or NULL. */
+const JobFact *batch_end_poll(Batch *batch);
+/* Gives the latest of the fact's times, to which `seen_after` may still have to be added. */
+Time fact_latest(const JobFact *fact);
 /* Keeps an event that is about no run. Its detail belongs in the series' arena. */
-void runs_keep_event(Runs *runs, const Event *event);
+void batch_add_event(Batch *batch, const Event *event);
 /* One file logs the ends of all runs from `first` to `last`. */
-void runs_cover(Runs *runs, uint32_t source, Time first, Time last);
+void batch_add_log_span(Batch *batch, uint32_t source, Time first, Time last);
 
-typedef struct RunsSummary {
-    Time last_start;   /* NO_TIME if nothing ran */
-    uint64_t named;    /* runs that name their GPUs */
-    uint64_t unstated; /* those of them that do not say whether they share them */
-} RunsSummary;
-
-RunsSummary runs_emit(Runs *runs, Reconciler *reconciler);
+/* `unstated` is how the scheduler treats a job that does not say whether it shares its GPUs. */
+void batch_emit(Batch *batch, Reconciler *reconciler, Sharing unstated);
 
 /* Says which checks need what batch systems do not record. `scheduler` is its name, for people. */
-void runs_state_limits(Reconciler *reconciler, const char *scheduler);
+void batch_emit_coverage(Reconciler *reconciler, const char *scheduler);
 /* For sources that list a job only once it has finished. */
-void runs_state_finished_only(Reconciler *reconciler, const char *what_to_collect);
+void batch_emit_finished_only(Reconciler *reconciler, const char *what_to_collect);

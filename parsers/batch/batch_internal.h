@@ -1,14 +1,14 @@
-/* The parts of the reconciler, for the files of this folder alone. */
+/* How a Batch stores its facts and matches them into runs. It is for this folder alone. */
 #pragma once
 
 #include "parsers/batch/batch.h"
 
-typedef struct Entry {
-    Claim claim;
+typedef struct StoredFact {
+    JobFact fact;
     uint32_t poll;         /* index + 1, or 0 */
     uint32_t first_sample; /* its samples are consecutive */
     uint32_t sample_count;
-} Entry;
+} StoredFact;
 
 typedef struct Sample {
     Stamp at;
@@ -22,68 +22,50 @@ typedef struct Poll {
     Stamp at;
     Ref ref;
     bool stamped;
-    size_t first_entry, entry_count;
+    size_t first_fact, fact_count;
 } Poll;
 
-typedef struct Cover {
+/* One file logs the ends of all runs in this period. */
+typedef struct LogSpan {
     uint32_t source;
     Time first, last;
-} Cover;
+} LogSpan;
 
 typedef struct RunSample {
     const Sample *sample;
     const char *path;
 } RunSample;
 
-/* One run, as its claims show it. */
-typedef struct Attempt {
-    const Entry *const *entries; /* in order; the first gives the start */
-    size_t entry_count;
+/* One run, as its facts show it. */
+typedef struct MatchedRun {
+    const StoredFact *const *facts; /* in order; the first gives the start */
+    size_t fact_count;
     Stamp start;
-    const Claim *started, *end, *placed, *asked, *stop, *doubted;
-    const Entry *last_seen, *first_poll, *last_poll;
+    const JobFact *started, *end, *placed, *asked, *stop, *doubted;
+    const StoredFact *last_seen, *first_poll, *last_poll;
     Time seen, presumed;
     Time over_by; /* FOREVER if nothing bounds it */
     Duration limit;
     uint32_t number;
     uint8_t sharing;
     bool logged, moved;
-} Attempt;
+} MatchedRun;
 
 /* One use of a job id, from its submission to its end. */
-typedef struct Life {
-    Name job;
-    const Claim *submitted, *asked, *end;
+typedef struct MatchedJob {
+    Name id;
+    const JobFact *submitted, *asked, *end;
     Time submit_time;
-    VEC(Attempt) attempts;
-} Life;
+    VEC(MatchedRun) runs;
+} MatchedJob;
 
-struct Runs {
-    Series *series;
-    Reconciler *reconciler;
-    Sharing unstated;
-    VEC(Entry) entries;
-    VEC(Sample) samples;
-    VEC(Poll) polls;
-    VEC(Cover) covers;
-    Events events;
-    VEC(Request *) requests;
-    Map request_of_hash; /* index + 1 */
-    bool claim_dropped;  /* the latest one, so its samples go too */
-    RunsSummary summary;
-    const Claim *contradiction; /* a start that the polls round it rule out */
-    VEC(RunSample) run_samples;
-    Life life;
-    uint32_t last_number; /* of the current job id's runs */
-};
-
-static inline const char *runs_path(const Runs *runs, Ref ref) {
-    return runs->reconciler->history->sources.items[ref.source - 1].path;
+static inline const char *batch_path(const Batch *batch, Ref ref) {
+    return batch->reconciler->history->sources.items[ref.source - 1].path;
 }
 
-/* Emits `runs->life`. */
-void life_emit(Runs *runs);
+/* Emits `batch->job`. */
+void matched_job_emit(Batch *batch);
 /* Emits a run's samples, and its suspensions. */
-void attempt_emit_samples(Runs *runs, const Attempt *attempt, Stamp end);
-void attempt_emit_suspensions(Runs *runs, const Attempt *attempt, Stamp end);
-void attempt_emit_caveat(Runs *runs, const Attempt *attempt, const Caveat *caveat, Ref ref);
+void matched_run_emit_samples(Batch *batch, const MatchedRun *run, Stamp end);
+void matched_run_emit_suspensions(Batch *batch, const MatchedRun *run, Stamp end);
+void matched_run_emit_caveat(Batch *batch, const MatchedRun *run, const Caveat *caveat, Ref ref);

@@ -14,7 +14,7 @@ typedef struct HostShare {
 
 typedef struct Hosts {
     VEC(HostShare) shares;
-    NameTable index_of_host; /* stale entries are told by looking at the share */
+    NameTable index_of_host; /* An entry is stale unless its share has that host. */
     Text text;
 } Hosts;
 

@@ -23,59 +23,58 @@ static int compare_samples(const void *left, const void *right) {
     return order ? order : COMPARE(a->sample->ref.line, b->sample->ref.line);
 }
 
-static void emit_sample(Runs *runs, const Sample *sample, Stamp at) {
+static void emit_sample(Batch *batch, const Sample *sample, Stamp at) {
     Event event = event_at(EVENT_SAMPLE, at, sample->ref);
-    event.job = runs->life.job;
-    event.run = runs->last_number;
-    Detail *detail = event_new_detail(&event, runs->reconciler->arena);
-    detail->metric = names_add_string(runs->reconciler->names, METRIC_NAMES[sample->metric]);
+    event.job = batch->job->id;
+    event.run = batch->last_number;
+    Detail *detail = event_new_detail(&event, batch->reconciler->arena);
+    detail->metric = names_add_string(batch->reconciler->names, METRIC_NAMES[sample->metric]);
     detail->value = sample->value;
     detail->reference = sample->limit;
-    emit(runs->reconciler, &event);
+    emit(batch->reconciler, &event);
 }
 
-void attempt_emit_samples(Runs *runs, const Attempt *attempt, Stamp end) {
-    runs->run_samples.count = 0;
-    for (size_t i = 0; i < attempt->entry_count; i++) {
-        const Entry *entry = attempt->entries[i];
-        for (uint32_t k = 0; k < entry->sample_count; k++) {
-            const Sample *sample = &runs->samples.items[entry->first_sample + k];
-            vec_push(&runs->run_samples, (RunSample){sample, runs_path(runs, sample->ref)});
+void matched_run_emit_samples(Batch *batch, const MatchedRun *run, Stamp end) {
+    batch->run_samples.count = 0;
+    for (size_t i = 0; i < run->fact_count; i++) {
+        const StoredFact *stored = run->facts[i];
+        for (uint32_t k = 0; k < stored->sample_count; k++) {
+            const Sample *sample = &batch->samples.items[stored->first_sample + k];
+            vec_push(&batch->run_samples, (RunSample){sample, batch_path(batch, sample->ref)});
         }
     }
-    vec_sort(&runs->run_samples, compare_samples);
+    vec_sort(&batch->run_samples, compare_samples);
     const Sample *previous = NULL;
-    VEC_EACH (item, &runs->run_samples) {
+    VEC_EACH (item, &batch->run_samples) {
         const Sample *sample = item->sample;
         bool repeats = previous && previous->metric == sample->metric &&
                        (!is_dated(sample->at) || compare_readings(previous, sample) == 0);
         Stamp at = is_dated(sample->at) ? sample->at : end;
         if (!repeats && is_dated(at))
-            emit_sample(runs, sample, at);
+            emit_sample(batch, sample, at);
         previous = sample;
     }
 }
 
-void attempt_emit_suspensions(Runs *runs, const Attempt *attempt, Stamp end) {
+void matched_run_emit_suspensions(Batch *batch, const MatchedRun *run, Stamp end) {
     bool suspended = false, doubted = false;
-    for (size_t i = 0; i < attempt->entry_count; i++) {
-        const Claim *claim = &attempt->entries[i]->claim;
-        bool suspends = claim->kind == CLAIM_SUSPENDED;
-        bool resumes =
-            claim->kind == CLAIM_RESUMED || (claim->kind == CLAIM_RUNNING && claim->polled);
+    for (size_t i = 0; i < run->fact_count; i++) {
+        const JobFact *fact = &run->facts[i]->fact;
+        bool suspends = fact->kind == FACT_SUSPENDED;
+        bool resumes = fact->kind == FACT_RESUMED || (fact->kind == FACT_RUNNING && fact->polled);
         if (suspended ? !resumes : !suspends)
             continue;
-        Stamp at = is_dated(claim->at) ? claim->at : stamp_of_seconds(claim->seen);
+        Stamp at = is_dated(fact->at) ? fact->at : stamp_of_seconds(fact->seen);
         if (suspends && !doubted)
-            attempt_emit_caveat(runs, attempt, &SUSPENDED, claim->ref);
+            matched_run_emit_caveat(batch, run, &SUSPENDED, fact->ref);
         suspended = suspends;
         doubted = true;
-        if (at.time < attempt->start.time || (is_dated(end) && at.time > end.time))
+        if (at.time < run->start.time || (is_dated(end) && at.time > end.time))
             continue;
-        Event event = event_at(suspends ? EVENT_SUSPEND : EVENT_RESUME, at, claim->ref);
-        event.early = claim->polled ? slack_of(at.time - attempt->start.time) : event.early;
-        event.job = runs->life.job;
-        event.run = runs->last_number;
-        emit(runs->reconciler, &event);
+        Event event = event_at(suspends ? EVENT_SUSPEND : EVENT_RESUME, at, fact->ref);
+        event.early = fact->polled ? slack_of(at.time - run->start.time) : event.early;
+        event.job = batch->job->id;
+        event.run = batch->last_number;
+        emit(batch->reconciler, &event);
     }
 }

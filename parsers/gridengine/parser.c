@@ -1,7 +1,6 @@
 /* Grid Engine's accounting file: a line for each finished run, colon-separated or, from Open
  * Cluster Scheduler, as JSON. It counts GPUs at best. */
 #include "parsers/batch/batch.h"
-#include "parsers/batch/hosts.h"
 #include "parsers/input/fields.h"
 #include "parsers/input/json_records.h"
 #include "parsers/input/table.h"
@@ -47,14 +46,6 @@ static const char *const JSON_KEYS[COLUMN_COUNT] = {[QUEUE] = "qname",
                                                     [PARALLEL_TASK] = "pe_taskid",
                                                     [MAX_VMEM] = "maxvmem"};
 
-typedef struct GridEngine {
-    Names *names;
-    Runs *runs;
-    Hosts hosts;
-    Ref last_ref;
-    Time last_end; /* on that line */
-} GridEngine;
-
 /* Seconds, milliseconds or microseconds, told apart by size. */
 static Stamp read_time(Slice text) {
     const int64_t least_milliseconds = 100000000000, least_microseconds = 100000000000000;
@@ -94,8 +85,8 @@ static int32_t gpus_asked(const Slice *columns) {
     return hinted ? UNKNOWN_COUNT : 0;
 }
 
-static void describe(GridEngine *engine, const Slice *columns, Claim *claim) {
-    Names *names = engine->names;
+static void describe(Batch *batch, const Slice *columns, JobFact *fact) {
+    Names *names = batch->names;
     Request request = REQUEST_UNKNOWN;
     request.user = names_add(names, columns[OWNER]);
     request.name = names_add(names, columns[JOB_NAME]);
@@ -103,13 +94,13 @@ static void describe(GridEngine *engine, const Slice *columns, Claim *claim) {
     request.gpus = gpus_asked(columns);
     /* A parallel job's line names only its first host, where it has at least one slot. */
     request.cpus = is_set(columns[PARALLEL]) ? 0 : MAX(field_count(columns[SLOTS]), 0);
-    claim->request = runs_request(engine->runs, &request);
-    engine->hosts.shares.count = 0;
-    HostShare *share = hosts_add(&engine->hosts, names, columns[HOST]);
-    claim->placement.count = MAX(request.gpus, 0);
+    fact->request = batch_request(batch, &request);
+    batch->hosts.shares.count = 0;
+    HostShare *share = hosts_add(&batch->hosts, names, columns[HOST]);
+    fact->placement.count = MAX(request.gpus, 0);
     if (share)
-        share->gpus = claim->placement.count;
-    claim->placement.nodes = hosts_list(&engine->hosts, names, request.gpus != UNKNOWN_COUNT);
+        share->gpus = fact->placement.count;
+    fact->placement.nodes = hosts_list(&batch->hosts, names, request.gpus != UNKNOWN_COUNT);
 }
 
 static Name status_of(Names *names, const Slice *columns) {
@@ -126,35 +117,34 @@ static bool has_numbers(const Slice *columns) {
            slice_to_int(columns[STARTED], &value) && slice_to_int(columns[ENDED], &value);
 }
 
-static void claim_run(GridEngine *engine, const Slice *columns, Ref ref) {
-    Names *names = engine->names;
+/* `last_end` is the latest end that this file has shown so far, or NO_TIME. */
+static void add_run(Batch *batch, const Slice *columns, Ref ref, Time *last_end) {
+    Names *names = batch->names;
     if (is_set(columns[PARALLEL_TASK])) /* its job has a line of its own */
         return;
     Name job =
         field_number(columns[TASK]) > 0
             ? names_printf(names, "%.*s.%.*s", SLICE_ARG(columns[JOB]), SLICE_ARG(columns[TASK]))
             : names_add(names, columns[JOB]);
-    Claim claim = claim_of(CLAIM_ENDED, job, ref);
-    claim.submitted = read_time(columns[SUBMITTED]).time;
-    claim.start = read_time(columns[STARTED]);
-    claim.at = read_time(columns[ENDED]);
-    if (claim.start.time == NO_TIME || claim.at.time == NO_TIME)
-        claim.kind = claim.start.time == NO_TIME ? CLAIM_GONE : CLAIM_RUNNING;
+    JobFact fact = fact_of(FACT_ENDED, job, ref);
+    fact.submitted = read_time(columns[SUBMITTED]).time;
+    fact.start = read_time(columns[STARTED]);
+    fact.at = read_time(columns[ENDED]);
+    if (fact.start.time == NO_TIME || fact.at.time == NO_TIME)
+        fact.kind = fact.start.time == NO_TIME ? FACT_GONE : FACT_RUNNING;
     /* A job that failed before it began may have no time. Lines are written as jobs end. */
-    if (claim.at.time != NO_TIME) {
-        engine->last_ref = ref;
-        engine->last_end = claim.at.time;
-    } else if (claim.kind == CLAIM_GONE && engine->last_ref.source == ref.source) {
-        claim.at = (Stamp){MAX(engine->last_end, claim.submitted), 0, UNKNOWN_SLACK};
-    }
-    claim.status = status_of(names, columns);
-    describe(engine, columns, &claim);
-    runs_claim(engine->runs, &claim);
-    if (claim.kind != CLAIM_ENDED)
+    if (fact.at.time != NO_TIME)
+        *last_end = fact.at.time;
+    else if (fact.kind == FACT_GONE && *last_end != NO_TIME)
+        fact.at = (Stamp){MAX(*last_end, fact.submitted), 0, UNKNOWN_SLACK};
+    fact.status = status_of(names, columns);
+    describe(batch, columns, &fact);
+    batch_add_fact(batch, &fact);
+    if (fact.kind != FACT_ENDED)
         return;
-    runs_sample(engine->runs, MEM_KB, NO_STAMP, field_number(columns[MAX_RSS]), NAN, ref);
-    runs_sample(engine->runs, VMEM_KB, NO_STAMP, field_number(columns[MAX_VMEM]) / 1024, NAN, ref);
-    runs_sample(engine->runs, CPU_S, NO_STAMP, field_number(columns[CPU]), NAN, ref);
+    batch_add_sample(batch, MEM_KB, NO_STAMP, field_number(columns[MAX_RSS]), NAN, ref);
+    batch_add_sample(batch, VMEM_KB, NO_STAMP, field_number(columns[MAX_VMEM]) / 1024, NAN, ref);
+    batch_add_sample(batch, CPU_S, NO_STAMP, field_number(columns[CPU]), NAN, ref);
 }
 
 static bool split_line(Slice line, Slice *columns) {
@@ -172,9 +162,10 @@ static int detect_text(Slice head, const char *path) {
 
 static bool read_text(void *state, Reading *reading) {
     Slice columns[COLUMN_COUNT];
+    Time last_end = NO_TIME;
     for (Slice line; reading_line(reading, &line);) {
         if (split_line(line, columns))
-            claim_run(state, columns, reading->ref);
+            add_run(state, columns, reading->ref, &last_end);
         else if (slice_trim(line).length && line.data[0] != '#')
             reading_malformed(reading,
                               "expected at least %d fields between colons, with a job number "
@@ -204,6 +195,7 @@ static const json_t *find_value(json_t *record, const char *key) {
 
 static bool read_json(void *state, Reading *reading) {
     JsonRecords records = {.reading = reading};
+    Time last_end = NO_TIME;
     while (json_records_next(&records)) {
         Slice columns[COLUMN_COUNT] = {{0}};
         char numbers[COLUMN_COUNT][32];
@@ -213,7 +205,7 @@ static bool read_json(void *state, Reading *reading) {
             columns[i] = json_is_number(value) ? slice_of(numbers[i]) : json_slice(value);
         }
         if (has_numbers(columns))
-            claim_run(state, columns, records.ref);
+            add_run(state, columns, records.ref, &last_end);
         else
             series_malformed(reading->series, records.ref,
                              "expected job_number, submission_time, start_time and end_time");
@@ -222,32 +214,14 @@ static bool read_json(void *state, Reading *reading) {
     return true;
 }
 
-static void *create(Names *names, Series *series) {
-    GridEngine *engine = xcalloc(1, sizeof *engine);
-    engine->names = names;
-    engine->runs = runs_create(series, SHARING_FORBIDDEN);
-    return engine;
-}
-
-static void join(void *all, void *facts, const Import *import) {
-    runs_join(((GridEngine *)all)->runs, ((GridEngine *)facts)->runs, import);
-}
-
 static void reconcile(void *state, Reconciler *reconciler) {
-    runs_emit(((GridEngine *)state)->runs, reconciler);
-    runs_state_limits(reconciler, "Grid Engine");
-    runs_state_finished_only(reconciler, "it again once they have ended");
+    batch_emit(state, reconciler, SHARING_FORBIDDEN);
+    batch_emit_coverage(reconciler, "Grid Engine");
+    batch_emit_finished_only(reconciler, "it again once they have ended");
     emit_coverage(
         reconciler, "double-allocation", "checked", false,
         "Grid Engine's accounting names no GPU; give each host's GPU count in a native log "
         "(`node` events) for gpu-overcommit");
-}
-
-static void destroy(void *state) {
-    GridEngine *engine = state;
-    runs_destroy(engine->runs);
-    hosts_free(&engine->hosts);
-    free(engine);
 }
 
 static const Format TEXT = {"gridengine", "Grid Engine accounting file (SGE, Univa, Altair)",
@@ -256,4 +230,5 @@ static const Format JSON = {"gridengine-json", "Open Cluster Scheduler accountin
                             detect_json, read_json};
 static const Format *const FORMATS[] = {&TEXT, &JSON, NULL};
 
-const Parser parser_gridengine = {FORMATS, create, join, NULL, reconcile, destroy};
+const Parser parser_gridengine = {FORMATS, batch_create, batch_join,
+                                  NULL,    reconcile,    batch_destroy};

@@ -46,7 +46,7 @@ void lsf_read_resources(Slice text, GpuNeed *need) {
         read_count(count, need);
 }
 
-void lsf_add_host(Lsf *lsf, Slice text) {
+void lsf_add_host(Batch *lsf, Slice text) {
     Slice slots = SLICE("1");
     slice_cut(text, "*", &slots, &text);
     HostShare *share = hosts_add(&lsf->hosts, lsf->names, text);
@@ -54,7 +54,7 @@ void lsf_add_host(Lsf *lsf, Slice text) {
         share->cpus = MIN(share->cpus + MAX(field_count(slots), 1), MAX_COUNT);
 }
 
-Slice lsf_full_host(const Lsf *lsf, Slice name) {
+Slice lsf_full_host(const Batch *lsf, Slice name) {
     enum { COLUMN_WIDTH = 15 };
     const Hosts *hosts = &lsf->hosts;
     Name known = names_find(lsf->names, name);
@@ -75,7 +75,7 @@ Slice lsf_full_host(const Lsf *lsf, Slice name) {
     return matches == 1 ? found : SLICE("");
 }
 
-bool lsf_read_gpu_message(Lsf *lsf, Slice message, GpuNeed *need) {
+bool lsf_read_gpu_message(Batch *lsf, Slice message, GpuNeed *need) {
     if (!slice_contains(message, ":gpus="))
         return false;
     lsf->gpus.count = 0;
@@ -101,7 +101,7 @@ static int32_t gpus_in_all(const GpuNeed *need, size_t hosts) {
     return (int32_t)MIN((int64_t)need->count * (int64_t)MAX(hosts, 1), MAX_COUNT);
 }
 
-void lsf_describe(Lsf *lsf, Request request, const GpuNeed *need, Claim *claim) {
+void lsf_describe(Batch *lsf, Request request, const GpuNeed *need, JobFact *fact) {
     Names *names = lsf->names;
     size_t hosts = lsf->hosts.shares.count;
     request.gpus = gpus_in_all(need, hosts);
@@ -112,10 +112,10 @@ void lsf_describe(Lsf *lsf, Request request, const GpuNeed *need, Claim *claim) 
         request.cpus = MIN(request.cpus, share->cpus);
         share->gpus = gpus || request.gpus <= 0 ? 0 : need->count;
     }
-    claim->request = runs_request(lsf->runs, &request);
-    claim->sharing = (uint8_t)need->sharing;
-    claim->placement.gpus = gpus;
-    claim->placement.nodes = hosts_list(&lsf->hosts, names, gpus || request.gpus >= 0);
-    claim->placement.count = gpus ? 0 : MAX(request.gpus, 0);
+    fact->request = batch_request(lsf, &request);
+    fact->sharing = (uint8_t)need->sharing;
+    fact->placement.gpus = gpus;
+    fact->placement.nodes = hosts_list(&lsf->hosts, names, gpus || request.gpus >= 0);
+    fact->placement.count = gpus ? 0 : MAX(request.gpus, 0);
     lsf->counts_gpus = lsf->counts_gpus || (hosts && need->wanted && !gpus);
 }

@@ -12,7 +12,7 @@ typedef struct Submission {
 } Submission;
 
 typedef struct Log {
-    Lsf *lsf;
+    Batch *lsf;
     Reading *reading;
     VEC(Slice) fields;
     Stamp time;
@@ -69,9 +69,9 @@ static size_t after_list(const Log *log, size_t index) {
     return count == UNKNOWN_COUNT ? log->fields.count : index + 1 + (size_t)count;
 }
 
-/* Begins a claim. The array index is the last field that any record needs, so a line that lacks it
+/* Begins a fact. The array index is the last field that any record needs, so a line that lacks it
  * is cut short. */
-static bool begin_claim(Log *log, ClaimKind kind, size_t index_at, Claim *claim) {
+static bool begin_fact(Log *log, FactKind kind, size_t index_at, JobFact *fact) {
     int64_t id, index = 0;
     if (!slice_to_int(field(log, JOB_ID), &id) ||
         (index_at && !slice_to_int(field(log, index_at), &index))) {
@@ -83,8 +83,8 @@ static bool begin_claim(Log *log, ClaimKind kind, size_t index_at, Claim *claim)
     Names *names = log->lsf->names;
     Name job = index > 0 ? names_printf(names, "%lld[%lld]", (long long)id, (long long)index)
                          : names_add(names, field(log, JOB_ID));
-    *claim = claim_of(kind, job, log->reading->ref);
-    claim->at = log->time;
+    *fact = fact_of(kind, job, log->reading->ref);
+    fact->at = log->time;
     log->lsf->hosts.shares.count = 0;
     log->lsf->gpus.count = 0;
     return true;
@@ -101,7 +101,7 @@ static Request request_of(Log *log, size_t user, size_t queue, size_t name) {
 
 /* The effective requirements stand in a tail whose layout differs from release to release. */
 static void describe_run(Log *log, Request request, size_t hosts_at, size_t tail, GpuNeed need,
-                         Claim *claim) {
+                         JobFact *fact) {
     for (size_t i = hosts_at + 1; i < after_list(log, hosts_at); i++)
         lsf_add_host(log->lsf, field(log, i));
     for (size_t i = tail; i < log->fields.count; i++) {
@@ -113,12 +113,12 @@ static void describe_run(Log *log, Request request, size_t hosts_at, size_t tail
         if (slice_starts(text, "num=") && slice_contains(text, "j_exclusive="))
             lsf_read_gpu_request(text, true, &need);
     }
-    lsf_describe(log->lsf, request, &need, claim);
+    lsf_describe(log->lsf, request, &need, fact);
 }
 
-static void note_exit(Log *log, int32_t status, size_t reason_at, Claim *claim) {
-    claim->preempted = status != DONE && field_count(field(log, reason_at)) == TERM_PREEMPT;
-    claim->status = names_add_string(log->lsf->names, status == DONE ? "done" : "exit");
+static void note_exit(Log *log, int32_t status, size_t reason_at, JobFact *fact) {
+    fact->preempted = status != DONE && field_count(field(log, reason_at)) == TERM_PREEMPT;
+    fact->status = names_add_string(log->lsf->names, status == DONE ? "done" : "exit");
 }
 
 static void read_finish(Log *log) {
@@ -127,75 +127,75 @@ static void read_finish(Log *log) {
     enum { TO_NAME = 2, TO_RUSAGE = 4, TO_INDEX = 6, TO_MAX_MEM = 1, TO_EXIT_REASON = 9 };
     size_t hosts = after_list(log, ASKED_HOSTS), status = after_list(log, hosts);
     size_t rusage = status + TO_RUSAGE, index = rusage + RUSAGE_FIELDS + TO_INDEX;
-    Claim claim;
-    if (!begin_claim(log, CLAIM_ENDED, index, &claim))
+    JobFact fact;
+    if (!begin_fact(log, FACT_ENDED, index, &fact))
         return;
-    claim.submitted = field_epoch(field(log, SUBMITTED)).time;
-    claim.start = field_epoch(field(log, STARTED));
-    claim.kind = claim.start.time == NO_TIME ? CLAIM_GONE : CLAIM_ENDED;
-    note_exit(log, field_count(field(log, status)), index + TO_EXIT_REASON, &claim);
+    fact.submitted = field_epoch(field(log, SUBMITTED)).time;
+    fact.start = field_epoch(field(log, STARTED));
+    fact.kind = fact.start.time == NO_TIME ? FACT_GONE : FACT_ENDED;
+    note_exit(log, field_count(field(log, status)), index + TO_EXIT_REASON, &fact);
     GpuNeed need = {0};
     lsf_read_resources(field(log, RESOURCES), &need);
-    describe_run(log, request_of(log, USER, QUEUE, status + TO_NAME), hosts, index, need, &claim);
-    Runs *runs = log->lsf->runs;
-    runs_claim(runs, &claim);
-    runs_sample(runs, MEM_KB, NO_STAMP, field_number(field(log, index + TO_MAX_MEM)), NAN,
-                claim.ref);
-    runs_sample(runs, CPU_S, NO_STAMP,
-                field_number(field(log, rusage)) + field_number(field(log, rusage + 1)), NAN,
-                claim.ref);
+    describe_run(log, request_of(log, USER, QUEUE, status + TO_NAME), hosts, index, need, &fact);
+    Batch *batch = log->lsf;
+    batch_add_fact(batch, &fact);
+    batch_add_sample(batch, MEM_KB, NO_STAMP, field_number(field(log, index + TO_MAX_MEM)), NAN,
+                     fact.ref);
+    batch_add_sample(batch, CPU_S, NO_STAMP,
+                     field_number(field(log, rusage)) + field_number(field(log, rusage + 1)), NAN,
+                     fact.ref);
 }
 
 static void read_new(Log *log) {
     enum { SUBMITTED = 7, USER = 13, QUEUE = 28, ASKED_HOSTS = 38 };
     size_t name = after_list(log, ASKED_HOSTS) + 2;
-    Claim claim;
-    if (!begin_claim(log, CLAIM_KNOWN, name < log->fields.count ? 0 : log->fields.count, &claim))
+    JobFact fact;
+    if (!begin_fact(log, FACT_KNOWN, name < log->fields.count ? 0 : log->fields.count, &fact))
         return;
     Submission submission = {field_epoch(field(log, SUBMITTED)).time,
-                             request_of(log, USER, QUEUE, name), claim.ref};
+                             request_of(log, USER, QUEUE, name), fact.ref};
     vec_push(&log->submissions, submission);
-    *map_slot(&log->submission_of_job, claim.job) = (uint32_t)log->submissions.count;
-    claim.submitted = submission.time;
-    claim.request = runs_request(log->lsf->runs, &submission.request);
+    *map_slot(&log->submission_of_job, fact.job) = (uint32_t)log->submissions.count;
+    fact.submitted = submission.time;
+    fact.request = batch_request(log->lsf, &submission.request);
     /* name[1-9] makes an array, of which only the members are jobs. */
     if (!slice_contains(field(log, name), "["))
-        runs_claim(log->lsf->runs, &claim);
+        batch_add_fact(log->lsf, &fact);
 }
 
 static void read_start(Log *log) {
     enum { HOSTS = 8 };
     size_t index = after_list(log, HOSTS) + 4;
-    Claim claim;
-    if (!begin_claim(log, CLAIM_RUNNING, index, &claim))
+    JobFact fact;
+    if (!begin_fact(log, FACT_RUNNING, index, &fact))
         return;
     uint32_t known =
         map_get(&log->submission_of_job, names_find(log->lsf->names, field(log, JOB_ID)));
     Submission submission =
         known ? log->submissions.items[known - 1] : (Submission){NO_TIME, REQUEST_UNKNOWN};
-    claim.submitted = submission.time;
-    claim.job_ref = submission.ref;
-    claim.start = log->time;
-    claim.at = NO_STAMP;
-    claim.logged = true;
-    describe_run(log, submission.request, HOSTS, index, (GpuNeed){0}, &claim);
-    runs_claim(log->lsf->runs, &claim);
+    fact.submitted = submission.time;
+    fact.job_ref = submission.ref;
+    fact.start = log->time;
+    fact.at = NO_STAMP;
+    fact.logged = true;
+    describe_run(log, submission.request, HOSTS, index, (GpuNeed){0}, &fact);
+    batch_add_fact(log->lsf, &fact);
 }
 
-static ClaimKind kind_of_status(int32_t status) {
+static FactKind kind_of_status(int32_t status) {
     switch (status) {
     case DONE:
     case EXIT:
-        return CLAIM_ENDED;
+        return FACT_ENDED;
     case PEND:
-        return CLAIM_REQUEUED;
+        return FACT_REQUEUED;
     case SSUSP:
     case USUSP:
-        return CLAIM_SUSPENDED;
+        return FACT_SUSPENDED;
     case RUN:
-        return CLAIM_RESUMED;
+        return FACT_RESUMED;
     default:
-        return CLAIM_PLACED;
+        return FACT_PLACED;
     }
 }
 
@@ -203,42 +203,42 @@ static void read_status(Log *log) {
     enum { STATUS = 4, ENDED = 8, HAS_RUSAGE };
     int32_t status = field_count(field(log, STATUS));
     size_t index = HAS_RUSAGE + 2 + (slice_is(field(log, HAS_RUSAGE), "0") ? 0 : RUSAGE_FIELDS);
-    ClaimKind kind = kind_of_status(status);
-    Claim claim;
-    if (!begin_claim(log, kind, index, &claim) || (kind == CLAIM_PLACED && status != UNKNOWN))
+    FactKind kind = kind_of_status(status);
+    JobFact fact;
+    if (!begin_fact(log, kind, index, &fact) || (kind == FACT_PLACED && status != UNKNOWN))
         return;
     Stamp ended = field_epoch(field(log, ENDED));
-    if (kind == CLAIM_ENDED) {
-        claim.at = ended.time != NO_TIME ? ended : claim.at;
-        note_exit(log, status, index + 1, &claim);
+    if (kind == FACT_ENDED) {
+        fact.at = ended.time != NO_TIME ? ended : fact.at;
+        note_exit(log, status, index + 1, &fact);
     }
-    claim.caveat = status == UNKNOWN ? &LSF_HOST_UNREACHABLE : NULL;
-    runs_claim(log->lsf->runs, &claim);
+    fact.caveat = status == UNKNOWN ? &LSF_HOST_UNREACHABLE : NULL;
+    batch_add_fact(log->lsf, &fact);
 }
 
 static void read_requeue(Log *log) {
-    Claim claim;
-    if (begin_claim(log, CLAIM_REQUEUED, JOB_ID + 1, &claim))
-        runs_claim(log->lsf->runs, &claim);
+    JobFact fact;
+    if (begin_fact(log, FACT_REQUEUED, JOB_ID + 1, &fact))
+        batch_add_fact(log->lsf, &fact);
 }
 
 static void read_message(Log *log) {
-    Claim claim;
+    JobFact fact;
     GpuNeed need = {0};
-    if (!begin_claim(log, CLAIM_PLACED, JOB_ID + 1, &claim))
+    if (!begin_fact(log, FACT_PLACED, JOB_ID + 1, &fact))
         return;
     for (size_t i = JOB_ID + 2; i < log->fields.count; i++)
         if (lsf_read_gpu_message(log->lsf, field(log, i), &need)) {
-            claim.sharing = (uint8_t)need.sharing;
-            claim.placement.gpus = gpu_list_name(&log->lsf->gpus, log->lsf->names, false);
-            runs_claim(log->lsf->runs, &claim);
+            fact.sharing = (uint8_t)need.sharing;
+            fact.placement.gpus = gpu_list_name(&log->lsf->gpus, log->lsf->names, false);
+            batch_add_fact(log->lsf, &fact);
             return;
         }
 }
 
 static void read_restart(Log *log) {
     Event event = event_at(EVENT_RESTART, log->time, log->reading->ref);
-    runs_keep_event(log->lsf->runs, &event);
+    batch_add_event(log->lsf, &event);
 }
 
 static void read_record(Log *log) {
@@ -272,7 +272,7 @@ static bool read_log(void *state, Reading *reading) {
         read_record(&log);
     }
     if (reading->format == &FORMAT_LSB_EVENTS) {
-        runs_cover(log.lsf->runs, reading->ref.source, first, last);
+        batch_add_log_span(log.lsf, reading->ref.source, first, last);
         log.lsf->has_live_jobs = true;
     }
     vec_free(&log.fields);

@@ -2,18 +2,7 @@
 #pragma once
 
 #include "parsers/batch/batch.h"
-#include "parsers/batch/hosts.h"
 #include "parsers/input/fields.h"
-
-typedef struct Lsf {
-    Names *names;
-    Series *series;
-    Runs *runs;
-    Hosts hosts;        /* of the run being read */
-    Text gpus;          /* likewise */
-    bool has_live_jobs; /* some source lists jobs before they finish */
-    bool counts_gpus;
-} Lsf;
 
 /* What a job's GPU and resource requirements say. All zero is a job without GPUs. */
 typedef struct GpuNeed {
@@ -31,13 +20,13 @@ void lsf_read_gpu_request(Slice text, bool effective, GpuNeed *need);
 void lsf_read_resources(Slice text, GpuNeed *need);
 
 /* Adds `host` or `16*host` to the run's hosts. */
-void lsf_add_host(Lsf *lsf, Slice text);
+void lsf_add_host(Batch *lsf, Slice text);
 /* The run's one host that `name` stands for, cut short or without its domain; or empty. */
-Slice lsf_full_host(const Lsf *lsf, Slice name);
+Slice lsf_full_host(const Batch *lsf, Slice name);
 /* Reads `host:gpus=0,1;` and any effective request after it. False if it is another message. */
-bool lsf_read_gpu_message(Lsf *lsf, Slice message, GpuNeed *need);
-/* Fills in the claim's request, sharing and placement from `lsf->hosts` and `lsf->gpus`. */
-void lsf_describe(Lsf *lsf, Request request, const GpuNeed *need, Claim *claim);
+bool lsf_read_gpu_message(Batch *lsf, Slice message, GpuNeed *need);
+/* Fills in the fact's request, sharing and placement from `lsf->hosts` and `lsf->gpus`. */
+void lsf_describe(Batch *lsf, Request request, const GpuNeed *need, JobFact *fact);
 
 extern const Caveat LSF_HOST_UNREACHABLE;
 extern const Format FORMAT_LSB_ACCT, FORMAT_LSB_EVENTS, FORMAT_LSF_REPORT;

@@ -31,11 +31,11 @@ static int detect(Slice head, const char *path) {
 }
 
 static void begin_poll(Report *report, Stamp at) {
-    Runs *runs = report->job.lsf->runs;
+    Batch *batch = report->job.lsf;
     report_job_end(&report->job);
     if (report->poll++)
-        runs_end_poll(runs);
-    runs_begin_poll(runs, at, report->reading->ref);
+        batch_end_poll(batch);
+    batch_begin_poll(batch, at, report->reading->ref);
 }
 
 static void begin_job(Report *report, Slice header) {
@@ -139,14 +139,14 @@ static void read_line(Report *report, Slice line) {
 }
 
 static bool read_report(void *state, Reading *reading) {
-    Lsf *lsf = state;
+    Batch *lsf = state;
     Report report = {.reading = reading, .job = {.lsf = lsf}, .made = NO_TIME};
     for (Slice line; reading_line(reading, &line);)
         read_line(&report, line);
     read_joined(&report);
     report_job_end(&report.job);
     if (report.poll)
-        runs_end_poll(lsf->runs);
+        batch_end_poll(lsf);
     lsf->has_live_jobs = lsf->has_live_jobs || !report.lists_only_finished;
     vec_free(&report.joined);
     vec_free(&report.job.table);

@@ -6,14 +6,14 @@
 
 /* All zero but `lsf` is between jobs. */
 typedef struct ReportJob {
-    Lsf *lsf;
+    Batch *lsf;
     Name id, status;
     Ref ref;
     Request request;
     GpuNeed asked, need; /* at submission, and of the run being read */
     Time submitted;
     bool has_run, has_message, table_is_ambiguous;
-    Claim run; /* the latest; claimed when the next starts or the job's text ends */
+    JobFact run; /* the latest; added when the next starts or the job's text ends */
     Text table;
     Name table_host;
     Ref table_ref;

@@ -39,40 +39,40 @@ void report_job_begin(ReportJob *job, Name id, Slice header, Ref ref) {
     job->lsf->gpus.count = 0;
 }
 
-static Claim claim_at(const ReportJob *job, ClaimKind kind, Stamp at, Ref ref) {
-    Claim claim = claim_of(kind, job->id, ref);
-    claim.at = at;
-    claim.job_ref = job->ref;
-    claim.submitted = job->submitted;
-    return claim;
+static JobFact fact_at(const ReportJob *job, FactKind kind, Stamp at, Ref ref) {
+    JobFact fact = fact_of(kind, job->id, ref);
+    fact.at = at;
+    fact.job_ref = job->ref;
+    fact.submitted = job->submitted;
+    return fact;
 }
 
-static void claim_run(ReportJob *job) {
-    Lsf *lsf = job->lsf;
-    Claim *run = &job->run;
+static void add_run(ReportJob *job) {
+    Batch *lsf = job->lsf;
+    JobFact *run = &job->run;
     /* The message spells hosts in full, so it is the better of the two. */
     if (!job->has_message && !job->table_is_ambiguous && job->table.count) {
         text_add(&lsf->gpus, text_slice(&job->table));
         run->placement.ref = job->table_ref;
     }
     lsf_describe(lsf, job->request, &job->need, run);
-    runs_claim(lsf->runs, run);
-    runs_sample(lsf->runs, MEM_KB, job->collected, job->mem_kb, NAN, job->mem_ref);
-    runs_sample(lsf->runs, CPU_S, job->collected, job->cpu_s, NAN, job->cpu_ref);
-    runs_sample(lsf->runs, GPU_MEM_KB, NO_STAMP, job->gpu_mem_kb, NAN, job->gpu_ref);
-    runs_sample(lsf->runs, GPU_UTIL, NO_STAMP, job->gpu_util, NAN, job->gpu_ref);
+    batch_add_fact(lsf, run);
+    batch_add_sample(lsf, MEM_KB, job->collected, job->mem_kb, NAN, job->mem_ref);
+    batch_add_sample(lsf, CPU_S, job->collected, job->cpu_s, NAN, job->cpu_ref);
+    batch_add_sample(lsf, GPU_MEM_KB, NO_STAMP, job->gpu_mem_kb, NAN, job->gpu_ref);
+    batch_add_sample(lsf, GPU_UTIL, NO_STAMP, job->gpu_util, NAN, job->gpu_ref);
 }
 
 static void begin_run(ReportJob *job, Stamp at, Slice text, Ref ref) {
     if (job->has_run)
-        claim_run(job);
+        add_run(job);
     job->has_run = true;
     job->has_message = job->table_is_ambiguous = false;
     job->table.count = job->lsf->gpus.count = job->lsf->hosts.shares.count = 0;
     job->need = job->asked;
     job->collected = NO_STAMP;
     job->mem_kb = job->cpu_s = job->gpu_mem_kb = job->gpu_util = NAN;
-    job->run = claim_at(job, CLAIM_RUNNING, NO_STAMP, ref);
+    job->run = fact_at(job, FACT_RUNNING, NO_STAMP, ref);
     job->run.start = at;
     job->run.start_ref = ref;
     lsf_read_resources(between(text, "RES_REQ<", ">;"), &job->need);
@@ -83,13 +83,13 @@ static void begin_run(ReportJob *job, Stamp at, Slice text, Ref ref) {
 }
 
 static bool is_running(const ReportJob *job) {
-    return job->has_run && job->run.kind == CLAIM_RUNNING;
+    return job->has_run && job->run.kind == FACT_RUNNING;
 }
 
-static void end_run(ReportJob *job, ClaimKind kind, Stamp at, Slice text, Ref ref) {
+static void end_run(ReportJob *job, FactKind kind, Stamp at, Slice text, Ref ref) {
     bool done = slice_starts(text, "Done") || slice_starts(text, "Completed<done>");
     Name status =
-        kind == CLAIM_ENDED ? names_add_string(job->lsf->names, done ? "done" : "exit") : NO_NAME;
+        kind == FACT_ENDED ? names_add_string(job->lsf->names, done ? "done" : "exit") : NO_NAME;
     if (is_running(job)) {
         job->run.kind = (uint8_t)kind;
         job->run.at = at;
@@ -97,9 +97,9 @@ static void end_run(ReportJob *job, ClaimKind kind, Stamp at, Slice text, Ref re
         job->run.status = status;
         job->collected = NO_STAMP;
     } else {
-        Claim claim = claim_at(job, kind == CLAIM_ENDED ? CLAIM_GONE : kind, at, ref);
-        claim.status = status;
-        runs_claim(job->lsf->runs, &claim);
+        JobFact fact = fact_at(job, kind == FACT_ENDED ? FACT_GONE : kind, at, ref);
+        fact.status = status;
+        batch_add_fact(job->lsf, &fact);
     }
     job->run.preempted = job->run.preempted || slice_contains(text, "TERM_PREEMPT");
 }
@@ -150,10 +150,10 @@ static void read_figures(ReportJob *job, Slice text, Ref ref) {
     }
 }
 
-static void claim_change(ReportJob *job, ClaimKind kind, Stamp at, Ref ref) {
-    Claim claim = claim_at(job, kind, at, ref);
+static void add_change(ReportJob *job, FactKind kind, Stamp at, Ref ref) {
+    JobFact fact = fact_at(job, kind, at, ref);
     if (is_running(job))
-        runs_claim(job->lsf->runs, &claim);
+        batch_add_fact(job->lsf, &fact);
 }
 
 static bool is_start(Slice text) {
@@ -170,13 +170,13 @@ void report_job_event(ReportJob *job, Stamp at, Slice text, Ref ref) {
         begin_run(job, at, text, ref);
     else if (slice_starts(text, "Done") || slice_starts(text, "Exited") ||
              slice_starts(text, "Completed"))
-        end_run(job, CLAIM_ENDED, at, text, ref);
+        end_run(job, FACT_ENDED, at, text, ref);
     else if (slice_starts(text, "Pending") || slice_starts(text, "Requeued"))
-        end_run(job, CLAIM_REQUEUED, at, text, ref);
+        end_run(job, FACT_REQUEUED, at, text, ref);
     else if (slice_starts(text, "Suspended"))
-        claim_change(job, CLAIM_SUSPENDED, at, ref);
+        add_change(job, FACT_SUSPENDED, at, ref);
     else if (slice_starts(text, "Running") || slice_starts(text, "Resumed"))
-        claim_change(job, CLAIM_RESUMED, at, ref);
+        add_change(job, FACT_RESUMED, at, ref);
     else if (slice_starts(text, "Unknown"))
         job->run.caveat = &LSF_HOST_UNREACHABLE;
     else if (slice_starts(text, "ExternalMessage"))
@@ -199,7 +199,7 @@ void report_job_remark(ReportJob *job, Slice text, Ref ref) {
 }
 
 void report_job_gpu_row(ReportJob *job, Slice line, bool has_mig_columns, Ref ref) {
-    Lsf *lsf = job->lsf;
+    Batch *lsf = job->lsf;
     Slice host, task, id, instance = SLICE("-");
     /* Only a host's first row names it. */
     if (!slice_starts(line, "   ") && slice_take_word(&line, &host))
@@ -226,12 +226,12 @@ void report_job_seen(ReportJob *job, Stamp at) {
 
 /* The header's status says what became of a run that has no closing line. */
 static void settle_last_run(ReportJob *job) {
-    Claim *run = &job->run;
+    JobFact *run = &job->run;
     run->polled = true;
     if (has_status(job, "SSUSP") || has_status(job, "USUSP"))
-        run->kind = CLAIM_SUSPENDED;
+        run->kind = FACT_SUSPENDED;
     else if (has_status(job, "DONE") || has_status(job, "EXIT"))
-        run->kind = CLAIM_GONE;
+        run->kind = FACT_GONE;
     else if (has_status(job, "UNKWN") || has_status(job, "ZOMBI"))
         run->caveat = &LSF_HOST_UNREACHABLE;
 }
@@ -242,16 +242,16 @@ void report_job_end(ReportJob *job) {
     if (is_running(job))
         settle_last_run(job);
     if (job->has_run) {
-        claim_run(job);
+        add_run(job);
     } else if (job->submitted == NO_TIME) {
         series_malformed(job->lsf->series, job->ref,
                          "this job has no 'Submitted' line; is it cut short?");
     } else {
-        Claim claim = claim_at(job, has_status(job, "PEND") ? CLAIM_WAITING : CLAIM_KNOWN, NO_STAMP,
-                               job->ref);
-        claim.polled = claim.kind == CLAIM_WAITING;
-        lsf_describe(job->lsf, job->request, &job->asked, &claim);
-        runs_claim(job->lsf->runs, &claim);
+        JobFact fact =
+            fact_at(job, has_status(job, "PEND") ? FACT_WAITING : FACT_KNOWN, NO_STAMP, job->ref);
+        fact.polled = fact.kind == FACT_WAITING;
+        lsf_describe(job->lsf, job->request, &job->asked, &fact);
+        batch_add_fact(job->lsf, &fact);
     }
     job->id = NO_NAME;
     job->has_run = false;

@@ -54,13 +54,13 @@ static void read_attributes(Slice body, Record *record) {
 }
 
 /* False for a record that is not about a job's life: reservations, licences, provisioning. */
-static bool kind_of_type(char type, ClaimKind *kind) {
+static bool kind_of_type(char type, FactKind *kind) {
     static const struct {
         const char *types;
-        ClaimKind kind;
-    } KINDS[] = {{"S", CLAIM_RUNNING},   {"E", CLAIM_ENDED},    {"QaCTM", CLAIM_KNOWN},
-                 {"DA", CLAIM_STOPPING}, {"R", CLAIM_REQUEUED}, {"z", CLAIM_SUSPENDED},
-                 {"r", CLAIM_RESUMED},   {"suce", CLAIM_PLACED}};
+        FactKind kind;
+    } KINDS[] = {{"S", FACT_RUNNING},   {"E", FACT_ENDED},    {"QaCTM", FACT_KNOWN},
+                 {"DA", FACT_STOPPING}, {"R", FACT_REQUEUED}, {"z", FACT_SUSPENDED},
+                 {"r", FACT_RESUMED},   {"suce", FACT_PLACED}};
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
         if (type && strchr(KINDS[i].types, type)) {
             *kind = KINDS[i].kind;
@@ -69,40 +69,40 @@ static bool kind_of_type(char type, ClaimKind *kind) {
     return false;
 }
 
-static void claim_record(Pbs *pbs, Reading *reading, const Record *record, Claim *claim) {
-    ClaimKind kind = claim->kind;
-    bool closes = kind == CLAIM_ENDED || kind == CLAIM_REQUEUED;
-    Stamp logged = claim->at, end = closes ? pbs_time(reading, record, ATTR_END) : NO_STAMP;
-    claim->submitted = pbs_time(reading, record, ATTR_CREATED).time;
-    if ((closes || kind == CLAIM_RUNNING) && !pbs_is_array(pbs, record->job))
-        claim->start = pbs_time(reading, record, ATTR_START);
-    if (claim->start.time != NO_TIME &&
-        written_face(claim->start.time) + DAY < written_face(claim->submitted)) {
+static void add_record(Pbs *pbs, Reading *reading, const Record *record, JobFact *fact) {
+    FactKind kind = fact->kind;
+    bool closes = kind == FACT_ENDED || kind == FACT_REQUEUED;
+    Stamp logged = fact->at, end = closes ? pbs_time(reading, record, ATTR_END) : NO_STAMP;
+    fact->submitted = pbs_time(reading, record, ATTR_CREATED).time;
+    if ((closes || kind == FACT_RUNNING) && !pbs_is_array(pbs, record->job))
+        fact->start = pbs_time(reading, record, ATTR_START);
+    if (fact->start.time != NO_TIME &&
+        written_face(fact->start.time) + DAY < written_face(fact->submitted)) {
         reading_malformed(reading, "start= is long before ctime=; is the line cut short?");
         return;
     }
     if (end.time != NO_TIME) {
         series_clock_hint(pbs->series, record->ref, logged.time, end.time);
-        claim->at = end;
+        fact->at = end;
     }
-    if (kind == CLAIM_RUNNING && claim->start.time != NO_TIME) {
+    if (kind == FACT_RUNNING && fact->start.time != NO_TIME) {
         /* A job that is started again may keep its first start, so only a prompt line is a hint. */
         if (field_count(record->values[ATTR_RUN_COUNT]) <= 1)
-            series_clock_hint(pbs->series, record->ref, logged.time, claim->start.time);
-        claim->at = NO_STAMP;
-        claim->logged = true;
+            series_clock_hint(pbs->series, record->ref, logged.time, fact->start.time);
+        fact->at = NO_STAMP;
+        fact->logged = true;
     }
     /* start=0 is a job that never ran, though it may name the hosts that it was offered. */
-    if (claim->start.time == NO_TIME && (kind == CLAIM_ENDED || kind == CLAIM_RUNNING))
-        claim->kind = kind == CLAIM_ENDED ? CLAIM_GONE : CLAIM_KNOWN;
-    claim->status = kind == CLAIM_STOPPING ? names_add_string(pbs->names, "deleted")
-                                           : pbs_exit_status(pbs, record);
-    if (kind == CLAIM_PLACED)
-        claim->caveat = &NODES_RELEASED;
+    if (fact->start.time == NO_TIME && (kind == FACT_ENDED || kind == FACT_RUNNING))
+        fact->kind = kind == FACT_ENDED ? FACT_GONE : FACT_KNOWN;
+    fact->status = kind == FACT_STOPPING ? names_add_string(pbs->names, "deleted")
+                                         : pbs_exit_status(pbs, record);
+    if (kind == FACT_PLACED)
+        fact->caveat = &NODES_RELEASED;
     else
-        pbs_describe(pbs, record, claim);
-    runs_claim(pbs->runs, claim);
-    if (closes && claim->start.time != NO_TIME)
+        pbs_describe(pbs, record, fact);
+    batch_add_fact(pbs->batch, fact);
+    if (closes && fact->start.time != NO_TIME)
         pbs_sample(pbs, record, NO_STAMP);
 }
 
@@ -111,7 +111,7 @@ static bool read_log(void *state, Reading *reading) {
     Time first = FOREVER, last = NO_TIME;
     for (Slice line; reading_line(reading, &line);) {
         LogLine entry;
-        ClaimKind kind;
+        FactKind kind;
         if (!read_log_line(line, &entry)) {
             if (slice_trim(line).length)
                 reading_malformed(reading, "expected 'MM/DD/YYYY HH:MM:SS;TYPE;JOB;...'");
@@ -124,15 +124,15 @@ static bool read_log(void *state, Reading *reading) {
             continue;
         Record record = {.job = names_add(pbs->names, entry.id), .ref = reading->ref};
         read_attributes(entry.body, &record);
-        if (kind == CLAIM_RUNNING && !record.values[ATTR_START].length) {
+        if (kind == FACT_RUNNING && !record.values[ATTR_START].length) {
             reading_malformed(reading, "this S record has no start=; is it cut short?");
             continue;
         }
-        Claim claim = claim_of(kind, record.job, record.ref);
-        claim.at = logged;
-        claim_record(pbs, reading, &record, &claim);
+        JobFact fact = fact_of(kind, record.job, record.ref);
+        fact.at = logged;
+        add_record(pbs, reading, &record, &fact);
     }
-    runs_cover(pbs->runs, reading->ref.source, first, last);
+    batch_add_log_span(pbs->batch, reading->ref.source, first, last);
     return true;
 }
 

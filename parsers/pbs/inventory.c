@@ -189,7 +189,7 @@ static const NodeRecord *emit_listing(Reconciler *reconciler, const NodeRecord *
     return next;
 }
 
-void pbs_emit_nodes(Pbs *pbs, Reconciler *reconciler, Time last_start) {
+void pbs_emit_nodes(Pbs *pbs, Reconciler *reconciler) {
     if (!pbs->nodes.count)
         return;
     qsort_r(pbs->nodes.items, pbs->nodes.count, sizeof(NodeRecord), compare_records, reconciler);
@@ -199,7 +199,7 @@ void pbs_emit_nodes(Pbs *pbs, Reconciler *reconciler, Time last_start) {
         for (Name host = node->host; node < end && node->host == host;)
             node = emit_listing(reconciler, node, end, &known);
         /* Nothing shows that it stayed down for the jobs that start after its last listing. */
-        if (known.down && time_of(known.last_down).time < last_start)
+        if (known.down && time_of(known.last_down).time < pbs->batch->last_start)
             emit_health(reconciler, known.last_down, true, UNKNOWN_SLACK);
     }
 }

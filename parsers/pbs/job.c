@@ -139,7 +139,7 @@ static int32_t gpus_asked(const Record *record, const NodeSpec *spec) {
 static HostShare *add_host(Pbs *pbs, Slice term) {
     slice_cut(term, "/", &term, NULL);
     slice_cut(term, ":", &term, NULL);
-    return hosts_add(&pbs->hosts, pbs->names, term);
+    return hosts_add(&pbs->batch->hosts, pbs->names, term);
 }
 
 /* One chunk of exec_vnode, without its brackets: n[0]:ngpus=2:mem=9gb+n[1]:ngpus=2. */
@@ -158,7 +158,7 @@ static void read_chunk(Slice chunk, HostShare *share) {
 /* Chunk n of exec_vnode lies on term n of exec_host, whatever its vnodes are called. */
 static void read_hosts(Pbs *pbs, const Record *record) {
     Slice hosts = record->values[ATTR_EXEC_HOST], vnodes = record->values[ATTR_EXEC_VNODE];
-    pbs->hosts.shares.count = 0;
+    pbs->batch->hosts.shares.count = 0;
     while (hosts.length || vnodes.length) {
         Slice chunk = {0}, term = {0};
         slice_take_field(&vnodes, ')', &chunk);
@@ -175,22 +175,22 @@ static void read_hosts(Pbs *pbs, const Record *record) {
 /* n1-gpu/1+n1-gpu/0; a host's name may itself hold "-gpu". */
 static Name read_exec_gpus(Pbs *pbs, const Record *record) {
     Slice terms = record->values[ATTR_EXEC_GPUS], host, id;
-    pbs->text.count = 0;
+    pbs->batch->gpus.count = 0;
     for (Slice term; slice_take_field(&terms, '+', &term);)
         if (!slice_cut_last(term, '/', &host, &id) || !slice_ends(host, "-gpu") ||
             field_count(id) == UNKNOWN_COUNT ||
-            !gpu_list_add(&pbs->text, slice_first(host, host.length - strlen("-gpu")), id)) {
+            !gpu_list_add(&pbs->batch->gpus, slice_first(host, host.length - strlen("-gpu")), id)) {
             series_malformed(pbs->series, record->refs[ATTR_EXEC_GPUS],
                              "'%.*s' in exec_gpus is not HOST-gpu/INDEX", SLICE_ARG(term));
             return NO_NAME;
         }
-    return gpu_list_name(&pbs->text, pbs->names, true);
+    return gpu_list_name(&pbs->batch->gpus, pbs->names, true);
 }
 
 /* n1:0-1,3+n2:0, as a list like that of exec_gpus. */
 static Name read_gpus_reserved(Pbs *pbs, Slice terms) {
     enum { MOST_ON_A_NODE = 64 };
-    pbs->text.count = 0;
+    pbs->batch->gpus.count = 0;
     for (Slice ranges, host, range; slice_take_field(&terms, '+', &ranges);) {
         if (!slice_cut(ranges, ":", &host, &ranges))
             continue;
@@ -199,25 +199,26 @@ static Name read_gpus_reserved(Pbs *pbs, Slice terms) {
             slice_cut(range, "-", &first, &last);
             for (int32_t id = field_count(first);
                  id <= field_count(last) && listed < MOST_ON_A_NODE; id++, listed++)
-                text_printf(&pbs->text, "%s%.*s/%d", pbs->text.count ? "," : "", SLICE_ARG(host),
-                            id);
+                text_printf(&pbs->batch->gpus, "%s%.*s/%d", pbs->batch->gpus.count ? "," : "",
+                            SLICE_ARG(host), id);
         }
     }
-    return gpu_list_name(&pbs->text, pbs->names, false);
+    return gpu_list_name(&pbs->batch->gpus, pbs->names, false);
 }
 
 static Placement place_by_count(Pbs *pbs, const Record *record, const NodeSpec *spec,
                                 int32_t gpus) {
     bool by_vnode = record->values[ATTR_EXEC_VNODE].length;
     /* TORQUE may put several of a job's "nodes" on one host. */
-    bool even = spec->gpus && spec->gpus_each > 0 && pbs->hosts.shares.count == (size_t)spec->nodes;
+    bool even =
+        spec->gpus && spec->gpus_each > 0 && pbs->batch->hosts.shares.count == (size_t)spec->nodes;
     int32_t listed = 0;
-    VEC_EACH (share, &pbs->hosts.shares) {
+    VEC_EACH (share, &pbs->batch->hosts.shares) {
         share->gpus = even && !by_vnode ? spec->gpus_each : share->gpus;
         listed = add_counts(listed, share->gpus);
     }
-    pbs->counts_gpus = pbs->counts_gpus || (gpus && pbs->hosts.shares.count);
-    return (Placement){.nodes = hosts_list(&pbs->hosts, pbs->names, listed || gpus == 0),
+    pbs->batch->counts_gpus |= gpus && pbs->batch->hosts.shares.count;
+    return (Placement){.nodes = hosts_list(&pbs->batch->hosts, pbs->names, listed || gpus == 0),
                        .count = listed ? listed : MAX(gpus, 0),
                        .ref = record->refs[by_vnode ? ATTR_EXEC_VNODE : ATTR_EXEC_HOST]};
 }
@@ -230,20 +231,21 @@ static void size_request(const Pbs *pbs, const Record *record, const NodeSpec *s
     request->cpus = MAX(spec->least_cpus, field_count(record->values[ATTR_CPUS]) / nodes);
     if (isnan(mem_kb))
         mem_kb = quantity_kb(record->values[ATTR_PMEM], IN_BYTES) * spec->least_cpus;
-    if (record->values[ATTR_EXEC_VNODE].length && pbs->hosts.shares.count) {
+    if (record->values[ATTR_EXEC_VNODE].length && pbs->batch->hosts.shares.count) {
         mem_kb = INFINITY;
         request->cpus = MAX_COUNT;
-        VEC_EACH (share, &pbs->hosts.shares) {
+        VEC_EACH (share, &pbs->batch->hosts.shares) {
             mem_kb = fmin(mem_kb, share->mem_kb);
             request->cpus = MIN(request->cpus, share->cpus);
         }
     }
     request->cpus = MAX(request->cpus, 0);
     request->host_mem_mb = mb_of_kb(mem_kb);
-    request->nodes = pbs->hosts.shares.count ? (int32_t)pbs->hosts.shares.count : nodes;
+    request->nodes =
+        pbs->batch->hosts.shares.count ? (int32_t)pbs->batch->hosts.shares.count : nodes;
 }
 
-void pbs_describe(Pbs *pbs, const Record *record, Claim *claim) {
+void pbs_describe(Pbs *pbs, const Record *record, JobFact *fact) {
     Names *names = pbs->names;
     NodeSpec spec = read_spec(record);
     Slice user = record->values[ATTR_USER];
@@ -255,22 +257,22 @@ void pbs_describe(Pbs *pbs, const Record *record, Claim *claim) {
     request.gpus = gpus_asked(record, &spec);
     read_hosts(pbs, record);
     size_request(pbs, record, &spec, &request);
-    claim->request = user.length || request.gpus >= 0 ? runs_request(pbs->runs, &request) : NULL;
-    claim->sharing = (uint8_t)spec.sharing;
-    claim->number = (uint32_t)MAX(field_count(record->values[ATTR_RUN_COUNT]), 0);
-    claim->limit = (Duration)fmax(quantity_seconds(record->values[ATTR_WALLTIME]), 0) * SECOND;
-    pbs->has_jobs = true;
-    if (claim->start.time == NO_TIME)
+    fact->request = user.length || request.gpus >= 0 ? batch_request(pbs->batch, &request) : NULL;
+    fact->sharing = (uint8_t)spec.sharing;
+    fact->number = (uint32_t)MAX(field_count(record->values[ATTR_RUN_COUNT]), 0);
+    fact->limit = (Duration)fmax(quantity_seconds(record->values[ATTR_WALLTIME]), 0) * SECOND;
+    pbs->batch->has_jobs = true;
+    if (fact->start.time == NO_TIME)
         return;
     Name gpus = read_exec_gpus(pbs, record);
     if (!gpus) {
-        claim->placement = place_by_count(pbs, record, &spec, request.gpus);
+        fact->placement = place_by_count(pbs, record, &spec, request.gpus);
         return;
     }
-    claim->placement = (Placement){gpus, hosts_list(&pbs->hosts, names, true),
-                                   .ref = record->refs[ATTR_EXEC_GPUS]};
+    fact->placement = (Placement){gpus, hosts_list(&pbs->batch->hosts, names, true),
+                                  .ref = record->refs[ATTR_EXEC_GPUS]};
     Name reserved = read_gpus_reserved(pbs, record->values[ATTR_GPUS_RESERVED]);
-    claim->caveat = reserved && reserved != gpus ? &RESERVED_ELSEWHERE : NULL;
+    fact->caveat = reserved && reserved != gpus ? &RESERVED_ELSEWHERE : NULL;
 }
 
 void pbs_sample(Pbs *pbs, const Record *record, Stamp at) {
@@ -280,14 +282,14 @@ void pbs_sample(Pbs *pbs, const Record *record, Stamp at) {
         NodeSpec spec = read_spec(record);
         mem_limit = quantity_kb(values[ATTR_PMEM], IN_BYTES) * spec.least_cpus * spec.nodes;
     }
-    runs_sample(pbs->runs, MEM_KB, at, quantity_kb(values[ATTR_USED_MEM], IN_BYTES), mem_limit,
-                record->refs[ATTR_USED_MEM]);
-    runs_sample(pbs->runs, VMEM_KB, at, quantity_kb(values[ATTR_USED_VMEM], IN_BYTES),
-                quantity_kb(values[ATTR_VMEM], IN_BYTES), record->refs[ATTR_USED_VMEM]);
-    runs_sample(pbs->runs, CPU_S, at, quantity_seconds(values[ATTR_USED_CPUT]),
-                quantity_seconds(values[ATTR_CPUT]), record->refs[ATTR_USED_CPUT]);
-    runs_sample(pbs->runs, WALLTIME_S, at, quantity_seconds(values[ATTR_USED_WALLTIME]),
-                quantity_seconds(values[ATTR_WALLTIME]), record->refs[ATTR_USED_WALLTIME]);
+    batch_add_sample(pbs->batch, MEM_KB, at, quantity_kb(values[ATTR_USED_MEM], IN_BYTES),
+                     mem_limit, record->refs[ATTR_USED_MEM]);
+    batch_add_sample(pbs->batch, VMEM_KB, at, quantity_kb(values[ATTR_USED_VMEM], IN_BYTES),
+                     quantity_kb(values[ATTR_VMEM], IN_BYTES), record->refs[ATTR_USED_VMEM]);
+    batch_add_sample(pbs->batch, CPU_S, at, quantity_seconds(values[ATTR_USED_CPUT]),
+                     quantity_seconds(values[ATTR_CPUT]), record->refs[ATTR_USED_CPUT]);
+    batch_add_sample(pbs->batch, WALLTIME_S, at, quantity_seconds(values[ATTR_USED_WALLTIME]),
+                     quantity_seconds(values[ATTR_WALLTIME]), record->refs[ATTR_USED_WALLTIME]);
 }
 
 Name pbs_exit_status(Pbs *pbs, const Record *record) {

@@ -1,4 +1,4 @@
-/* Gathers a qstat listing's jobs, whatever its syntax, and says what each one's state claims. */
+/* Gathers a qstat listing's jobs, whatever its syntax, and says what each one's state facts. */
 #include "parsers/input/poll_stamp.h"
 #include "parsers/pbs/pbs.h"
 
@@ -9,8 +9,8 @@ static void end_poll(Listing *listing) {
     if (!listing->in_poll)
         return;
     listing->in_poll = false;
-    const Claim *latest = runs_end_poll(listing->pbs->runs);
-    Time since = latest ? claim_latest(latest) : NO_TIME;
+    const JobFact *latest = batch_end_poll(listing->pbs->batch);
+    Time since = latest ? fact_latest(latest) : NO_TIME;
     Time shown = since != NO_TIME ? since + latest->seen_after : NO_TIME;
     /* A start plus the time elapsed is the local time of the poll, as long as it keeps moving. */
     if (listing->poll_is_absolute && shown != NO_TIME && shown != listing->shown_before)
@@ -26,7 +26,7 @@ void listing_poll(Listing *listing, Stamp at, bool absolute, Ref ref) {
     listing->poll_ref = ref;
     listing->poll_is_absolute = absolute;
     listing->serial++;
-    runs_begin_poll(listing->pbs->runs, at, ref);
+    batch_begin_poll(listing->pbs->batch, at, ref);
 }
 
 bool listing_take_stamp(Listing *listing, Slice line) {
@@ -82,60 +82,60 @@ void listing_continue(Listing *listing, Slice more) {
                           MAX_JOB_TEXT >> 20);
 }
 
-static ClaimKind kind_of_state(char state, bool started, bool has_end) {
+static FactKind kind_of_state(char state, bool started, bool has_end) {
     switch (state) {
     case 'R':
-        return started ? CLAIM_RUNNING : CLAIM_KNOWN;
+        return started ? FACT_RUNNING : FACT_KNOWN;
     case 'S':
     case 'U':
-        return started ? CLAIM_SUSPENDED : CLAIM_KNOWN;
+        return started ? FACT_SUSPENDED : FACT_KNOWN;
     case 'E': /* exiting: its GPUs may already have been given back */
-        return started ? CLAIM_STOPPING : CLAIM_KNOWN;
+        return started ? FACT_STOPPING : FACT_KNOWN;
     case 'C':
     case 'F':
     case 'X':
-        return started && has_end ? CLAIM_ENDED : CLAIM_GONE;
+        return started && has_end ? FACT_ENDED : FACT_GONE;
     case 'Q':
     case 'H':
     case 'W':
-        return CLAIM_WAITING;
+        return FACT_WAITING;
     default:
-        return CLAIM_KNOWN;
+        return FACT_KNOWN;
     }
 }
 
-static void claim_job(Listing *listing, const Record *record) {
+static void add_job(Listing *listing, const Record *record) {
     Pbs *pbs = listing->pbs;
     Reading *reading = listing->reading;
     Stamp start = pbs_is_array(pbs, record->job) ? NO_STAMP : pbs_time(reading, record, ATTR_START);
     Stamp end = pbs_time(reading, record, ATTR_END);
-    ClaimKind kind = kind_of_state(record->values[ATTR_STATE].data[0], start.time != NO_TIME,
-                                   end.time != NO_TIME);
-    Claim claim = claim_of(kind, record->job, record->refs[ATTR_STATE]);
-    claim.polled = true;
-    claim.job_ref = record->ref;
-    claim.submitted = pbs_time(reading, record, ATTR_CREATED).time;
+    FactKind kind = kind_of_state(record->values[ATTR_STATE].data[0], start.time != NO_TIME,
+                                  end.time != NO_TIME);
+    JobFact fact = fact_of(kind, record->job, record->refs[ATTR_STATE]);
+    fact.polled = true;
+    fact.job_ref = record->ref;
+    fact.submitted = pbs_time(reading, record, ATTR_CREATED).time;
     double elapsed = quantity_seconds(record->values[ATTR_USED_WALLTIME]);
-    if (kind != CLAIM_KNOWN && kind != CLAIM_WAITING && start.time != NO_TIME) {
-        claim.start = start;
-        claim.start_ref = record->refs[ATTR_START];
-        if (!isnan(elapsed) && kind != CLAIM_ENDED) {
-            claim.seen = start.time;
-            claim.seen_after = (Duration)elapsed * SECOND;
+    if (kind != FACT_KNOWN && kind != FACT_WAITING && start.time != NO_TIME) {
+        fact.start = start;
+        fact.start_ref = record->refs[ATTR_START];
+        if (!isnan(elapsed) && kind != FACT_ENDED) {
+            fact.seen = start.time;
+            fact.seen_after = (Duration)elapsed * SECOND;
         }
     }
-    if (kind == CLAIM_ENDED || kind == CLAIM_GONE) {
-        claim.at = end.time != NO_TIME ? end : pbs_time(reading, record, ATTR_MODIFIED);
-        claim.ref = end.time != NO_TIME ? record->refs[ATTR_END] : claim.ref;
-        claim.status = pbs_exit_status(pbs, record);
+    if (kind == FACT_ENDED || kind == FACT_GONE) {
+        fact.at = end.time != NO_TIME ? end : pbs_time(reading, record, ATTR_MODIFIED);
+        fact.ref = end.time != NO_TIME ? record->refs[ATTR_END] : fact.ref;
+        fact.status = pbs_exit_status(pbs, record);
     }
-    pbs_describe(pbs, record, &claim);
-    runs_claim(pbs->runs, &claim);
+    pbs_describe(pbs, record, &fact);
+    batch_add_fact(pbs->batch, &fact);
     Stamp now = listing->poll;
     if (now.time == NO_TIME)
-        now = claim.seen != NO_TIME ? stamp_of_seconds(claim.seen) : NO_STAMP;
-    if (claim.start.time != NO_TIME)
-        pbs_sample(pbs, record, kind == CLAIM_RUNNING || kind == CLAIM_SUSPENDED ? now : NO_STAMP);
+        now = fact.seen != NO_TIME ? stamp_of_seconds(fact.seen) : NO_STAMP;
+    if (fact.start.time != NO_TIME)
+        pbs_sample(pbs, record, kind == FACT_RUNNING || kind == FACT_SUSPENDED ? now : NO_STAMP);
 }
 
 void listing_end_job(Listing *listing) {
@@ -156,7 +156,7 @@ void listing_end_job(Listing *listing) {
         series_malformed(listing->pbs->series, record->ref,
                          "this running job has no start_time; is it cut short?");
     else
-        claim_job(listing, record);
+        add_job(listing, record);
 }
 
 void listing_close(Listing *listing) {

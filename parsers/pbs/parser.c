@@ -2,16 +2,14 @@
 #include "parsers/pbs/pbs.h"
 
 static void *create(Names *names, Series *series) {
-    Pbs *pbs = xcalloc(1, sizeof *pbs);
-    pbs->names = names;
-    pbs->series = series;
-    pbs->runs = runs_create(series, SHARING_FORBIDDEN);
+    Pbs *pbs = xmalloc(sizeof *pbs);
+    *pbs = (Pbs){names, series, batch_create(names, series)};
     return pbs;
 }
 
 static void join(void *all_facts, void *facts, const Import *import) {
     Pbs *all = all_facts, *part = facts;
-    runs_join(all->runs, part->runs, import);
+    batch_join(all->batch, part->batch, import);
     IMPORT_EACH (node, import, &all->nodes, &part->nodes) {
         import_name(import, &node->host);
         import_name(import, &node->vnode);
@@ -22,16 +20,15 @@ static void join(void *all_facts, void *facts, const Import *import) {
         node->listing += all->listings;
     }
     all->listings += part->listings;
-    all->has_jobs |= part->has_jobs;
-    all->counts_gpus |= part->counts_gpus;
 }
 
 static void reconcile(void *state, Reconciler *reconciler) {
     Pbs *pbs = state;
-    pbs_emit_nodes(pbs, reconciler, runs_emit(pbs->runs, reconciler).last_start);
-    if (pbs->has_jobs)
-        runs_state_limits(reconciler, "PBS");
-    if (pbs->counts_gpus)
+    batch_emit(pbs->batch, reconciler, SHARING_FORBIDDEN);
+    pbs_emit_nodes(pbs, reconciler);
+    if (pbs->batch->has_jobs)
+        batch_emit_coverage(reconciler, "PBS");
+    if (pbs->batch->counts_gpus)
         emit_coverage(
             reconciler, "double-allocation", "checked", false,
             "some GPU jobs do not name their GPUs; with TORQUE collect `qstat -f` while they "
@@ -40,9 +37,7 @@ static void reconcile(void *state, Reconciler *reconciler) {
 
 static void destroy(void *state) {
     Pbs *pbs = state;
-    runs_destroy(pbs->runs);
-    hosts_free(&pbs->hosts);
-    vec_free(&pbs->text);
+    batch_destroy(pbs->batch);
     vec_free(&pbs->nodes);
     free(pbs);
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "parsers/batch/batch.h"
-#include "parsers/batch/hosts.h"
 #include "parsers/input/fields.h"
 
 typedef enum Attribute {
@@ -64,21 +63,18 @@ typedef struct NodeRecord {
 typedef struct Pbs {
     Names *names;
     Series *series;
-    Runs *runs;
-    Hosts hosts;
-    Text text;
+    Batch *batch;
     VEC(NodeRecord) nodes;
     uint32_t listings;
-    bool has_jobs, counts_gpus;
 } Pbs;
 
 /* ATTRIBUTE_COUNT for one that is not needed. */
 Attribute pbs_attribute(Slice name);
 /* Epoch seconds, or local time as ctime prints it. Anything else is counted as malformed. */
 Stamp pbs_time(Reading *reading, const Record *record, Attribute attribute);
-/* Fills in the claim's request, placement, sharing, limit and run number. */
-void pbs_describe(Pbs *pbs, const Record *record, Claim *claim);
-/* The usage figures, for the latest claim. */
+/* Fills in the fact's request, placement, sharing, limit and run number. */
+void pbs_describe(Pbs *pbs, const Record *record, JobFact *fact);
+/* The usage figures, for the latest fact. */
 void pbs_sample(Pbs *pbs, const Record *record, Stamp at);
 Name pbs_exit_status(Pbs *pbs, const Record *record);
 /* An array's parent, 12[].server, is logged as running while only its members are. */
@@ -111,7 +107,7 @@ void listing_end_job(Listing *listing);
 /* Ends the last job and poll, and frees the listing. */
 void listing_close(Listing *listing);
 
-void pbs_emit_nodes(Pbs *pbs, Reconciler *reconciler, Time last_start);
+void pbs_emit_nodes(Pbs *pbs, Reconciler *reconciler);
 
 extern const Format FORMAT_PBS_ACCOUNTING, FORMAT_QSTAT, FORMAT_QSTAT_XML, FORMAT_QSTAT_JSON,
     FORMAT_PBSNODES;

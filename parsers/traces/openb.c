@@ -60,41 +60,41 @@ static double priority_of(Slice qos) {
     return slice_is(qos, "LS") || slice_is(qos, "Guaranteed") ? 2 : NAN;
 }
 
-static const Request *request_of(Traces *traces, Names *names, const Table *table) {
+static const Request *request_of(Batch *traces, const Table *table) {
     int32_t milli = amount(table, GPU_MILLI), gpus = MIN(amount(table, GPUS), MOST_GPUS);
-    traces->text.count = 0;
+    traces->gpus.count = 0;
     for (Slice models = table_cell(table, MODELS), model; slice_take_field(&models, '|', &model);)
-        text_add_item(&traces->text, model);
+        text_add_item(&traces->gpus, model);
     Request request = {.priority = priority_of(table_cell(table, QOS)),
                        .gpus = gpus,
                        .shares = gpus && milli > 0 && milli < WHOLE_GPU ? milli : 0,
                        .cpus = amount(table, CPU_MILLI) / 1000,
                        .host_mem_mb = MAX(amount(table, MEMORY), 0),
-                       .types = gpu_list_name(&traces->text, names, false),
-                       .job_class = names_add(names, table_cell(table, QOS))};
-    return runs_request(traces->runs, &request);
+                       .types = gpu_list_name(&traces->gpus, traces->names, false),
+                       .job_class = names_add(traces->names, table_cell(table, QOS))};
+    return batch_request(traces, &request);
 }
 
-static bool read_pod(Traces *traces, Reading *reading, const Table *table) {
+static bool read_pod(Batch *traces, Reading *reading, const Table *table) {
     Names *names = reading->series->names;
-    Claim claim = claim_of(CLAIM_KNOWN, names_add(names, table_cell(table, NAME)), reading->ref);
-    claim.submitted = moment(table, CREATED).time;
-    if (!claim.job || claim.submitted == NO_TIME || amount(table, GPUS) == UNKNOWN_COUNT)
+    JobFact fact = fact_of(FACT_KNOWN, names_add(names, table_cell(table, NAME)), reading->ref);
+    fact.submitted = moment(table, CREATED).time;
+    if (!fact.job || fact.submitted == NO_TIME || amount(table, GPUS) == UNKNOWN_COUNT)
         return false;
-    claim.start = moment(table, SCHEDULED);
-    claim.at = moment(table, DELETED);
-    if (claim.start.time != NO_TIME)
-        claim.kind = claim.at.time != NO_TIME ? CLAIM_ENDED : CLAIM_RUNNING;
-    else if (claim.at.time != NO_TIME)
-        claim.kind = CLAIM_GONE;
-    claim.status = names_add(names, table_cell(table, PHASE));
-    claim.request = request_of(traces, names, table);
-    claim.placement.count = claim.request->gpus;
-    runs_claim(traces->runs, &claim);
+    fact.start = moment(table, SCHEDULED);
+    fact.at = moment(table, DELETED);
+    if (fact.start.time != NO_TIME)
+        fact.kind = fact.at.time != NO_TIME ? FACT_ENDED : FACT_RUNNING;
+    else if (fact.at.time != NO_TIME)
+        fact.kind = FACT_GONE;
+    fact.status = names_add(names, table_cell(table, PHASE));
+    fact.request = request_of(traces, table);
+    fact.placement.count = fact.request->gpus;
+    batch_add_fact(traces, &fact);
     return true;
 }
 
-static bool read_node(Traces *traces, Reading *reading, const Table *table) {
+static bool read_node(Batch *traces, Reading *reading, const Table *table) {
     Series *series = reading->series;
     Slice name = table_cell(table, NAME);
     int32_t gpus = amount(table, GPUS);
@@ -107,25 +107,25 @@ static bool read_node(Traces *traces, Reading *reading, const Table *table) {
     node->count = gpus;
     node->cpus = amount(table, CPU_MILLI) / 1000;
     node->mem_mb = MAX(amount(table, MEMORY), 0);
-    runs_keep_event(traces->runs, &event);
-    traces->text.count = 0;
+    batch_add_event(traces, &event);
+    traces->gpus.count = 0;
     for (int32_t i = 0; i < gpus; i++)
-        text_printf(&traces->text, "%s%.*s/%d", i ? "," : "", SLICE_ARG(name), i);
+        text_printf(&traces->gpus, "%s%.*s/%d", i ? "," : "", SLICE_ARG(name), i);
     event = (Event){.time = UNDATED,
                     .kind = EVENT_GPU,
                     .ref = reading->ref,
-                    .gpu = names_add(series->names, text_slice(&traces->text))};
+                    .gpu = names_add(series->names, text_slice(&traces->gpus))};
     Detail *gpu = event_new_detail(&event, &series->own.arena);
     gpu->node = node->node;
     gpu->type = node->type;
     gpu->shares = WHOLE_GPU;
     if (gpus)
-        runs_keep_event(traces->runs, &event);
+        batch_add_event(traces, &event);
     return true;
 }
 
 static bool read_list(void *state, Reading *reading) {
-    Traces *traces = state;
+    Batch *traces = state;
     bool pods = reading->format == &FORMAT_OPENB_PODS;
     WantedColumns wanted = pods ? POD_COLUMNS : NODE_COLUMNS;
     Table table = {0};
@@ -145,7 +145,8 @@ static bool read_list(void *state, Reading *reading) {
             return reading_refuse(reading, "this pod list has no creation_time column\n  use one "
                                            "that has times, such as openb_pod_list_default.csv");
     }
-    traces->has_pods = traces->has_pods || pods;
+    traces->has_jobs |= pods;
+    traces->counts_gpus |= pods;
     return true;
 }
 

@@ -27,24 +27,23 @@ static Stamp time_under(JsonRecords *records, const json_t *object, const char *
     return stamp;
 }
 
-static Placement placement_of(Traces *traces, Names *names, const json_t *attempt,
-                              Request *request) {
+static Placement placement_of(Batch *traces, const json_t *attempt, Request *request) {
     const json_t *hosts = json_object_get(attempt, "detail"), *host, *gpu;
     size_t i, k;
-    traces->text.count = 0;
+    traces->gpus.count = 0;
     json_array_foreach(hosts, i, host) {
         json_array_foreach(json_object_get(host, "gpus"), k, gpu) {
-            gpu_list_add(&traces->text, json_slice(json_object_get(host, "ip")), json_slice(gpu));
+            gpu_list_add(&traces->gpus, json_slice(json_object_get(host, "ip")), json_slice(gpu));
         }
     }
-    Name gpus = gpu_list_name(&traces->text, names, false);
+    Name gpus = gpu_list_name(&traces->gpus, traces->names, false);
     /* The trace has no request: what a job was given stands for it. */
-    request->gpus = gpus ? (int32_t)names_list(names, gpus).count : UNKNOWN_COUNT;
+    request->gpus = gpus ? (int32_t)names_list(traces->names, gpus).count : UNKNOWN_COUNT;
     request->nodes = (int32_t)json_array_size(hosts);
     return (Placement){.gpus = gpus};
 }
 
-static void claim_attempts(Traces *traces, JsonRecords *records, const Claim *job) {
+static void add_attempts(Batch *traces, JsonRecords *records, const JobFact *job) {
     const json_t *attempts = json_object_get(records->record, "attempts"), *attempt;
     Slice text = text_slice(&records->text), before;
     Ref ref = records->ref;
@@ -52,33 +51,33 @@ static void claim_attempts(Traces *traces, JsonRecords *records, const Claim *jo
     json_array_foreach(attempts, i, attempt) {
         if (slice_cut(text, "\"start_time\"", &before, &text))
             ref.line += (uint32_t)slice_count_byte(before, '\n');
-        Claim claim = *job;
+        JobFact fact = *job;
         Request request = *job->request;
-        claim.ref = ref;
-        claim.start = time_under(records, attempt, "start_time");
-        claim.at = time_under(records, attempt, "end_time");
-        claim.placement = placement_of(traces, records->reading->series->names, attempt, &request);
-        claim.request = runs_request(traces->runs, &request);
-        if (claim.start.time != NO_TIME)
-            claim.kind = claim.at.time != NO_TIME ? CLAIM_ENDED : CLAIM_RUNNING;
-        else if (claim.at.time != NO_TIME)
-            claim.kind = CLAIM_GONE;
+        fact.ref = ref;
+        fact.start = time_under(records, attempt, "start_time");
+        fact.at = time_under(records, attempt, "end_time");
+        fact.placement = placement_of(traces, attempt, &request);
+        fact.request = batch_request(traces, &request);
+        if (fact.start.time != NO_TIME)
+            fact.kind = fact.at.time != NO_TIME ? FACT_ENDED : FACT_RUNNING;
+        else if (fact.at.time != NO_TIME)
+            fact.kind = FACT_GONE;
         if (i + 1 == json_array_size(attempts))
-            claim.status = names_add(records->reading->series->names,
-                                     json_slice(json_object_get(records->record, "status")));
-        runs_claim(traces->runs, &claim);
+            fact.status =
+                names_add(traces->names, json_slice(json_object_get(records->record, "status")));
+        batch_add_fact(traces, &fact);
     }
 }
 
 static bool read_log(void *state, Reading *reading) {
-    Traces *traces = state;
+    Batch *traces = state;
     Names *names = reading->series->names;
     JsonRecords records = {.reading = reading};
     while (json_records_next(&records)) {
         const json_t *record = records.record;
-        Claim job =
-            claim_of(CLAIM_KNOWN, names_add(names, json_slice(json_object_get(record, "jobid"))),
-                     json_records_find(&records, "\"jobid\""));
+        JobFact job =
+            fact_of(FACT_KNOWN, names_add(names, json_slice(json_object_get(record, "jobid"))),
+                    json_records_find(&records, "\"jobid\""));
         job.job_ref = job.ref;
         job.submitted = time_under(&records, record, "submitted_time").time;
         if (!job.job || job.submitted == NO_TIME) {
@@ -88,12 +87,12 @@ static bool read_log(void *state, Reading *reading) {
         Request request = REQUEST_UNKNOWN;
         request.user = names_add(names, json_slice(json_object_get(record, "user")));
         request.job_class = names_add(names, json_slice(json_object_get(record, "vc")));
-        job.request = runs_request(traces->runs, &request);
-        runs_claim(traces->runs, &job);
-        claim_attempts(traces, &records, &job);
+        job.request = batch_request(traces, &request);
+        batch_add_fact(traces, &job);
+        add_attempts(traces, &records, &job);
     }
     json_records_free(&records);
-    traces->has_philly = true;
+    traces->has_jobs = true;
     return true;
 }
 

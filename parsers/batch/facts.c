@@ -1,0 +1,105 @@
+/* Stores facts, samples and polls as the readers give them. Nothing is matched yet. */
+#include "parsers/batch/batch_internal.h"
+
+void *batch_create(Names *names, Series *series) {
+    Batch *batch = xmalloc(sizeof *batch);
+    *batch = (Batch){names, series, .last_start = NO_TIME};
+    return batch;
+}
+
+void batch_destroy(void *state) {
+    Batch *batch = state;
+    hosts_free(&batch->hosts);
+    vec_free(&batch->gpus);
+    vec_free(&batch->facts);
+    vec_free(&batch->samples);
+    vec_free(&batch->polls);
+    vec_free(&batch->log_spans);
+    vec_free(&batch->events);
+    vec_free(&batch->requests);
+    vec_free(&batch->run_samples);
+    map_free(&batch->request_of_hash);
+    free(batch);
+}
+
+const Request *batch_request(Batch *batch, const Request *request) {
+    /* The padding after the last field holds anything. */
+    Slice bytes = {(const char *)request, offsetof(Request, uncertain) + sizeof(bool)};
+    uint32_t *slot = map_slot(&batch->request_of_hash, slice_hash(bytes));
+    if (*slot &&
+        slice_equal(bytes, (Slice){(const char *)batch->requests.items[*slot - 1], bytes.length}))
+        return batch->requests.items[*slot - 1];
+    Request *copy = arena_copy(&batch->series->own.arena, request, sizeof *request);
+    vec_push(&batch->requests, copy);
+    *slot = (uint32_t)batch->requests.count;
+    return copy;
+}
+
+void batch_add_fact(Batch *batch, const JobFact *fact) {
+    bool in_poll = fact->polled && batch->polls.count;
+    batch->fact_dropped = !is_dated(fact->start) && !is_dated(fact->at) &&
+                          fact->submitted == NO_TIME &&
+                          !(in_poll && batch->polls.items[batch->polls.count - 1].stamped);
+    if (batch->fact_dropped)
+        series_malformed(batch->series, fact->ref, "this record of a job has no time at all");
+    else
+        vec_push(&batch->facts, (StoredFact){*fact, in_poll ? (uint32_t)batch->polls.count : 0,
+                                             (uint32_t)batch->samples.count, 0});
+}
+
+void batch_add_sample(Batch *batch, Metric metric, Stamp at, double value, double limit, Ref ref) {
+    if (isnan(value) || batch->fact_dropped)
+        return;
+    vec_push(&batch->samples, (Sample){at, value, limit > 0 ? limit : NAN, ref, metric});
+    batch->facts.items[batch->facts.count - 1].sample_count++;
+}
+
+void batch_begin_poll(Batch *batch, Stamp at, Ref ref) {
+    vec_push(&batch->polls, (Poll){at, ref, is_dated(at), batch->facts.count, 0});
+}
+
+Time fact_latest(const JobFact *fact) {
+    return MAX(MAX(fact->submitted, fact->start.time), MAX(fact->at.time, fact->seen));
+}
+
+const JobFact *batch_end_poll(Batch *batch) {
+    Poll *poll = &batch->polls.items[batch->polls.count - 1];
+    poll->fact_count = batch->facts.count - poll->first_fact;
+    if (!poll->stamped && !poll->fact_count)
+        batch->polls.count--;
+    const JobFact *latest = NULL;
+    for (size_t i = poll->first_fact; i < batch->facts.count; i++) {
+        const JobFact *fact = &batch->facts.items[i].fact;
+        if (!latest ||
+            fact_latest(fact) + fact->seen_after > fact_latest(latest) + latest->seen_after)
+            latest = fact;
+    }
+    return latest;
+}
+
+void batch_add_event(Batch *batch, const Event *event) {
+    vec_push(&batch->events, *event);
+}
+
+void batch_add_log_span(Batch *batch, uint32_t source, Time first, Time last) {
+    if (first <= last)
+        vec_push(&batch->log_spans, (LogSpan){source, first, last});
+}
+
+void batch_emit_coverage(Reconciler *reconciler, const char *scheduler) {
+    emit(reconciler, &(Event){.time = UNDATED, .kind = EVENT_GAP});
+    emit_coverage(reconciler,
+                  "priority-inversion,needless-preemption,wrong-victim,preference-violation",
+                  "not-checked", false,
+                  "%s records neither who preempted whom nor what a job preferred; read the "
+                  "scheduler's own log with a format file",
+                  scheduler);
+}
+
+void batch_emit_finished_only(Reconciler *reconciler, const char *what_to_collect) {
+    emit_coverage(
+        reconciler, "ledger-mismatch", "partial", true,
+        "accounting lists only finished jobs, so a busy GPU may belong to one that was still "
+        "running; collect %s",
+        what_to_collect);
+}
