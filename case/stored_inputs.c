@@ -83,7 +83,7 @@ void case_inputs_add(Inputs *inputs, CaseFile *file) {
                          .format = stored->source.format,
                          .format_text = stored->source.format_text,
                          .torn = stored->torn,
-                         .passed_over =
+                         .why_skipped =
                              stored->has_text || stored->source.cut ? NULL : stored->source.problem,
                          .open = open_stored,
                          .context = arena_copy(&inputs->arena, &origin, sizeof origin)});

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "parsers/custom/catalog.h"
-#include "parsers/custom/trial.h"
+#include "parsers/custom/format_test.h"
 #include "reports/terminal.h"
 
 void formats_text(const Catalog *catalog, const Terminal *terminal);
 void formats_json(const Catalog *catalog, JsonWriter *json);
 
-void trial_text(const Trial *trial, const Terminal *terminal);
-void trial_json(const Trial *trial, JsonWriter *json);
+void format_test_text(const FormatTest *test, const Terminal *terminal);
+void format_test_json(const FormatTest *test, JsonWriter *json);

@@ -36,7 +36,6 @@ static bool poll_on(Recorder *recorder, const PollPlan *plan, Error *error) {
     }
     if (recorder->failed && !recorder->good)
         return FAIL(error, "no poll succeeded, so nothing was recorded");
-
     return true;
 }
 

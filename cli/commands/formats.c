@@ -17,19 +17,19 @@ static bool try_on_logs(FormatFile *file, const Invocation *invocation, Error *e
     bool ok = true;
     for (size_t i = 2; ok && i < invocation->argument_count; i++)
         ok = inputs_add(&inputs, invocation->arguments[i], error);
-    Trial trial;
-    trial_begin(&trial, file);
+    FormatTest test;
+    format_test_begin(&test, file);
     VEC_EACH (input, &inputs.files)
-        ok = ok && trial_read(&trial, input, error);
-    trial_end(&trial);
+        ok = ok && format_test_read(&test, input, error);
+    format_test_end(&test);
     if (ok)
-        PRINT_RESULT(invocation, stdout, trial_json, trial_text, &trial);
-    trial_free(&trial);
+        PRINT_RESULT(invocation, stdout, format_test_json, format_test_text, &test);
+    format_test_free(&test);
     inputs_free(&inputs);
     return ok;
 }
 
-static bool test(const Invocation *invocation, Error *error) {
+static bool test_format(const Invocation *invocation, Error *error) {
     Catalog catalog;
     catalog_open(&catalog);
     FormatFile *file = catalog_find(&catalog, invocation->arguments[1]);
@@ -47,7 +47,7 @@ static int run(const Invocation *invocation, Error *error) {
         return 0;
     }
     if (invocation->argument_count >= 2 && strcmp(invocation->arguments[0], "test") == 0)
-        return test(invocation, error) ? 0 : EXIT_ERROR;
+        return test_format(invocation, error) ? 0 : EXIT_ERROR;
     error_set(
         error,
         "formats takes no argument, or `test` and a format file\n  usage: leasetrace formats %s",

@@ -16,8 +16,8 @@ static const char *keep(Catalog *catalog, const char *text) {
     return arena_string(&catalog->arena, text, strlen(text));
 }
 
-static const CatalogEntry *add(Catalog *catalog, Origin origin, const char *path, FormatFile *file,
-                               const Error *error) {
+static const CatalogEntry *add(Catalog *catalog, FormatOrigin origin, const char *path,
+                               FormatFile *file, const Error *error) {
     if (file)
         file->built_in = origin == FROM_BUILD;
     vec_push(&catalog->entries, (CatalogEntry){origin, keep(catalog, path), file,
@@ -25,7 +25,7 @@ static const CatalogEntry *add(Catalog *catalog, Origin origin, const char *path
     return &catalog->entries.items[catalog->entries.count - 1];
 }
 
-const CatalogEntry *catalog_add_path(Catalog *catalog, const char *path, Origin origin) {
+const CatalogEntry *catalog_add_path(Catalog *catalog, const char *path, FormatOrigin origin) {
     VEC_EACH (entry, &catalog->entries)
         if (entry->origin == origin && strcmp(entry->path, path) == 0)
             return entry;
@@ -167,16 +167,16 @@ const char *catalog_case_format(Catalog *catalog, const char *path) {
 
 FormatFit format_file_fit(FormatFile *file, Slice head) {
     FormatFit fit = {0};
-    Rehearsal rehearsal;
-    Translator *translator = rehearsal_begin(&rehearsal, file);
+    Translator *translator = translator_create(file, NULL);
     Civil civil;
     head = slice_first(head, 64 << 10);
     for (Slice line; fit.lines < LINES_TRIED && slice_take_field(&head, '\n', &line);) {
         line = slice_trim(line);
         if (!line.length)
             continue;
-        Outcome outcome = translator_read(translator, line);
-        bool stamped = outcome == LINE_CAUGHT || translator_find_stamp(file, line, &civil, NULL);
+        LineOutcome outcome = translator_read(translator, line);
+        bool stamped = outcome == LINE_CAUGHT ||
+                       translator_take_stamp(file, &(Slice){line.data, line.length}, &civil);
         bool known = outcome == LINE_CAUGHT ||
                      (stamped && file->detect && pattern_search(file->detect, line) == MATCH_FOUND);
         fit.lines++;
@@ -184,7 +184,7 @@ FormatFit format_file_fit(FormatFile *file, Slice head) {
         fit.ignored += !known && outcome == LINE_IGNORED;
         fit.stamped += stamped;
     }
-    rehearsal_end(&rehearsal);
+    translator_destroy(translator);
     return fit;
 }
 

@@ -3,11 +3,17 @@
 
 #include "parsers/custom/format_file.h"
 
-/* From the weakest claim on an input to the strongest. */
-typedef enum Origin { FROM_BUILD, FROM_CONFIG, FROM_OPTION, FROM_CASE, FROM_INPUT } Origin;
+/* Where two format files suit an input, the later origin wins. */
+typedef enum FormatOrigin {
+    FROM_BUILD,
+    FROM_CONFIG,
+    FROM_OPTION,
+    FROM_CASE,
+    FROM_INPUT
+} FormatOrigin;
 
 typedef struct CatalogEntry {
-    Origin origin;
+    FormatOrigin origin;
     const char *path;
     FormatFile *file;    /* NULL if it is broken */
     const char *problem; /* "path:line: cause" if it is */
@@ -28,7 +34,7 @@ void catalog_close(Catalog *catalog);
 bool catalog_config_folder(Text *path);
 
 /* These compile a file only once. The entry holds until the next is added. */
-const CatalogEntry *catalog_add_path(Catalog *catalog, const char *path, Origin origin);
+const CatalogEntry *catalog_add_path(Catalog *catalog, const char *path, FormatOrigin origin);
 const CatalogEntry *catalog_add_text(Catalog *catalog, const char *path, const char *text);
 /* Among the built-in and configured ones, the latter first; NULL if there is none. */
 FormatFile *catalog_find(const Catalog *catalog, const char *name);
@@ -40,7 +46,7 @@ const char *catalog_case_format(Catalog *catalog, const char *path);
 /* Whether a word given as a format is a file's path, and not a name. */
 bool is_format_path(const char *word);
 
-/* How the first lines of a file fare under a format. */
+/* How many of a file's first lines a format can read. */
 typedef struct FormatFit {
     int lines;
     int known; /* that match a rule or `detect` */

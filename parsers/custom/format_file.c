@@ -1,4 +1,5 @@
-/* Compiles a format file's top level, and tries its samples. */
+/* Compiles a format file's top level, and tries its samples. The first mistake ends the work, with
+ * an error that names its line. */
 #include "parsers/custom/translator.h"
 #include "parsers/input/time_layout.h"
 #include "parsers/parser.h"
@@ -49,7 +50,7 @@ static bool read_absent(FormatFile *file, const yaml_node_t *node, Error *error)
 
 static bool read_ignore(FormatFile *file, const yaml_node_t *node, Error *error) {
     Pattern *pattern = yaml_pattern(&file->yaml, node, error);
-    vec_push(&file->ignores, (Ignore){node, pattern});
+    vec_push(&file->ignores, (IgnorePattern){node, pattern});
     return pattern;
 }
 
@@ -57,9 +58,8 @@ static bool read_ignore(FormatFile *file, const yaml_node_t *node, Error *error)
 static bool try_sample(FormatFile *file, const yaml_node_t *node, Error *error) {
     if (!need_text(file, node, error))
         return false;
-    Rehearsal rehearsal;
-    Translator *translator = rehearsal_begin(&rehearsal, file);
-    Outcome outcome = translator_read(translator, slice_trim(slice_of(yaml_text(node))));
+    Translator *translator = translator_create(file, NULL);
+    LineOutcome outcome = translator_read(translator, slice_trim(slice_of(yaml_text(node))));
     const Rule *rule = &file->rules.items[file->rules.count - 1];
     if (!translator->rule)
         yaml_fail(&file->yaml, node, error, "the sample does not match the rule's pattern");
@@ -72,7 +72,7 @@ static bool try_sample(FormatFile *file, const yaml_node_t *node, Error *error) 
         yaml_fail(&file->yaml, node, error, "the sample gives no event: %s",
                   translator->cause.message);
     bool ok = translator->rule == rule && outcome == LINE_CAUGHT;
-    rehearsal_end(&rehearsal);
+    translator_destroy(translator);
     return ok;
 }
 
@@ -87,8 +87,8 @@ static bool read_identity(FormatFile *file, Error *error) {
     if (!name || !*name || name[strspn(name, NAME_CHARACTERS)])
         return yaml_fail(&file->yaml, top(file, "name"), error,
                          "the format needs a name of letters, digits, - and _");
-    for (const Parser *const *family = PARSERS; *family; family++)
-        for (const Format *const *format = (*family)->formats; *format; format++)
+    for (const Parser *const *parser = PARSERS; *parser; parser++)
+        for (const Format *const *format = (*parser)->formats; *format; format++)
             if (strcmp((*format)->name, name) == 0)
                 return yaml_fail(&file->yaml, top(file, "name"), error,
                                  "leasetrace already has a format named '%s'", name);

@@ -12,25 +12,25 @@
 enum { MAX_RULE_EVENTS = 8 };
 
 /* Literal text, then a group's. */
-typedef struct Piece {
+typedef struct TemplatePart {
     Slice literal;
     int group; /* 0: none */
-} Piece;
+} TemplatePart;
 
 /* How one key gets its value. */
-typedef struct Field {
+typedef struct RuleField {
     const EventKey *key;
     bool is_ttl; /* `key` is expires, and the value a duration from the line's time */
-    VEC(Piece) pieces;
+    VEC(TemplatePart) parts;
     Quantity target;        /* the key's own unit; DIMENSION_NONE where it has none or several */
     Quantity unit;          /* of a bare number; DIMENSION_NONE: the key's own */
     const yaml_node_t *map; /* or NULL */
     const char *separators; /* of a list's items */
-} Field;
+} RuleField;
 
 typedef struct RuleEvent {
     EventKind kind;
-    VEC(Field) fields;
+    VEC(RuleField) fields;
 } RuleEvent;
 
 typedef struct Rule {
@@ -41,10 +41,10 @@ typedef struct Rule {
     const yaml_node_t *samples; /* a list for yaml_list_* */
 } Rule;
 
-typedef struct Ignore {
+typedef struct IgnorePattern {
     const yaml_node_t *node;
     Pattern *pattern;
-} Ignore;
+} IgnorePattern;
 
 typedef struct FormatFile {
     Format format; /* first, so that Reading.format leads back here; it has no `detect` */
@@ -58,7 +58,7 @@ typedef struct FormatFile {
     Zone zone;                 /* its name is empty if the file gives none */
     VEC(Slice) absent;
     VEC(Rule) rules;
-    VEC(Ignore) ignores;
+    VEC(IgnorePattern) ignores;
     uint32_t kinds; /* KIND_BITs of the events that its rules give */
 } FormatFile;
 

@@ -10,30 +10,31 @@ enum { MOST_JOBS_DOUBTED = 8 };
 #define ON(kind) KIND_BIT(EVENT_##kind)
 
 /* The first unreadable line that has some word. */
-typedef struct LostWord {
+typedef struct UnreadableWord {
     Time time;
     Ref ref;
-} LostWord;
+} UnreadableWord;
 
-typedef struct State {
+typedef struct CustomFacts {
     Names *names;
-    NameTable jobs;        /* This has 1 for each that an event has named. */
-    uint32_t kinds;        /* These are of the events that the formats in use have rules for. */
-    Names lost_words;      /* One may be a job of an earlier series. */
-    VEC(LostWord) lost_at; /* These are by lost word. */
-    Events doubts;         /* The join makes these notes of such words. */
-} State;
+    NameTable jobs;         /* This has 1 for each that an event has named. */
+    uint32_t kinds;         /* These are of the events that the formats in use have rules for. */
+    Names unreadable_words; /* One may be a job of an earlier series. */
+    VEC(UnreadableWord) unreadable_at; /* These are indexed by word. */
+    Events doubts;                     /* The join makes these notes of such words. */
+} CustomFacts;
 
 static bool is_id_character(char c) {
     return isalnum((uint8_t)c) || c == '-' || c == '_' || c == '.';
 }
 
-static void keep_lost_word(State *state, const Reading *reading, Slice word) {
-    if (!reading->series->is_only && names_add(&state->lost_words, word) > state->lost_at.count)
-        vec_push(&state->lost_at, (LostWord){reading->last_stamp.time, reading->ref});
+static void keep_unreadable_word(CustomFacts *state, const Reading *reading, Slice word) {
+    if (!reading->series->is_only &&
+        names_add(&state->unreadable_words, word) > state->unreadable_at.count)
+        vec_push(&state->unreadable_at, (UnreadableWord){reading->last_stamp.time, reading->ref});
 }
 
-static bool take_known_job(State *state, const Reading *reading, Slice *cursor, Name *job) {
+static bool take_known_job(CustomFacts *state, const Reading *reading, Slice *cursor, Name *job) {
     while (cursor->length) {
         Slice word = {cursor->data, 0};
         while (word.length < cursor->length && is_id_character(word.data[word.length]))
@@ -43,19 +44,18 @@ static bool take_known_job(State *state, const Reading *reading, Slice *cursor, 
         *job = names_find(state->names, word);
         if (*job && name_table_get(&state->jobs, *job))
             return true;
-        keep_lost_word(state, reading, word);
+        keep_unreadable_word(state, reading, word);
     }
     return false;
 }
 
 /* Any job that the line names may have ended or been leased on it. */
-static void lose_line(State *state, Translator *translator, Slice line, const char *cause) {
+static void report_unreadable(CustomFacts *state, Translator *translator, Slice line,
+                              const char *cause) {
     Reading *reading = translator->reading;
     Civil civil;
-    Slice stamp;
     Name job = NO_NAME;
-    if (translator_find_stamp(translator->file, line, &civil, &stamp) && stamp.data == line.data)
-        line = slice_from(line, stamp.length);
+    translator_take_stamp(translator->file, &line, &civil);
     bool named = take_known_job(state, reading, &line, &job);
     native_line_lost(reading, names_slice(state->names, named ? job : NO_NAME), cause);
     for (int i = 1; named && i < MOST_JOBS_DOUBTED && take_known_job(state, reading, &line, &job);
@@ -63,7 +63,7 @@ static void lose_line(State *state, Translator *translator, Slice line, const ch
         native_doubt_job(reading, job);
 }
 
-static void log_events(State *state, Translator *translator) {
+static void log_events(CustomFacts *state, Translator *translator) {
     for (Event *event = translator->events; event < translator->events + translator->event_count;
          event++) {
         event->ref = translator->reading->ref;
@@ -73,7 +73,7 @@ static void log_events(State *state, Translator *translator) {
 }
 
 bool format_file_read(void *context, Reading *reading) {
-    State *state = context;
+    CustomFacts *state = context;
     History *own = &reading->series->own;
     FormatFile *file = (FormatFile *)reading->format;
     /* The history outlives the compiled file. */
@@ -86,21 +86,22 @@ bool format_file_read(void *context, Reading *reading) {
     error_set(&unmatched,
               "no rule of the format '%s' matches; `leasetrace formats test` lists such lines",
               file->format.name);
-    Translator translator = {file, reading, {state->names, &own->arena}};
+    Translator *translator = translator_create(file, reading);
     bool understood = false;
     for (Slice line; reading_line(reading, &line);) {
         line = slice_trim(line);
         if (!line.length)
             continue;
-        Outcome outcome = translator_read(&translator, line);
+        LineOutcome outcome = translator_read(translator, line);
         understood = understood || outcome == LINE_CAUGHT || outcome == LINE_IGNORED;
         if (outcome == LINE_CAUGHT)
-            log_events(state, &translator);
+            log_events(state, translator);
         else if (outcome != LINE_IGNORED)
-            lose_line(state, &translator, line,
-                      outcome == LINE_BROKEN ? translator.cause.message : unmatched.message);
+            report_unreadable(state, translator, line,
+                              outcome == LINE_UNREADABLE ? translator->cause.message
+                                                         : unmatched.message);
     }
-    translator_free(&translator);
+    translator_destroy(translator);
     return understood || reading_refuse(reading,
                                         "the format '%s' can read none of its lines\n  see why "
                                         "with: leasetrace formats test %s %s",
@@ -108,23 +109,23 @@ bool format_file_read(void *context, Reading *reading) {
 }
 
 static void *create(Names *names, Series *series) {
-    State *state = xcalloc(1, sizeof *state);
+    CustomFacts *state = xcalloc(1, sizeof *state);
     state->names = names;
     return state;
 }
 
 static void join(void *all_facts, void *facts, const Import *import) {
-    State *all = all_facts, *part = facts;
+    CustomFacts *all = all_facts, *part = facts;
     all->kinds |= part->kinds;
-    for (Name word = 1; word <= part->lost_at.count; word++) {
-        LostWord lost = part->lost_at.items[word - 1];
-        Name job = names_find(all->names, names_slice(&part->lost_words, word));
-        import_time(import, &lost.time, lost.ref);
+    for (Name word = 1; word <= part->unreadable_at.count; word++) {
+        UnreadableWord first = part->unreadable_at.items[word - 1];
+        Name job = names_find(all->names, names_slice(&part->unreadable_words, word));
+        import_time(import, &first.time, first.ref);
         if (job && name_table_get(&all->jobs, job))
-            vec_push(&all->doubts, (Event){.time = lost.time,
+            vec_push(&all->doubts, (Event){.time = first.time,
                                            .kind = EVENT_NOTE,
                                            .flags = EVENT_DOUBT,
-                                           .ref = lost.ref,
+                                           .ref = first.ref,
                                            .job = job});
     }
     for (Name own = 1; own < part->jobs.count; own++) {
@@ -138,9 +139,9 @@ static void join(void *all_facts, void *facts, const Import *import) {
 
 /* Half-written format files must not accuse anyone. */
 static void reconcile(void *context, Reconciler *reconciler) {
-    VEC_EACH (doubt, &((State *)context)->doubts)
+    VEC_EACH (doubt, &((CustomFacts *)context)->doubts)
         emit_note(reconciler, *doubt, "all", NULL, "a line about this job could not be read");
-    uint32_t kinds = ((State *)context)->kinds;
+    uint32_t kinds = ((CustomFacts *)context)->kinds;
     if (kinds & ON(ASSIGN) && !(kinds & ON(END)))
         emit_coverage(reconciler, "all", "partial", true,
                       "the format file has no rule for `end`, so no job ever finishes; add one");
@@ -150,10 +151,10 @@ static void reconcile(void *context, Reconciler *reconciler) {
 }
 
 static void destroy(void *context) {
-    State *state = context;
+    CustomFacts *state = context;
     vec_free(&state->jobs);
-    names_free(&state->lost_words);
-    vec_free(&state->lost_at);
+    names_free(&state->unreadable_words);
+    vec_free(&state->unreadable_at);
     vec_free(&state->doubts);
     free(state);
 }

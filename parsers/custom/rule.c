@@ -1,16 +1,16 @@
 /* Compiles one rule: which group or text gives each key of each of its events. */
 #include "parsers/custom/format_file.h"
 
-enum { MAX_PIECES = 32, MAX_MAP_ENTRIES = 1000 };
+enum { MAX_TEMPLATE_PARTS = 32, MAX_MAP_ENTRIES = 1000 };
 
-typedef struct Compiler {
+typedef struct RuleCompiler {
     YamlFile *yaml;
     const yaml_node_t *node;
     Rule *rule;
     Error *error;
-} Compiler;
+} RuleCompiler;
 
-static const char *field_name(const Field *field) {
+static const char *field_name(const RuleField *field) {
     return field->is_ttl ? "ttl" : field->key->name.data;
 }
 
@@ -30,7 +30,7 @@ static uint32_t rule_kinds(const Rule *rule) {
 }
 
 /* `section` may be NULL. `also` names further keys. */
-static bool check_event_keys(Compiler *compiler, const yaml_node_t *section, uint32_t kinds,
+static bool check_event_keys(RuleCompiler *compiler, const yaml_node_t *section, uint32_t kinds,
                              const char *also) {
     Text keys = {0};
     text_add_string(&keys, also);
@@ -42,13 +42,13 @@ static bool check_event_keys(Compiler *compiler, const yaml_node_t *section, uin
 }
 
 /* The rule's own entry for a key, or else the file's. */
-static const yaml_node_t *setting(Compiler *compiler, const char *section, const char *key) {
+static const yaml_node_t *setting(RuleCompiler *compiler, const char *section, const char *key) {
     YamlFile *yaml = compiler->yaml;
     const yaml_node_t *own = yaml_get(yaml, yaml_get(yaml, compiler->node, section), key);
     return own ? own : yaml_get(yaml, yaml_get(yaml, yaml->root, section), key);
 }
 
-static bool read_template(Compiler *compiler, const yaml_node_t *node, Field *field) {
+static bool read_template(RuleCompiler *compiler, const yaml_node_t *node, RuleField *field) {
     if (!yaml_text(node))
         return yaml_fail(
             compiler->yaml, node, compiler->error,
@@ -62,17 +62,17 @@ static bool read_template(Compiler *compiler, const yaml_node_t *node, Field *fi
             return yaml_fail(compiler->yaml, node, compiler->error,
                              "the pattern has no group named '%.*s'",
                              SLICE_ARG(closed ? name : rest));
-        if (field->pieces.count == MAX_PIECES)
+        if (field->parts.count == MAX_TEMPLATE_PARTS)
             return yaml_fail(compiler->yaml, node, compiler->error,
-                             "more than %d groups in one value", MAX_PIECES);
-        vec_push(&field->pieces, (Piece){literal, group});
+                             "more than %d groups in one value", MAX_TEMPLATE_PARTS);
+        vec_push(&field->parts, (TemplatePart){literal, group});
     }
     if (rest.length)
-        vec_push(&field->pieces, (Piece){rest, 0});
+        vec_push(&field->parts, (TemplatePart){rest, 0});
     return true;
 }
 
-static bool read_unit(Compiler *compiler, Field *field) {
+static bool read_unit(RuleCompiler *compiler, RuleField *field) {
     Slice name = field->key->name;
     if (field->is_ttl || slice_ends(name, "_ms") || slice_ends(name, "_mb"))
         quantity_unit(slice_of(field->is_ttl             ? "s"
@@ -93,7 +93,7 @@ static bool read_unit(Compiler *compiler, Field *field) {
     return true;
 }
 
-static bool read_map(Compiler *compiler, Field *field) {
+static bool read_map(RuleCompiler *compiler, RuleField *field) {
     const yaml_node_t *map = field->map = setting(compiler, "map", field_name(field));
     bool ok = !map || (map->type == YAML_MAPPING_NODE && yaml_length(map) <= MAX_MAP_ENTRIES);
     for (size_t i = 0; ok && i < yaml_length(map); i++)
@@ -104,7 +104,7 @@ static bool read_map(Compiler *compiler, Field *field) {
                            field_name(field), MAX_MAP_ENTRIES);
 }
 
-static bool read_separators(Compiler *compiler, Field *field) {
+static bool read_separators(RuleCompiler *compiler, RuleField *field) {
     const yaml_node_t *node = setting(compiler, "split", field_name(field));
     field->separators = node ? yaml_text(node) : ",";
     return !node || (field->separators && *field->separators && field->key->type == KEY_LIST) ||
@@ -113,7 +113,8 @@ static bool read_separators(Compiler *compiler, Field *field) {
 }
 
 /* A key's value is the event's own, else the rule's `set`, else the group of the same name. */
-static bool add_field(Compiler *compiler, const yaml_node_t *own, RuleEvent *event, Field blank) {
+static bool add_field(RuleCompiler *compiler, const yaml_node_t *own, RuleEvent *event,
+                      RuleField blank) {
     YamlFile *yaml = compiler->yaml;
     const char *name = field_name(&blank);
     const yaml_node_t *given = yaml_get(yaml, own, name);
@@ -122,14 +123,14 @@ static bool add_field(Compiler *compiler, const yaml_node_t *own, RuleEvent *eve
     if (!given && !group)
         return true;
     vec_push(&event->fields, blank);
-    Field *field = &event->fields.items[event->fields.count - 1];
+    RuleField *field = &event->fields.items[event->fields.count - 1];
     if (!given)
-        vec_push(&field->pieces, (Piece){.group = group});
+        vec_push(&field->parts, (TemplatePart){.group = group});
     return (!given || read_template(compiler, given, field)) && read_unit(compiler, field) &&
            read_map(compiler, field) && read_separators(compiler, field);
 }
 
-static bool refuse_kind(Compiler *compiler, const yaml_node_t *node, const char *name) {
+static bool refuse_kind(RuleCompiler *compiler, const yaml_node_t *node, const char *name) {
     Text kinds = {0};
     for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
         text_printf(&kinds, " %s", event_kind_name(kind));
@@ -140,7 +141,7 @@ static bool refuse_kind(Compiler *compiler, const yaml_node_t *node, const char 
 }
 
 /* `node` is an event's name, or a mapping of `event` and that event's own keys. */
-static bool add_event(Compiler *compiler, const yaml_node_t *node) {
+static bool add_event(RuleCompiler *compiler, const yaml_node_t *node) {
     const char *name =
         yaml_text(node) ? yaml_text(node) : yaml_text(yaml_get(compiler->yaml, node, "event"));
     RuleEvent *event = vec_add(&compiler->rule->events);
@@ -149,22 +150,23 @@ static bool add_event(Compiler *compiler, const yaml_node_t *node) {
     bool ok = yaml_text(node) || check_event_keys(compiler, node, KIND_BIT(event->kind), "event");
     for (const EventKey *key = EVENT_KEYS; ok && key < EVENT_KEYS + EVENT_KEY_COUNT; key++)
         if (key->kinds & KIND_BIT(event->kind))
-            ok = add_field(compiler, node, event, (Field){key}) &&
-                 (key->type != KEY_TIME || add_field(compiler, node, event, (Field){key, true}));
+            ok =
+                add_field(compiler, node, event, (RuleField){key}) &&
+                (key->type != KEY_TIME || add_field(compiler, node, event, (RuleField){key, true}));
     return ok;
 }
 
 static bool uses_group(const Rule *rule, int group) {
     VEC_EACH (event, &rule->events)
         VEC_EACH (field, &event->fields)
-            VEC_EACH (piece, &field->pieces)
-                if (piece->group == group)
+            VEC_EACH (part, &field->parts)
+                if (part->group == group)
                     return true;
     return group == rule->time_group;
 }
 
 /* A mistyped group would otherwise lose its value without a word. */
-static bool check_groups(Compiler *compiler) {
+static bool check_groups(RuleCompiler *compiler) {
     const Rule *rule = compiler->rule;
     const char *name;
     for (size_t i = 0; (name = pattern_group_name(rule->pattern, i)); i++) {
@@ -183,7 +185,7 @@ static bool check_groups(Compiler *compiler) {
     return true;
 }
 
-static bool check_sections(Compiler *compiler) {
+static bool check_sections(RuleCompiler *compiler) {
     static const char *const sections[] = {"set", "units", "map", "split"};
     YamlFile *yaml = compiler->yaml;
     bool ok = true;
@@ -196,7 +198,7 @@ static bool check_sections(Compiler *compiler) {
 
 bool rule_compile(FormatFile *file, const yaml_node_t *node, Rule *rule, Error *error) {
     YamlFile *yaml = &file->yaml;
-    Compiler compiler = {yaml, node, rule, error};
+    RuleCompiler compiler = {yaml, node, rule, error};
     if (!yaml_check_keys(yaml, node, "event match sample set units map split", error))
         return false;
     const yaml_node_t *events = yaml_get(yaml, node, "event"),
@@ -226,7 +228,7 @@ bool rule_compile(FormatFile *file, const yaml_node_t *node, Rule *rule, Error *
 void rule_free(Rule *rule) {
     VEC_EACH (event, &rule->events) {
         VEC_EACH (field, &event->fields)
-            vec_free(&field->pieces);
+            vec_free(&field->parts);
         vec_free(&event->fields);
     }
     vec_free(&rule->events);

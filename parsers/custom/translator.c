@@ -5,13 +5,6 @@
 /* Patterns see no more of a line, since a search can take the square of its length. */
 enum { LONGEST_LINE = 16 << 10 };
 
-static bool take_stamp(const FormatFile *file, Slice *cursor, Civil *civil) {
-    VEC_EACH (layout, &file->layouts)
-        if (time_layout_take(*layout, cursor, civil))
-            return true;
-    return false;
-}
-
 /* What a layout left unread could be the zone, so all of the text must be used. */
 static bool parse_stamp(const FormatFile *file, Slice text, Civil *civil) {
     VEC_EACH (layout, &file->layouts) {
@@ -22,22 +15,20 @@ static bool parse_stamp(const FormatFile *file, Slice text, Civil *civil) {
     return false;
 }
 
-bool translator_find_stamp(const FormatFile *file, Slice line, Civil *civil, Slice *stamp) {
-    Slice text = line;
-    if (file->time_at) {
-        if (pattern_search(file->time_at, slice_first(line, LONGEST_LINE)) != MATCH_FOUND)
-            return false;
-        text = pattern_group(file->time_at, file->time_group);
-        if (!parse_stamp(file, text, civil))
-            return false;
-    } else if (take_stamp(file, &line, civil)) {
-        text.length -= line.length;
-    } else {
+bool translator_take_stamp(const FormatFile *file, Slice *line, Civil *civil) {
+    if (!file->time_at) {
+        VEC_EACH (layout, &file->layouts)
+            if (time_layout_take(*layout, line, civil))
+                return true;
         return false;
     }
-    if (stamp)
-        *stamp = text;
-    return true;
+    if (pattern_search(file->time_at, slice_first(*line, LONGEST_LINE)) != MATCH_FOUND)
+        return false;
+    Slice stamp = pattern_group(file->time_at, file->time_group);
+    bool ok = parse_stamp(file, stamp, civil);
+    if (ok && stamp.data == line->data)
+        *line = slice_from(*line, stamp.length);
+    return ok;
 }
 
 static Time resolve(Translator *translator, Civil civil, bool heads_line) {
@@ -70,7 +61,7 @@ static Slice unwrap(Slice text, const char *openers, const char *closers) {
     return slice_trim((Slice){text.data + 1, text.length - 2});
 }
 
-static Slice mapped(Translator *translator, const Field *field, Slice text) {
+static Slice mapped(Translator *translator, const RuleField *field, Slice text) {
     YamlFile *yaml = &translator->file->yaml;
     for (size_t i = 0; i < yaml_length(field->map); i++)
         if (slice_is(text, yaml_text(yaml_key(yaml, field->map, i))))
@@ -78,25 +69,25 @@ static Slice mapped(Translator *translator, const Field *field, Slice text) {
     return text;
 }
 
-static const Piece *last_group_piece(const Field *field) {
-    const Piece *last = NULL;
-    VEC_EACH (piece, &field->pieces)
-        last = piece->group ? piece : last;
+static const TemplatePart *last_group_part(const RuleField *field) {
+    const TemplatePart *last = NULL;
+    VEC_EACH (part, &field->parts)
+        last = part->group ? part : last;
     return last;
 }
 
 /* The field's text with `item` for its last group, through its map. Empty if it is absent. */
-static Slice fill(Translator *translator, const Field *field, Slice item) {
-    const Piece *last = last_group_piece(field);
-    if (field->pieces.count > 1 || !last || last->literal.length) {
+static Slice fill(Translator *translator, const RuleField *field, Slice item) {
+    const TemplatePart *last = last_group_part(field);
+    if (field->parts.count > 1 || !last || last->literal.length) {
         bool gone = last && field->key->type == KEY_LIST && is_absent(translator->file, item);
         translator->item.count = 0;
-        VEC_EACH (piece, &field->pieces) {
-            text_add(&translator->item, piece->literal);
-            if (piece->group)
+        VEC_EACH (part, &field->parts) {
+            text_add(&translator->item, part->literal);
+            if (part->group)
                 text_add(&translator->item,
-                         piece == last ? item
-                                       : pattern_group(translator->rule->pattern, piece->group));
+                         part == last ? item
+                                      : pattern_group(translator->rule->pattern, part->group));
         }
         item = gone ? SLICE("") : text_slice(&translator->item);
     }
@@ -106,7 +97,7 @@ static Slice fill(Translator *translator, const Field *field, Slice item) {
 }
 
 /* The text is filled in once for each item of its last group, so '{node}/{ids}' names each GPU. */
-static Slice fill_list(Translator *translator, const Field *field, Slice list) {
+static Slice fill_list(Translator *translator, const RuleField *field, Slice list) {
     translator->value.count = 0;
     list = is_absent(translator->file, list) ? list : unwrap(list, "[({", "])}");
     do {
@@ -122,7 +113,7 @@ static Slice fill_list(Translator *translator, const Field *field, Slice list) {
 }
 
 /* In the field's own unit. A reading has none: sizes become KiB, spans seconds, and 100% is 1. */
-static bool convert(Translator *translator, const Field *field, Slice text, double *number) {
+static bool convert(Translator *translator, const RuleField *field, Slice text, double *number) {
     Quantity given;
     bool ok = quantity_parse(text, &given);
     if (!given.dimension && field->unit.dimension)
@@ -141,7 +132,7 @@ static bool convert(Translator *translator, const Field *field, Slice text, doub
                                                           : "number");
 }
 
-static bool has_unit(const Field *field) {
+static bool has_unit(const RuleField *field) {
     return field->target.dimension ||
            (field->key->type == KEY_NUMBER && field->key->home == IN_DETAIL);
 }
@@ -153,7 +144,7 @@ static Time expiry_after(Time time, double seconds) {
                                : MIN(time + span, LATEST_TIME);
 }
 
-static bool set_value(Translator *translator, const Field *field, Slice value) {
+static bool set_value(Translator *translator, const RuleField *field, Slice value) {
     EventDraft *draft = &translator->draft;
     const EventKey *key = field->key;
     bool is_word = !value.length || slice_is(value, key->type == KEY_TIME ? "never" : "unknown");
@@ -176,8 +167,8 @@ static bool set_value(Translator *translator, const Field *field, Slice value) {
     return event_draft_set(draft, key, value, &translator->cause);
 }
 
-static bool set_field(Translator *translator, const Field *field) {
-    const Piece *last = last_group_piece(field);
+static bool set_field(Translator *translator, const RuleField *field) {
+    const TemplatePart *last = last_group_part(field);
     Slice text =
         last ? slice_trim(pattern_group(translator->rule->pattern, last->group)) : SLICE("");
     Slice value = field->key->type == KEY_LIST ? fill_list(translator, field, text)
@@ -190,7 +181,7 @@ static bool build_events(Translator *translator, Slice line) {
     Civil civil;
     if (rule->time_group
             ? !parse_stamp(translator->file, pattern_group(rule->pattern, rule->time_group), &civil)
-            : !translator_find_stamp(translator->file, line, &civil, NULL))
+            : !translator_take_stamp(translator->file, &line, &civil))
         return FAIL(&translator->cause, "the line has no valid time of the form '%s'%s",
                     translator->file->layouts.items[0],
                     rule->time_group || translator->file->time_at ? "" : " at its start");
@@ -207,13 +198,13 @@ static bool build_events(Translator *translator, Slice line) {
     return true;
 }
 
-static Outcome give_up(Translator *translator, size_t pattern_line) {
+static LineOutcome give_up(Translator *translator, size_t pattern_line) {
     error_set(&translator->cause, "the pattern at %s:%zu backtracks too much on this line",
               translator->file->path, pattern_line);
-    return LINE_BROKEN;
+    return LINE_UNREADABLE;
 }
 
-Outcome translator_read(Translator *translator, Slice line) {
+LineOutcome translator_read(Translator *translator, Slice line) {
     const FormatFile *file = translator->file;
     Slice seen = slice_first(line, LONGEST_LINE);
     translator->rule = NULL;
@@ -227,9 +218,9 @@ Outcome translator_read(Translator *translator, Slice line) {
         if (match == MATCH_TOO_COSTLY)
             return give_up(translator, rule->line);
         if (seen.length == line.length)
-            return build_events(translator, line) ? LINE_CAUGHT : LINE_BROKEN;
+            return build_events(translator, line) ? LINE_CAUGHT : LINE_UNREADABLE;
         error_set(&translator->cause, "the line is longer than %d KiB", LONGEST_LINE >> 10);
-        return LINE_BROKEN;
+        return LINE_UNREADABLE;
     }
     VEC_EACH (ignore, &file->ignores) {
         Match match = pattern_search(ignore->pattern, seen);
@@ -242,18 +233,18 @@ Outcome translator_read(Translator *translator, Slice line) {
     return LINE_UNMATCHED;
 }
 
-void translator_free(Translator *translator) {
+Translator *translator_create(FormatFile *file, Reading *reading) {
+    Translator *translator = xmalloc(sizeof *translator);
+    *translator = (Translator){file, reading, {&translator->own_names, &translator->own_arena}};
+    if (reading)
+        translator->draft = (EventDraft){reading->series->names, &reading->series->own.arena};
+    return translator;
+}
+
+void translator_destroy(Translator *translator) {
     vec_free(&translator->value);
     vec_free(&translator->item);
-}
-
-Translator *rehearsal_begin(Rehearsal *rehearsal, FormatFile *file) {
-    *rehearsal = (Rehearsal){.translator = {file, .draft = {&rehearsal->names, &rehearsal->arena}}};
-    return &rehearsal->translator;
-}
-
-void rehearsal_end(Rehearsal *rehearsal) {
-    translator_free(&rehearsal->translator);
-    names_free(&rehearsal->names);
-    arena_free(&rehearsal->arena);
+    names_free(&translator->own_names);
+    arena_free(&translator->own_arena);
+    free(translator);
 }

@@ -1,41 +1,36 @@
-/* Turns one line of a log into events, by a format file. */
+/* Turns one line of a log into events, by a format file. It keeps nothing from line to line, so a
+ * record that spans lines cannot be read. */
 #pragma once
 
 #include "parsers/custom/format_file.h"
 
-typedef enum Outcome {
+typedef enum LineOutcome {
     LINE_CAUGHT,
     LINE_IGNORED,
     LINE_UNMATCHED,
-    LINE_BROKEN /* a rule's line whose time or values are bad, or a search that was given up */
-} Outcome;
+    LINE_UNREADABLE /* a rule's line whose time or values are bad, or a search that was given up */
+} LineOutcome;
 
-/* Set `file`, `reading` and the draft's names and arena; translator_free must follow. */
 typedef struct Translator {
     FormatFile *file;
     Reading *reading; /* knows the zone and year; if NULL, the format's zone and the year 2000 */
     EventDraft draft;
     Text value, item;
-    /* Of the latest line: */
-    const Rule *rule;     /* or NULL */
-    const Ignore *ignore; /* likewise */
+    Names own_names; /* These two serve the draft if there is no `reading`. */
+    Arena own_arena;
+    /* The rest describes the latest line. */
+    const Rule *rule;            /* or NULL */
+    const IgnorePattern *ignore; /* likewise */
     Event events[MAX_RULE_EVENTS];
     size_t event_count;
-    Error cause; /* with LINE_BROKEN */
+    Error cause; /* with LINE_UNREADABLE */
 } Translator;
 
+/* `reading` is NULL for lines that are only tried, outside any load. */
+Translator *translator_create(FormatFile *file, Reading *reading);
+void translator_destroy(Translator *translator);
+
 /* The first rule that matches takes the line; `ignore` is only for the lines that none does. */
-Outcome translator_read(Translator *translator, Slice line);
-/* Finds the stamp where the format file says that it is. `stamp` may be NULL. */
-bool translator_find_stamp(const FormatFile *file, Slice line, Civil *civil, Slice *stamp);
-void translator_free(Translator *translator);
-
-/* A translator with names of its own, to try lines outside a load. It stays where it was begun. */
-typedef struct Rehearsal {
-    Translator translator;
-    Names names;
-    Arena arena;
-} Rehearsal;
-
-Translator *rehearsal_begin(Rehearsal *rehearsal, FormatFile *file);
-void rehearsal_end(Rehearsal *rehearsal);
+LineOutcome translator_read(Translator *translator, Slice line);
+/* Finds the stamp where the format file says that it is. One at the line's start is taken off. */
+bool translator_take_stamp(const FormatFile *file, Slice *line, Civil *civil);

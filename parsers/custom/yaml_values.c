@@ -1,4 +1,4 @@
-/* The shapes of value that recur in a format file. */
+/* Reads the kinds of YAML value that recur in format files and in a corpus's case.yaml. */
 #include "parsers/custom/format_file.h"
 
 size_t yaml_list_length(const yaml_node_t *node) {

@@ -27,7 +27,7 @@ static Choice find_format(Catalog *catalog, const char *name) {
     return choice_of_file(catalog_find(catalog, name));
 }
 
-static Choice find_asked(Catalog *catalog, const char *word, Origin origin) {
+static Choice find_asked(Catalog *catalog, const char *word, FormatOrigin origin) {
     return is_format_path(word) ? choice_of_file(catalog_add_path(catalog, word, origin)->file)
                                 : find_format(catalog, word);
 }

@@ -26,7 +26,7 @@ struct Input {
     const char *format_text; /* of the format file to read it by; it overrides `format` */
     int year;
     bool torn;               /* as in ReaderFacts, where the text was cleaned before it was kept */
-    const char *passed_over; /* why, if that is known and the text is not there to show it */
+    const char *why_skipped; /* why, if that is known and the text is not there to show it */
     Stream *(*open)(const Input *input, Error *error); /* the bytes as stored, perhaps compressed */
     void *context;                                     /* for `open` */
     uint64_t size;                                     /* in bytes, or 0 if that is unknown */

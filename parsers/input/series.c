@@ -125,7 +125,7 @@ static void read_file(SeriesReader *reader, FileRecord *file) {
         reader_close(reading.reader);
     } else {
         source->problem = history_printf(&series->own, "%s", cause.message);
-        source->cut = !input->passed_over;
+        source->cut = !input->why_skipped;
     }
     file->first = reading.first_stamp.time;
     file->last = reading.last_stamp.time;
