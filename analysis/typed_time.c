@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <strings.h>
+#include <time.h>
 
 #define SMALLEST_EPOCH_MS 1e11
 
@@ -35,72 +36,28 @@ static bool take_number(Slice *cursor, size_t least, size_t most, int *value) {
     return count >= least && count <= most && slice_take_digits(cursor, count, value);
 }
 
-/* The index of the name, given in full or by its first three letters; or -1. */
-static int take_name(Slice *cursor, const char *names) {
-    Slice rest = slice_of(names), name;
-    for (int index = 0; slice_take_word(&rest, &name); index++) {
-        char word[16] = "";
-        memcpy(word, name.data, name.length);
-        bool whole = take_word(cursor, word);
-        word[3] = '\0';
-        if (whole || take_word(cursor, word))
-            return index;
-    }
-    return -1;
-}
-
-static bool take_month(Slice *cursor, Civil *civil) {
-    civil->month = 1 + take_name(cursor, "january february march april may june july august "
-                                         "september october november december");
-    return civil->month;
-}
-
-/* 2026-03-01 or 2026/03/01. */
-static bool take_iso_date(Slice *cursor, Civil *civil) {
-    return take_number(cursor, 4, 4, &civil->year) &&
-           (slice_take(cursor, "-") || slice_take(cursor, "/")) &&
-           take_number(cursor, 1, 2, &civil->month) &&
-           (slice_take(cursor, "-") || slice_take(cursor, "/")) &&
-           take_number(cursor, 1, 2, &civil->day);
-}
-
-/* 03/01, 03/01/26 or 03/01/2026, month first, as schedulers write it. */
-static bool take_american_date(Slice *cursor, Civil *civil) {
-    if (!take_number(cursor, 1, 2, &civil->month) || !slice_take(cursor, "/") ||
-        !take_number(cursor, 1, 2, &civil->day))
-        return false;
-    if (!slice_take(cursor, "/") || take_number(cursor, 4, 4, &civil->year))
-        return true;
-    bool ok = take_number(cursor, 2, 2, &civil->year);
-    civil->year += 2000;
-    return ok;
-}
-
-/* [Sun] Mar 1 [2026], or [Sun] 1 Mar [2026]. */
-static bool take_named_date(Slice *cursor, Civil *civil) {
-    take_name(cursor, "monday tuesday wednesday thursday friday saturday sunday");
-    skip_blanks(cursor);
-    bool month_first = take_month(cursor, civil);
-    skip_blanks(cursor);
-    bool ok = take_number(cursor, 1, 2, &civil->day);
-    skip_blanks(cursor);
-    ok = ok && (month_first || take_month(cursor, civil));
-    skip_blanks(cursor);
-    take_number(cursor, 4, 4, &civil->year);
-    return ok;
-}
-
+/* The month comes before the day, as schedulers write it. strptime takes names in full or by three
+ * letters, in either case, and a blank in a layout stands for any number of them. */
 static bool take_date(Slice *cursor, Civil *civil) {
-    static bool (*const forms[])(Slice *, Civil *) = {take_iso_date, take_american_date,
-                                                      take_named_date};
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        Slice rest = *cursor;
-        Civil date = {0};
-        if (forms[i](&rest, &date) && date.month) {
-            *cursor = rest;
-            *civil = date;
-            return true;
-        }
+    static const char *const layouts[] = {"%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%m/%d/%y", "%m/%d",
+                                          "%b %d %Y", "%d %b %Y", "%b %d",    "%d %b"};
+    char text[64];
+    snprintf(text, sizeof text, "%.*s", SLICE_ARG(*cursor));
+    for (char *comma = text; (comma = strchr(comma, ','));)
+        *comma = ' ';
+    const char *after_weekday = strptime(text, "%a ", &(struct tm){0});
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        struct tm date = {.tm_year = -1900};
+        const char *end = strptime(after_weekday ? after_weekday : text, layouts[i], &date);
+        int year = date.tm_year + 1900;
+        bool year_is_short = strchr(layouts[i], 'Y') && year < 1000; /* It is the hour, or %y. */
+        if (!end || is_digit(*end) || year_is_short)
+            continue;
+        if (strchr(layouts[i], 'y'))
+            year = 2000 + year % 100;
+        *civil = (Civil){year, date.tm_mon + 1, date.tm_mday};
+        *cursor = slice_from(*cursor, (size_t)(end - text));
+        return true;
     }
     return false;
 }
@@ -114,8 +71,7 @@ static bool take_clock(Slice *cursor, Civil *civil) {
         (slice_take(cursor, ":") && !take_number(cursor, 2, 2, &civil->second)))
         return false;
     if (slice_take(cursor, ".") || slice_take(cursor, ","))
-        for (int digit, worth = 100; slice_take_digits(cursor, 1, &digit); worth /= 10)
-            civil->millisecond += digit * worth;
+        civil_take_fraction(cursor, civil);
     skip_blanks(cursor);
     bool afternoon = take_word(cursor, "pm");
     if (!afternoon && !take_word(cursor, "am"))
