@@ -13,8 +13,7 @@ typedef struct CaseContents {
     Timeline timeline;
     Snapshots snapshots;
     JobSummaries summaries;
-    PackedSnapshots packed;
-    CaseSources given;
+    PackedCase packed;
     Quotes quotes;
     Task packing;
     bool gathered; /* the text of the sources could be read again */
@@ -33,7 +32,7 @@ static void follow_cluster(void *context) {
 static void pack(void *context) {
     CaseContents *contents = context;
     Case *the_case = contents->the_case;
-    contents->gathered = case_sources_gather(&contents->given, &the_case->inputs,
+    contents->gathered = case_sources_gather(&contents->packed, &the_case->inputs,
                                              &the_case->history, contents->lock, &contents->error);
     snapshots_pack(&contents->snapshots, &contents->packed);
 }
@@ -84,8 +83,8 @@ static bool write_contents(CaseContents *contents, Database *database, Error *er
                     &contents->the_case->checked);
     flush(contents);
     task_wait(&contents->packing);
-    contents->given.policy = the_case->policy_text;
-    case_write_sources(database, &contents->given, &the_case->history);
+    contents->packed.policy = the_case->policy_text;
+    case_write_sources(database, &contents->packed, &the_case->history);
     case_write_snapshots(database, &contents->snapshots, &contents->packed);
     flush(contents);
     case_write_job_index(database); /* it is small, so the disk can catch up meanwhile */
@@ -98,8 +97,7 @@ static void contents_free(CaseContents *contents) {
     timeline_free(&contents->timeline);
     snapshots_free(&contents->snapshots);
     vec_free(&contents->summaries);
-    packed_snapshots_free(&contents->packed);
-    case_sources_free(&contents->given);
+    packed_case_free(&contents->packed);
     quotes_free(&contents->quotes);
 }
 
@@ -141,7 +139,7 @@ static bool write_new_file(Case *the_case, KeepResult *result, Error *error) {
     if (the_case->extends) {
         CaseFile *earlier = the_case->files.items[0];
         case_write_additions(&database, earlier);
-        bool same = earlier->current && case_sources_match(&contents.given, earlier);
+        bool same = earlier->current && case_sources_match(&contents.packed, earlier);
         result->outcome = same ? CASE_UNCHANGED : CASE_EXTENDED;
         VEC_EACH (stored, &earlier->sources)
             result->lines_before += stored->source.lines;

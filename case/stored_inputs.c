@@ -154,8 +154,7 @@ static Slice first_lines(Slice block, uint64_t count) {
 }
 
 /* A live log may have grown since it was parsed: the lines that came later are for another time. */
-static uint64_t pack_text(CaseSources *given, StoredSource *stored, Reader *reader,
-                          Packer *packer) {
+static uint64_t pack_text(PackedCase *given, StoredSource *stored, Reader *reader, Packer *packer) {
     uint32_t number = (uint32_t)(stored - given->sources.items + 1);
     uint64_t lines = 0, wanted = stored->source.lines ? stored->source.lines : UINT64_MAX;
     for (Slice block; reader_block(reader, &block) && lines < wanted;) {
@@ -174,7 +173,7 @@ static uint64_t pack_text(CaseSources *given, StoredSource *stored, Reader *read
     return lines;
 }
 
-static bool keep_text(CaseSources *given, StoredSource *stored, const Input *input, Packer *packer,
+static bool keep_text(PackedCase *given, StoredSource *stored, const Input *input, Packer *packer,
                       Error *error) {
     Error cause;
     Reader *reader = reader_open(input, &cause);
@@ -187,7 +186,7 @@ static bool keep_text(CaseSources *given, StoredSource *stored, const Input *inp
                 input->path);
 }
 
-bool case_sources_gather(CaseSources *given, const Inputs *inputs, const History *history,
+bool case_sources_gather(PackedCase *given, const Inputs *inputs, const History *history,
                          bool with_text, Error *error) {
     Packer packer = {0};
     bool ok = true;

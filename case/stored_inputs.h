@@ -24,5 +24,5 @@ void case_inputs_merge(Inputs *inputs, const LoadOptions *options);
 void case_quotes_fetch(Quotes *quotes, CaseFile *file);
 
 /* Lists the history's sources, and if `with_text` reads them again to pack their text. */
-bool case_sources_gather(CaseSources *given, const Inputs *inputs, const History *history,
+bool case_sources_gather(PackedCase *given, const Inputs *inputs, const History *history,
                          bool with_text, Error *error);

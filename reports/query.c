@@ -26,7 +26,7 @@ void query_text(sqlite3_stmt *query, const Terminal *terminal) {
     for (int i = 0; i < columns; i++)
         table_cell(&table, "%s", sqlite3_column_name(query, i));
     Text value = {0};
-    while (query_step(query))
+    while (sqlite3_step(query) == SQLITE_ROW)
         for (int i = 0; i < columns; i++) {
             bool null = sqlite3_column_type(query, i) == SQLITE_NULL;
             spell(query, i, &value);
@@ -61,7 +61,7 @@ void query_csv(sqlite3_stmt *query, FILE *file) {
     for (int i = 0; i < columns; i++)
         add_csv_field(&line, i, slice_of(sqlite3_column_name(query, i)), false);
     end_csv_line(&line, file, is_terminal);
-    while (query_step(query)) {
+    while (sqlite3_step(query) == SQLITE_ROW) {
         for (int i = 0; i < columns; i++) {
             int type = sqlite3_column_type(query, i);
             add_csv_field(&line, i, spell(query, i, &value),
@@ -112,7 +112,7 @@ void query_json(sqlite3_stmt *query, JsonWriter *json) {
     jw_end_array(json);
     Text spelled = {0};
     jw_array(json, "rows");
-    while (query_step(query)) {
+    while (sqlite3_step(query) == SQLITE_ROW) {
         jw_object(json, NULL);
         for (int i = 0; i < columns; i++)
             write_value(query, i, names_text(&keys, (Name)i + 1), &spelled, json);

@@ -1,5 +1,7 @@
 #include "reports/terminal.h"
 
+#include "case/wording.h"
+
 #include <unistd.h>
 
 Terminal terminal_on(FILE *file) {
@@ -9,19 +11,14 @@ Terminal terminal_on(FILE *file) {
 }
 
 static void write_safely(FILE *file, Slice text) {
-    while (text.length) {
-        size_t width = utf8_length(text);
-        uint8_t first = (uint8_t)text.data[0];
-        bool control = (first < 0x20 && first != '\n' && first != '\t') || first == 0x7f ||
-                       (width == 2 && first == 0xc2 && (uint8_t)text.data[1] < 0xa0);
-        if (width == 0 || control) {
-            fprintf(file, "\\x%02x", first);
-            width = 1;
-        } else {
-            fwrite_unlocked(text.data, 1, width, file);
-        }
-        text = slice_from(text, width);
-    }
+    Text safe = {0};
+    while (text.length)
+        if (slice_take(&text, "\n"))
+            text_add_char(&safe, '\n');
+        else
+            text = slice_from(text, text_add_printable_character(&safe, text));
+    fputs(text_string(&safe), file);
+    vec_free(&safe);
 }
 
 void terminal_print(const Terminal *terminal, Style style, const char *format, ...) {

@@ -101,21 +101,15 @@ size_t finding_position(const Cursor *cursor, const Finding *finding) {
     return MIN(end + between, cursor->events->count);
 }
 
-static int compare_positions(const void *a, const void *b) {
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 Stops stops_of_checks(const Cursor *cursor, const CheckResult *checked, CheckSet checks) {
-    Stops stops = {0};
+    Bitset positions = {0};
     VEC_EACH (finding, &checked->findings)
         if (checks & CHECK_BIT(finding->check))
-            vec_push(&stops, (uint32_t)finding_position(cursor, finding));
-    vec_sort(&stops, compare_positions);
-    size_t kept = 0;
-    VEC_EACH (stop, &stops)
-        if (!kept || stops.items[kept - 1] != *stop)
-            stops.items[kept++] = *stop;
-    stops.count = kept;
+            bitset_put(&positions, finding_position(cursor, finding), true);
+    Stops stops = {0};
+    BITSET_EACH (position, &positions)
+        vec_push(&stops, (uint32_t)position);
+    vec_free(&positions);
     return stops;
 }
 
@@ -129,4 +123,24 @@ size_t stops_up_to(const Stops *stops, size_t position) {
             high = middle;
     }
     return low;
+}
+
+size_t breakpoints_next(const Breakpoints *breakpoints, size_t position) {
+    size_t next = SIZE_MAX;
+    VEC_EACH (breakpoint, breakpoints) {
+        size_t passed = stops_up_to(&breakpoint->stops, position);
+        if (passed < breakpoint->stops.count)
+            next = MIN(next, breakpoint->stops.items[passed]);
+    }
+    return next;
+}
+
+size_t breakpoints_previous(const Breakpoints *breakpoints, size_t position) {
+    size_t previous = 0;
+    VEC_EACH (breakpoint, breakpoints) {
+        size_t passed = stops_up_to(&breakpoint->stops, MAX(position, 1) - 1);
+        if (passed)
+            previous = MAX(previous, breakpoint->stops.items[passed - 1]);
+    }
+    return previous;
 }

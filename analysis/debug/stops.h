@@ -28,3 +28,6 @@ size_t finding_position(const Cursor *cursor, const Finding *finding);
 
 /* How many of the stops are no later than `position`. */
 size_t stops_up_to(const Stops *stops, size_t position);
+/* These give the nearest stop after the position, or SIZE_MAX; and the nearest before it, or 0. */
+size_t breakpoints_next(const Breakpoints *breakpoints, size_t position);
+size_t breakpoints_previous(const Breakpoints *breakpoints, size_t position);

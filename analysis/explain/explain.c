@@ -7,17 +7,17 @@
 /* The victims of one decision stand within this many events of each other. */
 enum { LOOK_AHEAD = 1024 };
 
-struct Explainer {
+typedef struct Explainer {
     ClusterView view;
     Explanations result;
     NameTable explanation_of_job; /* index + 1 */
     VEC(WaitTracker) trackers;    /* in the order of `result.jobs` */
     VEC(Decision *) open;
-    Events instant;
+    Events instant; /* a view of the history's events */
     Scope touched;
     bool touched_all;
     size_t waiting;
-};
+} Explainer;
 
 static Explanation *explanation_of(const Explainer *explainer, Name job) {
     uint32_t slot = name_table_get(&explainer->explanation_of_job, job);
@@ -247,8 +247,6 @@ static void pass_time(Explainer *explainer, Time until) {
 }
 
 static void take_instant(Explainer *explainer) {
-    if (explainer->instant.count == 0)
-        return;
     pass_time(explainer, explainer->instant.items[0].time);
     bool names_wanted_job = false;
     VEC_EACH (event, &explainer->instant) {
@@ -259,42 +257,12 @@ static void take_instant(Explainer *explainer) {
     for (size_t i = 0; (names_wanted_job || explainer->waiting) && i < explainer->trackers.count;
          i++)
         follow_wait(explainer, &explainer->result.jobs.items[i], &explainer->trackers.items[i]);
-    explainer->instant.count = explainer->touched.gpus.count = explainer->touched.nodes.count = 0;
+    explainer->touched.gpus.count = explainer->touched.nodes.count = 0;
     explainer->touched_all = false;
 }
 
-static void accept(void *context, const Event *event) {
-    Explainer *explainer = context;
-    if (explainer->instant.count && explainer->instant.items[0].time != event->time)
-        take_instant(explainer);
-    vec_push(&explainer->instant, *event);
-}
-
-Explainer *explainer_create(Names *names, const Policy *policy, bool all_rows) {
-    Explainer *explainer = xcalloc(1, sizeof *explainer);
+static void finish(Explainer *explainer) {
     ClusterView *view = &explainer->view;
-    view->cluster = cluster_create(names);
-    view->cluster->observer = (ClusterObserver){run_ending, NULL, explainer};
-    view->all_rows = all_rows;
-    chooser_init(&view->chooser, view->cluster, policy, &CORRECT_STEPS);
-    return explainer;
-}
-
-void explainer_want(Explainer *explainer, Name job) {
-    if (!job || explanation_of(explainer, job))
-        return;
-    vec_push(&explainer->result.jobs, (Explanation){job});
-    vec_push(&explainer->trackers, (WaitTracker){0});
-    name_table_set(&explainer->explanation_of_job, job, (uint32_t)explainer->trackers.count);
-}
-
-EventSink explainer_sink(Explainer *explainer) {
-    return (EventSink){accept, explainer};
-}
-
-void explainer_finish(Explainer *explainer, Explanations *explanations) {
-    ClusterView *view = &explainer->view;
-    take_instant(explainer);
     VEC_EACH (decision, &explainer->open)
         decision_close(view, *decision, NULL);
     VEC_EACH (tracker, &explainer->trackers)
@@ -302,29 +270,41 @@ void explainer_finish(Explainer *explainer, Explanations *explanations) {
             tracker->wait->open = true;
             wait_tracker_end(tracker, view, view->cluster->now);
         }
-    *explanations = explainer->result;
     chooser_free(&view->chooser);
     placement_free(&view->placement);
     cluster_destroy(view->cluster);
     vec_free(&explainer->explanation_of_job);
     vec_free(&explainer->trackers);
     vec_free(&explainer->open);
-    vec_free(&explainer->instant);
     vec_free(&explainer->touched.gpus);
     vec_free(&explainer->touched.nodes);
-    free(explainer);
 }
 
-const Explanation *explain_job(Explanations *explanations, Case *the_case, Name job,
-                               bool all_rows) {
-    Explainer *explainer = explainer_create(&the_case->names, &the_case->checker.policy, all_rows);
-    snapshot_restore(&the_case->start, explainer->view.cluster);
-    for (Run *run = explainer->view.cluster->live_runs; run; run = run->next_live)
-        note_unnamed_gpus(explainer, run);
-    explainer_want(explainer, job);
-    history_play(&the_case->history, explainer_sink(explainer));
-    explainer_finish(explainer, explanations);
-    return explanations_find(explanations, job);
+Explanations explain_jobs(const Case *the_case, NameList jobs, bool all_rows) {
+    Cluster *cluster = cluster_create(the_case->history.names);
+    Explainer explainer = {{.cluster = cluster, .all_rows = all_rows}};
+    cluster->observer = (ClusterObserver){run_ending, NULL, &explainer};
+    chooser_init(&explainer.view.chooser, cluster, &the_case->checker.policy, &CORRECT_STEPS);
+    snapshot_restore(&the_case->start, cluster);
+    for (Run *run = cluster->live_runs; run; run = run->next_live)
+        note_unnamed_gpus(&explainer, run);
+    for (size_t i = 0; i < jobs.count; i++) {
+        if (!jobs.items[i] || explanation_of(&explainer, jobs.items[i]))
+            continue;
+        vec_push(&explainer.result.jobs, (Explanation){jobs.items[i]});
+        vec_push(&explainer.trackers, (WaitTracker){0});
+        name_table_set(&explainer.explanation_of_job, jobs.items[i],
+                       (uint32_t)explainer.trackers.count);
+    }
+    const Events *events = &the_case->history.events;
+    for (size_t first = 0, end = 0; first < events->count; first = end) {
+        while (end < events->count && events->items[end].time == events->items[first].time)
+            end++;
+        explainer.instant = (Events){events->items + first, end - first};
+        take_instant(&explainer);
+    }
+    finish(&explainer);
+    return explainer.result;
 }
 
 const Explanation *explanations_find(const Explanations *explanations, Name job) {

@@ -122,18 +122,9 @@ typedef struct Explanations {
     VEC(Wait *) waits;
 } Explanations;
 
-typedef struct Explainer Explainer;
-
-/* Unless `all_rows` is set, long tables keep only the first few rows of each kind. */
-Explainer *explainer_create(Names *names, const Policy *policy, bool all_rows);
-
-void explainer_want(Explainer *explainer, Name job);
-EventSink explainer_sink(Explainer *explainer);
-/* Destroys the explainer. */
-void explainer_finish(Explainer *explainer, Explanations *explanations);
-
-/* All those steps for one job, whose events the case has loaded. */
-const Explanation *explain_job(Explanations *explanations, Case *the_case, Name job, bool all_rows);
+/* Explains the jobs in one pass over the events that the case has loaded. Unless `all_rows` is set,
+ * long tables keep only the first few rows of each kind. */
+Explanations explain_jobs(const Case *the_case, NameList jobs, bool all_rows);
 
 /* NULL if it was not wanted. */
 const Explanation *explanations_find(const Explanations *explanations, Name job);

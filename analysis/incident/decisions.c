@@ -8,31 +8,23 @@ Name finding_started_job(const Finding *finding) {
     return CHECK_INFO[finding->check].about_start ? finding_decided_job(finding) : NO_NAME;
 }
 
-/* The first of each kind, then the second of each, and so on. Returns how many. */
-static size_t want_in_turn(const Incident *incident, Explainer *explainer, size_t room) {
-    size_t wanted = 0;
+void incident_find_decisions(Incident *incident, const Case *the_case) {
+    size_t affordable =
+        MAX(EVENTS_FOR_TABLES / MAX(the_case->history.events.count, 1), FEWEST_TABLES);
+    NameVec jobs = {0};
+    /* The first finding of each kind comes first, then the second of each, and so on. */
     for (size_t turn = 0, left = incident->shown; left; turn++)
         VEC_EACH (group, &incident->groups) {
             if (turn >= group->findings.count)
                 continue;
             left--;
             Name job = finding_started_job(group->findings.items[turn]);
-            if (job && wanted < room) {
-                explainer_want(explainer, job);
-                wanted++;
-            }
+            if (job && jobs.count < MIN(affordable, MOST_TABLES))
+                vec_push(&jobs, job);
         }
-    return wanted;
-}
-
-void incident_find_decisions(Incident *incident) {
-    const History *history = incident->history;
-    size_t affordable = MAX(EVENTS_FOR_TABLES / MAX(history->events.count, 1), FEWEST_TABLES);
-    Explainer *explainer =
-        explainer_create(history->names, &incident->options.replay.checker.policy, false);
-    if (want_in_turn(incident, explainer, MIN(affordable, MOST_TABLES)))
-        history_play(history, explainer_sink(explainer));
-    explainer_finish(explainer, &incident->explanations);
+    if (jobs.count)
+        incident->explanations = explain_jobs(the_case, (NameList){jobs.items, jobs.count}, false);
+    vec_free(&jobs);
 }
 
 const Decision *incident_decision(const Incident *incident, const Finding *finding) {

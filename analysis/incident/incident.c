@@ -41,7 +41,7 @@ bool incident_build(Incident *incident, const Case *the_case, const IncidentOpti
     history_play(history, timeline_begin(&incident->recorded, history->names));
     timeline_end(&incident->recorded);
     incident->marks = marks_collect(history, incident->recorded.cluster);
-    incident_find_decisions(incident);
+    incident_find_decisions(incident, the_case);
     if (incident->shown)
         diagnose(&incident->diagnosis, the_case);
     return !options->with_replay || add_replay(incident, error);

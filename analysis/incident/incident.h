@@ -88,7 +88,7 @@ const Request *incident_request(const Incident *incident, Name job);
 DefectSet incident_defects(const Incident *incident, const Finding *finding);
 
 /* decisions.c. The first is a step of incident_build. */
-void incident_find_decisions(Incident *incident);
+void incident_find_decisions(Incident *incident, const Case *the_case);
 /* The job whose start the finding is about, or NO_NAME. */
 Name finding_started_job(const Finding *finding);
 /* The decision that started that job; NULL if there is none, or it was not looked for. */

@@ -101,16 +101,16 @@ static void write_source(Rows *rows, int64_t id, const StoredSource *stored) {
     rows_int(rows, stored->torn);
 }
 
-void case_write_sources(Database *database, const CaseSources *given, const History *history) {
-    write_about(database, "sources", (int64_t)given->sources.count, NULL);
-    if (given->policy)
-        write_about(database, "policy", 0, given->policy);
+void case_write_sources(Database *database, const PackedCase *packed, const History *history) {
+    write_about(database, "sources", (int64_t)packed->sources.count, NULL);
+    if (packed->policy)
+        write_about(database, "policy", 0, packed->policy);
     Rows rows = rows_begin(database, "lt_source", 18, 1);
-    VEC_EACH (stored, &given->sources)
-        write_source(&rows, stored - given->sources.items + 1, stored);
+    VEC_EACH (stored, &packed->sources)
+        write_source(&rows, stored - packed->sources.items + 1, stored);
     rows_end(&rows);
     rows = rows_begin(database, "lt_text", 3, 1);
-    VEC_EACH (piece, &given->pieces) {
+    VEC_EACH (piece, &packed->pieces) {
         rows_int(&rows, piece->source);
         rows_int(&rows, piece->first_line);
         rows_blob(&rows, piece->frame);
@@ -136,18 +136,19 @@ static bool same_source(const StoredSource *a, const StoredSource *b) {
            same_string(a->source.problem, b->source.problem);
 }
 
-bool case_sources_match(const CaseSources *given, const CaseFile *file) {
+bool case_sources_match(const PackedCase *packed, const CaseFile *file) {
     bool same =
-        given->sources.count == file->sources.count && same_string(given->policy, file->policy);
-    for (size_t i = 0; same && i < given->sources.count; i++)
-        same = same_source(&given->sources.items[i], &file->sources.items[i]);
+        packed->sources.count == file->sources.count && same_string(packed->policy, file->policy);
+    for (size_t i = 0; same && i < packed->sources.count; i++)
+        same = same_source(&packed->sources.items[i], &file->sources.items[i]);
     return same;
 }
 
-void case_sources_free(CaseSources *given) {
-    vec_free(&given->sources);
-    vec_free(&given->pieces);
-    arena_free(&given->arena);
+void packed_case_free(PackedCase *packed) {
+    vec_free(&packed->sources);
+    vec_free(&packed->pieces);
+    vec_free(&packed->snapshots);
+    arena_free(&packed->arena);
 }
 
 void case_write_events(Database *database, const Events *events) {
@@ -183,31 +184,26 @@ void case_write_names(Database *database, const Names *names) {
     rows_end(&rows);
 }
 
-void snapshots_pack(const Snapshots *snapshots, PackedSnapshots *packed) {
+void snapshots_pack(const Snapshots *snapshots, PackedCase *packed) {
     EventEncoder encoder = event_encoder();
     Packer packer = {0};
     Text text = {0};
     VEC_EACH (snapshot, &snapshots->taken) {
         text.count = 0;
         snapshot_encode(&encoder, snapshot, &text);
-        vec_push(&packed->frames, frame_pack(&packer, text_slice(&text), &packed->arena));
+        vec_push(&packed->snapshots, frame_pack(&packer, text_slice(&text), &packed->arena));
     }
     vec_free(&text);
     packer_free(&packer);
 }
 
-void packed_snapshots_free(PackedSnapshots *packed) {
-    vec_free(&packed->frames);
-    arena_free(&packed->arena);
-}
-
 void case_write_snapshots(Database *database, const Snapshots *snapshots,
-                          const PackedSnapshots *packed) {
+                          const PackedCase *packed) {
     Rows rows = rows_begin(database, "lt_snapshot", 3, 1);
-    for (size_t i = 0; i < packed->frames.count; i++) {
+    for (size_t i = 0; i < packed->snapshots.count; i++) {
         rows_int(&rows, (int64_t)snapshots->taken.items[i].position);
         rows_int(&rows, snapshots->taken.items[i].time);
-        rows_blob(&rows, packed->frames.items[i]);
+        rows_blob(&rows, packed->snapshots.items[i]);
     }
     rows_end(&rows);
 }

@@ -14,34 +14,27 @@ typedef struct TextPiece {
     Slice frame;
 } TextPiece;
 
-/* All that a case is derived from. */
-typedef struct CaseSources {
+/* All that a case is derived from, and its snapshots, ready to be written. */
+typedef struct PackedCase {
     VEC(StoredSource) sources;
     VEC(TextPiece) pieces;
-    const char *policy; /* the text of the policy file, or NULL */
+    VEC(Slice) snapshots; /* snapshots_pack adds a frame for each, in order. */
+    const char *policy;   /* the text of the policy file, or NULL */
     Arena arena;
-} CaseSources;
+} PackedCase;
 
 /* Whether the file has these already. A stored text only ever grows, so sizes are compared. */
-bool case_sources_match(const CaseSources *given, const CaseFile *file);
-void case_sources_free(CaseSources *given);
+bool case_sources_match(const PackedCase *packed, const CaseFile *file);
+void packed_case_free(PackedCase *packed);
 
-/* The frames are in the order of the snapshots. All zero is empty. */
-typedef struct PackedSnapshots {
-    VEC(Slice) frames;
-    Arena arena;
-} PackedSnapshots;
-
-void snapshots_pack(const Snapshots *snapshots, PackedSnapshots *packed);
-void packed_snapshots_free(PackedSnapshots *packed);
+void snapshots_pack(const Snapshots *snapshots, PackedCase *packed);
 
 void case_write_begin(Database *database);
-void case_write_sources(Database *database, const CaseSources *given, const History *history);
+void case_write_sources(Database *database, const PackedCase *packed, const History *history);
 void case_write_events(Database *database, const Events *events);
 /* This follows the taking of the snapshots, which may add names that no event has. */
 void case_write_names(Database *database, const Names *names);
-void case_write_snapshots(Database *database, const Snapshots *snapshots,
-                          const PackedSnapshots *packed);
+void case_write_snapshots(Database *database, const Snapshots *snapshots, const PackedCase *packed);
 /* The GPUs, holds and leases. */
 void case_write_timeline(Database *database, const Names *names, const Timeline *timeline);
 /* The summaries are indexed by Name. */

@@ -101,10 +101,6 @@ sqlite3_stmt *query_prepare(Database *database, const char *sql, Error *error) {
     return NULL;
 }
 
-bool query_step(sqlite3_stmt *query) {
-    return sqlite3_step(query) == SQLITE_ROW;
-}
-
 bool query_finish(Database *database, sqlite3_stmt *query, Error *error) {
     return sqlite3_finalize(query) == SQLITE_OK || refuse(database, "", error);
 }

@@ -5,7 +5,5 @@
 
 /* NULL after setting the error. The database is good for nothing but reading afterwards. */
 sqlite3_stmt *query_prepare(Database *database, const char *sql, Error *error);
-/* True for a row. After false, query_finish says why. */
-bool query_step(sqlite3_stmt *query);
-/* Frees the query; false if it stopped at an error. */
+/* Frees the query; false if sqlite3_step stopped at an error. */
 bool query_finish(Database *database, sqlite3_stmt *query, Error *error);

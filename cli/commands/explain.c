@@ -8,9 +8,9 @@ static int run(Case *the_case, const Invocation *invocation, Error *error) {
         return EXIT_ERROR;
     Quotes quotes = {0};
     CheckReport report = check_report_of(the_case, invocation, &quotes);
-    Explanations explanations;
-    const Explanation *explanation =
-        explain_job(&explanations, the_case, names_add_string(&the_case->names, id), report.all);
+    Name job = names_add_string(&the_case->names, id);
+    Explanations explanations = explain_jobs(the_case, (NameList){&job, 1}, report.all);
+    const Explanation *explanation = explanations_find(&explanations, job);
     bool found = explanation && explanation->entries.count;
     if (found) {
         explain_want(&report, explanation, &quotes);

@@ -72,8 +72,8 @@ bool debug_explain(Debugger *debugger, const char *argument, Error *error) {
     Name job = debugger_job(debugger, id, error);
     if (!job)
         return false;
-    Explanations explanations;
-    const Explanation *explanation = explain_job(&explanations, the_case, job, false);
+    Explanations explanations = explain_jobs(the_case, (NameList){&job, 1}, false);
+    const Explanation *explanation = explanations_find(&explanations, job);
     quotes_free(&debugger->quotes);
     explain_want(&debugger->report, explanation, &debugger->quotes);
     case_quote(the_case, &debugger->quotes);

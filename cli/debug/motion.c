@@ -73,23 +73,13 @@ bool debug_where(Debugger *debugger, const char *argument, Error *error) {
 }
 
 bool debug_continue(Debugger *debugger, const char *argument, Error *error) {
-    size_t next = SIZE_MAX;
-    VEC_EACH (breakpoint, &debugger->breakpoints) {
-        size_t passed = stops_up_to(&breakpoint->stops, debugger->cursor.position);
-        if (passed < breakpoint->stops.count)
-            next = MIN(next, breakpoint->stops.items[passed]);
-    }
+    size_t next = breakpoints_next(&debugger->breakpoints, debugger->cursor.position);
     return arrive(debugger, next, next != SIZE_MAX);
 }
 
 bool debug_reverse_continue(Debugger *debugger, const char *argument, Error *error) {
-    size_t previous = 0;
-    VEC_EACH (breakpoint, &debugger->breakpoints) {
-        size_t passed = stops_up_to(&breakpoint->stops, MAX(debugger->cursor.position, 1) - 1);
-        if (passed)
-            previous = MAX(previous, breakpoint->stops.items[passed - 1]);
-    }
-    return arrive(debugger, previous, true);
+    return arrive(debugger, breakpoints_previous(&debugger->breakpoints, debugger->cursor.position),
+                  true);
 }
 
 static bool goto_finding(Debugger *debugger, const char *id, Error *error) {

@@ -1,16 +1,7 @@
-/* Drives the built-in allocator, with any defects, for a replay. */
+/* A replay through the built-in allocator, with any defects. */
 #pragma once
 
-#include "core/allocator/allocator.h"
 #include "replay/engine/replay.h"
-#include "replay/engine/unleased.h"
 
-/* Set `options`; the rest starts as zero. */
-typedef struct BuiltIn {
-    const ReplayOptions *options;
-    Allocator *allocator;
-    EventSink out;
-    Unleased unleased;
-} BuiltIn;
-
-AllocatorDriver built_in_driver(BuiltIn *built_in);
+bool built_in_replay(Replay *replay, const Workload *workload, const ReplayOptions *options,
+                     Error *error);

@@ -236,8 +236,7 @@ bool replay_run(Replay *replay, const Workload *workload, const ReplayOptions *o
     *replay = (Replay){0};
     if (options->external.command)
         return external_replay(replay, workload, options, error);
-    BuiltIn built_in = {options};
-    return replay_with_driver(replay, workload, options, built_in_driver(&built_in), error);
+    return built_in_replay(replay, workload, options, error);
 }
 
 void replay_free(Replay *replay) {

@@ -49,13 +49,6 @@ void workload_complete_inventory(Workload *workload, const Cluster *cluster, con
     events_sort(events);
 }
 
-static Cluster *cluster_of(const Workload *workload) {
-    Cluster *cluster = cluster_create(workload->names);
-    VEC_EACH (event, &workload->inventory)
-        cluster_apply(cluster, event);
-    return cluster;
-}
-
 static void take_inventory(Workload *workload, const History *other) {
     Workload donor;
     workload_extract(&donor, other);
@@ -101,7 +94,9 @@ static uint32_t node_of(const Cluster *cluster, const Event *event) {
 }
 
 void workload_keep_nodes(Workload *workload, double fraction) {
-    Cluster *cluster = cluster_of(workload);
+    Cluster *cluster = cluster_create(workload->names);
+    VEC_EACH (event, &workload->inventory)
+        cluster_apply(cluster, event);
     Map seen_of_kind = {0};
     Bitset kept_nodes = {0};
     for (size_t i = 0; i < cluster->nodes.count; i++) {

@@ -26,22 +26,18 @@ void explain_want(const CheckReport *report, const Explanation *explanation, Quo
             quotes_want(quotes, finding->evidence[i]);
 }
 
+static void number_cell(Table *table, bool is_known, double number) {
+    table_cell(table, is_known ? "%.15g" : "-", number);
+}
+
 static void add_row(Table *table, const Names *names, const Decision *decision,
                     const Candidate *row) {
-    if (row->rank)
-        table_cell(table, "%u", row->rank);
-    else
-        table_cell(table, "-");
+    number_cell(table, row->rank, row->rank);
     table_cell(table, "%s", names_text(names, row->key ? row->key : row->node));
     table_cell(table, "%s", or_dash(names_text(names, row->type)));
-    if (row->mem_mb)
-        table_cell(table, "%d", row->mem_mb);
-    else
-        table_cell(table, "-");
-    if (request_has_preferences(decision->request) && row->tier != UNRANKED)
-        table_cell(table, "%d", row->tier);
-    else
-        table_cell(table, "-");
+    number_cell(table, row->mem_mb, row->mem_mb);
+    number_cell(table, request_has_preferences(decision->request) && row->tier != UNRANKED,
+                row->tier);
     table_cell(table, "%s", STANDING_TERMS[row->standing].words);
     Text holder = {0};
     describe_holder(&holder, names, row);
@@ -124,10 +120,7 @@ static void print_holders(const Names *names, const Wait *wait, const Terminal *
         else
             table_cell(&table, "%s", place);
         table_cell(&table, "%s", names_text(names, holder->party.job));
-        if (isnan(holder->priority))
-            table_cell(&table, "-");
-        else
-            table_cell(&table, "%.15g", holder->priority);
+        number_cell(&table, !isnan(holder->priority), holder->priority);
         table_cell(&table, "%s", duration_readable(holder->overlap).text);
     }
     table_print(&table, terminal, INDENT);
