@@ -63,7 +63,7 @@ static void record_start(RunRecord *record, const MatchedRun *run) {
             record->evidence[i] = also[i];
 }
 
-/* Gives the poll of the same file that is `step` away from the entry's, or NULL. */
+/* Gives the poll of the same file that is `step` away from the fact's, or NULL. */
 static const Poll *poll_beside(const Batch *batch, const StoredFact *stored, int step) {
     size_t index = (size_t)stored->poll - 1 + (size_t)step;
     uint32_t source = batch->polls.items[stored->poll - 1].ref.source;

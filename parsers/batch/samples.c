@@ -24,9 +24,8 @@ static int compare_samples(const void *left, const void *right) {
 }
 
 static void emit_sample(Batch *batch, const Sample *sample, Stamp at) {
-    Event event = event_at(EVENT_SAMPLE, at, sample->ref);
-    event.job = batch->job->id;
-    event.run = batch->last_number;
+    Event event =
+        run_event(EVENT_SAMPLE, batch->job->id, batch->last_number, moment_of(at, sample->ref));
     Detail *detail = event_new_detail(&event, batch->reconciler->arena);
     detail->metric = names_add_string(batch->reconciler->names, METRIC_NAMES[sample->metric]);
     detail->value = sample->value;
@@ -71,10 +70,9 @@ void matched_run_emit_suspensions(Batch *batch, const MatchedRun *run, Stamp end
         doubted = true;
         if (at.time < run->start.time || (is_dated(end) && at.time > end.time))
             continue;
-        Event event = event_at(suspends ? EVENT_SUSPEND : EVENT_RESUME, at, fact->ref);
+        Event event = run_event(suspends ? EVENT_SUSPEND : EVENT_RESUME, batch->job->id,
+                                batch->last_number, moment_of(at, fact->ref));
         event.early = fact->polled ? slack_of(at.time - run->start.time) : event.early;
-        event.job = batch->job->id;
-        event.run = batch->last_number;
         emit(batch->reconciler, &event);
     }
 }

@@ -107,13 +107,13 @@ static void add_verdict(CaseOutcome *outcome, CaseYaml *spec, const CheckResult 
                     checked->why_unknown);
 }
 
-void outcome_add_results(CaseOutcome *outcome, CaseYaml *spec, const CaseResults *results,
+void outcome_add_results(CaseOutcome *outcome, CaseYaml *spec, const Matching *matching,
                          const Case *the_case) {
-    if (spec->has_defects && spec->defects != results->defects)
-        add_defects(outcome, spec, results->defects);
+    if (spec->has_defects && spec->defects != matching->defects)
+        add_defects(outcome, spec, matching->defects);
     add_verdict(outcome, spec, &the_case->checked);
-    add_missing(outcome, spec, &results->matching);
-    add_unexpected(outcome, spec, &results->matching, the_case);
+    add_missing(outcome, spec, matching);
+    add_unexpected(outcome, spec, matching, the_case);
 }
 
 static void add_replayed_findings(Text *text, const Names *names, const CheckResult *checked) {

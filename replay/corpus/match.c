@@ -137,8 +137,9 @@ static bool mark(const Matching *matching, const Chains *chains, const CaseEntry
     return any;
 }
 
-Matching case_yaml_match(const CaseYaml *spec, Names *names, const CheckResult *checked) {
-    Matching matching = {names, checked};
+Matching case_yaml_match(const CaseYaml *spec, Names *names, const CheckResult *checked,
+                         DefectSet defects) {
+    Matching matching = {names, checked, defects};
     Chains chains = chain_by_job(checked);
     bool *matched = xcalloc(checked->findings.count + 1, sizeof *matched);
     VEC_EACH (entry, &spec->entries)

@@ -6,11 +6,13 @@
 typedef struct Matching {
     Names *names;
     const CheckResult *checked;
+    DefectSet defects; /* `diagnose` gives these; they are set only if the case has the key. */
     VEC(const CaseEntry *) missing;  /* expected, and matching no finding */
     VEC(const Finding *) unexpected; /* matching no entry */
 } Matching;
 
-Matching case_yaml_match(const CaseYaml *spec, Names *names, const CheckResult *checked);
+Matching case_yaml_match(const CaseYaml *spec, Names *names, const CheckResult *checked,
+                         DefectSet defects);
 void matching_free(Matching *matching);
 
 /* The finding that the entry was most likely meant for, or NULL. `keys` gets a bit for each key in

@@ -48,7 +48,7 @@ CaseStatus outcome_status(const CaseOutcome *outcome);
 Text *outcome_add(CaseOutcome *outcome, DifferenceKind kind, CaseStatus status, uint32_t line);
 
 /* Adds what `check` and `diagnose` give and the case does not say, and the reverse. */
-void outcome_add_results(CaseOutcome *outcome, CaseYaml *spec, const CaseResults *results,
+void outcome_add_results(CaseOutcome *outcome, CaseYaml *spec, const Matching *matching,
                          const Case *the_case);
 /* Adds a replay, unless it passed. `next` is the command that runs it alone. */
 void outcome_add_replay(CaseOutcome *outcome, const Replay *replay, const Names *names,

@@ -38,10 +38,10 @@ bool corpus_replay_case(Case *the_case, const CaseYaml *spec, ReplayOptions opti
     return ok;
 }
 
-static bool update(CaseOutcome *outcome, CaseYaml *spec, const CaseResults *results, Error *error) {
+static bool update(CaseOutcome *outcome, CaseYaml *spec, const Matching *matching, Error *error) {
     Text before = {0}, after = {0};
     bool ok = file_read_all(spec->yaml.path, &before, error) &&
-              case_yaml_update(&after, text_slice(&before), spec, results, error) &&
+              case_yaml_update(&after, text_slice(&before), spec, matching, error) &&
               folder_write_file(spec->folder, "case.yaml", text_slice(&after), error);
     VEC_EACH (difference, &outcome->differences)
         difference->status = ok ? CASE_UPDATED : difference->status;
@@ -52,12 +52,11 @@ static bool update(CaseOutcome *outcome, CaseYaml *spec, const CaseResults *resu
 
 static bool compare(Case *the_case, CaseYaml *spec, CaseOutcome *outcome, bool updating,
                     Error *error) {
-    CaseResults results = {case_yaml_match(spec, &the_case->names, &the_case->checked)};
-    if (spec->has_defects)
-        results.defects = diagnose_defects(the_case);
-    outcome_add_results(outcome, spec, &results, the_case);
-    bool ok = !updating || !outcome->differences.count || update(outcome, spec, &results, error);
-    matching_free(&results.matching);
+    DefectSet defects = spec->has_defects ? diagnose_defects(the_case) : 0;
+    Matching matching = case_yaml_match(spec, &the_case->names, &the_case->checked, defects);
+    outcome_add_results(outcome, spec, &matching, the_case);
+    bool ok = !updating || !outcome->differences.count || update(outcome, spec, &matching, error);
+    matching_free(&matching);
     return ok;
 }
 

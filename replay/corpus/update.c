@@ -80,14 +80,13 @@ static void update_expect(Editor *editor, const Matching *matching) {
     add_unexpected(&editor->lines.items[last].added, matching, list->start_mark.column);
 }
 
-static void edit(Text *after, Slice before, CaseYaml *spec, const CaseResults *results) {
-    const Matching *matching = &results->matching;
+static void edit(Text *after, Slice before, CaseYaml *spec, const Matching *matching) {
     Verdict verdict = matching->checked->verdict;
     Editor editor = {spec, &spec->yaml};
     for (Slice line; slice_take_field(&before, '\n', &line);)
         vec_push(&editor.lines, (Line){line});
-    if (spec->has_defects && spec->defects != results->defects)
-        case_yaml_add_defects(replace_key(&editor, "defects"), results->defects);
+    if (spec->has_defects && spec->defects != matching->defects)
+        case_yaml_add_defects(replace_key(&editor, "defects"), matching->defects);
     if (spec->has_verdict ? spec->verdict != verdict : is_inconclusive(matching->checked))
         text_printf(replace_key(&editor, "verdict"), "verdict: %s\n", verdict_name(verdict));
     if (matching->missing.count || matching->unexpected.count)
@@ -106,7 +105,7 @@ static void edit(Text *after, Slice before, CaseYaml *spec, const CaseResults *r
 }
 
 /* A file that is one {...}, as JSON is, first gets a line for each key. */
-static void unfold_and_edit(Text *after, CaseYaml *spec, const CaseResults *results) {
+static void unfold_and_edit(Text *after, CaseYaml *spec, const Matching *matching) {
     YamlFile *yaml = &spec->yaml;
     Text unfolded = {0};
     for (size_t i = 0; i < yaml_length(yaml->root); i++) {
@@ -118,27 +117,25 @@ static void unfold_and_edit(Text *after, CaseYaml *spec, const CaseResults *resu
     CaseYaml copy;
     Error ignored; /* the caller finds that `after` will not do */
     if (case_yaml_parse(&copy, spec->folder, text_slice(&unfolded), &ignored)) {
-        CaseResults again = {
-            case_yaml_match(&copy, results->matching.names, results->matching.checked),
-            results->defects};
+        Matching again =
+            case_yaml_match(&copy, matching->names, matching->checked, matching->defects);
         edit(after, text_slice(&unfolded), &copy, &again);
-        matching_free(&again.matching);
+        matching_free(&again);
     }
     case_yaml_close(&copy);
     vec_free(&unfolded);
 }
 
-static bool accepts(Slice text, const CaseYaml *old, const CaseResults *results) {
-    const Matching *was = &results->matching;
+static bool accepts(Slice text, const CaseYaml *old, const Matching *was) {
     CaseYaml updated;
     Error ignored;
     bool ok =
         case_yaml_parse(&updated, old->folder, text, &ignored) &&
         updated.settings.count == old->settings.count &&
         updated.entries.count + was->missing.count == old->entries.count + was->unexpected.count &&
-        updated.defects == results->defects;
+        updated.defects == was->defects;
     if (ok) {
-        Matching now = case_yaml_match(&updated, was->names, was->checked);
+        Matching now = case_yaml_match(&updated, was->names, was->checked, was->defects);
         ok = !now.missing.count && !now.unexpected.count;
         matching_free(&now);
     }
@@ -146,13 +143,13 @@ static bool accepts(Slice text, const CaseYaml *old, const CaseResults *results)
     return ok;
 }
 
-bool case_yaml_update(Text *after, Slice before, CaseYaml *spec, const CaseResults *results,
+bool case_yaml_update(Text *after, Slice before, CaseYaml *spec, const Matching *matching,
                       Error *error) {
     if (is_block(spec->yaml.root))
-        edit(after, before, spec, results);
+        edit(after, before, spec, matching);
     else
-        unfold_and_edit(after, spec, results);
-    return accepts(text_slice(after), spec, results) ||
+        unfold_and_edit(after, spec, matching);
+    return accepts(text_slice(after), spec, matching) ||
            FAIL(error,
                 "%s: its layout is more than --update can edit, so it is left as it is\n"
                 "  start each entry on the line of its dash, and use no anchors",

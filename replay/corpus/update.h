@@ -4,12 +4,6 @@
 
 #include "replay/corpus/match.h"
 
-/* What `check` and `diagnose` now give for a case. */
-typedef struct CaseResults {
-    Matching matching;
-    DefectSet defects; /* only if the case has the key */
-} CaseResults;
-
 /* Whether a case with these findings should state its verdict: it has none to show, and is not
  * clean either. */
 static inline bool is_inconclusive(const CheckResult *checked) {
@@ -18,5 +12,5 @@ static inline bool is_inconclusive(const CheckResult *checked) {
 
 /* `before` is the text that the case was read from. Fails, rather than give a text that does not
  * accept the results. */
-bool case_yaml_update(Text *after, Slice before, CaseYaml *spec, const CaseResults *results,
+bool case_yaml_update(Text *after, Slice before, CaseYaml *spec, const Matching *matching,
                       Error *error);
