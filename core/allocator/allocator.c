@@ -56,7 +56,7 @@ static void write_leases(Allocator *allocator, const Run *run) {
     const Policy *policy = &allocator->chooser.policy;
     if (!run->holds || run->shares)
         return;
-    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+    LIST_EACH (hold, run->holds, next_in_run)
         emit(allocator, (Event){.kind = EVENT_LEASE,
                                 .job = run->job->id,
                                 .gpu = cluster->gpus.items[hold->gpu].key,
@@ -66,10 +66,9 @@ static void write_leases(Allocator *allocator, const Run *run) {
 
 static void note_places(Allocator *allocator, const Run *run) {
     allocator->left_gpus.count = allocator->left_nodes.count = 0;
-    for (const Hold *hold = run ? run->holds : NULL; hold; hold = hold->next_in_run)
+    LIST_EACH (hold, run ? run->holds : NULL, next_in_run)
         vec_push(&allocator->left_gpus, hold->gpu);
-    for (const NodeAllocation *allocation = run ? run->allocations : NULL; allocation;
-         allocation = allocation->next_in_run)
+    LIST_EACH (allocation, run ? run->allocations : NULL, next_in_run)
         if (allocation->cpus || allocation->mem_mb)
             vec_push(&allocator->left_nodes, allocation->node);
 }
@@ -139,9 +138,8 @@ static void offer_node(Allocator *allocator, uint32_t index) {
 
 static void offer_inventory(Allocator *allocator, const Event *event) {
     const Cluster *cluster = allocator->cluster;
-    NameList keys = cluster_gpu_keys(cluster, event);
-    for (size_t i = 0; i < keys.count; i++) {
-        uint32_t gpu = cluster_gpu(cluster, keys.items[i]);
+    NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
+        uint32_t gpu = cluster_gpu(cluster, *key);
         if (gpu != NO_INDEX)
             queue_offer(&allocator->queue, cluster->gpus.items[gpu].node, gpu);
     }

@@ -49,7 +49,7 @@ bool chooser_can_use(const Chooser *chooser, uint32_t index, const Placement *pl
     bool leased = lease_is_live(lease, cluster->now) &&
                   (lease->job != chooser->job->id || lease->job_stopped_at != NO_TIME);
     int64_t shares = 0, mem_mb = 0;
-    for (const Hold *hold = gpu->holds; hold; hold = hold->next_on_gpu) {
+    LIST_EACH (hold, gpu->holds, next_on_gpu) {
         if (!chooser->steps.sees(cluster, hold))
             continue;
         if (placement_evicts(placement, hold->run)) {
@@ -68,7 +68,7 @@ bool chooser_can_use(const Chooser *chooser, uint32_t index, const Placement *pl
 /* The holder that is cheapest to lose, or NULL. */
 static const Run *next_victim(Chooser *chooser, const Gpu *gpu, const Placement *placement) {
     const Run *best = NULL;
-    for (const Hold *hold = gpu->last_hold; hold; hold = hold->previous_on_gpu)
+    LIST_EACH (hold, gpu->last_hold, previous_on_gpu)
         if ((!best || hold->run->request->priority < best->request->priority) &&
             chooser->steps.sees(chooser->cluster, hold) &&
             !placement_evicts(placement, hold->run) &&

@@ -23,8 +23,7 @@ static bool suits(const NodeSearch *search, uint32_t gpu) {
 static bool has_room(const NodeSearch *search) {
     int64_t cpus = 0, mem_mb = 0;
     VEC_EACH (victim, &search->trial->victims)
-        for (const NodeAllocation *allocation = (*victim)->allocations; allocation;
-             allocation = allocation->next_in_run)
+        LIST_EACH (allocation, (*victim)->allocations, next_in_run)
             if (allocation->node == search->index) {
                 cpus += allocation->cpus;
                 mem_mb += allocation->mem_mb;
@@ -73,11 +72,15 @@ static int compare_candidates(const void *left, const void *right) {
     return order ? order : COMPARE(a->allocation->run->serial, b->allocation->run->serial);
 }
 
+static bool is_usable_here(const NodeSearch *search, uint32_t gpu) {
+    return search->chooser->cluster->gpus.items[gpu].node == search->index && suits(search, gpu) &&
+           chooser_can_use(search->chooser, gpu, search->trial);
+}
+
 static void list_victims(NodeSearch *search, double max_priority) {
     Chooser *chooser = search->chooser;
     chooser->victims.count = 0;
-    for (const NodeAllocation *allocation = search->node->allocations; allocation;
-         allocation = allocation->next_on_node) {
+    LIST_EACH (allocation, search->node->allocations, next_on_node) {
         const Run *run = allocation->run;
         if (!(run->request->priority <= max_priority) ||
             !fit_may_preempt(&chooser->fit, chooser->request, run->request))
@@ -85,15 +88,11 @@ static void list_victims(NodeSearch *search, double max_priority) {
         Candidate candidate = {allocation, 0};
         placement_clear(search->trial);
         vec_push(&search->trial->victims, run);
-        for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
-            candidate.gain += chooser->cluster->gpus.items[hold->gpu].node == search->index &&
-                              suits(search, hold->gpu) &&
-                              chooser_can_use(chooser, hold->gpu, search->trial);
+        LIST_EACH (hold, run->holds, next_in_run)
+            candidate.gain += is_usable_here(search, hold->gpu);
         placement_clear(search->trial);
         for (const Hold *hold = run->holds; hold && hold->shares; hold = hold->next_in_run)
-            candidate.gain -= chooser->cluster->gpus.items[hold->gpu].node == search->index &&
-                              suits(search, hold->gpu) &&
-                              chooser_can_use(chooser, hold->gpu, search->trial);
+            candidate.gain -= is_usable_here(search, hold->gpu);
         vec_push(&chooser->victims, candidate);
     }
     vec_sort(&chooser->victims, compare_candidates);
@@ -151,8 +150,7 @@ static void list_tier_limits(NodeSearch *search) {
 /* The lowest priority on the node above `floor`, or INFINITY. */
 static double next_priority(const Node *node, double floor) {
     double next = INFINITY;
-    for (const NodeAllocation *allocation = node->allocations; allocation;
-         allocation = allocation->next_on_node)
+    LIST_EACH (allocation, node->allocations, next_on_node)
         if (allocation->run->request->priority > floor && allocation->run->request->priority < next)
             next = allocation->run->request->priority;
     return next;

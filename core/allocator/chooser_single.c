@@ -70,10 +70,12 @@ static void try_victims(Chooser *chooser, const Bitset *gpus, Placement *best) {
     BITSET_EACH (gpu, gpus) {
         if (best->gpus.count && !ranking->count)
             return;
-        if (bounds[gpu].priority < chooser->request->priority &&
-            (!best->gpus.count || may_beat(chooser, (uint32_t)gpu, &best->score)) &&
-            chooser_rate(chooser, (uint32_t)gpu, &chooser->trial) &&
-            (!best->gpus.count || score_compare(&chooser->trial.score, &best->score, ranking) < 0))
+        bool is_first = best->gpus.count == 0;
+        bool is_promising = bounds[gpu].priority < chooser->request->priority &&
+                            (is_first || may_beat(chooser, (uint32_t)gpu, &best->score));
+        if (!is_promising || !chooser_rate(chooser, (uint32_t)gpu, &chooser->trial))
+            continue;
+        if (is_first || score_compare(&chooser->trial.score, &best->score, ranking) < 0)
             placement_swap(&chooser->trial, best);
     }
 }

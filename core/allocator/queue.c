@@ -23,6 +23,7 @@ static uint32_t shape_of(Queue *queue, const Request *request) {
         names_add(&queue->shape_names, (Slice){(const char *)constraints, sizeof constraints});
     if (name > queue->shapes.count)
         vec_push(&queue->shapes, (Shape){.request = request, .refused_key = INFINITY});
+    assert(name <= queue->shapes.count);
     return name - 1;
 }
 
@@ -70,6 +71,7 @@ void queue_offer(Queue *queue, uint32_t node, uint32_t gpu) {
     size_t kept = 0;
     VEC_EACH (index, &queue->asleep) {
         Shape *shape = &queue->shapes.items[*index];
+        assert(shape->listed_asleep);
         if (!shape->awake && shape->jobs.count && could_use(queue, shape->request, node, gpu))
             wake(queue, *index);
         shape->listed_asleep = !shape->awake && shape->jobs.count;
@@ -100,6 +102,7 @@ const Job *queue_next(Queue *queue, const Scope **scope) {
 
 void queue_refuse(Queue *queue) {
     Shape *shape = &queue->shapes.items[queue->current];
+    assert(shape->awake && shape->jobs.count > 0);
     shape->awake = false;
     shape->refused_key = shape->jobs.items[0].key;
     if (!shape->listed_asleep)

@@ -1,5 +1,7 @@
 #include "core/allocator/timers.h"
 
+#include <assert.h>
+
 void timers_set(Timers *timers, Time time, uint32_t id, uint32_t tag) {
     HeapItem timer = {(double)time, timers->set++, id, tag};
     size_t count = timers->in_order.count;
@@ -18,6 +20,7 @@ const HeapItem *timers_next(const Timers *timers) {
 HeapItem timers_pop(Timers *timers) {
     if (timers->others.count && timers_next(timers) == timers->others.items)
         return heap_pop(&timers->others);
+    assert(timers->fired < timers->in_order.count);
     HeapItem *items = timers->in_order.items, timer = items[timers->fired++];
     if (2 * timers->fired >= timers->in_order.count) {
         timers->in_order.count -= timers->fired;

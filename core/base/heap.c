@@ -1,5 +1,7 @@
 #include "core/base/heap.h"
 
+#include <assert.h>
+
 void heap_push(Heap *heap, HeapItem item) {
     vec_push(heap, item);
     size_t at = heap->count - 1;
@@ -9,6 +11,7 @@ void heap_push(Heap *heap, HeapItem item) {
 }
 
 HeapItem heap_pop(Heap *heap) {
+    assert(heap->count > 0);
     HeapItem first = heap->items[0], last = heap->items[--heap->count];
     size_t at = 0;
     for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
@@ -20,5 +23,6 @@ HeapItem heap_pop(Heap *heap) {
         heap->items[at] = heap->items[child];
     }
     heap->items[at] = last;
+    assert(!heap_before(&heap->items[0], &first));
     return first;
 }

@@ -1,5 +1,7 @@
 #include "core/base/map.h"
 
+#include <assert.h>
+
 typedef struct MapSlot {
     uint64_t key;
     uint32_t value;
@@ -7,6 +9,7 @@ typedef struct MapSlot {
 } MapSlot;
 
 static MapSlot *find(const Map *map, uint64_t key) {
+    assert(map->count < map->capacity); /* An unused slot ends every probe. */
     size_t at = (size_t)(((key ^ key >> 32) * 0x9e3779b97f4a7c15U) >> 32);
     for (;; at++) {
         MapSlot *slot = &map->slots[at & (map->capacity - 1)];

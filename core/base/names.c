@@ -19,6 +19,7 @@ static uint32_t hash_of(Slice text) {
 }
 
 static NameSlot *find(const Names *names, Slice text, uint32_t hash) {
+    assert(names->count < names->slot_count); /* An empty slot ends every probe. */
     __builtin_prefetch(&names->slots[(hash + PROBE_STEP) & (names->slot_count - 1)]);
     __builtin_prefetch(&names->slots[(hash + 2 * PROBE_STEP) & (names->slot_count - 1)]);
     for (size_t at = hash;; at += PROBE_STEP) {
@@ -90,6 +91,7 @@ static Name add(Names *names, Slice text) {
         append_text(names, stored + sizeof length);
         *slot = (NameSlot){hash, (Name)names->count};
     }
+    assert(slot->name <= names->count);
     return slot->name;
 }
 
@@ -143,9 +145,8 @@ NameList names_list(Names *names, Name list) {
 }
 
 bool names_list_has(Names *names, Name list, Name item) {
-    NameList split = names_list(names, list);
-    for (size_t i = 0; i < split.count; i++)
-        if (split.items[i] == item)
+    NAME_EACH (member, names_list(names, list))
+        if (*member == item)
             return true;
     return false;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/base/loops.h"
 #include "core/base/map.h"
 #include "core/base/slice.h"
 

@@ -1,5 +1,7 @@
 #include "core/base/ring.h"
 
+#include <assert.h>
+
 void ring_init(Ring *ring, size_t size) {
     *ring = (Ring){
         .size = size, .mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
@@ -33,6 +35,7 @@ bool ring_begin_empty(Ring *ring, size_t *slot) {
 static void advance(Ring *ring, size_t *count) {
     pthread_mutex_lock(&ring->mutex);
     ++*count;
+    assert(ring->filled - ring->emptied <= ring->size);
     if (ring->filled - ring->emptied == ring->size / 2)
         pthread_cond_signal(&ring->changed);
     pthread_mutex_unlock(&ring->mutex);

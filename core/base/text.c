@@ -75,6 +75,14 @@ void text_printf(Text *text, const char *format, ...) {
     va_end(arguments);
 }
 
+const char *arena_vprintf(Arena *arena, const char *format, va_list arguments) {
+    Text text = {0};
+    text_vprintf(&text, format, arguments);
+    const char *kept = arena_string(arena, text.items, text.count);
+    vec_free(&text);
+    return kept;
+}
+
 const char *text_string(Text *text) {
     vec_reserve(text, text->count + 1);
     text->items[text->count] = '\0';

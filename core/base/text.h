@@ -1,6 +1,7 @@
 /* A growing string. All zero is empty. */
 #pragma once
 
+#include "core/base/arena.h"
 #include "core/base/slice.h"
 
 #include <stdarg.h>
@@ -33,7 +34,9 @@ void text_add_int(Text *text, int64_t value);
 void text_add_double(Text *text, double value);
 PRINTF_LIKE(2) void text_printf(Text *text, const char *format, ...);
 void text_vprintf(Text *text, const char *format, va_list arguments);
-/* NUL-terminated, valid until the text changes. */
+/* Formats a string that belongs to the arena. */
+const char *arena_vprintf(Arena *arena, const char *format, va_list arguments);
+/* The string is NUL-terminated, and lasts until the text changes. */
 const char *text_string(Text *text);
 
 /* The length of the UTF-8 character at the front of `slice`, or 0 if there is no valid one. */

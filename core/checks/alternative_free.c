@@ -42,16 +42,16 @@ bool search_gpu_is_free(const Search *search, uint32_t index) {
     /* A lease written ahead of this start is no obstacle; one left from an earlier run is. */
     bool ahead = gpu->lease.job == search->job && gpu->lease.job_stopped_at == NO_TIME;
     bool leased = gpu->lease.present && gpu->lease.expires > search->free_by && !ahead;
-    return (gpu->holder_count == 0 || only_own) && !leased && gpu->free_since <= search->free_by &&
-           cluster->nodes.items[gpu->node].free_since <= search->free_by &&
-           !awaits_preemptor(search, gpu) &&
-           (!search->request->shares || gpu_has_room(gpu, search->request, 0, 0));
+    bool held = gpu->holder_count > 0 && !only_own;
+    Time free_since = MAX(gpu->free_since, cluster->nodes.items[gpu->node].free_since);
+    if (held || leased || free_since > search->free_by || awaits_preemptor(search, gpu))
+        return false;
+    return !search->request->shares || gpu_has_room(gpu, search->request, 0, 0);
 }
 
 bool search_node_has_room(const Search *search, uint32_t node, int64_t freed_cpus,
                           int64_t freed_mem_mb) {
-    for (const NodeAllocation *allocation = search->own ? search->own->allocations : NULL;
-         allocation; allocation = allocation->next_in_run)
+    LIST_EACH (allocation, search->own ? search->own->allocations : NULL, next_in_run)
         if (allocation->node == node) {
             freed_cpus += allocation->cpus;
             freed_mem_mb += allocation->mem_mb;
@@ -160,7 +160,7 @@ bool search_free_placement(Search *search, int tier_to_beat, Alternative *best) 
         return false;
     Bitset *candidates = &search->candidates;
     bitset_intersect(candidates, &search->eligible, &cluster->unheld);
-    for (const Hold *hold = search->own ? search->own->holds : NULL; hold; hold = hold->next_in_run)
+    LIST_EACH (hold, search->own ? search->own->holds : NULL, next_in_run)
         bitset_put(candidates, hold->gpu, bitset_has(&search->eligible, hold->gpu));
     tiers_keep_better(&search->tiers, tier_to_beat, candidates);
     if (request_is_simple(search->request) && !cluster->unnamed_max)

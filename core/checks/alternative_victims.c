@@ -62,8 +62,7 @@ static int compare_offers(const void *left, const void *right) {
 static void list_offers(Search *search, uint32_t node, int tier, double max_priority) {
     const Cluster *cluster = search->checker->cluster;
     search->offers.count = 0;
-    for (const NodeAllocation *allocation = cluster->nodes.items[node].allocations; allocation;
-         allocation = allocation->next_on_node) {
+    LIST_EACH (allocation, cluster->nodes.items[node].allocations, next_on_node) {
         Offer offer = {allocation, 0, NO_INDEX};
         for (const Hold *hold = allocation->run->holds;
              hold && allocation->run->request->priority <= max_priority; hold = hold->next_in_run)
@@ -119,8 +118,7 @@ static void try_limits(Search *search, uint32_t index, int tier, double max_prio
 
 static double next_priority(const Node *node, double above) {
     double next = INFINITY;
-    for (const NodeAllocation *allocation = node->allocations; allocation;
-         allocation = allocation->next_on_node)
+    LIST_EACH (allocation, node->allocations, next_on_node)
         if (allocation->run->request->priority > above)
             next = MIN(next, allocation->run->request->priority);
     return next;
@@ -253,8 +251,11 @@ static Alternative best_single_node(Search *search, double max_priority) {
 }
 
 bool search_victims(Search *search, double max_priority, Alternative *best) {
-    *best = request_is_simple(search->request) ? best_single_gpu(search, max_priority)
-            : search->request->nodes <= 1      ? best_single_node(search, max_priority)
-                                               : best_of_nodes(search, max_priority);
+    if (request_is_simple(search->request))
+        *best = best_single_gpu(search, max_priority);
+    else if (search->request->nodes <= 1)
+        *best = best_single_node(search, max_priority);
+    else
+        *best = best_of_nodes(search, max_priority);
     return best->victim_count;
 }

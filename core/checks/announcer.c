@@ -30,6 +30,7 @@ typedef struct TwinSet {
     Time changed_at;
     Time twins_until; /* a twin may still come until then, so a spare key is not yet withdrawn */
     bool listed_open;
+    size_t in_result; /* announcer_finish counts the twins that the result has. */
 } TwinSet;
 
 struct Announcer {
@@ -166,15 +167,12 @@ static uint32_t set_of_fault(const Announcer *announcer, FaultId fault) {
 }
 
 static void remove_twin(Announcer *announcer, TwinSet *set, FaultId fault) {
-    size_t kept = 0;
-    VEC_EACH (twin, &set->twins) {
-        if (twin->fault == fault)
-            free(twin->finding);
-        else
-            set->twins.items[kept++] = *twin;
-    }
-    assert(kept + 1 == set->twins.count);
-    set->twins.count = kept;
+    Twin *twin = set->twins.items, *last = twin + --set->twins.count;
+    while (twin < last && twin->fault != fault)
+        twin++;
+    assert(twin->fault == fault);
+    free(twin->finding);
+    memmove(twin, twin + 1, (size_t)(last - twin) * sizeof *twin);
     *map_slot(&announcer->set_of_fault, fault) = 0;
 }
 
@@ -223,16 +221,13 @@ static bool has_open_key(const TwinSet *set) {
 }
 
 void announcer_reconsider(Announcer *announcer) {
-    size_t kept = 0;
+    TwinSet *sets = announcer->sets.items;
     VEC_EACH (index, &announcer->open_sets) {
-        TwinSet *set = &announcer->sets.items[*index];
-        set->listed_open = has_open_key(set);
-        if (!set->listed_open)
-            continue;
-        announce_set(announcer, set);
-        announcer->open_sets.items[kept++] = *index;
+        sets[*index].listed_open = has_open_key(&sets[*index]);
+        if (sets[*index].listed_open)
+            announce_set(announcer, &sets[*index]);
     }
-    announcer->open_sets.count = kept;
+    vec_keep_if(index, &announcer->open_sets, sets[*index].listed_open);
 }
 
 void announcer_advance(Announcer *announcer) {
@@ -242,16 +237,13 @@ void announcer_advance(Announcer *announcer) {
 }
 
 void announcer_finish(Announcer *announcer, const CheckResult *result) {
-    VEC(size_t) twins_of_set = {0};
     VEC_EACH (finding, &result->findings) {
         uint32_t index = need_set(announcer, finding_identity(announcer->checker->names, finding));
-        vec_extend(&twins_of_set, (size_t)index + 1);
-        announce(announcer, &announcer->sets.items[index], twins_of_set.items[index]++, finding);
+        TwinSet *set = &announcer->sets.items[index];
+        announce(announcer, set, set->in_result++, finding);
     }
-    vec_extend(&twins_of_set, announcer->sets.count);
-    for (size_t index = 0; index < announcer->sets.count; index++) {
-        withdraw_keys_after(announcer, &announcer->sets.items[index], twins_of_set.items[index]);
-        close_keys(announcer, &announcer->sets.items[index], twins_of_set.items[index]);
+    VEC_EACH (set, &announcer->sets) {
+        withdraw_keys_after(announcer, set, set->in_result);
+        close_keys(announcer, set, set->in_result);
     }
-    vec_free(&twins_of_set);
 }

@@ -6,8 +6,6 @@
 #include "core/checks/checker.h"
 #include "core/model/fit.h"
 
-#include <assert.h>
-
 typedef struct Announcer Announcer;
 typedef struct Clashes Clashes;
 typedef struct Notes Notes;
@@ -66,9 +64,8 @@ struct Checker {
                       */
     Time remind_after;
     void *states[MOST_CHECKS]; /* NULL for a check that is left out */
-    VEC(const char *) gpu_labels;
+    Text gpu_label;
     Map cause_of_literal;
-    Arena arena;
     Clashes *clashes;     /* NULL until there is one */
     Notes *notes;         /* likewise */
     Announcer *announcer; /* NULL without an observer */
@@ -85,7 +82,11 @@ void finding_doubt(Draft *draft, const char *reason);
 /* It needs the GPU to have stayed as it was at `since`, which a lost line can put in doubt. */
 void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since);
 void finding_at_gpu(Checker *checker, uint32_t index);
+/* Places the finding at the GPU, or at the node if `gpu` is NO_INDEX. */
+void finding_at(Checker *checker, uint32_t node, uint32_t gpu);
 void finding_cause(Checker *checker, const char *literal);
+/* Gives the cause, which is a literal too, and the sentence that explains it. */
+PRINTF_LIKE(3) void finding_explain(Checker *checker, const char *cause, const char *format, ...);
 /* The finding as drafted so far. It points into the draft. */
 Finding draft_finding(Draft *draft);
 
@@ -111,7 +112,8 @@ static inline const char *checker_text(const Checker *checker, Name name) {
     return names_text(checker->names, name);
 }
 
-/* "gpu01 GPU 0", or "gpu-3" where the node is unknown; valid as long as the checker. */
+/* Returns "gpu01 GPU 0", or "gpu-3" where the node is unknown; the text lasts until the next call.
+ */
 const char *checker_gpu_label(Checker *checker, uint32_t index);
 
 /* Whether the event is stamped exactly, by a scheduler whose own lease table is in the log. Only
@@ -121,4 +123,4 @@ static inline bool event_is_exact(const Event *event) {
 }
 
 /* Applies notes and coverage events, orders the findings, and gives keys and the verdict. */
-void checker_conclude(Checker *checker, const History *history);
+void checker_conclude(Checker *checker, bool has_cut_file);

@@ -19,11 +19,10 @@ static bool blame_restart(Checker *checker, const Hold *holder) {
     if (!holder->own_lease && checker->cluster->has_leases &&
         (holder->leased_at == NO_TIME || holder->renewed_at >= restart->time))
         return false;
-    finding_cause(checker, "controller-restart");
     finding_cite(&checker->draft, restart->ref);
-    text_printf(&checker->draft.explanation,
-                "the scheduler restarted at %s, while %s%s held the GPU",
-                time_of_day(restart->time).text, JOB_ARG(checker->names, holder->job));
+    finding_explain(checker, "controller-restart",
+                    "the scheduler restarted at %s, while %s%s held the GPU",
+                    time_of_day(restart->time).text, JOB_ARG(checker->names, holder->job));
     return true;
 }
 
@@ -31,30 +30,28 @@ static bool blame_restart(Checker *checker, const Hold *holder) {
 static void blame_lease(Checker *checker, const Hold *holder) {
     Draft *draft = &checker->draft;
     if (holder->leased_at == NO_TIME && holder->foreign_lease) {
-        finding_cause(checker, "stale-lease");
         finding_cite(draft, holder->foreign_lease_ref);
-        text_printf(&draft->explanation, "the lease kept %s%s's name when %s%s took the GPU",
-                    JOB_ARG(checker->names, holder->foreign_lease),
-                    JOB_ARG(checker->names, holder->job));
+        finding_explain(checker, "stale-lease", "the lease kept %s%s's name when %s%s took the GPU",
+                        JOB_ARG(checker->names, holder->foreign_lease),
+                        JOB_ARG(checker->names, holder->job));
     } else if (holder->leased_at == NO_TIME) {
-        finding_cause(checker, "missing-lease");
-        text_printf(&draft->explanation, "no lease was written for %s%s, so its GPU looked free",
-                    JOB_ARG(checker->names, holder->job));
+        finding_explain(checker, "missing-lease",
+                        "no lease was written for %s%s, so its GPU looked free",
+                        JOB_ARG(checker->names, holder->job));
     } else if (holder->lease_lost_at != NO_TIME && holder->lease_lost_at < checker->cluster->now) {
-        finding_cause(checker, "lease-lost");
         finding_cite(draft, holder->lease_lost_ref);
-        text_printf(&draft->explanation, "%s%s lost its lease at %s and kept running",
-                    JOB_ARG(checker->names, holder->job), time_of_day(holder->lease_lost_at).text);
+        finding_explain(checker, "lease-lost", "%s%s lost its lease at %s and kept running",
+                        JOB_ARG(checker->names, holder->job),
+                        time_of_day(holder->lease_lost_at).text);
     } else if (holder->lease_expires <= checker->cluster->now) {
-        finding_cause(checker, "expired-lease");
         finding_cite(draft, holder->lease_ref);
-        text_printf(&draft->explanation, "%s%s's lease expired at %s and it was not evicted",
-                    JOB_ARG(checker->names, holder->job), time_of_day(holder->lease_expires).text);
+        finding_explain(
+            checker, "expired-lease", "%s%s's lease expired at %s and it was not evicted",
+            JOB_ARG(checker->names, holder->job), time_of_day(holder->lease_expires).text);
     } else if (!holder->own_lease) {
-        finding_cause(checker, "lease-ignored");
         finding_cite(draft, holder->lease_ref);
-        text_printf(&draft->explanation, "%s%s's lease was good until that moment",
-                    JOB_ARG(checker->names, holder->job));
+        finding_explain(checker, "lease-ignored", "%s%s's lease was good until that moment",
+                        JOB_ARG(checker->names, holder->job));
     }
 }
 
@@ -67,10 +64,9 @@ static void describe(Checker *checker, const Gpu *gpu, const Hold *newcomer) {
     if (gpu->holder_count > 2)
         text_printf(message, ", with %u more", gpu->holder_count - 2);
     if (gpu->whole_holders == 0) {
-        finding_cause(checker, "too-many-shares");
         finding_cite(&checker->draft, gpu->declared_ref);
-        text_printf(&checker->draft.explanation, "%lld shares were taken of %d",
-                    (long long)gpu->shares_taken, gpu->shares);
+        finding_explain(checker, "too-many-shares", "%lld shares were taken of %d",
+                        (long long)gpu->shares_taken, gpu->shares);
     } else if (!blame_restart(checker, holder) &&
                (checker->cluster->has_leases || holder->own_lease)) {
         blame_lease(checker, holder);
@@ -106,7 +102,7 @@ static void check_hold(Checker *checker, const Hold *hold) {
 }
 
 static void after_assign(void *state, Checker *checker, const Event *event) {
-    for (const Hold *hold = checker->cluster->new_holds; hold; hold = hold->next_in_run)
+    LIST_EACH (hold, checker->cluster->new_holds, next_in_run)
         check_hold(checker, hold);
 }
 
@@ -119,8 +115,7 @@ static void before_end(void *context, Checker *checker, const Event *event) {
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
     State *state = context;
     bool unnamed = false;
-    for (const NodeAllocation *allocation = run->allocations; allocation;
-         allocation = allocation->next_in_run)
+    LIST_EACH (allocation, run->allocations, next_in_run)
         unnamed = unnamed || allocation->unnamed_max;
     state->unnamed_runs += unnamed;
     state->named_runs += !unnamed && run->holds;

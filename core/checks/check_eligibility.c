@@ -24,11 +24,9 @@ static void report_unhealthy(Checker *checker, const Run *run, const Event *star
     if (event_earliest(start) == NO_TIME || event_earliest(start) - lag <= event_latest(health))
         return;
     Draft *draft = begin(checker, run, start, "unhealthy");
-    draft->finding.node = checker->cluster->nodes.items[node].name;
-    if (gpu != NO_INDEX) {
-        finding_at_gpu(checker, gpu);
+    finding_at(checker, node, gpu);
+    if (gpu != NO_INDEX)
         finding_rest_on_gpu(draft, &checker->cluster->gpus.items[gpu], health->time);
-    }
     finding_rest_on(draft, health);
     draft->finding.proven = draft->finding.proven && health->time >= checker->cluster->resumed_at;
     text_printf(&draft->message, "started on a %s that had been out of service since %s",
@@ -39,10 +37,10 @@ static void report_unhealthy(Checker *checker, const Run *run, const Event *star
 static void report_misfit(Checker *checker, const Hold *hold, Misfit misfit) {
     const Request *request = hold->run->request;
     const Gpu *gpu = &checker->cluster->gpus.items[hold->gpu];
-    Draft *draft = begin(checker, hold->run, &hold->start,
-                         misfit == MISFIT_TYPE     ? "wrong-type"
-                         : misfit == MISFIT_MEMORY ? "too-little-memory"
-                                                   : "not-allowed");
+    static const char *const causes[] = {[MISFIT_TYPE] = "wrong-type",
+                                         [MISFIT_MEMORY] = "too-little-memory",
+                                         [MISFIT_PLACE] = "not-allowed"};
+    Draft *draft = begin(checker, hold->run, &hold->start, causes[misfit]);
     finding_at_gpu(checker, hold->gpu);
     finding_cite(draft, gpu->declared_ref);
     if (misfit == MISFIT_TYPE)
@@ -75,19 +73,17 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
     const Cluster *cluster = checker->cluster;
     const Run *run = cluster->assigned;
     bool known = !run->request->uncertain && run->gpus != UNKNOWN_COUNT;
-    for (const Hold *hold = cluster->new_holds; hold; hold = hold->next_in_run) {
+    LIST_EACH (hold, cluster->new_holds, next_in_run) {
         const Gpu *gpu = &cluster->gpus.items[hold->gpu];
         Misfit misfit = fit_gpu(&checker->fit, run->request, hold->gpu);
         known = known && misfit != MAY_FIT;
         if (misfit == MISFIT_UNHEALTHY)
-            report_unhealthy(checker, run, event,
-                             gpu->healthy ? cluster->nodes.items[gpu->node].health : gpu->health,
-                             gpu->node, hold->gpu);
+            report_unhealthy(checker, run, event, gpu_health_event(cluster, gpu), gpu->node,
+                             hold->gpu);
         else if (misfit > MAY_FIT)
             report_misfit(checker, hold, misfit);
     }
-    for (const NodeAllocation *allocation = cluster->new_allocations; allocation;
-         allocation = allocation->next_in_run)
+    LIST_EACH (allocation, cluster->new_allocations, next_in_run)
         if (allocation->unnamed_min)
             check_unnamed(checker, allocation);
     if (cluster->new_allocations == run->allocations)
@@ -101,9 +97,7 @@ static void run_ending(void *state, Checker *checker, Run *run, const Event *eve
     if (run->gpus == UNKNOWN_COUNT || run->gpus >= run->asked_gpus || cut_short)
         return;
     Draft *draft = begin(checker, run, &run->start, "too-few-gpus");
-    draft->finding.node = checker->cluster->nodes.items[run->allocations->node].name;
-    if (run->holds)
-        finding_at_gpu(checker, run->holds->gpu);
+    finding_at(checker, run->allocations->node, run->holds ? run->holds->gpu : NO_INDEX);
     text_printf(&draft->message, "ran with %d of the %d GPU%s that it asked for", run->gpus,
                 run->asked_gpus, run->asked_gpus == 1 ? "" : "s");
     finding_file(checker);

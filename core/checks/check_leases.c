@@ -80,15 +80,12 @@ static Draft *describe_unleased(Checker *checker, UnleasedHold hold) {
     finding_cite(draft, hold.start_ref);
     text_printf(&draft->message, "%s%s ran with no lease in its name",
                 JOB_ARG(checker->names, hold.party.job));
-    if (hold.foreign) {
-        finding_cause(checker, "lease-not-updated");
-        text_printf(&draft->explanation, "the lease kept %s%s's name",
-                    JOB_ARG(checker->names, hold.foreign));
-    } else {
-        finding_cause(checker, "lease-not-written");
-        text_add_string(&draft->explanation,
+    if (hold.foreign)
+        finding_explain(checker, "lease-not-updated", "the lease kept %s%s's name",
+                        JOB_ARG(checker->names, hold.foreign));
+    else
+        finding_explain(checker, "lease-not-written",
                         "the GPU was assigned, and the lease table was not written");
-    }
     return draft;
 }
 
@@ -99,27 +96,33 @@ static bool draft_unleased(Checker *checker, const Hold *hold, const Event *even
     return true;
 }
 
+static Draft *begin_lapse(Checker *checker, CheckId check, Time start, const Hold *hold,
+                          Ref lease_ref, const Event *event) {
+    Draft *draft = finding_begin(checker, check, start);
+    draft->finding.end = end_of(event);
+    finding_party(draft, hold->job, hold->run->number);
+    finding_at_gpu(checker, hold->gpu);
+    finding_rest_on(draft, &hold->start);
+    finding_cite(draft, lease_ref);
+    if (event)
+        finding_rest_on(draft, event);
+    return draft;
+}
+
 /* Where holds overlap, they take each other's lease, and double-allocation has said so. */
 static bool draft_lost(Checker *checker, const Hold *hold, const Event *event) {
     if (hold->lease_lost_at == NO_TIME || hold->own_lease || hold->overlapped)
         return false;
     if (!past_grace(checker, hold->lease_lost_at, lasted_until(checker, event)))
         return false;
-    Draft *draft = finding_begin(checker, CHECK_MISSING_LEASE, hold->start.time);
+    Draft *draft = begin_lapse(checker, CHECK_MISSING_LEASE, hold->start.time, hold,
+                               hold->lease_lost_ref, event);
     draft->fault = lost_fault(hold);
-    draft->finding.end = end_of(event);
     /* A job that gave its lease back and is not seen to end may have ended unrecorded. */
-    draft->finding.proven = draft->finding.end != NO_TIME || !hold->released_by_owner;
-    finding_party(draft, hold->job, hold->run->number);
-    finding_at_gpu(checker, hold->gpu);
-    finding_rest_on(draft, &hold->start);
-    finding_cite(draft, hold->lease_lost_ref);
-    if (event)
-        finding_rest_on(draft, event);
-    finding_cause(checker, "lease-lost");
+    draft->finding.proven &= draft->finding.end != NO_TIME || !hold->released_by_owner;
     text_printf(&draft->message, "%s%s ran with no lease in its name from %s",
                 JOB_ARG(checker->names, hold->job), time_of_day(hold->lease_lost_at).text);
-    text_add_string(&draft->explanation, "its lease was released or overwritten while it ran");
+    finding_explain(checker, "lease-lost", "its lease was released or overwritten while it ran");
     return true;
 }
 
@@ -129,26 +132,17 @@ static bool draft_expired(Checker *checker, const Hold *hold, const Event *event
     Time overdue_from = MAX(hold->lease_expires, hold->start.time);
     if (!past_grace(checker, overdue_from, lasted_until(checker, event)))
         return false;
-    Draft *draft = finding_begin(checker, CHECK_EXPIRED_LEASE, hold->lease_expires);
+    Draft *draft = begin_lapse(checker, CHECK_EXPIRED_LEASE, hold->lease_expires, hold,
+                               hold->lease_ref, event);
     draft->fault = expired_fault(hold);
-    draft->finding.end = end_of(event);
-    draft->finding.proven = event || !checker->damaged;
-    finding_party(draft, hold->job, hold->run->number);
-    finding_at_gpu(checker, hold->gpu);
-    finding_rest_on(draft, &hold->start);
-    finding_cite(draft, hold->lease_ref);
-    if (event)
-        finding_rest_on(draft, event);
+    draft->finding.proven &= event || !checker->damaged;
     text_printf(&draft->message, "%s%s kept running after its lease expired",
                 JOB_ARG(checker->names, hold->job));
-    if (event && event->kind == EVENT_LEASE) {
-        finding_cause(checker, "renewed-late");
-        text_add_string(&draft->explanation, "the lease was renewed too late");
-    } else {
-        finding_cause(checker, "not-renewed");
-        text_add_string(&draft->explanation,
+    if (event && event->kind == EVENT_LEASE)
+        finding_explain(checker, "renewed-late", "the lease was renewed too late");
+    else
+        finding_explain(checker, "not-renewed",
                         "the lease was not renewed, and the job was not evicted");
-    }
     return true;
 }
 
@@ -235,8 +229,8 @@ static void announce_early_holds(LeaseCheck *state, Checker *checker) {
         describe_unleased(checker, *hold);
         finding_announce(checker, FAULT_OVER);
     }
-    for (const Run *run = checker->cluster->live_runs; run; run = run->next_live)
-        for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+    LIST_EACH (run, checker->cluster->live_runs, next_live)
+        LIST_EACH (hold, run->holds, next_in_run)
             announce_hold(checker, hold);
 }
 
@@ -280,12 +274,11 @@ static void before_grant(void *state, Checker *checker, const Event *event) {
     const Cluster *cluster = checker->cluster;
     if (event->kind == EVENT_LEASE && may_have_unseen_job(checker, event))
         notes_doubt_gpu(checker, CHECK_LEAKED_LEASE, event->gpu, event->time);
-    NameList keys = cluster_gpu_keys(cluster, event);
-    for (size_t i = 0; i < keys.count; i++) {
-        set_timer(state, checker, event->job, keys.items[i], event_latest(event));
+    NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
+        set_timer(state, checker, event->job, *key, event_latest(event));
         if (event->kind == EVENT_LEASE)
-            set_timer(state, checker, event->job, keys.items[i], event->expires);
-        uint32_t index = cluster_gpu(cluster, keys.items[i]);
+            set_timer(state, checker, event->job, *key, event->expires);
+        uint32_t index = cluster_gpu(cluster, *key);
         if (index == NO_INDEX)
             continue;
         const Gpu *gpu = &cluster->gpus.items[index];
@@ -304,7 +297,7 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
     if (run->start.flags & EVENT_LEASED)
         state->has_own_leases = true;
     bool is_only_run = run->job->runs == run && !run->next_of_job;
-    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run) {
+    LIST_EACH (hold, run->holds, next_in_run) {
         settle_hold(state, checker, hold, event, is_only_run ? hold->start.time + SECOND : FOREVER);
         if (event && checker->announcer) {
             Name gpu = checker->cluster->gpus.items[hold->gpu].key;

@@ -80,11 +80,8 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
 
 static void announce(void *context, Checker *checker) {
     Ledger *ledger = context;
-    size_t kept = 0;
-    VEC_EACH (index, &ledger->unsettled)
-        if (ledger_announce(ledger, checker, &ledger->episodes.items[*index]))
-            ledger->unsettled.items[kept++] = *index;
-    ledger->unsettled.count = kept;
+    vec_keep_if(index, &ledger->unsettled,
+                ledger_announce(ledger, checker, &ledger->episodes.items[*index]));
 }
 
 static void state_coverage(const Ledger *ledger, Checker *checker) {

@@ -10,7 +10,7 @@ typedef struct State {
 static int64_t whole_gpus_named(const Cluster *cluster, const NodeAllocation *allocation) {
     int64_t named = 0;
     /* A GPU with two holders counts once, for the first: that clash is a double allocation. */
-    for (const Hold *hold = allocation->run->holds; hold; hold = hold->next_in_run)
+    LIST_EACH (hold, allocation->run->holds, next_in_run)
         named += cluster->gpus.items[hold->gpu].node == allocation->node &&
                  cluster->gpus.items[hold->gpu].holds == hold;
     return named;
@@ -76,9 +76,8 @@ static void check_host_memory(State *state, Checker *checker, const NodeAllocati
                 "with %s%s, the runs on %s asked for %lld MiB of memory, and it has %d",
                 JOB_ARG(checker->names, allocation->run->job->id),
                 checker_text(checker, node->name), (long long)node->mem_taken_mb, node->mem_mb);
-    finding_cause(checker,
-                  allocation->mem_mb > node->mem_mb ? "request-too-large" : "memory-not-reserved");
-    text_add_string(&draft->explanation,
+    finding_explain(checker,
+                    allocation->mem_mb > node->mem_mb ? "request-too-large" : "memory-not-reserved",
                     allocation->mem_mb > node->mem_mb
                         ? "this request alone is more than the node has"
                         : "the request fits the node alone, but not beside the others");
@@ -108,8 +107,7 @@ static void check_gpu_memory(State *state, Checker *checker, const Hold *hold) {
 }
 
 static void after_assign(void *state, Checker *checker, const Event *event) {
-    for (const NodeAllocation *allocation = checker->cluster->new_allocations; allocation;
-         allocation = allocation->next_in_run) {
+    LIST_EACH (allocation, checker->cluster->new_allocations, next_in_run) {
         check_gpu_count(state, checker, allocation);
         check_host_memory(state, checker, allocation);
     }

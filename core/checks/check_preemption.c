@@ -35,9 +35,7 @@ typedef struct State {
 static Draft *begin(Checker *checker, CheckId check, const Choice *choice, const Victim *first,
                     size_t count, const Run *started) {
     Draft *draft = finding_begin(checker, check, first->stop.time);
-    draft->finding.node = checker->cluster->nodes.items[first->node].name;
-    if (first->gpu != NO_INDEX)
-        finding_at_gpu(checker, first->gpu);
+    finding_at(checker, first->node, first->gpu);
     finding_cite(draft, choice->submit_ref);
     for (const Victim *victim = first; victim < first + count; victim++) {
         finding_party(draft, victim->party.job, victim->party.run);
@@ -92,7 +90,7 @@ static void report_needless(Checker *checker, const Choice *choice, const Run *s
 static int tier_taken(Checker *checker, const Choice *choice, const Run *started) {
     Tiers tiers = fit_tiers(&checker->fit, &choice->request);
     int worst = 0;
-    for (const Hold *hold = started ? started->holds : NULL; hold; hold = hold->next_in_run) {
+    LIST_EACH (hold, started ? started->holds : NULL, next_in_run) {
         int tier = tier_of(&tiers, hold->gpu);
         bool unrated = tier == UNRANKED || (choice->request.prefer_types &&
                                             !checker->cluster->gpus.items[hold->gpu].type);
@@ -110,25 +108,25 @@ static void report_wrong_victim(Checker *checker, const Choice *choice, const Ru
     size_t count = choice->victims.count;
     bool lower = other->victim_priority < priority, tied = other->victim_priority == priority;
     bool fewer = tied && other->victim_count < count;
-    if (!lower && !fewer &&
-        !(tied && other->victim_count == count &&
-          other->tier < tier_taken(checker, choice, started)))
+    bool preferred =
+        tied && other->victim_count == count && other->tier < tier_taken(checker, choice, started);
+    if (!lower && !fewer && !preferred)
         return;
     Draft *draft =
         begin(checker, CHECK_WRONG_VICTIM, choice, choice->victims.items, count, started);
-    finding_cause(checker, lower ? "lower-priority" : fewer ? "fewer-victims" : "preferred-gpu");
     text_printf(&draft->message, ", though %s%s on %s was a better choice",
                 JOB_ARG(checker->names, other->victim), checker_gpu_label(checker, other->gpu));
     if (lower)
-        text_printf(&draft->explanation,
-                    "victims of priority %.15g would have done, in place of %.15g",
-                    other->victim_priority, priority);
+        finding_explain(checker, "lower-priority",
+                        "victims of priority %.15g would have done, in place of %.15g",
+                        other->victim_priority, priority);
     else if (fewer)
-        text_printf(&draft->explanation,
-                    "%u victim%s of no higher priority would have done, in place of %zu",
-                    other->victim_count, other->victim_count == 1 ? "" : "s", count);
+        finding_explain(checker, "fewer-victims",
+                        "%u victim%s of no higher priority would have done, in place of %zu",
+                        other->victim_count, other->victim_count == 1 ? "" : "s", count);
     else
-        text_add_string(&draft->explanation, "an equal victim held a GPU that the job preferred");
+        finding_explain(checker, "preferred-gpu",
+                        "an equal victim held a GPU that the job preferred");
     alternative_cite(checker, other);
     finding_file(checker);
 }
@@ -138,6 +136,7 @@ static void close_choice(State *state, Checker *checker, Name preemptor, const R
     if (!slot)
         return;
     Choice *choice = &state->open.items[slot - 1];
+    assert(slot <= state->open.count && choice->preemptor == preemptor);
     if (!report_inversions(checker, choice, started)) {
         if (choice->has_free)
             report_needless(checker, choice, started);
@@ -173,11 +172,11 @@ static bool was_thwarted(const Cluster *cluster, const Choice *choice) {
             continue;
         const Gpu *gpu = &cluster->gpus.items[victim->gpu];
         const Hold *latest = gpu->last_hold;
-        const Event *health = gpu->healthy ? cluster->nodes.items[gpu->node].health : gpu->health;
-        bool failed =
-            !bitset_has(&cluster->usable, victim->gpu) && health->time >= victim->stop.time;
-        if (failed || (latest && latest->job != choice->preemptor &&
-                       latest->run->serial >= choice->runs_before))
+        bool failed = !bitset_has(&cluster->usable, victim->gpu) &&
+                      gpu_health_event(cluster, gpu)->time >= victim->stop.time;
+        bool taken = latest && latest->job != choice->preemptor &&
+                     latest->run->serial >= choice->runs_before;
+        if (failed || taken)
             return true;
     }
     return false;
@@ -186,12 +185,13 @@ static bool was_thwarted(const Cluster *cluster, const Choice *choice) {
 /* A job that preempts again after an attempt that came to nothing makes a new choice. */
 static Choice *choice_for(State *state, Checker *checker, const Job *job, const Event *decision) {
     uint32_t slot = name_table_get(&state->choice_of_job, job->id);
-    Choice *choice = slot ? &state->open.items[slot - 1] : NULL;
-    if (slot &&
-        decision->time - choice->victims.items[choice->victims.count - 1].stop.time <=
-            checker->options.policy.grace &&
-        !was_thwarted(checker->cluster, choice))
-        return choice;
+    if (slot) {
+        Choice *choice = &state->open.items[slot - 1];
+        const Victim *latest = &choice->victims.items[choice->victims.count - 1];
+        bool is_recent = decision->time - latest->stop.time <= checker->options.policy.grace;
+        if (is_recent && !was_thwarted(checker->cluster, choice))
+            return choice;
+    }
     close_choice(state, checker, job->id, NULL);
     return open_choice(state, checker, job, decision);
 }

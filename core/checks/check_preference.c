@@ -22,9 +22,9 @@ static void report(Checker *checker, const Start *start, const Alternative *bett
     Draft *draft = finding_begin(checker, CHECK_PREFERENCE_VIOLATION, start->event.time);
     finding_party(draft, start->party.job, start->party.run);
     finding_at_gpu(checker, start->worst_gpu);
-    finding_cause(checker, start->request.ranks ? "higher-rank-free"
-                           : better->tier == 0  ? "preferred-gpu-free"
-                                                : "preferred-type-free");
+    finding_cause(checker, start->request.ranks                 ? "higher-rank-free"
+                           : better->tier == TIER_PREFERRED_GPU ? "preferred-gpu-free"
+                                                                : "preferred-type-free");
     finding_cite(draft, start->submit_ref);
     alternative_cite(checker, better);
     finding_rest_on(draft, &start->event);
@@ -48,9 +48,9 @@ static uint32_t worst_gpu(Checker *checker, const Run *run, bool *known) {
     Tiers tiers = fit_tiers(&checker->fit, run->request);
     int worst = 0;
     uint32_t found = NO_INDEX;
-    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run) {
+    LIST_EACH (hold, run->holds, next_in_run) {
         int tier = tier_of(&tiers, hold->gpu);
-        bool unrated = tier == UNRANKED || (tier == 2 && run->request->prefer_types &&
+        bool unrated = tier == UNRANKED || (tier == TIER_OTHER && run->request->prefer_types &&
                                             !checker->cluster->gpus.items[hold->gpu].type);
         *known = *known && !unrated;
         if (!unrated && tier > worst) {
@@ -78,8 +78,8 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
         gpu = worst_gpu(checker, run, &known);
     }
     *(known ? &state->known : &state->unknown) += 1;
-    if (gpu == NO_INDEX || run->by_preemption || event->time != run->start.time ||
-        event->late == UNKNOWN_SLACK)
+    bool is_datable = event->time == run->start.time && event->late != UNKNOWN_SLACK;
+    if (gpu == NO_INDEX || run->by_preemption || !is_datable)
         return;
     Start start = {{run->job->id, run->number}, *request, *event,
                    run->job->submit_ref,        gpu,      event_latest(event)};
@@ -93,16 +93,12 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
 
 static void remind(void *context, Checker *checker, Time next) {
     State *state = context;
-    size_t kept = 0;
-    VEC_EACH (start, &state->pending) {
-        if (start->checker_after < next) {
+    VEC_EACH (start, &state->pending)
+        if (start->checker_after < next)
             checker_start(state, checker, start);
-        } else {
+        else
             checker_remind(checker, start->checker_after);
-            state->pending.items[kept++] = *start;
-        }
-    }
-    state->pending.count = kept;
+    vec_keep_if(start, &state->pending, start->checker_after >= next);
 }
 
 static void finish(void *context, Checker *checker) {

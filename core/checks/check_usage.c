@@ -96,9 +96,7 @@ static void describe(Checker *checker, const Event *event, const RunSummary *run
 static Draft *begin(Checker *checker, CheckId check, const Event *event, const RunSummary *run) {
     Draft *draft = finding_begin(checker, check, run->start);
     draft->finding.end = run->end;
-    draft->finding.node = checker->cluster->nodes.items[run->node].name;
-    if (run->gpu != NO_INDEX)
-        finding_at_gpu(checker, run->gpu);
+    finding_at(checker, run->node, run->gpu);
     finding_party(draft, event->job, run->number);
     finding_cite(draft, run->start_ref);
     finding_rest_on(draft, event);

@@ -46,14 +46,11 @@ Checker *checker_create(Names *names, const CheckOptions *options) {
     checker->cluster->retires_jobs = true;
     checker->result.first_time = checker->event_time = checker->watermark = NO_TIME;
     checker->remind_after = FOREVER;
-    CheckSet built = 0;
-    for (size_t i = 0; i < COUNT_OF(CHECKS); i++) {
-        built |= CHECKS[i]->reports;
+    for (size_t i = 0; i < COUNT_OF(CHECKS); i++)
         if (CHECKS[i]->reports & options->checks)
             checker->states[i] = xcalloc(1, CHECKS[i]->state_size);
-    }
     for (int check = 0; check < CHECK_COUNT; check++)
-        if (!(options->checks & built & CHECK_BIT(check)))
+        if (!(options->checks & CHECK_BIT(check)))
             checker_limit(checker, check, COVERAGE_NONE, "left out by --only or --skip");
     return checker;
 }
@@ -122,9 +119,8 @@ static void destroy(Checker *checker) {
     for (size_t i = 0; i < COUNT_OF(CHECKS); i++)
         free(checker->states[i]);
     notes_destroy(checker->notes);
-    vec_free(&checker->gpu_labels);
+    vec_free(&checker->gpu_label);
     map_free(&checker->cause_of_literal);
-    arena_free(&checker->arena);
     vec_free(&checker->draft.message);
     vec_free(&checker->draft.explanation);
     vec_free(&checker->draft.parties);
@@ -135,22 +131,11 @@ static void destroy(Checker *checker) {
     free(checker);
 }
 
-static bool has_damaged_source(const History *history) {
-    for (size_t i = 0; history && i < history->sources.count; i++)
-        if (history->sources.items[i].malformed || history->sources.items[i].cut)
-            return true;
-    return false;
-}
-
 /* Lets the checks file what is still going on where the history stops. */
 static void end_history(Checker *checker) {
     checker->watermark = checker->cluster->now;
     remind(checker, FOREVER);
-    for (Run *run = checker->cluster->live_runs; run; run = run->next_live)
-        run_ending(checker, run, NULL);
-    VEC_EACH (gpu, &checker->cluster->gpus)
-        if (gpu->lease.present)
-            lease_changing(checker, gpu, NULL);
+    cluster_report_unfinished(checker->cluster);
     CALL_HOOKS(checker, finish, checker)
 }
 
@@ -158,9 +143,13 @@ void checker_finish(Checker *checker, const History *history, CheckResult *check
     /* The observer hears only the outcome of these last steps. */
     Announcer *announcer = checker->announcer;
     checker->announcer = NULL;
-    checker->damaged = has_damaged_source(history);
+    bool has_cut_file = false;
+    for (size_t i = 0; history && i < history->sources.count; i++) {
+        has_cut_file |= history->sources.items[i].cut;
+        checker->damaged |= has_cut_file || history->sources.items[i].malformed;
+    }
     end_history(checker);
-    checker_conclude(checker, history);
+    checker_conclude(checker, has_cut_file);
     if (announcer)
         announcer_finish(announcer, &checker->result);
     announcer_destroy(announcer);

@@ -3,10 +3,9 @@
 #include "core/checks/notes.h"
 
 /* The reason why part of the record is missing, or NULL. */
-static const char *missing_part(const Checker *checker, const History *history) {
-    for (size_t i = 0; history && i < history->sources.count; i++)
-        if (history->sources.items[i].cut)
-            return "a file is cut short, unreadable or missing; collect it again";
+static const char *missing_part(const Checker *checker, bool has_cut_file) {
+    if (has_cut_file)
+        return "a file is cut short, unreadable or missing; collect it again";
     return checker->gaps ? "the logs have a gap; collect the files that cover it" : NULL;
 }
 
@@ -45,9 +44,9 @@ static void give_verdict(CheckResult *result) {
     result->verdict = result->why_unknown ? VERDICT_UNKNOWN : VERDICT_CLEAN;
 }
 
-void checker_conclude(Checker *checker, const History *history) {
+void checker_conclude(Checker *checker, bool has_cut_file) {
     CheckResult *result = &checker->result;
-    const char *missing = missing_part(checker, history);
+    const char *missing = missing_part(checker, has_cut_file);
     limit_by_record(checker, missing);
     notes_limit_coverage(checker);
     VEC_EACH (finding, &result->findings) {

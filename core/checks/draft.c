@@ -48,9 +48,15 @@ void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since) {
 }
 
 void finding_at_gpu(Checker *checker, uint32_t index) {
-    const Gpu *gpu = &checker->cluster->gpus.items[index];
-    checker->draft.finding.node = checker->cluster->nodes.items[gpu->node].name;
-    checker->draft.finding.gpu = gpu->id;
+    checker->draft.finding.node = cluster_node_of_gpu(checker->cluster, index)->name;
+    checker->draft.finding.gpu = checker->cluster->gpus.items[index].id;
+}
+
+void finding_at(Checker *checker, uint32_t node, uint32_t gpu) {
+    if (gpu == NO_INDEX)
+        checker->draft.finding.node = checker->cluster->nodes.items[node].name;
+    else
+        finding_at_gpu(checker, gpu);
 }
 
 void finding_cause(Checker *checker, const char *literal) {
@@ -59,6 +65,14 @@ void finding_cause(Checker *checker, const char *literal) {
     if (!*known)
         *known = names_add_string(checker->names, literal);
     checker->draft.finding.cause = *known;
+}
+
+void finding_explain(Checker *checker, const char *cause, const char *format, ...) {
+    finding_cause(checker, cause);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&checker->draft.explanation, format, arguments);
+    va_end(arguments);
 }
 
 Finding draft_finding(Draft *draft) {
@@ -102,14 +116,10 @@ void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const
     Coverage *coverage = &checker->result.coverage[check];
     if (status <= coverage->status)
         return;
-    Text reason = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&reason, format, arguments);
+    *coverage = (Coverage){status, arena_vprintf(&checker->result.arena, format, arguments)};
     va_end(arguments);
-    *coverage =
-        (Coverage){status, arena_string(&checker->result.arena, reason.items, reason.count)};
-    vec_free(&reason);
 }
 
 void checker_limit_by_share(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
@@ -120,16 +130,9 @@ void checker_limit_by_share(Checker *checker, CheckId check, uint64_t known, uin
 }
 
 const char *checker_gpu_label(Checker *checker, uint32_t index) {
-    vec_extend(&checker->gpu_labels, (size_t)index + 1);
-    const char **label = &checker->gpu_labels.items[index];
-    const Gpu *gpu = &checker->cluster->gpus.items[index];
-    const char *node = checker_text(checker, checker->cluster->nodes.items[gpu->node].name);
-    if (*label)
-        return *label;
-    const char *id = checker_text(checker, gpu->id);
-    Text text = {0};
-    text_printf(&text, "%s%s%s%s", node, *node ? " " : "", gpu_title(id), id);
-    *label = arena_string(&checker->arena, text.items, text.count);
-    vec_free(&text);
-    return *label;
+    const char *node = checker_text(checker, cluster_node_of_gpu(checker->cluster, index)->name);
+    const char *id = checker_text(checker, checker->cluster->gpus.items[index].id);
+    checker->gpu_label.count = 0;
+    text_printf(&checker->gpu_label, "%s%s%s%s", node, *node ? " " : "", gpu_title(id), id);
+    return text_string(&checker->gpu_label);
 }

@@ -56,8 +56,10 @@ static void checker_round(Ledger *ledger, Checker *checker, uint32_t node, Round
         uint32_t *slot = &ledger_watch(ledger, stray->event.gpu)->episode;
         bool named = stray->comparable && !(stray->event.flags & EVENT_DOUBT);
         stray->known_free = named ? stray->known_free : round->all_known;
-        if (named || all_in_excess || (stray->comparable && excess <= 0)) {
-            sight(ledger, checker, node, round, stray, slot, named || all_in_excess);
+        bool certain = named || all_in_excess;
+        bool may_be_misnumbered = stray->comparable && excess <= 0;
+        if (certain || may_be_misnumbered) {
+            sight(ledger, checker, node, round, stray, slot, certain);
         } else {
             ledger_end_episode(ledger, slot);
             unplaced = unplaced ? unplaced : stray;
@@ -73,21 +75,16 @@ static void checker_round(Ledger *ledger, Checker *checker, uint32_t node, Round
 
 void ledger_judge_rounds_before(Ledger *ledger, Checker *checker, uint32_t node, Time time) {
     NodeWatch *watch = &ledger->nodes.items[node];
-    size_t kept = 0;
-    VEC_EACH (round, &watch->rounds) {
+    VEC_EACH (round, &watch->rounds)
         if (round->time < time)
             checker_round(ledger, checker, node, round);
-        else
-            watch->rounds.items[kept++] = *round;
-    }
-    watch->rounds.count = kept;
+    vec_keep_if(round, &watch->rounds, round->time >= time);
 }
 
 /* Use that began just before a start on the node is that run's, seen through another clock. */
 void ledger_excuse_by_start(Ledger *ledger, Checker *checker, const Event *start) {
     Time earliest = event_earliest(start);
-    for (const NodeAllocation *allocation = checker->cluster->assigned->allocations; allocation;
-         allocation = allocation->next_in_run) {
+    LIST_EACH (allocation, checker->cluster->assigned->allocations, next_in_run) {
         if (allocation->node >= ledger->nodes.count)
             continue;
         ledger_judge_rounds_before(ledger, checker, allocation->node, FOREVER);

@@ -19,21 +19,19 @@ static void describe(Checker *checker, const Episode *episode, Draft *draft) {
                                              : " that no job held");
     }
     if (episode->certain_since == NO_TIME) {
-        finding_cause(checker, "wrong-device");
-        text_add_string(&draft->explanation,
+        finding_explain(checker, "wrong-device",
                         "no more GPUs were busy than held: a job is on the wrong one, or the two "
                         "sides number them differently");
     } else if (first->leaver.job && !episode->whole_node) {
         finding_party(draft, first->leaver.job, first->leaver.run);
-        finding_cause(checker, "process-outlived-job");
-        text_printf(&draft->explanation, "the GPU stayed in use after %s%s had left it",
-                    JOB_ARG(checker->names, first->leaver.job));
+        finding_explain(checker, "process-outlived-job",
+                        "the GPU stayed in use after %s%s had left it",
+                        JOB_ARG(checker->names, first->leaver.job));
     } else if (episode->idle_allocated) {
-        finding_cause(checker, "wrong-device");
         const char *idle = checker_text(checker, episode->idle_allocated);
-        text_printf(&draft->explanation,
-                    "%s%s was allocated and idle, so its job may be running on this one",
-                    gpu_title(idle), idle);
+        finding_explain(checker, "wrong-device",
+                        "%s%s was allocated and idle, so its job may be running on this one",
+                        gpu_title(idle), idle);
     } else {
         finding_cause(checker, "unaccounted-use");
     }

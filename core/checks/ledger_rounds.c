@@ -53,9 +53,11 @@ static bool is_comparable(const Checker *checker, uint32_t index, Name id, const
     const Node *node = &checker->cluster->nodes.items[index];
     if (unnamed_on(checker, index, event))
         return false;
-    return !(event->flags & EVENT_DOUBT) ||
-           (node->gpus.count && is_digit(*checker_text(checker, id)) &&
-            is_digit(*checker_text(checker, checker->cluster->gpus.items[node->gpus.items[0]].id)));
+    if (!(event->flags & EVENT_DOUBT))
+        return true;
+    Name known_id =
+        node->gpus.count ? checker->cluster->gpus.items[node->gpus.items[0]].id : NO_NAME;
+    return is_digit(*checker_text(checker, id)) && is_digit(*checker_text(checker, known_id));
 }
 
 void ledger_weigh(Ledger *ledger, Checker *checker, const Event *event, uint32_t node, Name id) {
@@ -69,12 +71,12 @@ void ledger_weigh(Ledger *ledger, Checker *checker, const Event *event, uint32_t
     /* A small process, which has `text`, does not show that the whole GPU is idle. */
     if (watch->round == round->serial || (!busy && event_detail(event)->text))
         return;
-    bool held = allocated || (gpu && may_be_held(checker, gpu, event));
+    bool held_on_record = gpu && may_be_held(checker, gpu, event);
     watch->round = busy ? round->serial : 0;
     round->busy += busy;
-    round->held += allocated && !(gpu && may_be_held(checker, gpu, event));
+    round->held += allocated && !held_on_record;
     round->idle_allocated = allocated && !busy ? id : round->idle_allocated;
-    if (!busy || held) {
+    if (!busy || allocated || held_on_record) {
         watch->busy_while_held = busy;
         ledger_end_episode(ledger, &watch->episode);
         return;

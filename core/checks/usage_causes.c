@@ -76,10 +76,11 @@ static bool monitor_was_reporting(const UsageEvidence *run) {
     return slot_has_none(run) && has_clue(run, CLUE_DEVICE) && !has_clue(run, CLUE_MONITOR_RESTART);
 }
 
-static void blame(UsageVerdict *verdict, UsageCause cause, const Clue *shown_by) {
+/* Returns true, so that a rule can end with it. */
+static bool blame(UsageVerdict *verdict, UsageCause cause, Ref shown_by) {
     verdict->cause = cause;
-    if (shown_by)
-        verdict->ref = shown_by->ref;
+    verdict->ref = shown_by;
+    return true;
 }
 
 static void explain_missing(const UsageEvidence *run, UsageVerdict *verdict) {
@@ -88,19 +89,19 @@ static void explain_missing(const UsageEvidence *run, UsageVerdict *verdict) {
     bool reporting = monitor_was_reporting(run);
     bool saw_a_handover = run->length > run->handover_interval + MINUTE;
     if (refusal_took_effect(run) || slot_value_vanished(run)) {
-        blame(verdict, USAGE_REFUSED_CLAIM, refusal);
+        blame(verdict, USAGE_REFUSED_CLAIM, refusal->ref);
         verdict->inferred = !refusal->given;
     } else if (has_clue(run, CLUE_SLOT_LAST_VALUE)) {
-        blame(verdict, USAGE_NO_UPDATE_DURING_RUN, NULL);
+        verdict->cause = USAGE_NO_UPDATE_DURING_RUN;
     } else if (monitor_start->given || reporting) {
         bool shown = monitor_start->given && (reporting || slot_has_none(run));
-        blame(verdict, USAGE_STARTED_BEFORE_MONITOR, monitor_start);
+        blame(verdict, USAGE_STARTED_BEFORE_MONITOR, monitor_start->ref);
         verdict->inferred = !shown;
     } else if (is_short(run) || slot_has_none(run) || saw_a_handover) {
-        blame(verdict, USAGE_NO_REPORT, &run->clues[CLUE_MONITOR_RESTART]);
+        blame(verdict, USAGE_NO_REPORT, run->clues[CLUE_MONITOR_RESTART].ref);
         verdict->inferred = !is_short(run) && !slot_has_none(run);
     } else {
-        blame(verdict, USAGE_NO_UPDATE_DURING_RUN, NULL);
+        verdict->cause = USAGE_NO_UPDATE_DURING_RUN;
         verdict->inferred = true;
     }
 }
@@ -112,11 +113,9 @@ static bool is_reused_claim(const UsageEvidence *run, UsageVerdict *verdict) {
         return false;
     if (!no_report_arrived(run) && !(reused && contradicted))
         return false;
-    verdict->cause = USAGE_REUSED_CLAIM;
-    verdict->ref = run->claim_ref;
     verdict->doubt = !contradicted && !(reused && has_fact(run, FACT_NO_REPORT));
     verdict->inferred = !reused;
-    return true;
+    return blame(verdict, USAGE_REUSED_CLAIM, run->claim_ref);
 }
 
 /* Two runs do not come to the same figure, beyond five places, by chance. */
@@ -135,9 +134,8 @@ static bool is_previous_run(const UsageEvidence *run, UsageVerdict *verdict) {
     if (!same_digits && !no_report_arrived(run))
         return false;
     bool copied = same_digits || (same && has_fact(run, FACT_NO_REPORT));
-    blame(verdict, USAGE_PREVIOUS_RUN, previous);
     verdict->doubt = !copied && !slot_disagrees(run, verdict);
-    return true;
+    return blame(verdict, USAGE_PREVIOUS_RUN, previous->ref);
 }
 
 static bool is_frozen(const UsageEvidence *run, UsageVerdict *verdict) {
@@ -151,10 +149,9 @@ static bool is_frozen(const UsageEvidence *run, UsageVerdict *verdict) {
     if (!matters(run, share_after(run, refused ? refusal->at : last_value_at)))
         return false;
     bool device_disagrees = fabs(clue_value(run, CLUE_DEVICE) - run->figure) > run->tolerance;
-    blame(verdict, USAGE_REFUSED_CLAIM, refused ? refusal : NULL);
     verdict->doubt = !slot_has_none(run) || !(refused || device_disagrees);
     verdict->inferred = !refused;
-    return true;
+    return blame(verdict, USAGE_REFUSED_CLAIM, refused ? refusal->ref : (Ref){0});
 }
 
 static bool is_shared(const UsageEvidence *run, UsageVerdict *verdict) {
@@ -165,9 +162,8 @@ static bool is_shared(const UsageEvidence *run, UsageVerdict *verdict) {
     double forgotten = isnan(sharer->at) ? 0 : 1 - share_after(run, sharer->at);
     if (!matters(run, fmax(shared, forgotten)))
         return false;
-    blame(verdict, USAGE_SHARED_DEVICE, sharer);
     verdict->doubt = sharer->doubted;
-    return true;
+    return blame(verdict, USAGE_SHARED_DEVICE, sharer->ref);
 }
 
 static bool is_diluted(const UsageEvidence *run, UsageVerdict *verdict) {
@@ -182,10 +178,9 @@ static bool is_diluted(const UsageEvidence *run, UsageVerdict *verdict) {
     double undiluted = fmin(run->figure / fmax(heard_share, LEAST_HEARD_SHARE), run->gpus);
     if (undiluted - run->figure <= run->tolerance)
         return false;
-    blame(verdict, USAGE_MONITOR_OUTAGE, restart);
     verdict->doubt = !silence->given;
     verdict->best = silence->given ? undiluted : NAN;
-    return true;
+    return blame(verdict, USAGE_MONITOR_OUTAGE, restart->ref);
 }
 
 /* Alone on an idle GPU, a short run's figure is only rough; after another run it is a mixture. */
@@ -194,7 +189,7 @@ static bool is_mixed(const UsageEvidence *run, UsageVerdict *verdict) {
         return false;
     if (!has_fact(run, FACT_FOLLOWS_CLOSELY) && !slot_disagrees(run, verdict))
         return false;
-    blame(verdict, USAGE_SHORT_RUN, NULL);
+    verdict->cause = USAGE_SHORT_RUN;
     verdict->doubt = true;
     return true;
 }
@@ -208,7 +203,7 @@ static bool is_out_of_date(const UsageEvidence *run, UsageVerdict *verdict) {
         verdict->slot = NAN;
         return false;
     }
-    blame(verdict, USAGE_NO_UPDATE_DURING_RUN, NULL);
+    verdict->cause = USAGE_NO_UPDATE_DURING_RUN;
     return true;
 }
 

@@ -1,10 +1,10 @@
 /* Gathers each run's clues, has its figure judged, and weighs the runs of one job together. */
 #include "core/checks/usage_figures.h"
 
-#include "core/base/map.h"
 #include "core/checks/usage_causes.h"
 
 typedef struct RunClues {
+    uint32_t run;
     Clue of_kind[CLUE_KIND_COUNT];
 } RunClues;
 
@@ -18,7 +18,10 @@ typedef struct RunFigure {
     Clue job_length, job_wall_time;
 } RunFigure;
 
-typedef VEC(RunFigure) JobFigures;
+typedef struct PendingJob {
+    VEC(RunClues) clues;    /* Their runs' figures have yet to come. */
+    VEC(RunFigure) figures; /* They wait for those of the job's other runs. */
+} PendingJob;
 
 /* The scheduler's own words about a cause. */
 typedef struct Advice {
@@ -31,13 +34,9 @@ struct UsageFigures {
     FigureSink sink;
     double report_period, handover_interval;
     Advice advice[USAGE_CAUSE_COUNT];
-    Map facts_of_list;
-    VEC(RunClues) clues; /* of the runs whose figure has yet to come */
-    Map clues_of_run;    /* index + 1 */
-    size_t runs_with_clues;
-    VEC(JobFigures) held;
-    Map held_of_job; /* index + 1 */
-    size_t jobs_held;
+    VEC(PendingJob) jobs;
+    Map entry_of_job; /* index + 1 */
+    size_t pending_jobs;
 };
 
 UsageFigures *usage_figures_create(Names *names, const Policy *policy, FigureSink sink) {
@@ -54,16 +53,11 @@ static size_t find_word(const Names *names, Name word, const char *const *words,
     return index;
 }
 
-static UsageFactSet facts_of(UsageFigures *figures, const Event *event) {
-    Name list = event_detail(event)->facts;
-    uint32_t *facts = map_slot(&figures->facts_of_list, list);
-    if (*facts || !list)
-        return *facts;
-    NameList words = names_list(figures->names, list);
-    for (size_t i = 0; i < words.count; i++)
-        *facts |=
-            FACT_BIT(find_word(figures->names, words.items[i], USAGE_FACT_NAMES, USAGE_FACT_COUNT));
-    return *facts;
+static UsageFactSet facts_of(const UsageFigures *figures, const Event *event) {
+    UsageFactSet facts = 0;
+    NAME_EACH (word, names_list(figures->names, event_detail(event)->facts))
+        facts |= FACT_BIT(find_word(figures->names, *word, USAGE_FACT_NAMES, USAGE_FACT_COUNT));
+    return facts;
 }
 
 static void add_advice(UsageFigures *figures, const Event *event) {
@@ -77,22 +71,22 @@ static void add_advice(UsageFigures *figures, const Event *event) {
         figures->advice[cause].text = detail->text;
 }
 
-static RunClues *need_clues(UsageFigures *figures, const Event *event) {
-    uint32_t *entry = map_slot(&figures->clues_of_run, map_key(event->job, event->run));
+static PendingJob *need_job(UsageFigures *figures, Name id) {
+    uint32_t *entry = map_slot(&figures->entry_of_job, id);
     if (!*entry) {
-        vec_push(&figures->clues, (RunClues){0});
-        *entry = (uint32_t)figures->clues.count;
-        figures->runs_with_clues++;
+        vec_push(&figures->jobs, (PendingJob){0});
+        *entry = (uint32_t)figures->jobs.count;
+        figures->pending_jobs++;
     }
-    return &figures->clues.items[*entry - 1];
+    return &figures->jobs.items[*entry - 1];
 }
 
-static void forget_clues(UsageFigures *figures, const Event *event) {
-    *map_slot(&figures->clues_of_run, map_key(event->job, event->run)) = 0;
-    if (--figures->runs_with_clues == 0) {
-        figures->clues.count = 0;
-        map_free(&figures->clues_of_run);
-    }
+static RunClues *need_clues(PendingJob *job, uint32_t run) {
+    VEC_EACH (clues, &job->clues)
+        if (clues->run == run)
+            return clues;
+    vec_push(&job->clues, (RunClues){run});
+    return &job->clues.items[job->clues.count - 1];
 }
 
 static void add_clue(UsageFigures *figures, const Event *event) {
@@ -103,7 +97,7 @@ static void add_clue(UsageFigures *figures, const Event *event) {
     else if (kind == CLUE_HANDOVER_INTERVAL)
         figures->handover_interval = detail->value;
     else if (kind < CLUE_KIND_COUNT)
-        need_clues(figures, event)->of_kind[kind] =
+        need_clues(need_job(figures, event->job), event->run)->of_kind[kind] =
             (Clue){.given = true,
                    .doubted = event->flags & EVENT_DOUBT,
                    .rounded = facts_of(figures, event) & FACT_BIT(FACT_ROUNDED),
@@ -112,7 +106,8 @@ static void add_clue(UsageFigures *figures, const Event *event) {
                    .ref = event->ref};
 }
 
-static RunFigure judge_run(UsageFigures *figures, const Event *event, const Clue *clues) {
+static RunFigure assess_run(const UsageFigures *figures, const Event *event, size_t tag,
+                            const Clue *clues) {
     const Detail *detail = event_detail(event);
     int32_t gpus = MAX(detail->count, 1);
     UsageEvidence evidence = {.figure = detail->value,
@@ -127,6 +122,7 @@ static RunFigure judge_run(UsageFigures *figures, const Event *event, const Clue
                               .tolerance = figures->policy->usage_tolerance * gpus,
                               .short_run = (double)figures->policy->short_run};
     return (RunFigure){.event = *event,
+                       .tag = tag,
                        .verdict = usage_find_cause(&evidence),
                        .length = fmax(detail->span_ms, 1),
                        .is_last_run = !(evidence.facts & FACT_BIT(FACT_EARLIER_RUN)),
@@ -207,45 +203,34 @@ static int compare_runs(const void *left, const void *right) {
     return COMPARE(a->event.run, b->event.run);
 }
 
-static void release_job(UsageFigures *figures, JobFigures *job) {
-    vec_sort(job, compare_runs);
-    pass_on_job(figures, job->items, job->count);
-    vec_free(job);
-    *job = (JobFigures){0};
-    figures->jobs_held--;
-}
-
-static void hold(UsageFigures *figures, const RunFigure *run, double expected) {
-    uint32_t *entry = map_slot(&figures->held_of_job, run->event.job);
-    if (!*entry) {
-        vec_push(&figures->held, (JobFigures){0});
-        *entry = (uint32_t)figures->held.count;
-        figures->jobs_held++;
-    }
-    JobFigures *job = &figures->held.items[*entry - 1];
-    vec_push(job, *run);
-    if ((double)job->count < expected)
-        return;
-    *entry = 0;
-    release_job(figures, job);
-    if (figures->jobs_held == 0) {
-        figures->held.count = 0;
-        map_free(&figures->held_of_job);
-    }
+static void release_figures(const UsageFigures *figures, PendingJob *job) {
+    vec_sort(&job->figures, compare_runs);
+    if (job->figures.count)
+        pass_on_job(figures, job->figures.items, job->figures.count);
+    vec_free(&job->figures);
 }
 
 static void add_figure(UsageFigures *figures, const Event *event, size_t tag) {
-    static const RunClues none;
-    uint32_t entry = map_get(&figures->clues_of_run, map_key(event->job, event->run));
-    const Clue *clues = entry ? figures->clues.items[entry - 1].of_kind : none.of_kind;
-    RunFigure run = judge_run(figures, event, clues);
-    run.tag = tag;
-    if (clues[CLUE_JOB_FIGURES].value > 1)
-        hold(figures, &run, clues[CLUE_JOB_FIGURES].value);
-    else
+    PendingJob *job = need_job(figures, event->job);
+    RunClues *clues = need_clues(job, event->run);
+    RunFigure run = assess_run(figures, event, tag, clues->of_kind);
+    double expected = clues->of_kind[CLUE_JOB_FIGURES].value;
+    *clues = job->clues.items[--job->clues.count];
+    if (expected > 1) {
+        vec_push(&job->figures, run);
+        if ((double)job->figures.count >= expected)
+            release_figures(figures, job);
+    } else {
         pass_on_job(figures, &run, 1);
-    if (entry)
-        forget_clues(figures, event);
+    }
+    if (job->clues.count || job->figures.count)
+        return;
+    vec_free(&job->clues);
+    *map_slot(&figures->entry_of_job, event->job) = 0;
+    if (--figures->pending_jobs == 0) {
+        figures->jobs.count = 0;
+        map_free(&figures->entry_of_job);
+    }
 }
 
 void usage_figures_add(UsageFigures *figures, const Event *event, size_t tag) {
@@ -260,18 +245,16 @@ void usage_figures_add(UsageFigures *figures, const Event *event, size_t tag) {
 }
 
 bool usage_figures_are_held(const UsageFigures *figures) {
-    return figures->jobs_held > 0;
+    return figures->pending_jobs > 0;
 }
 
 void usage_figures_finish(UsageFigures *figures) {
-    VEC_EACH (job, &figures->held)
-        if (job->count)
-            release_job(figures, job);
-    vec_free(&figures->held);
-    vec_free(&figures->clues);
-    map_free(&figures->held_of_job);
-    map_free(&figures->clues_of_run);
-    map_free(&figures->facts_of_list);
+    VEC_EACH (job, &figures->jobs) {
+        release_figures(figures, job);
+        vec_free(&job->clues);
+    }
+    vec_free(&figures->jobs);
+    map_free(&figures->entry_of_job);
     free(figures);
 }
 

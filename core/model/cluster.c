@@ -46,13 +46,13 @@ Run *cluster_run(const Cluster *cluster, Name id, uint32_t number) {
 Hold *cluster_hold(const Cluster *cluster, const Gpu *gpu, Name job) {
     /* Walks whichever is likely to be shorter: a broken log can pile thousands on one GPU. */
     if (gpu->holder_count <= 8) {
-        for (Hold *hold = gpu->last_hold; hold; hold = hold->previous_on_gpu)
+        LIST_EACH (hold, gpu->last_hold, previous_on_gpu)
             if (hold->job == job)
                 return hold;
         return NULL;
     }
     for (Run *run = cluster_run(cluster, job, 0); run; run = run->next_of_job)
-        for (Hold *hold = run->holds; hold; hold = hold->next_in_run)
+        LIST_EACH (hold, run->holds, next_in_run)
             if (&cluster->gpus.items[hold->gpu] == gpu)
                 return hold;
     return NULL;
@@ -70,7 +70,7 @@ static void change_request_of_run(Cluster *cluster, Run *run, const Request *rep
     run->request = run->job->request;
     if (own != replaced)
         cluster_drop_request(cluster, run->job, own);
-    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+    LIST_EACH (hold, run->holds, next_in_run)
         cluster_refresh_gpu(cluster, hold->gpu);
 }
 
@@ -215,6 +215,15 @@ void cluster_apply(Cluster *cluster, const Event *event) {
     default:
         break;
     }
+}
+
+void cluster_report_unfinished(Cluster *cluster) {
+    const ClusterObserver *observer = &cluster->observer;
+    LIST_EACH (run, observer->run_ending ? cluster->live_runs : NULL, next_live)
+        observer->run_ending(observer->context, run, NULL);
+    VEC_EACH (gpu, &cluster->gpus)
+        if (gpu->lease.present && observer->lease_changing)
+            observer->lease_changing(observer->context, gpu, NULL);
 }
 
 static void accept(void *cluster, const Event *event) {

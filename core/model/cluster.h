@@ -203,6 +203,8 @@ void cluster_destroy(Cluster *cluster);
  * unless it retires jobs. */
 void cluster_apply(Cluster *cluster, const Event *event);
 EventSink cluster_sink(Cluster *cluster);
+/* Shows the observer each run and lease that is left at the end of the history, with no event. */
+void cluster_report_unfinished(Cluster *cluster);
 
 /* NULL or NO_INDEX if it has not been mentioned, or is retired. */
 static inline Job *cluster_job(const Cluster *cluster, Name id) {
@@ -231,6 +233,15 @@ Hold *cluster_hold(const Cluster *cluster, const Gpu *gpu, Name job);
 NameList cluster_gpu_keys(const Cluster *cluster, const Event *event);
 /* Declared, counted or seen in use. */
 uint64_t cluster_gpu_total(const Cluster *cluster);
+
+static inline const Node *cluster_node_of_gpu(const Cluster *cluster, size_t gpu) {
+    return &cluster->nodes.items[cluster->gpus.items[gpu].node];
+}
+
+/* Returns the event that took the GPU or its node out of service. */
+static inline const Event *gpu_health_event(const Cluster *cluster, const Gpu *gpu) {
+    return gpu->healthy ? cluster->nodes.items[gpu->node].health : gpu->health;
+}
 
 static inline bool lease_is_live(const Lease *lease, Time now) {
     return lease->present && lease->expires > now;

@@ -3,8 +3,6 @@
 
 #include "core/model/cluster.h"
 
-#include <assert.h>
-
 /* These find it, or add it. */
 uint32_t cluster_need_node(Cluster *cluster, Name name);
 uint32_t cluster_need_gpu(Cluster *cluster, Name key);

@@ -72,9 +72,8 @@ static void set_gpu_health(Cluster *cluster, uint32_t index, bool healthy, const
 
 void cluster_declare_gpus(Cluster *cluster, const Event *event) {
     const Detail *detail = event_detail(event);
-    NameList keys = cluster_gpu_keys(cluster, event);
-    for (size_t i = 0; i < keys.count; i++) {
-        uint32_t index = find_declared(cluster, keys.items[i], detail->node);
+    NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
+        uint32_t index = find_declared(cluster, *key, detail->node);
         Gpu *gpu = &cluster->gpus.items[index];
         Gpu was = *gpu;
         gpu->type = detail->type ? detail->type : gpu->type;
@@ -118,9 +117,8 @@ void cluster_set_health(Cluster *cluster, const Event *event) {
 
 void cluster_doubt_gpus(Cluster *cluster, const Event *event) {
     const Event *kept = arena_copy(&cluster->arena, event, sizeof *event);
-    NameList keys = cluster_gpu_keys(cluster, event);
-    for (size_t i = 0; i < keys.count; i++) {
-        uint32_t index = cluster_gpu(cluster, keys.items[i]);
+    NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
+        uint32_t index = cluster_gpu(cluster, *key);
         if (index != NO_INDEX)
             cluster->gpus.items[index].doubt = kept;
     }

@@ -92,7 +92,7 @@ const Request *cluster_keep_request(Cluster *cluster, const Request *request) {
 void cluster_drop_request(Cluster *cluster, const Job *job, const Request *request) {
     if (!cluster->retires_jobs || request == &REQUEST_UNKNOWN || request == job->request)
         return;
-    for (const Run *run = job->runs; run; run = run->next_of_job)
+    LIST_EACH (run, job->runs, next_of_job)
         if (run->request == request)
             return;
     vec_push(&cluster->spare_requests, (Request *)request);

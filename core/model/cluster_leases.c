@@ -65,17 +65,15 @@ static void write_lease(Cluster *cluster, Gpu *gpu, const Event *event) {
 
 void cluster_write_leases(Cluster *cluster, const Event *event) {
     cluster->has_leases = true;
-    NameList keys = cluster_gpu_keys(cluster, event);
-    for (size_t i = 0; i < keys.count; i++) {
-        uint32_t index = cluster_need_gpu(cluster, keys.items[i]);
+    NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
+        uint32_t index = cluster_need_gpu(cluster, *key);
         write_lease(cluster, &cluster->gpus.items[index], event);
     }
 }
 
 void cluster_release_leases(Cluster *cluster, const Event *event) {
-    NameList keys = cluster_gpu_keys(cluster, event);
-    for (size_t i = 0; i < keys.count; i++) {
-        uint32_t index = cluster_need_gpu(cluster, keys.items[i]);
+    NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
+        uint32_t index = cluster_need_gpu(cluster, *key);
         Gpu *gpu = &cluster->gpus.items[index];
         announce(cluster, gpu, event);
         take_live_lease(cluster, gpu, event);

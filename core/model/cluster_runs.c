@@ -38,6 +38,8 @@ static NodeAllocation *need_allocation(Cluster *cluster, Run *run, uint32_t node
 
 static void end_allocation(Cluster *cluster, NodeAllocation *allocation, const Event *event) {
     Node *node = &cluster->nodes.items[allocation->node];
+    assert((node->allocations == allocation) == !allocation->previous_on_node);
+    assert(!allocation->next_on_node || allocation->next_on_node->previous_on_node == allocation);
     *(allocation->previous_on_node ? &allocation->previous_on_node->next_on_node
                                    : &node->allocations) = allocation->next_on_node;
     if (allocation->next_on_node)
@@ -49,6 +51,7 @@ static void end_allocation(Cluster *cluster, NodeAllocation *allocation, const E
     cluster->unnamed_max -= allocation->unnamed_max;
     node->allocations_without_cpus -= !allocation->cpus;
     node->allocations_without_memory -= !allocation->mem_mb;
+    assert(node->allocations || (node->cpus_taken == 0 && node->mem_taken_mb == 0));
     if (allocation->unnamed_max)
         node->free_since = MAX(node->free_since, event_latest(event));
     allocation->next_in_run = cluster->spare_allocations;
@@ -60,7 +63,7 @@ static HolderBounds holder_bounds(const Gpu *gpu) {
     if (gpu->holder_count > FEW_HOLDERS)
         return (HolderBounds){-INFINITY, LATEST_TIME};
     HolderBounds bounds = {NAN, NO_TIME};
-    for (const Hold *hold = gpu->holds; hold; hold = hold->next_on_gpu) {
+    LIST_EACH (hold, gpu->holds, next_on_gpu) {
         if (isnan(bounds.priority) || hold->run->request->priority < bounds.priority)
             bounds.priority = hold->run->request->priority;
         bounds.start = MAX(bounds.start, hold->run->start.time);
@@ -70,6 +73,7 @@ static HolderBounds holder_bounds(const Gpu *gpu) {
 
 void cluster_refresh_gpu(Cluster *cluster, uint32_t index) {
     const Gpu *gpu = &cluster->gpus.items[index];
+    assert(!gpu->holds == !gpu->last_hold && gpu->whole_holders <= gpu->holder_count);
     bitset_put(&cluster->unheld, index, gpu->holder_count == 0);
     bitset_put(&cluster->joinable, index, gpu->whole_holders == 0);
     holders_set(&cluster->holders, index, holder_bounds(gpu));
@@ -143,11 +147,15 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
 
 static void end_hold(Cluster *cluster, Hold *hold, const Event *event) {
     Gpu *gpu = &cluster->gpus.items[hold->gpu];
+    assert(hold == (hold->previous_on_gpu ? hold->previous_on_gpu->next_on_gpu : gpu->holds));
+    assert(hold == (hold->next_on_gpu ? hold->next_on_gpu->previous_on_gpu : gpu->last_hold));
     *(hold->previous_on_gpu ? &hold->previous_on_gpu->next_on_gpu : &gpu->holds) =
         hold->next_on_gpu;
     *(hold->next_on_gpu ? &hold->next_on_gpu->previous_on_gpu : &gpu->last_hold) =
         hold->previous_on_gpu;
     count_on_gpu(cluster, hold, -1);
+    assert(!gpu->holds == (gpu->holder_count == 0));
+    assert(gpu->holds || (gpu->shares_taken == 0 && gpu->mem_taken_mb == 0));
     gpu_mark_freed(gpu, event);
     gpu->cleared_for = hold->run->preemptor;
     Lease *lease = &gpu->lease;
@@ -191,12 +199,16 @@ static const ListedNode *listed_nodes(Cluster *cluster, Name list) {
     uint32_t *first = map_slot(&cluster->listed_of_name, list);
     if (!*first) {
         *first = (uint32_t)cluster->listed.count + 1;
-        NameList items = names_list(cluster->names, list);
-        for (size_t i = 0; i < items.count; i++)
-            vec_push(&cluster->listed, read_listed(cluster, items.items[i]));
+        NAME_EACH (item, names_list(cluster->names, list))
+            vec_push(&cluster->listed, read_listed(cluster, *item));
         vec_push(&cluster->listed, (ListedNode){NO_INDEX});
     }
     return &cluster->listed.items[*first - 1];
+}
+
+static int32_t most_gpus(const Cluster *cluster, const NodeAllocation *allocation) {
+    int32_t declared = cluster->nodes.items[allocation->node].gpu_count;
+    return declared ? declared : ANY_NUMBER;
 }
 
 /* Spreads the GPUs that are counted but not named: exactly where the event says, as bounds
@@ -219,13 +231,10 @@ static void place_unnamed(Cluster *cluster, Run *run, const Detail *detail) {
     bool unknown = !detail->count && !placed && open.count && run->request->gpus != 0;
     int64_t rest = unknown ? ANY_NUMBER : detail->count - placed;
     VEC_EACH (allocation, &open)
-        room += cluster->nodes.items[(*allocation)->node].gpu_count
-                    ? cluster->nodes.items[(*allocation)->node].gpu_count
-                    : ANY_NUMBER;
+        room += most_gpus(cluster, *allocation);
     VEC_EACH (allocation, &open) {
-        int32_t own = cluster->nodes.items[(*allocation)->node].gpu_count;
-        set_unnamed(cluster, *allocation, unknown ? 0 : rest - (room - (own ? own : ANY_NUMBER)),
-                    rest);
+        int64_t room_elsewhere = room - most_gpus(cluster, *allocation);
+        set_unnamed(cluster, *allocation, unknown ? 0 : rest - room_elsewhere, rest);
     }
     run->gpus = unknown ? UNKNOWN_COUNT : (int32_t)MIN(MAX(placed, detail->count), ANY_NUMBER);
     vec_free(&open);
@@ -269,14 +278,15 @@ void cluster_start_run(Cluster *cluster, const Event *event) {
     cluster->new_holds = NULL;
     cluster->new_allocations = NULL;
     run->gpus = MAX(run->gpus, 0);
-    NameList keys = cluster_gpu_keys(cluster, event);
-    for (size_t i = 0; i < keys.count; i++)
-        begin_hold(cluster, run, cluster_need_gpu(cluster, keys.items[i]), event);
+    NAME_EACH (key, cluster_gpu_keys(cluster, event))
+        begin_hold(cluster, run, cluster_need_gpu(cluster, *key), event);
     if (event->detail || !run->allocations)
         place_unnamed(cluster, run, event_detail(event));
 }
 
 void cluster_end_run(Cluster *cluster, Run *run, const Event *event) {
+    assert(run == (run->previous_live ? run->previous_live->next_live : cluster->live_runs));
+    assert(run->allocations && !run->holds == !run->last_hold);
     if (cluster->observer.run_ending)
         cluster->observer.run_ending(cluster->observer.context, run, event);
     if (run->preempted && run->gpus > 0)

@@ -30,10 +30,6 @@ void fit_free(Fit *fit) {
     vec_free(&fit->preferred);
 }
 
-static int compare_sizes(const void *a, const void *b) {
-    return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
-}
-
 static void refresh(Fit *fit) {
     if (fit->inventory_version == fit->cluster->inventory_version)
         return;
@@ -43,7 +39,6 @@ static void refresh(Fit *fit) {
     VEC_EACH (gpu, &fit->cluster->gpus)
         if ((*map_slot(&seen, (uint32_t)gpu->mem_mb))++ == 0)
             vec_push(&fit->memory_sizes, gpu->mem_mb);
-    vec_sort(&fit->memory_sizes, compare_sizes);
     map_free(&seen);
 }
 
@@ -69,11 +64,10 @@ static const uint32_t *gpus_of_place(const Cluster *cluster, Name place, uint32_
 }
 
 static void fill_places(const Cluster *cluster, FitEntry *entry, Name list) {
-    NameList places = names_list(cluster->names, list);
-    for (size_t i = 0; i < places.count; i++) {
-        uint32_t one, node = cluster_node(cluster, places.items[i]);
+    NAME_EACH (place, names_list(cluster->names, list)) {
+        uint32_t one, node = cluster_node(cluster, *place);
         size_t count;
-        const uint32_t *gpus = gpus_of_place(cluster, places.items[i], &one, &count);
+        const uint32_t *gpus = gpus_of_place(cluster, *place, &one, &count);
         for (size_t j = 0; j < count; j++) {
             bitset_put(&entry->sure, gpus[j], true);
             node = cluster->gpus.items[gpus[j]].node;
@@ -117,10 +111,11 @@ static void fill_ranks(const Cluster *cluster, FitEntry *entry, Name list) {
 static const FitEntry *entry_for(Fit *fit, EntryKind kind, uint32_t wanted) {
     refresh(fit);
     if (kind == BY_MEMORY) { /* requests that the same GPUs satisfy share an entry */
-        size_t at = 0;
-        while (at < fit->memory_sizes.count && (uint32_t)fit->memory_sizes.items[at] < wanted)
-            at++;
-        wanted = at < fit->memory_sizes.count ? (uint32_t)fit->memory_sizes.items[at] : UINT32_MAX;
+        uint32_t smallest_enough = UINT32_MAX;
+        VEC_EACH (size, &fit->memory_sizes)
+            if ((uint32_t)*size >= wanted)
+                smallest_enough = MIN(smallest_enough, (uint32_t)*size);
+        wanted = smallest_enough;
     }
     uint32_t known = map_get(&fit->entry_of_key, map_key(kind, wanted));
     if (known)
@@ -218,20 +213,21 @@ void tiers_keep_better(const Tiers *tiers, int tier, Bitset *gpus) {
                 bitset_put(gpus, gpu, false);
         return;
     }
-    if (tier <= 0)
+    if (tier <= TIER_PREFERRED_GPU)
         gpus->count = 0;
-    else if (tier == 1)
+    else if (tier == TIER_PREFERRED_KIND)
         bitset_intersect(gpus, gpus, tiers->gpus);
-    else if (tier == 2 && !tiers->nodes->count && !tiers->gpus->count)
+    else if (tier == TIER_OTHER && !tiers->nodes->count && !tiers->gpus->count)
         bitset_intersect(gpus, gpus, tiers->types);
-    else if (tier == 2)
+    else if (tier == TIER_OTHER)
         for (size_t i = 0; i < gpus->count; i++)
             gpus->items[i] &= bitset_word(tiers->gpus, i) | bitset_word(tiers->types, i) |
                               bitset_word(tiers->nodes, i);
 }
 
 int tiers_best_bound(const Tiers *tiers, const Bitset *gpus) {
-    return tiers->ranked || bitset_meets(gpus, tiers->gpus)                       ? 0
-           : bitset_meets(gpus, tiers->types) || bitset_meets(gpus, tiers->nodes) ? 1
-                                                                                  : 2;
+    if (tiers->ranked || bitset_meets(gpus, tiers->gpus))
+        return TIER_PREFERRED_GPU;
+    bool is_preferred = bitset_meets(gpus, tiers->types) || bitset_meets(gpus, tiers->nodes);
+    return is_preferred ? TIER_PREFERRED_KIND : TIER_OTHER;
 }

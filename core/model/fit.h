@@ -20,7 +20,7 @@ typedef struct Fit {
     uint32_t inventory_version;
     Map entry_of_key;
     VEC(struct FitEntry *) entries;
-    VEC(int32_t) memory_sizes; /* the distinct ones, ascending */
+    VEC(int32_t) memory_sizes; /* Each size is listed once. */
     Name preferred_list;
     Bitset preferred; /* the GPUs of that list */
 } Fit;
@@ -55,7 +55,9 @@ static inline bool gpu_has_room(const Gpu *gpu, const Request *request, int64_t 
 /* Whether priority and the classes allow `request` to take `victim`'s place. */
 bool fit_may_preempt(Fit *fit, const Request *request, const Request *victim);
 
-/* The tier of a GPU that a request's `ranks` leave out. */
+/* A request without `ranks` has these tiers. The second is a preferred type or node. */
+enum { TIER_PREFERRED_GPU, TIER_PREFERRED_KIND, TIER_OTHER };
+/* A GPU has this tier if a request's `ranks` leave it out. */
 enum { UNRANKED = 1 << 30 };
 
 /* A request's preferences, ready to be asked of each GPU. Valid until the next fit_tiers. */
@@ -79,9 +81,10 @@ Tiers fit_tiers(Fit *fit, const Request *request);
 static inline int tier_of(const Tiers *tiers, size_t gpu) {
     if (tiers->ranked)
         return tiers->ranked[gpu];
-    return bitset_has(tiers->gpus, gpu)                                     ? 0
-           : bitset_has(tiers->types, gpu) || bitset_has(tiers->nodes, gpu) ? 1
-                                                                            : 2;
+    if (bitset_has(tiers->gpus, gpu))
+        return TIER_PREFERRED_GPU;
+    bool is_preferred = bitset_has(tiers->types, gpu) || bitset_has(tiers->nodes, gpu);
+    return is_preferred ? TIER_PREFERRED_KIND : TIER_OTHER;
 }
 
 /* Drops from the set the GPUs whose tier is not below `tier`. */

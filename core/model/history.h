@@ -27,8 +27,6 @@ typedef struct History {
 
 PRINTF_LIKE(2) void history_warn(History *history, const char *format, ...);
 PRINTF_LIKE(2) const char *history_printf(History *history, const char *format, ...);
-/* A sink that appends to `history->events`. */
-EventSink history_sink(History *history);
 void history_play(const History *history, EventSink sink);
 void history_free(History *history);
 

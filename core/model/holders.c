@@ -1,5 +1,6 @@
 #include "core/model/holders.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* An empty level keeps its priority until another needs its place. */
@@ -22,6 +23,7 @@ static void count_in(HolderIndex *holders, uint32_t gpu, bool present) {
     if (!number)
         return;
     HolderLevel *level = &holders->levels[number - 1];
+    assert(bitset_has(&level->gpus, gpu) != present && (present || level->count > 0));
     level->count += present ? 1 : -1;
     bitset_put(&level->gpus, gpu, present);
 }

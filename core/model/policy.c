@@ -15,7 +15,7 @@ const Policy POLICY_DEFAULT = {
     .victims = {{RANK_VICTIM_PRIORITY, RANK_FEWEST_VICTIMS, RANK_TIER, RANK_LATEST_START}, 4},
 };
 
-const char *rank_key_name(RankKey key) {
+static const char *rank_key_name(RankKey key) {
     static const char *const names[] = {"tier", "smallest-memory", "victim-priority",
                                         "fewest-victims", "latest-start"};
     return names[key];
@@ -58,33 +58,24 @@ static bool read_ranking(YamlFile *file, const yaml_node_t *list, const Ranking 
     return true;
 }
 
-static bool find_duration(Policy *policy, const char *key, Duration **field) {
-    const struct {
-        const char *key;
-        Duration *field;
-    } settings[] = {{"grace", &policy->grace},
-                    {"clock_skew", &policy->clock_skew},
-                    {"settle", &policy->settle},
-                    {"lease", &policy->lease},
-                    {"renew_every", &policy->renew_every},
-                    {"short_run", &policy->short_run}};
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (strcmp(key, settings[i].key) == 0) {
-            *field = settings[i].field;
-            return true;
-        }
-    return false;
-}
-
 static bool read_setting(Policy *policy, YamlFile *file, size_t index, Error *error) {
     const yaml_node_t *key_node = yaml_key(file, file->root, index),
                       *value = yaml_item(file, file->root, index);
     const char *key = yaml_text(key_node) ? yaml_text(key_node) : "";
     Slice text = slice_of(yaml_text(value) ? yaml_text(value) : "");
-    Duration *duration;
-    if (find_duration(policy, key, &duration))
-        return duration_parse(text, duration) ||
-               yaml_fail(file, value, error, "%s takes a duration, such as 5s or 15m", key);
+    const struct {
+        const char *key;
+        Duration *field;
+    } durations[] = {{"grace", &policy->grace},
+                     {"clock_skew", &policy->clock_skew},
+                     {"settle", &policy->settle},
+                     {"lease", &policy->lease},
+                     {"renew_every", &policy->renew_every},
+                     {"short_run", &policy->short_run}};
+    for (size_t i = 0; i < COUNT_OF(durations); i++)
+        if (strcmp(key, durations[i].key) == 0)
+            return duration_parse(text, durations[i].field) ||
+                   yaml_fail(file, value, error, "%s takes a duration, such as 5s or 15m", key);
     if (strcmp(key, "usage_tolerance") == 0)
         return (slice_to_double(text, &policy->usage_tolerance) && policy->usage_tolerance >= 0) ||
                yaml_fail(file, value, error, "usage_tolerance takes a number, such as 0.15");

@@ -36,6 +36,5 @@ extern const Policy POLICY_DEFAULT;
 bool policy_load(Policy *policy, const char *path, Error *error);
 bool policy_parse(Policy *policy, const char *path, Slice text, Error *error);
 
-const char *rank_key_name(RankKey key);
 bool ranking_has(const Ranking *ranking, RankKey key);
 void ranking_drop(Ranking *ranking, RankKey key);

@@ -89,23 +89,22 @@ static void save_gpus(Taker *taker, Snapshot *snapshot) {
     }
 }
 
+static bool still_matters(const Taker *taker, const Job *job, size_t position) {
+    return job->runs || job->state == JOB_WAITING ||
+           taker->snapshots->mentions.items[job->id].last >= position;
+}
+
+static bool is_live(const Cluster *cluster, const Start *start) {
+    const Run *run = cluster_run(cluster, start->event->job, start->run);
+    return run && run->serial == start->serial;
+}
+
 static void drop_the_past(Taker *taker, size_t position) {
     const Cluster *cluster = taker->cluster;
     for (; taker->jobs_seen < cluster->jobs.count; taker->jobs_seen++)
         vec_push(&taker->jobs, cluster->jobs.items[taker->jobs_seen]);
-    size_t kept = 0;
-    VEC_EACH (job, &taker->jobs)
-        if ((*job)->runs || (*job)->state == JOB_WAITING ||
-            taker->snapshots->mentions.items[(*job)->id].last >= position)
-            taker->jobs.items[kept++] = *job;
-    taker->jobs.count = kept;
-    kept = 0;
-    VEC_EACH (start, &taker->starts) {
-        const Run *run = cluster_run(cluster, start->event->job, start->run);
-        if (run && run->serial == start->serial)
-            taker->starts.items[kept++] = *start;
-    }
-    taker->starts.count = kept;
+    vec_keep_if(job, &taker->jobs, still_matters(taker, *job, position));
+    vec_keep_if(start, &taker->starts, is_live(cluster, start));
 }
 
 /* In a snapshot, a submit only sets the request: the job's, or with a number that run's. */
@@ -157,9 +156,8 @@ static size_t take(Taker *taker, size_t position) {
 static bool gives_second_name(const Cluster *cluster, const Event *event) {
     if (event->kind != EVENT_GPU || !event_detail(event)->node)
         return false;
-    NameList keys = cluster_gpu_keys(cluster, event);
-    for (size_t i = 0; i < keys.count; i++) {
-        uint32_t index = cluster_gpu(cluster, keys.items[i]);
+    NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
+        uint32_t index = cluster_gpu(cluster, *key);
         if (index != NO_INDEX && cluster->gpus.items[index].node == NAMELESS_NODE)
             return true;
     }
@@ -207,7 +205,7 @@ static void restore_request(Cluster *cluster, const Event *event) {
     if (!run)
         return;
     run->request = event->request;
-    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run)
+    LIST_EACH (hold, run->holds, next_in_run)
         cluster_refresh_gpu(cluster, hold->gpu);
 }
 

@@ -102,12 +102,11 @@ static void visit_cluster(Cluster *cluster, Job *const *jobs, size_t job_count, 
         visit_marks(gpu, GPU_MARKS, visit, context);
     for (size_t i = 0; i < job_count; i++)
         visit_marks(jobs[i], JOB_MARKS, visit, context);
-    for (Run *run = cluster->live_runs; run; run = run->next_live) {
+    LIST_EACH (run, cluster->live_runs, next_live) {
         visit_marks(run, RUN_MARKS, visit, context);
-        for (Hold *hold = run->holds; hold; hold = hold->next_in_run)
+        LIST_EACH (hold, run->holds, next_in_run)
             visit_marks(hold, HOLD_MARKS, visit, context);
-        for (NodeAllocation *allocation = run->allocations; allocation;
-             allocation = allocation->next_in_run)
+        LIST_EACH (allocation, run->allocations, next_in_run)
             visit_marks(allocation, STAY_MARKS, visit, context);
     }
 }

@@ -1,6 +1,7 @@
 #include "core/model/timeline.h"
 
 #include "core/base/time_order.h"
+#include "core/model/state.h"
 
 static HoldSpan span_of(const Run *run, const Event *start, const Event *end) {
     HoldSpan span = {.job = run->job->id,
@@ -25,23 +26,20 @@ static HoldSpan span_of(const Run *run, const Event *start, const Event *end) {
 static void run_ending(void *context, Run *run, const Event *event) {
     Timeline *timeline = context;
     const Cluster *cluster = timeline->cluster;
-    for (const Hold *hold = run->holds; hold; hold = hold->next_in_run) {
+    LIST_EACH (hold, run->holds, next_in_run) {
         HoldSpan span = span_of(run, &hold->start, event);
-        span.node = cluster->nodes.items[cluster->gpus.items[hold->gpu].node].name;
+        span.node = cluster_node_of_gpu(cluster, hold->gpu)->name;
         span.gpu = cluster->gpus.items[hold->gpu].id;
         span.count = 1;
         span.shares = hold->shares;
         vec_push(&timeline->holds, span);
     }
-    for (const NodeAllocation *allocation = run->allocations; allocation;
-         allocation = allocation->next_in_run) {
+    LIST_EACH (allocation, run->allocations, next_in_run) {
         if (!allocation->unnamed_max)
             continue;
         HoldSpan span = span_of(run, &run->start, event);
-        bool exact = allocation->unnamed_min == allocation->unnamed_max ||
-                     (run->gpus != UNKNOWN_COUNT && !run->allocations->next_in_run);
         span.node = cluster->nodes.items[allocation->node].name;
-        span.count = exact ? allocation->unnamed_max : UNKNOWN_COUNT;
+        span.count = allocation_unnamed_count(allocation);
         vec_push(&timeline->holds, span);
     }
 }
@@ -74,11 +72,7 @@ static int compare_spans(const void *left, const void *right, void *names) {
 
 void timeline_end(Timeline *timeline) {
     Cluster *cluster = timeline->cluster;
-    for (Run *run = cluster->live_runs; run; run = run->next_live)
-        run_ending(timeline, run, NULL);
-    VEC_EACH (gpu, &cluster->gpus)
-        if (gpu->lease.present)
-            lease_changing(timeline, gpu, NULL);
+    cluster_report_unfinished(cluster);
     sort_by_time(
         timeline->holds.items, timeline->holds.count,
         &(TimeOrder){sizeof(HoldSpan), offsetof(HoldSpan, start), compare_spans, cluster->names});
