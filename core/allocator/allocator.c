@@ -1,10 +1,12 @@
+/* This file applies each event, fires the lease timers, and starts the jobs that the chooser can
+ * place. Every decision goes through the reducer before the caller hears of it. */
 #include "core/allocator/allocator.h"
 
 #include "core/allocator/queue.h"
 #include "core/allocator/timers.h"
 #include "core/base/text.h"
 
-/* The tag of a timer for a GPU whose lease has outlived its job; other tags are a run's serial. */
+/* This tags a timer for a GPU whose lease has outlived its job; other tags are a run's serial. */
 #define LEASE_EXPIRY UINT32_MAX
 
 struct Allocator {
@@ -80,7 +82,7 @@ static void offer_places(Allocator *allocator) {
         queue_offer(&allocator->queue, *node, NO_INDEX);
 }
 
-/* Follows note_places and the event that stopped the run. */
+/* It follows note_places and the event that stopped the run. */
 static void give_back(Allocator *allocator, Name job) {
     const Cluster *cluster = allocator->cluster;
     VEC_EACH (index, &allocator->left_gpus) {
@@ -111,7 +113,7 @@ static Name gpu_list(Allocator *allocator, const Placement *placement) {
     return names_add(cluster->names, text_slice(&allocator->list));
 }
 
-/* The one place where a job starts, so nothing can assign without leasing. */
+/* A job starts only here, so nothing can assign without leasing. */
 static void start(Allocator *allocator, const Job *job, const Placement *placement) {
     const Cluster *cluster = allocator->cluster;
     Event assign = {.kind = EVENT_ASSIGN, .job = job->id, .gpu = gpu_list(allocator, placement)};
@@ -175,7 +177,8 @@ static void fire(Allocator *allocator, const HeapItem *timer) {
     const Run *run = timed_run(allocator, timer);
     if (!run)
         return;
-    /* Asked too late to renew: the job has lost its claim, and must go before the GPU is reused. */
+    /* The renewal comes too late: the job has lost its claim, and must go before the GPU is reused.
+     */
     if (run->holds->leased_at != NO_TIME && run->holds->lease_expires <= cluster->now)
         evict(allocator, run, NO_NAME);
     else

@@ -1,3 +1,5 @@
+/* This file chooses the nodes for one job, and tries free GPUs before victims. It changes nothing
+ * in the cluster. */
 #include "core/allocator/chooser_internal.h"
 
 static const Bitset *unheld_or_shared(void *context, const Cluster *cluster,
@@ -65,7 +67,7 @@ bool chooser_can_use(const Chooser *chooser, uint32_t index, const Placement *pl
            (!chooser->request->shares || gpu_has_room(gpu, chooser->request, shares, mem_mb));
 }
 
-/* The holder that is cheapest to lose, or NULL. */
+/* It returns the holder that is cheapest to lose, or NULL. */
 static const Run *next_victim(Chooser *chooser, const Gpu *gpu, const Placement *placement) {
     const Run *best = NULL;
     LIST_EACH (hold, gpu->last_hold, previous_on_gpu)
@@ -92,7 +94,7 @@ bool chooser_rate(Chooser *chooser, uint32_t index, Placement *placement) {
     return true;
 }
 
-static bool is_worth_a_look(Chooser *chooser, uint32_t index, bool needs_gpu) {
+static bool is_candidate_node(Chooser *chooser, uint32_t index, bool needs_gpu) {
     const Cluster *cluster = chooser->cluster;
     const Node *node = &cluster->nodes.items[index];
     if (!needs_gpu)
@@ -104,7 +106,7 @@ static bool is_worth_a_look(Chooser *chooser, uint32_t index, bool needs_gpu) {
     return false;
 }
 
-/* Goes through whichever are fewest: the scope's nodes, the free GPUs, or all nodes. */
+/* It goes through whichever are fewest: the scope's nodes, the free GPUs, or all nodes. */
 static void list_nodes(Chooser *chooser, const Scope *scope, bool preempt) {
     const Cluster *cluster = chooser->cluster;
     const Request *request = chooser->request;
@@ -117,14 +119,14 @@ static void list_nodes(Chooser *chooser, const Scope *scope, bool preempt) {
     chooser->nodes.count = 0;
     if (scope) {
         BITSET_EACH (node, &scope->nodes)
-            if (is_worth_a_look(chooser, (uint32_t)node, needs_gpu))
+            if (is_candidate_node(chooser, (uint32_t)node, needs_gpu))
                 bitset_put(&chooser->nodes, node, true);
     } else if (needs_gpu && !preempt) {
         BITSET_EACH (gpu, &chooser->candidates)
             bitset_put(&chooser->nodes, cluster->gpus.items[gpu].node, true);
     } else {
         for (uint32_t node = 0; node < cluster->nodes.count; node++)
-            if (is_worth_a_look(chooser, node, needs_gpu))
+            if (is_candidate_node(chooser, node, needs_gpu))
                 bitset_put(&chooser->nodes, node, true);
     }
 }
@@ -162,7 +164,7 @@ static bool may_rank_above(const Chooser *chooser, size_t node, const Score *sco
     return false;
 }
 
-/* By the index alone: whether enough of the node's GPUs are free, or held that cheaply. */
+/* It says, by the index alone, whether enough of the node's GPUs are free, or held that cheaply. */
 static bool may_have_enough(const Chooser *chooser, const Bitset *maybe_free, size_t node,
                             int32_t wanted, double ceiling) {
     const Cluster *cluster = chooser->cluster;
@@ -173,7 +175,7 @@ static bool may_have_enough(const Chooser *chooser, const Bitset *maybe_free, si
     return wanted <= 0;
 }
 
-/* Where one node is wanted, keeps only the best so far. */
+/* Where one node is wanted, it keeps only the best so far. */
 static void add_choice(NodeChoices *choices, NodeChoice choice, int32_t count, Ranking *ranking) {
     if (count > 1 || !choices->count)
         vec_push(choices, choice);
@@ -181,7 +183,7 @@ static void add_choice(NodeChoices *choices, NodeChoice choice, int32_t count, R
         choices->items[0] = choice;
 }
 
-/* Adds the best `count` of the nodes that are left, each with `wanted` GPUs. */
+/* It adds the best `count` of the nodes that are left, each with `wanted` GPUs. */
 static bool take_nodes(Chooser *chooser, int32_t count, int32_t wanted, bool preempt,
                        Placement *placement) {
     Ranking *ranking = preempt ? &chooser->policy.victims : &chooser->policy.placement;
@@ -228,7 +230,8 @@ static bool place_on_nodes(Chooser *chooser, const Scope *scope, bool preempt,
 }
 
 /* In a long queue, most jobs are asked about a GPU that an earlier one has just taken. */
-static bool has_hope(const Chooser *chooser, const Request *request, const Scope *scope) {
+static bool scope_has_candidate(const Chooser *chooser, const Request *request,
+                                const Scope *scope) {
     const Cluster *cluster = chooser->cluster;
     const Bitset *maybe_free = chooser->steps.maybe_free(chooser->steps.context, cluster, request);
     BITSET_EACH (gpu, &scope->gpus)
@@ -239,7 +242,8 @@ static bool has_hope(const Chooser *chooser, const Request *request, const Scope
 }
 
 bool chooser_place(Chooser *chooser, const Job *job, const Scope *scope, Placement *placement) {
-    if (scope && request_is_simple(job->request) && !has_hope(chooser, job->request, scope))
+    if (scope && request_is_simple(job->request) &&
+        !scope_has_candidate(chooser, job->request, scope))
         return false;
     chooser_consider(chooser, job);
     bool preempt = chooser->policy.preempt && !isnan(job->request->priority);

@@ -1,20 +1,21 @@
-/* The allocator's decision for one job: which GPUs, and whom to preempt. It reads a cluster and
- * changes nothing, so it can also be asked what it would have done in a recorded state. */
+/* The chooser makes the allocator's decision for one job: which GPUs, and whom to preempt. It reads
+ * a cluster and changes nothing, so it can also be asked what it would have done in a recorded
+ * state. */
 #pragma once
 
 #include "core/model/fit.h"
 #include "core/model/policy.h"
 
-/* At least the GPUs that the request could have without victims; the others get no look. */
+/* It returns at least the GPUs that the request could have without victims. No other is tried. */
 typedef const Bitset *MaybeFree(void *context, const Cluster *cluster, const Request *request);
 
-/* The steps that can be replaced, to reproduce a faulty scheduler. */
+/* These steps can be replaced, to reproduce a faulty scheduler. */
 typedef struct Steps {
     MaybeFree *maybe_free;
     bool (*sees)(const Cluster *cluster, const Hold *hold);
     bool (*node_has_room)(const Node *node, const Request *request, int64_t freed_cpus,
                           int64_t freed_mem_mb);
-    /* Whether a lease or release reaches the table. */
+    /* It says whether a lease or release reaches the table. */
     bool (*writes)(const Cluster *cluster, const Event *event);
     void *context; /* of `maybe_free` */
 } Steps;
@@ -35,10 +36,10 @@ typedef struct Placement {
 } Placement;
 
 void placement_free(Placement *placement);
-/* Below 0 if `a` is better. */
+/* It returns below 0 if `a` is better. */
 int score_compare(const Score *a, const Score *b, const Ranking *ranking);
 
-/* Where to look, when it is known that nothing fits elsewhere. */
+/* A scope says where to look, when it is known that nothing fits elsewhere. */
 typedef struct Scope {
     Bitset gpus, nodes;
 } Scope;
@@ -65,12 +66,12 @@ void chooser_init(Chooser *chooser, const Cluster *cluster, const Policy *policy
                   const Steps *steps);
 void chooser_free(Chooser *chooser);
 
-/* False if the job cannot start now. `scope` may be NULL. A GPU of unknown type or memory is taken
- * to fit. The cost is at most linear in the eligible GPUs. */
+/* It returns false if the job cannot start now. `scope` may be NULL. A GPU of unknown type or
+ * memory is taken to fit. The cost is at most linear in the eligible GPUs. */
 bool chooser_place(Chooser *chooser, const Job *job, const Scope *scope, Placement *placement);
 
-/* For a table of the candidates: chooser_consider, then chooser_rate for any GPU. */
+/* To list the candidates, a caller uses chooser_consider, then chooser_rate for any GPU. */
 void chooser_consider(Chooser *chooser, const Job *job);
-/* Whether the job could have this GPU, leaving aside eligibility and the node's CPUs and memory.
- * Fills in the victims that it would take, and the score. */
+/* It says whether the job could have this GPU, leaving aside eligibility and the node's CPUs and
+ * memory. It fills in the victims that it would take, and the score. */
 bool chooser_rate(Chooser *chooser, uint32_t gpu, Placement *placement);

@@ -1,6 +1,7 @@
-/* The best placement on one node. Trying every set of victims would be exponential, so for each
- * limit on victim priority and on tier it takes the victims that free the most GPUs first. That is
- * exact when only GPUs are short; when CPUs or memory are too, each single victim is also tried. */
+/* This file finds the best placement on one node. Trying every set of victims would be exponential,
+ * so for each limit on victim priority and on tier it takes the victims that free the most GPUs
+ * first. That is exact when only GPUs are short; when CPUs or memory are too, each single victim is
+ * also tried. */
 #include "core/allocator/chooser_internal.h"
 
 #include <limits.h>
@@ -32,7 +33,8 @@ static bool has_room(const NodeSearch *search) {
                                                 mem_mb);
 }
 
-/* Whether the job fits once the trial's victims are gone. Leaves the usable GPUs in `ranked`. */
+/* It says whether the job fits once the trial's victims are gone. It leaves the usable GPUs in
+ * `ranked`. */
 static bool fits(NodeSearch *search) {
     Chooser *chooser = search->chooser;
     chooser->ranked.count = 0;
@@ -48,7 +50,7 @@ static int compare_scores(const void *a, const void *b, void *ranking) {
     return score_compare(a, b, ranking);
 }
 
-/* Follows a call of `fits` that said yes. */
+/* It follows a call of `fits` that said yes. */
 static void keep_if_better(NodeSearch *search) {
     Chooser *chooser = search->chooser;
     Placement *trial = search->trial;
@@ -98,7 +100,7 @@ static void list_victims(NodeSearch *search, double max_priority) {
     vec_sort(&chooser->victims, compare_candidates);
 }
 
-/* Spares every victim that the others make unnecessary. */
+/* It spares every victim that the others make unnecessary. */
 static void spare_needless(NodeSearch *search) {
     Placement *trial = search->trial;
     for (size_t i = trial->victims.count - 1; i-- > 0;) {
@@ -147,7 +149,7 @@ static void list_tier_limits(NodeSearch *search) {
     }
 }
 
-/* The lowest priority on the node above `floor`, or INFINITY. */
+/* It returns the lowest priority on the node above `floor`, or INFINITY. */
 static double next_priority(const Node *node, double floor) {
     double next = INFINITY;
     LIST_EACH (allocation, node->allocations, next_on_node)

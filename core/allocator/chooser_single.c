@@ -1,8 +1,8 @@
 /* Nearly every decision is for one GPU and nothing else. These find what rating every GPU would,
- * and pass over whole sets of those that cannot win. */
+ * and skip whole sets of those that cannot win. */
 #include "core/allocator/chooser_internal.h"
 
-/* Keeps the GPUs whose value for a key of placement is below that. */
+/* It keeps the GPUs whose value for a key of placement is below that. */
 static void keep_below(Chooser *chooser, RankKey key, double value, Bitset *gpus) {
     if (key == RANK_TIER)
         tiers_keep_better(&chooser->tiers, (int)value, gpus);
@@ -10,7 +10,7 @@ static void keep_below(Chooser *chooser, RankKey key, double value, Bitset *gpus
         fit_keep_smaller(&chooser->fit, (int64_t)value, gpus);
 }
 
-/* Leaves the candidates that rank above the score by some key. */
+/* It leaves the candidates that rank above the score by some key. */
 static void keep_better(Chooser *chooser, const Score *score) {
     const Ranking *ranking = &chooser->policy.placement;
     Bitset *better = &chooser->candidates, *tied = &chooser->tied;
@@ -48,7 +48,7 @@ bool chooser_place_one_free(Chooser *chooser, Placement *placement) {
     return best.first_gpu != NO_INDEX && chooser_rate(chooser, best.first_gpu, placement);
 }
 
-/* Whether the least that taking this GPU could cost ranks above the score. */
+/* It says whether the least that taking this GPU could cost ranks above the score. */
 static bool may_beat(const Chooser *chooser, uint32_t gpu, const Score *score) {
     const Ranking *ranking = &chooser->policy.victims;
     HolderBounds bounds = chooser->cluster->holders.bounds.items[gpu];

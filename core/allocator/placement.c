@@ -1,4 +1,4 @@
-/* Placements and their scores. */
+/* This file scores placements and compares them under a ranking. */
 #include "core/allocator/chooser_internal.h"
 
 void placement_free(Placement *placement) {

@@ -1,3 +1,5 @@
+/* Each shape keeps a heap of its jobs, and `awake` orders the shapes by their first job. Stale
+ * entries are dropped only when they reach the top of a heap. */
 #include "core/allocator/queue.h"
 
 typedef struct Shape {
@@ -27,7 +29,7 @@ static uint32_t shape_of(Queue *queue, const Request *request) {
     return name - 1;
 }
 
-/* Drops stale entries; NULL if no job is left. */
+/* It drops stale entries; NULL if no job is left. */
 static const HeapItem *first_of(Queue *queue, Shape *shape) {
     for (; shape->jobs.count; heap_pop(&shape->jobs)) {
         const HeapItem *first = &shape->jobs.items[0];

@@ -1,7 +1,8 @@
-/* The waiting jobs, in the order in which to try them: by priority, then by submission.
- * Jobs with the same hard constraints form a shape. When a shape's first job cannot start, none of
- * its others can, so the shape sleeps until something that it could use is freed, and is then tried
- * only there. A decision so costs the number of shapes, not the length of the queue. */
+/* The queue has the waiting jobs, in the order in which to try them: by priority, then by
+ * submission. Jobs with the same hard constraints form a shape. When a shape's first job cannot
+ * start, none of its others can, so the shape sleeps until something that it could use is freed,
+ * and is then tried only there. A decision so costs the number of shapes, not the length of the
+ * queue. */
 #pragma once
 
 #include "core/allocator/chooser.h"
@@ -19,12 +20,12 @@ typedef struct Queue {
     Scope freed; /* since the last round ended */
 } Queue;
 
-/* Adds the job, or moves it after its request changed. It leaves by no longer waiting. */
+/* It adds the job, or moves it after its request changed. It leaves by no longer waiting. */
 void queue_add(Queue *queue, const Job *job);
-/* Tells that a GPU, or with NO_INDEX only room on the node, may have become available. */
+/* It tells that a GPU, or with NO_INDEX only room on the node, may have become available. */
 void queue_offer(Queue *queue, uint32_t node, uint32_t gpu);
-/* The next job worth trying and where, or NULL, which ends the round.
- * The caller either starts the job or calls queue_refuse. */
+/* It returns the next job worth trying and where, or NULL, which ends the round. The caller either
+ * starts the job or calls queue_refuse. */
 const Job *queue_next(Queue *queue, const Scope **scope);
 void queue_refuse(Queue *queue);
 void queue_free(Queue *queue);

@@ -1,3 +1,5 @@
+/* A timer that is set in firing order joins a list, and any other joins a heap. The next to fire is
+ * the earlier of the two heads. */
 #include "core/allocator/timers.h"
 
 #include <assert.h>

@@ -1,4 +1,4 @@
-/* The allocator's timers: the earliest fires first, and among equal ones the first that was set.
+/* Of the allocator's timers, the earliest fires first, and among equal ones the first that was set.
  * Nearly all are renewals, which are set in the order in which they fire and need no heap. */
 #pragma once
 
@@ -14,7 +14,7 @@ typedef struct Timers {
 } Timers;
 
 void timers_set(Timers *timers, Time time, uint32_t id, uint32_t tag);
-/* NULL if there is none. */
+/* It returns NULL if there is none. */
 const HeapItem *timers_next(const Timers *timers);
 HeapItem timers_pop(Timers *timers);
 void timers_free(Timers *timers);

@@ -1,3 +1,5 @@
+/* This file turns a caller's keys into events, and builds the records that it gets back. A refused
+ * event leaves the time unchanged. */
 #include "core/api/intake.h"
 
 const char *leasetrace_version(void) {

@@ -1,4 +1,4 @@
-/* What the library's two objects share: events in, and records out. */
+/* The library's two objects both take events in and hand records out, through an Intake. */
 #pragma once
 
 #include "core/api/leasetrace.h"
@@ -28,5 +28,5 @@ bool intake_advance(Intake *intake, Time time);
 /* `kinds` are the KIND_BITs of the events that are welcome. */
 bool intake_read(Intake *intake, Time time, const char *name, const char *const *keys,
                  uint32_t kinds, Event *event);
-/* Empties the record and returns it. */
+/* It empties the record and returns it. */
 leasetrace_record *intake_record(Intake *intake);

@@ -1,3 +1,5 @@
+/* This file puts the allocator behind the public header. Decisions wait in a list until the caller
+ * takes them. */
 #include "core/allocator/allocator.h"
 #include "core/api/intake.h"
 #include "core/model/history.h"

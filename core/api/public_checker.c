@@ -1,3 +1,5 @@
+/* This file puts the checker behind the public header. The first request for a result ends the
+ * history. */
 #include "core/api/intake.h"
 #include "core/checks/checker.h"
 

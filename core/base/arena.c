@@ -1,3 +1,4 @@
+/* An arena is a list of zeroed chunks, which double in size up to a limit. */
 #include "core/base/arena.h"
 
 enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 8 << 20 };

@@ -1,4 +1,4 @@
-/* Small objects cut from chunks that are freed together. All zero is an empty arena. */
+/* An arena cuts small objects from chunks that are freed together. All zero is an empty arena. */
 #pragma once
 
 #include "core/base/memory.h"
@@ -9,10 +9,10 @@ typedef struct Arena {
     size_t left;
 } Arena;
 
-/* For arena_alloc. */
+/* Only arena_alloc calls this. */
 void arena_add_chunk(Arena *arena, size_t wanted);
 
-/* Zeroed, aligned to 8 bytes, and at a fixed address until arena_free. */
+/* The block is zeroed, aligned to 8 bytes, and at a fixed address until arena_free. */
 __attribute__((returns_nonnull)) static inline void *arena_alloc(Arena *arena, size_t size) {
     size = (size + 7) & ~(size_t)7;
     if (!arena->next || size > arena->left)
@@ -24,11 +24,11 @@ __attribute__((returns_nonnull)) static inline void *arena_alloc(Arena *arena, s
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size);
-/* A NUL-terminated copy. */
+/* It returns a NUL-terminated copy. */
 char *arena_string(Arena *arena, const char *text, size_t length);
-/* Moves every chunk of `from` into `into`, leaving `from` empty. */
+/* It moves every chunk of `from` into `into`, leaving `from` empty. */
 void arena_adopt(Arena *into, Arena *from);
-/* Gives up the objects, and keeps the newest chunk for the next ones. */
+/* It gives up the objects, and keeps the newest chunk for the next ones. */
 void arena_clear(Arena *arena);
 void arena_free(Arena *arena);
 

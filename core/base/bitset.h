@@ -1,4 +1,4 @@
-/* A set of small integers that grows as needed. All zero is empty. */
+/* A bit set is a set of small integers that grows as needed. All zero is empty. */
 #pragma once
 
 #include "core/base/memory.h"
@@ -52,7 +52,7 @@ static inline void bitset_unite(Bitset *set, const Bitset *other) {
         set->items[i] |= other->items[i];
 }
 
-/* The smallest member that is `from` or more, or SIZE_MAX. */
+/* It returns the smallest member that is `from` or more, or SIZE_MAX. */
 static inline size_t bitset_next(const Bitset *set, size_t from) {
     size_t word = from / 64;
     uint64_t bits = bitset_word(set, word) & (~(uint64_t)0 << (from % 64));
@@ -64,7 +64,8 @@ static inline size_t bitset_next(const Bitset *set, size_t from) {
     return word * 64 + (size_t)__builtin_ctzll(bits);
 }
 
-/* The member after `bit`, where `*bits` holds what is left of its word, `bit` included. */
+/* It returns the member after `bit`, where `*bits` holds what is left of its word, `bit` included.
+ */
 static inline size_t bitset_step(const Bitset *set, size_t bit, uint64_t *bits) {
     *bits &= *bits - 1;
     if (*bits)
@@ -74,7 +75,8 @@ static inline size_t bitset_step(const Bitset *set, size_t bit, uint64_t *bits) 
     return bit;
 }
 
-/* In rising order. The body may remove the current member, and must not change the others. */
+/* The members come in rising order. The body may remove the current member, and must not change the
+ * others. */
 #define BITSET_EACH(bit, set)                                                                      \
     for (uint64_t bit##_word = 0, bit = bitset_step(set, SIZE_MAX, &bit##_word); bit != SIZE_MAX;  \
          bit = bitset_step(set, bit, &bit##_word))

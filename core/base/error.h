@@ -1,4 +1,5 @@
-/* A message on its way up to cli/, which prints it. It says where, what and what to do. */
+/* An error is a message on its way up to cli/, which prints it. It says where, what and what to do.
+ */
 #pragma once
 
 #include "core/base/memory.h"
@@ -9,5 +10,5 @@ typedef struct Error {
 
 PRINTF_LIKE(2) void error_set(Error *error, const char *format, ...);
 
-/* Sets the message and yields false: `return FAIL(error, ...)`. */
+/* It sets the message and yields false: `return FAIL(error, ...)`. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)

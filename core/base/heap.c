@@ -1,3 +1,4 @@
+/* The heap is binary and lives in an array. No key may be NAN. */
 #include "core/base/heap.h"
 
 #include <assert.h>

@@ -1,4 +1,5 @@
-/* A priority queue: the smallest key leaves first, and among equal keys the smallest order. */
+/* A heap is a priority queue: the smallest key leaves first, and among equal keys the smallest
+ * order. */
 #pragma once
 
 #include "core/base/memory.h"

@@ -1,3 +1,5 @@
+/* This file escapes and lays out JSON. The caller must close what it opens, and check the file for
+ * write errors. */
 #include "core/base/json_writer.h"
 
 #include "core/base/lanes.h"
@@ -14,7 +16,7 @@ static inline bool is_plain(char c) {
     return !is_special[(uint8_t)c];
 }
 
-/* Copies the leading bytes that need no escape, and returns how many they are. */
+/* It copies the leading bytes that need no escape, and returns how many they are. */
 static inline size_t copy_plain(char *out, Slice value) {
     size_t length = 0;
     while (value.length >= LANES && length < value.length) {

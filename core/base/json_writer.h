@@ -1,4 +1,4 @@
-/* Writes JSON into a Text, and on to a file if one is given. Any bytes become valid JSON.
+/* This file writes JSON into a Text, and on to a file if one is given. Any bytes become valid JSON.
  * Each function takes the key, or NULL inside an array and at the top. */
 #pragma once
 
@@ -24,7 +24,7 @@ void jw_slice(JsonWriter *json, const char *key, Slice value);
 void jw_int(JsonWriter *json, const char *key, int64_t value);
 void jw_bool(JsonWriter *json, const char *key, bool value);
 void jw_null(JsonWriter *json, const char *key);
-/* Writes an array of `count` names. */
+/* It writes an array of `count` names. */
 void jw_names(JsonWriter *json, const char *key, const Names *names, const Name *items,
               size_t count);
 /* These write null for `unknown`, NULL, NO_NAME, NAN, and NO_TIME or FOREVER. */
@@ -34,6 +34,6 @@ void jw_name(JsonWriter *json, const char *key, const Names *names, Name value);
 void jw_double(JsonWriter *json, const char *key, double value);
 void jw_time(JsonWriter *json, const char *key, Time value);
 
-/* Opens a command's result, with its "schema" key; jw_end_result closes, writes and frees it. */
+/* It opens a command's result, with its "schema" key; jw_end_result closes, writes and frees it. */
 JsonWriter jw_result(FILE *file);
 void jw_end_result(JsonWriter *json);

@@ -1,5 +1,6 @@
-/* Sixteen bytes at once. The compiler turns these into the vector instructions that every
- * processor of its target has. A comparison sets each lane to all ones or to zero. */
+/* These functions work on sixteen bytes at once. The compiler turns these into the vector
+ * instructions that every processor of its target has. A comparison sets each lane to all ones or
+ * to zero. */
 #pragma once
 
 #include "core/base/memory.h"
@@ -11,7 +12,8 @@
 
 enum { LANES = 16 };
 
-/* Signed, so that everything outside ASCII is below the blank, like the control characters. */
+/* The lanes are signed, so that everything outside ASCII is below the blank, like the control
+ * characters. */
 typedef signed char Lanes __attribute__((vector_size(LANES)));
 
 static inline Lanes lanes_load(const char *at) {
@@ -20,7 +22,7 @@ static inline Lanes lanes_load(const char *at) {
     return lanes;
 }
 
-/* A bit for each lane of a comparison, the first lowest. */
+/* It returns a bit for each lane of a comparison, the first lowest. */
 static inline uint32_t lanes_bits(Lanes lanes) {
 #ifdef __SSE2__
     return (uint32_t)_mm_movemask_epi8((__m128i)lanes);
@@ -37,14 +39,14 @@ static inline bool lanes_equal(Lanes a, Lanes b) {
     return lanes_bits(a == b) == 0xffff;
 }
 
-/* The first `count` lanes, and zeros after them. */
+/* It returns the first `count` lanes, and zeros after them. */
 static inline Lanes lanes_first(Lanes lanes, size_t count) {
     static const char ones_then_zeros[2 * LANES] =
         "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
     return lanes & lanes_load(ones_then_zeros + LANES - count);
 }
 
-/* For a table of 2 to the power of `bits` entries. */
+/* The hash suits a table of 2 to the power of `bits` entries. */
 static inline size_t lanes_hash(Lanes lanes, int bits) {
     uint64_t halves[2];
     memcpy(halves, &lanes, sizeof halves);

@@ -15,7 +15,8 @@
         for (const Name *name = name##_list.items; name < name##_list.items + name##_list.count;   \
              name++)
 
-/* Keeps, in their order, the items for which the condition holds. `item` points to each in turn. */
+/* It keeps, in their order, the items for which the condition holds. `item` points to each in turn.
+ */
 #define vec_keep_if(item, vec, condition)                                                          \
     do {                                                                                           \
         size_t vec_kept = 0;                                                                       \

@@ -1,3 +1,4 @@
+/* The map probes linearly, and grows when it is two-thirds full. A key is never removed. */
 #include "core/base/map.h"
 
 #include <assert.h>

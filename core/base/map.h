@@ -1,4 +1,5 @@
-/* A hash table from 64-bit keys to 32-bit values, where 0 means absent. All zero is empty. */
+/* A map is a hash table from 64-bit keys to 32-bit values, where 0 means absent. All zero is empty.
+ */
 #pragma once
 
 #include "core/base/memory.h"
@@ -13,6 +14,6 @@ static inline uint64_t map_key(uint32_t high, uint32_t low) {
 }
 
 uint32_t map_get(const Map *map, uint64_t key);
-/* The key's value, made 0 if it is new. The address holds until the next call. */
+/* It returns the key's value, made 0 if it is new. The address holds until the next call. */
 uint32_t *map_slot(Map *map, uint64_t key);
 void map_free(Map *map);

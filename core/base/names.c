@@ -1,3 +1,5 @@
+/* The names are an open-addressed hash table over texts in an arena. Adding and finding take a lock
+ * while the table is shared, but reading a text does not. */
 #include "core/base/names.h"
 
 #include "core/base/text.h"
@@ -47,7 +49,7 @@ static void grow(Names *names) {
     names->slot_count = count;
 }
 
-/* A spin lock: it is held for less time than a thread takes to fall asleep. */
+/* The lock spins, since it is held for less time than a thread takes to fall asleep. */
 static void lock(const Names *names) {
     for (int spins = 0;
          names->shared && __atomic_test_and_set((bool *)&names->locked, __ATOMIC_ACQUIRE);)

@@ -1,7 +1,7 @@
-/* Interned strings: equal text gives the same small integer. All zero is an empty table.
- * A comma-separated list is a name too, so equal lists are stored and split only once.
- * Text, once added, stays at its address. While `shared` is set, several threads may use the table;
- * the numbers then depend on timing, so nothing that is printed may depend on them. */
+/* Names are interned strings: equal text gives the same small integer. All zero is an empty table.
+ * A comma-separated list is a name too, so equal lists are stored and split only once. Text, once
+ * added, stays at its address. While `shared` is set, several threads may use the table; the
+ * numbers then depend on timing, so nothing that is printed may depend on them. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -35,7 +35,7 @@ typedef struct Names {
 
 Name names_add(Names *names, Slice text);
 PRINTF_LIKE(2) Name names_printf(Names *names, const char *format, ...);
-/* NO_NAME if the text was never added. */
+/* It returns NO_NAME if the text was never added. */
 Name names_find(const Names *names, Slice text);
 NameList names_list(Names *names, Name list);
 bool names_list_has(Names *names, Name list, Name item);
@@ -45,7 +45,7 @@ static inline Name names_add_string(Names *names, const char *text) {
     return text ? names_add(names, slice_of(text)) : NO_NAME;
 }
 
-/* NUL-terminated; "" for NO_NAME. */
+/* The text is NUL-terminated, and is "" for NO_NAME. */
 static inline const char *names_text(const Names *names, Name name) {
     return name ? __atomic_load_n(&names->texts, __ATOMIC_ACQUIRE)[name - 1] : "";
 }
@@ -62,7 +62,8 @@ static inline Slice names_slice(const Names *names, Name name) {
 #define NAMES_EACH_TEXT(text, names)                                                               \
     for (const char **text = (names)->texts; text && text < (names)->texts + (names)->count; text++)
 
-/* A number for each name, 0 until it is set. Faster than a Map where most names have one. */
+/* A table has a number for each name, which is 0 until it is set. It is faster than a Map where
+ * most names have one. */
 typedef VEC(uint32_t) NameTable;
 
 static inline uint32_t name_table_get(const NameTable *table, Name name) {

@@ -1,3 +1,4 @@
+/* Two counts under one mutex say which slots are full. */
 #include "core/base/ring.h"
 
 #include <assert.h>

@@ -1,4 +1,4 @@
-/* Turns at a ring of slots, between one thread that fills them and one that empties them. The slots
+/* A ring shares out slots between one thread that fills them and one that empties them. The slots
  * are the caller's. Waking a thread is slow, so a side that waits sleeps until it has half of the
  * ring to work on. */
 #pragma once
@@ -18,11 +18,11 @@ typedef struct Ring {
 void ring_init(Ring *ring, size_t size);
 void ring_destroy(Ring *ring);
 
-/* Waits for an empty slot. False once the ring is closed. */
+/* It waits for an empty slot. It returns false once the ring is closed. */
 bool ring_begin_fill(Ring *ring, size_t *slot);
 void ring_end_fill(Ring *ring);
-/* Waits for a full slot. False once the ring is closed and empty. */
+/* It waits for a full slot. It returns false once the ring is closed and empty. */
 bool ring_begin_empty(Ring *ring, size_t *slot);
 void ring_end_empty(Ring *ring);
-/* From either side: nothing more will be filled. */
+/* Either side may say that nothing more will be filled. */
 void ring_close(Ring *ring);

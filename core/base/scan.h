@@ -1,5 +1,5 @@
-/* Finds each place of one byte in a text, 64 bytes at a time. Lines and fields are so short
- * that a call to memchr for each would cost more than the search. */
+/* This file finds each place of one byte in a text, 64 bytes at a time. Lines and fields are so
+ * short that a call to memchr for each would cost more than the search. */
 #pragma once
 
 #include "core/base/lanes.h"
@@ -43,7 +43,7 @@ static inline bool scan_refill(Scan *scan) {
     return true;
 }
 
-/* The offset of the next one, or the text's length if there is none. */
+/* It returns the offset of the next one, or the text's length if there is none. */
 static inline size_t scan_next(Scan *scan) {
     while (!scan->places)
         if (!scan_refill(scan))

@@ -1,3 +1,4 @@
+/* These functions search, split and convert slices. None reads past a slice's length. */
 #include "core/base/slice.h"
 
 #include <math.h>

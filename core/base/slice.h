@@ -1,5 +1,5 @@
-/* Bounded views of text, and cursor functions that take from their front.
- * A slice_take_* function moves the cursor only when it returns true. */
+/* A slice is a bounded view of text, and the cursor functions take from its front. A slice_take_*
+ * function moves the cursor only when it returns true. */
 #pragma once
 
 #include "core/base/memory.h"
@@ -10,7 +10,7 @@ typedef struct Slice {
 } Slice;
 
 #define SLICE(literal) ((Slice){"" literal, sizeof(literal) - 1})
-/* For "%.*s". Messages quote at most 200 bytes of input. */
+/* This gives the arguments of a "%.*s". Messages quote at most 200 bytes of input. */
 #define SLICE_ARG(slice) (int)MIN((slice).length, 200), (slice).data ? (slice).data : ""
 
 /* Inlined, a comparison with a literal is a few instructions. In a long parser the compiler would
@@ -47,14 +47,14 @@ static inline bool slice_equal(Slice a, Slice b) {
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
-/* Up to eight bytes as a number, which is good for comparing and hashing only. */
+/* It returns up to eight bytes as a number, which is good for comparing and hashing only. */
 static inline uint64_t load_bytes(const char *at, size_t size) {
     uint64_t word = 0;
     memcpy(&word, at, size);
     return word;
 }
 
-/* As slice_equal, for the few places where a call to memcmp shows in a profile. */
+/* It does what slice_equal does, for the few places where a call to memcmp shows in a profile. */
 static inline bool slice_equal_inline(Slice a, Slice b) {
     size_t length = a.length;
     if (length != b.length || length < 4 || length > 16)
@@ -83,7 +83,8 @@ LITERAL_INLINE bool slice_take(Slice *cursor, const char *prefix) {
     return true;
 }
 
-/* The text up to `separator` or the end, and moves past it. False once the cursor is empty. */
+/* It takes the text up to `separator` or the end, and moves past it. It returns false once the
+ * cursor is empty. */
 static inline bool slice_take_field(Slice *cursor, char separator, Slice *field) {
     if (cursor->length == 0)
         return false;
@@ -97,15 +98,15 @@ bool slice_ends(Slice slice, const char *suffix);
 bool slice_is_nocase(Slice slice, const char *text);
 bool slice_contains(Slice slice, const char *needle);
 Slice slice_trim(Slice slice);
-/* Splits around the first `separator`; either output may be NULL. */
+/* It splits around the first `separator`; either output may be NULL. */
 bool slice_cut(Slice slice, const char *separator, Slice *before, Slice *after);
 bool slice_cut_last(Slice slice, char separator, Slice *before, Slice *after);
 
-/* The next run of non-blanks. */
+/* It takes the next run of non-blanks. */
 bool slice_take_word(Slice *cursor, Slice *word);
-/* A signed decimal number; false if there is none or it overflows. */
+/* It takes a signed decimal number, and fails if there is none or it overflows. */
 bool slice_take_int(Slice *cursor, int64_t *value);
-/* Exactly `count` digits, at most 9. */
+/* It takes exactly `count` digits, at most 9. */
 static inline bool slice_take_digits(Slice *cursor, size_t count, int *value) {
     if (cursor->length < count)
         return false;
@@ -125,7 +126,7 @@ bool slice_to_int(Slice slice, int64_t *value);
 bool slice_to_double(Slice slice, double *value);
 
 size_t slice_count_byte(Slice slice, char byte);
-/* Moves past up to `count` newlines, and returns how many there were. With too few, it ends empty.
- */
+/* It moves past up to `count` newlines, and returns how many there were. With too few, it ends
+ * empty. */
 size_t slice_skip_lines(Slice *cursor, size_t count);
 uint64_t slice_hash(Slice slice);

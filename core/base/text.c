@@ -1,3 +1,4 @@
+/* These functions append numbers and formatted text, and validate UTF-8. */
 #include "core/base/text.h"
 
 #include <math.h>

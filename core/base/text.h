@@ -1,4 +1,4 @@
-/* A growing string. All zero is empty. */
+/* A Text is a growing string. All zero is empty. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -27,17 +27,18 @@ static inline Slice text_slice(const Text *text) {
     return (Slice){text->items ? text->items : "", text->count};
 }
 
-/* Appends one item of a comma-separated list. */
+/* It appends one item of a comma-separated list. */
 void text_add_item(Text *text, Slice item);
 void text_add_int(Text *text, int64_t value);
-/* The shortest spelling that reads back as the same number. */
+/* It appends the shortest spelling that reads back as the same number. */
 void text_add_double(Text *text, double value);
 PRINTF_LIKE(2) void text_printf(Text *text, const char *format, ...);
 void text_vprintf(Text *text, const char *format, va_list arguments);
-/* Formats a string that belongs to the arena. */
+/* It formats a string that belongs to the arena. */
 const char *arena_vprintf(Arena *arena, const char *format, va_list arguments);
 /* The string is NUL-terminated, and lasts until the text changes. */
 const char *text_string(Text *text);
 
-/* The length of the UTF-8 character at the front of `slice`, or 0 if there is no valid one. */
+/* It returns the length of the UTF-8 character at the front of `slice`, or 0 if there is no valid
+ * one. */
 size_t utf8_length(Slice slice);

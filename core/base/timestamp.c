@@ -1,3 +1,4 @@
+/* This file converts between times and Gregorian dates. It knows fixed offsets, but no zones. */
 #include "core/base/timestamp.h"
 
 #include <stdio.h>
@@ -11,7 +12,7 @@ static int days_before_month(int64_t year, int month) {
     return before[month - 1] + (month > 2 && is_leap(year));
 }
 
-/* Counted from 1970-01-01. */
+/* The days are counted from 1970-01-01. */
 static int64_t days_before_year(int64_t year) {
     int64_t past = year - 1;
     return past * 365 + past / 4 - past / 100 + past / 400 - 719162;

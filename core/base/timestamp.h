@@ -1,4 +1,4 @@
-/* Times as milliseconds since 1970 in UTC, and their spellings. */
+/* Times are milliseconds since 1970 in UTC. These functions read and spell them. */
 #pragma once
 
 #include "core/base/slice.h"
@@ -12,10 +12,11 @@ typedef int64_t Duration; /* ms */
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
-/* The end of the year 9999. Times from input stay below it, so sums of them cannot overflow. */
+/* This is the end of the year 9999. Times from input stay below it, so sums of them cannot
+ * overflow. */
 #define LATEST_TIME ((Time)253402300799999)
 
-/* What a wall clock shows. */
+/* A civil time is what a wall clock shows. */
 typedef struct Civil {
     int year; /* 0: the stamp has none */
     int month, day, hour, minute, second, millisecond;
@@ -25,27 +26,27 @@ typedef struct Civil {
 } Civil;
 
 bool civil_is_valid(const Civil *civil);
-/* Reads the fields as UTC, less the offset if there is one. */
+/* It reads the fields as UTC, less the offset if there is one. */
 Time civil_to_time(const Civil *civil);
 Civil civil_from_time(Time time);
 
-/* The digits after a decimal point, as milliseconds. */
+/* It takes the digits after a decimal point, as milliseconds. */
 bool civil_take_fraction(Slice *cursor, Civil *civil);
-/* HH:MM:SS[.fraction], into the time-of-day fields. */
+/* It takes HH:MM:SS[.fraction] into the time-of-day fields. */
 bool civil_take_clock(Slice *cursor, Civil *civil);
-/* Z, +HH:MM, +HHMM or +HH. */
+/* It takes Z, +HH:MM, +HHMM or +HH. */
 bool civil_take_offset(Slice *cursor, Civil *civil);
-/* YYYY-MM-DD, then T or a blank, the clock, and the offset if there is one. */
+/* It takes YYYY-MM-DD, then T or a blank, the clock, and the offset if there is one. */
 bool civil_take_iso(Slice *cursor, Civil *civil);
 
-/* A whole RFC 3339 time, which includes its offset. */
+/* It parses a whole RFC 3339 time, which includes its offset. */
 bool time_parse(Slice text, Time *time);
-/* Epoch seconds, if they are above 0 and before LATEST_TIME. */
+/* It accepts epoch seconds, if they are above 0 and before LATEST_TIME. */
 bool time_from_epoch(int64_t seconds, Time *time);
-/* A number with ms, s, m, h or d; a bare number is seconds. */
+/* It parses a number with ms, s, m, h or d; a bare number is seconds. */
 bool duration_parse(Slice text, Duration *duration);
 
-/* Returned by value, so that time_iso(t).text can stand in an argument list. */
+/* The text is returned by value, so that time_iso(t).text can stand in an argument list. */
 typedef struct TimeText {
     char text[32];
 } TimeText;

@@ -1,3 +1,4 @@
+/* This file loads one YAML document through libyaml, within limits on size, depth and anchors. */
 #include "core/base/yaml_file.h"
 
 #include "core/base/json_writer.h"

@@ -1,4 +1,4 @@
-/* A YAML document as a tree, with errors that name the file and line. */
+/* This file gives a YAML document as a tree, with errors that name the file and line. */
 #pragma once
 
 #include "core/base/error.h"
@@ -22,17 +22,18 @@ const char *yaml_text(const yaml_node_t *scalar);
 size_t yaml_length(const yaml_node_t *node);
 const yaml_node_t *yaml_get(YamlFile *file, const yaml_node_t *mapping, const char *key);
 
-/* Item `index` of a sequence, or that entry's value in a mapping; `index` is below yaml_length. */
+/* It returns item `index` of a sequence, or that entry's value in a mapping; `index` is below
+ * yaml_length. */
 const yaml_node_t *yaml_item(YamlFile *file, const yaml_node_t *node, size_t index);
 const yaml_node_t *yaml_key(YamlFile *file, const yaml_node_t *mapping, size_t index);
 
-/* Whether the node is an unquoted null, ~ or nothing. */
+/* It says whether the node is an unquoted null, ~ or nothing. */
 bool yaml_is_null(const yaml_node_t *node);
 
-/* Appends the string as a YAML scalar. */
+/* It appends the string as a YAML scalar. */
 void yaml_add_quoted(Text *text, const char *string);
 
-/* Sets "path:line: message" and returns false. */
+/* It sets "path:line: message" and returns false. */
 PRINTF_LIKE(4)
 bool yaml_fail(const YamlFile *file, const yaml_node_t *node, Error *error, const char *format,
                ...);

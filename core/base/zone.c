@@ -1,3 +1,5 @@
+/* This file builds a zone's table by asking libc for its offset every two weeks. It cannot see a
+ * change that is undone sooner, or one outside FIRST_YEAR to LAST_YEAR. */
 #include "core/base/zone.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* A time zone as a table of offsets, so that converting a stamp needs no lock and no libc call. */
+/* A time zone is a table of offsets, so that converting a stamp needs no lock and no libc call. */
 #pragma once
 
 #include "core/base/error.h"
@@ -15,13 +15,14 @@ typedef struct Zone {
     VEC(ZoneSpan) spans;
 } Zone;
 
-/* A name from the system's zone database, UTC, or a fixed offset such as +02:00.
- * It changes TZ while it works, so no other thread may be running. */
+/* The name is one from the system's zone database, UTC, or a fixed offset such as +02:00. It
+ * changes TZ while it works, so no other thread may be running. */
 bool zone_load(Zone *zone, const char *name, Error *error);
 void zone_free(Zone *zone);
 
 Duration zone_offset_at(const Zone *zone, Time utc);
 
-/* The moments at which the zone's clocks showed `wall`. The two differ in the hour that daylight
- * saving repeats, and in the hour it skips, where they are the readings by either offset. */
+/* It returns the moments at which the zone's clocks showed `wall`. The two differ in the hour that
+ * daylight saving repeats, and in the hour it skips, where they are the readings by either offset.
+ */
 void zone_resolve(const Zone *zone, Time wall, Time *earliest, Time *latest);

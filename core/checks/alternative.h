@@ -1,11 +1,12 @@
-/* Looks for a placement that the scheduler could have chosen instead. Whatever it finds is a real
- * one, so it may miss a fault but cannot invent one. It shares no search code with the allocator.
- */
+/* This search looks for a placement that the scheduler could have chosen instead. Whatever it finds
+ * is a real one, so it may miss a fault but cannot invent one. It shares no search code with the
+ * allocator. */
 #pragma once
 
 #include "core/checks/check.h"
 
-/* Added to a count of victims that may not be the least, so that it never wins on number. */
+/* This is added to a count of victims that may not be the least, so that it never wins on number.
+ */
 enum { UNCOUNTED_VICTIMS = 1 << 24 };
 
 typedef struct Alternative {
@@ -19,7 +20,7 @@ typedef struct Alternative {
     bool doubtful; /* a constraint, or what else ran on the node, is not fully known */
 } Alternative;
 
-/* Scratch space, kept from one search to the next. All zero is ready. */
+/* A search keeps its scratch space from one use to the next. All zero is ready. */
 typedef struct Search {
     Checker *checker;
     const Request *request;
@@ -29,34 +30,35 @@ typedef struct Search {
     Tiers tiers;
     Bitset eligible, candidates, nodes;
     VEC(int) tier_limits;
-    VEC(struct Offer) offers;
+    VEC(struct Eviction) evictions;
 } Search;
 
-/* `decision` is the event whose choice is in question. False if the request is too little known. */
+/* `decision` is the event whose choice is in question. It returns false if the request is too
+ * little known. */
 bool search_begin(Search *search, Checker *checker, const Request *request, Name job,
                   const Event *decision);
-/* The free placement of the best tier, if that is below `tier_to_beat`. */
+/* It returns the free placement of the best tier, if that is below `tier_to_beat`. */
 bool search_free_placement(Search *search, int tier_to_beat, Alternative *best);
-/* The best placement that takes preemptions, of victims up to `max_priority`. */
+/* It returns the best placement that takes preemptions, of victims up to `max_priority`. */
 bool search_victims(Search *search, double max_priority, Alternative *best);
 void search_free(Search *search);
 
-/* Adds the lines that show the alternative to the judge's draft, and its doubts. */
+/* It adds the lines that show the alternative to the checker's draft, and its doubts. */
 void alternative_cite(Checker *checker, const Alternative *alternative);
 
-/* For the two searches. */
+/* The two searches share these functions. */
 bool search_gpu_is_free(const Search *search, uint32_t gpu);
 bool search_node_has_room(const Search *search, uint32_t node, int64_t freed_cpus,
                           int64_t freed_mem_mb);
 bool search_node_is_doubtful(const Search *search, uint32_t node);
-/* Fills `nodes` and `tier_limits` from `candidates`. */
+/* It fills `nodes` and `tier_limits` from `candidates`. */
 void search_list_nodes(Search *search);
 
 static inline int32_t request_node_count(const Request *request) {
     return MAX(request->nodes, 1);
 }
 
-/* Rounded up, so that any split of the GPUs over the nodes is covered. */
+/* It rounds up, so that any split of the GPUs over the nodes is covered. */
 static inline int32_t request_gpus_a_node(const Request *request) {
     return (request->gpus - 1) / request_node_count(request) + 1;
 }

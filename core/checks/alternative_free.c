@@ -1,4 +1,4 @@
-/* The search for a free placement, and what both searches need. */
+/* This file searches for a free placement, and has what both searches need. */
 #include "core/checks/alternative.h"
 
 bool search_begin(Search *search, Checker *checker, const Request *request, Name job,
@@ -24,7 +24,7 @@ void search_free(Search *search) {
     vec_free(&search->candidates);
     vec_free(&search->nodes);
     vec_free(&search->tier_limits);
-    vec_free(&search->offers);
+    vec_free(&search->evictions);
 }
 
 /* Between a preemption and the preemptor's start, the GPU is idle but spoken for. */
@@ -86,8 +86,8 @@ void search_list_nodes(Search *search) {
     vec_sort(&search->tier_limits, compare_tiers);
 }
 
-/* Adds the node to `found` if it has enough free GPUs of that tier or better. */
-static bool offers_enough(const Search *search, uint32_t index, int tier, Alternative *found) {
+/* It adds the node to `found` if it has enough free GPUs of that tier or better. */
+static bool has_enough_free(const Search *search, uint32_t index, int tier, Alternative *found) {
     const Cluster *cluster = search->checker->cluster;
     const Node *node = &cluster->nodes.items[index];
     /* GPUs that are held but not named could be any of the free ones. */
@@ -112,13 +112,13 @@ static bool offers_enough(const Search *search, uint32_t index, int tier, Altern
     return true;
 }
 
-/* With `sure`, passes over the nodes that would leave the finding in doubt. */
+/* With `sure`, it skips the nodes that would leave the finding in doubt. */
 static bool find_at_tier(const Search *search, int tier, bool sure, Alternative *best) {
     *best = (Alternative){.victim_priority = -INFINITY, .tier = tier, .gpu = NO_INDEX};
     int32_t nodes = 0;
     BITSET_EACH (node, &search->nodes) {
         Alternative with_node = *best;
-        if (!offers_enough(search, (uint32_t)node, tier, &with_node) ||
+        if (!has_enough_free(search, (uint32_t)node, tier, &with_node) ||
             (sure && (with_node.doubtful || with_node.assumes_silence)))
             continue;
         *best = with_node;

@@ -1,13 +1,13 @@
-/* The search for a better set of victims. It counts only GPUs that are free, or have one holder
- * under a live lease in its own name. */
+/* This file searches for a better set of victims. It counts only GPUs that are free, or have one
+ * holder under a live lease in its own name. */
 #include "core/checks/alternative.h"
 
-/* What evicting one run would free on a node. */
-typedef struct Offer {
+/* Evicting one run would free this many GPUs on a node. */
+typedef struct Eviction {
     const NodeAllocation *allocation;
     int32_t gpus;
     uint32_t shown;
-} Offer;
+} Eviction;
 
 static bool is_better(const Alternative *a, const Alternative *b) {
     if (a->victim_priority != b->victim_priority)
@@ -53,32 +53,32 @@ static void consider(const Alternative *alternative, Alternative *best) {
         *best = *alternative;
 }
 
-static int compare_offers(const void *left, const void *right) {
-    const Offer *a = left, *b = right;
+static int compare_evictions(const void *left, const void *right) {
+    const Eviction *a = left, *b = right;
     return a->gpus != b->gpus ? COMPARE(b->gpus, a->gpus)
                               : COMPARE(a->allocation->run->serial, b->allocation->run->serial);
 }
 
-static void list_offers(Search *search, uint32_t node, int tier, double max_priority) {
+static void list_evictions(Search *search, uint32_t node, int tier, double max_priority) {
     const Cluster *cluster = search->checker->cluster;
-    search->offers.count = 0;
+    search->evictions.count = 0;
     LIST_EACH (allocation, cluster->nodes.items[node].allocations, next_on_node) {
-        Offer offer = {allocation, 0, NO_INDEX};
+        Eviction eviction = {allocation, 0, NO_INDEX};
         for (const Hold *hold = allocation->run->holds;
              hold && allocation->run->request->priority <= max_priority; hold = hold->next_in_run)
             if (cluster->gpus.items[hold->gpu].node == node &&
                 bitset_has(&search->candidates, hold->gpu) &&
                 tier_of(&search->tiers, hold->gpu) <= tier) {
-                offer.shown = offer.gpus++ ? offer.shown : hold->gpu;
+                eviction.shown = eviction.gpus++ ? eviction.shown : hold->gpu;
             }
-        if (offer.gpus)
-            vec_push(&search->offers, offer);
+        if (eviction.gpus)
+            vec_push(&search->evictions, eviction);
     }
-    vec_sort(&search->offers, compare_offers);
+    vec_sort(&search->evictions, compare_evictions);
 }
 
-/* Taking the largest offers first needs the fewest victims. Where the node is also short of CPUs or
- * memory that no longer holds, so only single victims and all of them together are tried. */
+/* Taking the largest evictions first needs the fewest victims. Where the node is also short of CPUs
+ * or memory that no longer holds, so only single victims and all of them together are tried. */
 static void try_limits(Search *search, uint32_t index, int tier, double max_priority,
                        Alternative *best) {
     const Cluster *cluster = search->checker->cluster;
@@ -92,24 +92,25 @@ static void try_limits(Search *search, uint32_t index, int tier, double max_prio
             alternative.assumes_silence =
                 alternative.assumes_silence || !cluster->gpus.items[*gpu].seen_in_use;
         }
-    list_offers(search, index, tier, max_priority);
+    list_evictions(search, index, tier, max_priority);
     bool has_room = search_node_has_room(search, index, 0, 0);
     if (has_room && lacking <= 0 && search->request->nodes > 1)
         *best = alternative;
     Alternative together = alternative;
     int64_t gpus = 0, cpus = 0, mem_mb = 0;
-    VEC_EACH (offer, &search->offers) {
+    VEC_EACH (eviction, &search->evictions) {
         Alternative alone = alternative;
-        add_victim(&alone, offer->allocation->run, offer->shown);
-        if (offer->gpus >= lacking &&
-            search_node_has_room(search, index, offer->allocation->cpus, offer->allocation->mem_mb))
+        add_victim(&alone, eviction->allocation->run, eviction->shown);
+        if (eviction->gpus >= lacking &&
+            search_node_has_room(search, index, eviction->allocation->cpus,
+                                 eviction->allocation->mem_mb))
             consider(&alone, best);
         if (has_room && gpus >= lacking)
             continue;
-        add_victim(&together, offer->allocation->run, offer->shown);
-        gpus += offer->gpus;
-        cpus += offer->allocation->cpus;
-        mem_mb += offer->allocation->mem_mb;
+        add_victim(&together, eviction->allocation->run, eviction->shown);
+        gpus += eviction->gpus;
+        cpus += eviction->allocation->cpus;
+        mem_mb += eviction->allocation->mem_mb;
     }
     together.victim_count += !has_room && together.victim_count ? UNCOUNTED_VICTIMS : 0;
     if (gpus >= lacking && search_node_has_room(search, index, cpus, mem_mb))
@@ -206,7 +207,7 @@ static Alternative best_single_gpu(Search *search, double max_priority) {
     return best;
 }
 
-/* The eligible GPUs that are free, or could be freed. */
+/* It lists the eligible GPUs that are free, or could be freed. */
 static void list_candidates(Search *search, double max_priority) {
     const Cluster *cluster = search->checker->cluster;
     bitset_copy(&search->candidates, &search->eligible);

@@ -1,5 +1,5 @@
-/* Keeps the checks' present findings beside what the observer last heard, and announces the
- * difference.
+/* This file keeps the checks' present findings beside what the observer last heard, and announces
+ * the difference.
  *
  * A key belongs to a place among twins (keys.h), not to a fault. When a twin comes or goes, the
  * others move up or down and their keys are announced as changed. Only the last place is ever
@@ -16,13 +16,13 @@ typedef struct Twin {
     FaultStage stage;
 } Twin;
 
-/* What the observer last heard under one key. */
+/* The observer last heard this under one key. */
 typedef struct Announced {
     Finding *finding;
     bool closed;
 } Announced;
 
-/* The findings of one identity. Nearly always there is one. */
+/* A set holds the findings of one identity. Nearly always there is one. */
 typedef struct TwinSet {
     uint64_t identity;
     VEC(Twin) twins;          /* in the result's order */
@@ -74,7 +74,7 @@ static void notify(const Announcer *announcer, FindingChange change, const Findi
     announcer->observer.changed(announcer->observer.context, change, finding);
 }
 
-/* Opens the key of that number, or brings it up to date. */
+/* It opens the key of that number, or brings it up to date. */
 static void announce(Announcer *announcer, TwinSet *set, size_t number, const Finding *finding) {
     bool is_new = number == set->announced.count;
     if (is_new)
@@ -161,7 +161,7 @@ static uint32_t need_set(Announcer *announcer, uint64_t identity) {
     return *slot - 1;
 }
 
-/* NO_INDEX if the fault has no finding, or its finding is filed. */
+/* It returns NO_INDEX if the fault has no finding, or its finding is filed. */
 static uint32_t set_of_fault(const Announcer *announcer, FaultId fault) {
     return map_get(&announcer->set_of_fault, fault) - 1;
 }

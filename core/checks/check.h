@@ -1,5 +1,6 @@
-/* What a check is, and what the checker offers it. Each file check_NAME.c defines one Check, which
- * checker.c lists. Its CheckIds have their rows in core/model/check_info.c. */
+/* A check is a set of hooks, which report faults through the checker's draft. Each file
+ * check_NAME.c defines one Check, which checker.c lists. Its CheckIds have their rows in
+ * core/model/check_info.c. */
 #pragma once
 
 #include "core/base/text.h"
@@ -24,11 +25,11 @@ typedef struct Check {
     void (*lease_changing)(void *state, Checker *checker, const Gpu *gpu, const Event *event);
     /* With an observer, after each event and each advance: announces what is not yet filed. */
     void (*announce)(void *state, Checker *checker);
-    /* Files what is left, states the coverage, and frees what the state points to. */
+    /* It files what is left, states the coverage, and frees what the state points to. */
     void (*finish)(void *state, Checker *checker);
 } Check;
 
-/* Names a fault from when its finding is first announced until it is filed or withdrawn. */
+/* An id names a fault from when its finding is first announced until it is filed or withdrawn. */
 typedef uint64_t FaultId;
 #define NO_FAULT ((FaultId)0)
 
@@ -39,7 +40,8 @@ static inline FaultId fault_id(CheckId check, uint64_t number) {
 
 typedef enum FaultStage { FAULT_LASTS, FAULT_OVER, FAULT_FILED } FaultStage;
 
-/* A finding being put together. There is one at a time: finding_begin, fill in, finding_file. */
+/* A draft is a finding that is being put together. There is one at a time: finding_begin, fill in,
+ * finding_file. */
 typedef struct Draft {
     Finding finding;
     FaultId fault; /* NO_FAULT for a finding that is filed as soon as it is known */
@@ -71,56 +73,57 @@ struct Checker {
     Announcer *announcer; /* NULL without an observer */
 };
 
-/* A proven finding with no place and no end, until the caller says otherwise. */
+/* It drafts a proven finding that has no place and no end, until the caller says otherwise. */
 Draft *finding_begin(Checker *checker, CheckId check, Time start);
 void finding_party(Draft *draft, Name job, uint32_t run);
 void finding_cite(Draft *draft, Ref ref);
-/* Cites the event's lines; if the event is in doubt, so is the finding. */
+/* It cites the event's lines; if the event is in doubt, so is the finding. */
 void finding_rest_on(Draft *draft, const Event *event);
-/* Makes it suspected, and adds the reason to its explanation. */
+/* It makes it suspected, and adds the reason to its explanation. */
 void finding_doubt(Draft *draft, const char *reason);
 /* It needs the GPU to have stayed as it was at `since`, which a lost line can put in doubt. */
 void finding_rest_on_gpu(Draft *draft, const Gpu *gpu, Time since);
 void finding_at_gpu(Checker *checker, uint32_t index);
-/* Places the finding at the GPU, or at the node if `gpu` is NO_INDEX. */
+/* It places the finding at the GPU, or at the node if `gpu` is NO_INDEX. */
 void finding_at(Checker *checker, uint32_t node, uint32_t gpu);
 void finding_cause(Checker *checker, const char *literal);
-/* Gives the cause, which is a literal too, and the sentence that explains it. */
+/* It gives the cause, which is a literal too, and the sentence that explains it. */
 PRINTF_LIKE(3) void finding_explain(Checker *checker, const char *cause, const char *format, ...);
-/* The finding as drafted so far. It points into the draft. */
+/* It returns the finding as drafted so far. It points into the draft. */
 Finding draft_finding(Draft *draft);
 
-/* Puts the draft into the result, and announces it as over. */
+/* It puts the draft into the result, and announces it as over. */
 void finding_file(Checker *checker);
-/* Shows the draft to the observer, if there is one. Only filing puts it into the result. */
+/* It shows the draft to the observer, if there is one. Only filing puts it into the result. */
 void finding_announce(Checker *checker, FaultStage stage);
 /* The fault, if it was announced, has turned out to be none. A key is opened only once, so it is
  * not withdrawn before `twins_until`, the last time at which a twin (keys.h) could still need it.
  */
 void finding_withdraw(Checker *checker, FaultId fault, Time twins_until);
 
-/* Lowers a check's coverage. The first reason given for the lowest status is kept. */
+/* It lowers a check's coverage. The first reason given for the lowest status is kept. */
 PRINTF_LIKE(4)
 void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const char *format, ...);
-/* Not checked if `known` is 0, partial if `unknown` is above 0; `lack` follows "N of M ". */
+/* The check counts as not run if `known` is 0, and as partial if `unknown` is above 0; `lack`
+ * follows "N of M ". */
 void checker_limit_by_share(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
                             const char *lack);
-/* Asks for the `remind` hooks to be called before the first event later than `time`. */
+/* It asks for the `remind` hooks to be called before the first event later than `time`. */
 void checker_remind(Checker *checker, Time time);
 
 static inline const char *checker_text(const Checker *checker, Name name) {
     return names_text(checker->names, name);
 }
 
-/* Returns "gpu01 GPU 0", or "gpu-3" where the node is unknown; the text lasts until the next call.
- */
+/* It returns "gpu01 GPU 0", or "gpu-3" where the node is unknown; the text lasts until the next
+ * call. */
 const char *checker_gpu_label(Checker *checker, uint32_t index);
 
-/* Whether the event is stamped exactly, by a scheduler whose own lease table is in the log. Only
- * then does the order of lines show what the scheduler knew. */
+/* It says whether the event is stamped exactly, by a scheduler whose own lease table is in the log.
+ * Only then does the order of lines show what the scheduler knew. */
 static inline bool event_is_exact(const Event *event) {
     return !event->early && !event->late && !(event->flags & (EVENT_LEASED | EVENT_OTHER_CLOCK));
 }
 
-/* Applies notes and coverage events, orders the findings, and gives keys and the verdict. */
+/* It applies notes and coverage events, orders the findings, and gives keys and the verdict. */
 void checker_conclude(Checker *checker, bool has_cut_file);

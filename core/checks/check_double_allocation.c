@@ -2,13 +2,13 @@
  * It cannot see GPUs that the logs only count; gpu-overcommit covers those. */
 #include "core/checks/clash.h"
 
-/* Stands for the capacity of a GPU that is shared without a limit. */
+/* This stands for the capacity of a GPU that is shared without a limit. */
 #define UNLIMITED ((int64_t)1 << 40)
 
-typedef struct State {
+typedef struct DoubleAllocationCheck {
     uint64_t named_runs, unnamed_runs;
     bool ends_unseen_job;
-} State;
+} DoubleAllocationCheck;
 
 static bool blame_restart(Checker *checker, const Hold *holder) {
     const Event *restart = checker->cluster->restart;
@@ -26,7 +26,7 @@ static bool blame_restart(Checker *checker, const Hold *holder) {
     return true;
 }
 
-/* Says why the scheduler took the GPU to be free, from what became of the holder's lease. */
+/* It says why the scheduler took the GPU to be free, from what became of the holder's lease. */
 static void blame_lease(Checker *checker, const Hold *holder) {
     Draft *draft = &checker->draft;
     if (holder->leased_at == NO_TIME && holder->foreign_lease) {
@@ -107,13 +107,13 @@ static void after_assign(void *state, Checker *checker, const Event *event) {
 }
 
 static void before_end(void *context, Checker *checker, const Event *event) {
-    State *state = context;
+    DoubleAllocationCheck *state = context;
     if (cluster_job_state(checker->cluster, event->job) == JOB_UNSEEN)
         state->ends_unseen_job = true;
 }
 
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
-    State *state = context;
+    DoubleAllocationCheck *state = context;
     bool unnamed = false;
     LIST_EACH (allocation, run->allocations, next_in_run)
         unnamed = unnamed || allocation->unnamed_max;
@@ -122,13 +122,13 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
 }
 
 static void finish(void *context, Checker *checker) {
-    const State *state = context;
+    const DoubleAllocationCheck *state = context;
     checker_limit_by_share(checker, CHECK_DOUBLE_ALLOCATION, state->named_runs, state->unnamed_runs,
                            "runs do not name their GPUs; collect a source with GPU ids");
     if (checker->cluster->totals.runs && !state->named_runs)
         checker_limit(checker, CHECK_DOUBLE_ALLOCATION, COVERAGE_NONE,
                       "no run names a GPU; collect a source with GPU ids");
-    /* Other schedulers' parsers, and the judge for a damaged log, have more to say about this. */
+    /* Other schedulers' parsers, and the checker for a damaged log, have more to say about this. */
     if (state->ends_unseen_job && checker->cluster->has_leases && !checker->gaps &&
         !checker->damaged)
         checker_limit(
@@ -138,7 +138,7 @@ static void finish(void *context, Checker *checker) {
 
 const Check check_double_allocation = {
     .reports = CHECK_BIT(CHECK_DOUBLE_ALLOCATION),
-    .state_size = sizeof(State),
+    .state_size = sizeof(DoubleAllocationCheck),
     .before_kinds = KIND_BIT(EVENT_END) | KIND_BIT(EVENT_PREEMPT),
     .before = before_end,
     .after_kinds = KIND_BIT(EVENT_ASSIGN),

@@ -2,9 +2,9 @@
  * It cannot see a constraint that the logs do not record. */
 #include "core/checks/check.h"
 
-typedef struct State {
+typedef struct EligibilityCheck {
     uint64_t known, unknown; /* runs */
-} State;
+} EligibilityCheck;
 
 static Draft *begin(Checker *checker, const Run *run, const Event *start, const char *cause) {
     Draft *draft = finding_begin(checker, CHECK_INELIGIBLE_PLACEMENT, start->time);
@@ -69,7 +69,7 @@ static void check_unnamed(Checker *checker, const NodeAllocation *allocation) {
 }
 
 static void after_assign(void *context, Checker *checker, const Event *event) {
-    State *state = context;
+    EligibilityCheck *state = context;
     const Cluster *cluster = checker->cluster;
     const Run *run = cluster->assigned;
     bool known = !run->request->uncertain && run->gpus != UNKNOWN_COUNT;
@@ -90,7 +90,7 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
         *(known ? &state->known : &state->unknown) += 1;
 }
 
-/* Judged at the end, because a log may name a run's GPUs one line at a time. */
+/* The GPUs are counted at the end, because a log may name a run's GPUs one line at a time. */
 static void run_ending(void *state, Checker *checker, Run *run, const Event *event) {
     bool cut_short = (!event || event->kind == EVENT_GAP) &&
                      run->start.time == (event ? event->time : checker->cluster->now);
@@ -104,7 +104,7 @@ static void run_ending(void *state, Checker *checker, Run *run, const Event *eve
 }
 
 static void finish(void *context, Checker *checker) {
-    const State *state = context;
+    const EligibilityCheck *state = context;
     checker_limit_by_share(checker, CHECK_INELIGIBLE_PLACEMENT, state->known, state->unknown,
                            "runs lack their full request, or the type or memory of their GPUs; "
                            "collect submissions and the inventory");
@@ -112,7 +112,7 @@ static void finish(void *context, Checker *checker) {
 
 const Check check_eligibility = {
     .reports = CHECK_BIT(CHECK_INELIGIBLE_PLACEMENT),
-    .state_size = sizeof(State),
+    .state_size = sizeof(EligibilityCheck),
     .after_kinds = KIND_BIT(EVENT_ASSIGN),
     .after = after_assign,
     .run_ending = run_ending,

@@ -7,7 +7,7 @@
 #include "core/base/heap.h"
 #include "core/checks/notes.h"
 
-/* What is needed of a hold that never had a lease, since the finding may have to outwait it. */
+/* This is kept of a hold that never had a lease, since the finding may have to outwait it. */
 typedef struct UnleasedHold {
     Party party;
     uint32_t gpu;
@@ -206,7 +206,7 @@ static void settle_lease(Checker *checker, const Gpu *gpu, const Event *event) {
                      fault_id(CHECK_LEAKED_LEASE, index_of(checker, gpu)), FOREVER);
 }
 
-/* Has the job's hold on that GPU, and the GPU's lease, looked at a grace time after `from`. */
+/* The timer rechecks the job's hold on that GPU, and the GPU's lease, a grace time after `from`. */
 static void set_timer(LeaseCheck *state, const Checker *checker, Name job, Name gpu, Time from) {
     if (checker->announcer && from != FOREVER)
         heap_push(&state->timers,

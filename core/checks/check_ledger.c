@@ -1,13 +1,13 @@
 /* ledger-mismatch: a GPU reports use that the scheduler's record does not account for.
- * It cannot see a stray process on a GPU that some job holds, nor anything between two readings.
+ * It cannot see a stray process on a GPU that some job holds, nor anything between two samples.
  *
  * A `device` event shows use by its memory, or by status "busy". Status "allocated" or
- * "unallocated" is the scheduler's own word, given with the reading. Doubt means that the two sides
+ * "unallocated" is the scheduler's own word, given with the sample. Doubt means that the two sides
  * may number the GPUs differently, so only a node with more GPUs busy than held proves anything.
- * That needs all of a node's readings of one moment, so they are judged together, as a Round. */
+ * That needs all of a node's samples of one moment, so they are judged together, as a NodePoll. */
 #include "core/checks/ledger.h"
 
-static void read_device(Ledger *ledger, Checker *checker, const Event *event) {
+static void add_device_event(Ledger *ledger, Checker *checker, const Event *event) {
     const Cluster *cluster = checker->cluster;
     uint32_t gpu = cluster_gpu(cluster, event->gpu);
     Slice id = names_slice(checker->names, event->gpu), host;
@@ -17,8 +17,8 @@ static void read_device(Ledger *ledger, Checker *checker, const Event *event) {
     uint32_t node = gpu != NO_INDEX ? cluster->gpus.items[gpu].node
                     : node_name     ? cluster_node(cluster, node_name)
                                     : NO_INDEX;
-    bool stated = reading_has_status(checker, event, "allocated") ||
-                  reading_has_status(checker, event, "unallocated");
+    bool stated = sample_has_status(checker, event, "allocated") ||
+                  sample_has_status(checker, event, "unallocated");
     bool covered = ledger->has_record && (cluster->totals.runs || !cluster->incomplete);
     if (!node_name && gpu == NO_INDEX) {
         ledger->unplaced++;
@@ -27,28 +27,29 @@ static void read_device(Ledger *ledger, Checker *checker, const Event *event) {
     } else {
         *(stated ? &ledger->compared : &ledger->beyond_record) += 1;
         ledger->assumed += (event->flags & EVENT_DOUBT) != 0;
-        ledger_weigh(ledger, checker, event, node,
-                     gpu != NO_INDEX ? cluster->gpus.items[gpu].id : names_add(checker->names, id));
+        ledger_add_sample(ledger, checker, event, node,
+                          gpu != NO_INDEX ? cluster->gpus.items[gpu].id
+                                          : names_add(checker->names, id));
     }
 }
 
 /* Where the record breaks off, what was read since its last event cannot be compared with it. */
 static void close_record(Ledger *ledger, Checker *checker) {
     for (uint32_t node = 0; node < ledger->nodes.count; node++) {
-        ledger_judge_rounds_before(ledger, checker, node, FOREVER);
+        ledger_close_polls_before(ledger, checker, node, FOREVER);
         ledger->nodes.items[node].recent.count = 0;
-        ledger->nodes.items[node].episode = 0;
+        ledger->nodes.items[node].mismatch = 0;
     }
-    VEC_EACH (episode, &ledger->episodes)
-        ledger_file(ledger, checker, episode);
-    VEC_EACH (watch, &ledger->watches)
-        *watch = (Watch){0};
-    ledger->episodes.count = ledger->unsettled.count = 0;
+    VEC_EACH (mismatch, &ledger->mismatches)
+        ledger_file(ledger, checker, mismatch);
+    VEC_EACH (tracker, &ledger->trackers)
+        *tracker = (GpuTracker){0};
+    ledger->mismatches.count = ledger->unsettled.count = 0;
     ledger->uncovered += ledger->beyond_record;
     ledger->beyond_record = 0;
 }
 
-/* A reading or remark from another host does not show that the scheduler's record goes on. */
+/* A sample or remark from another host does not show that the scheduler's record goes on. */
 static bool is_of_record(const Event *event) {
     bool aside = event->kind == EVENT_SAMPLE || event->kind == EVENT_NOTE;
     return event->job && !(aside && event->flags & EVENT_OTHER_CLOCK);
@@ -57,7 +58,7 @@ static bool is_of_record(const Event *event) {
 static void after(void *context, Checker *checker, const Event *event) {
     Ledger *ledger = context;
     if (event->kind == EVENT_DEVICE) {
-        read_device(ledger, checker, event);
+        add_device_event(ledger, checker, event);
     } else if (event->kind == EVENT_GAP) {
         close_record(ledger, checker);
     } else if (is_of_record(event)) {
@@ -72,7 +73,7 @@ static void after(void *context, Checker *checker, const Event *event) {
 
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
     Ledger *ledger = context;
-    for (const Hold *hold = run->holds; hold && ledger->watches.count; hold = hold->next_in_run) {
+    for (const Hold *hold = run->holds; hold && ledger->trackers.count; hold = hold->next_in_run) {
         vec_extend(&ledger->last_holders, (size_t)hold->gpu + 1);
         ledger->last_holders.items[hold->gpu] = (Party){run->job->id, run->number};
     }
@@ -81,7 +82,7 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
 static void announce(void *context, Checker *checker) {
     Ledger *ledger = context;
     vec_keep_if(index, &ledger->unsettled,
-                ledger_announce(ledger, checker, &ledger->episodes.items[*index]));
+                ledger_announce(ledger, checker, &ledger->mismatches.items[*index]));
 }
 
 static void state_coverage(const Ledger *ledger, Checker *checker) {
@@ -108,13 +109,13 @@ static void finish(void *context, Checker *checker) {
     close_record(ledger, checker);
     state_coverage(ledger, checker);
     VEC_EACH (node, &ledger->nodes) {
-        vec_free(&node->rounds);
+        vec_free(&node->polls);
         vec_free(&node->recent);
     }
     vec_free(&ledger->nodes);
-    vec_free(&ledger->watches);
-    vec_free(&ledger->watch_of_key);
-    vec_free(&ledger->episodes);
+    vec_free(&ledger->trackers);
+    vec_free(&ledger->tracker_of_key);
+    vec_free(&ledger->mismatches);
     vec_free(&ledger->unsettled);
     vec_free(&ledger->last_holders);
 }

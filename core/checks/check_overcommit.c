@@ -2,10 +2,10 @@
  * They cannot see a node whose size is unknown, or a clash on a node that is only part full. */
 #include "core/checks/clash.h"
 
-typedef struct State {
-    uint64_t counted, counted_unsized;     /* stays with unnamed GPUs */
-    uint64_t memory_known, memory_unknown; /* stays and shared holds */
-} State;
+typedef struct OvercommitCheck {
+    uint64_t counted, counted_unsized;     /* allocations with unnamed GPUs */
+    uint64_t memory_known, memory_unknown; /* allocations and shared holds */
+} OvercommitCheck;
 
 static int64_t whole_gpus_named(const Cluster *cluster, const NodeAllocation *allocation) {
     int64_t named = 0;
@@ -40,7 +40,8 @@ static Draft *begin_node_clash(Checker *checker, CheckId check, const NodeAlloca
     return draft;
 }
 
-static void check_gpu_count(State *state, Checker *checker, const NodeAllocation *allocation) {
+static void check_gpu_count(OvercommitCheck *state, Checker *checker,
+                            const NodeAllocation *allocation) {
     const Cluster *cluster = checker->cluster;
     const Node *node = &cluster->nodes.items[allocation->node];
     if (allocation->unnamed_max)
@@ -61,7 +62,8 @@ static void check_gpu_count(State *state, Checker *checker, const NodeAllocation
     clash_open(checker);
 }
 
-static void check_host_memory(State *state, Checker *checker, const NodeAllocation *allocation) {
+static void check_host_memory(OvercommitCheck *state, Checker *checker,
+                              const NodeAllocation *allocation) {
     const Node *node = &checker->cluster->nodes.items[allocation->node];
     *(node->mem_mb && allocation->mem_mb ? &state->memory_known : &state->memory_unknown) += 1;
     if (!node->mem_mb || !allocation->mem_mb || node->mem_taken_mb <= node->mem_mb)
@@ -84,7 +86,7 @@ static void check_host_memory(State *state, Checker *checker, const NodeAllocati
     clash_open(checker);
 }
 
-static void check_gpu_memory(State *state, Checker *checker, const Hold *hold) {
+static void check_gpu_memory(OvercommitCheck *state, Checker *checker, const Hold *hold) {
     const Gpu *gpu = &checker->cluster->gpus.items[hold->gpu];
     if (gpu->whole_holders || !gpu->mem_mb || !hold->mem_mb)
         return;
@@ -117,7 +119,7 @@ static void after_assign(void *state, Checker *checker, const Event *event) {
 }
 
 static void finish(void *context, Checker *checker) {
-    const State *state = context;
+    const OvercommitCheck *state = context;
     checker_limit_by_share(
         checker, CHECK_GPU_OVERCOMMIT, state->counted, state->counted_unsized,
         "placements without GPU ids lack a GPU count or the node's size; collect "
@@ -130,7 +132,7 @@ static void finish(void *context, Checker *checker) {
 
 const Check check_overcommit = {
     .reports = CHECK_BIT(CHECK_GPU_OVERCOMMIT) | CHECK_BIT(CHECK_MEMORY_OVERCOMMIT),
-    .state_size = sizeof(State),
+    .state_size = sizeof(OvercommitCheck),
     .after_kinds = KIND_BIT(EVENT_ASSIGN),
     .after = after_assign,
     .finish = finish,

@@ -15,7 +15,7 @@ typedef struct Victim {
     Event stop;
 } Victim;
 
-typedef struct Choice {
+typedef struct VictimChoice {
     Name preemptor;
     Request request;
     Ref submit_ref;
@@ -23,17 +23,17 @@ typedef struct Choice {
     VEC(Victim) victims;
     bool has_free, has_other;
     Alternative other; /* the free placement, or else the best set of victims */
-} Choice;
+} VictimChoice;
 
-typedef struct State {
+typedef struct PreemptionCheck {
     Search search;
-    VEC(Choice) open;
+    VEC(VictimChoice) open;
     NameTable choice_of_job; /* index + 1 */
     uint64_t known, unknown; /* preemptions */
-} State;
+} PreemptionCheck;
 
-static Draft *begin(Checker *checker, CheckId check, const Choice *choice, const Victim *first,
-                    size_t count, const Run *started) {
+static Draft *begin(Checker *checker, CheckId check, const VictimChoice *choice,
+                    const Victim *first, size_t count, const Run *started) {
     Draft *draft = finding_begin(checker, check, first->stop.time);
     finding_at(checker, first->node, first->gpu);
     finding_cite(draft, choice->submit_ref);
@@ -51,8 +51,8 @@ static Draft *begin(Checker *checker, CheckId check, const Choice *choice, const
     return draft;
 }
 
-/* Returns false if the victim's priority is lower, or either is unknown. */
-static bool draft_inversion(Checker *checker, const Choice *choice, const Victim *victim,
+/* It returns false if the victim's priority is lower, or either is unknown. */
+static bool draft_inversion(Checker *checker, const VictimChoice *choice, const Victim *victim,
                             const Run *started) {
     double priority = choice->request.priority;
     if (!(victim->priority >= priority))
@@ -65,7 +65,7 @@ static bool draft_inversion(Checker *checker, const Choice *choice, const Victim
     return true;
 }
 
-static bool report_inversions(Checker *checker, const Choice *choice, const Run *started) {
+static bool report_inversions(Checker *checker, const VictimChoice *choice, const Run *started) {
     bool any = false;
     VEC_EACH (victim, &choice->victims)
         if (draft_inversion(checker, choice, victim, started)) {
@@ -75,7 +75,7 @@ static bool report_inversions(Checker *checker, const Choice *choice, const Run 
     return any;
 }
 
-static void report_needless(Checker *checker, const Choice *choice, const Run *started) {
+static void report_needless(Checker *checker, const VictimChoice *choice, const Run *started) {
     VEC_EACH (victim, &choice->victims) {
         Draft *draft = begin(checker, CHECK_NEEDLESS_PREEMPTION, choice, victim, 1, started);
         finding_cause(checker, "free-gpu");
@@ -86,8 +86,8 @@ static void report_needless(Checker *checker, const Choice *choice, const Run *s
     }
 }
 
-/* The tier of the GPUs that the preemptor got, or 0 where that is not known. */
-static int tier_taken(Checker *checker, const Choice *choice, const Run *started) {
+/* It returns the tier of the GPUs that the preemptor got, or 0 where that is not known. */
+static int tier_taken(Checker *checker, const VictimChoice *choice, const Run *started) {
     Tiers tiers = fit_tiers(&checker->fit, &choice->request);
     int worst = 0;
     LIST_EACH (hold, started ? started->holds : NULL, next_in_run) {
@@ -99,7 +99,7 @@ static int tier_taken(Checker *checker, const Choice *choice, const Run *started
     return worst;
 }
 
-static void report_wrong_victim(Checker *checker, const Choice *choice, const Run *started) {
+static void report_wrong_victim(Checker *checker, const VictimChoice *choice, const Run *started) {
     const Alternative *other = &choice->other;
     double priority = -INFINITY;
     VEC_EACH (victim, &choice->victims)
@@ -131,11 +131,12 @@ static void report_wrong_victim(Checker *checker, const Choice *choice, const Ru
     finding_file(checker);
 }
 
-static void close_choice(State *state, Checker *checker, Name preemptor, const Run *started) {
+static void close_choice(PreemptionCheck *state, Checker *checker, Name preemptor,
+                         const Run *started) {
     uint32_t slot = name_table_get(&state->choice_of_job, preemptor);
     if (!slot)
         return;
-    Choice *choice = &state->open.items[slot - 1];
+    VictimChoice *choice = &state->open.items[slot - 1];
     assert(slot <= state->open.count && choice->preemptor == preemptor);
     if (!report_inversions(checker, choice, started)) {
         if (choice->has_free)
@@ -149,12 +150,13 @@ static void close_choice(State *state, Checker *checker, Name preemptor, const R
     name_table_set(&state->choice_of_job, preemptor, 0);
 }
 
-static Choice *open_choice(State *state, Checker *checker, const Job *job, const Event *decision) {
-    Choice *choice = vec_add(&state->open);
-    *choice = (Choice){.preemptor = job->id,
-                       .request = *job->request,
-                       .submit_ref = job->submit_ref,
-                       .runs_before = (uint32_t)checker->cluster->totals.runs};
+static VictimChoice *open_choice(PreemptionCheck *state, Checker *checker, const Job *job,
+                                 const Event *decision) {
+    VictimChoice *choice = vec_add(&state->open);
+    *choice = (VictimChoice){.preemptor = job->id,
+                             .request = *job->request,
+                             .submit_ref = job->submit_ref,
+                             .runs_before = (uint32_t)checker->cluster->totals.runs};
     name_table_set(&state->choice_of_job, job->id, (uint32_t)state->open.count);
     /* Once the preemptor has started, the state before the choice is gone. */
     if (job->runs || !search_begin(&state->search, checker, job->request, job->id, decision))
@@ -165,8 +167,9 @@ static Choice *open_choice(State *state, Checker *checker, const Job *job, const
     return choice;
 }
 
-/* Whether a GPU that was cleared for the preemptor has since failed, or gone to another job. */
-static bool was_thwarted(const Cluster *cluster, const Choice *choice) {
+/* It says whether a GPU that was cleared for the preemptor has since failed, or gone to another
+ * job. */
+static bool lost_cleared_gpu(const Cluster *cluster, const VictimChoice *choice) {
     VEC_EACH (victim, &choice->victims) {
         if (victim->gpu == NO_INDEX)
             continue;
@@ -183,13 +186,14 @@ static bool was_thwarted(const Cluster *cluster, const Choice *choice) {
 }
 
 /* A job that preempts again after an attempt that came to nothing makes a new choice. */
-static Choice *choice_for(State *state, Checker *checker, const Job *job, const Event *decision) {
+static VictimChoice *choice_for(PreemptionCheck *state, Checker *checker, const Job *job,
+                                const Event *decision) {
     uint32_t slot = name_table_get(&state->choice_of_job, job->id);
     if (slot) {
-        Choice *choice = &state->open.items[slot - 1];
+        VictimChoice *choice = &state->open.items[slot - 1];
         const Victim *latest = &choice->victims.items[choice->victims.count - 1];
         bool is_recent = decision->time - latest->stop.time <= checker->options.policy.grace;
-        if (is_recent && !was_thwarted(checker->cluster, choice))
+        if (is_recent && !lost_cleared_gpu(checker->cluster, choice))
             return choice;
     }
     close_choice(state, checker, job->id, NULL);
@@ -197,7 +201,7 @@ static Choice *choice_for(State *state, Checker *checker, const Job *job, const 
 }
 
 static void before_stop(void *context, Checker *checker, const Event *event) {
-    State *state = context;
+    PreemptionCheck *state = context;
     const Run *run = cluster_run(checker->cluster, event->job, event->run);
     if (!event_is_preemption(event) || (run && run->preemptor))
         return;
@@ -210,7 +214,7 @@ static void before_stop(void *context, Checker *checker, const Event *event) {
         return;
     Event decision = *event;
     decision.flags |= run->start.flags & EVENT_LEASED;
-    Choice *choice = choice_for(state, checker, preemptor, &decision);
+    VictimChoice *choice = choice_for(state, checker, preemptor, &decision);
     vec_push(&choice->victims, (Victim){{run->job->id, run->number},
                                         run->serial,
                                         run->request->priority,
@@ -231,7 +235,7 @@ static void after_assign(void *state, Checker *checker, const Event *event) {
 }
 
 static void finish(void *context, Checker *checker) {
-    State *state = context;
+    PreemptionCheck *state = context;
     while (state->open.count)
         close_choice(state, checker, state->open.items[0].preemptor, NULL);
     for (int check = CHECK_PRIORITY_INVERSION; check <= CHECK_WRONG_VICTIM; check++)
@@ -246,7 +250,7 @@ static void finish(void *context, Checker *checker) {
 const Check check_preemption = {
     .reports = CHECK_BIT(CHECK_PRIORITY_INVERSION) | CHECK_BIT(CHECK_NEEDLESS_PREEMPTION) |
                CHECK_BIT(CHECK_WRONG_VICTIM),
-    .state_size = sizeof(State),
+    .state_size = sizeof(PreemptionCheck),
     .before_kinds = KIND_BIT(EVENT_STOP) | KIND_BIT(EVENT_PREEMPT),
     .after_kinds = KIND_BIT(EVENT_ASSIGN),
     .before = before_stop,

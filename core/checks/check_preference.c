@@ -3,22 +3,22 @@
  * a job that started in the same moment may have been placed first. */
 #include "core/checks/alternative.h"
 
-typedef struct Start {
+typedef struct PendingStart {
     Party party;
     Request request;
     Event event;
     Ref submit_ref;
     uint32_t worst_gpu;
-    Time checker_after;
-} Start;
+    Time check_after;
+} PendingStart;
 
-typedef struct State {
+typedef struct PreferenceCheck {
     Search search;
-    VEC(Start) pending;
+    VEC(PendingStart) pending;
     uint64_t known, unknown; /* runs */
-} State;
+} PreferenceCheck;
 
-static void report(Checker *checker, const Start *start, const Alternative *better) {
+static void report(Checker *checker, const PendingStart *start, const Alternative *better) {
     Draft *draft = finding_begin(checker, CHECK_PREFERENCE_VIOLATION, start->event.time);
     finding_party(draft, start->party.job, start->party.run);
     finding_at_gpu(checker, start->worst_gpu);
@@ -33,7 +33,7 @@ static void report(Checker *checker, const Start *start, const Alternative *bett
     finding_file(checker);
 }
 
-static void checker_start(State *state, Checker *checker, const Start *start) {
+static void check_start(PreferenceCheck *state, Checker *checker, const PendingStart *start) {
     Search *search = &state->search;
     if (!search_begin(search, checker, &start->request, start->party.job, &start->event))
         return;
@@ -43,7 +43,8 @@ static void checker_start(State *state, Checker *checker, const Start *start) {
         report(checker, start, &better);
 }
 
-/* The run's GPU of the worst tier; NO_INDEX if it has the best there is, or one cannot be rated. */
+/* It returns the run's GPU of the worst tier; NO_INDEX if it has the best there is, or one cannot
+ * be rated. */
 static uint32_t worst_gpu(Checker *checker, const Run *run, bool *known) {
     Tiers tiers = fit_tiers(&checker->fit, run->request);
     int worst = 0;
@@ -62,7 +63,7 @@ static uint32_t worst_gpu(Checker *checker, const Run *run, bool *known) {
 }
 
 static void after_assign(void *context, Checker *checker, const Event *event) {
-    State *state = context;
+    PreferenceCheck *state = context;
     const Run *run = checker->cluster->assigned;
     const Request *request = run->request;
     bool first_line = checker->cluster->new_allocations == run->allocations,
@@ -81,28 +82,28 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
     bool is_datable = event->time == run->start.time && event->late != UNKNOWN_SLACK;
     if (gpu == NO_INDEX || run->by_preemption || !is_datable)
         return;
-    Start start = {{run->job->id, run->number}, *request, *event,
-                   run->job->submit_ref,        gpu,      event_latest(event)};
+    PendingStart start = {{run->job->id, run->number}, *request, *event,
+                          run->job->submit_ref,        gpu,      event_latest(event)};
     if (event_is_exact(event)) {
-        checker_start(state, checker, &start);
+        check_start(state, checker, &start);
         return;
     }
     vec_push(&state->pending, start);
-    checker_remind(checker, start.checker_after);
+    checker_remind(checker, start.check_after);
 }
 
 static void remind(void *context, Checker *checker, Time next) {
-    State *state = context;
+    PreferenceCheck *state = context;
     VEC_EACH (start, &state->pending)
-        if (start->checker_after < next)
-            checker_start(state, checker, start);
+        if (start->check_after < next)
+            check_start(state, checker, start);
         else
-            checker_remind(checker, start->checker_after);
-    vec_keep_if(start, &state->pending, start->checker_after >= next);
+            checker_remind(checker, start->check_after);
+    vec_keep_if(start, &state->pending, start->check_after >= next);
 }
 
 static void finish(void *context, Checker *checker) {
-    State *state = context;
+    PreferenceCheck *state = context;
     checker_limit_by_share(checker, CHECK_PREFERENCE_VIOLATION, state->known, state->unknown,
                            "runs lack their full request or the identity of their GPUs; collect "
                            "submissions and the inventory");
@@ -112,7 +113,7 @@ static void finish(void *context, Checker *checker) {
 
 const Check check_preference = {
     .reports = CHECK_BIT(CHECK_PREFERENCE_VIOLATION),
-    .state_size = sizeof(State),
+    .state_size = sizeof(PreferenceCheck),
     .after_kinds = KIND_BIT(EVENT_ASSIGN),
     .after = after_assign,
     .remind = remind,

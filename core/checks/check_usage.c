@@ -8,7 +8,7 @@
 /* Most logs have no figure at all, so until one comes only the latest runs are remembered. */
 enum { RUNS_KEPT_BEFORE_A_FIGURE = 8192 };
 
-/* What is still needed of a run when its figure comes, which is often after its end. */
+/* This is kept of a run until its figure comes, which is often after its end. */
 typedef struct RunSummary {
     uint32_t number, gpu, node; /* `gpu` is NO_INDEX if it has none by name */
     int32_t gpus;
@@ -37,7 +37,7 @@ static RunSummary summary_of(const Run *run, Time end) {
                         run->job->id};
 }
 
-/* Index + 1, or 0. */
+/* It returns index + 1, or 0. */
 static uint32_t entry_of(const UsageCheck *state, Name job) {
     uint32_t entry = name_table_get(&state->last_run_of_job, job);
     return entry && state->last_runs.items[entry - 1].job == job ? entry : 0;
@@ -62,7 +62,8 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
     state->last_runs.items[entry - 1] = summary_of(run, event->time);
 }
 
-static RunSummary run_meant(const UsageCheck *state, const Checker *checker, const Event *event) {
+static RunSummary run_of_figure(const UsageCheck *state, const Checker *checker,
+                                const Event *event) {
     const Run *live = cluster_run(checker->cluster, event->job, event->run);
     uint32_t entry = entry_of(state, event->job);
     if (live)
@@ -105,7 +106,7 @@ static Draft *begin(Checker *checker, CheckId check, const Event *event, const R
     return draft;
 }
 
-static void judge_figure(void *context, const Event *figure, size_t tag) {
+static void check_figure(void *context, const Event *figure, size_t tag) {
     const UsageCheck *state = context;
     Checker *checker = state->checker;
     const Detail *detail = event_detail(figure);
@@ -138,11 +139,11 @@ static void after_figure_event(void *context, Checker *checker, const Event *eve
     if (!state->figures) {
         state->checker = checker;
         state->figures = usage_figures_create(checker->names, &checker->options.policy,
-                                              (FigureSink){judge_figure, state});
+                                              (FigureSink){check_figure, state});
     }
     size_t tag = state->awaiting.count;
     if (event->kind == EVENT_USAGE) {
-        RunSummary run = run_meant(state, checker, event);
+        RunSummary run = run_of_figure(state, checker, event);
         state->figure_count += run.gpus != 0;
         vec_push(&state->awaiting, run);
     }

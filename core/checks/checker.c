@@ -1,4 +1,4 @@
-/* Feeds each event to the cluster and to the checks that want it. */
+/* This file feeds each event to the cluster and to the checks that want it. */
 #include "core/checks/announcer.h"
 #include "core/checks/clash.h"
 #include "core/checks/notes.h"
@@ -131,7 +131,7 @@ static void destroy(Checker *checker) {
     free(checker);
 }
 
-/* Lets the checks file what is still going on where the history stops. */
+/* It lets the checks file what is still going on where the history stops. */
 static void end_history(Checker *checker) {
     checker->watermark = checker->cluster->now;
     remind(checker, FOREVER);

@@ -1,4 +1,4 @@
-/* Runs the checks over a history, in one pass and without looking ahead: checker_create,
+/* This file runs the checks over a history, in one pass and without looking ahead: checker_create,
  * checker_event for each event in time order, then checker_finish, which destroys the checker. */
 #pragma once
 
@@ -14,7 +14,7 @@ typedef struct CheckOptions {
     CheckSet required; /* if one of these cannot run, a history without findings is unknown */
 } CheckOptions;
 
-/* Every check, under the default policy. */
+/* It returns every check, under the default policy. */
 CheckOptions check_defaults(void);
 
 Checker *checker_create(Names *names, const CheckOptions *options);
@@ -24,10 +24,10 @@ EventSink checker_sink(Checker *checker);
 /* `history` tells which sources were damaged; it may be NULL, and its events are not read. */
 void checker_finish(Checker *checker, const History *history, CheckResult *checked);
 
-/* In place of checker_finish. An observer hears no more. */
+/* This stands in place of checker_finish. An observer hears no more. */
 void checker_destroy(Checker *checker);
 
-/* All three steps. */
+/* It creates a checker, plays the history to it, and finishes it. */
 void check_history(const History *history, const CheckOptions *options, CheckResult *checked);
 
 /* A finding opens as soon as the events so far show it, even while the fault lasts, and has its key

@@ -1,11 +1,11 @@
-/* The rule of proof for overlaps. It cannot see a run that the check did not add. */
+/* This file has the rule of proof for overlaps. It cannot see a run that the check did not add. */
 #include "core/checks/clash.h"
 
 enum { ENOUGH_RUNS = 64, MAX_RUNS = 1024, CITED_RUNS = 5 };
 /* Where no run is seen to end, every start stays an open clash, so each has to be small. */
 enum { MANY_OPEN = 4096 };
 
-/* One run's part in one clash. */
+/* This is one run's part in one clash. */
 typedef struct ClashRun {
     struct Clash *clash;
     struct ClashRun *next_of_run; /* the head is the run's mark */
@@ -31,7 +31,7 @@ struct Clashes {
     VEC(const ClashRun *) present; /* those that overlap the newcomer, itself first */
 };
 
-/* How much of each stamp's uncertainty counts in the scheduler's favour. */
+/* A leeway says how much of each stamp's uncertainty counts in the scheduler's favour. */
 typedef struct Leeway {
     Duration most_slack, skew;
     bool trusts_doubt;
@@ -57,7 +57,7 @@ static Time began_by(const ClashRun *run, Leeway leeway) {
     return run->start.time + MIN(run->start.late, leeway.most_slack);
 }
 
-/* Whether the run was still there when `later` had begun. */
+/* It says whether the run was still there when `later` had begun. */
 static bool outlasts(const ClashRun *run, const ClashRun *later, Leeway leeway) {
     const Event *end = &run->end, *start = &later->start;
     Duration skew = (end->flags | start->flags) & EVENT_OTHER_CLOCK ? leeway.skew : 0;
@@ -71,7 +71,7 @@ static bool is_trusted(const ClashRun *run, Leeway leeway) {
     return leeway.trusts_doubt || !((run->start.flags | run->end.flags) & EVENT_DOUBT);
 }
 
-/* Fills `present`, and returns what those runs take in all. */
+/* It fills `present`, and returns what those runs take in all. */
 static int64_t list_present(Clashes *clashes, const Clash *clash, Leeway leeway) {
     const ClashRun *newcomer = clash->runs;
     clashes->present.count = 0;
@@ -88,7 +88,7 @@ static int64_t list_present(Clashes *clashes, const Clash *clash, Leeway leeway)
     return total;
 }
 
-/* Fills `present`, and says whether those that were all there at one moment took too much. */
+/* It fills `present`, and says whether those that were all there at one moment took too much. */
 static bool exceeds(Clashes *clashes, const Clash *clash, Leeway leeway) {
     if (list_present(clashes, clash, leeway) <= clash->capacity)
         return false;
@@ -112,7 +112,7 @@ static int compare_ends(const void *left, const void *right) {
     return COMPARE(a, b);
 }
 
-/* When the newcomer left, or enough of the others had. Reorders `present`. */
+/* It returns when the newcomer left, or enough of the others had. It reorders `present`. */
 static Time end_of_excess(Clashes *clashes, const Clash *clash) {
     int64_t total = 0;
     VEC_EACH (run, &clashes->present)
@@ -141,7 +141,7 @@ static FaultId fault_of(const Clash *clash) {
     return fault_id(clash->finding->check, (uintptr_t)clash);
 }
 
-/* Drafts the finding for the runs in `present`. */
+/* It drafts the finding for the runs in `present`. */
 static void draft_clash(Checker *checker, const Clash *clash, bool overlap_proven) {
     Clashes *clashes = checker->clashes;
     const Finding *opened = clash->finding;

@@ -1,8 +1,8 @@
-/* Turns what the checks filed into the result: its coverage, order, keys and verdict. */
+/* This file turns what the checks filed into the result: its coverage, order, keys and verdict. */
 #include "core/checks/keys.h"
 #include "core/checks/notes.h"
 
-/* The reason why part of the record is missing, or NULL. */
+/* It returns the reason why part of the record is missing, or NULL. */
 static const char *missing_part(const Checker *checker, bool has_cut_file) {
     if (has_cut_file)
         return "a file is cut short, unreadable or missing; collect it again";

@@ -1,4 +1,4 @@
-/* Puts findings and coverage into the checker's result. */
+/* This file puts findings and coverage into the checker's result. */
 #include "core/checks/announcer.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* Orders findings and gives them keys. */
+/* This file orders findings and gives them keys. */
 #include "core/checks/keys.h"
 
 #include "core/base/map.h"
@@ -13,7 +13,7 @@ static Name subject_of(const Finding *finding) {
     return finding->party_count ? finding->parties[0].job : NO_NAME;
 }
 
-/* FNV-1a, over the text and its NUL. */
+/* The hash is FNV-1a, over the text and its NUL. */
 static uint64_t hash_text(uint64_t hash, const char *text) {
     do
         hash = (hash ^ (uint8_t)*text) * FNV_PRIME;

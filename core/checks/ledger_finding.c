@@ -1,12 +1,12 @@
-/* Words an episode as a finding, and says whether it is proven. */
+/* This file words a mismatch as a finding, and says whether it is proven. */
 #include "core/checks/ledger.h"
 
-static void describe(Checker *checker, const Episode *episode, Draft *draft) {
-    const Reading *first = &episode->first;
+static void describe(Checker *checker, const Mismatch *mismatch, Draft *draft) {
+    const DeviceSample *first = &mismatch->first;
     const Detail *detail = event_detail(&first->event);
-    if (episode->whole_node) {
+    if (mismatch->whole_node) {
         text_printf(&draft->message, "%lld GPUs were in use, and the node's runs held %lld",
-                    (long long)episode->busy, (long long)episode->held);
+                    (long long)mismatch->busy, (long long)mismatch->held);
     } else {
         text_printf(&draft->message, "%s ",
                     detail->text ? checker_text(checker, detail->text) : "something");
@@ -14,21 +14,21 @@ static void describe(Checker *checker, const Episode *episode, Draft *draft) {
             text_printf(&draft->message, "used %d MiB of a GPU", detail->mem_mb);
         else
             text_add_string(&draft->message, "ran on a GPU");
-        text_add_string(&draft->message, episode->stated
+        text_add_string(&draft->message, mismatch->stated
                                              ? " that the scheduler listed as unallocated"
                                              : " that no job held");
     }
-    if (episode->certain_since == NO_TIME) {
+    if (mismatch->certain_since == NO_TIME) {
         finding_explain(checker, "wrong-device",
                         "no more GPUs were busy than held: a job is on the wrong one, or the two "
                         "sides number them differently");
-    } else if (first->leaver.job && !episode->whole_node) {
-        finding_party(draft, first->leaver.job, first->leaver.run);
+    } else if (first->last_holder.job && !mismatch->whole_node) {
+        finding_party(draft, first->last_holder.job, first->last_holder.run);
         finding_explain(checker, "process-outlived-job",
                         "the GPU stayed in use after %s%s had left it",
-                        JOB_ARG(checker->names, first->leaver.job));
-    } else if (episode->idle_allocated) {
-        const char *idle = checker_text(checker, episode->idle_allocated);
+                        JOB_ARG(checker->names, first->last_holder.job));
+    } else if (mismatch->idle_allocated) {
+        const char *idle = checker_text(checker, mismatch->idle_allocated);
         finding_explain(checker, "wrong-device",
                         "%s%s was allocated and idle, so its job may be running on this one",
                         gpu_title(idle), idle);
@@ -37,77 +37,77 @@ static void describe(Checker *checker, const Episode *episode, Draft *draft) {
     }
 }
 
-static FaultId fault_of(const Ledger *ledger, const Episode *episode) {
-    return fault_id(CHECK_LEDGER_MISMATCH, (uint64_t)(episode - ledger->episodes.items));
+static FaultId fault_of(const Ledger *ledger, const Mismatch *mismatch) {
+    return fault_id(CHECK_LEDGER_MISMATCH, (uint64_t)(mismatch - ledger->mismatches.items));
 }
 
 /* Use that began after the record's last event may be a job that the record has yet to show. */
-static bool is_fault(const Ledger *ledger, const Episode *episode) {
-    return !episode->dropped &&
-           (episode->stated || episode->first.event.time <= ledger->last_record);
+static bool is_fault(const Ledger *ledger, const Mismatch *mismatch) {
+    return !mismatch->dropped &&
+           (mismatch->stated || mismatch->first.event.time <= ledger->last_record);
 }
 
-static bool is_proven(const Ledger *ledger, const Episode *episode) {
+static bool is_proven(const Ledger *ledger, const Mismatch *mismatch) {
     bool confirmed =
-        episode->confirmed_at != NO_TIME && episode->confirmed_at <= ledger->last_record;
-    return episode->stated || confirmed;
+        mismatch->confirmed_at != NO_TIME && mismatch->confirmed_at <= ledger->last_record;
+    return mismatch->stated || confirmed;
 }
 
-static void draft_episode(const Ledger *ledger, Checker *checker, const Episode *episode) {
-    const Event *first = &episode->first.event;
+static void draft_mismatch(const Ledger *ledger, Checker *checker, const Mismatch *mismatch) {
+    const Event *first = &mismatch->first.event;
     Draft *draft = finding_begin(checker, CHECK_LEDGER_MISMATCH, first->time);
-    draft->fault = fault_of(ledger, episode);
-    draft->finding.node = checker->cluster->nodes.items[episode->node].name;
-    draft->finding.gpu = episode->whole_node ? NO_NAME : episode->first.id;
-    draft->finding.end = episode->open ? NO_TIME : episode->last.time;
+    draft->fault = fault_of(ledger, mismatch);
+    draft->finding.node = checker->cluster->nodes.items[mismatch->node].name;
+    draft->finding.gpu = mismatch->whole_node ? NO_NAME : mismatch->first.id;
+    draft->finding.end = mismatch->open ? NO_TIME : mismatch->last.time;
     finding_rest_on(draft, first);
-    finding_cite(draft, episode->last.ref);
-    if (!episode->whole_node)
-        finding_cite(draft, episode->first.freed_ref);
-    describe(checker, episode, draft);
-    draft->finding.proven = is_proven(ledger, episode);
-    draft->finding.assumes_silence = !episode->stated && !episode->first.known_free;
-    if (!draft->finding.proven && episode->certain_since != NO_TIME)
+    finding_cite(draft, mismatch->last.ref);
+    if (!mismatch->whole_node)
+        finding_cite(draft, mismatch->first.freed_ref);
+    describe(checker, mismatch, draft);
+    draft->finding.proven = is_proven(ledger, mismatch);
+    draft->finding.assumes_silence = !mismatch->stated && !mismatch->first.known_free;
+    if (!draft->finding.proven && mismatch->certain_since != NO_TIME)
         finding_doubt(draft, "it was seen too briefly to rule out a job that the record missed");
 }
 
-/* Another source's episode of the same second, which would be a twin, may show at any time. */
-static void withdraw(const Ledger *ledger, Checker *checker, const Episode *episode) {
-    finding_withdraw(checker, fault_of(ledger, episode), FOREVER);
+/* Another source's mismatch of the same second, which would be a twin, may show at any time. */
+static void withdraw(const Ledger *ledger, Checker *checker, const Mismatch *mismatch) {
+    finding_withdraw(checker, fault_of(ledger, mismatch), FOREVER);
 }
 
-void ledger_file(const Ledger *ledger, Checker *checker, const Episode *episode) {
-    if (!is_fault(ledger, episode)) {
-        withdraw(ledger, checker, episode);
+void ledger_file(const Ledger *ledger, Checker *checker, const Mismatch *mismatch) {
+    if (!is_fault(ledger, mismatch)) {
+        withdraw(ledger, checker, mismatch);
         return;
     }
-    draft_episode(ledger, checker, episode);
+    draft_mismatch(ledger, checker, mismatch);
     finding_file(checker);
 }
 
-/* Whether a start that is still to come is likely to explain the episode. */
-static bool may_be_excused(const Checker *checker, const Episode *episode) {
-    if (episode->confirmed_at != NO_TIME)
+/* It says whether a start that is still to come is likely to explain the mismatch. */
+static bool may_be_excused(const Checker *checker, const Mismatch *mismatch) {
+    if (mismatch->confirmed_at != NO_TIME)
         return false;
-    return event_latest(&episode->first.event) >= checker->watermark - ledger_lag(checker);
+    return event_latest(&mismatch->first.event) >= checker->watermark - ledger_lag(checker);
 }
 
-bool ledger_announce(const Ledger *ledger, Checker *checker, Episode *episode) {
-    if (episode->dropped) {
-        withdraw(ledger, checker, episode);
+bool ledger_announce(const Ledger *ledger, Checker *checker, Mismatch *mismatch) {
+    if (mismatch->dropped) {
+        withdraw(ledger, checker, mismatch);
         return false;
     }
-    bool proven = is_proven(ledger, episode);
+    bool proven = is_proven(ledger, mismatch);
     bool may_be_proven =
-        episode->open ? episode->certain_since != NO_TIME : episode->confirmed_at != NO_TIME;
-    if (!is_fault(ledger, episode) || may_be_excused(checker, episode) ||
+        mismatch->open ? mismatch->certain_since != NO_TIME : mismatch->confirmed_at != NO_TIME;
+    if (!is_fault(ledger, mismatch) || may_be_excused(checker, mismatch) ||
         (!proven && may_be_proven))
         return true;
-    if (episode->open && episode->announced && episode->announced_proven == proven)
+    if (mismatch->open && mismatch->announced && mismatch->announced_proven == proven)
         return true;
-    episode->announced = true;
-    episode->announced_proven = proven;
-    draft_episode(ledger, checker, episode);
-    finding_announce(checker, episode->open ? FAULT_LASTS : FAULT_OVER);
-    return episode->open;
+    mismatch->announced = true;
+    mismatch->announced_proven = proven;
+    draft_mismatch(ledger, checker, mismatch);
+    finding_announce(checker, mismatch->open ? FAULT_LASTS : FAULT_OVER);
+    return mismatch->open;
 }

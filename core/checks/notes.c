@@ -1,4 +1,4 @@
-/* Indexes notes as they come, and applies them to findings and to coverage. */
+/* This file indexes notes as they come, and applies them to findings and to coverage. */
 #include "core/checks/notes.h"
 
 typedef struct Note {
@@ -15,7 +15,7 @@ struct Notes {
 
 enum { BY_JOB, BY_NODE };
 
-/* A finding that notes are being applied to. */
+/* Notes are being applied to this finding. */
 typedef struct Annotation {
     Checker *checker;
     Finding *finding;
@@ -81,8 +81,8 @@ static bool names_the_gpu(const Cluster *cluster, const Event *note, const Findi
     return keys.count == 0;
 }
 
-/* What befell a run after a clash began did not cause it. */
-static bool is_hindsight(const Event *note, const Finding *finding) {
+/* What happened to a run after a clash began did not cause it. */
+static bool came_after_clash(const Event *note, const Finding *finding) {
     return CHECK_INFO[finding->check].is_clash && !(note->flags & EVENT_DOUBT) &&
            event_earliest(note) > finding->start + SECOND;
 }
@@ -93,7 +93,7 @@ static bool concerns(const Cluster *cluster, const Event *note, const Finding *f
     bool other_run = note->run && run && note->run != run;
     bool other_node = node && node != finding->node;
     bool too_late = !note->job && note->time > finding->start;
-    if (other_run || other_node || too_late || is_hindsight(note, finding))
+    if (other_run || other_node || too_late || came_after_clash(note, finding))
         return false;
     return names_the_gpu(cluster, note, finding);
 }

@@ -1,4 +1,4 @@
-/* Lets what a parser knows about its scheduler explain, or weaken, what the checks found.
+/* This file lets what a parser knows about its scheduler explain, or weaken, what the checks found.
  *
  * A `note` with a check gives its cause, text and lines to that check's findings on its job (and
  * run), or without a job to those on its node or GPU that start at or after it. Every key that it
@@ -8,13 +8,13 @@
 
 #include "core/checks/check.h"
 
-/* Keeps a `note` or `coverage` event that names checks. */
+/* It keeps a `note` or `coverage` event that names checks. */
 void notes_add(Checker *checker, const Event *event);
-/* As a note with doubt: makes suspected the check's findings on that GPU from that time on. */
+/* Like a note with doubt, it casts doubt on the check's findings on that GPU from that time on. */
 void notes_doubt_gpu(Checker *checker, CheckId check, Name gpu, Time from);
 void notes_destroy(Notes *notes);
 
-/* Applies to a finding the notes so far, and what is known of gaps in the history. Its new text and
- * evidence go into `arena`. This overwrites the checker's draft. */
+/* It applies to a finding the notes so far, and what is known of gaps in the history. Its new text
+ * and evidence go into `arena`. This overwrites the checker's draft. */
 void notes_qualify(Checker *checker, Finding *finding, Arena *arena);
 void notes_limit_coverage(Checker *checker);

@@ -1,4 +1,5 @@
-/* Tells the causes apart. Each rule returns whether it applies, and the first that does wins. */
+/* This file tells the causes apart. Each rule returns whether it applies, and the first that does
+ * wins. */
 #include "core/checks/usage_causes.h"
 
 /* Figures this close are the same one: as written in full, or with either cut to two places. */
@@ -23,12 +24,13 @@ static bool is_short(const UsageEvidence *run) {
     return run->length < run->short_run;
 }
 
-/* The part of the run that came after that moment. */
+/* It returns the part of the run that came after that moment. */
 static double share_after(const UsageEvidence *run, double at) {
     return fmax(run->length - at, 0) / fmax(run->length, 1);
 }
 
-/* Whether that part of the run, busy or idle, could move its average beyond the tolerance. */
+/* It says whether that part of the run, busy or idle, could move its average beyond the tolerance.
+ */
 static bool matters(const UsageEvidence *run, double share) {
     return share * run->gpus > run->tolerance;
 }
@@ -76,7 +78,7 @@ static bool monitor_was_reporting(const UsageEvidence *run) {
     return slot_has_none(run) && has_clue(run, CLUE_DEVICE) && !has_clue(run, CLUE_MONITOR_RESTART);
 }
 
-/* Returns true, so that a rule can end with it. */
+/* It returns true, so that a rule can end with it. */
 static bool blame(UsageVerdict *verdict, UsageCause cause, Ref shown_by) {
     verdict->cause = cause;
     verdict->ref = shown_by;

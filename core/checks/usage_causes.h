@@ -1,4 +1,5 @@
-/* Why one run's usage figure is missing or wrong, judged from the clues about that run alone. */
+/* These rules say why one run's usage figure is missing or wrong. They see only the clues about
+ * that run. */
 #pragma once
 
 #include "core/model/usage_facts.h"

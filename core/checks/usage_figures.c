@@ -1,4 +1,5 @@
-/* Gathers each run's clues, has its figure judged, and weighs the runs of one job together. */
+/* This file gathers each run's clues, finds its figure's cause, and weighs the runs of one job
+ * together. */
 #include "core/checks/usage_figures.h"
 
 #include "core/checks/usage_causes.h"
@@ -23,7 +24,7 @@ typedef struct PendingJob {
     VEC(RunFigure) figures; /* They wait for those of the job's other runs. */
 } PendingJob;
 
-/* The scheduler's own words about a cause. */
+/* Advice is the scheduler's own words about a cause. */
 typedef struct Advice {
     Name text, to_be_sure;
 } Advice;
@@ -45,7 +46,7 @@ UsageFigures *usage_figures_create(Names *names, const Policy *policy, FigureSin
     return figures;
 }
 
-/* Returns `count` for a word that a later release may know. */
+/* It returns `count` for a word that a later release may know. */
 static size_t find_word(const Names *names, Name word, const char *const *words, size_t count) {
     size_t index = 0;
     while (index < count && !slice_is(names_slice(names, word), words[index]))
@@ -131,8 +132,8 @@ static RunFigure assess_run(const UsageFigures *figures, const Event *event, siz
                        .job_wall_time = clues[CLUE_JOB_WALL_TIME]};
 }
 
-/* Returns the estimate over all of the job's runs, each weighted by its length. If the last run's
- * figure is sound but cannot stand for them all, that becomes its cause. */
+/* It returns the estimate over all of the job's runs, each weighted by its length. If the last
+ * run's figure is sound but cannot stand for them all, that becomes its cause. */
 static double weigh_runs(const Policy *policy, RunFigure *runs, size_t count) {
     RunFigure *last = &runs[count - 1];
     double busy = 0, covered = 0, total = 0;

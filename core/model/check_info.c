@@ -1,4 +1,4 @@
-/* The table of checks. */
+/* This table describes each check for every output. */
 #include "core/model/check_info.h"
 
 #include "core/base/text.h"

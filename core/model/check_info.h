@@ -1,5 +1,5 @@
-/* The list of checks, and the one row that describes each for every output. How a check finds its
- * faults is in core/checks. */
+/* Each check has one row, which describes it for every output. How a check finds its faults is in
+ * core/checks. */
 #pragma once
 
 #include "core/base/error.h"
@@ -50,5 +50,5 @@ typedef uint32_t CheckSet;
 #define CHECK_BIT(check) ((CheckSet)1 << (check))
 #define ALL_CHECKS (CHECK_BIT(CHECK_COUNT) - 1)
 
-/* Adds a comma-separated list of names, or "all", to the set. */
+/* It adds a comma-separated list of names, or "all", to the set. */
 bool check_set_parse(Slice list, CheckSet *set, Error *error);

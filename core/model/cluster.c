@@ -1,4 +1,4 @@
-/* The reducer's entry point, and the life of a job. */
+/* This file hands each event to its part of the reducer, and moves jobs from state to state. */
 #include "core/model/cluster_internal.h"
 
 Cluster *cluster_create(Names *names) {
@@ -44,7 +44,7 @@ Run *cluster_run(const Cluster *cluster, Name id, uint32_t number) {
 }
 
 Hold *cluster_hold(const Cluster *cluster, const Gpu *gpu, Name job) {
-    /* Walks whichever is likely to be shorter: a broken log can pile thousands on one GPU. */
+    /* It walks whichever is likely to be shorter: a broken log can pile thousands on one GPU. */
     if (gpu->holder_count <= 8) {
         LIST_EACH (hold, gpu->last_hold, previous_on_gpu)
             if (hold->job == job)

@@ -1,8 +1,8 @@
-/* The cluster at one moment, and the one reducer that applies an event to it.
- * It records what happened and judges nothing: any sequence of events is accepted.
- * A Job keeps its address until it is retired, which only a cluster with `retires_jobs` does. A Run
- * and its holds and allocations last until the run ends. GPUs and nodes are known by index, in
- * order of declaration. An event costs the GPUs that it touches. */
+/* A Cluster is the state at one moment, and one reducer applies each event to it. It records what
+ * happened and judges nothing: any sequence of events is accepted. A Job keeps its address until it
+ * is retired, which only a cluster with `retires_jobs` does. A Run and its holds and allocations
+ * last until the run ends. GPUs and nodes are known by index, in order of declaration. An event
+ * costs the GPUs that it touches. */
 #pragma once
 
 #include "core/base/bitset.h"
@@ -10,7 +10,7 @@
 #include "core/model/holders.h"
 
 #define NO_INDEX UINT32_MAX
-/* Holds the GPUs whose node is not known. */
+/* This node holds the GPUs whose node is not known. */
 enum { NAMELESS_NODE = 0 };
 
 typedef struct Run Run;
@@ -30,7 +30,7 @@ typedef struct Job {
     Ref since_ref, submit_ref;
 } Job;
 
-/* What is left of a retired job: what a lease in its name, or its id's next use, can still show. */
+/* A retired job leaves only what a lease in its name, or its id's next use, can still show. */
 typedef struct EndedJob {
     Time ended_at;
     Ref end_ref, submit_ref;
@@ -38,7 +38,7 @@ typedef struct EndedJob {
     bool preempting, has_run;
 } EndedJob;
 
-/* Set in an entry of `job_of_name` that leads to an EndedJob. */
+/* This bit is set in an entry of `job_of_name` that leads to an EndedJob. */
 #define RETIRED_BIT ((uint32_t)1 << 31)
 
 /* What a lease renewal touches comes first, to share a cache line. */
@@ -62,7 +62,7 @@ typedef struct Hold {
     Event start;
 } Hold;
 
-/* One run on one node. */
+/* An allocation is one run's share of one node. */
 typedef struct NodeAllocation {
     Run *run;
     uint32_t node;
@@ -137,7 +137,7 @@ typedef struct Node {
     const Event *health;
 } Node;
 
-/* An item of an assign's `nodes`. */
+/* This is one item of an assign's `nodes`. */
 typedef struct ListedNode {
     uint32_t node;
     int32_t count; /* may be UNKNOWN_COUNT */
@@ -150,7 +150,7 @@ typedef struct Totals {
     Duration longest_wait;
 } Totals;
 
-/* Called before the change is made. Either may be NULL. */
+/* The hooks are called before the change is made. Either may be NULL. */
 typedef struct ClusterObserver {
     void (*run_ending)(void *context, Run *run, const Event *event);
     void (*lease_changing)(void *context, const Gpu *gpu, const Event *event);
@@ -163,8 +163,9 @@ typedef struct Cluster {
     Time now; /* NO_TIME before the first event */
     VEC(Gpu) gpus;
     VEC(Node) nodes;
-    /* Set before the first event. The cluster then keeps its own copies of requests, and reuses the
-     * Job and request of a job that has ended, so `jobs` is no list of the history's jobs. */
+    /* The owner sets this before the first event. The cluster then keeps its own copies of
+     * requests, and reuses the Job and request of a job that has ended, so `jobs` is no list of the
+     * history's jobs. */
     bool retires_jobs;
     VEC(Job *) jobs; /* in order of first mention */
     Run *live_runs;  /* newest first */
@@ -203,10 +204,11 @@ void cluster_destroy(Cluster *cluster);
  * unless it retires jobs. */
 void cluster_apply(Cluster *cluster, const Event *event);
 EventSink cluster_sink(Cluster *cluster);
-/* Shows the observer each run and lease that is left at the end of the history, with no event. */
+/* It shows the observer each run and lease that is left at the end of the history, with no event.
+ */
 void cluster_report_unfinished(Cluster *cluster);
 
-/* NULL or NO_INDEX if it has not been mentioned, or is retired. */
+/* It returns NULL or NO_INDEX if it has not been mentioned, or is retired. */
 static inline Job *cluster_job(const Cluster *cluster, Name id) {
     uint32_t slot = name_table_get(&cluster->job_of_name, id);
     return slot && !(slot & RETIRED_BIT) ? cluster->jobs.items[slot - 1] : NULL;
@@ -223,22 +225,23 @@ static inline uint32_t cluster_node(const Cluster *cluster, Name name) {
     return name_table_get(&cluster->node_of_name, name) - 1;
 }
 
-/* By its key as text. Quicker than going through the names, most of which are jobs. */
+/* It finds a GPU by the text of its key. That is quicker than going through the names, most of
+ * which are jobs. */
 uint32_t cluster_gpu_spelled(const Cluster *cluster, Slice key);
 
-/* The live run with that number, or with 0 the newest; NULL if there is none. */
+/* It returns the live run with that number, or with 0 the newest; NULL if there is none. */
 Run *cluster_run(const Cluster *cluster, Name id, uint32_t number);
 Hold *cluster_hold(const Cluster *cluster, const Gpu *gpu, Name job);
-/* The keys in `event->gpu`. For a single key the list points into the event. */
+/* It returns the keys in `event->gpu`. For a single key the list points into the event. */
 NameList cluster_gpu_keys(const Cluster *cluster, const Event *event);
-/* Declared, counted or seen in use. */
+/* It counts the GPUs that were declared, counted or seen in use. */
 uint64_t cluster_gpu_total(const Cluster *cluster);
 
 static inline const Node *cluster_node_of_gpu(const Cluster *cluster, size_t gpu) {
     return &cluster->nodes.items[cluster->gpus.items[gpu].node];
 }
 
-/* Returns the event that took the GPU or its node out of service. */
+/* It returns the event that took the GPU or its node out of service. */
 static inline const Event *gpu_health_event(const Cluster *cluster, const Gpu *gpu) {
     return gpu->healthy ? cluster->nodes.items[gpu->node].health : gpu->health;
 }
@@ -247,7 +250,8 @@ static inline bool lease_is_live(const Lease *lease, Time now) {
     return lease->present && lease->expires > now;
 }
 
-/* Whether the scheduler has this hold on record. Without a lease table, the hold is the record. */
+/* It says whether the scheduler has this hold on record. Without a lease table, the hold is the
+ * record. */
 static inline bool hold_is_leased(const Cluster *cluster, const Hold *hold) {
     const Lease *lease = &cluster->gpus.items[hold->gpu].lease;
     if (hold->own_lease || !cluster->has_leases)

@@ -1,4 +1,4 @@
-/* The parts of the reducer, for cluster*.c alone. */
+/* Only the reducer and the snapshots may call these parts of the reducer. */
 #pragma once
 
 #include "core/model/cluster.h"
@@ -8,12 +8,12 @@ uint32_t cluster_need_node(Cluster *cluster, Name name);
 uint32_t cluster_need_gpu(Cluster *cluster, Name key);
 Job *cluster_need_job(Cluster *cluster, Name id);
 
-/* NULL unless the job is retired. */
+/* It returns NULL unless the job is retired. */
 EndedJob *cluster_ended_job(const Cluster *cluster, Name id);
 /* These do nothing in a cluster that keeps its jobs. */
 void cluster_retire_job(Cluster *cluster, Job *job);
 const Request *cluster_keep_request(Cluster *cluster, const Request *request);
-/* Gives back a request of that job's, unless the job or one of its runs still has it. */
+/* It gives back a request of that job's, unless the job or one of its runs still has it. */
 void cluster_drop_request(Cluster *cluster, const Job *job, const Request *request);
 
 void cluster_declare_node(Cluster *cluster, const Event *event);
@@ -21,7 +21,7 @@ void cluster_declare_gpus(Cluster *cluster, const Event *event);
 void cluster_set_health(Cluster *cluster, const Event *event);
 void cluster_doubt_gpus(Cluster *cluster, const Event *event);
 
-/* Brings the bit sets and `holders` up to date with the GPU's holds. */
+/* It brings the bit sets and `holders` up to date with the GPU's holds. */
 void cluster_refresh_gpu(Cluster *cluster, uint32_t index);
 void cluster_start_run(Cluster *cluster, const Event *event);
 void cluster_end_run(Cluster *cluster, Run *run, const Event *event);

@@ -1,4 +1,5 @@
-/* The reducer for nodes, GPUs and their health. */
+/* This part of the reducer keeps the nodes, the GPUs and their health. A GPU exists from its first
+ * mention. */
 #include "core/model/cluster_internal.h"
 
 uint32_t cluster_need_node(Cluster *cluster, Name name) {

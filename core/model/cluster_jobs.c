@@ -1,5 +1,6 @@
-/* Where jobs' records live. A cluster that retires jobs reuses the record and request of each job
- * that ends, so that its memory follows the live jobs; only an EndedJob stays behind. */
+/* This file stores the records of jobs. A cluster that retires jobs reuses the record and request
+ * of each job that ends, so that its memory follows the live jobs; only an EndedJob stays behind.
+ */
 #include "core/model/cluster_internal.h"
 
 static uint32_t ended_index(uint32_t entry) {

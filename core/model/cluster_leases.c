@@ -1,7 +1,7 @@
-/* The reducer for the lease table. */
+/* This part of the reducer keeps the lease table, which has one lease for each GPU. */
 #include "core/model/cluster_internal.h"
 
-static void announce(Cluster *cluster, const Gpu *gpu, const Event *event) {
+static void notify_observer(Cluster *cluster, const Gpu *gpu, const Event *event) {
     if (gpu->lease.present && cluster->observer.lease_changing)
         cluster->observer.lease_changing(cluster->observer.context, gpu, event);
 }
@@ -42,7 +42,7 @@ static void find_absent_owner(Cluster *cluster, Lease *lease, const Event *event
 }
 
 static void write_lease(Cluster *cluster, Gpu *gpu, const Event *event) {
-    announce(cluster, gpu, event);
+    notify_observer(cluster, gpu, event);
     Lease *lease = &gpu->lease;
     if (!lease_is_live(lease, event->time) || lease->job != event->job) {
         take_live_lease(cluster, gpu, event);
@@ -75,7 +75,7 @@ void cluster_release_leases(Cluster *cluster, const Event *event) {
     NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
         uint32_t index = cluster_need_gpu(cluster, *key);
         Gpu *gpu = &cluster->gpus.items[index];
-        announce(cluster, gpu, event);
+        notify_observer(cluster, gpu, event);
         take_live_lease(cluster, gpu, event);
         Hold *named = cluster_hold(cluster, gpu, event->job);
         if (named && named->own_lease)
@@ -88,7 +88,7 @@ void cluster_release_leases(Cluster *cluster, const Event *event) {
 
 void cluster_forget_leases(Cluster *cluster, const Event *event) {
     VEC_EACH (gpu, &cluster->gpus) {
-        announce(cluster, gpu, event);
+        notify_observer(cluster, gpu, event);
         gpu->lease.present = false;
     }
 }

@@ -1,10 +1,11 @@
-/* The reducer for runs, with their holds on GPUs and stays on nodes. */
+/* This part of the reducer keeps the runs. Each hold is linked from its run and its GPU, and each
+ * allocation from its run and its node. */
 #include "core/model/cluster_internal.h"
 
-/* More than any node has: stands for "some GPUs, and no telling how many". */
+/* This is more than any node has, and stands for "some GPUs, and no telling how many". */
 enum { ANY_NUMBER = 1 << 20 };
 
-/* Takes from a list of ended objects before asking the arena, so memory follows live runs. */
+/* It takes from a list of ended objects before asking the arena, so memory follows live runs. */
 #define RECYCLE(cluster, spare, link, out)                                                         \
     ((out) = (cluster)->spare,                                                                     \
      (out) ? (void)((cluster)->spare = (out)->link)                                                \
@@ -182,7 +183,7 @@ static void set_unnamed(Cluster *cluster, NodeAllocation *allocation, int64_t le
     allocation->unnamed_max = (int32_t)most;
 }
 
-/* NODE or NODE:COUNT. */
+/* The item is NODE or NODE:COUNT. */
 static ListedNode read_listed(Cluster *cluster, Name item) {
     Slice name, number;
     int64_t count = UNKNOWN_COUNT;
@@ -194,7 +195,7 @@ static ListedNode read_listed(Cluster *cluster, Name item) {
     return (ListedNode){cluster_need_node(cluster, item), (int32_t)count};
 }
 
-/* Ends with NO_INDEX. Each list is read once. */
+/* The array ends with NO_INDEX. Each list is read once. */
 static const ListedNode *listed_nodes(Cluster *cluster, Name list) {
     uint32_t *first = map_slot(&cluster->listed_of_name, list);
     if (!*first) {
@@ -211,7 +212,7 @@ static int32_t most_gpus(const Cluster *cluster, const NodeAllocation *allocatio
     return declared ? declared : ANY_NUMBER;
 }
 
-/* Spreads the GPUs that are counted but not named: exactly where the event says, as bounds
+/* It spreads the GPUs that are counted but not named: exactly where the event says, as bounds
  * elsewhere. */
 static void place_unnamed(Cluster *cluster, Run *run, const Detail *detail) {
     const ListedNode *first = listed_nodes(cluster, detail->nodes);

@@ -1,3 +1,4 @@
+/* This file names the kinds of event, and gives the default request and detail. */
 #include "core/model/event.h"
 
 const Request REQUEST_DEFAULT = {.gpus = 1};

@@ -1,4 +1,4 @@
-/* Events: the one language between parsers and everything else. docs/native-log.md gives their
+/* Events are the one language between parsers and everything else. docs/native-log.md gives their
  * meaning; event_keys.c maps the fields below to the keys of the native log. */
 #pragma once
 
@@ -7,12 +7,12 @@
 
 #include <math.h>
 
-/* A line of input. Sources and lines count from 1; all zero is "no line". */
+/* A Ref is a line of input. Sources and lines count from 1; all zero is "no line". */
 typedef struct Ref {
     uint32_t source, line;
 } Ref;
 
-/* In the order in which reconciled events of one instant are applied. */
+/* The kinds are in the order in which reconciled events of one instant are applied. */
 typedef enum EventKind {
     EVENT_COVERAGE, /* what these sources cannot show about a check, and what to collect */
     EVENT_GAP, /* records are missing before this moment: what ran and what is free is unknown */
@@ -52,9 +52,9 @@ enum EventFlag {
 #define UNKNOWN_SLACK INT32_MAX
 #define UNKNOWN_COUNT (-1)
 
-/* What a job asks for. A parser resolves its scheduler's partitions, features and expressions into
- * `only`, `prefer_nodes` and `ranks`. Lists are comma-separated names; NO_NAME and 0 set no limit.
- */
+/* A request is what a job asks for. A parser resolves its scheduler's partitions, features and
+ * expressions into `only`, `prefer_nodes` and `ranks`. Lists are comma-separated names; NO_NAME and
+ * 0 set no limit. */
 typedef struct Request {
     double priority; /* what the scheduler preempts by, higher wins; NAN if unknown */
     Name user, name;
@@ -79,7 +79,7 @@ extern const Request REQUEST_UNKNOWN; /* of a job whose submission was not seen 
 
 enum { MAX_ALSO = 3 };
 
-/* The fields that most events do without. NO_NAME, 0 and NAN are unknown. */
+/* A detail has the fields that most events do without. NO_NAME, 0 and NAN are unknown. */
 typedef struct Detail {
     Name node;
     Name nodes; /* assign: NODE or NODE:COUNT, where COUNT GPUs there are not named in `gpu` */
@@ -109,7 +109,7 @@ typedef struct Detail {
 
 extern const Detail DETAIL_NONE;
 
-/* An event that holds from the start of the history, such as undated configuration. */
+/* An event at this time, such as undated configuration, holds from the start of the history. */
 #define UNDATED NO_TIME
 
 typedef struct Event {
@@ -137,12 +137,12 @@ static inline const Detail *event_detail(const Event *event) {
     return event->detail ? event->detail : &DETAIL_NONE;
 }
 
-/* Gives the event a detail of its own, a copy of any it had, and returns it for filling in. */
+/* It gives the event a detail of its own, a copy of any it had, and returns it for filling in. */
 Detail *event_new_detail(Event *event, Arena *arena);
-/* Adds a line to `also`, unless it is there already or there is no room. */
+/* It adds a line to `also`, unless it is there already or there is no room. */
 void detail_cite(Detail *detail, Ref ref);
 
-/* NO_TIME or FOREVER where that side is unknown. */
+/* It returns NO_TIME or FOREVER where that side is unknown. */
 static inline Time event_earliest(const Event *event) {
     return event->early == UNKNOWN_SLACK ? NO_TIME : event->time - event->early;
 }
@@ -151,7 +151,7 @@ static inline Time event_latest(const Event *event) {
     return event->late == UNKNOWN_SLACK ? FOREVER : event->time + event->late;
 }
 
-/* A span as `early` or `late`. */
+/* It returns a span as `early` or `late`. */
 static inline int32_t slack_of(Duration span) {
     return (int32_t)MIN(MAX(span, 0), UNKNOWN_SLACK);
 }
@@ -161,13 +161,14 @@ static inline bool event_is_preemption(const Event *event) {
            (event->kind == EVENT_STOP && (event->by || event->flags & EVENT_PREEMPTED));
 }
 
-/* "at-least", "at-most" or "estimate" where the time is not known to the second; otherwise NULL. */
+/* It returns "at-least", "at-most" or "estimate" where the time is not known to the second;
+ * otherwise NULL. */
 const char *event_bound(const Event *event);
 
 const char *event_kind_name(EventKind kind);
 bool event_kind_parse(Slice text, EventKind *kind);
 
-/* Where events go one at a time. The event itself need not outlive the call. */
+/* A sink takes events one at a time. The event itself need not outlive the call. */
 typedef struct EventSink {
     void (*accept)(void *context, const Event *event);
     void *context;

@@ -1,4 +1,4 @@
-/* Turns the text of keys into an Event. */
+/* This file turns the text of keys into an Event. */
 #include "core/model/event_keys.h"
 
 static void *field_of(EventDraft *draft, const EventKey *key) {
@@ -28,7 +28,7 @@ static bool parse_whole(const EventKey *key, Slice text, int32_t *value) {
     return true;
 }
 
-/* What the value should have been, or NULL if it was good. */
+/* It returns what the value should have been, or NULL if it was good. */
 static const char *store(EventDraft *draft, const EventKey *key, Slice text) {
     bool flag;
     switch (key->type) {

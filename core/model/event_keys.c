@@ -1,4 +1,4 @@
-/* The table of the native log's keys. */
+/* This table lists the native log's keys, and the events that take or need each. */
 #include "core/model/event_keys.h"
 
 #define ON(kind) KIND_BIT(EVENT_##kind)
@@ -17,8 +17,8 @@
 #define DETAIL(name, kinds, required, type, field)                                                 \
     KEY(name, kinds, required, type, IN_DETAIL, offsetof(Detail, field))
 
-/* In the order in which they are written; the commonest come first, which also finds them fastest.
- */
+/* The keys are in the order in which they are written; the commonest come first, which also finds
+ * them fastest. */
 const EventKey EVENT_KEYS[] = {
     EVENT("job", NEED_JOB | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS | ON(CLUE), NEED_JOB,
           KEY_NAME, job),

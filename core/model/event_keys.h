@@ -1,5 +1,5 @@
-/* The keys of the native log, and where each lives in an Event. Reading, writing and storing all go
- * through this table, so a new key is one field and one row. */
+/* A table says where each key of the native log lives in an Event. Reading, writing and storing all
+ * go through this table, so a new key is one field and one row. */
 #pragma once
 
 #include "core/base/error.h"
@@ -31,10 +31,11 @@ typedef struct EventKey {
 extern const EventKey EVENT_KEYS[];
 extern const size_t EVENT_KEY_COUNT;
 
-/* NULL if that kind of event has no such key. */
+/* It returns NULL if that kind of event has no such key. */
 const EventKey *event_key_find(EventKind kind, Slice name);
 
-/* Builds one event from text: event_draft_begin, any number of event_draft_set, event_draft_end. */
+/* A draft builds one event from text: event_draft_begin, any number of event_draft_set,
+ * event_draft_end. */
 typedef struct EventDraft {
     Names *names;
     Arena *arena; /* owns the request and the detail */
@@ -45,7 +46,7 @@ typedef struct EventDraft {
     uint64_t given;       /* a bit for each row of EVENT_KEYS */
 } EventDraft;
 
-/* For a reader that keeps the event itself elsewhere. */
+/* This serves a reader that keeps the event itself elsewhere. */
 static inline void event_draft_begin_at(EventDraft *draft, Event *event, EventKind kind,
                                         Time time) {
     *event =
@@ -73,12 +74,12 @@ static inline bool event_is_placed(const Event *event) {
 }
 
 bool event_draft_set(EventDraft *draft, const EventKey *key, Slice value, Error *error);
-/* Fails if a key that the event needs was not given. */
+/* It fails if a key that the event needs was not given. */
 bool event_draft_end(EventDraft *draft, Error *error);
 
-/* Appends one line of the text form, without the newline. */
+/* It appends one line of the text form, without the newline. */
 void event_write_text(Text *text, const Names *names, const Event *event);
-/* Appends " key=value" for each key that is set, apart from those in `skipped` (a bit a row). */
+/* It appends " key=value" for each key that is set, apart from those in `skipped` (a bit a row). */
 void event_write_keys(Text *text, const Names *names, const Event *event, uint64_t skipped);
-/* Writes the keys of the JSON Lines form into the object that is open. */
+/* It writes the keys of the JSON Lines form into the object that is open. */
 void event_write_json(JsonWriter *json, Names *names, const Event *event);

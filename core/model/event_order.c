@@ -1,4 +1,4 @@
-/* Sorts events. */
+/* This file sorts events by time, and within an instant by kind. */
 #include "core/base/time_order.h"
 #include "core/model/history.h"
 
@@ -9,8 +9,8 @@ static bool stops_a_run(const Event *event) {
     return event->kind >= EVENT_STOP && event->kind <= EVENT_END;
 }
 
-/* Within one sorted instant, puts last the stops of runs that also start in it. The table has, by
- * job, the index of its latest start plus 1. */
+/* Within one sorted instant, it puts last the stops of runs that also start in it. The table has,
+ * by job, the index of its latest start plus 1. */
 static void delay_instant_stops(Event *events, size_t first, size_t end, Map *start_of_job) {
     for (size_t i = first; i < end; i++)
         if (events[i].kind == EVENT_ASSIGN)

@@ -1,3 +1,5 @@
+/* Batches go round a ring, and are swapped instead of copied. Without a second thread, each batch
+ * is played at once. */
 #include "core/model/event_queue.h"
 
 #include "core/base/ring.h"

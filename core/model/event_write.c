@@ -1,4 +1,4 @@
-/* Spells an Event in the two forms of the native log. */
+/* This file spells an Event in the two forms of the native log. */
 #include "core/model/event_keys.h"
 
 static const void *field_of(const Event *event, const EventKey *key) {
@@ -12,7 +12,7 @@ static bool flag_of(const Event *event, const EventKey *key) {
     return key->type == KEY_FLAG ? event->flags & key->place : *(const bool *)field_of(event, key);
 }
 
-/* False for a key that this event lacks, or has at its default. */
+/* It returns false for a key that this event lacks, or has at its default. */
 static bool is_set(const Event *event, const EventKey *key) {
     if (!(key->kinds & KIND_BIT(event->kind)) || (key->home == IN_DETAIL && !event->detail))
         return false;
@@ -28,7 +28,7 @@ static bool is_set(const Event *event, const EventKey *key) {
     return *(const int32_t *)field != 0;
 }
 
-/* NAN for "unknown". */
+/* It returns NAN for "unknown". */
 static double number_of(const Event *event, const EventKey *key) {
     if (key->type == KEY_NUMBER)
         return *(const double *)field_of(event, key);

@@ -1,4 +1,4 @@
-/* Copying, comparing and naming findings and results. */
+/* These functions copy, compare and name findings and results. */
 #include "core/model/finding.h"
 
 static size_t string_size(const char *text) {

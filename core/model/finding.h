@@ -1,4 +1,4 @@
-/* What the checks conclude about a history. */
+/* Findings, coverage and a verdict are what the checks conclude about a history. */
 #pragma once
 
 #include "core/model/check_info.h"
@@ -26,23 +26,24 @@ typedef struct Finding {
 
 /* A finding's parts are its parties, evidence and text. */
 size_t finding_parts_size(const Finding *finding);
-/* Copies them into a block of that size, and points the finding at the copies. */
+/* It copies them into a block of that size, and points the finding at the copies. */
 void finding_move_parts(Finding *finding, void *block);
-/* A copy with its parts, in one block for free(). */
+/* It returns a copy with its parts, in one block for free(). */
 Finding *finding_clone(const Finding *finding);
 bool findings_equal(const Finding *a, const Finding *b);
 
-/* What goes before a GPU's id in a sentence. An id such as GPU-fe1b1434 says it itself. */
+/* It returns what goes before a GPU's id in a sentence. An id such as GPU-fe1b1434 says it itself.
+ */
 static inline const char *gpu_title(const char *id) {
     return slice_is_nocase(slice_first(slice_of(id), 3), "gpu") ? "" : "GPU ";
 }
 
-/* What goes before a job's id in a sentence: "job 28", but "job-5". */
+/* It returns what goes before a job's id in a sentence: "job 28", but "job-5". */
 static inline const char *job_title(const char *id) {
     return slice_is_nocase(slice_first(slice_of(id), 3), "job") ? "" : "job ";
 }
 
-/* The two arguments of a "%s%s" that names a job in a sentence. */
+/* This gives the two arguments of a "%s%s" that names a job in a sentence. */
 #define JOB_ARG(names, job) job_title(names_text(names, job)), names_text(names, job)
 
 typedef struct KeyText {
@@ -80,12 +81,12 @@ typedef struct CheckResult {
     Arena arena;
 } CheckResult;
 
-/* Its place among all the findings of the history, from 1. */
+/* It returns its place among all the findings of the history, from 1. */
 static inline size_t finding_id(const CheckResult *checked, const Finding *finding) {
     size_t index = (size_t)(finding - checked->findings.items);
     return checked->ids ? checked->ids[index] : index + 1;
 }
 
-/* By id or by key; NULL if there is none. */
+/* It finds a finding by id or by key, and returns NULL if there is none. */
 const Finding *check_result_find(const CheckResult *checked, const char *id_or_key);
 void check_result_free(CheckResult *checked);

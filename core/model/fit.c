@@ -1,3 +1,4 @@
+/* This file caches the set of GPUs that meets each constraint, until the inventory changes. */
 #include "core/model/fit.h"
 
 typedef enum EntryKind { BY_TYPES, BY_MEMORY, BY_PLACES, BY_RANKS } EntryKind;
@@ -54,7 +55,8 @@ static void fill_by_property(const Cluster *cluster, FitEntry *entry, EntryKind 
     }
 }
 
-/* The GPUs that a name stands for: itself, or all of a node's. `one` is room for the first case. */
+/* It returns the GPUs that a name stands for: itself, or all of a node's. `one` is room for the
+ * first case. */
 static const uint32_t *gpus_of_place(const Cluster *cluster, Name place, uint32_t *one,
                                      size_t *count) {
     uint32_t node = place ? cluster_node(cluster, place) : NO_INDEX;

@@ -1,5 +1,5 @@
-/* What "eligible" and "tier" mean: which GPUs a request may have, and how well each suits it.
- * The checks and the allocator share these definitions, and nothing of how they search or rank.
+/* This file defines "eligible" and "tier": which GPUs a request may have, and how well each suits
+ * it. The checks and the allocator share these definitions, and nothing of how they search or rank.
  * Sets are cached for each distinct list, until the inventory changes. */
 #pragma once
 
@@ -28,14 +28,15 @@ typedef struct Fit {
 void fit_free(Fit *fit);
 
 Misfit fit_gpu(Fit *fit, const Request *request, uint32_t index);
-/* The GPUs that fit; with `lenient`, also those that may. */
+/* It returns the GPUs that fit; with `lenient`, also those that may. */
 void fit_eligible(Fit *fit, const Request *request, bool lenient, Bitset *eligible);
-/* Drops from the set the GPUs that have that much memory or more. Unknown counts as 0. */
+/* It drops from the set the GPUs that have that much memory or more. Unknown counts as 0. */
 void fit_keep_smaller(Fit *fit, int64_t mem_mb, Bitset *gpus);
-/* Whether `only` names the node or one of its GPUs. */
+/* It says whether `only` names the node or one of its GPUs. */
 bool fit_allows_node(Fit *fit, const Request *request, uint32_t node);
 
-/* Whether the node's CPUs and memory suffice, once `freed_*` are given back. Unknown sizes do. */
+/* It says whether the node's CPUs and memory suffice, once `freed_*` are given back. Unknown sizes
+ * do. */
 static inline bool node_has_room(const Node *node, const Request *request, int64_t freed_cpus,
                                  int64_t freed_mem_mb) {
     return (!request->cpus || !node->cpus ||
@@ -44,15 +45,15 @@ static inline bool node_has_room(const Node *node, const Request *request, int64
             node->mem_taken_mb - freed_mem_mb + request->host_mem_mb <= node->mem_mb);
 }
 
-/* Whether a job that takes shares fits beside holders that have `shares` and `mem_mb` between them.
- */
+/* It says whether a job that takes shares fits beside holders that have `shares` and `mem_mb`
+ * between them. */
 static inline bool gpu_has_room(const Gpu *gpu, const Request *request, int64_t shares,
                                 int64_t mem_mb) {
     return request->shares && (!gpu->shares || shares + request->shares <= gpu->shares) &&
            (!gpu->mem_mb || !request->mem_mb || mem_mb + request->mem_mb <= gpu->mem_mb);
 }
 
-/* Whether priority and the classes allow `request` to take `victim`'s place. */
+/* It says whether priority and the classes allow `request` to take `victim`'s place. */
 bool fit_may_preempt(Fit *fit, const Request *request, const Request *victim);
 
 /* A request without `ranks` has these tiers. The second is a preferred type or node. */
@@ -60,13 +61,14 @@ enum { TIER_PREFERRED_GPU, TIER_PREFERRED_KIND, TIER_OTHER };
 /* A GPU has this tier if a request's `ranks` leave it out. */
 enum { UNRANKED = 1 << 30 };
 
-/* A request's preferences, ready to be asked of each GPU. Valid until the next fit_tiers. */
+/* Tiers hold a request's preferences, ready to be asked of each GPU. They last until the next
+ * fit_tiers. */
 typedef struct Tiers {
     const Bitset *gpus, *types, *nodes;
     const int *ranked; /* by GPU, where the request has ranks */
 } Tiers;
 
-/* Whether one GPU, anywhere, is all that the request needs. */
+/* It says whether one GPU, anywhere, is all that the request needs. */
 static inline bool request_is_simple(const Request *request) {
     return request->gpus == 1 && request->nodes <= 1 && !request->cpus && !request->host_mem_mb;
 }
@@ -87,7 +89,7 @@ static inline int tier_of(const Tiers *tiers, size_t gpu) {
     return is_preferred ? TIER_PREFERRED_KIND : TIER_OTHER;
 }
 
-/* Drops from the set the GPUs whose tier is not below `tier`. */
+/* It drops from the set the GPUs whose tier is not below `tier`. */
 void tiers_keep_better(const Tiers *tiers, int tier, Bitset *gpus);
 /* No GPU of the set has a tier below this. */
 int tiers_best_bound(const Tiers *tiers, const Bitset *gpus);

@@ -1,3 +1,4 @@
+/* This file keeps a history's strings and warnings, and plays its events. */
 #include "core/model/history.h"
 
 #include "core/base/text.h"

@@ -1,4 +1,4 @@
-/* A history: events in the order in which they happened, and the files they came from. */
+/* A history is events in the order in which they happened, and the files they came from. */
 #pragma once
 
 #include "core/model/event.h"
@@ -10,7 +10,7 @@ typedef struct Source {
     const char *format;  /* NULL: not recognised */
     const char *zone;    /* assumed for its stamps; NULL if none needed one */
     int year;            /* likewise; 0 if none needed one */
-    const char *problem; /* why it was passed over or cut short, and what to do; or NULL */
+    const char *problem; /* why it was skipped or cut short, and what to do; or NULL */
     bool cut;            /* it stops before its true end, as a cut gzip does */
     uint64_t lines, malformed;
     const char *format_text; /* the YAML of the user's format file that read it, or NULL */
@@ -30,10 +30,10 @@ PRINTF_LIKE(2) const char *history_printf(History *history, const char *format, 
 void history_play(const History *history, EventSink sink);
 void history_free(History *history);
 
-/* Orders by time, and keeps the order within an instant. UNDATED events take the first time. */
+/* It orders by time, and keeps the order within an instant. UNDATED events take the first time. */
 void events_sort(Events *events);
-/* That last step alone, for events that are in order. */
+/* It only dates the UNDATED events, in an array that is already in order. */
 void events_date_undated(Events *events);
-/* Orders by time, and within an instant by kind: what ends comes before what begins, except that a
- * run never ends before its own start. That needs `run` on both events. */
+/* It orders by time, and within an instant by kind: what ends comes before what begins, except that
+ * a run never ends before its own start. That needs `run` on both events. */
 void events_sort_by_kind(Events *events);

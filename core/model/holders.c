@@ -1,3 +1,4 @@
+/* Each GPU with a possible victim is in exactly one level, that of its lowest priority. */
 #include "core/model/holders.h"
 
 #include <assert.h>

@@ -1,5 +1,5 @@
-/* The held GPUs by their holders' priority, so that a search for victims need not visit them all.
- */
+/* This index groups the held GPUs by their holders' priority, so that a search for victims need not
+ * visit them all. */
 #pragma once
 
 #include "core/base/bitset.h"
@@ -28,9 +28,10 @@ typedef struct HolderIndex {
 } HolderIndex;
 
 void holders_set(HolderIndex *holders, uint32_t gpu, HolderBounds bounds);
-/* The level of the next higher priority, or with NULL the lowest; NULL after the last. */
+/* It returns the level of the next higher priority, or with NULL the lowest; NULL after the last.
+ */
 const HolderLevel *holders_next_level(const HolderIndex *holders, const HolderLevel *after);
-/* False while the priorities are too many, and the levels leave out some GPUs. */
+/* It returns false while the priorities are too many, and the levels leave out some GPUs. */
 static inline bool holders_are_levelled(const HolderIndex *holders) {
     return holders->levels[MOST_HOLDER_LEVELS].count == 0;
 }

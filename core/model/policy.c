@@ -1,3 +1,4 @@
+/* This file gives the default policy and reads a policy file. An unknown setting is an error. */
 #include "core/model/policy.h"
 
 #include "core/base/yaml_file.h"

@@ -1,4 +1,5 @@
-/* What the checks tolerate and how the allocator ranks. docs/policy.md describes the file. */
+/* A policy says what the checks tolerate and how the allocator ranks. docs/policy.md describes the
+ * file. */
 #pragma once
 
 #include "core/base/error.h"
@@ -32,7 +33,7 @@ typedef struct Policy {
 
 extern const Policy POLICY_DEFAULT;
 
-/* Changes the settings that the file names. */
+/* It changes the settings that the file names. */
 bool policy_load(Policy *policy, const char *path, Error *error);
 bool policy_parse(Policy *policy, const char *path, Slice text, Error *error);
 

@@ -1,6 +1,8 @@
+/* This file records which lines are cited, and finds their text once it has been fetched. */
 #include "core/model/quotes.h"
 
-/* A bit for each wanted line. That needs no sorting, and counting bits finds a line's quote. */
+/* There is a bit for each wanted line. That needs no sorting, and counting bits finds a line's
+ * quote. */
 typedef struct QuotedLines {
     Bitset wanted;
     VEC(uint32_t) first_of_word; /* index into Quotes.lines */

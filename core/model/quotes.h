@@ -1,5 +1,5 @@
-/* The text of cited lines. Evidence stays a Ref until it is printed: quotes_want each one, have the
- * input layer fetch them all in one pass, then quotes_text. All zero is empty. */
+/* Quotes are the text of cited lines. Evidence stays a Ref until it is printed: quotes_want each
+ * one, have the input layer fetch them all in one pass, then quotes_text. All zero is empty. */
 #pragma once
 
 #include "core/model/finding.h"
@@ -17,8 +17,8 @@ typedef struct Quotes {
 
 void quotes_want(Quotes *quotes, Ref ref);
 void quotes_want_findings(Quotes *quotes, const CheckResult *checked);
-/* Fills `lines`, in order of source and line and without repeats. Fetching starts with this. */
+/* It fills `lines`, in order of source and line and without repeats. Fetching starts with this. */
 void quotes_settle(Quotes *quotes);
-/* "" for a line that was not fetched. */
+/* It returns "" for a line that was not fetched. */
 const char *quotes_text(const Quotes *quotes, Ref ref);
 void quotes_free(Quotes *quotes);

@@ -1,26 +1,28 @@
+/* A snapshot rebuilds the lists of a cluster by replaying a few events through the reducer. The
+ * remaining fields are copied by snapshot_fields.c. */
 #include "core/model/cluster_internal.h"
-#include "core/model/snapshot_marks.h"
+#include "core/model/snapshot_fields.h"
 
 /* The history has this many events for each one in a snapshot, at the least. */
 enum { EVENTS_PER_SNAPSHOT_EVENT = 12 };
 
-/* An assign event, with the run that it began or added to and the request then in force. */
-typedef struct Start {
+/* This is an assign event, with the run that it began or added to and the request then in force. */
+typedef struct LiveAssign {
     const Event *event;
     const Request *request;
     uint32_t run, serial;
-} Start;
+} LiveAssign;
 
-typedef struct Taker {
+typedef struct SnapshotBuilder {
     Snapshots *snapshots;
     Cluster *cluster;
-    VEC(Start) starts; /* of live runs, and of those that ended since the last snapshot */
-    VEC(Job *) jobs;   /* likewise, those that still matter */
-    size_t jobs_seen;  /* of the cluster's */
+    VEC(LiveAssign) starts; /* of live runs, and of those that ended since the last snapshot */
+    VEC(Job *) jobs;        /* likewise, those that still matter */
+    size_t jobs_seen;       /* of the cluster's */
     /* By node and by GPU: the detail that declared it last time, to use again if nothing changed.
      */
     VEC(const Detail *) node_details, gpu_details;
-} Taker;
+} SnapshotBuilder;
 
 static void mention(Snapshots *snapshots, Name job, size_t position) {
     Mentions *mentions = &snapshots->mentions.items[job];
@@ -37,18 +39,18 @@ static void find_mentions(Snapshots *snapshots, const Events *events, const Name
     }
 }
 
-static const Detail *keep_detail(Taker *taker, const Detail **last, Detail detail) {
+static const Detail *keep_detail(SnapshotBuilder *builder, const Detail **last, Detail detail) {
     const Detail *known = *last;
     if (!known || known->type != detail.type || known->count != detail.count ||
         known->cpus != detail.cpus || known->mem_mb != detail.mem_mb ||
         known->shares != detail.shares)
-        *last = arena_copy(&taker->snapshots->arena, &detail, sizeof detail);
+        *last = arena_copy(&builder->snapshots->arena, &detail, sizeof detail);
     return *last;
 }
 
-static void save_nodes(Taker *taker, Snapshot *snapshot) {
-    const Cluster *cluster = taker->cluster;
-    vec_extend(&taker->node_details, cluster->nodes.count);
+static void save_nodes(SnapshotBuilder *builder, Snapshot *snapshot) {
+    const Cluster *cluster = builder->cluster;
+    vec_extend(&builder->node_details, cluster->nodes.count);
     for (size_t i = NAMELESS_NODE + 1; i < cluster->nodes.count; i++) {
         const Node *node = &cluster->nodes.items[i];
         Detail detail = DETAIL_NONE;
@@ -60,15 +62,15 @@ static void save_nodes(Taker *taker, Snapshot *snapshot) {
         vec_push(&snapshot->events,
                  (Event){.time = cluster->now,
                          .kind = EVENT_NODE,
-                         .detail = keep_detail(taker, &taker->node_details.items[i], detail)});
+                         .detail = keep_detail(builder, &builder->node_details.items[i], detail)});
         if (node->health)
             vec_push(&snapshot->events, *node->health);
     }
 }
 
-static void save_gpus(Taker *taker, Snapshot *snapshot) {
-    const Cluster *cluster = taker->cluster;
-    vec_extend(&taker->gpu_details, cluster->gpus.count);
+static void save_gpus(SnapshotBuilder *builder, Snapshot *snapshot) {
+    const Cluster *cluster = builder->cluster;
+    vec_extend(&builder->gpu_details, cluster->gpus.count);
     for (size_t i = 0; i < cluster->gpus.count; i++) {
         const Gpu *gpu = &cluster->gpus.items[i];
         Detail detail = DETAIL_NONE;
@@ -80,7 +82,7 @@ static void save_gpus(Taker *taker, Snapshot *snapshot) {
                  (Event){.time = cluster->now,
                          .kind = EVENT_GPU,
                          .gpu = gpu->key,
-                         .detail = keep_detail(taker, &taker->gpu_details.items[i], detail)});
+                         .detail = keep_detail(builder, &builder->gpu_details.items[i], detail)});
         if (!gpu->health)
             continue;
         Event health = *gpu->health;
@@ -89,22 +91,22 @@ static void save_gpus(Taker *taker, Snapshot *snapshot) {
     }
 }
 
-static bool still_matters(const Taker *taker, const Job *job, size_t position) {
+static bool still_matters(const SnapshotBuilder *builder, const Job *job, size_t position) {
     return job->runs || job->state == JOB_WAITING ||
-           taker->snapshots->mentions.items[job->id].last >= position;
+           builder->snapshots->mentions.items[job->id].last >= position;
 }
 
-static bool is_live(const Cluster *cluster, const Start *start) {
+static bool is_live(const Cluster *cluster, const LiveAssign *start) {
     const Run *run = cluster_run(cluster, start->event->job, start->run);
     return run && run->serial == start->serial;
 }
 
-static void drop_the_past(Taker *taker, size_t position) {
-    const Cluster *cluster = taker->cluster;
-    for (; taker->jobs_seen < cluster->jobs.count; taker->jobs_seen++)
-        vec_push(&taker->jobs, cluster->jobs.items[taker->jobs_seen]);
-    vec_keep_if(job, &taker->jobs, still_matters(taker, *job, position));
-    vec_keep_if(start, &taker->starts, is_live(cluster, start));
+static void drop_finished(SnapshotBuilder *builder, size_t position) {
+    const Cluster *cluster = builder->cluster;
+    for (; builder->jobs_seen < cluster->jobs.count; builder->jobs_seen++)
+        vec_push(&builder->jobs, cluster->jobs.items[builder->jobs_seen]);
+    vec_keep_if(job, &builder->jobs, still_matters(builder, *job, position));
+    vec_keep_if(start, &builder->starts, is_live(cluster, start));
 }
 
 /* In a snapshot, a submit only sets the request: the job's, or with a number that run's. */
@@ -116,10 +118,12 @@ static void save_request(Snapshot *snapshot, Name job, uint32_t run, const Reque
                                         .request = request});
 }
 
-/* Each assign is repeated under the request of its time, since holds and stays copy from that. */
-static void save_start(const Taker *taker, Snapshot *snapshot, const Start *start) {
+/* Each assign is repeated under the request of its time, since holds and allocations copy from
+ * that. */
+static void save_start(const SnapshotBuilder *builder, Snapshot *snapshot,
+                       const LiveAssign *start) {
     Event assign = *start->event;
-    const Run *run = cluster_run(taker->cluster, assign.job, start->run);
+    const Run *run = cluster_run(builder->cluster, assign.job, start->run);
     bool same = start->request == run->job->request && run->request == run->job->request;
     assign.run = start->run;
     if (!same) {
@@ -133,21 +137,21 @@ static void save_start(const Taker *taker, Snapshot *snapshot, const Start *star
     }
 }
 
-/* Returns its size in events. */
-static size_t take(Taker *taker, size_t position) {
-    Cluster *cluster = taker->cluster;
+/* It returns its size in events. */
+static size_t take(SnapshotBuilder *builder, size_t position) {
+    Cluster *cluster = builder->cluster;
     Snapshot snapshot = {position, cluster->now};
-    drop_the_past(taker, position);
-    save_nodes(taker, &snapshot);
-    save_gpus(taker, &snapshot);
+    drop_finished(builder, position);
+    save_nodes(builder, &snapshot);
+    save_gpus(builder, &snapshot);
     if (cluster->restart)
         vec_push(&snapshot.events, *cluster->restart);
-    VEC_EACH (job, &taker->jobs)
+    VEC_EACH (job, &builder->jobs)
         save_request(&snapshot, (*job)->id, 0, (*job)->request);
-    VEC_EACH (start, &taker->starts)
-        save_start(taker, &snapshot, start);
-    snapshot_save_marks(&snapshot, cluster, taker->jobs.items, taker->jobs.count);
-    vec_push(&taker->snapshots->taken, snapshot);
+    VEC_EACH (start, &builder->starts)
+        save_start(builder, &snapshot, start);
+    snapshot_save_fields(&snapshot, cluster, builder->jobs.items, builder->jobs.count);
+    vec_push(&builder->snapshots->taken, snapshot);
     return snapshot.events.count;
 }
 
@@ -167,25 +171,25 @@ static bool gives_second_name(const Cluster *cluster, const Event *event) {
 void snapshots_take(Snapshots *snapshots, const Events *events, Cluster *cluster, size_t spacing) {
     *snapshots = (Snapshots){0};
     find_mentions(snapshots, events, cluster->names);
-    Taker taker = {snapshots, cluster};
+    SnapshotBuilder builder = {snapshots, cluster};
     size_t next = spacing;
     for (size_t i = 0; i < events->count; i++) {
         const Event *event = &events->items[i];
         if (i == next) {
-            size_t size = take(&taker, i);
+            size_t size = take(&builder, i);
             next += MAX(spacing, size * EVENTS_PER_SNAPSHOT_EVENT * spacing / SNAPSHOT_SPACING);
         }
         cluster_apply(cluster, event);
         const Run *run = cluster->assigned;
         if (event->kind == EVENT_ASSIGN)
-            vec_push(&taker.starts, (Start){event, run->request, run->number, run->serial});
+            vec_push(&builder.starts, (LiveAssign){event, run->request, run->number, run->serial});
         if (gives_second_name(cluster, event))
             next = SIZE_MAX; /* the last snapshot must do for the rest */
     }
-    vec_free(&taker.starts);
-    vec_free(&taker.jobs);
-    vec_free(&taker.node_details);
-    vec_free(&taker.gpu_details);
+    vec_free(&builder.starts);
+    vec_free(&builder.jobs);
+    vec_free(&builder.node_details);
+    vec_free(&builder.gpu_details);
 }
 
 const Snapshot *snapshots_before(const Snapshots *snapshots, size_t position) {
@@ -220,7 +224,7 @@ bool snapshot_restore(const Snapshot *snapshot, Cluster *cluster) {
         else
             cluster_apply(cluster, event);
     cluster->observer = observer;
-    return snapshot_restore_marks(snapshot, cluster);
+    return snapshot_restore_fields(snapshot, cluster);
 }
 
 void snapshot_free(Snapshot *snapshot) {

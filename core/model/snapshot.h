@@ -1,6 +1,6 @@
-/* Snapshots: what it takes to rebuild the cluster at a point of a history without the events before
- * it. One restores exactly what the reducer would have built, less the jobs that are over and that
- * no later event names. Its size follows the GPUs, the live runs and the queue. */
+/* A snapshot is what it takes to rebuild the cluster at a point of a history without the events
+ * before it. One restores exactly what the reducer would have built, less the jobs that are over
+ * and that no later event names. Its size follows the GPUs, the live runs and the queue. */
 #pragma once
 
 #include "core/base/text.h"
@@ -12,13 +12,13 @@ typedef struct Snapshot {
     size_t position; /* how many events it stands for */
     Time time;       /* of the last of them */
     Events events;   /* they rebuild the nodes, GPUs, jobs and runs; run numbers are explicit */
-    /* What the past left on those, in the order in which snapshot_marks.c visits it. */
+    /* These are the saved fields of those, in the order in which snapshot_fields.c visits it. */
     VEC(int64_t) numbers;
     VEC(Name) names;
     VEC(Ref) refs;
 } Snapshot;
 
-/* The first and the last event that name a job. */
+/* These are the first and the last event that name a job. */
 typedef struct Mentions {
     size_t first, last;
 } Mentions;
@@ -29,13 +29,13 @@ typedef struct Snapshots {
     Arena arena;
 } Snapshots;
 
-/* The least number of events between two snapshots. They are further apart in a large cluster. */
+/* Two snapshots are at least this many events apart. They are further apart in a large cluster. */
 enum { SNAPSHOT_SPACING = 4096 };
 
-/* Applies all the events to a new cluster, and takes snapshots on the way. They point to the
+/* It applies all the events to a new cluster, and takes snapshots on the way. They point to the
  * events' requests and details. */
 void snapshots_take(Snapshots *snapshots, const Events *events, Cluster *cluster, size_t spacing);
-/* The latest one that stands for no more than `position` events. */
+/* It returns the latest one that stands for no more than `position` events. */
 const Snapshot *snapshots_before(const Snapshots *snapshots, size_t position);
 void snapshots_free(Snapshots *snapshots);
 
@@ -45,9 +45,11 @@ static inline Mentions snapshots_mentions(const Snapshots *snapshots, Name job) 
                                                   : (Mentions){SIZE_MAX, 0};
 }
 
-/* `cluster` is new; its observer is not called. False if the snapshot does not hold together. */
+/* `cluster` is new; its observer is not called. It returns false if the snapshot does not hold
+ * together. */
 bool snapshot_restore(const Snapshot *snapshot, Cluster *cluster);
 void snapshot_free(Snapshot *snapshot);
 
-/* Names the marks in order: a stored snapshot is good only for a program that gives the same. */
+/* It names the saved fields in order: a stored snapshot is good only for a program that gives the
+ * same. */
 void snapshot_describe(Text *text);

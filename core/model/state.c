@@ -1,3 +1,4 @@
+/* These functions describe a cluster without changing it. */
 #include "core/model/state.h"
 
 GpuState gpu_state(const Cluster *cluster, const Gpu *gpu) {

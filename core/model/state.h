@@ -1,4 +1,4 @@
-/* Questions about a cluster as it stands, for showing it. */
+/* These functions answer what a report asks about a cluster as it stands. */
 #pragma once
 
 #include "core/model/cluster.h"
@@ -14,14 +14,15 @@ typedef enum GpuState {
 
 GpuState gpu_state(const Cluster *cluster, const Gpu *gpu);
 const char *gpu_state_name(GpuState state);
-/* Whether it has more holders than it was split for. */
+/* It says whether it has more holders than it was split for. */
 bool gpu_is_overbooked(const Gpu *gpu);
 /* `node` and `id` may be NULL for any. A GPU answers to its id and to NODE/ID. */
 bool gpu_is_at(const Cluster *cluster, const Gpu *gpu, const char *node, const char *id);
-/* Of the run's GPUs on that node which no hold names; UNKNOWN_COUNT if the split is not known. */
+/* It counts the run's unnamed GPUs on that node, or returns UNKNOWN_COUNT if the split is not
+ * known. */
 int32_t allocation_unnamed_count(const NodeAllocation *allocation);
 
 typedef VEC(const Job *) Queue;
 
-/* The waiting jobs, by priority and then by order of submission. The caller frees it. */
+/* It returns the waiting jobs, by priority and then by order of submission. The caller frees it. */
 Queue cluster_queue(const Cluster *cluster);

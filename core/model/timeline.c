@@ -1,3 +1,4 @@
+/* This file observes a cluster, and records a span whenever a hold or a lease ends. */
 #include "core/model/timeline.h"
 
 #include "core/base/time_order.h"

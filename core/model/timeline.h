@@ -1,9 +1,9 @@
-/* A history as spans: who held which GPU when, and what the lease table said. */
+/* A timeline shows a history as spans: who held which GPU when, and what the lease table said. */
 #pragma once
 
 #include "core/model/cluster.h"
 
-/* One run on one GPU, or on a node where its GPUs are only counted. */
+/* A hold span is one run on one GPU, or on a node where its GPUs are only counted. */
 typedef struct HoldSpan {
     Name job;
     uint32_t run;
@@ -18,7 +18,7 @@ typedef struct HoldSpan {
     Ref start_ref, end_ref;
 } HoldSpan;
 
-/* One job's lease on one GPU, with its renewals. */
+/* A lease span is one job's lease on one GPU, with its renewals. */
 typedef struct LeaseSpan {
     Name job, node, gpu;
     Time start, end; /* `end` is NO_TIME if it was live when the history ends */
@@ -32,7 +32,7 @@ typedef struct Timeline {
     Cluster *cluster;      /* as the history left it */
 } Timeline;
 
-/* timeline_begin, events into the sink that it returns, timeline_end; at last timeline_free. */
+/* The caller plays events into the sink that this returns, then calls timeline_end. */
 EventSink timeline_begin(Timeline *timeline, Names *names);
 void timeline_end(Timeline *timeline);
 void timeline_free(Timeline *timeline);

@@ -1,4 +1,4 @@
-/* How the native log spells facts, clues and causes about usage. */
+/* These tables spell facts, clues and causes about usage as the native log does. */
 #include "core/model/usage_facts.h"
 
 const char *const USAGE_FACT_NAMES[USAGE_FACT_COUNT] = {

@@ -1,4 +1,5 @@
-/* What a log says about how one run's usage figure was made. docs/gpu-usage.md gives the words.
+/* Facts and clues are what a log says about how one run's usage figure was made. docs/gpu-usage.md
+ * gives the words.
  *
  * The model is that of a monitor which reports each device's busy time once a period, a slot which
  * averages the reports since its run began, and a handover which copies the slot's value to the job
@@ -7,7 +8,7 @@
 
 #include "core/model/event.h"
 
-/* The words of a `usage` or `clue` event's `facts`. */
+/* These are the words of a `usage` or `clue` event's `facts`. */
 typedef enum UsageFact {
     FACT_ROUNDED,
     FACT_REPORT_ARRIVED,    /* something else from the monitor reached the job */
@@ -24,7 +25,7 @@ typedef enum UsageFact {
 typedef uint32_t UsageFactSet;
 #define FACT_BIT(fact) ((UsageFactSet)1 << (fact))
 
-/* The `metric` of a `clue` event. */
+/* These are the values of `metric` in a `clue` event. */
 typedef enum ClueKind {
     CLUE_SLOT,            /* the last sight of the slot, with its value if it had one */
     CLUE_SLOT_LAST_VALUE, /* the last sight of it with a value */

@@ -1,4 +1,5 @@
-/* Random workloads through the allocator, judged by the checks. Each failure names its seed. */
+/* Random workloads go through the allocator, and the checks must find no fault. Each failure names
+ * its seed. */
 #include "replay/engine/replay.h"
 #include "tests/support/scene.h"
 

@@ -1,4 +1,4 @@
-/* The chooser passes over GPUs and nodes. It must choose what rating each of them would. */
+/* The chooser skips GPUs and nodes. It must choose what rating each of them would. */
 #include "core/allocator/chooser_internal.h"
 #include "tests/support/scene.h"
 

@@ -1,4 +1,4 @@
-/* The two orderings by time that pass over a general method, against that method. */
+/* The two quick orderings by time must agree with a general sort. */
 #include "core/allocator/timers.h"
 #include "core/base/time_order.h"
 #include "tests/support/scene.h"
