@@ -97,9 +97,9 @@ bool chooser_rate(Chooser *chooser, uint32_t index, Placement *placement) {
 static bool is_candidate_node(Chooser *chooser, uint32_t index, bool needs_gpu) {
     const Cluster *cluster = chooser->cluster;
     const Node *node = &cluster->nodes.items[index];
+    bool is_real = index != NAMELESS_NODE || cluster->nodes.count == 1 || node->gpus.count;
     if (!needs_gpu)
-        return (index != NAMELESS_NODE || cluster->nodes.count == 1 || node->gpus.count) &&
-               node->healthy && fit_allows_node(&chooser->fit, chooser->request, index);
+        return is_real && node->healthy && fit_allows_node(&chooser->fit, chooser->request, index);
     VEC_EACH (gpu, &node->gpus)
         if (bitset_has(&chooser->candidates, *gpu))
             return true;

@@ -20,7 +20,7 @@ bool chooser_can_use(const Chooser *chooser, uint32_t gpu, const Placement *plac
 
 #define NO_VICTIMS (-INFINITY)
 
-/* It returns the best way to have `wanted` GPUs on the node. If it must, it takes victims whose
+/* It finds the best way to have `wanted` GPUs on the node. If it must, it takes victims whose
  * priority is at most `ceiling`. */
 bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, double ceiling,
                            Placement *best);

@@ -22,7 +22,7 @@ void zone_free(Zone *zone);
 
 Duration zone_offset_at(const Zone *zone, Time utc);
 
-/* It returns the moments at which the zone's clocks showed `wall`. The two differ in the hour that
+/* It gives the moments at which the zone's clocks showed `wall`. The two differ in the hour that
  * daylight saving repeats, and in the hour it skips, where they are the readings by either offset.
  */
 void zone_resolve(const Zone *zone, Time wall, Time *earliest, Time *latest);

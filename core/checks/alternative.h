@@ -37,9 +37,9 @@ typedef struct Search {
  * little known. */
 bool search_begin(Search *search, Checker *checker, const Request *request, Name job,
                   const Event *decision);
-/* It returns the free placement of the best tier, if that is below `tier_to_beat`. */
+/* It finds the free placement of the best tier, if that is below `tier_to_beat`. */
 bool search_free_placement(Search *search, int tier_to_beat, Alternative *best);
-/* It returns the best placement that takes preemptions, of victims up to `max_priority`. */
+/* It finds the best placement that takes preemptions, of victims up to `max_priority`. */
 bool search_victims(Search *search, double max_priority, Alternative *best);
 void search_free(Search *search);
 

@@ -137,17 +137,15 @@ static bool find_single_gpu(const Search *search, Alternative *best) {
     int best_possible = tiers_best_bound(&search->tiers, &search->candidates);
     BITSET_EACH (gpu, &search->candidates) {
         int tier = tier_of(&search->tiers, gpu);
-        if (best->gpu != NO_INDEX &&
-            (tier > best->tier || (tier == best->tier && !best->assumes_silence)))
-            continue;
-        bool silent = !cluster->gpus.items[gpu].seen_in_use;
-        if ((best->gpu != NO_INDEX && tier == best->tier && silent) ||
-            !search_gpu_is_free(search, (uint32_t)gpu))
+        bool is_better = best->gpu == NO_INDEX || tier < best->tier;
+        bool is_surer =
+            tier == best->tier && best->assumes_silence && cluster->gpus.items[gpu].seen_in_use;
+        if (!(is_better || is_surer) || !search_gpu_is_free(search, (uint32_t)gpu))
             continue;
         best->gpu = (uint32_t)gpu;
         best->tier = tier;
-        best->assumes_silence = silent;
-        if (tier == best_possible && !silent)
+        best->assumes_silence = !cluster->gpus.items[gpu].seen_in_use;
+        if (tier == best_possible && !best->assumes_silence)
             break;
     }
     return best->gpu != NO_INDEX;

@@ -76,6 +76,7 @@ static void notify(const Announcer *announcer, FindingChange change, const Findi
 
 /* It opens the key of that number, or brings it up to date. */
 static void announce(Announcer *announcer, TwinSet *set, size_t number, const Finding *finding) {
+    assert(number <= set->announced.count);
     bool is_new = number == set->announced.count;
     if (is_new)
         vec_push(&set->announced, (Announced){0});

@@ -92,8 +92,9 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
 
 /* The GPUs are counted at the end, because a log may name a run's GPUs one line at a time. */
 static void run_ending(void *state, Checker *checker, Run *run, const Event *event) {
-    bool cut_short = (!event || event->kind == EVENT_GAP) &&
-                     run->start.time == (event ? event->time : checker->cluster->now);
+    bool record_stops = !event || event->kind == EVENT_GAP;
+    bool cut_short =
+        record_stops && run->start.time == (event ? event->time : checker->cluster->now);
     if (run->gpus == UNKNOWN_COUNT || run->gpus >= run->asked_gpus || cut_short)
         return;
     Draft *draft = begin(checker, run, &run->start, "too-few-gpus");

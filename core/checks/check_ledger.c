@@ -4,7 +4,7 @@
  * A `device` event shows use by its memory, or by status "busy". Status "allocated" or
  * "unallocated" is the scheduler's own word, given with the sample. Doubt means that the two sides
  * may number the GPUs differently, so only a node with more GPUs busy than held proves anything.
- * That needs all of a node's samples of one moment, so they are judged together, as a NodePoll. */
+ * That needs all of a node's samples of one moment, so they are compared together, as a poll. */
 #include "core/checks/ledger.h"
 
 static void add_device_event(Ledger *ledger, Checker *checker, const Event *event) {
@@ -14,9 +14,8 @@ static void add_device_event(Ledger *ledger, Checker *checker, const Event *even
     Name node_name = event_detail(event)->node;
     if (slice_cut(id, "/", &host, &id))
         node_name = names_add(checker->names, host);
-    uint32_t node = gpu != NO_INDEX ? cluster->gpus.items[gpu].node
-                    : node_name     ? cluster_node(cluster, node_name)
-                                    : NO_INDEX;
+    uint32_t node =
+        gpu != NO_INDEX ? cluster->gpus.items[gpu].node : cluster_node(cluster, node_name);
     bool stated = sample_has_status(checker, event, "allocated") ||
                   sample_has_status(checker, event, "unallocated");
     bool covered = ledger->has_record && (cluster->totals.runs || !cluster->incomplete);

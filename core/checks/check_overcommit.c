@@ -7,17 +7,13 @@ typedef struct OvercommitCheck {
     uint64_t memory_known, memory_unknown; /* allocations and shared holds */
 } OvercommitCheck;
 
-static int64_t whole_gpus_named(const Cluster *cluster, const NodeAllocation *allocation) {
-    int64_t named = 0;
+static int64_t gpus_of_allocation(const Cluster *cluster, const NodeAllocation *allocation) {
+    int64_t count = allocation->unnamed_min;
     /* A GPU with two holders counts once, for the first: that clash is a double allocation. */
     LIST_EACH (hold, allocation->run->holds, next_in_run)
-        named += cluster->gpus.items[hold->gpu].node == allocation->node &&
+        count += cluster->gpus.items[hold->gpu].node == allocation->node &&
                  cluster->gpus.items[hold->gpu].holds == hold;
-    return named;
-}
-
-static int64_t gpus_of_allocation(const Cluster *cluster, const NodeAllocation *allocation) {
-    return allocation->unnamed_min + whole_gpus_named(cluster, allocation);
+    return count;
 }
 
 static int64_t memory_of_allocation(const Cluster *cluster, const NodeAllocation *allocation) {
@@ -78,11 +74,12 @@ static void check_host_memory(OvercommitCheck *state, Checker *checker,
                 "with %s%s, the runs on %s asked for %lld MiB of memory, and it has %d",
                 JOB_ARG(checker->names, allocation->run->job->id),
                 checker_text(checker, node->name), (long long)node->mem_taken_mb, node->mem_mb);
-    finding_explain(checker,
-                    allocation->mem_mb > node->mem_mb ? "request-too-large" : "memory-not-reserved",
-                    allocation->mem_mb > node->mem_mb
-                        ? "this request alone is more than the node has"
-                        : "the request fits the node alone, but not beside the others");
+    if (allocation->mem_mb > node->mem_mb)
+        finding_explain(checker, "request-too-large",
+                        "this request alone is more than the node has");
+    else
+        finding_explain(checker, "memory-not-reserved",
+                        "the request fits the node alone, but not beside the others");
     clash_open(checker);
 }
 

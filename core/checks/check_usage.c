@@ -37,7 +37,7 @@ static RunSummary summary_of(const Run *run, Time end) {
                         run->job->id};
 }
 
-/* It returns index + 1, or 0. */
+/* It returns the index of the job's last run plus 1, or 0 if that is not kept. */
 static uint32_t entry_of(const UsageCheck *state, Name job) {
     uint32_t entry = name_table_get(&state->last_run_of_job, job);
     return entry && state->last_runs.items[entry - 1].job == job ? entry : 0;

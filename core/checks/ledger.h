@@ -33,7 +33,9 @@ typedef struct Mismatch {
     int64_t busy, held;
     Name idle_allocated;
     Time certain_since, confirmed_at; /* NO_TIME until then */
-    bool whole_node, stated, open, dropped;
+    bool whole_node, open;
+    bool stated;  /* The scheduler itself listed the GPU as unallocated. */
+    bool dropped; /* A start explained the use. */
     bool announced, announced_proven;
 } Mismatch;
 

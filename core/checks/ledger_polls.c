@@ -15,7 +15,7 @@ static bool may_be_held(const Checker *checker, const Gpu *gpu, const Event *eve
            freed_lately(checker, gpu->free_since, event);
 }
 
-/* It returns GPUs that runs may have on the node without the record naming them. */
+/* It counts the GPUs that runs may have on the node without the record naming them. */
 static int64_t unnamed_on(const Checker *checker, uint32_t index, const Event *event) {
     int64_t most = 0;
     const uint32_t places[] = {index, NAMELESS_NODE};

@@ -19,9 +19,9 @@ static void delay_instant_stops(Event *events, size_t first, size_t end, Map *st
     for (size_t i = first; i < end; i++) {
         const Event *stop = &events[i];
         uint32_t known = stops_a_run(stop) ? map_get(start_of_job, stop->job) : 0;
+        bool ends_every_run = !stop->run && stop->kind == EVENT_END;
         /* Starts sort after stops, so none has moved yet. */
-        if (known > first &&
-            (events[known - 1].run == stop->run || (!stop->run && stop->kind == EVENT_END)))
+        if (known > first && (ends_every_run || events[known - 1].run == stop->run))
             vec_push(&delayed, *stop);
         else if (delayed.count)
             events[i - delayed.count] = *stop;

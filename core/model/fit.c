@@ -59,10 +59,11 @@ static void fill_by_property(const Cluster *cluster, FitEntry *entry, EntryKind 
  * first case. */
 static const uint32_t *gpus_of_place(const Cluster *cluster, Name place, uint32_t *one,
                                      size_t *count) {
-    uint32_t node = place ? cluster_node(cluster, place) : NO_INDEX;
     *one = cluster_gpu(cluster, place);
-    *count = *one != NO_INDEX ? 1 : node != NO_INDEX ? cluster->nodes.items[node].gpus.count : 0;
-    return *one == NO_INDEX && node != NO_INDEX ? cluster->nodes.items[node].gpus.items : one;
+    uint32_t node = cluster_node(cluster, place);
+    bool is_gpu = *one != NO_INDEX, is_node = !is_gpu && place && node != NO_INDEX;
+    *count = is_node ? cluster->nodes.items[node].gpus.count : is_gpu;
+    return is_node ? cluster->nodes.items[node].gpus.items : one;
 }
 
 static void fill_places(const Cluster *cluster, FitEntry *entry, Name list) {

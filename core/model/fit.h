@@ -28,7 +28,7 @@ typedef struct Fit {
 void fit_free(Fit *fit);
 
 Misfit fit_gpu(Fit *fit, const Request *request, uint32_t index);
-/* It returns the GPUs that fit; with `lenient`, also those that may. */
+/* It lists the GPUs that fit; with `lenient`, also those that may. */
 void fit_eligible(Fit *fit, const Request *request, bool lenient, Bitset *eligible);
 /* It drops from the set the GPUs that have that much memory or more. Unknown counts as 0. */
 void fit_keep_smaller(Fit *fit, int64_t mem_mb, Bitset *gpus);

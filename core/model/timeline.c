@@ -52,7 +52,8 @@ static void lease_changing(void *context, const Gpu *gpu, const Event *event) {
     if (event && event->kind == EVENT_LEASE && event->job == lease->job &&
         lease_is_live(lease, now))
         return;
-    Time end = !lease_is_live(lease, now) ? lease->expires : event ? now : NO_TIME;
+    Time taken_away = event ? now : NO_TIME;
+    Time end = lease_is_live(lease, now) ? taken_away : lease->expires;
     vec_push(&timeline->leases,
              (LeaseSpan){lease->job, timeline->cluster->nodes.items[gpu->node].name, gpu->id,
                          lease->since, end, lease->expires, lease->ref});
