@@ -2,6 +2,7 @@
 #include "analysis/usage/usage.h"
 #include "core/checks/usage_figures.h"
 #include "core/model/cluster.h"
+#include "core/model/finding.h"
 
 typedef struct Metric {
     const char *name, *title;
@@ -253,8 +254,8 @@ bool usage_find_job(const History *history, const char *typed, Name *job, Error 
             return true;
     }
     if (other)
-        return FAIL(error, "'%s' could be job %s or %s\n  give the whole id", typed,
-                    names_text(history->names, other), names_text(history->names, *job));
+        return FAIL(error, "'%s' could be %s%s or %s\n  give the whole id", typed,
+                    JOB_ARG(history->names, other), names_text(history->names, *job));
     return *job ||
            FAIL(error,
                 "these logs have no job '%s'\n  `leasetrace timeline` lists the jobs that ran",

@@ -199,9 +199,9 @@ void usage_svg(const JobUsage *usage, bool standalone, Text *svg) {
     text_printf(svg,
                 "<svg %swidth=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" role=\"img\" "
                 "font-family=\"system-ui, sans-serif\" font-size=\"13\" fill=\"currentColor\">\n"
-                "<title>Usage of job ",
+                "<title>Usage of %s",
                 standalone ? "xmlns=\"http://www.w3.org/2000/svg\" color=\"#1c2128\" " : "", WIDTH,
-                height, WIDTH, height);
+                height, WIDTH, height, job_title(names_text(usage->names, usage->job)));
     text_add_xml(svg, names_slice(usage->names, usage->job));
     text_add_string(svg, "</title>\n");
     if (standalone)
