@@ -73,7 +73,7 @@ static void run_ending(void *context, Run *run, const Event *event) {
     const Decision *decision = open_decision_of(explainer, run->job->id);
     if (decision && decision->run == run->number)
         close_decision(explainer, run->job->id, run);
-    explainer->view.unnamed_runs -= run->mark != NULL;
+    explainer->view.unnamed_runs -= run->owner_data != NULL;
     note_changed_run(explainer, run);
     for (size_t i = 0; explainer->waiting && i < explainer->trackers.count; i++)
         if (explainer->trackers.items[i].wait)
@@ -132,8 +132,8 @@ static void note_unnamed_gpus(Explainer *explainer, Run *run) {
     for (const NodeAllocation *allocation = run->allocations; allocation;
          allocation = allocation->next_in_run)
         unnamed = unnamed || allocation->unnamed_max;
-    explainer->view.unnamed_runs += (uint64_t)(unnamed - (run->mark != NULL));
-    run->mark = unnamed ? run : NULL;
+    explainer->view.unnamed_runs += (uint64_t)(unnamed - (run->owner_data != NULL));
+    run->owner_data = unnamed ? run : NULL;
 }
 
 static void after_assign(Explainer *explainer, Run *run) {

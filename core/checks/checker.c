@@ -27,7 +27,7 @@ CheckOptions check_defaults(void) {
 
 static void run_ending(void *context, Run *run, const Event *event) {
     Checker *checker = context;
-    if (run->mark)
+    if (run->owner_data)
         clashes_end_run(checker, run, event);
     CALL_HOOKS(checker, run_ending, checker, run, event)
 }

@@ -8,7 +8,7 @@ enum { MANY_OPEN = 4096 };
 /* This is one run's part in one clash. */
 typedef struct ClashRun {
     struct Clash *clash;
-    struct ClashRun *next_of_run; /* the head is the run's mark */
+    struct ClashRun *next_of_run; /* the head is the run's owner_data */
     Run *run;                     /* NULL once it has ended */
     const Hold *hold;
     Party party;
@@ -233,8 +233,8 @@ void clash_open(Checker *checker) {
         ClashRun *part = &clash->runs[i];
         *part = clashes->runs.items[i];
         part->clash = clash;
-        part->next_of_run = part->run->mark;
-        part->run->mark = part;
+        part->next_of_run = part->run->owner_data;
+        part->run->owner_data = part;
     }
     clashes->open++;
     if (checker->announcer)
@@ -256,7 +256,7 @@ static void record_end(const Checker *checker, ClashRun *part, const Event *even
 }
 
 void clashes_end_run(Checker *checker, Run *run, const Event *event) {
-    for (ClashRun *part = run->mark, *next; part; part = next) {
+    for (ClashRun *part = run->owner_data, *next; part; part = next) {
         Clash *clash = part->clash;
         assert(part->run == run && clash->live > 0);
         next = part->next_of_run;
@@ -266,5 +266,5 @@ void clashes_end_run(Checker *checker, Run *run, const Event *event) {
         else if (checker->announcer)
             announce_so_far(checker, clash);
     }
-    run->mark = NULL;
+    run->owner_data = NULL;
 }

@@ -86,7 +86,7 @@ struct Run {
     Hold *holds, *last_hold;
     NodeAllocation *allocations;
     Run *next_of_job, *next_live, *previous_live;
-    void *mark; /* for the cluster's owner; NULL at the start */
+    void *owner_data; /* The cluster's owner may use this. It starts as NULL. */
 };
 
 typedef struct Lease {
