@@ -125,6 +125,11 @@ static void check_event(void *context, const Event *event) {
     checker_event(((const CheckStream *)context)->checker, event);
 }
 
+static void look_ahead(void *context, const Event *events, size_t count) {
+    EventSink sink = checker_sink(((const CheckStream *)context)->checker);
+    sink.look_ahead(sink.context, events, count);
+}
+
 static void start_over(void *context) {
     CheckStream *stream = context;
     checker_destroy(stream->checker);
@@ -138,7 +143,7 @@ bool case_findings(Case *the_case, CaseScope scope, const Listener *also, Error 
         return find_for_job(the_case, scope.job, error);
     assert(!the_case->dropped_events);
     CheckStream stream = {the_case, also, checker_create(&the_case->names, &the_case->checker)};
-    Listener listener = {{check_event, &stream}, start_over};
+    Listener listener = {{check_event, &stream, look_ahead}, start_over};
     if (also) { /* The checker's thread is the busier one, so `also` runs on the parser's. */
         listener.beside = also->sink;
         listener.keeps_requests = also->keeps_requests;

@@ -3,10 +3,11 @@
 #include "core/base/json_writer.h"
 
 #include "core/base/lanes.h"
+#include "core/base/task.h"
 
 #include <math.h>
 
-enum { FLUSH_AT = 1 << 16, RESULT_SCHEMA = 1 };
+enum { FLUSH_AT = 1 << 16, RESULT_SCHEMA = 1, ITEMS_A_TURN = 2048 };
 
 enum { SHORT_KEY = 32 };
 
@@ -192,6 +193,42 @@ void jw_time(JsonWriter *json, const char *key, Time value) {
         jw_null(json, key);
     else
         jw_string(json, key, time_iso(value).text);
+}
+
+typedef struct Turn {
+    JsonWriter *json;
+    JsonItemWriter *write;
+    const void *context;
+    size_t first, end;
+} Turn;
+
+static void take_turn(void *context) {
+    /* It works on copies, or the two threads would fight over one cache line. */
+    Turn turn = *(const Turn *)context;
+    JsonWriter json = *turn.json;
+    for (size_t i = turn.first; i < turn.end; i++)
+        turn.write(&json, turn.context, i);
+    *turn.json = json;
+}
+
+void jw_items(JsonWriter *json, size_t count, JsonItemWriter *write, const void *context) {
+    JsonWriter aside = {.line_depth = json->line_depth, .depth = json->depth, .needs_comma = true};
+    size_t done = 0;
+    /* This thread also does the writing, so it takes the smaller share. */
+    for (; json->file && count - done >= (size_t)2 * ITEMS_A_TURN;
+         done += (size_t)2 * ITEMS_A_TURN) {
+        size_t middle = done + ITEMS_A_TURN * 7 / 8;
+        Turn second = {&aside, write, context, middle, done + (size_t)2 * ITEMS_A_TURN};
+        Task task;
+        task_start(&task, take_turn, &second);
+        take_turn(&(Turn){json, write, context, done, middle});
+        flush(json);
+        task_wait(&task);
+        fwrite(aside.text.items, 1, aside.text.count, json->file);
+        aside.text.count = 0;
+    }
+    take_turn(&(Turn){json, write, context, done, count});
+    vec_free(&aside.text);
 }
 
 JsonWriter jw_result(FILE *file) {

@@ -34,6 +34,11 @@ void jw_name(JsonWriter *json, const char *key, const Names *names, Name value);
 void jw_double(JsonWriter *json, const char *key, double value);
 void jw_time(JsonWriter *json, const char *key, Time value);
 
+/* It adds `count` items to the array that is open. A long array is formatted on two threads, so
+ * `write` must only read what it shares. */
+typedef void JsonItemWriter(JsonWriter *json, const void *context, size_t index);
+void jw_items(JsonWriter *json, size_t count, JsonItemWriter *write, const void *context);
+
 /* It opens a command's result, with its "schema" key; jw_end_result closes, writes and frees it. */
 JsonWriter jw_result(FILE *file);
 void jw_end_result(JsonWriter *json);

@@ -39,10 +39,6 @@ void *xcalloc_table(size_t count, size_t size) {
     return table;
 }
 
-void *xrealloc(void *block, size_t size) {
-    return or_exit(realloc(block, size ? size : 1));
-}
-
 char *xstrdup(const char *text) {
     return or_exit(strdup(text));
 }

@@ -22,7 +22,6 @@ __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 /* As xcalloc, for a table that is read before it is written. A fresh page of calloc's would be
  * faulted in twice, and the second time interrupts the other threads. */
 __attribute__((returns_nonnull)) void *xcalloc_table(size_t count, size_t size);
-__attribute__((returns_nonnull)) void *xrealloc(void *block, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 
 /* A growing array; all zero is empty. Growing moves the items. */

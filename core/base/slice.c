@@ -2,16 +2,10 @@
 #include "core/base/slice.h"
 
 #include <math.h>
-#include <strings.h>
 
 bool slice_ends(Slice slice, const char *suffix) {
     size_t length = strlen(suffix);
     return slice.length >= length && slice_is(slice_from(slice, slice.length - length), suffix);
-}
-
-bool slice_is_nocase(Slice slice, const char *text) {
-    return slice.length == strlen(text) &&
-           (slice.length == 0 || strncasecmp(slice.data, text, slice.length) == 0);
 }
 
 bool slice_contains(Slice slice, const char *needle) {

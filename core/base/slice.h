@@ -95,7 +95,10 @@ static inline bool slice_take_field(Slice *cursor, char separator, Slice *field)
 }
 
 bool slice_ends(Slice slice, const char *suffix);
-bool slice_is_nocase(Slice slice, const char *text);
+static inline bool slice_is_nocase(Slice slice, const char *text) {
+    return slice.length == strlen(text) &&
+           (slice.length == 0 || strncasecmp(slice.data, text, slice.length) == 0);
+}
 bool slice_contains(Slice slice, const char *needle);
 Slice slice_trim(Slice slice);
 /* It splits around the first `separator`; either output may be NULL. */

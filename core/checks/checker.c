@@ -13,8 +13,9 @@ static const Check *const CHECKS[] = {
 
 _Static_assert(COUNT_OF(CHECKS) <= MOST_CHECKS, "Checker.states is too short");
 
+/* The loop is unrolled, so that an optimised build knows each hook and calls it directly. */
 #define CALL_HOOKS_IF(checker, condition, hook, ...)                                               \
-    for (size_t at = 0; at < COUNT_OF(CHECKS); at++) {                                             \
+    _Pragma("GCC unroll 16") for (size_t at = 0; at < COUNT_OF(CHECKS); at++) {                    \
         const Check *check = CHECKS[at];                                                           \
         if ((condition) && check->hook && (checker)->states[at])                                   \
             check->hook((checker)->states[at], __VA_ARGS__);                                       \
@@ -111,8 +112,12 @@ static void accept(void *checker, const Event *event) {
     checker_event(checker, event);
 }
 
+static void look_ahead(void *checker, const Event *events, size_t count) {
+    cluster_prefetch(((const Checker *)checker)->cluster, events, count);
+}
+
 EventSink checker_sink(Checker *checker) {
-    return (EventSink){accept, checker};
+    return (EventSink){accept, checker, look_ahead};
 }
 
 static void destroy(Checker *checker) {

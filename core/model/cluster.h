@@ -204,6 +204,8 @@ void cluster_destroy(Cluster *cluster);
  * unless it retires jobs. */
 void cluster_apply(Cluster *cluster, const Event *event);
 EventSink cluster_sink(Cluster *cluster);
+/* It brings what these events will touch into the processor's cache, and changes nothing. */
+void cluster_prefetch(const Cluster *cluster, const Event *events, size_t count);
 /* It shows the observer each run and lease that is left at the end of the history, with no event.
  */
 void cluster_report_unfinished(Cluster *cluster);

@@ -60,6 +60,9 @@ bool event_kind_parse(Slice text, EventKind *kind) {
 }
 
 void events_play(const Event *events, size_t count, EventSink sink) {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (sink.look_ahead && i % EVENTS_FORESEEN == 0)
+            sink.look_ahead(sink.context, events + i, MIN(count - i, EVENTS_FORESEEN));
         sink.accept(sink.context, &events[i]);
+    }
 }

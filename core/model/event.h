@@ -156,6 +156,10 @@ static inline int32_t slack_of(Duration span) {
     return (int32_t)MIN(MAX(span, 0), UNKNOWN_SLACK);
 }
 
+static inline bool event_stops_a_run(const Event *event) {
+    return event->kind >= EVENT_STOP && event->kind <= EVENT_END;
+}
+
 static inline bool event_is_preemption(const Event *event) {
     return event->kind == EVENT_PREEMPT ||
            (event->kind == EVENT_STOP && (event->by || event->flags & EVENT_PREEMPTED));
@@ -172,6 +176,11 @@ bool event_kind_parse(Slice text, EventKind *kind);
 typedef struct EventSink {
     void (*accept)(void *context, const Event *event);
     void *context;
+    /* This may be NULL. It is shown the events that come next, at most EVENTS_FORESEEN at a time.
+     */
+    void (*look_ahead)(void *context, const Event *events, size_t count);
 } EventSink;
+
+enum { EVENTS_FORESEEN = 64 };
 
 void events_play(const Event *events, size_t count, EventSink sink);

@@ -5,10 +5,6 @@
 /* A table that stays in the cache is quicker than one that is never emptied. */
 enum { MOST_STARTS_KEPT = 4096 };
 
-static bool stops_a_run(const Event *event) {
-    return event->kind >= EVENT_STOP && event->kind <= EVENT_END;
-}
-
 /* Within one sorted instant, it puts last the stops of runs that also start in it. The table has,
  * by job, the index of its latest start plus 1. */
 static void delay_instant_stops(Event *events, size_t first, size_t end, Map *start_of_job) {
@@ -18,7 +14,7 @@ static void delay_instant_stops(Event *events, size_t first, size_t end, Map *st
     Events delayed = {0};
     for (size_t i = first; i < end; i++) {
         const Event *stop = &events[i];
-        uint32_t known = stops_a_run(stop) ? map_get(start_of_job, stop->job) : 0;
+        uint32_t known = event_stops_a_run(stop) ? map_get(start_of_job, stop->job) : 0;
         bool ends_every_run = !stop->run && stop->kind == EVENT_END;
         /* Starts sort after stops, so none has moved yet. */
         if (known > first && (ends_every_run || events[known - 1].run == stop->run))
@@ -42,7 +38,7 @@ void events_sort_by_kind(Events *events) {
     for (size_t first = 0, end = 0; first < events->count; first = end) {
         uint32_t kinds = 0;
         for (; end < events->count && items[end].time == items[first].time; end++)
-            kinds |= KIND_BIT(stops_a_run(&items[end]) ? EVENT_STOP : items[end].kind);
+            kinds |= KIND_BIT(event_stops_a_run(&items[end]) ? EVENT_STOP : items[end].kind);
         if (kinds & KIND_BIT(EVENT_STOP) && kinds & KIND_BIT(EVENT_ASSIGN))
             delay_instant_stops(items, first, end, &start_of_job);
     }

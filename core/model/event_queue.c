@@ -10,6 +10,7 @@ enum { BATCHES = 16 };
 typedef struct Batch {
     Events events;
     Arena requests;
+    bool is_unsorted;
 } Batch;
 
 struct EventQueue {
@@ -23,7 +24,8 @@ struct EventQueue {
 };
 
 static void play(const EventQueue *queue, Batch *batch) {
-
+    if (batch->is_unsorted)
+        events_sort_by_kind(&batch->events);
     events_play(batch->events.items, batch->events.count, queue->sink);
     batch->events.count = 0;
 }
@@ -55,16 +57,24 @@ static void swap_into(Batch *batch, Events *events, Arena *requests) {
     }
 }
 
-void event_queue_pass(EventQueue *queue, Events *events, Arena *requests) {
+static void pass(EventQueue *queue, Events *events, Arena *requests, bool is_unsorted) {
     size_t slot = 0;
     if (queue->task.on_thread)
         ring_begin_fill(&queue->ring, &slot);
     swap_into(&queue->batches[slot], events, requests);
-
+    queue->batches[slot].is_unsorted = is_unsorted;
     if (queue->task.on_thread)
         ring_end_fill(&queue->ring);
     else
         play(queue, &queue->batches[slot]);
+}
+
+void event_queue_pass(EventQueue *queue, Events *events, Arena *requests) {
+    pass(queue, events, requests, false);
+}
+
+void event_queue_pass_unsorted(EventQueue *queue, Events *events) {
+    pass(queue, events, NULL, true);
 }
 
 static void gather(void *context, const Event *event) {

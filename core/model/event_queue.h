@@ -14,6 +14,9 @@ EventQueue *event_queue_start(Names *names, EventSink sink);
 /* It takes the events, and leaves the array empty. If `requests` is given, they belong to this
  * batch alone and last only until the sink has seen it; that arena is left empty too. */
 void event_queue_pass(EventQueue *queue, Events *events, Arena *requests);
+/* It is the same, but the events are first put in order by events_sort_by_kind, on the sink's
+ * thread. It is for a maker of events that is busier than their sink. */
+void event_queue_pass_unsorted(EventQueue *queue, Events *events);
 
 /* It returns a sink that gathers batches by itself. */
 EventSink event_queue_sink(EventQueue *queue);

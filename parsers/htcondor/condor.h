@@ -257,6 +257,11 @@ typedef struct FileExtent {
     Ref last_written_ref;
 } FileExtent;
 
+typedef struct RecentId {
+    int64_t cluster, proc;
+    Name id;
+} RecentId;
+
 typedef struct Condor {
     Series *series; /* This is NULL once the facts are joined. */
     Names *names;
@@ -264,6 +269,7 @@ typedef struct Condor {
     Text text, ids; /* These are scratch space. */
     VEC(CondorJob) jobs;
     NameTable job_of_id;
+    RecentId recent_ids[2048]; /* These save spelling a job's id again for each of its events. */
 
     VEC(RunFacts) run_facts;
     VEC(StateChange) state_changes;

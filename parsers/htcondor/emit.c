@@ -180,18 +180,22 @@ static void emit_state_change(Pool *pool, const StateChange *change) {
 
 /* Changes that a second log has in the same second are copies. */
 static void emit_state_changes(Pool *pool) {
-    Condor *condor = pool->condor;
-    vec_sort(&condor->state_changes, compare_state_changes);
+    VEC(StateChange) changes = {0};
+    VEC_EACH (change, &pool->condor->state_changes)
+        if (change->kind != CHANGE_SUBMITTED)
+            vec_push(&changes, *change);
+    vec_sort(&changes, compare_state_changes);
     const StateChange *emitted = NULL;
-    VEC_EACH (change, &condor->state_changes) {
+    VEC_EACH (change, &changes) {
         bool is_copy = emitted && emitted->job == change->job &&
                        emitted->at.time / SECOND == change->at.time / SECOND &&
                        emitted->ref.source != change->ref.source;
-        if (change->kind == CHANGE_SUBMITTED || is_copy)
+        if (is_copy)
             continue;
         emit_state_change(pool, change);
         emitted = change;
     }
+    vec_free(&changes);
 }
 
 void pool_emit_jobs(Pool *pool) {

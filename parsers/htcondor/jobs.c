@@ -14,11 +14,16 @@ void job_note_submission(CondorJob *job, Stamp at, Ref ref, bool is_local) {
 }
 
 Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc) {
+    uint64_t hash = (uint64_t)cluster * 31 + (uint64_t)proc;
+    RecentId *recent = &condor->recent_ids[hash % COUNT_OF(condor->recent_ids)];
+    if (recent->id && recent->cluster == cluster && recent->proc == proc)
+        return recent->id;
     condor->text.count = 0;
     text_add_int(&condor->text, cluster);
     text_add_char(&condor->text, '.');
     text_add_int(&condor->text, proc);
-    return names_add(condor->names, text_slice(&condor->text));
+    *recent = (RecentId){cluster, proc, names_add(condor->names, text_slice(&condor->text))};
+    return recent->id;
 }
 
 /* Two times agree if they differ only by a time zone. */

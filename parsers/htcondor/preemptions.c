@@ -115,7 +115,14 @@ static void settle(Pool *pool, Preemption *preemption) {
         preemptor->in_preemption = preemptor->preempts = true;
 }
 
-void pool_find_preemptions(Pool *pool) {
+static bool has_sign_of_preemption(const Pool *pool) {
+    VEC_EACH (attempt, &pool->attempts)
+        if (attempt->run.outcome == RUN_PREEMPTED)
+            return true;
+    return pool->condor->matches.count || pool->condor->daemon_events.count;
+}
+
+static void join_by_slot(Pool *pool) {
     const Condor *condor = pool->condor;
     Attempts runs = {0};
     Map entries = {0};
@@ -131,12 +138,17 @@ void pool_find_preemptions(Pool *pool) {
     for (size_t i = 0; i < runs.count; i++)
         if (runs.items[i]->run.outcome == RUN_PREEMPTED && is_dated(runs.items[i]->run.end))
             infer_preemptor(preemption_of(pool, &entries, runs.items[i]), successor(&runs, i));
+    vec_free(&runs);
+    map_free(&entries);
+}
+
+void pool_find_preemptions(Pool *pool) {
+    if (has_sign_of_preemption(pool))
+        join_by_slot(pool);
     VEC_EACH (preemption, &pool->preemptions)
         settle(pool, preemption);
     vec_sort(&pool->preemptions, compare_times);
     VEC_EACH (attempt, &pool->attempts)
         pool->unexplained_evictions += attempt->run.outcome == RUN_EVICTED &&
                                        attempt->run.gpu_count && !attempt->run.start_log;
-    vec_free(&runs);
-    map_free(&entries);
 }

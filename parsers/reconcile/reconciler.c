@@ -55,10 +55,9 @@ void emit_coverage(Reconciler *reconciler, const char *checks, const char *statu
 
 /* Only the first `compared` bytes count, since the padding after them may hold anything. */
 static inline const void *share(Reconciler *reconciler, const void *object, size_t compared,
-                                size_t size) {
+                                size_t size, uint64_t hash) {
     enum { KINDS_OF_OBJECT = 256 };
-    uint64_t hash = slice_hash((Slice){object, compared}) * KINDS_OF_OBJECT + size;
-    uint32_t *slot = map_slot(&reconciler->shared_of_hash, hash);
+    uint32_t *slot = map_slot(&reconciler->shared_of_hash, hash * KINDS_OF_OBJECT + size);
     if (!*slot || memcmp(reconciler->shared.items[*slot - 1], object, compared) != 0) {
         vec_push(&reconciler->shared, arena_copy(reconciler->arena, object, size));
         *slot = (uint32_t)reconciler->shared.count;
@@ -67,11 +66,14 @@ static inline const void *share(Reconciler *reconciler, const void *object, size
 }
 
 const Request *shared_request(Reconciler *reconciler, const Request *request) {
-    return share(reconciler, request, offsetof(Request, uncertain) + sizeof(bool), sizeof *request);
+    Slice fields = {(const char *)request, offsetof(Request, uncertain) + sizeof(bool)};
+    return share(reconciler, request, fields.length, sizeof *request, slice_hash(fields));
 }
 
+/* The details of runs differ mostly in these two fields. */
 const Detail *shared_detail(Reconciler *reconciler, const Detail *detail) {
-    return share(reconciler, detail, sizeof *detail, sizeof *detail);
+    return share(reconciler, detail, sizeof *detail, sizeof *detail,
+                 map_key((uint32_t)detail->count, detail->nodes));
 }
 
 static void move_events(Events *into, Events *from) {
@@ -97,7 +99,6 @@ static void take_pending(Reconciler *reconciler, Time watermark) {
         else
             pending->items[kept++] = *event;
     pending->count = reconciler->held = kept;
-    events_sort_by_kind(&reconciler->due);
 }
 
 /* Within an instant the logged events come first, in the order of their lines. */
@@ -116,6 +117,12 @@ static void date_late_remarks(Reconciler *reconciler) {
     events_date_undated(due);
 }
 
+static EventQueue *need_queue(Reconciler *reconciler) {
+    if (!reconciler->queue)
+        reconciler->queue = event_queue_start(reconciler->names, reconciler->listener->sink);
+    return reconciler->queue;
+}
+
 static void hand_on(Reconciler *reconciler, Arena *requests, bool last) {
     const Listener *listener = reconciler->listener;
     Events *due = &reconciler->due;
@@ -126,17 +133,17 @@ static void hand_on(Reconciler *reconciler, Arena *requests, bool last) {
         move_events(&reconciler->history->events, due);
         return;
     }
-    if (!reconciler->queue)
-        reconciler->queue = event_queue_start(reconciler->names, listener->sink);
+    EventQueue *queue = need_queue(reconciler);
     if (listener->beside.accept)
         events_play(due->items, due->count, listener->beside);
-    event_queue_pass(reconciler->queue, due, requests);
+    event_queue_pass(queue, due, requests);
     if (last)
         reconciler_wait(reconciler);
 }
 
 static void advance(Reconciler *reconciler, Time watermark, Arena *requests) {
     take_pending(reconciler, watermark);
+    events_sort_by_kind(&reconciler->due);
     take_logged(reconciler);
     date_late_remarks(reconciler);
     hand_on(reconciler, requests, watermark == FOREVER);
@@ -146,10 +153,25 @@ void reconciler_advance(Reconciler *reconciler, Time watermark) {
     advance(reconciler, watermark, NULL);
 }
 
+/* The parser's thread is the busier one, so the sorting is left to the listener's. */
+static void advance_unsorted(Reconciler *reconciler, Time watermark) {
+    take_pending(reconciler, watermark);
+    Time earliest_allowed = reconciler->reached;
+    VEC_EACH (event, &reconciler->due) {
+        event->time = MAX(event->time, earliest_allowed);
+        reconciler->reached = MAX(reconciler->reached, event->time);
+    }
+    event_queue_pass_unsorted(need_queue(reconciler), &reconciler->due);
+}
+
 void reconciler_offer(Reconciler *reconciler, Time watermark) {
     /* Doubling keeps the cost linear where an early job comes late and holds the others back. */
-    if (reconciler->may_advance && reconciler->pending.count >= 2 * reconciler->held + EVENT_BATCH)
+    if (!reconciler->may_advance || reconciler->pending.count < 2 * reconciler->held + EVENT_BATCH)
+        return;
+    if (reconciler->listener->beside.accept)
         advance(reconciler, watermark, NULL);
+    else
+        advance_unsorted(reconciler, watermark);
 }
 
 void reconciler_stream(Reconciler *reconciler, Events *events, Arena *requests) {

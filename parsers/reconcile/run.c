@@ -11,11 +11,25 @@ Moment run_settle_end(const OpenEnd *open) {
     return end;
 }
 
+/* It returns the emitted event for filling in, which is quicker than copying a finished one. */
+static Event *emit_for_run(Reconciler *reconciler, EventKind kind, Name job, uint32_t number,
+                           Moment at) {
+    Event *event = vec_add(&reconciler->pending);
+    *event = (Event){.time = at.time,
+                     .early = at.early,
+                     .late = at.late,
+                     .ref = at.ref,
+                     .job = job,
+                     .run = number,
+                     .kind = (uint8_t)kind};
+    return event;
+}
+
 static void emit_start(Reconciler *reconciler, const RunRecord *run) {
-    Event event = run_event(EVENT_ASSIGN, run->job, run->number, run->start);
+    Event *event = emit_for_run(reconciler, EVENT_ASSIGN, run->job, run->number, run->start);
     /* These schedulers keep no lease table, so the allocation is its own lease. */
-    event.flags = EVENT_LEASED | run->start_flags;
-    event.gpu = run->placement.gpus;
+    event->flags = EVENT_LEASED | run->start_flags;
+    event->gpu = run->placement.gpus;
     Detail detail = DETAIL_NONE;
     detail.uid = run->uid;
     detail.cluster = run->cluster;
@@ -26,31 +40,28 @@ static void emit_start(Reconciler *reconciler, const RunRecord *run) {
         detail_cite(&detail, run->evidence[i]);
     /* Most runs of a large table differ in nothing that a detail holds. */
     bool is_its_own = detail.also[0].source || detail.uid;
-    event.detail = is_its_own ? arena_copy(reconciler->arena, &detail, sizeof detail)
-                              : shared_detail(reconciler, &detail);
-    emit(reconciler, &event);
+    event->detail = is_its_own ? arena_copy(reconciler->arena, &detail, sizeof detail)
+                               : shared_detail(reconciler, &detail);
 }
 
 void run_emit_stop(Reconciler *reconciler, Name job, uint32_t number, const RunStop *stop) {
-    Event event = run_event(EVENT_STOP, job, number, stop->at);
-    event.flags = (stop->is_preemption ? EVENT_PREEMPTED : 0) | (stop->in_doubt ? EVENT_DOUBT : 0);
-    event.by = stop->preemptor;
-    event.status = stop->status;
+    Event *event = emit_for_run(reconciler, EVENT_STOP, job, number, stop->at);
+    event->flags = (stop->is_preemption ? EVENT_PREEMPTED : 0) | (stop->in_doubt ? EVENT_DOUBT : 0);
+    event->by = stop->preemptor;
+    event->status = stop->status;
     if (stop->cause || stop->evidence[0].source) {
-        Detail *detail = event_new_detail(&event, reconciler->arena);
+        Detail *detail = event_new_detail(event, reconciler->arena);
         detail->cause = stop->cause;
         for (size_t i = 0; i < COUNT_OF(stop->evidence); i++)
             detail_cite(detail, stop->evidence[i]);
     }
-    emit(reconciler, &event);
 }
 
 static void emit_end(Reconciler *reconciler, const RunRecord *run) {
-    Event event =
-        run_event(run->ends_job ? EVENT_END : EVENT_REQUEUE, run->job, run->number, run->end);
-    event.flags = run->end_flags;
-    event.status = run->status;
-    emit(reconciler, &event);
+    EventKind kind = run->ends_job ? EVENT_END : EVENT_REQUEUE;
+    Event *event = emit_for_run(reconciler, kind, run->job, run->number, run->end);
+    event->flags = run->end_flags;
+    event->status = run->status;
 }
 
 /* The history must reach this far, or the runs that are open would not be seen to overlap. */
@@ -73,13 +84,9 @@ void run_emit(Reconciler *reconciler, const RunRecord *run) {
 }
 
 void job_emit_submit(Reconciler *reconciler, Name job, Moment at, const Request *request) {
-    Event event = run_event(EVENT_SUBMIT, job, 0, at);
-    event.request = request;
-    emit(reconciler, &event);
+    emit_for_run(reconciler, EVENT_SUBMIT, job, 0, at)->request = request;
 }
 
 void job_emit_end(Reconciler *reconciler, Name job, Moment at, Name status) {
-    Event event = run_event(EVENT_END, job, 0, at);
-    event.status = status;
-    emit(reconciler, &event);
+    emit_for_run(reconciler, EVENT_END, job, 0, at)->status = status;
 }

@@ -86,6 +86,11 @@ static void write_baseline_diff(const BaselineDiff *diff, JsonWriter *json) {
     jw_end_object(json);
 }
 
+static void write_finding(JsonWriter *json, const void *context, size_t index) {
+    const CheckReport *report = context;
+    finding_json(report, &report->checked->findings.items[index], json);
+}
+
 void check_json(const CheckReport *report, JsonWriter *json) {
     const CheckResult *checked = report->checked;
     jw_string(json, "verdict", verdict_name(checked->verdict));
@@ -100,7 +105,6 @@ void check_json(const CheckReport *report, JsonWriter *json) {
     jw_end_object(json);
     write_coverage(checked, json);
     jw_array(json, "findings");
-    VEC_EACH (finding, &checked->findings)
-        finding_json(report, finding, json);
+    jw_items(json, checked->findings.count, write_finding, report);
     jw_end_array(json);
 }
