@@ -38,9 +38,6 @@ void case_write_timeline(Database *database, const Names *names, const Timeline 
     rows_end(&rows);
     rows = rows_begin(database, "lt_lease", 8, ROWS_AT_ONCE);
     VEC_EACH (lease, &timeline->leases) {
-        /* In order of end, the jobs' names are all over the memory. */
-        if (timeline->leases.items + timeline->leases.count - lease > ROWS_AT_ONCE)
-            __builtin_prefetch(names_text(names, lease[ROWS_AT_ONCE].job));
         rows_name(&rows, names, lease->job);
         rows_name(&rows, names, lease->node);
         rows_name(&rows, names, lease->gpu);

@@ -22,8 +22,6 @@ static uint32_t hash_of(Slice text) {
 
 static NameSlot *find(const Names *names, Slice text, uint32_t hash) {
     assert(names->count < names->slot_count); /* An empty slot ends every probe. */
-    __builtin_prefetch(&names->slots[(hash + PROBE_STEP) & (names->slot_count - 1)]);
-    __builtin_prefetch(&names->slots[(hash + 2 * PROBE_STEP) & (names->slot_count - 1)]);
     for (size_t at = hash;; at += PROBE_STEP) {
         NameSlot *slot = &names->slots[at & (names->slot_count - 1)];
         if (!slot->name ||

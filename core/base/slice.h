@@ -4,6 +4,8 @@
 
 #include "core/base/memory.h"
 
+#include <strings.h>
+
 typedef struct Slice {
     const char *data; /* not NUL-terminated */
     size_t length;

@@ -2,12 +2,13 @@
 #include "core/checks/keys.h"
 
 #include "core/base/map.h"
+#include "core/base/task.h"
 #include "core/base/time_order.h"
 
 #define FNV_OFFSET_BASIS 0xcbf29ce484222325U
 #define FNV_PRIME 0x100000001b3U
 #define TWIN_STRIDE 0x9e3779b97f4a7c15U
-enum { KEY_BITS = 48 };
+enum { KEY_BITS = 48, FINDINGS_A_BATCH = 4096 };
 
 static Name subject_of(const Finding *finding) {
     return finding->party_count ? finding->parties[0].job : NO_NAME;
@@ -56,9 +57,26 @@ static int compare_for_sort(const void *a, const void *b, void *names) {
     return findings_compare(names, a, b);
 }
 
+typedef struct Hashing {
+    const Names *names;
+    Finding *findings;
+    size_t count;
+} Hashing;
+
+/* It leaves each finding's identity in the place of its key. */
+static void hash_batch(void *context, size_t worker, size_t batch) {
+    const Hashing *hashing = context;
+    size_t first = batch * FINDINGS_A_BATCH, end = MIN(first + FINDINGS_A_BATCH, hashing->count);
+    for (size_t i = first; i < end; i++)
+        hashing->findings[i].key = finding_identity(hashing->names, &hashing->findings[i]);
+}
+
 void findings_sort_and_key(Names *names, Finding *findings, size_t count) {
     sort_by_time(findings, count,
                  &(TimeOrder){sizeof(Finding), offsetof(Finding, start), compare_for_sort, names});
+    size_t batches = count / FINDINGS_A_BATCH + 1;
+    task_for_each(batches, MIN(batches, (size_t)thread_count()), hash_batch,
+                  &(Hashing){names, findings, count});
     Map twins_so_far = {0};
     Time hour = 0;
     for (size_t i = 0; i < count; i++) {
@@ -68,9 +86,8 @@ void findings_sort_and_key(Names *names, Finding *findings, size_t count) {
             hour = finding->start / HOUR;
             map_free(&twins_so_far);
         }
-        uint64_t identity = finding_identity(names, finding);
-        uint32_t *twins = map_slot(&twins_so_far, identity);
-        finding->key = key_of_twin(identity, (*twins)++);
+        uint32_t *twins = map_slot(&twins_so_far, finding->key);
+        finding->key = key_of_twin(finding->key, (*twins)++);
     }
     map_free(&twins_so_far);
 }

@@ -1,5 +1,4 @@
 /* Gives every fact and record its job's raw id, and chains those of each job. */
-#include "core/base/time_order.h"
 #include "parsers/slurm/reconcile.h"
 
 static Name raw_id(const Site *site, Name job) {
@@ -21,31 +20,6 @@ static int compare_ids(const void *a, const void *b, void *names) {
     return order ? order : memcmp(left.data, right.data, left.length);
 }
 
-typedef struct NumberedJob {
-    int64_t number;
-    Name job;
-} NumberedJob;
-
-/* False, with nothing changed, unless every id is a plain number. */
-static bool order_by_number(Work *work) {
-    VEC(NumberedJob) numbered = {0};
-    vec_reserve(&numbered, work->index.jobs.count);
-    VEC_EACH (job, &work->index.jobs) {
-        Slice id = names_slice(work->names, *job);
-        int64_t number;
-        if (id.length > 15 || slice_starts(id, "0") || !slice_to_int(id, &number))
-            break;
-        vec_push(&numbered, (NumberedJob){number, *job});
-    }
-    bool all = numbered.count == work->index.jobs.count;
-    if (all)
-        sort_by_time(numbered.items, numbered.count, &(TimeOrder){sizeof(NumberedJob)});
-    for (size_t i = 0; all && i < numbered.count; i++)
-        work->index.jobs.items[i] = numbered.items[i].job;
-    vec_free(&numbered);
-    return all;
-}
-
 /* They were listed last first, and most often that is all that is wrong with their order. */
 static void order_jobs(Work *work) {
     Name *jobs = work->index.jobs.items;
@@ -57,7 +31,7 @@ static void order_jobs(Work *work) {
     }
     while (ordered < count && compare_ids(&jobs[ordered - 1], &jobs[ordered], work->names) < 0)
         ordered++;
-    if (ordered < count && !order_by_number(work))
+    if (ordered < count)
         qsort_r(jobs, count, sizeof(Name), compare_ids, work->names);
 }
 
