@@ -1,7 +1,8 @@
 /* An arena is a list of zeroed chunks, which double in size up to a limit. */
 #include "core/base/arena.h"
 
-enum { FIRST_CHUNK = 4096, LARGEST_CHUNK = 8 << 20 };
+/* The first is small, since each of ten thousand small files may have arenas of its own. */
+enum { FIRST_CHUNK = 512, LARGEST_CHUNK = 8 << 20 };
 
 typedef struct ArenaChunk {
     struct ArenaChunk *older;

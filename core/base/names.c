@@ -31,7 +31,7 @@ static NameSlot *find(const Names *names, Slice text, uint32_t hash) {
 }
 
 static void grow(Names *names) {
-    size_t count = names->slot_count ? names->slot_count * 2 : 256;
+    size_t count = names->slot_count ? names->slot_count * 2 : 64;
     NameSlot *slots = xcalloc_table(count, sizeof *slots);
     for (size_t i = 0; i < names->slot_count; i++) {
         NameSlot slot = names->slots[i];
@@ -65,7 +65,7 @@ static void append_text(Names *names, const char *text) {
     size_t count = names->count;
     if (count == names->capacity) {
         const char **old = names->texts,
-                   **larger = vec_grow(NULL, &names->capacity, 256, sizeof *larger);
+                   **larger = vec_grow(NULL, &names->capacity, 32, sizeof *larger);
         if (old)
             memcpy(larger, old, count * sizeof *larger);
         __atomic_store_n(&names->texts, larger, __ATOMIC_RELEASE);
