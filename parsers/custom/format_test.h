@@ -25,8 +25,8 @@ typedef struct FormatTest {
     uint64_t caught, ignored, unmatched, broken;
     VEC(RuleCounts) rules;  /* as in the file */
     VEC(LineCount) ignores; /* likewise */
-    VEC(LineCount)
-        shapes; /* lines that nothing matched, by their look; format_test_end sorts them */
+    /* These count the lines that nothing matched, by their look. format_test_end sorts them. */
+    VEC(LineCount) shapes;
     Names shape_names;
     Translator *translator;
     Arena arena;
