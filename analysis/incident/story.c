@@ -104,7 +104,7 @@ static void describe_defects(Text *words, const Incident *incident) {
 static void describe_replay(Text *words, const Incident *incident) {
     const Finding *worst = incident_worst(incident);
     const Replay *replay = &incident->replay;
-    bool replayable = worst && !CHECK_INFO[worst->check].needs_readings;
+    bool replayable = worst && !CHECK_INFO[worst->check].not_replayable;
     if (!incident->has_replay || !(replayable || incident->options.allocator))
         return;
     text_printf(words, "replayed through %s, ",

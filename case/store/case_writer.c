@@ -16,6 +16,8 @@ void case_layout(Text *text) {
         text_printf(text, " %s", event_kind_name(kind));
     for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++)
         text_printf(text, " %s:%d:%d", key->name.data, key->home, key->type);
+    for (int check = 0; check < CHECK_COUNT; check++)
+        text_printf(text, " %s", check_name(check));
     snapshot_describe(text);
 }
 

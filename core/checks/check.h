@@ -1,6 +1,9 @@
 /* A check is a set of hooks, which report faults through the checker's draft. Each file
  * check_NAME.c defines one Check, which checker.c lists. Its CheckIds have their rows in
- * core/model/check_info.c. */
+ * core/model/check_info.c.
+ *
+ * To file a finding is to add it to the result. To announce one is to show it to an observer, who
+ * follows findings as they open, change and close. A simple check only files. */
 #pragma once
 
 #include "core/base/text.h"
@@ -13,14 +16,15 @@ typedef struct Notes Notes;
 
 /* Every hook may be NULL. `state` is `state_size` zeroed bytes. */
 typedef struct Check {
-    CheckSet reports;
+    CheckSet reports; /* These are the CheckIds that it can file. */
     size_t state_size;
-    uint32_t before_kinds, after_kinds; /* KIND_BITs of the events that the next two want */
+    uint32_t before_kinds, after_kinds; /* These KIND_BITs choose the events for the two hooks. */
     void (*before)(void *state, Checker *checker, const Event *event);
     void (*after)(void *state, Checker *checker, const Event *event);
     /* The time that was given to checker_remind has passed; the next event is not yet applied. */
     void (*remind)(void *state, Checker *checker, Time next);
-    /* `event` is NULL when the history ends with the run or lease still there. */
+    /* `event` is NULL when the history ends with the run or lease still there. If it is a gap,
+     * the true end is unknown. */
     void (*run_ending)(void *state, Checker *checker, Run *run, const Event *event);
     void (*lease_changing)(void *state, Checker *checker, const Gpu *gpu, const Event *event);
     /* With an observer, after each event and each advance: announces what is not yet filed. */
@@ -62,8 +66,7 @@ struct Checker {
     Draft draft;
     uint64_t gaps;   /* after the first job */
     Time event_time; /* of the latest event, from before it is applied */
-    Time watermark;  /* a fault that has not ended has lasted until then; for `announce` and the end
-                      */
+    Time watermark;  /* A fault that has not ended has lasted until then. */
     Time remind_after;
     void *states[MOST_CHECKS]; /* NULL for a check that is left out */
     Text gpu_label;
@@ -106,7 +109,7 @@ PRINTF_LIKE(4)
 void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const char *format, ...);
 /* The check counts as not run if `known` is 0, and as partial if `unknown` is above 0; `lack`
  * follows "N of M ". */
-void checker_limit_by_share(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
+void checker_limit_by_count(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
                             const char *lack);
 /* It asks for the `remind` hooks to be called before the first event later than `time`. */
 void checker_remind(Checker *checker, Time time);

@@ -123,7 +123,7 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
 
 static void finish(void *context, Checker *checker) {
     const DoubleAllocationCheck *state = context;
-    checker_limit_by_share(checker, CHECK_DOUBLE_ALLOCATION, state->named_runs, state->unnamed_runs,
+    checker_limit_by_count(checker, CHECK_DOUBLE_ALLOCATION, state->named_runs, state->unnamed_runs,
                            "runs do not name their GPUs; collect a source with GPU ids");
     if (checker->cluster->totals.runs && !state->named_runs)
         checker_limit(checker, CHECK_DOUBLE_ALLOCATION, COVERAGE_NONE,

@@ -106,7 +106,7 @@ static void run_ending(void *state, Checker *checker, Run *run, const Event *eve
 
 static void finish(void *context, Checker *checker) {
     const EligibilityCheck *state = context;
-    checker_limit_by_share(checker, CHECK_INELIGIBLE_PLACEMENT, state->known, state->unknown,
+    checker_limit_by_count(checker, CHECK_INELIGIBLE_PLACEMENT, state->known, state->unknown,
                            "runs lack their full request, or the type or memory of their GPUs; "
                            "collect submissions and the inventory");
 }

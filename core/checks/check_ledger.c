@@ -89,10 +89,10 @@ static void state_coverage(const Ledger *ledger, Checker *checker) {
         checker_limit(
             checker, CHECK_LEDGER_MISMATCH, COVERAGE_NONE,
             "nothing here is from the GPUs themselves; collect nvidia-smi's CSV on each node");
-    checker_limit_by_share(
+    checker_limit_by_count(
         checker, CHECK_LEDGER_MISMATCH, ledger->compared, ledger->unplaced,
         "device readings are of an unknown node; put the node's name in the file's");
-    checker_limit_by_share(
+    checker_limit_by_count(
         checker, CHECK_LEDGER_MISMATCH, ledger->compared, ledger->uncovered,
         "device readings are of a time or node that the scheduler's record does not "
         "cover; collect both for the same period");

@@ -117,11 +117,11 @@ static void after_assign(void *state, Checker *checker, const Event *event) {
 
 static void finish(void *context, Checker *checker) {
     const OvercommitCheck *state = context;
-    checker_limit_by_share(
+    checker_limit_by_count(
         checker, CHECK_GPU_OVERCOMMIT, state->counted, state->counted_unsized,
         "placements without GPU ids lack a GPU count or the node's size; collect "
         "accounting and the node inventory");
-    checker_limit_by_share(checker, CHECK_MEMORY_OVERCOMMIT, state->memory_known,
+    checker_limit_by_count(checker, CHECK_MEMORY_OVERCOMMIT, state->memory_known,
                            state->memory_unknown,
                            "placements lack the job's host memory or the node's; collect requests "
                            "and the node inventory");

@@ -239,7 +239,7 @@ static void finish(void *context, Checker *checker) {
     while (state->open.count)
         close_choice(state, checker, state->open.items[0].preemptor, NULL);
     for (int check = CHECK_PRIORITY_INVERSION; check <= CHECK_WRONG_VICTIM; check++)
-        checker_limit_by_share(checker, check, state->known, state->unknown,
+        checker_limit_by_count(checker, check, state->known, state->unknown,
                                "preemptions lack the preemptor, its request or the priorities; "
                                "collect the scheduler's own log and its priority settings");
     vec_free(&state->open);

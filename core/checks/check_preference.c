@@ -104,7 +104,7 @@ static void remind(void *context, Checker *checker, Time next) {
 
 static void finish(void *context, Checker *checker) {
     PreferenceCheck *state = context;
-    checker_limit_by_share(checker, CHECK_PREFERENCE_VIOLATION, state->known, state->unknown,
+    checker_limit_by_count(checker, CHECK_PREFERENCE_VIOLATION, state->known, state->unknown,
                            "runs lack their full request or the identity of their GPUs; collect "
                            "submissions and the inventory");
     vec_free(&state->pending);

@@ -122,7 +122,7 @@ void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const
     va_end(arguments);
 }
 
-void checker_limit_by_share(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
+void checker_limit_by_count(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
                             const char *lack) {
     if (unknown)
         checker_limit(checker, check, known ? COVERAGE_PARTIAL : COVERAGE_NONE,

@@ -79,21 +79,21 @@ const CheckInfo CHECK_INFO[CHECK_COUNT] = {
                              .remedy = "Sample the GPUs more often than the shortest job lasts, "
                                        "and treat a missing figure as unknown, not as zero.",
                              .about_usage = true,
-                             .needs_readings = true,
+                             .not_replayable = true,
                              .fixed_causes = true},
     [CHECK_USAGE_WRONG] = {.name = "usage-wrong",
                            .headline = "reported GPU usage is not the job's own",
                            .remedy = "Start each run's usage afresh, and check the figure against "
                                      "the device's before billing by it.",
                            .about_usage = true,
-                           .needs_readings = true,
+                           .not_replayable = true,
                            .fixed_causes = true},
     [CHECK_LEDGER_MISMATCH] = {.name = "ledger-mismatch",
                                .headline = "a GPU was in use without the scheduler knowing",
                                .remedy = "Confine jobs to the devices that they were given, and "
                                          "end stray processes when a job ends.",
                                .lasts = true,
-                               .needs_readings = true,
+                               .not_replayable = true,
                                .needs_no_runs = true},
 };
 

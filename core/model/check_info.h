@@ -31,13 +31,13 @@ typedef struct CheckInfo {
     bool is_clash;        /* the parties are a newcomer, then those who were there first */
     bool is_preemption;   /* the parties are the victims, then the preemptor */
     bool about_start;     /* the decision to start a job explains a finding */
-    bool about_lease;
-    bool about_memory;
-    bool about_usage;
-    bool lasts;          /* a finding covers a span on its GPU or node, not one decision or run */
-    bool needs_readings; /* it judges measurements, which a replay does not produce */
-    bool needs_no_runs;  /* it can judge a history in which no job starts */
-    bool fixed_causes;   /* its causes are a closed list, so a note adds only its words */
+    bool about_lease;     /* the page's chart marks only the finding that is chosen */
+    bool about_memory;    /* the page plots the job's memory beside the finding */
+    bool about_usage;     /* the page plots the job's GPU use, and `shrink` keeps the samples */
+    bool lasts;           /* a finding covers a span on its GPU or node, not one decision or run */
+    bool not_replayable;  /* a replay is not judged by it, as it needs measurements */
+    bool needs_no_runs;   /* it can judge a history in which no job starts */
+    bool fixed_causes;    /* its causes are a closed list, so a note adds only its words */
 } CheckInfo;
 
 extern const CheckInfo CHECK_INFO[CHECK_COUNT];

@@ -74,6 +74,9 @@ typedef struct Request {
     bool uncertain; /* it may have constraints beyond these, or one could not be evaluated */
 } Request;
 
+/* Requests are compared by this many bytes, which leaves out the padding. Keep `uncertain` last. */
+#define REQUEST_BYTES (offsetof(Request, uncertain) + sizeof(bool))
+
 extern const Request REQUEST_DEFAULT; /* priority 0, one GPU */
 extern const Request REQUEST_UNKNOWN; /* of a job whose submission was not seen */
 

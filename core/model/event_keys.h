@@ -1,5 +1,5 @@
 /* A table says where each key of the native log lives in an Event. Reading, writing and storing all
- * go through this table, so a new key is one field and one row. */
+ * go through this table, so a new key is one field, in Detail or Request, and one row. */
 #pragma once
 
 #include "core/base/error.h"

@@ -41,7 +41,7 @@ typedef struct JobFact {
     bool preempted;  /* with REQUEUED or ENDED */
     uint32_t number; /* of the run, where the scheduler counts them */
     Time submitted;
-    Stamp start, at;
+    Stamp start, at;        /* `at` is when `kind` happened */
     Time seen;              /* the run was still going then */
     Duration seen_after;    /* the join adds this to `seen`, which may be a local time */
     Time presumed;          /* and probably then */
@@ -59,10 +59,11 @@ typedef enum Metric { MEM_KB, VMEM_KB, GPU_MEM_KB, GPU_UTIL, CPU_S, WALLTIME_S }
 typedef struct Batch {
     Names *names;
     Series *series;
-    Hosts hosts; /* Readers build one run's placement in these two. */
+    /* These two are scratch space for hosts_add and gpu_list_add. Empty them before each run. */
+    Hosts hosts;
     Text gpus;
 
-    /* Readers set these, which decide what can be checked. */
+    /* Readers may set these, for their own parser's `reconcile` to state the coverage by. */
     bool has_jobs;
     bool has_live_jobs; /* Some source lists jobs before they finish. */
     bool counts_gpus;   /* Some run has GPUs that its record does not name. */
@@ -128,7 +129,8 @@ void batch_add_log_span(Batch *batch, uint32_t source, Time first, Time last);
 /* `unstated` is how the scheduler treats a job that does not say whether it shares its GPUs. */
 void batch_emit(Batch *batch, Reconciler *reconciler, Sharing unstated);
 
-/* Says which checks need what batch systems do not record. `scheduler` is its name, for people. */
+/* Marks the preemption and preference checks as not checked. It also emits a gap at the start,
+ * since no GPU is known to be free there. `scheduler` is its name, for people. */
 void batch_emit_coverage(Reconciler *reconciler, const char *scheduler);
 /* For sources that list a job only once it has finished. */
 void batch_emit_finished_only(Reconciler *reconciler, const char *what_to_collect);

@@ -24,7 +24,7 @@ void batch_destroy(void *state) {
 
 const Request *batch_request(Batch *batch, const Request *request) {
     /* The padding after the last field holds anything. */
-    Slice bytes = {(const char *)request, offsetof(Request, uncertain) + sizeof(bool)};
+    Slice bytes = {(const char *)request, REQUEST_BYTES};
     uint32_t *slot = map_slot(&batch->request_of_hash, slice_hash(bytes));
     if (*slot &&
         slice_equal(bytes, (Slice){(const char *)batch->requests.items[*slot - 1], bytes.length}))

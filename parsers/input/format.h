@@ -12,11 +12,11 @@
 
 /* One file, or the rotations of one log from the oldest on. It is parsed by one thread. */
 typedef struct Series {
-    Names *names; /* The facts use these, and not the history's. */
+    Names *names; /* The facts use these, and the join translates them into the history's. */
     History own;  /* This has its arena, its warnings, and the events of series_log. */
     const LoadOptions *options;
     Source *sources;             /* These are the history's. Only the series' own may be touched. */
-    struct Clocks *clocks;       /* The same goes for these. */
+    struct Clocks *clocks;       /* All threads share these, so touch only the series' own. */
     struct Reading *reading;     /* This is the file that is open. */
     const char *failure;         /* Once this is set, reading stops and the load fails with it. */
     bool is_only;                /* The load has no other series. */
@@ -73,10 +73,10 @@ PRINTF_LIKE(3) void series_malformed(Series *series, Ref ref, const char *format
 /* The file is of this format but cannot be used: say why, and on a second line what to collect. */
 PRINTF_LIKE(2) bool reading_refuse(Reading *reading, const char *format, ...);
 
-/* Gives the written time of a stamp anywhere in the file. `civil` must be valid. */
+/* Turns a valid date into a stamp, which the join converts to UTC. Use it for a table's cells, and
+ * reading_log_time for a log line's own time. */
 Stamp reading_time(Reading *reading, const Civil *civil);
-/* Is a short cut to the same for a table's usual stamp, 2026-03-01T10:00:00, and declines others.
- */
+/* Is quicker, but takes only the form 2026-03-01T10:00:00. On false, use reading_time. */
 bool reading_plain_time(Reading *reading, Slice text, Stamp *stamp);
 /* Gives the written time of the stamp that heads a line of a log in time order. */
 Stamp reading_log_time(Reading *reading, const Civil *civil);

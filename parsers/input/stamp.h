@@ -1,9 +1,9 @@
 /* Times as a file writes them, and times with their bounds.
  *
  * A stamp may lack its zone or its year, and the other files may reveal them later. So a parser
- * keeps such a stamp as a written time: what the clock showed, with marks in its top bits that say
- * what it lacks. clocks.h turns it into UTC when the facts are joined. Any other Time, NO_TIME and
- * 0 included, is a written time that lacks nothing.
+ * keeps such a stamp as a written time: its face, which is what the clock showed, with marks in its
+ * top bits that say what it lacks. clocks.h turns it into UTC when the facts are joined. Any other
+ * Time, NO_TIME and 0 included, is a written time that lacks nothing.
  *
  * Written times of one kind may be compared for order. Do not compare a local one with an absolute
  * one, or add a duration to it, since the clocks may have changed in between. Keep both parts. */

@@ -29,7 +29,7 @@ uint64_t event_fingerprint(const Event *event) {
         map_key(event->run, (uint32_t)event->kind << 8 | (event->flags & ~EVENT_DOUBT))};
     uint64_t hash = hash_more(0, fields, sizeof fields);
     if (event->kind == EVENT_SUBMIT)
-        hash = hash_more(hash, event->request, offsetof(Request, uncertain) + sizeof(bool));
+        hash = hash_more(hash, event->request, REQUEST_BYTES);
     if (!event->detail)
         return hash;
     hash = hash_more(hash, event->detail, offsetof(Detail, mem_mb) + sizeof(int32_t));

@@ -66,7 +66,7 @@ static inline const void *share(Reconciler *reconciler, const void *object, size
 }
 
 const Request *shared_request(Reconciler *reconciler, const Request *request) {
-    Slice fields = {(const char *)request, offsetof(Request, uncertain) + sizeof(bool)};
+    Slice fields = {(const char *)request, REQUEST_BYTES};
     return share(reconciler, request, fields.length, sizeof *request, slice_hash(fields));
 }
 

@@ -8,10 +8,12 @@
 /* The checks that need to know when a run ended. */
 #define CLASH_CHECKS "double-allocation,gpu-overcommit,memory-overcommit"
 
-/* Where a run was. The fields are those of an assign event. */
+/* A placement is where a run was. */
 typedef struct Placement {
-    Name gpus, nodes;
-    int32_t count, shares;
+    Name gpus;      /* This is a list of NODE/ID. */
+    Name nodes;     /* This is a list of NODE or NODE:COUNT, for GPUs that are not named. */
+    int32_t count;  /* This counts all of its GPUs, named or not. */
+    int32_t shares; /* It takes this many of each GPU; 0 is the whole. */
     Ref ref;
 } Placement;
 

@@ -237,7 +237,7 @@ static void write_replay(Draft *draft) {
     CheckComparison outcomes[CHECK_COUNT];
     replay_compare(replay, incident->checked, outcomes);
     for (int check = 0; check < CHECK_COUNT; check++)
-        if (CHECK_INFO[check].needs_readings && outcomes[check].recorded)
+        if (CHECK_INFO[check].not_replayable && outcomes[check].recorded)
             text_printf(&draft->out, "| %s | %" PRIu64 " | not replayed |\n", check_name(check),
                         outcomes[check].recorded);
         else if (outcomes[check].recorded || outcomes[check].replayed)

@@ -19,7 +19,7 @@ static void finding_rows(Table *table, const ReplayReport *report) {
         if (!outcome->recorded && !outcome->replayed)
             continue;
         count_row(table, check_name(check), outcome->recorded, outcome->replayed);
-        if (CHECK_INFO[check].needs_readings)
+        if (CHECK_INFO[check].not_replayable)
             table_cell(table, "not replayed");
         else if (!outcome->replayed)
             table_cell(table, "gone");

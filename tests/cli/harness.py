@@ -14,7 +14,11 @@ CORPUS = ROOT / "corpus"
 SHARED = Path(os.environ.get("LEASETRACE_SHARED", ROOT.parent / "shared"))
 
 # A sanitizer's report must not pass for the verdict "faulty", which is also 1.
-SANITIZED = {"ASAN_OPTIONS": "exitcode=99", "TSAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"}
+SANITIZED = {
+    "ASAN_OPTIONS": "exitcode=99",
+    "TSAN_OPTIONS": "exitcode=99",
+    "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+}
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared sample logs are absent")
 
