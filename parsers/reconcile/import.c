@@ -9,14 +9,17 @@ Name *import_names(Names *into, const Names *from) {
     return table;
 }
 
-static void import_keys(const Import *import, KeyHome home, void *object) {
-    for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++)
-        if (key->home == home && (key->type == KEY_NAME || key->type == KEY_LIST))
+/* Keys of different kinds of event may share a field, which must be translated only once. */
+static void import_keys(const Import *import, EventKind kind, KeyHome home, void *object) {
+    for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++) {
+        bool holds_name = key->type == KEY_NAME || key->type == KEY_LIST;
+        if (holds_name && key->home == home && key->kinds & KIND_BIT(kind))
             import_name(import, (Name *)((char *)object + key->place));
+    }
 }
 
 void import_request(const Import *import, Request *request) {
-    import_keys(import, IN_REQUEST, request);
+    import_keys(import, EVENT_SUBMIT, IN_REQUEST, request);
 }
 
 void import_event(const Import *import, Event *event) {
@@ -35,7 +38,7 @@ void import_event(const Import *import, Event *event) {
     if (event->kind == EVENT_SUBMIT)
         import_request(import, (Request *)event->request);
     if (event->detail)
-        import_keys(import, IN_DETAIL, (Detail *)event->detail);
+        import_keys(import, event->kind, IN_DETAIL, (Detail *)event->detail);
 }
 
 void *import_items(const Import *import, void *into, void *from, size_t item_size) {

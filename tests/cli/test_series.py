@@ -133,3 +133,17 @@ def test_a_leap_day_survives_until_its_year_is_known(tmp_path):
         "2024-03-01T01",
     ]
     assert "year" not in done.stderr
+
+
+def test_a_note_in_a_second_file_keeps_its_checks(tmp_path):
+    """A note's `check` shares a field with a usage figure's `facts`."""
+    (tmp_path / "a.log").write_text("2026-03-01T10:00:00Z gpu gpu=g0 type=A100\n")
+    (tmp_path / "b.log").write_text(
+        "2026-03-01T10:00:01Z assign job=a gpu=g0\n"
+        "2026-03-01T10:00:02Z assign job=b gpu=g0\n"
+        "2026-03-01T10:00:02Z note job=b check=double-allocation doubt=true text=unsure\n"
+        "2026-03-01T10:10:00Z end job=a\n"
+        "2026-03-01T10:10:00Z end job=b\n"
+    )
+    findings = ask("check", tmp_path)["findings"]
+    assert [(f["check"], f["confidence"]) for f in findings] == [("double-allocation", "suspected")]
