@@ -269,7 +269,7 @@ typedef struct Condor {
     Text text, ids; /* These are scratch space. */
     VEC(CondorJob) jobs;
     NameTable job_of_id;
-    RecentId recent_ids[2048]; /* These save spelling a job's id again for each of its events. */
+    VEC(RecentId) recent_ids; /* These save spelling a job's id again for each of its events. */
 
     VEC(RunFacts) run_facts;
     VEC(StateChange) state_changes;

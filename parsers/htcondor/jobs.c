@@ -14,8 +14,11 @@ void job_note_submission(CondorJob *job, Stamp at, Ref ref, bool is_local) {
 }
 
 Name condor_job_id(Condor *condor, int64_t cluster, int64_t proc) {
-    uint64_t hash = (uint64_t)cluster * 31 + (uint64_t)proc;
-    RecentId *recent = &condor->recent_ids[hash % COUNT_OF(condor->recent_ids)];
+    enum { MOST_RECENT_IDS = 2048 };
+    /* The table grows with the jobs, since a pool may have thousands of logs of one job each. */
+    vec_extend(&condor->recent_ids, MIN(condor->jobs.count + 1, MOST_RECENT_IDS));
+    uint32_t hash = (uint32_t)cluster * 31 + (uint32_t)proc;
+    RecentId *recent = &condor->recent_ids.items[hash % (uint32_t)condor->recent_ids.count];
     if (recent->id && recent->cluster == cluster && recent->proc == proc)
         return recent->id;
     condor->text.count = 0;

@@ -43,6 +43,7 @@ static void destroy(void *state) {
     vec_free(&condor->ids);
     vec_free(&condor->jobs);
     vec_free(&condor->job_of_id);
+    vec_free(&condor->recent_ids);
     vec_free(&condor->run_facts);
     vec_free(&condor->state_changes);
     vec_free(&condor->samples);
