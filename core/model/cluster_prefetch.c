@@ -11,23 +11,28 @@ __attribute__((always_inline)) static inline void fetch(const void *object, size
 void cluster_prefetch(const Cluster *cluster, const Event *events, size_t count) {
     assert(count <= EVENTS_FORESEEN);
     const Job *stopping[EVENTS_FORESEEN];
-    const Gpu *gpus[EVENTS_FORESEEN];
-    size_t jobs = 0, gpu_count = 0;
+    uint32_t gpus[EVENTS_FORESEEN];
+    size_t job_count = 0, gpu_count = 0;
     for (const Event *event = events; event < events + count; event++) {
         fetch(event->detail, sizeof(Detail));
-        uint32_t gpu_entry = name_table_get(&cluster->gpu_of_name, event->gpu);
-        if (gpu_entry)
-            fetch(gpus[gpu_count++] = &cluster->gpus.items[gpu_entry - 1], sizeof(Gpu));
         if (event->kind == EVENT_SUBMIT)
             fetch(event->request, sizeof(Request));
-        else if (event_stops_a_run(event) && (stopping[jobs] = cluster_job(cluster, event->job)))
-            fetch(stopping[jobs++], sizeof(Job));
+        uint32_t gpu = cluster_gpu(cluster, event->gpu);
+        if (gpu != NO_INDEX) {
+            gpus[gpu_count++] = gpu;
+            fetch(&cluster->gpus.items[gpu], sizeof(Gpu));
+        }
+        const Job *job = event_stops_a_run(event) ? cluster_job(cluster, event->job) : NULL;
+        if (job) {
+            stopping[job_count++] = job;
+            fetch(job, sizeof(Job));
+        }
     }
-    for (size_t i = 0; i < jobs; i++)
+    for (size_t i = 0; i < job_count; i++)
         fetch(stopping[i]->runs, sizeof(Run));
     for (size_t i = 0; i < gpu_count; i++)
-        fetch(gpus[i]->last_hold, offsetof(Hold, run));
-    for (size_t i = 0; i < jobs; i++) {
+        fetch(cluster->gpus.items[gpus[i]].last_hold, offsetof(Hold, run));
+    for (size_t i = 0; i < job_count; i++) {
         const Run *run = stopping[i]->runs;
         if (!run)
             continue;

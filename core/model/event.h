@@ -179,8 +179,7 @@ bool event_kind_parse(Slice text, EventKind *kind);
 typedef struct EventSink {
     void (*accept)(void *context, const Event *event);
     void *context;
-    /* This may be NULL. It is shown the events that come next, at most EVENTS_FORESEEN at a time.
-     */
+    /* This may be NULL. It is shown the next EVENTS_FORESEEN events, or all that are left. */
     void (*look_ahead)(void *context, const Event *events, size_t count);
 } EventSink;
 

@@ -23,7 +23,6 @@ void batch_destroy(void *state) {
 }
 
 const Request *batch_request(Batch *batch, const Request *request) {
-    /* The padding after the last field holds anything. */
     Slice bytes = {(const char *)request, REQUEST_BYTES};
     uint32_t *slot = map_slot(&batch->request_of_hash, slice_hash(bytes));
     if (*slot &&

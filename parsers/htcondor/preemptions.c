@@ -115,7 +115,8 @@ static void settle(Pool *pool, Preemption *preemption) {
         preemptor->in_preemption = preemptor->preempts = true;
 }
 
-static bool has_sign_of_preemption(const Pool *pool) {
+/* Sorting the runs by slot is slow, and most event logs give no reason for it. */
+static bool may_have_preemptions(const Pool *pool) {
     VEC_EACH (attempt, &pool->attempts)
         if (attempt->run.outcome == RUN_PREEMPTED)
             return true;
@@ -143,7 +144,7 @@ static void join_by_slot(Pool *pool) {
 }
 
 void pool_find_preemptions(Pool *pool) {
-    if (has_sign_of_preemption(pool))
+    if (may_have_preemptions(pool))
         join_by_slot(pool);
     VEC_EACH (preemption, &pool->preemptions)
         settle(pool, preemption);

@@ -166,9 +166,11 @@ static void advance_unsorted(Reconciler *reconciler, Time watermark) {
 
 void reconciler_offer(Reconciler *reconciler, Time watermark) {
     /* Doubling keeps the cost linear where an early job comes late and holds the others back. */
-    if (!reconciler->may_advance || reconciler->pending.count < 2 * reconciler->held + EVENT_BATCH)
+    bool has_doubled = reconciler->pending.count >= 2 * reconciler->held + EVENT_BATCH;
+    if (!reconciler->may_advance || !has_doubled)
         return;
-    if (reconciler->listener->beside.accept)
+    bool needs_order_on_this_thread = reconciler->listener->beside.accept != NULL;
+    if (needs_order_on_this_thread)
         advance(reconciler, watermark, NULL);
     else
         advance_unsorted(reconciler, watermark);
