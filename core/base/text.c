@@ -36,7 +36,25 @@ void text_add_double(Text *text, double value) {
     text_add_string(text, spelled);
 }
 
+static bool takes_only_strings(const char *format) {
+    while ((format = strchr(format, '%')))
+        if (*++format != 's')
+            return false;
+    return true;
+}
+
 void text_vprintf(Text *text, const char *format, va_list arguments) {
+    /* Most messages are of this kind, and vsnprintf takes longer to set up than they do to join. */
+    if (takes_only_strings(format)) {
+        for (const char *mark; (mark = strchr(format, '%')); format = mark + 2) {
+            text_add(text, (Slice){format, (size_t)(mark - format)});
+            const char *string = va_arg(arguments, const char *);
+            text_add_string(text, string ? string : "(null)");
+        }
+        text_add_string(text, format);
+        text_string(text);
+        return;
+    }
     va_list again;
     va_copy(again, arguments);
     vec_reserve(text, text->count + 128);

@@ -1,6 +1,6 @@
 #include "core/base/time_order.h"
 
-enum { FEW_ENOUGH_TO_INSERT = 16, RECORDS_A_SPAN = 2 };
+enum { FEW_ENOUGH_TO_INSERT = 16, RECORDS_A_SPAN = 2, SWAP_AHEAD = 8 };
 
 /* Far beyond any real time, and leaves room for the rank. */
 #define FURTHEST_TIME ((Time)1 << 54)
@@ -108,6 +108,7 @@ static void rearrange(const Sorting *sorting, uint32_t *to) {
     for (size_t i = 0; i < sorting->count; i++)
         to[from[i]] = (uint32_t)i;
     for (size_t i = 0; i < sorting->count; i++) {
+        __builtin_prefetch(record_at(sorting, from[MIN(i + SWAP_AHEAD, sorting->count - 1)]));
         uint32_t other = from[i];
         if (other == i)
             continue;

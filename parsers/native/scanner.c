@@ -10,6 +10,8 @@ enum {
     SHORT_FILE = 64 << 10,
     CACHED_MINUTE_BITS = 6,
     MAX_KEYS = 64,
+    TEXT_AHEAD = 1024,
+    EVENTS_AHEAD = 16,
 };
 
 /* Text to look for at the cursor. */
@@ -248,6 +250,9 @@ __attribute__((noinline)) void scanner_take_lines(Scanner *scanner, Reading *rea
     for (; events->count < enough; events->count++) {
         vec_reserve(events, events->count + 1);
         Event *event = &events->items[events->count];
+        /* Both were last in another core's cache. */
+        __builtin_prefetch(at + MIN(end - at, TEXT_AHEAD));
+        __builtin_prefetch(&events->items[MIN(events->count + EVENTS_AHEAD, events->capacity)], 1);
         const char *next = take_line(scanner, draft, event, at, end);
         if (!next || event->time < last)
             break;
