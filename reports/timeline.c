@@ -5,7 +5,8 @@
 #define REMARKS                                                                                    \
     (KIND_BIT(EVENT_GAP) | KIND_BIT(EVENT_RESTART) | KIND_BIT(EVENT_HEALTH) |                      \
      KIND_BIT(EVENT_STOP) | KIND_BIT(EVENT_PREEMPT) | KIND_BIT(EVENT_REQUEUE) |                    \
-     KIND_BIT(EVENT_SUSPEND) | KIND_BIT(EVENT_RESUME) | KIND_BIT(EVENT_NOTE))
+     KIND_BIT(EVENT_SUSPEND) | KIND_BIT(EVENT_RESUME) | KIND_BIT(EVENT_LEAVE) |                    \
+     KIND_BIT(EVENT_NOTE))
 
 static bool lets_through(const char *wanted, const Names *names, Name name) {
     return !wanted || strcmp(wanted, names_text(names, name)) == 0;

@@ -37,7 +37,7 @@ static void note_changed_run(Explainer *explainer, const Run *run) {
 /* Notes where the event changed the cluster. run_ending does so for runs that end. */
 static void note_change(Explainer *explainer, const Event *event) {
     const Cluster *cluster = explainer->view.cluster;
-    if (event->kind <= EVENT_HEALTH ||
+    if (event->kind <= EVENT_HEALTH || event->kind == EVENT_LEAVE ||
         (event->kind == EVENT_SUBMIT && explanation_of(explainer, event->job)))
         explainer->touched_all = true;
     if (event->kind == EVENT_ASSIGN || event->kind == EVENT_SUBMIT)

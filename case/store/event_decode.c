@@ -154,7 +154,7 @@ static void take_event(DecodeCursor *cursor, Time base, Event *event) {
     event->job = take_name(cursor);
     expect(cursor, ',');
     event->gpu = take_name(cursor);
-    if (event->kind == EVENT_LEASE)
+    if (kind_has_expiry(event->kind))
         event->expires = FOREVER;
     if (event->kind == EVENT_SUBMIT)
         event->request = decoding.request =

@@ -16,9 +16,16 @@ typedef struct Alternative {
     uint32_t gpu; /* one of its GPUs, to show */
     Name victim;  /* likewise */
     Ref victim_submit, victim_start;
+    Name withheld_text; /* This says why one of its nodes may not have been on offer. */
+    Ref withheld_ref;
+    bool may_be_withheld, may_be_exempt;
     bool assumes_silence;
     bool doubtful; /* a constraint, or what else ran on the node, is not fully known */
 } Alternative;
+
+static inline bool alternative_is_in_doubt(const Alternative *alternative) {
+    return alternative->doubtful || alternative->may_be_withheld || alternative->may_be_exempt;
+}
 
 /* A search keeps its scratch space from one use to the next. All zero is ready. */
 typedef struct Search {
@@ -50,7 +57,11 @@ void alternative_cite(Checker *checker, const Alternative *alternative);
 bool search_gpu_is_free(const Search *search, uint32_t gpu);
 bool search_node_has_room(const Search *search, uint32_t node, int64_t freed_cpus,
                           int64_t freed_mem_mb);
-bool search_node_is_doubtful(const Search *search, uint32_t node);
+/* It says whether the node is known not to have been on offer. */
+bool search_node_is_withheld(const Search *search, uint32_t node, bool for_idle_gpus);
+/* It adds to the alternative what is not known about this node of it. */
+void search_doubt_node(const Search *search, uint32_t node, bool for_idle_gpus,
+                       Alternative *alternative);
 /* It fills `nodes` and `tier_limits` from `candidates`. */
 void search_list_nodes(Search *search);
 

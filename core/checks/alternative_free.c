@@ -46,6 +46,8 @@ bool search_gpu_is_free(const Search *search, uint32_t index) {
     Time free_since = MAX(gpu->free_since, cluster->nodes.items[gpu->node].free_since);
     if (held || leased || free_since > search->free_by || awaits_preemptor(search, gpu))
         return false;
+    if (search_node_is_withheld(search, gpu->node, true))
+        return false;
     return !search->request->shares || gpu_has_room(gpu, search->request, 0, 0);
 }
 
@@ -60,12 +62,28 @@ bool search_node_has_room(const Search *search, uint32_t node, int64_t freed_cpu
                          freed_mem_mb);
 }
 
-bool search_node_is_doubtful(const Search *search, uint32_t index) {
+bool search_node_is_withheld(const Search *search, uint32_t index, bool for_idle_gpus) {
+    const Node *node = &search->checker->cluster->nodes.items[index];
+    const Event *event =
+        node->withheld ? node_withheld_since(node, search->free_by, for_idle_gpus) : NULL;
+    return event && !(event->flags & EVENT_DOUBT);
+}
+
+void search_doubt_node(const Search *search, uint32_t index, bool for_idle_gpus,
+                       Alternative *alternative) {
     const Request *request = search->request;
     const Node *node = &search->checker->cluster->nodes.items[index];
-    return request->uncertain ||
-           (request->cpus && (!node->cpus || node->allocations_without_cpus)) ||
-           (request->host_mem_mb && (!node->mem_mb || node->allocations_without_memory));
+    bool cpus_are_unknown = request->cpus && (!node->cpus || node->allocations_without_cpus);
+    bool memory_is_unknown =
+        request->host_mem_mb && (!node->mem_mb || node->allocations_without_memory);
+    alternative->doubtful |= request->uncertain || cpus_are_unknown || memory_is_unknown;
+    const Event *event =
+        node->withheld ? node_withheld_since(node, search->free_by, for_idle_gpus) : NULL;
+    if (!event)
+        return;
+    alternative->may_be_withheld = true;
+    alternative->withheld_text = event_detail(event)->text;
+    alternative->withheld_ref = event->ref;
 }
 
 static int compare_tiers(const void *a, const void *b) {
@@ -108,7 +126,7 @@ static bool has_enough_free(const Search *search, uint32_t index, int tier, Alte
         return false;
     found->gpu = found->gpu == NO_INDEX ? shown : found->gpu;
     found->assumes_silence = found->assumes_silence || seen < wanted;
-    found->doubtful = found->doubtful || search_node_is_doubtful(search, index);
+    search_doubt_node(search, index, true, found);
     return true;
 }
 
@@ -119,7 +137,7 @@ static bool find_at_tier(const Search *search, int tier, bool sure, Alternative 
     BITSET_EACH (node, &search->nodes) {
         Alternative with_node = *best;
         if (!has_enough_free(search, (uint32_t)node, tier, &with_node) ||
-            (sure && (with_node.doubtful || with_node.assumes_silence)))
+            (sure && (alternative_is_in_doubt(&with_node) || with_node.assumes_silence)))
             continue;
         *best = with_node;
         if (++nodes == request_node_count(search->request))
@@ -128,8 +146,8 @@ static bool find_at_tier(const Search *search, int tier, bool sure, Alternative 
     return false;
 }
 
-/* The usual case, one GPU and nothing else, needs no look at nodes unless some have unnamed holds.
- */
+/* The usual case, one GPU and nothing else, needs no look at nodes unless some have unnamed holds
+ * or have been withheld. */
 static bool find_single_gpu(const Search *search, Alternative *best) {
     const Cluster *cluster = search->checker->cluster;
     *best = (Alternative){
@@ -161,7 +179,7 @@ bool search_free_placement(Search *search, int tier_to_beat, Alternative *best) 
     LIST_EACH (hold, search->own ? search->own->holds : NULL, next_in_run)
         bitset_put(candidates, hold->gpu, bitset_has(&search->eligible, hold->gpu));
     tiers_keep_better(&search->tiers, tier_to_beat, candidates);
-    if (request_is_simple(search->request) && !cluster->unnamed_max)
+    if (request_is_simple(search->request) && !cluster->unnamed_max && !cluster->has_withheld_nodes)
         return find_single_gpu(search, best);
     BITSET_EACH (gpu, candidates)
         if (!search_gpu_is_free(search, (uint32_t)gpu))
@@ -183,6 +201,14 @@ void alternative_cite(Checker *checker, const Alternative *alternative) {
         finding_cite(draft, gpu->freed_ref);
     draft->finding.assumes_silence = alternative->assumes_silence;
     finding_rest_on_gpu(draft, gpu, gpu->free_since);
+    if (alternative->may_be_withheld) {
+        finding_cite(draft, alternative->withheld_ref);
+        finding_doubt(draft, alternative->withheld_text
+                                 ? checker_text(checker, alternative->withheld_text)
+                                 : "the other node may not have been on offer");
+    }
+    if (alternative->may_be_exempt)
+        finding_doubt(draft, "the other victim may have been exempt from preemption");
     if (alternative->doubtful)
         finding_doubt(draft, "the logs do not show every constraint, so the other placement may "
                              "not have fitted");

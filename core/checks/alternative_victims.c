@@ -14,7 +14,14 @@ static bool is_better(const Alternative *a, const Alternative *b) {
         return a->victim_priority < b->victim_priority;
     if (a->victim_count != b->victim_count)
         return a->victim_count < b->victim_count;
-    return a->tier != b->tier ? a->tier < b->tier : a->doubtful < b->doubtful;
+    return a->tier != b->tier ? a->tier < b->tier
+                              : alternative_is_in_doubt(a) < alternative_is_in_doubt(b);
+}
+
+static bool may_preempt(const Search *search, const Request *victim) {
+    Fit *fit = &search->checker->fit;
+    return search->request->preempts_by_class ? fit_class_allows(fit, search->request, victim)
+                                              : fit_may_preempt(fit, search->request, victim);
 }
 
 static const Run *evictable_holder(const Search *search, uint32_t index, double max_priority) {
@@ -23,10 +30,12 @@ static const Run *evictable_holder(const Search *search, uint32_t index, double 
     if (gpu->holder_count != 1)
         return NULL;
     const Run *run = gpu->holds->run;
+    bool is_past_exemption =
+        event_latest(&gpu->holds->start) <= search->free_by - run->request->exempt_s * SECOND;
     bool evictable = run->request->priority <= max_priority && !run->stopping &&
-                     event_latest(&gpu->holds->start) <= search->free_by &&
-                     hold_is_leased(cluster, gpu->holds) &&
-                     fit_may_preempt(&search->checker->fit, search->request, run->request) &&
+                     is_past_exemption && hold_is_leased(cluster, gpu->holds) &&
+                     may_preempt(search, run->request) &&
+                     !search_node_is_withheld(search, gpu->node, false) &&
                      (!search->request->shares || gpu_has_room(gpu, search->request, 0, 0));
     return evictable ? run : NULL;
 }
@@ -40,12 +49,13 @@ static void add_victim(Alternative *alternative, const Run *run, uint32_t gpu) {
     }
     alternative->victim_priority = MAX(alternative->victim_priority, run->request->priority);
     alternative->doubtful = alternative->doubtful || run->start.flags & EVENT_DOUBT;
+    alternative->may_be_exempt |= run->request->maybe_exempt;
 }
 
 static Alternative no_victims(const Search *search, uint32_t node, int tier) {
-    return (Alternative){.victim_priority = -INFINITY,
-                         .tier = tier,
-                         .doubtful = search_node_is_doubtful(search, node)};
+    Alternative alternative = {.victim_priority = -INFINITY, .tier = tier};
+    search_doubt_node(search, node, false, &alternative);
+    return alternative;
 }
 
 static void consider(const Alternative *alternative, Alternative *best) {
@@ -157,7 +167,7 @@ static Alternative best_over_nodes(Search *search, double max_priority) {
                            ? found.items[wanted - 1]
                            : (Alternative){.victim_priority = INFINITY};
     for (size_t i = 0; i < MIN(wanted, found.count); i++) {
-        best.doubtful = best.doubtful || found.items[i].doubtful;
+        best.doubtful = best.doubtful || alternative_is_in_doubt(&found.items[i]);
         best.assumes_silence = best.assumes_silence || found.items[i].assumes_silence;
     }
     best.victim_count += best.victim_count ? UNCOUNTED_VICTIMS : 0;
@@ -174,7 +184,7 @@ static void scan_holders(Search *search, double max_priority, bool one_level, Al
         if (!(priority <= MIN(max_priority, best->victim_priority)))
             continue;
         int tier = tier_of(&search->tiers, gpu);
-        bool settled = !best->doubtful || search->request->uncertain;
+        bool settled = !alternative_is_in_doubt(best) || search->request->uncertain;
         if (priority == best->victim_priority && tier >= best->tier && settled) {
             if (one_level && best->tier == best_possible)
                 return;

@@ -26,6 +26,7 @@ typedef struct Check {
     /* `event` is NULL when the history ends with the run or lease still there. If it is a gap,
      * the true end is unknown. */
     void (*run_ending)(void *state, Checker *checker, Run *run, const Event *event);
+    void (*part_leaving)(void *state, Checker *checker, const RunPart *part, const Event *event);
     void (*lease_changing)(void *state, Checker *checker, const Gpu *gpu, const Event *event);
     /* With an observer, after each event and each advance: announces what is not yet filed. */
     void (*announce)(void *state, Checker *checker);
@@ -64,9 +65,11 @@ struct Checker {
     bool damaged; /* a line was malformed or a file cut short; known only once the history ends */
     CheckResult result;
     Draft draft;
-    uint64_t gaps;   /* after the first job */
-    Time event_time; /* of the latest event, from before it is applied */
-    Time watermark;  /* A fault that has not ended has lasted until then. */
+    const char *why_no_runs[CHECK_COUNT];
+    bool most_gpu_time_is_named; /* A clean verdict needs this. */
+    uint64_t gaps;               /* after the first job */
+    Time event_time;             /* of the latest event, from before it is applied */
+    Time watermark;              /* A fault that has not ended has lasted until then. */
     Time remind_after;
     void *states[MOST_CHECKS]; /* NULL for a check that is left out */
     Text gpu_label;
@@ -111,6 +114,20 @@ void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const
  * follows "N of M ". */
 void checker_limit_by_count(Checker *checker, CheckId check, uint64_t known, uint64_t unknown,
                             const char *lack);
+
+/* Of the runs that a check is about, it could judge some and not the others. */
+typedef struct RunTally {
+    uint64_t judged, unjudged;
+} RunTally;
+
+static inline void tally_run(RunTally *tally, bool is_judged) {
+    *(is_judged ? &tally->judged : &tally->unjudged) += 1;
+}
+
+/* Every check gives its tally as it finishes. `lack` is as above, or NULL if the check limits its
+ * coverage itself. `none` says why there was no such run. */
+void checker_cover(Checker *checker, CheckId check, RunTally tally, const char *lack,
+                   const char *none);
 /* It asks for the `remind` hooks to be called before the first event later than `time`. */
 void checker_remind(Checker *checker, Time time);
 

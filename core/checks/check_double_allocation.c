@@ -5,8 +5,12 @@
 /* This stands for the capacity of a GPU that is shared without a limit. */
 #define UNLIMITED ((int64_t)1 << 40)
 
+/* A clean verdict needs the GPUs to be named for nine tenths of the GPU time. */
+enum { NAMED_FOR_EACH_UNNAMED = 9 };
+
 typedef struct DoubleAllocationCheck {
-    uint64_t named_runs, unnamed_runs;
+    RunTally runs;
+    double named_time, unnamed_time; /* These are GPU time, in milliseconds. */
     bool ends_unseen_job;
 } DoubleAllocationCheck;
 
@@ -110,22 +114,47 @@ static void before_end(void *context, Checker *checker, const Event *event) {
     DoubleAllocationCheck *state = context;
     if (cluster_job_state(checker->cluster, event->job) == JOB_UNSEEN)
         state->ends_unseen_job = true;
+    const Job *job = event->flags & EVENT_RAN ? cluster_job(checker->cluster, event->job) : NULL;
+    if (!job || job->state != JOB_WAITING || job->request->gpus == 0)
+        return;
+    /* It may have started as soon as it began to wait. */
+    state->runs.unjudged++;
+    state->unnamed_time += (double)(event->time - job->since) * MAX(job->request->gpus, 1);
+}
+
+static double time_since(const Checker *checker, const Event *start, const Event *end) {
+    return (double)((end ? end->time : checker->cluster->now) - start->time);
+}
+
+static void part_leaving(void *context, Checker *checker, const RunPart *part, const Event *event) {
+    DoubleAllocationCheck *state = context;
+    if (part->hold)
+        state->named_time += time_since(checker, &part->hold->start, event);
+    else if (part->unnamed)
+        state->unnamed_time +=
+            time_since(checker, &part->run->start, event) * MAX(part->unnamed, 1);
 }
 
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
     DoubleAllocationCheck *state = context;
-    bool unnamed = false;
+    int64_t unnamed = 0;
+    /* Where the number is not known, a node counts for one GPU. */
     LIST_EACH (allocation, run->allocations, next_in_run)
-        unnamed = unnamed || allocation->unnamed_max;
-    state->unnamed_runs += unnamed;
-    state->named_runs += !unnamed && run->holds;
+        unnamed += allocation->unnamed_max ? MAX(allocation->unnamed_min, 1) : 0;
+    state->unnamed_time += time_since(checker, &run->start, event) * (double)unnamed;
+    LIST_EACH (hold, run->holds, next_in_run)
+        state->named_time += time_since(checker, &hold->start, event);
+    if (unnamed || run->holds)
+        tally_run(&state->runs, !unnamed);
 }
 
 static void finish(void *context, Checker *checker) {
     const DoubleAllocationCheck *state = context;
-    checker_limit_by_count(checker, CHECK_DOUBLE_ALLOCATION, state->named_runs, state->unnamed_runs,
-                           "runs do not name their GPUs; collect a source with GPU ids");
-    if (checker->cluster->totals.runs && !state->named_runs)
+    checker_cover(checker, CHECK_DOUBLE_ALLOCATION, state->runs,
+                  "runs do not name their GPUs; collect a source with GPU ids", NULL);
+    checker->most_gpu_time_is_named =
+        state->named_time >= NAMED_FOR_EACH_UNNAMED * state->unnamed_time;
+    if (checker->cluster->totals.runs && !state->runs.judged)
         checker_limit(checker, CHECK_DOUBLE_ALLOCATION, COVERAGE_NONE,
                       "no run names a GPU; collect a source with GPU ids");
     /* Other schedulers' parsers, and the checker for a damaged log, have more to say about this. */
@@ -144,5 +173,6 @@ const Check check_double_allocation = {
     .after_kinds = KIND_BIT(EVENT_ASSIGN),
     .after = after_assign,
     .run_ending = run_ending,
+    .part_leaving = part_leaving,
     .finish = finish,
 };

@@ -3,7 +3,7 @@
 #include "core/checks/check.h"
 
 typedef struct EligibilityCheck {
-    uint64_t known, unknown; /* runs */
+    RunTally runs;
 } EligibilityCheck;
 
 static Draft *begin(Checker *checker, const Run *run, const Event *start, const char *cause) {
@@ -87,7 +87,7 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
         if (allocation->unnamed_min)
             check_unnamed(checker, allocation);
     if (cluster->new_allocations == run->allocations)
-        *(known ? &state->known : &state->unknown) += 1;
+        tally_run(&state->runs, known);
 }
 
 /* The GPUs are counted at the end, because a log may name a run's GPUs one line at a time. */
@@ -106,9 +106,10 @@ static void run_ending(void *state, Checker *checker, Run *run, const Event *eve
 
 static void finish(void *context, Checker *checker) {
     const EligibilityCheck *state = context;
-    checker_limit_by_count(checker, CHECK_INELIGIBLE_PLACEMENT, state->known, state->unknown,
-                           "runs lack their full request, or the type or memory of their GPUs; "
-                           "collect submissions and the inventory");
+    checker_cover(checker, CHECK_INELIGIBLE_PLACEMENT, state->runs,
+                  "runs lack their full request, or the type or memory of their GPUs; "
+                  "collect submissions and the inventory",
+                  NULL);
 }
 
 const Check check_eligibility = {

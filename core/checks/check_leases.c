@@ -19,6 +19,7 @@ typedef struct UnleasedHold {
 
 typedef struct LeaseCheck {
     VEC(UnleasedHold) before_any_lease; /* faults only if the history turns out to have leases */
+    uint64_t gpu_runs;
     bool has_own_leases;
     bool announced_early_holds;
     Heap timers; /* when a grace time runs out; `id` is the job and `tag` the GPU's key */
@@ -292,19 +293,29 @@ static void before_grant(void *state, Checker *checker, const Event *event) {
     }
 }
 
+static void end_hold(LeaseCheck *state, Checker *checker, const Hold *hold, const Event *event,
+                     Time twins_until) {
+    settle_hold(state, checker, hold, event, twins_until);
+    if (event && checker->announcer) {
+        Name gpu = checker->cluster->gpus.items[hold->gpu].key;
+        set_timer(state, checker, hold->job, gpu, event->time);
+        set_timer(state, checker, hold->job, gpu, event_latest(event));
+    }
+}
+
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
     LeaseCheck *state = context;
     if (run->start.flags & EVENT_LEASED)
         state->has_own_leases = true;
+    state->gpu_runs += run->gpus != 0;
     bool is_only_run = run->job->runs == run && !run->next_of_job;
-    LIST_EACH (hold, run->holds, next_in_run) {
-        settle_hold(state, checker, hold, event, is_only_run ? hold->start.time + SECOND : FOREVER);
-        if (event && checker->announcer) {
-            Name gpu = checker->cluster->gpus.items[hold->gpu].key;
-            set_timer(state, checker, hold->job, gpu, event->time);
-            set_timer(state, checker, hold->job, gpu, event_latest(event));
-        }
-    }
+    LIST_EACH (hold, run->holds, next_in_run)
+        end_hold(state, checker, hold, event, is_only_run ? hold->start.time + SECOND : FOREVER);
+}
+
+static void part_leaving(void *state, Checker *checker, const RunPart *part, const Event *event) {
+    if (part->hold)
+        end_hold(state, checker, part->hold, event, FOREVER);
 }
 
 static void finish(void *context, Checker *checker) {
@@ -321,6 +332,8 @@ static void finish(void *context, Checker *checker) {
         for (int check = CHECK_MISSING_LEASE; check <= CHECK_LEAKED_LEASE; check++)
             checker_limit(checker, check, COVERAGE_NONE, "%s", reason);
     }
+    for (int check = CHECK_MISSING_LEASE; check <= CHECK_LEAKED_LEASE; check++)
+        checker_cover(checker, check, (RunTally){state->gpu_runs}, NULL, NULL);
     vec_free(&state->before_any_lease);
     vec_free(&state->timers);
 }
@@ -332,6 +345,7 @@ const Check check_leases = {
     .before_kinds = KIND_BIT(EVENT_LEASE) | KIND_BIT(EVENT_ASSIGN),
     .before = before_grant,
     .run_ending = run_ending,
+    .part_leaving = part_leaving,
     .lease_changing = lease_changing,
     .announce = announce,
     .finish = finish,

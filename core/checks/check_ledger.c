@@ -29,6 +29,7 @@ static void add_device_event(Ledger *ledger, Checker *checker, const Event *even
         ledger_add_sample(ledger, checker, event, node,
                           gpu != NO_INDEX ? cluster->gpus.items[gpu].id
                                           : names_add(checker->names, id));
+        ledger->nodes.items[node].last_reading = event->time;
     }
 }
 
@@ -70,8 +71,15 @@ static void after(void *context, Checker *checker, const Event *event) {
     }
 }
 
+static bool was_read(const Ledger *ledger, const Run *run) {
+    uint32_t node = run->allocations->node;
+    return node < ledger->nodes.count && ledger->nodes.items[node].last_reading >= run->start.time;
+}
+
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
     Ledger *ledger = context;
+    if (run->gpus != 0)
+        tally_run(&ledger->runs, was_read(ledger, run));
     for (const Hold *hold = run->holds; hold && ledger->trackers.count; hold = hold->next_in_run) {
         vec_extend(&ledger->last_holders, (size_t)hold->gpu + 1);
         ledger->last_holders.items[hold->gpu] = (Party){run->job->id, run->number};
@@ -85,6 +93,7 @@ static void announce(void *context, Checker *checker) {
 }
 
 static void state_coverage(const Ledger *ledger, Checker *checker) {
+    checker_cover(checker, CHECK_LEDGER_MISMATCH, ledger->runs, NULL, NULL);
     if (!ledger->compared && !ledger->unplaced && !ledger->uncovered)
         checker_limit(
             checker, CHECK_LEDGER_MISMATCH, COVERAGE_NONE,

@@ -3,8 +3,8 @@
 #include "core/checks/clash.h"
 
 typedef struct OvercommitCheck {
-    uint64_t counted, counted_unsized;     /* allocations with unnamed GPUs */
-    uint64_t memory_known, memory_unknown; /* allocations and shared holds */
+    RunTally counted; /* These are the runs with GPUs that are not named. */
+    RunTally memory;
 } OvercommitCheck;
 
 static int64_t gpus_of_allocation(const Cluster *cluster, const NodeAllocation *allocation) {
@@ -36,13 +36,9 @@ static Draft *begin_node_clash(Checker *checker, CheckId check, const NodeAlloca
     return draft;
 }
 
-static void check_gpu_count(OvercommitCheck *state, Checker *checker,
-                            const NodeAllocation *allocation) {
+static void check_gpu_count(Checker *checker, const NodeAllocation *allocation) {
     const Cluster *cluster = checker->cluster;
     const Node *node = &cluster->nodes.items[allocation->node];
-    if (allocation->unnamed_max)
-        *(node->gpu_count && allocation->run->gpus != UNKNOWN_COUNT ? &state->counted
-                                                                    : &state->counted_unsized) += 1;
     if (!node->unnamed_min || !node->gpu_count || !gpus_of_allocation(cluster, allocation))
         return;
     int64_t held = node->unnamed_min;
@@ -58,10 +54,8 @@ static void check_gpu_count(OvercommitCheck *state, Checker *checker,
     clash_open(checker);
 }
 
-static void check_host_memory(OvercommitCheck *state, Checker *checker,
-                              const NodeAllocation *allocation) {
+static void check_host_memory(Checker *checker, const NodeAllocation *allocation) {
     const Node *node = &checker->cluster->nodes.items[allocation->node];
-    *(node->mem_mb && allocation->mem_mb ? &state->memory_known : &state->memory_unknown) += 1;
     if (!node->mem_mb || !allocation->mem_mb || node->mem_taken_mb <= node->mem_mb)
         return;
     Draft *draft = begin_node_clash(checker, CHECK_MEMORY_OVERCOMMIT, allocation, node->mem_mb,
@@ -83,11 +77,10 @@ static void check_host_memory(OvercommitCheck *state, Checker *checker,
     clash_open(checker);
 }
 
-static void check_gpu_memory(OvercommitCheck *state, Checker *checker, const Hold *hold) {
+static void check_gpu_memory(Checker *checker, const Hold *hold) {
     const Gpu *gpu = &checker->cluster->gpus.items[hold->gpu];
     if (gpu->whole_holders || !gpu->mem_mb || !hold->mem_mb)
         return;
-    state->memory_known++;
     if (gpu->holder_count < 2 || gpu->mem_taken_mb <= gpu->mem_mb)
         return;
     Draft *draft = clash_begin(checker, CHECK_MEMORY_OVERCOMMIT, hold->start.time, gpu->mem_mb);
@@ -105,26 +98,45 @@ static void check_gpu_memory(OvercommitCheck *state, Checker *checker, const Hol
     clash_open(checker);
 }
 
+static void tally_start(OvercommitCheck *state, const Cluster *cluster, const Run *run) {
+    bool has_unnamed = false, knows_counts = run->gpus != UNKNOWN_COUNT, knows_host_memory = true;
+    LIST_EACH (allocation, run->allocations, next_in_run) {
+        const Node *node = &cluster->nodes.items[allocation->node];
+        has_unnamed |= allocation->unnamed_max > 0;
+        knows_counts &= !allocation->unnamed_max || node->gpu_count;
+        knows_host_memory &= node->mem_mb && allocation->mem_mb;
+    }
+    const Hold *hold = run->holds;
+    bool knows_gpu_memory =
+        hold && hold->shares && hold->mem_mb && cluster->gpus.items[hold->gpu].mem_mb;
+    if (has_unnamed)
+        tally_run(&state->counted, knows_counts);
+    tally_run(&state->memory, knows_host_memory || knows_gpu_memory);
+}
+
 static void after_assign(void *state, Checker *checker, const Event *event) {
+    const Run *run = checker->cluster->assigned;
+    if (checker->cluster->new_allocations == run->allocations)
+        tally_start(state, checker->cluster, run);
     LIST_EACH (allocation, checker->cluster->new_allocations, next_in_run) {
-        check_gpu_count(state, checker, allocation);
-        check_host_memory(state, checker, allocation);
+        check_gpu_count(checker, allocation);
+        check_host_memory(checker, allocation);
     }
     for (const Hold *hold = checker->cluster->new_holds; hold && hold->shares;
          hold = hold->next_in_run)
-        check_gpu_memory(state, checker, hold);
+        check_gpu_memory(checker, hold);
 }
 
 static void finish(void *context, Checker *checker) {
     const OvercommitCheck *state = context;
-    checker_limit_by_count(
-        checker, CHECK_GPU_OVERCOMMIT, state->counted, state->counted_unsized,
-        "placements without GPU ids lack a GPU count or the node's size; collect "
-        "accounting and the node inventory");
-    checker_limit_by_count(checker, CHECK_MEMORY_OVERCOMMIT, state->memory_known,
-                           state->memory_unknown,
-                           "placements lack the job's host memory or the node's; collect requests "
-                           "and the node inventory");
+    checker_cover(checker, CHECK_GPU_OVERCOMMIT, state->counted,
+                  "runs without GPU ids lack a GPU count or the node's size; collect "
+                  "accounting and the node inventory",
+                  "every run names its GPUs, which double-allocation checks");
+    checker_cover(checker, CHECK_MEMORY_OVERCOMMIT, state->memory,
+                  "runs lack the job's host memory or the node's; collect requests "
+                  "and the node inventory",
+                  NULL);
 }
 
 const Check check_overcommit = {

@@ -4,12 +4,14 @@
  * It cannot see a preemption whose preemptor the logs do not name. */
 #include "core/checks/alternative.h"
 
+#include <float.h>
 #include <limits.h>
 
 typedef struct Victim {
     Party party;
     uint32_t serial; /* of its run */
     double priority;
+    Name job_class;
     uint32_t gpu, node; /* `gpu` is NO_INDEX if it has none by name */
     Ref submit_ref;
     Event stop;
@@ -29,7 +31,7 @@ typedef struct PreemptionCheck {
     Search search;
     VEC(VictimChoice) open;
     NameTable choice_of_job; /* index + 1 */
-    uint64_t known, unknown; /* preemptions */
+    RunTally victims;
 } PreemptionCheck;
 
 static Draft *begin(Checker *checker, CheckId check, const VictimChoice *choice,
@@ -51,14 +53,27 @@ static Draft *begin(Checker *checker, CheckId check, const VictimChoice *choice,
     return draft;
 }
 
-/* It returns false if the victim's priority is lower, or either is unknown. */
+static bool is_inverted(const Checker *checker, const Request *request, const Victim *victim) {
+    if (!request->preempts_by_class)
+        return victim->priority >= request->priority;
+    return victim->job_class &&
+           !names_list_has(checker->names, request->may_preempt, victim->job_class);
+}
+
+/* It returns false if the preemptor ranks above the victim, or may. */
 static bool draft_inversion(Checker *checker, const VictimChoice *choice, const Victim *victim,
                             const Run *started) {
     double priority = choice->request.priority;
-    if (!(victim->priority >= priority))
+    if (!is_inverted(checker, &choice->request, victim))
         return false;
     Draft *draft = begin(checker, CHECK_PRIORITY_INVERSION, choice, victim, 1, started);
     draft->fault = fault_id(CHECK_PRIORITY_INVERSION, victim->serial);
+    if (choice->request.preempts_by_class) {
+        finding_cause(checker, "class-not-listed");
+        text_printf(&draft->message, ", which may not preempt jobs of %s",
+                    checker_text(checker, victim->job_class));
+        return true;
+    }
     finding_cause(checker, victim->priority == priority ? "equal-priority" : "higher-priority");
     text_printf(&draft->message, ", whose priority of %.15g is not above its %.15g", priority,
                 victim->priority);
@@ -162,8 +177,9 @@ static VictimChoice *open_choice(PreemptionCheck *state, Checker *checker, const
     if (job->runs || !search_begin(&state->search, checker, job->request, job->id, decision))
         return choice;
     choice->has_free = search_free_placement(&state->search, INT_MAX, &choice->other);
+    double highest_victim = job->request->preempts_by_class ? DBL_MAX : job->request->priority;
     choice->has_other =
-        !choice->has_free && search_victims(&state->search, job->request->priority, &choice->other);
+        !choice->has_free && search_victims(&state->search, highest_victim, &choice->other);
     return choice;
 }
 
@@ -209,7 +225,7 @@ static void before_stop(void *context, Checker *checker, const Event *event) {
     bool named = run && preemptor && preemptor->request != &REQUEST_UNKNOWN;
     bool known = named && !isnan(run->request->priority) && !isnan(preemptor->request->priority) &&
                  !preemptor->request->uncertain;
-    *(known ? &state->known : &state->unknown) += 1;
+    tally_run(&state->victims, known);
     if (!named)
         return;
     Event decision = *event;
@@ -218,6 +234,7 @@ static void before_stop(void *context, Checker *checker, const Event *event) {
     vec_push(&choice->victims, (Victim){{run->job->id, run->number},
                                         run->serial,
                                         run->request->priority,
+                                        run->request->job_class,
                                         run->holds ? run->holds->gpu : NO_INDEX,
                                         run->allocations->node,
                                         run->job->submit_ref,
@@ -239,9 +256,10 @@ static void finish(void *context, Checker *checker) {
     while (state->open.count)
         close_choice(state, checker, state->open.items[0].preemptor, NULL);
     for (int check = CHECK_PRIORITY_INVERSION; check <= CHECK_WRONG_VICTIM; check++)
-        checker_limit_by_count(checker, check, state->known, state->unknown,
-                               "preemptions lack the preemptor, its request or the priorities; "
-                               "collect the scheduler's own log and its priority settings");
+        checker_cover(checker, check, state->victims,
+                      "preemptions lack the preemptor, its request or the priorities; "
+                      "collect the scheduler's own log and its priority settings",
+                      "these logs show no preemption");
     vec_free(&state->open);
     vec_free(&state->choice_of_job);
     search_free(&state->search);

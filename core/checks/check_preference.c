@@ -15,7 +15,7 @@ typedef struct PendingStart {
 typedef struct PreferenceCheck {
     Search search;
     VEC(PendingStart) pending;
-    uint64_t known, unknown; /* runs */
+    RunTally runs;
 } PreferenceCheck;
 
 static void report(Checker *checker, const PendingStart *start, const Alternative *better) {
@@ -78,7 +78,9 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
         known = known && run->holds;
         gpu = worst_gpu(checker, run, &known);
     }
-    *(known ? &state->known : &state->unknown) += 1;
+    bool may_have_preferences = request_has_preferences(request) || request->uncertain;
+    if (may_have_preferences)
+        tally_run(&state->runs, known);
     bool is_datable = event->time == run->start.time && event->late != UNKNOWN_SLACK;
     if (gpu == NO_INDEX || run->by_preemption || !is_datable)
         return;
@@ -104,9 +106,10 @@ static void remind(void *context, Checker *checker, Time next) {
 
 static void finish(void *context, Checker *checker) {
     PreferenceCheck *state = context;
-    checker_limit_by_count(checker, CHECK_PREFERENCE_VIOLATION, state->known, state->unknown,
-                           "runs lack their full request or the identity of their GPUs; collect "
-                           "submissions and the inventory");
+    checker_cover(checker, CHECK_PREFERENCE_VIOLATION, state->runs,
+                  "runs lack their full request or the identity of their GPUs; collect "
+                  "submissions and the inventory",
+                  "no job states a preference");
     vec_free(&state->pending);
     search_free(&state->search);
 }

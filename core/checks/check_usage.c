@@ -20,7 +20,7 @@ typedef struct RunSummary {
 typedef struct UsageCheck {
     VEC(RunSummary) last_runs;
     NameTable last_run_of_job; /* index + 1 */
-    uint64_t figure_count, forgotten;
+    uint64_t gpu_runs, figure_count, forgotten;
     Checker *checker;
     UsageFigures *figures;    /* NULL until it is needed */
     VEC(RunSummary) awaiting; /* the runs whose figures it has, by their tag */
@@ -52,6 +52,7 @@ static uint32_t new_entry(UsageCheck *state) {
 
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
     UsageCheck *state = context;
+    state->gpu_runs += run->gpus != 0;
     if (!event)
         return;
     uint32_t entry = entry_of(state, run->job->id);
@@ -157,10 +158,14 @@ static void finish(void *context, Checker *checker) {
     if (state->figures)
         usage_figures_finish(state->figures);
     vec_free(&state->awaiting);
-    for (int check = CHECK_USAGE_MISSING; !state->figure_count && check <= CHECK_USAGE_WRONG;
-         check++)
-        checker_limit(checker, check, COVERAGE_NONE,
-                      "these logs have no usage figure for any GPU run");
+    uint64_t with_figure = MIN(state->figure_count, state->gpu_runs);
+    for (int check = CHECK_USAGE_MISSING; check <= CHECK_USAGE_WRONG; check++) {
+        checker_cover(checker, check, (RunTally){with_figure, state->gpu_runs - with_figure}, NULL,
+                      NULL);
+        if (!state->figure_count)
+            checker_limit(checker, check, COVERAGE_NONE,
+                          "these logs have no usage figure for any GPU run");
+    }
     vec_free(&state->last_runs);
     vec_free(&state->last_run_of_job);
 }

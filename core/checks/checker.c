@@ -33,6 +33,12 @@ static void run_ending(void *context, Run *run, const Event *event) {
     CALL_HOOKS(checker, run_ending, checker, run, event)
 }
 
+static void part_leaving(void *context, const RunPart *part, const Event *event) {
+    Checker *checker = context;
+    clashes_end_part(checker, part, event);
+    CALL_HOOKS(checker, part_leaving, checker, part, event)
+}
+
 static void lease_changing(void *context, const Gpu *gpu, const Event *event) {
     Checker *checker = context;
     CALL_HOOKS(checker, lease_changing, checker, gpu, event)
@@ -43,7 +49,8 @@ Checker *checker_create(Names *names, const CheckOptions *options) {
     checker->names = names;
     checker->options = *options;
     checker->fit.cluster = checker->cluster = cluster_create(names);
-    checker->cluster->observer = (ClusterObserver){run_ending, lease_changing, checker};
+    checker->cluster->observer =
+        (ClusterObserver){run_ending, lease_changing, checker, part_leaving};
     checker->cluster->retires_jobs = true;
     checker->result.first_time = checker->event_time = checker->watermark = NO_TIME;
     checker->remind_after = FOREVER;

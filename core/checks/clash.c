@@ -255,16 +255,42 @@ static void record_end(const Checker *checker, ClashRun *part, const Event *even
         part->end.flags |= EVENT_DOUBT;
 }
 
+static void end_part(Checker *checker, ClashRun *part, const Event *event) {
+    Clash *clash = part->clash;
+    assert(part->run && clash->live > 0);
+    record_end(checker, part, event);
+    if (--clash->live == 0)
+        settle(checker, clash);
+    else if (checker->announcer)
+        announce_so_far(checker, clash);
+}
+
 void clashes_end_run(Checker *checker, Run *run, const Event *event) {
     for (ClashRun *part = run->owner_data, *next; part; part = next) {
-        Clash *clash = part->clash;
-        assert(part->run == run && clash->live > 0);
         next = part->next_of_run;
-        record_end(checker, part, event);
-        if (--clash->live == 0)
-            settle(checker, clash);
-        else if (checker->announcer)
-            announce_so_far(checker, clash);
+        end_part(checker, part, event);
     }
     run->owner_data = NULL;
+}
+
+/* On a node, a run that gives back anything no longer takes the amount that it was counted with. */
+static bool is_ended_by(const Checker *checker, const ClashRun *part, const RunPart *leaving) {
+    if (part->hold)
+        return part->hold == leaving->hold;
+    return part->clash->finding->node == checker->cluster->nodes.items[leaving->node].name;
+}
+
+void clashes_end_part(Checker *checker, const RunPart *leaving, const Event *event) {
+    ClashRun *staying = NULL, **link = &staying;
+    for (ClashRun *part = leaving->run->owner_data, *next; part; part = next) {
+        next = part->next_of_run;
+        if (is_ended_by(checker, part, leaving)) {
+            end_part(checker, part, event);
+        } else {
+            *link = part;
+            link = &part->next_of_run;
+        }
+    }
+    *link = NULL;
+    leaving->run->owner_data = staying;
 }

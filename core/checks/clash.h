@@ -18,3 +18,4 @@ void clash_open(Checker *checker);
 /* The checker calls these. */
 void clashes_end_run(Checker *checker, Run *run, const Event *event);
 void clashes_destroy(Clashes *clashes);
+void clashes_end_part(Checker *checker, const RunPart *leaving, const Event *event);

@@ -30,7 +30,27 @@ static const char *blind_spot(Checker *checker, const char *missing) {
         if (needed & CHECK_BIT(check) && checker->result.coverage[check].status == COVERAGE_NONE)
             return checker_text(checker, names_printf(checker->names, "%s could not be checked",
                                                       check_name(check)));
+    if (options->checks & CHECK_BIT(CHECK_DOUBLE_ALLOCATION) && !checker->most_gpu_time_is_named)
+        return "double-allocation could be checked for less than nine tenths of the GPU time";
     return missing;
+}
+
+/* A check with no run to judge has shown nothing, but nor is it a blind spot. */
+static void own_up_to_idle_checks(Checker *checker) {
+    for (int check = 0; check < CHECK_COUNT; check++) {
+        Coverage *coverage = &checker->result.coverage[check];
+        if (coverage->status == COVERAGE_NONE)
+            coverage->runs_covered = 0;
+        if (coverage->status == COVERAGE_CHECKED && !coverage->runs && checker->why_no_runs[check])
+            checker_limit(checker, check, COVERAGE_NONE, "nothing to judge: %s",
+                          checker->why_no_runs[check]);
+    }
+}
+
+static void credit_checks_with_findings(CheckResult *result) {
+    VEC_EACH (finding, &result->findings)
+        if (result->coverage[finding->check].status == COVERAGE_NONE)
+            result->coverage[finding->check].status = COVERAGE_PARTIAL;
 }
 
 static void give_verdict(CheckResult *result) {
@@ -49,13 +69,13 @@ void checker_conclude(Checker *checker, bool has_cut_file) {
     const char *missing = missing_part(checker, has_cut_file);
     limit_by_record(checker, missing);
     notes_limit_coverage(checker);
-    VEC_EACH (finding, &result->findings) {
+    vec_keep_if(finding, &result->findings, !notes_waive(checker, finding->check));
+    VEC_EACH (finding, &result->findings)
         notes_qualify(checker, finding, &result->arena);
-        if (result->coverage[finding->check].status == COVERAGE_NONE)
-            result->coverage[finding->check].status = COVERAGE_PARTIAL;
-    }
+    credit_checks_with_findings(result);
     findings_sort_and_key(checker->names, result->findings.items, result->findings.count);
     result->blind_spot = blind_spot(checker, missing);
+    own_up_to_idle_checks(checker);
     give_verdict(result);
     result->checks = checker->options.checks;
     result->totals = checker->cluster->totals;

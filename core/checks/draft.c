@@ -1,5 +1,6 @@
 /* This file puts findings and coverage into the checker's result. */
 #include "core/checks/announcer.h"
+#include "core/checks/notes.h"
 
 #include <inttypes.h>
 
@@ -87,7 +88,8 @@ Finding draft_finding(Draft *draft) {
 }
 
 static bool is_wanted(const Checker *checker) {
-    return checker->options.checks & CHECK_BIT(checker->draft.finding.check);
+    CheckId check = checker->draft.finding.check;
+    return checker->options.checks & CHECK_BIT(check) && !notes_waive(checker, check);
 }
 
 void finding_announce(Checker *checker, FaultStage stage) {
@@ -118,7 +120,8 @@ void checker_limit(Checker *checker, CheckId check, CoverageStatus status, const
         return;
     va_list arguments;
     va_start(arguments, format);
-    *coverage = (Coverage){status, arena_vprintf(&checker->result.arena, format, arguments)};
+    coverage->status = status;
+    coverage->reason = arena_vprintf(&checker->result.arena, format, arguments);
     va_end(arguments);
 }
 
@@ -127,6 +130,16 @@ void checker_limit_by_count(Checker *checker, CheckId check, uint64_t known, uin
     if (unknown)
         checker_limit(checker, check, known ? COVERAGE_PARTIAL : COVERAGE_NONE,
                       "%" PRIu64 " of %" PRIu64 " %s", unknown, known + unknown, lack);
+}
+
+void checker_cover(Checker *checker, CheckId check, RunTally tally, const char *lack,
+                   const char *none) {
+    Coverage *coverage = &checker->result.coverage[check];
+    coverage->runs = tally.judged + tally.unjudged;
+    coverage->runs_covered = tally.judged;
+    checker->why_no_runs[check] = none;
+    if (lack)
+        checker_limit_by_count(checker, check, tally.judged, tally.unjudged, lack);
 }
 
 const char *checker_gpu_label(Checker *checker, uint32_t index) {

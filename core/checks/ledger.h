@@ -49,6 +49,7 @@ typedef struct NodeTracker {
     VEC(NodePoll) polls;  /* those still being filled */
     VEC(uint32_t) recent; /* mismatches that a start may yet explain */
     uint32_t mismatch;
+    Time last_reading; /* 0 before the first */
 } NodeTracker;
 
 typedef struct Ledger {
@@ -58,6 +59,7 @@ typedef struct Ledger {
     VEC(Mismatch) mismatches;
     VEC(uint32_t) unsettled; /* with an observer: mismatches that it has not yet heard the end of */
     VEC(Party) last_holders; /* by GPU */
+    RunTally runs;           /* A run is judged if its node was read while it lasted. */
     uint32_t polls;
     bool has_record;
     Time last_record;

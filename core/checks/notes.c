@@ -9,8 +9,8 @@ typedef struct Note {
 
 struct Notes {
     VEC(Note) notes, coverage;
-    Map first, last;  /* of the chain of a job, or else of a node; index + 1 */
-    CheckSet doubted; /* by coverage events */
+    Map first, last;          /* of the chain of a job, or else of a node; index + 1 */
+    CheckSet doubted, waived; /* by coverage events */
 };
 
 enum { BY_JOB, BY_NODE };
@@ -32,6 +32,10 @@ static CheckSet checks_of(Checker *checker, const Event *note) {
     return set;
 }
 
+static bool is_waiver(const Checker *checker, const Event *event) {
+    return slice_is(names_slice(checker->names, event->status), "waived");
+}
+
 static void add(Checker *checker, const Event *event, CheckSet checks) {
     if (!checker->notes)
         checker->notes = xcalloc(1, sizeof *checker->notes);
@@ -41,6 +45,8 @@ static void add(Checker *checker, const Event *event, CheckSet checks) {
         vec_push(&notes->coverage, note);
         if (event->flags & EVENT_DOUBT)
             notes->doubted |= note.checks;
+        if (is_waiver(checker, event))
+            notes->waived |= note.checks;
         return;
     }
     vec_push(&notes->notes, note);
@@ -169,7 +175,13 @@ void notes_qualify(Checker *checker, Finding *finding, Arena *arena) {
     }
 }
 
+bool notes_waive(const Checker *checker, CheckId check) {
+    return checker->notes && checker->notes->waived & CHECK_BIT(check);
+}
+
 static CoverageStatus status_of(const Checker *checker, const Event *event) {
+    if (is_waiver(checker, event))
+        return COVERAGE_NONE;
     for (int status = COVERAGE_PARTIAL; status <= COVERAGE_NONE; status++)
         if (slice_is(names_slice(checker->names, event->status), coverage_name(status)))
             return status;

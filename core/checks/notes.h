@@ -3,7 +3,9 @@
  * A `note` with a check gives its cause, text and lines to that check's findings on its job (and
  * run), or without a job to those on its node or GPU that start at or after it. Every key that it
  * names must match. With doubt, it makes them suspected.
- * A `coverage` event lowers a check's coverage; with doubt, it makes all its findings suspected. */
+ * A `coverage` event lowers a check's coverage; with doubt, it makes all its findings suspected.
+ * With the status `waived`, the scheduler was set up to follow another rule, so they are dropped.
+ */
 #pragma once
 
 #include "core/checks/check.h"
@@ -17,4 +19,5 @@ void notes_destroy(Notes *notes);
 /* It applies to a finding the notes so far, and what is known of gaps in the history. Its new text
  * and evidence go into `arena`. This overwrites the checker's draft. */
 void notes_qualify(Checker *checker, Finding *finding, Arena *arena);
+bool notes_waive(const Checker *checker, CheckId check);
 void notes_limit_coverage(Checker *checker);

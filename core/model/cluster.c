@@ -178,6 +178,12 @@ void cluster_apply(Cluster *cluster, const Event *event) {
     case EVENT_HEALTH:
         cluster_set_health(cluster, event);
         break;
+    case EVENT_WITHHOLD:
+        cluster_withhold_node(cluster, event);
+        break;
+    case EVENT_LEAVE:
+        cluster_shrink_run(cluster, event);
+        break;
     case EVENT_SUBMIT:
         submit(cluster, event);
         break;

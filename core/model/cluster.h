@@ -1,8 +1,8 @@
 /* A Cluster is the state at one moment, and one reducer applies each event to it. It records what
  * happened and judges nothing: any sequence of events is accepted. A Job keeps its address until it
  * is retired, which only a cluster with `retires_jobs` does. A Run and its holds and allocations
- * last until the run ends. GPUs and nodes are known by index, in order of declaration. An event
- * costs the GPUs that it touches. */
+ * last until the run ends or gives them back. GPUs and nodes are known by index, in order of
+ * declaration. An event costs the GPUs that it touches. */
 #pragma once
 
 #include "core/base/bitset.h"
@@ -79,6 +79,7 @@ struct Run {
     int32_t gpus;       /* named or not, or UNKNOWN_COUNT; a GPU listed twice counts twice */
     int32_t asked_gpus; /* by the request as it stood at the start */
     int32_t shares;     /* taken of each GPU; 0 is the whole */
+    int32_t nodes_left; /* It has given this many back. */
     bool by_preemption; /* it began after another run was stopped for it */
     bool stopping, preempted, suspended;
     Name preemptor;
@@ -122,6 +123,12 @@ typedef struct Gpu {
     const Event *doubt;  /* the latest note that a change to it may be missing, or NULL */
 } Gpu;
 
+/* Of each sort of `withhold` event on a node, this keeps the one that expires last. The first index
+ * says whether it is in doubt, and the second whether it is about idle GPUs only. */
+typedef struct Withheld {
+    Event latest[2][2];
+} Withheld;
+
 typedef struct Node {
     Name name;
     Name type;                       /* of its GPUs, where they are only counted */
@@ -135,6 +142,7 @@ typedef struct Node {
     Time free_since; /* when a run with unnamed GPUs last left, or the node came back */
     Ref declared_ref;
     const Event *health;
+    Withheld *withheld; /* NULL if it never was */
 } Node;
 
 /* This is one item of an assign's `nodes`. */
@@ -150,11 +158,20 @@ typedef struct Totals {
     Duration longest_wait;
 } Totals;
 
-/* The hooks are called before the change is made. Either may be NULL. */
+/* A run gives this back and goes on: one hold, or else some or all of an allocation. */
+typedef struct RunPart {
+    Run *run;
+    uint32_t node;
+    const Hold *hold;
+    int32_t unnamed; /* This many GPUs that no hold names go with it. It may be UNKNOWN_COUNT. */
+} RunPart;
+
+/* The hooks are called before the change is made. Any may be NULL. */
 typedef struct ClusterObserver {
     void (*run_ending)(void *context, Run *run, const Event *event);
     void (*lease_changing)(void *context, const Gpu *gpu, const Event *event);
     void *context;
+    void (*part_leaving)(void *context, const RunPart *part, const Event *event);
 } ClusterObserver;
 
 typedef struct Cluster {
@@ -180,7 +197,7 @@ typedef struct Cluster {
     uint32_t submissions;
     int64_t unnamed_max; /* over all nodes */
     Map gpu_of_hash;     /* by slice_hash of its key; index + 1 */
-    bool has_leases;
+    bool has_leases, has_withheld_nodes;
     bool incomplete;      /* it began mid-job or has a gap, so a GPU not seen in use may be held */
     Time resumed_at;      /* the end of the latest gap, or NO_TIME */
     const Event *restart; /* the scheduler's latest, or NULL */
@@ -247,6 +264,10 @@ static inline const Node *cluster_node_of_gpu(const Cluster *cluster, size_t gpu
 static inline const Event *gpu_health_event(const Cluster *cluster, const Gpu *gpu) {
     return gpu->healthy ? cluster->nodes.items[gpu->node].health : gpu->health;
 }
+
+/* It returns an event that withheld the node at some moment since `time`, or NULL. One without
+ * doubt comes first. */
+const Event *node_withheld_since(const Node *node, Time time, bool for_idle_gpus);
 
 static inline bool lease_is_live(const Lease *lease, Time now) {
     return lease->present && lease->expires > now;

@@ -19,12 +19,23 @@ void cluster_drop_request(Cluster *cluster, const Job *job, const Request *reque
 void cluster_declare_node(Cluster *cluster, const Event *event);
 void cluster_declare_gpus(Cluster *cluster, const Event *event);
 void cluster_set_health(Cluster *cluster, const Event *event);
+void cluster_withhold_node(Cluster *cluster, const Event *event);
 void cluster_doubt_gpus(Cluster *cluster, const Event *event);
 
 /* It brings the bit sets and `holders` up to date with the GPU's holds. */
 void cluster_refresh_gpu(Cluster *cluster, uint32_t index);
 void cluster_start_run(Cluster *cluster, const Event *event);
 void cluster_end_run(Cluster *cluster, Run *run, const Event *event);
+void cluster_shrink_run(Cluster *cluster, const Event *event);
+
+/* cluster_leave.c takes parts out of a run with these. The first two leave its lists to the caller.
+ */
+void cluster_end_hold(Cluster *cluster, Hold *hold, const Event *event);
+void cluster_end_allocation(Cluster *cluster, NodeAllocation *allocation, const Event *event);
+NodeAllocation *cluster_need_allocation(Cluster *cluster, Run *run, uint32_t node_index);
+void cluster_set_unnamed(Cluster *cluster, NodeAllocation *allocation, int64_t least, int64_t most);
+/* The array ends with NO_INDEX. Each list is read once. */
+const ListedNode *cluster_listed_nodes(Cluster *cluster, Name list);
 
 void cluster_write_leases(Cluster *cluster, const Event *event);
 void cluster_release_leases(Cluster *cluster, const Event *event);

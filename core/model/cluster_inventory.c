@@ -116,6 +116,28 @@ void cluster_set_health(Cluster *cluster, const Event *event) {
         refresh_usable(cluster, *gpu);
 }
 
+void cluster_withhold_node(Cluster *cluster, const Event *event) {
+    uint32_t index = cluster_need_node(cluster, event_detail(event)->node);
+    Node *node = &cluster->nodes.items[index];
+    cluster->has_withheld_nodes = true;
+    if (!node->withheld)
+        node->withheld = arena_copy(&cluster->arena, &(Withheld){0}, sizeof(Withheld));
+    bool in_doubt = event->flags & EVENT_DOUBT, idle_only = event->flags & EVENT_IDLE_ONLY;
+    Event *latest = &node->withheld->latest[in_doubt][idle_only];
+    if (latest->kind != EVENT_WITHHOLD || event->expires > latest->expires)
+        *latest = *event;
+}
+
+const Event *node_withheld_since(const Node *node, Time time, bool for_idle_gpus) {
+    for (int in_doubt = 0; node->withheld && in_doubt <= 1; in_doubt++)
+        for (int idle_only = 0; idle_only <= for_idle_gpus; idle_only++) {
+            const Event *event = &node->withheld->latest[in_doubt][idle_only];
+            if (event->kind == EVENT_WITHHOLD && event->expires > time)
+                return event;
+        }
+    return NULL;
+}
+
 void cluster_doubt_gpus(Cluster *cluster, const Event *event) {
     const Event *kept = arena_copy(&cluster->arena, event, sizeof *event);
     NAME_EACH (key, cluster_gpu_keys(cluster, event)) {

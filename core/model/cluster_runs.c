@@ -11,7 +11,7 @@ enum { ANY_NUMBER = 1 << 20 };
      (out) ? (void)((cluster)->spare = (out)->link)                                                \
            : (void)((out) = arena_alloc(&(cluster)->arena, sizeof *(out))))
 
-static NodeAllocation *need_allocation(Cluster *cluster, Run *run, uint32_t node_index) {
+NodeAllocation *cluster_need_allocation(Cluster *cluster, Run *run, uint32_t node_index) {
     NodeAllocation **link = &run->allocations, *allocation;
     Node *node = &cluster->nodes.items[node_index];
     if (node->allocations && node->allocations->run == run)
@@ -37,7 +37,7 @@ static NodeAllocation *need_allocation(Cluster *cluster, Run *run, uint32_t node
     return allocation;
 }
 
-static void end_allocation(Cluster *cluster, NodeAllocation *allocation, const Event *event) {
+void cluster_end_allocation(Cluster *cluster, NodeAllocation *allocation, const Event *event) {
     Node *node = &cluster->nodes.items[allocation->node];
     assert((node->allocations == allocation) == !allocation->previous_on_node);
     assert(!allocation->next_on_node || allocation->next_on_node->previous_on_node == allocation);
@@ -141,12 +141,12 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
     run->gpus++;
     count_on_gpu(cluster, hold, 1);
     meet_lease(hold, &gpu->lease);
-    need_allocation(cluster, run, gpu->node);
+    cluster_need_allocation(cluster, run, gpu->node);
     if (!cluster->new_holds)
         cluster->new_holds = hold;
 }
 
-static void end_hold(Cluster *cluster, Hold *hold, const Event *event) {
+void cluster_end_hold(Cluster *cluster, Hold *hold, const Event *event) {
     Gpu *gpu = &cluster->gpus.items[hold->gpu];
     assert(hold == (hold->previous_on_gpu ? hold->previous_on_gpu->next_on_gpu : gpu->holds));
     assert(hold == (hold->next_on_gpu ? hold->next_on_gpu->previous_on_gpu : gpu->last_hold));
@@ -172,7 +172,8 @@ static void end_hold(Cluster *cluster, Hold *hold, const Event *event) {
     cluster->spare_holds = hold;
 }
 
-static void set_unnamed(Cluster *cluster, NodeAllocation *allocation, int64_t least, int64_t most) {
+void cluster_set_unnamed(Cluster *cluster, NodeAllocation *allocation, int64_t least,
+                         int64_t most) {
     Node *node = &cluster->nodes.items[allocation->node];
     least = allocation->run->shares ? 0 : MIN(MAX(least, 0), ANY_NUMBER);
     most = MIN(MAX(most, 0), ANY_NUMBER);
@@ -195,8 +196,7 @@ static ListedNode read_listed(Cluster *cluster, Name item) {
     return (ListedNode){cluster_need_node(cluster, item), (int32_t)count};
 }
 
-/* The array ends with NO_INDEX. Each list is read once. */
-static const ListedNode *listed_nodes(Cluster *cluster, Name list) {
+const ListedNode *cluster_listed_nodes(Cluster *cluster, Name list) {
     uint32_t *first = map_slot(&cluster->listed_of_name, list);
     if (!*first) {
         *first = (uint32_t)cluster->listed.count + 1;
@@ -215,27 +215,27 @@ static int32_t most_gpus(const Cluster *cluster, const NodeAllocation *allocatio
 /* It spreads the GPUs that are counted but not named: exactly where the event says, as bounds
  * elsewhere. */
 static void place_unnamed(Cluster *cluster, Run *run, const Detail *detail) {
-    const ListedNode *first = listed_nodes(cluster, detail->nodes);
+    const ListedNode *first = cluster_listed_nodes(cluster, detail->nodes);
     VEC(NodeAllocation *) open = {0};
     int64_t room = 0, placed = run->gpus;
     for (const ListedNode *listed = first; listed->node != NO_INDEX; listed++) {
-        NodeAllocation *allocation = need_allocation(cluster, run, listed->node);
+        NodeAllocation *allocation = cluster_need_allocation(cluster, run, listed->node);
         if (listed->count != UNKNOWN_COUNT) {
-            set_unnamed(cluster, allocation, listed->count, listed->count);
+            cluster_set_unnamed(cluster, allocation, listed->count, listed->count);
             placed += listed->count;
         } else {
             vec_push(&open, allocation);
         }
     }
     if (first->node == NO_INDEX && (!run->allocations || detail->count > placed))
-        vec_push(&open, need_allocation(cluster, run, NAMELESS_NODE));
+        vec_push(&open, cluster_need_allocation(cluster, run, NAMELESS_NODE));
     bool unknown = !detail->count && !placed && open.count && run->request->gpus != 0;
     int64_t rest = unknown ? ANY_NUMBER : detail->count - placed;
     VEC_EACH (allocation, &open)
         room += most_gpus(cluster, *allocation);
     VEC_EACH (allocation, &open) {
         int64_t room_elsewhere = room - most_gpus(cluster, *allocation);
-        set_unnamed(cluster, *allocation, unknown ? 0 : rest - room_elsewhere, rest);
+        cluster_set_unnamed(cluster, *allocation, unknown ? 0 : rest - room_elsewhere, rest);
     }
     run->gpus = unknown ? UNKNOWN_COUNT : (int32_t)MIN(MAX(placed, detail->count), ANY_NUMBER);
     vec_free(&open);
@@ -298,11 +298,11 @@ void cluster_end_run(Cluster *cluster, Run *run, const Event *event) {
     *link = run->next_of_job;
     for (Hold *hold = run->holds, *next; hold; hold = next) {
         next = hold->next_in_run;
-        end_hold(cluster, hold, event);
+        cluster_end_hold(cluster, hold, event);
     }
     for (NodeAllocation *allocation = run->allocations, *next; allocation; allocation = next) {
         next = allocation->next_in_run;
-        end_allocation(cluster, allocation, event);
+        cluster_end_allocation(cluster, allocation, event);
     }
     *(run->previous_live ? &run->previous_live->next_live : &cluster->live_runs) = run->next_live;
     if (run->next_live)

@@ -20,6 +20,7 @@ static const Slice KIND_NAMES[EVENT_KIND_COUNT] = {
     [EVENT_NOTE] = KIND("note"),         [EVENT_SAMPLE] = KIND("sample"),
     [EVENT_ADVICE] = KIND("advice"),     [EVENT_CLUE] = KIND("clue"),
     [EVENT_USAGE] = KIND("usage"),       [EVENT_DEVICE] = KIND("device"),
+    [EVENT_LEAVE] = KIND("leave"),       [EVENT_WITHHOLD] = KIND("withhold"),
 };
 
 Detail *event_new_detail(Event *event, Arena *arena) {

@@ -20,6 +20,7 @@ typedef enum EventKind {
     EVENT_NODE,
     EVENT_GPU,
     EVENT_HEALTH, /* of `gpu`, or of a whole `node` */
+    EVENT_LEAVE,  /* a run gives back some of its GPUs or nodes, and goes on with the rest */
     EVENT_SUBMIT, /* for a job that is waiting or running: its request changes */
     EVENT_STOP,   /* a stop is ordered; the holds last until `requeue` or `end` */
     EVENT_PREEMPT,
@@ -30,6 +31,7 @@ typedef enum EventKind {
     EVENT_LEASE,
     EVENT_SUSPEND, /* the run keeps its GPUs */
     EVENT_RESUME,
+    EVENT_WITHHOLD, /* a healthy node is not on offer until `expires`; with doubt, it may not be */
     EVENT_NOTE, /* a remark; with `check`, it explains that check's findings on its job or place */
     EVENT_SAMPLE, /* one reading of a `metric`, for a job or a GPU */
     EVENT_ADVICE, /* the scheduler's own words about one `cause` of bad usage figures */
@@ -46,7 +48,9 @@ enum EventFlag {
     EVENT_LEASED = 2,    /* assign: the scheduler keeps no lease table, so this is its own lease */
     EVENT_PREEMPTED = 4, /* stop: a preemption, even if `by` is unknown */
     EVENT_OTHER_CLOCK = 8, /* stamped by a host whose clock may differ from the scheduler's */
-    EVENT_DOUBT = 16, /* inferred, not recorded: a finding that rests on it is only suspected */
+    EVENT_DOUBT = 16,     /* inferred, not recorded: a finding that rests on it is only suspected */
+    EVENT_IDLE_ONLY = 32, /* withhold: a job that preempts there is not kept off */
+    EVENT_RAN = 64,       /* end: the job had run, though no source shows its start */
 };
 
 #define UNKNOWN_SLACK INT32_MAX
@@ -70,7 +74,10 @@ typedef struct Request {
     Name ranks;       /* PLACE:NUMBER for nodes and GPUs; higher is better; replaces prefer_* */
     Name job_class;   /* its QOS, queue or partition */
     Name may_preempt; /* the classes that it may preempt */
+    int32_t exempt_s; /* Each run is safe from preemption for this long. */
     bool unpreemptable;
+    bool maybe_exempt;      /* It may be safe from preemption for a reason that is not on record. */
+    bool preempts_by_class; /* `may_preempt` alone says whom; priority only orders the victims. */
     bool uncertain; /* it may have constraints beyond these, or one could not be evaluated */
 } Request;
 
@@ -118,7 +125,7 @@ extern const Detail DETAIL_NONE;
 typedef struct Event {
     Time time;
     union {
-        Time expires;           /* lease; FOREVER if it has no expiry */
+        Time expires;           /* lease, withhold; FOREVER if it has no expiry */
         const Request *request; /* submit */
     };
     const Detail *detail; /* may be NULL: read it through event_detail */
@@ -157,6 +164,10 @@ static inline Time event_latest(const Event *event) {
 /* It returns a span as `early` or `late`. */
 static inline int32_t slack_of(Duration span) {
     return (int32_t)MIN(MAX(span, 0), UNKNOWN_SLACK);
+}
+
+static inline bool kind_has_expiry(EventKind kind) {
+    return kind == EVENT_LEASE || kind == EVENT_WITHHOLD;
 }
 
 static inline bool event_stops_a_run(const Event *event) {

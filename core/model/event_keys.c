@@ -3,7 +3,8 @@
 
 #define ON(kind) KIND_BIT(EVENT_##kind)
 #define STOPS (ON(STOP) | ON(PREEMPT) | ON(REQUEUE) | ON(END))
-#define NEED_JOB (ON(SUBMIT) | ON(ASSIGN) | STOPS | ON(SUSPEND) | ON(RESUME) | ON(USAGE))
+#define NEED_JOB                                                                                   \
+    (ON(SUBMIT) | ON(ASSIGN) | ON(LEAVE) | STOPS | ON(SUSPEND) | ON(RESUME) | ON(USAGE))
 #define READINGS (ON(SAMPLE) | ON(USAGE) | ON(DEVICE))
 #define ANY (~(uint32_t)0)
 
@@ -22,9 +23,11 @@
 const EventKey EVENT_KEYS[] = {
     EVENT("job", NEED_JOB | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS | ON(CLUE), NEED_JOB,
           KEY_NAME, job),
-    EVENT("gpu", ON(GPU) | ON(HEALTH) | ON(ASSIGN) | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS,
+    EVENT("gpu",
+          ON(GPU) | ON(HEALTH) | ON(ASSIGN) | ON(LEAVE) | ON(LEASE) | ON(RELEASE) | ON(NOTE) |
+              READINGS,
           ON(GPU) | ON(LEASE) | ON(RELEASE) | ON(DEVICE), KEY_LIST, gpu),
-    EVENT("expires", ON(LEASE), 0, KEY_TIME, expires),
+    EVENT("expires", ON(LEASE) | ON(WITHHOLD), 0, KEY_TIME, expires),
     EVENT("status", STOPS | ON(COVERAGE) | READINGS, ON(COVERAGE), KEY_NAME, status),
     EVENT("by", ON(STOP) | ON(PREEMPT) | ON(SUSPEND), 0, KEY_NAME, by),
     REQUEST("user", KEY_NAME, user),
@@ -44,21 +47,27 @@ const EventKey EVENT_KEYS[] = {
     REQUEST("class", KEY_NAME, job_class),
     REQUEST("may_preempt", KEY_LIST, may_preempt),
     REQUEST("unpreemptable", KEY_BOOL, unpreemptable),
+    REQUEST("exempt_s", KEY_INT, exempt_s),
+    REQUEST("maybe_exempt", KEY_BOOL, maybe_exempt),
+    REQUEST("preempts_by_class", KEY_BOOL, preempts_by_class),
     REQUEST("uncertain", KEY_BOOL, uncertain),
     REQUEST("name", KEY_NAME, name),
     EVENT("run", (NEED_JOB & ~ON(SUBMIT)) | ON(NOTE) | READINGS | ON(CLUE), 0, KEY_INT, run),
-    DETAIL("node", ON(NODE) | ON(GPU) | ON(HEALTH) | ON(RESTART) | ON(NOTE) | READINGS, ON(NODE),
-           KEY_NAME, node),
+    DETAIL("node",
+           ON(NODE) | ON(GPU) | ON(HEALTH) | ON(RESTART) | ON(WITHHOLD) | ON(NOTE) | READINGS,
+           ON(NODE) | ON(WITHHOLD), KEY_NAME, node),
     DETAIL("type", ON(NODE) | ON(GPU), 0, KEY_NAME, type),
     DETAIL("mem_mb", ON(NODE) | ON(GPU) | ON(DEVICE), 0, KEY_INT, mem_mb),
     DETAIL("cpus", ON(NODE), 0, KEY_INT, cpus),
     DETAIL("gpus", ON(NODE), 0, KEY_INT, count),
-    DETAIL("nodes", ON(ASSIGN), 0, KEY_LIST, nodes),
+    DETAIL("nodes", ON(ASSIGN) | ON(LEAVE), 0, KEY_LIST, nodes),
     DETAIL("count", ON(ASSIGN) | ON(USAGE), 0, KEY_INT, count),
     DETAIL("shares", ON(GPU) | ON(ASSIGN), 0, KEY_INT, shares),
     FLAG("healthy", ON(HEALTH), ON(HEALTH), EVENT_HEALTHY),
     FLAG("leased", ON(ASSIGN), 0, EVENT_LEASED),
     FLAG("preempted", ON(STOP), 0, EVENT_PREEMPTED),
+    FLAG("idle_only", ON(WITHHOLD), 0, EVENT_IDLE_ONLY),
+    FLAG("ran", ON(END), 0, EVENT_RAN),
     DETAIL("metric", READINGS | ON(CLUE), ON(SAMPLE) | ON(CLUE), KEY_NAME, metric),
     DETAIL("value", READINGS | ON(CLUE), ON(SAMPLE), KEY_NUMBER, value),
     DETAIL("reference", READINGS, 0, KEY_NUMBER, reference),

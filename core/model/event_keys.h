@@ -49,8 +49,8 @@ typedef struct EventDraft {
 /* This serves a reader that keeps the event itself elsewhere. */
 static inline void event_draft_begin_at(EventDraft *draft, Event *event, EventKind kind,
                                         Time time) {
-    *event =
-        (Event){.time = time, .expires = kind == EVENT_LEASE ? FOREVER : 0, .kind = (uint8_t)kind};
+    *event = (Event){
+        .time = time, .expires = kind_has_expiry(kind) ? FOREVER : 0, .kind = (uint8_t)kind};
     draft->request = NULL;
     draft->detail = NULL;
     draft->given = 0;
@@ -66,11 +66,13 @@ static inline void event_draft_begin(EventDraft *draft, EventKind kind, Time tim
     event_draft_begin_at(draft, &draft->event, kind, time);
 }
 
-/* An assignment, or a change of health, has to say where. */
+/* An assignment, a change of health and a run that leaves have to say where. */
 static inline bool event_is_placed(const Event *event) {
     const Detail *detail = event_detail(event);
-    return event->gpu || (event->kind != EVENT_ASSIGN && event->kind != EVENT_HEALTH) ||
-           detail->node || detail->nodes || detail->count || event->flags & EVENT_LEASED;
+    const uint32_t placed_kinds =
+        KIND_BIT(EVENT_ASSIGN) | KIND_BIT(EVENT_HEALTH) | KIND_BIT(EVENT_LEAVE);
+    return event->gpu || !(KIND_BIT(event->kind) & placed_kinds) || detail->node || detail->nodes ||
+           detail->count || event->flags & EVENT_LEASED;
 }
 
 bool event_draft_set(EventDraft *draft, const EventKey *key, Slice value, Error *error);

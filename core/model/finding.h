@@ -57,6 +57,7 @@ typedef enum CoverageStatus { COVERAGE_CHECKED, COVERAGE_PARTIAL, COVERAGE_NONE 
 typedef struct Coverage {
     CoverageStatus status;
     const char *reason; /* what is missing and what to collect; NULL when checked in full */
+    uint64_t runs, runs_covered; /* The check is about the first, and could judge the second. */
 } Coverage;
 
 const char *coverage_name(CoverageStatus status);

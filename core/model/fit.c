@@ -174,10 +174,14 @@ bool fit_allows_node(Fit *fit, const Request *request, uint32_t node) {
     return !request->only || bitset_has(&entry_for(fit, BY_PLACES, request->only)->nodes, node);
 }
 
-bool fit_may_preempt(Fit *fit, const Request *request, const Request *victim) {
-    return victim->priority < request->priority && !victim->unpreemptable &&
+bool fit_class_allows(const Fit *fit, const Request *request, const Request *victim) {
+    return !victim->unpreemptable &&
            (!request->may_preempt ||
             names_list_has(fit->cluster->names, request->may_preempt, victim->job_class));
+}
+
+bool fit_may_preempt(Fit *fit, const Request *request, const Request *victim) {
+    return victim->priority < request->priority && fit_class_allows(fit, request, victim);
 }
 
 /* Nearly every job has a list of its own, so only the latest is kept. */

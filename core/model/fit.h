@@ -53,6 +53,8 @@ static inline bool gpu_has_room(const Gpu *gpu, const Request *request, int64_t 
            (!gpu->mem_mb || !request->mem_mb || mem_mb + request->mem_mb <= gpu->mem_mb);
 }
 
+/* It says whether the classes allow it, whatever the priorities. */
+bool fit_class_allows(const Fit *fit, const Request *request, const Request *victim);
 /* It says whether priority and the classes allow `request` to take `victim`'s place. */
 bool fit_may_preempt(Fit *fit, const Request *request, const Request *victim);
 

@@ -6,7 +6,7 @@
 /* The history has this many events for each one in a snapshot, at the least. */
 enum { EVENTS_PER_SNAPSHOT_EVENT = 12 };
 
-/* This is an assign event, with the run that it began or added to and the request then in force. */
+/* This is an assign or leave event, with the run that it changed and the request then in force. */
 typedef struct LiveAssign {
     const Event *event;
     const Request *request;
@@ -48,6 +48,13 @@ static const Detail *keep_detail(SnapshotBuilder *builder, const Detail **last, 
     return *last;
 }
 
+static void save_withheld(Snapshot *snapshot, const Withheld *withheld) {
+    for (int in_doubt = 0; in_doubt <= 1; in_doubt++)
+        for (int idle_only = 0; idle_only <= 1; idle_only++)
+            if (withheld->latest[in_doubt][idle_only].kind == EVENT_WITHHOLD)
+                vec_push(&snapshot->events, withheld->latest[in_doubt][idle_only]);
+}
+
 static void save_nodes(SnapshotBuilder *builder, Snapshot *snapshot) {
     const Cluster *cluster = builder->cluster;
     vec_extend(&builder->node_details, cluster->nodes.count);
@@ -65,6 +72,8 @@ static void save_nodes(SnapshotBuilder *builder, Snapshot *snapshot) {
                          .detail = keep_detail(builder, &builder->node_details.items[i], detail)});
         if (node->health)
             vec_push(&snapshot->events, *node->health);
+        if (node->withheld)
+            save_withheld(snapshot, node->withheld);
     }
 }
 
@@ -168,6 +177,13 @@ static bool gives_second_name(const Cluster *cluster, const Event *event) {
     return false;
 }
 
+/* It returns the run whose GPUs or nodes the event has just changed, or NULL. */
+static const Run *run_changed_by(const Cluster *cluster, const Event *event) {
+    if (event->kind == EVENT_LEAVE)
+        return cluster_run(cluster, event->job, event->run);
+    return event->kind == EVENT_ASSIGN ? cluster->assigned : NULL;
+}
+
 void snapshots_take(Snapshots *snapshots, const Events *events, Cluster *cluster, size_t spacing) {
     *snapshots = (Snapshots){0};
     find_mentions(snapshots, events, cluster->names);
@@ -180,8 +196,8 @@ void snapshots_take(Snapshots *snapshots, const Events *events, Cluster *cluster
             next += MAX(spacing, size * EVENTS_PER_SNAPSHOT_EVENT * spacing / SNAPSHOT_SPACING);
         }
         cluster_apply(cluster, event);
-        const Run *run = cluster->assigned;
-        if (event->kind == EVENT_ASSIGN)
+        const Run *run = run_changed_by(cluster, event);
+        if (run)
             vec_push(&builder.starts, (LiveAssign){event, run->request, run->number, run->serial});
         if (gives_second_name(cluster, event))
             next = SIZE_MAX; /* the last snapshot must do for the rest */

@@ -24,25 +24,37 @@ static HoldSpan span_of(const Run *run, const Event *start, const Event *end) {
     return span;
 }
 
-static void run_ending(void *context, Run *run, const Event *event) {
-    Timeline *timeline = context;
-    const Cluster *cluster = timeline->cluster;
-    LIST_EACH (hold, run->holds, next_in_run) {
-        HoldSpan span = span_of(run, &hold->start, event);
-        span.node = cluster_node_of_gpu(cluster, hold->gpu)->name;
-        span.gpu = cluster->gpus.items[hold->gpu].id;
-        span.count = 1;
-        span.shares = hold->shares;
-        vec_push(&timeline->holds, span);
-    }
-    LIST_EACH (allocation, run->allocations, next_in_run) {
-        if (!allocation->unnamed_max)
-            continue;
-        HoldSpan span = span_of(run, &run->start, event);
-        span.node = cluster->nodes.items[allocation->node].name;
-        span.count = allocation_unnamed_count(allocation);
-        vec_push(&timeline->holds, span);
-    }
+static void add_hold(Timeline *timeline, const Hold *hold, const Event *end) {
+    HoldSpan span = span_of(hold->run, &hold->start, end);
+    span.node = cluster_node_of_gpu(timeline->cluster, hold->gpu)->name;
+    span.gpu = timeline->cluster->gpus.items[hold->gpu].id;
+    span.count = 1;
+    span.shares = hold->shares;
+    vec_push(&timeline->holds, span);
+}
+
+static void add_unnamed(Timeline *timeline, const Run *run, uint32_t node, int32_t count,
+                        const Event *end) {
+    HoldSpan span = span_of(run, &run->start, end);
+    span.node = timeline->cluster->nodes.items[node].name;
+    span.count = count;
+    vec_push(&timeline->holds, span);
+}
+
+static void run_ending(void *timeline, Run *run, const Event *event) {
+    LIST_EACH (hold, run->holds, next_in_run)
+        add_hold(timeline, hold, event);
+    LIST_EACH (allocation, run->allocations, next_in_run)
+        if (allocation->unnamed_max)
+            add_unnamed(timeline, run, allocation->node, allocation_unnamed_count(allocation),
+                        event);
+}
+
+static void part_leaving(void *timeline, const RunPart *part, const Event *event) {
+    if (part->hold)
+        add_hold(timeline, part->hold, event);
+    else if (part->unnamed)
+        add_unnamed(timeline, part->run, part->node, part->unnamed, event);
 }
 
 static void lease_changing(void *context, const Gpu *gpu, const Event *event) {
@@ -61,7 +73,8 @@ static void lease_changing(void *context, const Gpu *gpu, const Event *event) {
 
 EventSink timeline_begin(Timeline *timeline, Names *names) {
     *timeline = (Timeline){.cluster = cluster_create(names)};
-    timeline->cluster->observer = (ClusterObserver){run_ending, lease_changing, timeline};
+    timeline->cluster->observer =
+        (ClusterObserver){run_ending, lease_changing, timeline, part_leaving};
     return cluster_sink(timeline->cluster);
 }
 

@@ -245,5 +245,5 @@ void matched_job_emit(Batch *batch) {
         emit_failed_launches(batch, first_failed, failed);
     if (job->end && is_dated(job->end->at) && !(last && ends_the_job(job, last)))
         job_emit_end(batch->reconciler, job->id, not_before(job->end, waiting_since.time),
-                     job->end->status);
+                     job->end->status, 0);
 }

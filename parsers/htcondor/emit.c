@@ -152,7 +152,8 @@ static void emit_job(Pool *pool, const CondorJob *job) {
         now = attempt_end(attempt);
     }
     if (!over && is_dated(job->end) && job->end.time >= now)
-        job_emit_end(pool->reconciler, job->name, moment_of(job->end, job->end_ref), job->status);
+        job_emit_end(pool->reconciler, job->name, moment_of(job->end, job->end_ref), job->status,
+                     0);
 }
 
 static int compare_state_changes(const void *left, const void *right) {

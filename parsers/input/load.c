@@ -102,14 +102,17 @@ static void reconcile_some(Load *load, bool last) {
         }
 }
 
-static void reconcile(Load *load) {
+static bool reconcile(Load *load, Error *error) {
     Reconciler *reconciler = &load->reconciler;
     logs_merge(reconciler, &load->files);
     reconciler->may_advance = load->options->listener && has_one_source_of_events(load);
     reconcile_some(load, false);
     reconcile_some(load, true);
+    if (reconciler->failure)
+        return FAIL(error, "%s", reconciler->failure);
     rotations_emit_gaps(&load->files, reconciler);
     reconciler_advance(reconciler, FOREVER);
+    return true;
 }
 
 /* `streaming` may be NULL. If it comes back spoiled, the result means nothing. */
@@ -129,7 +132,7 @@ static bool load_all(History *history, const Inputs *inputs, const LoadOptions *
     if (ok) {
         learn_clocks(&load);
         join_series(&load);
-        reconcile(&load);
+        ok = reconcile(&load, error);
     }
     VEC_EACH (parsed, &load.series) {
         /* After a failure, the sources of later series still point into their arenas. */

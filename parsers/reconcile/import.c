@@ -25,9 +25,9 @@ void import_request(const Import *import, Request *request) {
 void import_event(const Import *import, Event *event) {
     if (written_marks(event->time))
         clocks_resolve_event(import->clocks, event);
-    if (event->kind == EVENT_LEASE && written_marks(event->expires) == WRITTEN_AFTER_LINE)
+    if (kind_has_expiry(event->kind) && written_marks(event->expires) == WRITTEN_AFTER_LINE)
         event->expires = MIN(event->time + written_face(event->expires), LATEST_TIME);
-    else if (event->kind == EVENT_LEASE)
+    else if (kind_has_expiry(event->kind))
         import_time(import, &event->expires, event->ref);
     if (!import->names)
         return;

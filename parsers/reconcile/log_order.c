@@ -24,7 +24,7 @@ static uint64_t hash_more(uint64_t hash, const void *data, size_t size) {
 
 uint64_t event_fingerprint(const Event *event) {
     const uint64_t fields[] = {
-        (uint64_t)event->time, event->kind == EVENT_LEASE ? (uint64_t)event->expires : 0,
+        (uint64_t)event->time, kind_has_expiry(event->kind) ? (uint64_t)event->expires : 0,
         map_key(event->job, event->gpu), map_key(event->by, event->status),
         map_key(event->run, (uint32_t)event->kind << 8 | (event->flags & ~EVENT_DOUBT))};
     uint64_t hash = hash_more(0, fields, sizeof fields);

@@ -53,6 +53,24 @@ void emit_coverage(Reconciler *reconciler, const char *checks, const char *statu
     va_end(arguments);
 }
 
+void reconciler_name_cluster(Reconciler *reconciler, Name cluster, Ref ref) {
+    if (!reconciler->cluster) {
+        reconciler->cluster = cluster;
+        reconciler->cluster_ref = ref;
+    }
+    if (cluster == reconciler->cluster || reconciler->failure)
+        return;
+    History *history = reconciler->history;
+    Ref first = reconciler->cluster_ref;
+    reconciler->failure = history_printf(
+        history,
+        "%s:%u: this is of cluster %s, and %s:%u is of cluster %s\n  job ids and node names repeat "
+        "between clusters, so give one cluster's files at a time",
+        history->sources.items[ref.source - 1].path, ref.line,
+        names_text(reconciler->names, cluster), history->sources.items[first.source - 1].path,
+        first.line, names_text(reconciler->names, reconciler->cluster));
+}
+
 /* Only the first `compared` bytes count, since the padding after them may hold anything. */
 static inline const void *share(Reconciler *reconciler, const void *object, size_t compared,
                                 size_t size, uint64_t hash) {

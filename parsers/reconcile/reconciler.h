@@ -17,6 +17,7 @@ typedef struct Reconciler {
     Events pending; /* These come from the parsers. */
     /* The loader sets this while the parser at work is the only source of events. */
     bool may_advance;
+    const char *failure; /* This says why the inputs cannot be one history. */
 
     /* The rest is private. */
     const Listener *listener; /* Without one, the events go into the history. */
@@ -25,6 +26,8 @@ typedef struct Reconciler {
     Time reached; /* This is the time of the last event that left; NO_TIME at first. */
     size_t held;  /* This many events were left pending by the last advance. */
     Text text;
+    Name cluster; /* The first source that names its cluster gives this. */
+    Ref cluster_ref;
     VEC(const void *) shared;
     Map shared_of_hash;
 } Reconciler;
@@ -42,11 +45,15 @@ PRINTF_LIKE(5)
 Detail *emit_note(Reconciler *reconciler, Event note, const char *checks, const char *cause,
                   const char *format, ...);
 /* Says what the sources cannot show about a list of checks. `status` is "not-checked", "partial",
- * or "checked", whose text is shown only if the check finds that it lacks something. With `doubt`,
- * their findings are only suspected. */
+ * "waived" or "checked", whose text is shown only if the check finds that it lacks something. With
+ * `doubt`, their findings are only suspected. */
 PRINTF_LIKE(5)
 void emit_coverage(Reconciler *reconciler, const char *checks, const char *status, bool doubt,
                    const char *format, ...);
+
+/* One history is one cluster, since job ids and node names repeat from one to the next. A second
+ * name sets `failure`, and the parser should then stop. */
+void reconciler_name_cluster(Reconciler *reconciler, Name cluster, Ref ref);
 
 /* These give a copy that lasts as long as the history. Equal ones share it. */
 const Request *shared_request(Reconciler *reconciler, const Request *request);

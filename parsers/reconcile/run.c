@@ -58,6 +58,14 @@ void run_emit_stop(Reconciler *reconciler, Name job, uint32_t number, const RunS
     }
 }
 
+void run_emit_leave(Reconciler *reconciler, Name job, uint32_t number, Moment at,
+                    const Placement *part, uint8_t flags) {
+    Event *event = emit_for_run(reconciler, EVENT_LEAVE, job, number, at);
+    event->flags = flags;
+    event->gpu = part->gpus;
+    event_new_detail(event, reconciler->arena)->nodes = part->nodes;
+}
+
 static void emit_end(Reconciler *reconciler, const RunRecord *run) {
     EventKind kind = run->ends_job ? EVENT_END : EVENT_REQUEUE;
     Event *event = emit_for_run(reconciler, kind, run->job, run->number, run->end);
@@ -88,6 +96,8 @@ void job_emit_submit(Reconciler *reconciler, Name job, Moment at, const Request 
     emit_for_run(reconciler, EVENT_SUBMIT, job, 0, at)->request = request;
 }
 
-void job_emit_end(Reconciler *reconciler, Name job, Moment at, Name status) {
-    emit_for_run(reconciler, EVENT_END, job, 0, at)->status = status;
+void job_emit_end(Reconciler *reconciler, Name job, Moment at, Name status, uint8_t flags) {
+    Event *event = emit_for_run(reconciler, EVENT_END, job, 0, at);
+    event->status = status;
+    event->flags = flags;
 }

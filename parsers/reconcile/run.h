@@ -65,10 +65,13 @@ Moment run_settle_end(const OpenEnd *open);
 void run_emit(Reconciler *reconciler, const RunRecord *run);
 /* Is for a stop that can only be worked out once all runs are known. */
 void run_emit_stop(Reconciler *reconciler, Name job, uint32_t number, const RunStop *stop);
+/* The run gives back `part` and goes on. A node without a count goes whole. */
+void run_emit_leave(Reconciler *reconciler, Name job, uint32_t number, Moment at,
+                    const Placement *part, uint8_t flags);
 /* `request` must last as long as the history. */
 void job_emit_submit(Reconciler *reconciler, Name job, Moment at, const Request *request);
-/* Is for a job that ends while it waits. */
-void job_emit_end(Reconciler *reconciler, Name job, Moment at, Name status);
+/* Is for a job that ends while it waits, or with EVENT_RAN one whose start no source shows. */
+void job_emit_end(Reconciler *reconciler, Name job, Moment at, Name status, uint8_t flags);
 
 /* Gives an event about that run, or with 0 about the job. */
 static inline Event run_event(EventKind kind, Name job, uint32_t number, Moment at) {

@@ -172,7 +172,7 @@ static void emit_waiting(Work *work, const SlurmJob *job, const SettledRun *befo
     if (!known(at) || (before && at.time + at.late < before->run->start.time))
         return;
     at.time = known(since) ? MAX(at.time, since.time) : at.time;
-    job_emit_end(work->reconciler, job->id, at, status_of(work, end.phase));
+    job_emit_end(work->reconciler, job->id, at, status_of(work, end.phase), 0);
 }
 
 void slurm_emit_job(Work *work, SlurmJob *job) {

@@ -43,7 +43,7 @@ static void fold_shares(Request *request, const Run *run) {
 
 static const Request *request_as_run(Workload *workload, const Run *run) {
     Request request = *run->request;
-    int32_t nodes = 0;
+    int32_t nodes = run->nodes_left;
     for (const NodeAllocation *allocation = run->allocations; allocation;
          allocation = allocation->next_in_run)
         nodes += allocation->node != NAMELESS_NODE;

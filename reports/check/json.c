@@ -27,6 +27,8 @@ static void write_coverage(const CheckResult *checked, JsonWriter *json) {
         jw_string(json, "check", check_name(check));
         jw_string(json, "status", coverage_name(checked->coverage[check].status));
         jw_string(json, "reason", checked->coverage[check].reason);
+        jw_int(json, "runs_covered", (int64_t)checked->coverage[check].runs_covered);
+        jw_int(json, "runs", (int64_t)checked->coverage[check].runs);
         jw_end_object(json);
     }
     jw_end_array(json);

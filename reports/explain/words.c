@@ -151,6 +151,8 @@ static const char *verb_of(const Event *event) {
                                                         [EVENT_END] = "ended",
                                                         [EVENT_SUSPEND] = "suspended",
                                                         [EVENT_RESUME] = "resumed",
+                                                        [EVENT_LEAVE] = "gave back",
+                                                        [EVENT_WITHHOLD] = "was not on offer",
                                                         [EVENT_NOTE] = "note"};
     if (event->kind == EVENT_HEALTH)
         return event->flags & EVENT_HEALTHY ? "became healthy" : "became unhealthy";
@@ -171,6 +173,9 @@ void describe_event(Text *text, const Names *names, const Event *event, Name sub
     else if (!event->job && (event->gpu || detail->node))
         text_printf(text, "%s ", names_text(names, event->gpu ? event->gpu : detail->node));
     text_add_string(text, verb_of(event));
+    if (event->kind == EVENT_LEAVE)
+        text_printf(text, " %s%s%s", names_text(names, event->gpu),
+                    event->gpu && detail->nodes ? "," : "", names_text(names, detail->nodes));
     if (event->by)
         text_printf(text, " for %s%s", JOB_ARG(names, event->by));
     if (event->status)

@@ -73,12 +73,12 @@ static Event some_event(History *history, uint32_t line, Time time) {
                    .late = below(4)   ? 0
                            : below(2) ? 999
                                       : UNKNOWN_SLACK,
-                   .flags = (uint8_t)(below(2) ? below(32) : 0)};
-    if (kind == EVENT_LEASE)
+                   .flags = (uint8_t)(below(2) ? below(128) : 0)};
+    if (kind_has_expiry(kind))
         event.expires = below(4) ? time + below(20) * SECOND : FOREVER;
     if (kind == EVENT_SUBMIT)
         event.request = some_request(history);
-    if (kind == EVENT_NODE || below(3) == 0)
+    if (kind == EVENT_NODE || kind == EVENT_WITHHOLD || below(3) == 0)
         add_detail(history, &event);
     return event;
 }
