@@ -2,6 +2,9 @@
 #include "parsers/slurm/run.h"
 
 #define NAME(name) names_text(work->names, name)
+/* Signs of two primaries that come later than this are not put down to that takeover. */
+#define LONGEST_SPLIT HOUR
+#define NEAR_POLL (5 * MINUTE)
 
 static Event note_on(const SlurmJob *job, const SettledRun *settled, Moment at) {
     return run_event(EVENT_NOTE, job->id, settled->number, at);
@@ -12,8 +15,8 @@ static Event in_doubt(Event note) {
     return note;
 }
 
-static void explain_down(Work *work, const SlurmJob *job, const SettledRun *settled) {
-    const Ending *ending = &settled->ending;
+static void explain_down(Work *work, const SlurmJob *job, const SettledRun *settled,
+                         const Ending *ending) {
     const Outage *down = ending->down;
     const char *node = NAME(node_at(work, down->node)->name);
     TimeText when = time_of_day(down->from.time);
@@ -35,26 +38,107 @@ static void explain_down(Work *work, const SlurmJob *job, const SettledRun *sett
     detail_cite(detail, down->until.ref);
     if (settled->run->lingering)
         detail_cite(detail, settled->run->lingering->at.ref);
-    VEC_EACH (other, &job->nodes)
-        if (*other != down->node)
-            slurm_doubt_other_node(work, note, down->node, *other);
 }
 
-static void explain_end(Work *work, const SlurmJob *job, const SettledRun *settled) {
-    const Ending *ending = &settled->ending;
-    Duration outlived = known(ending->ordered) ? ending->gone.time - ending->ordered.time : 0;
-    if (ending->phase == PHASE_LOST)
-        emit_note(work->reconciler, note_on(job, settled, ending->ordered), CLASH_CHECKS,
-                  "job-lost",
-                  "the controller lost its record of job %s, as after a cold start or a "
-                  "restore of old state",
+static void explain_exit(Work *work, const SlurmJob *job, const SettledRun *settled,
+                         const Ending *exit) {
+    Duration outlived = known(exit->ordered) ? exit->gone.time - exit->ordered.time : 0;
+    Detail *detail = NULL;
+    if (exit->phase == PHASE_LOST) {
+        if (exit == job->exits.items)
+            emit_note(work->reconciler, note_on(job, settled, exit->ordered), CLASH_CHECKS,
+                      "job-lost",
+                      "the controller lost its record of job %s, as after a cold start or a "
+                      "restore of old state",
+                      NAME(job->id));
+    } else if (exit->down && outlived > 0) {
+        explain_down(work, job, settled, exit);
+    } else if (exit->exit_missing) {
+        Moment last = {exit->gone.time - exit->gone.early, .ref = exit->gone.ref};
+        detail = emit_note(
+            work->reconciler, note_on(job, settled, last), CLASH_CHECKS, "exit-not-seen",
+            "job %s was told to stop, and the node's log does not show its processes leaving",
+            NAME(job->id));
+    } else if (exit->exit_seen && outlived > SAME_MOMENT) {
+        detail = emit_note(work->reconciler, note_on(job, settled, exit->ordered), CLASH_CHECKS,
+                           "still-exiting",
+                           "job %s's processes outlived its end on the controller by %s",
+                           NAME(job->id), duration_readable(outlived).text);
+    }
+    if (detail && job->nodes.count > 1)
+        detail->node = host_name(work, exit->node);
+    if (exit->exit_missing && settled->holding.count != 0)
+        slurm_count_imbalance(work, IMBALANCE_MISSING_EXIT, job->id, exit->gone.ref);
+}
+
+/* Two controllers each have their own picture of the cluster, until one of them shuts down. */
+static void explain_split_brain(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    const Failover *takeover = NULL;
+    Time start = settled->run->start.time,
+         end = known(settled->ending.gone) ? settled->ending.gone.time : FOREVER;
+    VEC_EACH (sign, &work->site->failovers) {
+        takeover = sign->two_primaries ? takeover : sign;
+        bool follows_takeover = takeover && sign->at.time - takeover->at.time < LONGEST_SPLIT;
+        Time from = follows_takeover ? takeover->at.time : sign->at.time;
+        if (!sign->two_primaries || end < from || start > sign->at.time)
+            continue;
+        Moment at = {MAX(start, from), .ref = sign->at.ref};
+        Detail *detail =
+            emit_note(work->reconciler, note_on(job, settled, at), CLASH_CHECKS, "split-brain",
+                      "two controllers were running as primary at %s, and neither knew of the "
+                      "other's jobs; stop a stalled primary before the backup takes over",
+                      time_of_day(sign->at.time).text);
+        if (follows_takeover)
+            detail_cite(detail, takeover->at.ref);
+        return;
+    }
+}
+
+static void doubt_unbalanced_run(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    const SlurmRun *run = settled->run;
+    if (settled->holding.count == 0)
+        return;
+    bool after_unknown_line = false;
+    VEC_EACH (exit, &job->exits)
+        after_unknown_line |= exit->after_unknown_line;
+    if (after_unknown_line) {
+        slurm_count_imbalance(work, IMBALANCE_UNKNOWN_LINE, job->id, run->unknown->at.ref);
+        Event note = note_on(job, settled, run->unknown->at);
+        emit_note(work->reconciler, known(settled->ending.gone) ? note : in_doubt(note),
+                  CLASH_CHECKS, NULL,
+                  "a line about job %s is not understood, and may have changed what it held",
                   NAME(job->id));
-    else if (ending->down && outlived > 0)
-        explain_down(work, job, settled);
-    else if (ending->exit_seen && outlived > SAME_MOMENT)
-        emit_note(work->reconciler, note_on(job, settled, ending->ordered), CLASH_CHECKS,
-                  "still-exiting", "job %s's processes outlived its end on the controller by %s",
-                  NAME(job->id), duration_readable(outlived).text);
+    }
+    if (run->contradiction.source) {
+        slurm_count_imbalance(work, IMBALANCE_CONTRADICTION, job->id, run->contradiction);
+        emit_note(
+            work->reconciler,
+            in_doubt(note_on(job, settled, (Moment){run->start.time, .ref = run->contradiction})),
+            CLASH_CHECKS ",ineligible-placement", NULL, "the record of job %s contradicts itself",
+            NAME(job->id));
+    }
+    if (run->was_updated && !run->has_final_request)
+        emit_note(work->reconciler, in_doubt(note_on(job, settled, run->start)),
+                  "memory-overcommit", NULL,
+                  "the request of job %s was changed after its submission", NAME(job->id));
+}
+
+/* Only a poll shows that a node was kept for a waiting job. */
+static void doubt_unpolled_choice(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    bool was_preempted = settled->ending.phase == PHASE_PREEMPTED && known(settled->ending.ordered);
+    const struct {
+        bool applies;
+        Moment at;
+        const char *check;
+    } choices[] = {{settled->run->requested.prefer, settled->run->start, "preference-violation"},
+                   {was_preempted, settled->ending.ordered, "needless-preemption"}};
+    for (size_t i = 0; work->has_choices && i < COUNT_OF(choices); i++)
+        if (choices[i].applies &&
+            slurm_poll_after(work, choices[i].at.time - NEAR_POLL) > choices[i].at.time + NEAR_POLL)
+            emit_note(work->reconciler, in_doubt(note_on(job, settled, choices[i].at)),
+                      choices[i].check, NULL,
+                      "no poll near that time shows whether the other node was PLANNED for a "
+                      "waiting job");
 }
 
 /* A controller on old state can cancel a job that ended long before, and the node then says
@@ -133,7 +217,11 @@ static void explain_placement(Work *work, const SlurmJob *job, const SettledRun 
 void slurm_explain_run(Work *work, const SlurmJob *job, const SettledRun *settled) {
     if (known(settled->run->forgotten) && settled->holding.count != 0)
         explain_forgetting(work, job, settled);
-    explain_end(work, job, settled);
+    explain_split_brain(work, job, settled);
+    VEC_EACH (exit, &job->exits)
+        explain_exit(work, job, settled, exit);
+    doubt_unbalanced_run(work, job, settled);
+    doubt_unpolled_choice(work, job, settled);
     doubt_unlogged_stop(work, job, settled);
     remark_on_return(work, job, settled);
     explain_placement(work, job, settled);
@@ -158,11 +246,17 @@ static void doubt_open_run(Work *work, const OpenRun *open) {
 static void explain_alias(Work *work, const SlurmNode *node) {
     Name host = node_at(work, node->alias_of)->name;
     Event note = event_of(EVENT_NOTE, (Moment){UNDATED, .ref = node->hostname_ref});
-    const char *detail = node->alias_unsure
-                             ? "and without gres.conf their GPUs are taken to be the same"
-                             : "and both offer the same device files; give each its own File=";
-    emit_note(work->reconciler, node->alias_unsure ? in_doubt(note) : note,
-              "double-allocation,gpu-overcommit", "two-node-names",
+    const char *detail = "and both offer the same device files; give each its own File=, and set "
+                         "ConstrainDevices=yes";
+    if (node->alias_unsure)
+        detail = "and without gres.conf their GPUs are taken to be the same";
+    if (node->alias_unconfined)
+        detail = "and both number their GPUs from 0, so their own File= lists keep jobs apart only "
+                 "with task/cgroup and ConstrainDevices=yes";
+    emit_note(work->reconciler,
+              node->alias_unsure || node->alias_unconfined ? in_doubt(note) : note,
+              "double-allocation,gpu-overcommit",
+              node->alias_unconfined ? "devices-not-confined" : "two-node-names",
               "%s and %s are one host (NodeHostname=%s), %s", NAME(host), NAME(node->name),
               NAME(node->hostname), detail)
         ->node = host;

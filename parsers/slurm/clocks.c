@@ -191,6 +191,11 @@ static void align_nodes(Work *work) {
             correct(&skews, fact->node, &fact->at);
     VEC_EACH (node_record, &site->node_records)
         correct(&skews, node_record->node, &node_record->at);
+    VEC_EACH (span, &site->withheld) {
+        Moment *moments[] = {&span->before, &span->first, &span->last, &span->after};
+        for (size_t i = 0; i < COUNT_OF(moments); i++)
+            correct(&skews, span->node, moments[i]);
+    }
     VEC_EACH (restart, &site->restarts)
         correct(&skews, restart->node, &restart->at);
     vec_free(&skews.all);

@@ -1,14 +1,9 @@
-/* slurm.conf and gres.conf. Keys are in any case, and a backslash continues a line. */
-#include "parsers/slurm/values.h"
+/* Splits the configuration files into settings, and reads their nodes, partitions and GPUs. */
+#include "parsers/slurm/conf.h"
+
+#include "parsers/input/fields.h"
 
 enum { MAX_LINE = 1 << 20 };
-
-typedef struct Conf {
-    Site *site;
-    Ref ref;
-    Text line;
-    Text node_defaults, partition_defaults;
-} Conf;
 
 static bool take_setting(Slice *line, Slice *key, Slice *value) {
     *line = slice_trim(*line);
@@ -16,6 +11,7 @@ static bool take_setting(Slice *line, Slice *key, Slice *value) {
         return false;
     *key = slice_trim(*key);
     *value = (Slice){"", 0};
+    *line = slice_trim(*line);
     if (slice_take(line, "\""))
         slice_take_field(line, '"', value);
     else
@@ -37,16 +33,15 @@ static Slice setting_or_default(const Conf *conf, const Text *defaults, const ch
     return own.data ? own : setting(text_slice(defaults), key);
 }
 
-static bool mentions(Slice value, const char *word) {
+bool conf_mentions(Slice value, const char *word) {
     for (size_t length = strlen(word); value.length >= length; value = slice_from(value, 1))
         if (strncasecmp(value.data, word, length) == 0)
             return true;
     return false;
 }
 
-/* Suspension leaves a job its GPUs, so only cancelling or requeueing frees any. */
-static bool mode_keeps_gpus(Slice mode) {
-    return !mentions(mode, "cancel") && !mentions(mode, "requeue");
+bool conf_mode_keeps_gpus(Slice mode) {
+    return !conf_mentions(mode, "cancel") && !conf_mentions(mode, "requeue");
 }
 
 static int32_t node_cpus(const Conf *conf) {
@@ -87,6 +82,7 @@ static bool read_nodes(Conf *conf, Slice list) {
         node->cpus = cpus;
         node->mem_mb = mem_mb;
         node->features = slurm_name(site, features);
+        node->is_cloud = conf_mentions(setting_or_default(conf, defaults, "State"), "CLOUD");
         if (naming.hosts.count)
             node->host = naming.hosts.items[MIN(i, naming.hosts.count - 1)];
         site->nodes.items[nodes.items[i]].described = true;
@@ -104,42 +100,27 @@ static void read_partition(Conf *conf, Slice name) {
     Partition partition = {
         .name = slurm_name(conf->site, name),
         .nodes = slice_is_nocase(nodes, "ALL") ? NO_NAME : slurm_name(conf->site, nodes),
+        .qos = slurm_name(conf->site, setting_or_default(conf, defaults, "QOS")),
         .tier = tier.data ? slurm_count(tier) : 1,
         .grace = slurm_count(setting_or_default(conf, defaults, "GraceTime")) * SECOND,
-        .keeps_gpus = mode_keeps_gpus(mode),
+        .keeps_gpus = conf_mode_keeps_gpus(mode),
         .has_mode = mode.length > 0};
     vec_push(&conf->site->partitions, partition);
 }
 
-static void read_preempt_mode(Config *config, Slice value) {
-    config->keeps_gpus = mode_keeps_gpus(value);
-    config->has_mode = true;
-}
-
-static void read_option(Conf *conf, Slice key, Slice value) {
-    Config *config = &conf->site->config;
-    if (slice_is_nocase(key, "ClusterName") || slice_is_nocase(key, "SlurmctldHost"))
-        config->ref = conf->ref;
-    else if (slice_is_nocase(key, "KillWait"))
-        config->kill_wait = MAX(config->kill_wait, MIN(slurm_count(value), 65535) * SECOND);
-    else if (slice_is_nocase(key, "SelectTypeParameters") && !mentions(value, "memory"))
-        config->memory_uncounted = conf->ref;
-    else if (slice_is_nocase(key, "AccountingStorageTRES") && mentions(value, "gres/gpu"))
-        config->tracks_gpus = true;
-    else if (slice_is_nocase(key, "PreemptMode"))
-        read_preempt_mode(config, value);
-    else if (slice_is_nocase(key, "PreemptType"))
-        config->preempt_by = mentions(value, "qos")         ? PREEMPT_QOS
-                             : mentions(value, "partition") ? PREEMPT_PARTITION
-                             : mentions(value, "none")      ? PREEMPT_NONE
-                                                            : PREEMPT_UNKNOWN;
-}
-
 static bool read_slurm_line(Conf *conf, Slice key, Slice value) {
     bool is_node = slice_is_nocase(key, "NodeName");
-    if (!is_node && !slice_is_nocase(key, "PartitionName")) {
-        read_option(conf, key, value);
-    } else if (slice_is_nocase(value, "DEFAULT")) {
+    bool is_option =
+        !is_node && !field_is_among(key, "PartitionName|NodeSet|DownNodes|FrontendName");
+    for (Slice rest = text_slice(&conf->line), each, its_value;
+         take_setting(&rest, &each, &its_value);) {
+        conf_note_unmodelled(conf, each, its_value);
+        if (is_option)
+            conf_read_option(conf, each, its_value);
+    }
+    if (!is_node && !slice_is_nocase(key, "PartitionName"))
+        return true;
+    if (slice_is_nocase(value, "DEFAULT")) {
         Text *defaults = is_node ? &conf->node_defaults : &conf->partition_defaults;
         if (defaults->count < 1 << 16)
             text_add(defaults, text_slice(&conf->line));
@@ -160,6 +141,12 @@ static bool read_gres_line(Conf *conf, Slice key, Slice value) {
                      .files = slurm_name(site, setting(line, "File")),
                      .count = slurm_count(setting(line, "Count")),
                      .shared = slice_is_nocase(name, "shard") || slice_is_nocase(name, "mps")};
+    if (!gres.files) {
+        gres.files = slurm_name(site, setting(line, "MultipleFiles"));
+        gres.one_device = gres.files != NO_NAME;
+    }
+    Slice detection = setting(line, "AutoDetect");
+    site->config.detects_gpus |= detection.length && !slice_is_nocase(detection, "off");
     if (gres.nodes && !slurm_nodes(site, gres.nodes).count)
         return false;
     if (gres.shared || slice_is_nocase(name, "gpu"))
@@ -229,6 +216,25 @@ static int detect_gres(Slice head, const char *path) {
     return gres && gres >= slurm ? 65 : 0;
 }
 
+static int detect_cgroup(Slice head, const char *path) {
+    int gres, slurm;
+    count_evidence(head, &gres, &slurm);
+    head = slice_first(head, 1 << 14);
+    for (Slice line, key, value; !slurm && slice_take_field(&head, '\n', &line);)
+        if (take_setting(&line, &key, &value) &&
+            field_is_among(key, "CgroupPlugin|CgroupAutomount|CgroupMountpoint|ConstrainCores|"
+                                "ConstrainDevices|ConstrainRAMSpace"))
+            return 60;
+    return 0;
+}
+
+/* Devices are not confined unless the file says so. */
+static bool read_cgroup(void *facts, Reading *reading) {
+    Site *site = facts;
+    site->config.constrain_devices = SWITCH_OFF;
+    return read_conf(site, reading, read_slurm_line);
+}
+
 static bool read_slurm(void *site, Reading *reading) {
     return read_conf(site, reading, read_slurm_line);
 }
@@ -239,5 +245,7 @@ static bool read_gres(void *site, Reading *reading) {
 
 const Format SLURM_CONF = {"slurm.conf", "Slurm's nodes, partitions and preemption settings",
                            detect_slurm, read_slurm};
+const Format SLURM_CGROUP_CONF = {"cgroup.conf", "whether Slurm confines a job to its own devices",
+                                  detect_cgroup, read_cgroup};
 const Format SLURM_GRES_CONF = {"gres.conf", "Slurm's GPU types, device files and shares",
                                 detect_gres, read_gres};

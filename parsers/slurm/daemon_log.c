@@ -19,6 +19,39 @@ static bool take_stamp(Slice *text, Civil *civil) {
     return civil_take_iso(text, civil) || civil_take_ctime(text, civil, NULL);
 }
 
+/* With several slurmd on a host, each puts its node's name in the tag: slurmd-gpu01[812]: */
+static Daemon daemon_of_tag(Slice tag, Slice *node) {
+    slice_cut(tag, ":", &tag, NULL);
+    slice_cut(tag, "[", &tag, NULL);
+    slice_cut_last(tag, '/', NULL, &tag);
+    if (slice_starts(tag, "slurmctld"))
+        return CONTROLLER;
+    if (slice_is(tag, "slurmd") || slice_is(tag, "slurmstepd"))
+        return NODE;
+    if (!slice_take(&tag, "slurmd-") && !slice_take(&tag, "slurmstepd-"))
+        return OTHER_PROGRAM;
+    *node = tag;
+    return NODE;
+}
+
+/* A daemon in the foreground names itself again, and since 25.05 it adds its own stamp. */
+static void skip_own_prefix(Line *line) {
+    Civil civil;
+    Slice rest = line->message, word;
+    if (slice_take(&rest, "[") && slice_cut(rest, "] ", &word, &rest)) {
+        Slice stamp = word;
+        if (take_stamp(&word, &civil)) {
+            /* The daemon's stamp is exact, where the journal's is when the line arrived. */
+            line->stamp = stamp;
+            line->message = rest;
+        }
+    }
+    Slice unused;
+    if (slice_starts(line->message, "slurm") && slice_cut(line->message, " ", &word, &rest) &&
+        slice_ends(word, ":") && daemon_of_tag(word, &unused) != OTHER_PROGRAM)
+        line->message = rest;
+}
+
 /* Dec 25 05:25:49 head slurmctld[812]: message, and the same with an ISO time. */
 static bool split_syslog(Slice text, Line *line) {
     Civil civil;
@@ -32,14 +65,8 @@ static bool split_syslog(Slice text, Line *line) {
         return false;
     slice_cut(line->host, ".", &line->host, NULL);
     line->message = slice_from(rest, 1);
-    line->daemon = slice_starts(tag, "slurmctld") ? CONTROLLER
-                   : slice_starts(tag, "slurmd[") || slice_is(tag, "slurmd:") ||
-                           slice_starts(tag, "slurmstepd")
-                       ? NODE
-                       : OTHER_PROGRAM;
-    /* A daemon in the foreground names itself again. */
-    if (!slice_take(&line->message, "slurmctld: ") && !slice_take(&line->message, "slurmd: "))
-        slice_take(&line->message, "slurmstepd: ");
+    line->daemon = daemon_of_tag(tag, &line->host);
+    skip_own_prefix(line);
     return true;
 }
 
@@ -102,15 +129,12 @@ static size_t read_line(DaemonLog *log, Slice text, Daemon daemon) {
 /* With DebugFlags=Gres, nearly every line is a dump of node state that these tests dismiss.
  * `message` has at least 32 bytes before the end of the block. */
 static inline bool is_noise(Blocks *blocks, const char *message) {
+    if (message[0] == ' ' && blocks->node_open)
+        return memcmp(message, "  gres_bit_alloc:", 17) != 0;
     if (message[0] == ' ')
         return !blocks->open || memcmp(message, "  total_", 8) == 0 ||
                memcmp(message, "  node_cnt", 10) == 0 ||
                memcmp(message, "  gres_cnt_step", 15) == 0;
-    if (memcmp(message, "gres/", 5) == 0) {
-        blocks->open = false;
-        blocks->logged = true;
-        return true;
-    }
     return memcmp(message, "select/cons_tres: _", 19) == 0;
 }
 
@@ -152,6 +176,8 @@ static bool read_log(Site *site, Reading *reading, Daemon daemon) {
     log.file->source = reading->ref.source;
     for (Slice block; reading_block(reading, &block);)
         read_block(&log, block, daemon);
+    slurm_blocks_close(&log);
+    log.file->has_jobs = log.has_jobs;
     vec_free(&log.blocks.rows);
     vec_free(&log.blocks.header);
     return true;

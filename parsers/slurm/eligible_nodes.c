@@ -67,7 +67,17 @@ static uint8_t flag_partitions(Work *work, EligibleNodes *eligible, uint8_t *fla
     return limited ? IN_PARTITION : 0;
 }
 
+static bool all_gpus_have_shares(const SlurmNode *node) {
+    size_t shared = 0;
+    VEC_EACH (gpu, &node->gpus)
+        shared += gpu->shares > 0;
+    return shared && shared == node->gpus.count;
+}
+
 static bool suits(Work *work, EligibleNodes *eligible, const SlurmNode *node) {
+    if (eligible->needs_shares && node->described && !node->has_shares)
+        return false;
+    eligible->unsure |= eligible->needs_shares && !all_gpus_have_shares(node);
     Slice expression = names_slice(work->names, eligible->features);
     if (!expression.length)
         return true;
@@ -104,9 +114,7 @@ static void resolve(Work *work, EligibleNodes *eligible) {
     free(flags);
 }
 
-EligibleNodes slurm_eligible_nodes(Work *work, Name partition, Name features, Name pinned,
-                                   Name excluded) {
-    EligibleNodes eligible = {partition, features, pinned, excluded};
+EligibleNodes slurm_eligible_nodes(Work *work, EligibleNodes eligible) {
     Slice key = {(const char *)&eligible, offsetof(EligibleNodes, list)};
     uint32_t *slot = map_slot(&work->eligible_of_hash, slice_hash(key));
     if (!*slot || memcmp(&work->eligible.items[*slot - 1], key.data, key.length) != 0) {

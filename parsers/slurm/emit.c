@@ -15,11 +15,12 @@ static void record_start(RunRecord *record, const SlurmJob *job, const SettledRu
     record->placement = (Placement){holding->gpus, holding->nodes,
                                     is_all_named ? 0 : holding->count, holding->shares};
     record->evidence[0] = holding->ref;
+    record->start_flags = settled->run->start_in_doubt ? EVENT_DOUBT : 0;
     if (settled->run->nodes)
         return;
     /* A run that only its nodes know is placed no sooner than the last of them launched it. */
     ON_NODES_EACH (on_node, job, settled->run) {
-        record->start_flags = EVENT_OTHER_CLOCK;
+        record->start_flags |= EVENT_OTHER_CLOCK;
         record->start.late =
             MAX(record->start.late, slack_of(on_node->launched.time - record->start.time));
     }
@@ -48,18 +49,22 @@ static RunStop stop_of(const Work *work, const SettledRun *settled) {
     return stop;
 }
 
-static void list_late_nodes(Work *work, const SlurmJob *job, const SettledRun *settled) {
-    size_t first = work->late_nodes.count;
-    bool any = false;
-    VEC_EACH (node, &job->nodes) {
-        LateNode late_node = {work->reconciler->pending.count - 1, *node};
-        ON_NODES_EACH (on_node, job, settled->run)
-            if (on_node->node == *node)
-                late_node.left = slurm_left_node(on_node, &settled->ending);
-        any = any || late_node.left.time > settled->ending.gone.time + SAME_MOMENT;
-        vec_push(&work->late_nodes, late_node);
+/* Nodes with the same exit share one event. */
+static void emit_early_exits(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    work->text.count = 0;
+    VEC_EACH (exit, &job->exits) {
+        if (!slurm_left_early(exit, &settled->ending))
+            return;
+        text_add_item(&work->text, names_slice(work->names, host_name(work, exit->node)));
+        if (memcmp(&exit->gone, &exit[1].gone, sizeof exit->gone) == 0)
+            continue;
+        Moment at = exit->gone;
+        at.time = MAX(at.time, settled->run->start.time + 1);
+        run_emit_leave(work->reconciler, job->id, settled->number, at,
+                       &(Placement){.nodes = names_add(work->names, text_slice(&work->text))},
+                       exit->on_node_clock ? EVENT_OTHER_CLOCK : 0);
+        work->text.count = 0;
     }
-    work->late_nodes.count = any ? work->late_nodes.count : first;
 }
 
 static void emit_run(Work *work, const SlurmJob *job, const SettledRun *settled, bool waits_again) {
@@ -73,9 +78,7 @@ static void emit_run(Work *work, const SlurmJob *job, const SettledRun *settled,
                         .ends_job = !waits_again};
     record_start(&record, job, settled);
     run_emit(work->reconciler, &record);
-    if (known(ending->gone) && job->nodes.count > 1 && settled->run->on_nodes &&
-        ending->phase != PHASE_RESIZED)
-        list_late_nodes(work, job, settled);
+    emit_early_exits(work, job, settled);
 }
 
 /* Suspensions, which several sources may repeat, and the controller's complaints. */
@@ -130,8 +133,6 @@ static const Request *emit_request(Work *work, const SlurmJob *job, const Settle
     if (!known(run->submit) && !run->has_records && !(before && before->request))
         return NULL;
     Request wanted = slurm_neutral_request(work, job, run, &settled->holding);
-    if (before && before->ending.phase == PHASE_RESIZED)
-        wanted.gpus = settled->holding.count;
     const Request *request = shared_request(work->reconciler, &wanted);
     Moment at = known(run->submit) && !before ? run->submit : run->start;
     at.time = MIN(at.time, run->start.time);
@@ -156,12 +157,27 @@ static Ending end_in_queue(const SlurmRun *wait, bool was_submitted) {
     return (Ending){0};
 }
 
+/* Whether the job ended as only a running one can, though no source shows its start. */
+static bool ran_unseen(const SlurmRun *wait) {
+    if (wait->ending)
+        return false;
+    bool was_stopped =
+        wait->stop && (wait->stop->phase == PHASE_TIMEOUT || wait->stop->phase == PHASE_PREEMPTED ||
+                       wait->stop->phase == PHASE_NODE_FAIL);
+    return was_stopped || (wait->complete && (wait->has_exited || !wait->failed));
+}
+
 /* A job that has not run, or a wait after its last run. */
 static void emit_waiting(Work *work, const SlurmJob *job, const SettledRun *before) {
     const SlurmRun *wait = &job->waiting;
     Moment since = before ? before->ending.gone : wait->submit;
+    bool ran = ran_unseen(wait);
+    bool had_no_gpus = wait->requested.knows_gpus
+                           ? slurm_requested_gpus(&wait->requested, 0) == 0
+                           : wait->submit_logged && wait->complete && wait->complete->gres_logged;
     if (!before && known(since) && (!job->runs.count || wait->submit_logged)) {
         Request request = slurm_neutral_request(work, job, wait, NULL);
+        request.gpus = ran && had_no_gpus ? 0 : request.gpus;
         job_emit_submit(work->reconciler, job->id, since,
                         shared_request(work->reconciler, &request));
     } else if (!before && job->runs.count) {
@@ -172,7 +188,10 @@ static void emit_waiting(Work *work, const SlurmJob *job, const SettledRun *befo
     if (!known(at) || (before && at.time + at.late < before->run->start.time))
         return;
     at.time = known(since) ? MAX(at.time, since.time) : at.time;
-    job_emit_end(work->reconciler, job->id, at, status_of(work, end.phase), 0);
+    /* A log that begins while a job runs has its end alone, and nothing is amiss. */
+    if (ran && !had_no_gpus && known(since))
+        slurm_count_imbalance(work, IMBALANCE_END_WITHOUT_START, job->id, at.ref);
+    job_emit_end(work->reconciler, job->id, at, status_of(work, end.phase), ran ? EVENT_RAN : 0);
 }
 
 void slurm_emit_job(Work *work, SlurmJob *job) {
@@ -195,6 +214,7 @@ void slurm_emit_job(Work *work, SlurmJob *job) {
         emit_suspensions(work, job, &settled);
         slurm_explain_run(work, job, &settled);
         slurm_record_occupancy(work, job, &settled);
+        slurm_withhold_after_run(work, job, &settled);
         before = settled;
     }
     emit_waiting(work, job, continued ? &before : NULL);

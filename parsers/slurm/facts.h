@@ -51,6 +51,7 @@ typedef struct GrantItem {
     int32_t amount; /* This counts shares if `shared`, and otherwise GPUs that have no index. */
     Name type;
     bool shared;
+    uint16_t position; /* Where `node` is not known, this is its place in the run's node list. */
 } GrantItem;
 
 /* A range of Site.grant_items, with at least one for each node that the source covers. */
@@ -72,9 +73,14 @@ typedef struct SlurmRequest {
     Name types;
     int32_t gpus, gpus_a_node, shares_a_node;
     int32_t nodes, cpus, mem_mb, mem_a_node_mb;
-    bool knows_gpus; /* A count of 0 then means none. */
-    bool complete;   /* It is from the controller's own record, which shows every constraint. */
-    bool unmodelled; /* It has a constraint that leasetrace cannot evaluate. */
+    int32_t time_limit_s;
+    int32_t exempt_s; /* A poll shows that it cannot be preempted for this long. */
+    bool knows_gpus;  /* A count of 0 then means none. */
+    bool complete;    /* It is from the controller's own record, which shows every constraint. */
+    bool unmodelled;  /* It has a constraint that leasetrace cannot evaluate. */
+    bool knows_exempt;
+    bool is_heterogeneous, in_reservation;
+    bool excludes_others; /* It keeps other users or labels off its nodes. */
 } SlurmRequest;
 
 /* The most trusted comes first. */
@@ -90,6 +96,7 @@ typedef struct JobRecord {
     /* These index Site.snapshots. The last and the latest differ if polls are out of order. */
     uint32_t first_snapshot, last_snapshot, latest_snapshot;
     Name nodes, allocated; /* These are a hostlist and a TRES string. */
+    Name planned;          /* Backfill means to start this waiting job on these nodes. */
     Grant grant;
     SlurmRequest requested;
     uint8_t origin, phase;
@@ -109,24 +116,30 @@ typedef struct JobSnapshot {
 typedef enum JobFactKind {
     FACT_SUBMIT,
     FACT_START,
-    FACT_LAUNCH,   /* A node starts a step. */
-    FACT_GRANT,    /* A node names a step's GPUs. */
-    FACT_SIGNAL,   /* A node sends SIGTERM. */
-    FACT_KILL,     /* This request may be refused, be a mere signal, or find the job pending. */
-    FACT_GRACE,    /* The job was chosen as a victim, and its grace time begins. */
-    FACT_STOP,     /* The controller orders the run to end. */
-    FACT_COMPLETE, /* The controller hears that the run ended by itself. */
-    FACT_DONE,     /* A step's processes are gone. */
+    FACT_ALLOCATED,  /* The controller grants GPUs, and no start line follows. */
+    FACT_UPDATED,    /* Its request is changed. */
+    FACT_LAUNCH,     /* A node starts a step. */
+    FACT_GRANT,      /* A node names a step's GPUs. */
+    FACT_SIGNAL,     /* A node sends SIGTERM. */
+    FACT_KILL,       /* This request may be refused, be a mere signal, or find the job pending. */
+    FACT_GRACE,      /* The job was chosen as a victim, and its grace time begins. */
+    FACT_STOP,       /* The controller orders the run to end. */
+    FACT_COMPLETE,   /* The controller hears that the run ended by itself. */
+    FACT_DONE,       /* A step's processes are gone. */
+    FACT_UNKILLABLE, /* A node gives up on processes that will not die. */
+    FACT_EXITED,     /* The controller hears a failing exit status, so the job had been running. */
+    FACT_STRAY_END,  /* It hears of the end of a job that it does not know. */
     FACT_REQUEUED,
     FACT_RESUBMITTED, /* A snapshot shows that it was requeued by then. */
     FACT_LINGERING,   /* It is seen on a node after its stop. */
     FACT_ABORTED,     /* A node has a job that should not be there, and must kill it. */
     FACT_RECOVERED,   /* A restarted controller finds the job running. */
     FACT_FORGOTTEN,   /* The controller dropped its GPUs from the record. */
-    FACT_SHRUNK,
+    FACT_SHRUNK,      /* It keeps only `nodes`, or else loses the node `other`. */
     FACT_SUSPEND,
     FACT_RESUME,
     FACT_REMARK,
+    FACT_UNKNOWN, /* A line names the job, and its meaning is not known. */
 } JobFactKind;
 
 /* One thing that happened to a job, by a log line or a poll. */
@@ -140,11 +153,13 @@ typedef struct JobFact {
     uint32_t requested; /* This is an index into Site.requests, plus 1. */
     Grant grant;
     uint8_t kind, phase;
+    bool gres_logged; /* DebugFlags=Gres was on. */
+    bool in_doubt;    /* Its `nodes` are inferred, and nothing confirms them. */
 } JobFact;
 
 static inline bool fact_is_of_node(const JobFact *fact) {
     return fact->kind == FACT_LAUNCH || fact->kind == FACT_GRANT || fact->kind == FACT_SIGNAL ||
-           fact->kind == FACT_DONE;
+           fact->kind == FACT_DONE || fact->kind == FACT_UNKILLABLE;
 }
 
 /* What one source says of a node, or with `index` of one of its GPUs, from some time on. */
@@ -156,7 +171,10 @@ typedef struct NodeRecord {
     Name features, host;
     Name type, device;
     int32_t shares;
-    bool guessed; /* The order of the types on this node is assumed. */
+    bool has_shares;     /* Gres= gives the node shards or MPS. */
+    bool is_cloud;       /* Its host changes from one boot to the next. */
+    bool from_gres_conf; /* Its guess is better than one from Gres=. */
+    bool guessed;        /* The order of the types on this node is assumed. */
 } NodeRecord;
 
 /* A time in which a node took no new jobs. */
@@ -185,6 +203,49 @@ typedef struct GresUsedSpan {
     bool saw_begin;
 } GresUsedSpan;
 
+/* Why a healthy node's idle GPUs may not be on offer. */
+typedef enum WhyWithheld {
+    WITHHELD_COMPLETING,
+    WITHHELD_PLANNED,
+    WITHHELD_RESERVED,
+    WITHHELD_POWERED_DOWN,
+    WITHHELD_COUNT
+} WhyWithheld;
+
+/* Successive polls that show a node withheld, and the polls on either side, if there are any. */
+typedef struct WithheldSpan {
+    NodeId node;
+    WhyWithheld why;
+    Moment before, first, last, after;
+} WithheldSpan;
+
+typedef enum ReservationNews {
+    RESERVATION_SET,
+    RESERVATION_LISTED,
+    RESERVATION_RECOVERED,
+    RESERVATION_DELETED
+} ReservationNews;
+
+/* One log line or listing about a reservation. Only the first two kinds have the details. */
+typedef struct Reservation {
+    Moment at;
+    ReservationNews news;
+    Name name, nodes;
+    Moment start, end;
+    bool moves; /* It repeats or floats, or its nodes are replaced. */
+} Reservation;
+
+/* A backup controller takes over, or a controller finds that another is primary too. */
+typedef struct Failover {
+    Moment at;
+    bool two_primaries;
+} Failover;
+
+typedef struct ClusterName {
+    Name name;
+    Ref ref;
+} ClusterName;
+
 typedef struct Restart {
     Moment at;
     Moment quiet_since; /* This is the log's last line before it. */
@@ -195,6 +256,9 @@ typedef struct Restart {
 typedef struct SlurmGpu {
     Name key; /* Events call it this. It is made at first use. */
     Name device, type;
+    Ref ref; /* This line of gres.conf has it. */
+    int32_t shares;
+    bool is_instance; /* It is a MIG instance. */
     Time last_start;
 } SlurmGpu;
 
@@ -214,13 +278,17 @@ typedef struct SlurmNode {
     Time last_start;
     Time log_first, log_last; /* Its own slurmd logs span these. */
     uint32_t first_outage, outage_count;
-    bool no_gpus, has_alias, alias_unsure, features_changed;
-    bool watched;  /* Its outages, GresUsed or own log are to be compared with its runs. */
-    uint32_t pass; /* A loop flags the nodes that it has met with its own Site.pass. */
+    bool no_gpus, has_shares, features_changed, host_changes;
+    bool has_alias, alias_unsure;
+    bool alias_unconfined; /* The names have their own device files, but nothing enforces that. */
+    bool watched;          /* Its outages, GresUsed or own log are to be compared with its runs. */
+    uint32_t pass;         /* A loop flags the nodes that it has met with its own Site.pass. */
+    const struct RunOnNode *on_node; /* This is set for the run whose exits are being settled. */
 } SlurmNode;
 
 typedef struct Partition {
     Name name, nodes; /* `nodes` is a hostlist, or NO_NAME for all. */
+    Name qos;
     int32_t tier;
     Duration grace;
     bool keeps_gpus; /* Preempting its jobs frees no GPU. */
@@ -230,8 +298,11 @@ typedef struct Partition {
 typedef struct Qos {
     Name name, preempts;
     double priority;
-    Duration grace;
+    Duration grace, exempt;
     bool keeps_gpus, has_mode;
+    bool has_exempt_column, has_exempt;
+    bool within; /* Its jobs may preempt each other. */
+    Ref ref;
 } Qos;
 
 /* A line of gres.conf. */
@@ -240,14 +311,30 @@ typedef struct GresLine {
     Name nodes, type, files;
     int32_t count;
     bool shared;
+    bool one_device; /* MultipleFiles: all the files make one GPU. */
 } GresLine;
 
 typedef enum PreemptBy { PREEMPT_UNKNOWN, PREEMPT_NONE, PREEMPT_QOS, PREEMPT_PARTITION } PreemptBy;
 
+typedef enum Choice { CHOICE_OF_NODE, CHOICE_OF_VICTIM } Choice;
+
+/* A setting that bears on a choice, and that leasetrace cannot follow. */
+typedef struct UnmodelledSetting {
+    Name text;
+    Ref ref;
+    Choice choice;
+} UnmodelledSetting;
+
+typedef enum Switch { SWITCH_UNKNOWN, SWITCH_OFF, SWITCH_ON } Switch;
+
 typedef struct Config {
     Ref ref;              /* This is some line of slurm.conf, if that was read. */
     Ref memory_uncounted; /* This SelectTypeParameters leaves memory out. */
-    Duration kill_wait;
+    Ref youngest_first;   /* This setting orders victims by age, and not by priority. */
+    Ref loses_processes;  /* This ProctrackType cannot follow a process that detaches itself. */
+    Duration kill_wait, exempt;
+    bool has_epilog, has_task_cgroup, detects_gpus, within;
+    Switch constrain_devices;
     PreemptBy preempt_by;
     bool keeps_gpus; /* The cluster's PreemptMode frees no GPU. */
     bool has_mode;
@@ -257,9 +344,10 @@ typedef struct Config {
 /* What is known of one daemon log as a whole. */
 typedef struct LogFile {
     uint32_t source, last_line;
-    Time first, last; /* Only the lines that were used count. */
-    NodeId node;      /* This is set for a slurmd log. */
-    bool of_controller, of_node;
+    Time first, last;       /* Only the lines that were used count. */
+    NodeId node;            /* This is set for a slurmd log. */
+    uint32_t unknown_lines; /* They name a job, and their meaning is not known. */
+    bool of_controller, of_node, has_jobs, logs_gres;
 } LogFile;
 
 typedef struct Site {
@@ -274,6 +362,12 @@ typedef struct Site {
     VEC(Outage) outages;
     VEC(NodeChange) changes;
     VEC(GresUsedSpan) busy;
+    VEC(WithheldSpan) withheld;
+    VEC(Moment) node_polls;
+    VEC(Reservation) reservations;
+    VEC(Failover) failovers;
+    VEC(ClusterName) clusters;
+    VEC(UnmodelledSetting) unmodelled;
     VEC(Restart) restarts;
     VEC(SlurmNode) nodes;
     VEC(Partition) partitions;
@@ -281,6 +375,7 @@ typedef struct Site {
     VEC(GresLine) gres_lines;
     VEC(LogFile) logs; /* Once they are joined, these are by source. */
     Config config;
+    bool lists_reservations;
     bool began_empty;    /* The controller's log opens with a start that found no jobs. */
     NameTable raw_id_of; /* This resolves ids such as 25_0 and 7+1. */
     /* These caches go from the name of a text to an index plus 1. */
@@ -323,4 +418,4 @@ static inline JobRecord record_blank(Origin origin, Ref ref) {
 
 extern const Format SLURM_CONTROLLER_LOG, SLURM_NODE_LOG, SLURM_PROLOG_LOG, SLURM_SACCT, SLURM_QOS,
     SLURM_EVENTS, SLURM_JOBCOMP, SLURM_SHOW_JOB, SLURM_SHOW_NODE, SLURM_JSON, SLURM_CONF,
-    SLURM_GRES_CONF;
+    SLURM_GRES_CONF, SLURM_CGROUP_CONF, SLURM_SHOW_RESERVATION;

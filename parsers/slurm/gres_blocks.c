@@ -2,6 +2,9 @@
  * job: first the request's, then `Alloc GRES` and those for what the job really got. */
 #include "parsers/slurm/daemon_log.h"
 
+/* A log may lack the line that ends a recovery. */
+#define LONGEST_RECOVERY MINUTE
+
 bool slurm_block_header(Site *site, Slice text, Name *job, Name *type, bool *shared) {
     Slice kind, name;
     Name parent;
@@ -17,7 +20,27 @@ bool slurm_block_header(Site *site, Slice text, Name *job, Name *type, bool *sha
 static void forget(Blocks *blocks) {
     blocks->job = NO_NAME;
     blocks->count = blocks->asked = blocks->rows.count = 0;
-    blocks->open = false;
+    blocks->granted = (Moment){0};
+    blocks->open = blocks->lacks_header = false;
+}
+
+static void copy_text(char *into, size_t size, Slice text) {
+    size_t length = text.length < size ? text.length : 0;
+    memcpy(into, text.data, length);
+    into[length] = '\0';
+}
+
+void slurm_blocks_open_node(Blocks *blocks, Slice node) {
+    NodeBlock *block = &blocks->nodes[blocks->node_count++ % MAX_NODE_BLOCKS];
+    copy_text(block->node, sizeof block->node, node);
+    block->in_use[0] = '\0';
+    blocks->node_open = true;
+}
+
+void slurm_blocks_node_use(Blocks *blocks, Slice indexes) {
+    NodeBlock *block = &blocks->nodes[(blocks->node_count - 1) % MAX_NODE_BLOCKS];
+    copy_text(block->in_use, sizeof block->in_use, indexes);
+    blocks->node_open = false;
 }
 
 static void read_header(Site *site, Blocks *blocks, Slice header) {
@@ -35,8 +58,8 @@ void slurm_blocks_open(DaemonLog *log, Slice header) {
     read_header(log->site, blocks, header);
     Block block = blocks->header_block;
     Name job = blocks->header_job;
-    blocks->logged = true;
-    blocks->open = false;
+    blocks->logged = log->logs_gres = log->file->logs_gres = true;
+    blocks->open = blocks->node_open = blocks->lacks_header = false;
     if (!job)
         return;
     /* The same block again begins a new attempt at this job. */
@@ -44,55 +67,90 @@ void slurm_blocks_open(DaemonLog *log, Slice header) {
     for (size_t i = blocks->asked; i < blocks->count; i++)
         again = again ||
                 (blocks->blocks[i].type == block.type && blocks->blocks[i].shared == block.shared);
-    if (job != blocks->job || again)
-        forget(blocks);
+    if (job != blocks->job || again) {
+        slurm_blocks_close(log);
+        blocks->nodes_before = blocks->node_count;
+    }
     if (blocks->count == MAX_BLOCKS)
         return;
     blocks->job = job;
     blocks->current = blocks->count++;
     blocks->blocks[blocks->current] = block;
-    blocks->row_count = 0;
     blocks->open = true;
 }
 
-void slurm_blocks_granted(Blocks *blocks) {
-    if (blocks->asked)
-        forget(blocks);
+void slurm_blocks_granted(DaemonLog *log) {
+    Blocks *blocks = &log->blocks;
+    if (known(blocks->granted))
+        slurm_blocks_close(log);
     blocks->asked = blocks->count;
     blocks->rows.count = 0;
-    blocks->open = false;
-    blocks->logged = true;
+    blocks->granted = slurm_log_now(log);
+    blocks->is_recovery =
+        log->recovery_began && blocks->granted.time - log->recovery_began < LONGEST_RECOVERY;
+    blocks->open = blocks->lacks_header = blocks->logged = true;
+    blocks->node_open = false;
+}
+
+/* A grant with a line missing would pass for a smaller one, or for one of another type. */
+static void drop_damaged(DaemonLog *log, Slice line) {
+    series_malformed(log->site->series, log->ref,
+                     "a line of this Gres block is missing or garbled: %.*s", SLICE_ARG(line));
+    forget(&log->blocks);
+    log->blocks.logged = false;
+}
+
+/* Gives the current block's row for that node. It is NULL if the rows go backwards, as they do
+ * when the header between two blocks is lost. */
+static BlockRow *row_at(DaemonLog *log, uint32_t position, bool may_exist) {
+    Blocks *blocks = &log->blocks;
+    BlockRow *last = blocks->rows.count ? &blocks->rows.items[blocks->rows.count - 1] : NULL;
+    if (last && last->block == blocks->current && last->position >= position)
+        return may_exist && last->position == position && !last->has_indexes ? last : NULL;
+    vec_push(&blocks->rows,
+             (BlockRow){.block = (uint32_t)blocks->current, .position = position, .ref = log->ref});
+    return &blocks->rows.items[blocks->rows.count - 1];
+}
+
+/* 1]:2 */
+static bool read_row_count(DaemonLog *log, Slice text) {
+    BlockRow *row = row_at(log, (uint32_t)slurm_count(text), false);
+    if (!row || !slice_cut(text, "]:", NULL, &text))
+        return false;
+    row->count = MIN(slurm_count(text), 1 << 20);
+    return true;
 }
 
 /* 1]:0-1,3 of 4 */
-static void add_row(DaemonLog *log, Slice text) {
-    Blocks *blocks = &log->blocks;
+static bool read_row_indexes(DaemonLog *log, Slice text) {
+    BlockRow *row = row_at(log, (uint32_t)slurm_count(text), true);
     Slice indexes, size = {0};
-    if (!slice_cut(text, "]:", NULL, &indexes) ||
-        (!slice_cut(indexes, " of ", &indexes, &size) && !slice_is(indexes, "NULL"))) {
-        slurm_log_malformed(log, text);
-        forget(blocks);
-        blocks->logged = false;
-        return;
-    }
-    vec_push(&blocks->rows, (BlockRow){(uint32_t)blocks->current, (uint32_t)slurm_count(text),
-                                       size.length ? names_add(log->site->names, indexes) : NO_NAME,
-                                       blocks->row_count, slurm_count(size), log->ref});
-    blocks->row_count = 0;
+    if (!row || !slice_cut(text, "]:", NULL, &indexes) ||
+        (!slice_cut(indexes, " of ", &indexes, &size) && !slice_is(indexes, "NULL")))
+        return false;
+    row->indexes = size.length ? names_add(log->site->names, indexes) : NO_NAME;
+    row->has_indexes = true;
+    row->size = slurm_count(size);
+    row->ref = log->ref;
+    return true;
 }
 
 void slurm_blocks_line(DaemonLog *log, Slice line) {
     Block *block = &log->blocks.blocks[log->blocks.current];
-    if (slice_take(&line, "gres_bit_alloc["))
-        add_row(log, line);
-    else if (slice_take(&line, "gres_cnt_node_alloc[") && slice_cut(line, "]:", NULL, &line))
-        log->blocks.row_count = MIN(slurm_count(line), 1 << 20);
+    Slice whole = line;
+    bool is_whole = !log->blocks.lacks_header;
+    if (is_whole && slice_take(&line, "gres_bit_alloc["))
+        is_whole = read_row_indexes(log, line);
+    else if (is_whole && slice_take(&line, "gres_cnt_node_alloc["))
+        is_whole = read_row_count(log, line);
     else if (slice_take(&line, "gres_per_node:"))
         block->per_node = MIN(slurm_count(line), 1 << 20);
     else if (slice_take(&line, "gres_per_job:"))
         block->per_job = MIN(slurm_count(line), 1 << 20);
     else if (slice_starts(line, "gres_per_task:") || slice_starts(line, "gres_per_socket:"))
         block->uncounted = true;
+    if (!is_whole)
+        drop_damaged(log, whole);
 }
 
 static void take_request(Site *site, const Blocks *blocks, JobFact *fact) {
@@ -129,26 +187,76 @@ static void note_size(Site *site, NodeId id, const BlockRow *row, Moment at) {
     slurm_add_node_record(site, id, NO_GPU, at)->gpus = row->size;
 }
 
+/* Without a list of nodes in the fact, the items say only which of the run's nodes they are on. */
 static void take_grant(Site *site, const Blocks *blocks, JobFact *fact) {
+    bool knows_nodes = fact->kind == FACT_START;
     NodeSet nodes = slurm_nodes(site, fact->nodes);
     Grant grant = {(uint32_t)site->grant_items.count};
     bool named = false;
     VEC_EACH (row, &blocks->rows) {
-        if (row->position >= nodes.count) {
+        if (row->position >= (knows_nodes ? nodes.count : UINT16_MAX)) {
             site->grant_items.count = grant.first;
             return;
         }
         const Block *block = &blocks->blocks[row->block];
-        slurm_add_grant_items(site, nodes.items[row->position],
-                              names_slice(site->names, row->indexes), block->type, row->count,
-                              block->shared);
-        if (!block->shared)
-            note_size(site, nodes.items[row->position], row, fact->at);
+        NodeId node = knows_nodes ? nodes.items[row->position] : 0;
+        size_t first = site->grant_items.count;
+        slurm_add_grant_items(site, node, names_slice(site->names, row->indexes), block->type,
+                              row->count, block->shared);
+        while (first < site->grant_items.count)
+            site->grant_items.items[first++].position = (uint16_t)row->position;
+        if (!block->shared && node)
+            note_size(site, node, row, fact->at);
         grant.ref = named ? grant.ref : row->ref;
         named = named || row->indexes;
     }
     grant.count = (uint32_t)site->grant_items.count - grant.first;
     fact->grant = grant;
+}
+
+static bool has_index(Slice list, int32_t wanted) {
+    Indexes indexes = {list};
+    for (int32_t index; slurm_next_index(&indexes, &index);)
+        if (index == wanted)
+            return true;
+    return false;
+}
+
+/* The nodes of a grant are those whose state was printed last before it. Each must show the granted
+ * GPUs in use, or else a line may have been lost. */
+static void infer_nodes(Site *site, const Blocks *blocks, JobFact *fact) {
+    size_t count = 0;
+    VEC_EACH (row, &blocks->rows)
+        count = MAX(count, (size_t)row->position + 1);
+    size_t first = blocks->nodes_before - count;
+    if (count > blocks->nodes_before || blocks->node_count - first > MAX_NODE_BLOCKS)
+        return;
+    Text list = {0};
+    for (size_t i = first; i < blocks->nodes_before; i++)
+        text_add_item(&list, slice_of(blocks->nodes[i % MAX_NODE_BLOCKS].node));
+    Name nodes = names_add(site->names, text_slice(&list));
+    vec_free(&list);
+    fact->nodes = slurm_nodes(site, nodes).count == count ? nodes : NO_NAME;
+    VEC_EACH (row, &blocks->rows) {
+        Slice in_use = slice_of(blocks->nodes[(first + row->position) % MAX_NODE_BLOCKS].in_use);
+        Indexes granted = {names_slice(site->names, row->indexes)};
+        for (int32_t index;
+             !blocks->blocks[row->block].shared && slurm_next_index(&granted, &index);)
+            fact->in_doubt |= !has_index(in_use, index);
+    }
+}
+
+/* Since 26.05 the backfill scheduler logs no start, so a grant is all that such a run leaves. */
+void slurm_blocks_close(DaemonLog *log) {
+    Blocks *blocks = &log->blocks;
+    if (known(blocks->granted) && !blocks->is_recovery && blocks->job && blocks->rows.count) {
+        JobFact *fact = slurm_add_fact(log->site, FACT_ALLOCATED, blocks->job, blocks->granted);
+        log->has_jobs = true;
+        take_request(log->site, blocks, fact);
+        take_grant(log->site, blocks, fact);
+        infer_nodes(log->site, blocks, fact);
+    }
+    forget(blocks);
 }
 
 /* There is a block for each type of GPU, and a log that begins among them may have only the empty
@@ -169,8 +277,9 @@ void slurm_blocks_take(DaemonLog *log, JobFact *fact) {
         take_request(log->site, blocks, fact);
         if (starts && !may_lack_blocks(blocks))
             take_grant(log->site, blocks, fact);
-        forget(blocks);
-    } else if (starts && blocks->logged && !blocks->rows.count) {
+        if (starts || !known(blocks->granted))
+            forget(blocks);
+    } else if (starts && blocks->logged && (known(blocks->granted) || !blocks->rows.count)) {
         /* Gres is being logged, and nothing was granted: the job uses no GPU. */
         take_request(log->site, &(Blocks){0}, fact);
     }

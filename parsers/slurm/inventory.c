@@ -49,15 +49,49 @@ static void list_devices(Devices *devices, Slice list) {
             slurm_hostlist_each(item, add_device, devices);
 }
 
-static void add_gpu_line(Work *work, NodeId node, const GresLine *line, const Devices *devices) {
-    for (size_t i = 0; i < devices->files.count; i++) {
-        int32_t index = (int32_t)node_at(work, node)->gpus.count;
-        if (index == MAX_GPUS_A_NODE ||
-            index_of_device(node_at(work, node), devices->files.items[i]) != NO_GPU)
-            continue;
-        slurm_gpu(work, node, index)->device = devices->files.items[i];
-        slurm_add_node_record(work->site, node, index, (Moment){UNDATED, .ref = line->ref})->type =
-            line->type;
+/* MIG instances share their parent's file, so the last file is the one that tells them apart. */
+static void list_line_devices(Devices *devices, const GresLine *line) {
+    list_devices(devices, names_slice(devices->names, line->files));
+    if (line->one_device && devices->files.count > 1) {
+        devices->files.items[0] = devices->files.items[devices->files.count - 1];
+        devices->files.count = 1;
+    }
+}
+
+static void add_gpu_line(Work *work, NodeId id, const GresLine *line, const Devices *devices) {
+    SlurmNode *node = node_at(work, id);
+    VEC_EACH (file, &devices->files)
+        if (node->gpus.count < MAX_GPUS_A_NODE && index_of_device(node, *file) == NO_GPU)
+            vec_push(&node->gpus, (SlurmGpu){.device = *file,
+                                             .type = line->type,
+                                             .ref = line->ref,
+                                             .is_instance = line->one_device});
+}
+
+static int compare_devices(const void *a, const void *b, void *names) {
+    return strverscmp(names_text(names, ((const SlurmGpu *)a)->device),
+                      names_text(names, ((const SlurmGpu *)b)->device));
+}
+
+/* Slurm numbers detected GPUs by device file and then by PCI order, which no file shows. So where
+ * the types differ, they are sure only if the lines are in order and nothing is detected. */
+static void number_gpus(Work *work, NodeId id) {
+    SlurmNode *node = node_at(work, id);
+    bool in_order = true, one_type = true, has_instances = false;
+    VEC_EACH (gpu, &node->gpus) {
+        in_order &= gpu == node->gpus.items || compare_devices(gpu - 1, gpu, work->names) < 0;
+        one_type &= gpu->type == node->gpus.items->type;
+        has_instances |= gpu->is_instance;
+    }
+    if (!in_order && !has_instances)
+        qsort_r(node->gpus.items, node->gpus.count, sizeof(SlurmGpu), compare_devices, work->names);
+    VEC_EACH (gpu, &node->gpus) {
+        NodeRecord *record = slurm_add_node_record(
+            work->site, id, (int32_t)(gpu - node->gpus.items), (Moment){UNDATED, .ref = gpu->ref});
+        record->type = gpu->type;
+        record->guessed = !one_type && (!in_order || work->site->config.detects_gpus);
+        record->from_gres_conf = true;
+        gpu->type = NO_NAME;
     }
 }
 
@@ -82,7 +116,7 @@ static void read_gres_lines(Work *work, bool shared, size_t nameless_gpus) {
     VEC_EACH (line, &site->gres_lines) {
         if (line->shared != shared)
             continue;
-        list_devices(&devices, names_slice(work->names, line->files));
+        list_line_devices(&devices, line);
         NodeSet nodes = line->nodes ? slurm_nodes(site, line->nodes)
                                     : (NodeSet){work->node_order.items, work->node_order.count};
         NODES_EACH (node, nodes)
@@ -96,7 +130,7 @@ static size_t count_nameless_gpus(Work *work) {
     Devices devices = {work->names};
     size_t count = 0;
     VEC_EACH (line, &work->site->gres_lines) {
-        list_devices(&devices, names_slice(work->names, line->files));
+        list_line_devices(&devices, line);
         count += line->nodes || line->shared ? 0 : devices.files.count;
     }
     vec_free(&devices.files);
@@ -108,6 +142,10 @@ static void learn_node(SlurmNode *node, const NodeRecord *node_record, bool firs
                                                         node->features != node_record->features);
     node->features = node_record->features ? node_record->features : node->features;
     node->mem_mb = MAX(node->mem_mb, node_record->mem_mb);
+    node->has_shares |= node_record->has_shares || node_record->shares;
+    bool moved = node_record->host && node->hostname && node_record->host != node->hostname &&
+                 node_record->at.time != UNDATED && node_record->host != node->name;
+    node->host_changes |= node_record->is_cloud || moved;
     if (node_record->host && (!node->hostname || node_record->at.time == UNDATED)) {
         node->hostname = node_record->host;
         node->hostname_ref = node_record->at.ref;
@@ -134,24 +172,36 @@ static void learn_gpus(Work *work) {
         SlurmGpu *gpu = slurm_gpu(work, node_record->node, node_record->index);
         gpu->device = node_record->device ? node_record->device : gpu->device;
         gpu->type = node_record->type && !node_record->guessed ? node_record->type : gpu->type;
+        gpu->shares = MAX(gpu->shares, node_record->shares);
+        node_at(work, node_record->node)->has_shares |= gpu->shares > 0;
     }
 }
 
-/* Two names on one host are in order if their device files differ. */
+/* CUDA_VISIBLE_DEVICES counts from 0 on each node, so only a cgroup makes it mean the node's files.
+ */
+static bool devices_are_unconfined(const Config *config) {
+    return config->constrain_devices == SWITCH_OFF ||
+           (config->ref.source && !config->has_task_cgroup);
+}
+
+/* Two names on one host are in order if their device files differ, and jobs are confined to them.
+ */
 static void compare_aliases(Work *work, NodeId first_id, NodeId second_id) {
     SlurmNode *first = node_at(work, first_id), *second = node_at(work, second_id);
-    if (first->no_gpus || second->no_gpus)
+    if (first->no_gpus || second->no_gpus || first->host_changes || second->host_changes)
         return;
     size_t common = 0;
     VEC_EACH (gpu, &second->gpus)
         common += index_of_device(first, gpu->device) != NO_GPU;
     bool unsure = !first->gpus.count || !first->gpus.items[0].device || !second->gpus.count ||
                   !second->gpus.items[0].device;
-    if (!unsure && !common)
+    second->alias_unconfined = !unsure && !common && devices_are_unconfined(&work->site->config);
+    if (!unsure && !common && !second->alias_unconfined)
         return;
     second->alias_of = first_id;
     second->alias_unsure = unsure;
-    second->host = unsure || common == second->gpus.count ? first_id : second_id;
+    second->host =
+        unsure || second->alias_unconfined || common == second->gpus.count ? first_id : second_id;
     first->has_alias = second->has_alias = true;
 }
 
@@ -188,6 +238,8 @@ void slurm_inventory_prepare(Work *work) {
     learn_nodes(work);
     size_t nameless_gpus = count_nameless_gpus(work);
     read_gres_lines(work, false, nameless_gpus);
+    VEC_EACH (id, &work->node_order)
+        number_gpus(work, *id);
     read_gres_lines(work, true, nameless_gpus);
     learn_gpus(work);
     find_aliases(work);

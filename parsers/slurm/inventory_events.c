@@ -6,7 +6,7 @@ typedef struct GpuView {
     Name type;
     int32_t shares;
     Ref ref;
-    bool type_dated, shares_dated, guessed, present, changed;
+    bool type_dated, shares_dated, guessed, from_gres_conf, present;
 } GpuView;
 
 typedef struct NodeState {
@@ -27,10 +27,13 @@ static bool is_opening(bool given, bool dated, bool *had_dated) {
 static void open_gpu(NodeState *state, const NodeRecord *node_record, bool dated) {
     vec_extend(&state->gpus, (size_t)node_record->index + 1);
     GpuView *gpu = &state->gpus.items[node_record->index];
-    bool usable = node_record->type && !(node_record->guessed && gpu->type && !gpu->guessed);
+    bool is_worse_guess =
+        node_record->guessed && gpu->type && (!gpu->guessed || gpu->from_gres_conf);
+    bool usable = node_record->type && !is_worse_guess;
     if (is_opening(usable, dated, &gpu->type_dated) || !gpu->ref.source) {
         gpu->type = node_record->type;
         gpu->guessed = node_record->guessed;
+        gpu->from_gres_conf = node_record->from_gres_conf;
         gpu->ref = node_record->at.ref;
     }
     if (is_opening(node_record->shares, dated, &gpu->shares_dated))
@@ -136,12 +139,25 @@ static void change_node(Work *work, NodeState *state, const NodeRecord *node_rec
         }
 }
 
+/* A GPU that looks like the one that a job wanted may be of another type. */
+static void doubt_guessed_types(Work *work, const NodeState *state) {
+    VEC_EACH (gpu, &state->gpus)
+        if (gpu->present && gpu->guessed && work->has_choices) {
+            slurm_emit_withheld(work, state->id, (Moment){UNDATED, .ref = gpu->ref}, FOREVER,
+                                EVENT_DOUBT, "gpu-type-unknown",
+                                "which of its GPUs has which type is not shown; slurmd's log lists "
+                                "them at its start");
+            return;
+        }
+}
+
 static void emit_history(Work *work, NodeId id, const NodeRecord *first, const NodeRecord *end) {
     NodeState state = {.id = id, .size = UNKNOWN_COUNT};
     for (const NodeRecord *node_record = first; node_record < end; node_record++)
         (node_record->index == NO_GPU ? open_node : open_gpu)(&state, node_record,
                                                               node_record->at.time != UNDATED);
     emit_opening(work, &state);
+    doubt_guessed_types(work, &state);
     for (const NodeRecord *node_record = first; node_record < end; node_record++)
         if (node_record->at.time != UNDATED)
             (node_record->index == NO_GPU ? change_node : change_gpu)(work, &state, node_record);

@@ -16,7 +16,6 @@ static bool read_pair(Site *site, Reading *reading, JobRecord *record, Slice key
                    : slice_is(key, "SubmitTime") ? &record->submit
                                                  : NULL;
     Name *name = slice_is(key, "NodeList")    ? &record->nodes
-                 : slice_is(key, "Tres")      ? &record->allocated
                  : slice_is(key, "Name")      ? &record->requested.name
                  : slice_is(key, "UserId")    ? &record->requested.user
                  : slice_is(key, "Partition") ? &record->requested.partition
@@ -28,6 +27,10 @@ static bool read_pair(Site *site, Reading *reading, JobRecord *record, Slice key
         return slurm_time(reading, value, stamp, &record->epoch);
     if (name && !*name)
         *name = slurm_name(site, value);
+    else if (slice_is(key, "Tres")) /* This is the request, which may not be what the job got. */
+        slurm_request_tres(site, &record->requested, slurm_name(site, value));
+    else if (slice_is(key, "Cluster"))
+        slurm_name_cluster(site, value, record->ref);
     else if (slice_is(key, "JobId") && !record->job)
         return slurm_take_job(site, &value, &record->job, &record->parent);
     else if (slice_is(key, "JobState") && !record->phase)
@@ -48,7 +51,6 @@ static bool read_line(Site *site, Reading *reading, Slice line) {
         record.phase = record.phase == PHASE_PENDING ? PHASE_REQUEUED : PHASE_COMPLETING;
     if (!record.nodes)
         record.start = NO_STAMP;
-    slurm_tres(site, record.allocated);
     vec_push(&site->records, record);
     return true;
 }

@@ -78,6 +78,7 @@ static void import_record(const Join *join, JobRecord *record) {
     import_name(import, &record->parent);
     import_name(import, &record->nodes);
     import_name(import, &record->allocated);
+    import_name(import, &record->planned);
     import_slurm_request(join, &record->requested);
     import_stamp(import, &record->submit, record->ref);
     import_stamp(import, &record->start, record->ref);
@@ -138,12 +139,36 @@ static void join_node_facts(const Join *join) {
     }
 }
 
+static void join_availability(const Join *join) {
+    const Import *import = join->import;
+    Site *all = join->all, *part = join->part;
+    IMPORT_EACH (span, import, &all->withheld, &part->withheld) {
+        span->node = join->nodes[span->node];
+        import_moment(join, &span->before);
+        import_moment(join, &span->first);
+        import_moment(join, &span->last);
+        import_moment(join, &span->after);
+    }
+    IMPORT_EACH (poll, import, &all->node_polls, &part->node_polls)
+        import_moment(join, poll);
+    IMPORT_EACH (reservation, import, &all->reservations, &part->reservations) {
+        import_name(import, &reservation->name);
+        import_name(import, &reservation->nodes);
+        import_moment(join, &reservation->at);
+        import_moment(join, &reservation->start);
+        import_moment(join, &reservation->end);
+    }
+    all->lists_reservations |= part->lists_reservations;
+}
+
 static void join_logs(const Join *join) {
     IMPORT_EACH (restart, join->import, &join->all->restarts, &join->part->restarts) {
         restart->node = join->nodes[restart->node];
         import_moment(join, &restart->at);
         import_moment(join, &restart->quiet_since);
     }
+    IMPORT_EACH (failover, join->import, &join->all->failovers, &join->part->failovers)
+        import_moment(join, &failover->at);
     VEC_EACH (own, &join->part->logs) {
         vec_extend(&join->all->logs, own->source + 1);
         LogFile *log = &join->all->logs.items[own->source];
@@ -161,12 +186,23 @@ static void join_settings(Config *all, const Config *part) {
         all->ref = part->ref;
     if (part->memory_uncounted.source)
         all->memory_uncounted = part->memory_uncounted;
+    if (part->youngest_first.source)
+        all->youngest_first = part->youngest_first;
+    if (part->loses_processes.source)
+        all->loses_processes = part->loses_processes;
+    if (part->constrain_devices)
+        all->constrain_devices = part->constrain_devices;
     if (part->preempt_by)
         all->preempt_by = part->preempt_by;
     if (part->has_mode)
         all->keeps_gpus = part->keeps_gpus;
     all->kill_wait = MAX(all->kill_wait, part->kill_wait);
-    all->tracks_gpus = all->tracks_gpus || part->tracks_gpus;
+    all->exempt = MAX(all->exempt, part->exempt);
+    all->tracks_gpus |= part->tracks_gpus;
+    all->has_epilog |= part->has_epilog;
+    all->has_task_cgroup |= part->has_task_cgroup;
+    all->detects_gpus |= part->detects_gpus;
+    all->within |= part->within;
 }
 
 static void join_configuration(const Join *join) {
@@ -175,7 +211,12 @@ static void join_configuration(const Join *join) {
     IMPORT_EACH (partition, import, &join->all->partitions, &join->part->partitions) {
         import_name(import, &partition->name);
         import_name(import, &partition->nodes);
+        import_name(import, &partition->qos);
     }
+    IMPORT_EACH (cluster, import, &join->all->clusters, &join->part->clusters)
+        import_name(import, &cluster->name);
+    IMPORT_EACH (setting, import, &join->all->unmodelled, &join->part->unmodelled)
+        import_name(import, &setting->text);
     IMPORT_EACH (qos, import, &join->all->qos, &join->part->qos) {
         import_name(import, &qos->name);
         import_name(import, &qos->preempts);
@@ -200,6 +241,7 @@ void slurm_join(void *all_facts, void *facts, const Import *import) {
     join_job_facts(&join);
     join_records(&join);
     join_node_facts(&join);
+    join_availability(&join);
     join_logs(&join);
     join_configuration(&join);
     free(join.nodes);

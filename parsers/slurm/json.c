@@ -82,6 +82,7 @@ static void read_accounted(JobReader *reader, const json_t *job, JobRecord *reco
     SlurmRequest *requested = &record->requested;
     slurm_request_tres(site, requested, tres_name(reader, json_object_get(tres, "requested")));
     requested->user = name_at(site, job, "user");
+    requested->is_heterogeneous = number_at(het, "job_id") > 0;
     requested->features = name_at(site, job, "constraints");
     slurm_read_command(site, text_at(job, "submit_line"), count_at(het, "job_offset"), requested);
     requested->mem_a_node_mb = count_at(json_object_get(job, "required"), "memory_per_node");
@@ -102,6 +103,27 @@ static void read_grant(JobReader *reader, const json_t *detail, JobRecord *recor
     record->grant = grant;
 }
 
+static bool has_rare_constraint(const json_t *job) {
+    return json_is_true(json_object_get(job, "contiguous")) ||
+           json_is_true(json_object_get(job, "reboot")) || count_at(job, "required_switches") ||
+           count_at(job, "minimum_tmp_disk_per_node") || text_at(job, "licenses").length;
+}
+
+/* A set of flags is a list or a single word. */
+static Slice first_flag(const json_t *job, const char *key) {
+    const json_t *flags = json_object_get(job, key);
+    return json_slice(json_is_array(flags) ? json_array_get(flags, 0) : flags);
+}
+
+/* Since 26.05, `oversubscribe` and `exclusive` are words, and `shared` is gone. */
+static void read_sharing(const json_t *job, SlurmRequest *requested) {
+    Slice shared = first_flag(job, "shared");
+    if (text_at(job, "exclusive").length && text_at(job, "oversubscribe").length)
+        slurm_request_sharing(requested, text_at(job, "oversubscribe"), text_at(job, "exclusive"));
+    else if (shared.length && !slice_is(shared, "oversubscribe"))
+        slurm_request_sharing(requested, shared, (Slice){0});
+}
+
 static void read_live_request(Site *site, const json_t *job, SlurmRequest *requested) {
     slurm_request_tres(site, requested, name_at(site, job, "tres_req_str"));
     Slice others = text_at(job, "tres_per_socket");
@@ -114,9 +136,12 @@ static void read_live_request(Site *site, const json_t *job, SlurmRequest *reque
     requested->excluded = name_at(site, job, "excluded_nodes");
     requested->mem_a_node_mb = count_at(job, "memory_per_node");
     requested->complete = true;
-    const json_t *shared = json_object_get(job, "shared");
-    requested->unmodelled = requested->unmodelled || text_at(job, "resv_name").length ||
-                            json_array_size(shared) || json_slice(shared).length;
+    requested->in_reservation = text_at(job, "resv_name").length > 0;
+    requested->is_heterogeneous = number_at(job, "het_job_id") > 0;
+    int64_t limit = (int64_t)count_at(job, "time_limit") * 60;
+    requested->time_limit_s = limit > 0 ? (int32_t)MIN(limit, INT32_MAX) : INT32_MAX;
+    requested->unmodelled |= requested->in_reservation || has_rare_constraint(job);
+    read_sharing(job, requested);
 }
 
 static void read_live(JobReader *reader, const json_t *job, JobRecord *record) {
@@ -134,8 +159,14 @@ static void read_live(JobReader *reader, const json_t *job, JobRecord *record) {
     Stamp poll = reader->records.poll;
     if (poll.time && poll.time != slurm_snapshot_poll(&reader->snapshots).time)
         slurm_snapshots_next(&reader->snapshots, moment_of(poll, record->ref));
-    LiveJob live = {time_at(job, "suspend_time"), time_at(job, "preempt_time"),
-                    MAX(time_at(job, "last_sched_evaluation").time, 0), 0,
+    if (record->phase == PHASE_PENDING)
+        record->planned = name_at(site, job, "scheduled_nodes");
+    LiveJob live = {time_at(job, "suspend_time"),
+                    time_at(job, "preempt_time"),
+                    time_at(job, "resize_time"),
+                    time_at(job, "preemptable_time"),
+                    MAX(time_at(job, "last_sched_evaluation").time, 0),
+                    0,
                     count_at(job, "restart_cnt")};
     slurm_snapshots_add(&reader->snapshots, record, &live);
 }
@@ -153,6 +184,7 @@ static void read_job(JobReader *reader, const json_t *job) {
     record.requested.name = name_at(site, job, "name");
     record.requested.partition = name_at(site, job, "partition");
     record.requested.qos = name_at(site, job, "qos");
+    slurm_name_cluster(site, text_at(job, "cluster"), record.ref);
     if (!record.job || !record.phase || (record.nodes && !slurm_nodes(site, record.nodes).count))
         series_malformed(site->series, reader->records.ref,
                          "this job's job_id, state or nodes cannot be read");
@@ -163,7 +195,7 @@ static void read_job(JobReader *reader, const json_t *job) {
 }
 
 static bool read_json(void *site, Reading *reading) {
-    bool wrapped = slice_contains(slice_first(reading->rest, 1 << 16), "\"jobs\"");
+    bool wrapped = slice_contains(reading->rest, "\"jobs\"");
     JobReader reader = {.site = site,
                         .records = {.reading = reading, .container = wrapped ? "jobs" : NULL},
                         .snapshots = slurm_snapshots_open(site)};
@@ -176,16 +208,31 @@ static bool read_json(void *site, Reading *reading) {
     return true;
 }
 
+/* Gives how many of the keys stand in the text, each before a colon. */
+static int count_keys(Slice text, const char *const *keys) {
+    int count = 0;
+    for (Slice after; *keys; keys++)
+        count += slice_cut(text, *keys, NULL, &after) && slice_starts(slice_trim(after), ":");
+    return count;
+}
+
+/* The keys come in order of name, and one value may be longer than the head. So a job is known by
+ * any of its keys that only Slurm has, and above all by those that come first. */
 static int detect(Slice head, const char *path) {
-    head = slice_first(head, 1 << 16);
-    if (slice_contains(head, "\"job_id\"") &&
-        (slice_contains(head, "\"job_state\"") || slice_contains(head, "\"allocation_nodes\"") ||
-         slice_contains(head, "\"tres\"")))
+    static const char *const OF_A_JOB[] = {
+        "\"accrue_time\"",      "\"admin_comment\"",     "\"allocating_node\"",
+        "\"allocation_nodes\"", "\"array_job_id\"",      "\"association_id\"",
+        "\"batch_flag\"",       "\"derived_exit_code\"", NULL};
+    static const char *const OF_ITS_STATE[] = {"\"job_state\"", "\"allocation_nodes\"", "\"tres\"",
+                                               NULL};
+    static const char *const OF_THE_LIST[] = {"\"jobs\"", NULL};
+    if (!slice_contains(slice_first(head, 1 << 16), "{"))
+        return 0;
+    if (count_keys(head, OF_A_JOB) >= 2 ||
+        (slice_contains(head, "\"job_id\"") && count_keys(head, OF_ITS_STATE)))
         return 85;
-    return slice_contains(head, "\"jobs\"") &&
-                   (slice_contains(head, "\"slurm\"") || slice_contains(head, "\"Slurm\""))
-               ? 60
-               : 0;
+    bool names_slurm = slice_contains(head, "\"slurm\"") || slice_contains(head, "\"Slurm\"");
+    return count_keys(head, OF_THE_LIST) && (names_slurm || count_keys(head, OF_A_JOB)) ? 60 : 0;
 }
 
 const Format SLURM_JSON = {"slurm-json", "`sacct --json`, `squeue --json` and slurmrestd's jobs",

@@ -64,7 +64,7 @@ static void read_block_line(DaemonLog *log, Slice step_id, StepBlock *block, Sli
 static void read_signal(DaemonLog *log, Slice step_id, Slice text) {
     Slice node;
     if (!slice_cut(text, " ON ", NULL, &text) || !slice_take_word(&text, &node) ||
-        !slice_starts(text, " CANCELLED"))
+        !(slice_starts(text, " CANCELLED") || slice_starts(text, " FAILED")))
         return;
     JobFact *fact = add_step_fact(log, FACT_SIGNAL, step_id);
     if (!fact)
@@ -90,6 +90,8 @@ static void read_step_line(DaemonLog *log, Slice step_id, Slice text) {
             read_block_line(log, step_id, block, text);
     } else if (slice_contains(text, "done with job") || slice_contains(text, "done with step")) {
         add_step_fact(log, FACT_DONE, step_id);
+    } else if (slice_contains(text, "NOT ENDING WITH SIGNALS")) {
+        add_step_fact(log, FACT_UNKILLABLE, step_id);
     } else if (slice_take(&text, "error: *** JOB ")) {
         read_signal(log, step_id, text);
     }
@@ -108,6 +110,10 @@ static void read_device(DaemonLog *log, Slice text) {
             index = slice_is(key, "Index") ? slurm_count(value) : index;
         }
     bool shared = slice_is(kind, "shard") || slice_is(kind, "mps");
+    /* A reconfigure prints the list again, with no version line to end it. */
+    Time previous = log->file->last;
+    if (log->listed_gpus && slurm_log_now(log).time > previous + SECOND)
+        log->listed_gpus = 0;
     if (slice_is(kind, "gpu") && !log->listed_gpus && index > 0 && log->ref.line <= 2)
         log->list_cut = true;
     Moment now = shared || slice_is(kind, "gpu") ? slurm_log_now(log) : (Moment){0};
@@ -146,6 +152,16 @@ static void read_start_date(DaemonLog *log, Slice text) {
         series_clock_hint(log->site->series, log->ref, now.time, civil_to_time(&civil));
 }
 
+/* job 2 ran for 20 seconds */
+static void read_epilog(DaemonLog *log, Slice text) {
+    Duration length = slurm_count(slurm_word_after(text, " ran for ")) * SECOND;
+    Moment end = slurm_log_now(log), start = end;
+    start.time -= length;
+    if (known(end) && length)
+        vec_push(&log->site->withheld,
+                 (WithheldSpan){log->host, WITHHELD_COMPLETING, start, start, end, end});
+}
+
 void slurm_node_line(DaemonLog *log, Slice message) {
     Slice step_id, rest;
     if (slice_take(&message, "[") && slice_cut(message, "]", &step_id, &rest)) {
@@ -158,6 +174,10 @@ void slurm_node_line(DaemonLog *log, Slice message) {
         log->has_jobs = true;
         log->listed_gpus = 0;
         add_step_fact(log, FACT_LAUNCH, message);
+    } else if (slice_take(&message, "epilog for ")) {
+        read_epilog(log, message);
+    } else if (slice_contains(message, "reconfig")) {
+        log->listed_gpus = 0;
     } else if (slice_starts(message, "Gres Name=")) {
         read_device(log, message);
     } else if (slice_starts(message, "slurmd version ")) {

@@ -94,6 +94,9 @@ void slurm_name_node_logs(Work *work) {
     VEC_EACH (node_record, &site->node_records)
         if (!node_record->node)
             node_record->node = node_of_log(work, node_record->at.ref);
+    VEC_EACH (span, &site->withheld)
+        if (!span->node)
+            span->node = node_of_log(work, span->first.ref);
     VEC_EACH (restart, &site->restarts)
         if (restart->of_node && !restart->node)
             restart->node = node_of_log(work, restart->at.ref);

@@ -1,4 +1,4 @@
-/* Leaves behind what the steps that follow all jobs need to know of each run. */
+/* What a run means for its nodes, and for the steps that follow all jobs. */
 #include "parsers/slurm/run.h"
 
 static Time latest_end(const Ending *ending) {
@@ -53,4 +53,27 @@ void slurm_record_occupancy(Work *work, const SlurmJob *job, const SettledRun *s
             !ending->exit_seen && settled->holding.count != 0 && phase_is_stop(ending->phase);
     else if (ending->seen.time > MAX(work->last_seen.time, start))
         work->last_seen = ending->seen;
+}
+
+/* A node is COMPLETING until its last process is gone and its Epilog is over. */
+void slurm_withhold_after_run(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    if (!work->has_choices)
+        return;
+    const Ending *ending = &settled->ending;
+    Time gone = latest_end(ending);
+    Moment from = known(ending->ordered) && ending->ordered.time < ending->gone.time
+                      ? ending->ordered
+                      : ending->gone;
+    bool has_epilog = work->site->config.has_epilog;
+    Time until =
+        has_epilog || gone == FOREVER ? slurm_poll_after(work, ending->gone.time + SECOND) : gone;
+    VEC_EACH (node, &job->nodes) {
+        if (settled->run->requested.excludes_others)
+            slurm_emit_withheld(work, *node, settled->run->start, gone, EVENT_DOUBT, "exclusive",
+                                "a job there kept other users off it");
+        if (known(from) && (has_epilog || phase_is_stop(ending->phase)))
+            slurm_emit_withheld(work, *node, from, until, EVENT_DOUBT, "completing",
+                                has_epilog ? "it may have been running an Epilog"
+                                           : "it may have been COMPLETING");
+    }
 }

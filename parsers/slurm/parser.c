@@ -21,7 +21,9 @@ static void destroy(void *state) {
                       site->nodes.items,       site->partitions.items,   site->qos.items,
                       site->gres_lines.items,  site->logs.items,         site->raw_id_of.items,
                       site->node_of.items,     site->set_of.items,       site->tres_of.items,
-                      site->sets.items,        site->tres.items,         site->snapshots.items};
+                      site->sets.items,        site->tres.items,         site->snapshots.items,
+                      site->withheld.items,    site->node_polls.items,   site->reservations.items,
+                      site->failovers.items,   site->clusters.items,     site->unmodelled.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     arena_free(&site->arena);
@@ -35,11 +37,13 @@ static const Format *const FORMATS[] = {&SLURM_CONTROLLER_LOG,
                                         &SLURM_JOBCOMP,
                                         &SLURM_SHOW_JOB,
                                         &SLURM_SHOW_NODE,
+                                        &SLURM_SHOW_RESERVATION,
                                         &SLURM_JSON,
                                         &SLURM_QOS,
                                         &SLURM_EVENTS,
                                         &SLURM_CONF,
                                         &SLURM_GRES_CONF,
+                                        &SLURM_CGROUP_CONF,
                                         NULL};
 
 const Parser parser_slurm = {FORMATS,         create, slurm_join, slurm_compare_clocks,

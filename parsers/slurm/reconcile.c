@@ -1,8 +1,6 @@
 /* The steps from Slurm's facts to events, in order. */
 #include "parsers/slurm/run.h"
 
-#include <inttypes.h>
-
 #define DEFAULT_KILL_WAIT (30 * SECOND)
 enum { JOBS_A_STEP = 256, JOBS_AHEAD = 8 };
 
@@ -10,6 +8,10 @@ static int compare_restarts(const void *a, const void *b) {
     const Restart *left = a, *right = b;
     int order = COMPARE(left->at.time, right->at.time);
     return order ? order : COMPARE(left->node, right->node);
+}
+
+static int compare_failovers(const void *a, const void *b) {
+    return COMPARE(((const Failover *)a)->at.time, ((const Failover *)b)->at.time);
 }
 
 static void emit_restarts(Work *work) {
@@ -38,7 +40,8 @@ static bool has_only_accounting(const Site *site) {
         has_steps_alone = has_steps_alone || record->origin == FROM_STEPS;
     return !has_steps_alone && !site->job_facts.count && !site->snapshots.count &&
            !site->node_records.count && !site->outages.count && !site->restarts.count &&
-           !site->gres_lines.count && !site->config.memory_uncounted.source;
+           !site->gres_lines.count && !site->reservations.count && !site->config.ref.source &&
+           !site->config.memory_uncounted.source;
 }
 
 static Time earliest_record(const Work *work, Name job) {
@@ -88,31 +91,8 @@ static void emit_jobs(Work *work) {
     vec_free(&job.grants);
     vec_free(&job.grant_items);
     vec_free(&job.nodes);
-}
-
-/* With the status `checked`, the text is shown only if the check finds that it lacks something. */
-static void emit_coverage_limits(Work *work) {
-    Reconciler *reconciler = work->reconciler;
-    if (!work->runs)
-        return;
-    emit_coverage(reconciler, "gpu-overcommit", "checked", false,
-                  "some runs lack a GPU count, or their nodes a size; collect sacct with AllocTRES "
-                  "(AccountingStorageTRES=gres/gpu), and slurm.conf or `scontrol -d show node`");
-    if (work->unseen_exits)
-        emit_coverage(reconciler, "double-allocation", "partial", false,
-                      "%" PRIu64
-                      " stopped run%s may have lived on unseen; collect the slurmd logs, "
-                      "and for GPU indexes use DebugFlags=Gres or poll `scontrol -d show job`",
-                      work->unseen_exits, work->unseen_exits == 1 ? "" : "s");
-    else
-        emit_coverage(
-            reconciler, "double-allocation", "checked", false,
-            "some runs do not name their GPUs, and Slurm's default logs and sacct never do; "
-            "collect logs with DebugFlags=Gres, or polls of `scontrol -d show job`");
-    emit_coverage(reconciler, "missing-lease,expired-lease", "not-checked", false,
-                  "Slurm keeps no lease table");
-    emit_coverage(reconciler, "leaked-lease", "checked", false,
-                  "it needs GresUsed over time; collect polls of `scontrol -d show node`");
+    vec_free(&job.resizes);
+    vec_free(&job.exits);
 }
 
 static int compare_intervals(const void *a, const void *b) {
@@ -126,7 +106,7 @@ static void work_free(Work *work) {
     vec_free(&work->node_order);
     vec_free(&work->intervals);
     vec_free(&work->open_runs);
-    vec_free(&work->late_nodes);
+    vec_free(&work->polls);
     vec_free(&work->eligible);
 
     vec_free(&work->text);
@@ -137,6 +117,10 @@ static void work_free(Work *work) {
 
 void slurm_reconcile(void *facts, Reconciler *reconciler) {
     Site *site = facts;
+    VEC_EACH (cluster, &site->clusters)
+        reconciler_name_cluster(reconciler, cluster->name, cluster->ref);
+    if (reconciler->failure)
+        return;
     vec_extend(&site->logs, reconciler->history->sources.count + 1);
     Work work = {.site = site,
                  .reconciler = reconciler,
@@ -146,16 +130,19 @@ void slurm_reconcile(void *facts, Reconciler *reconciler) {
     slurm_name_node_logs(&work);
     slurm_align_clocks(&work);
     vec_sort(&site->restarts, compare_restarts);
+    vec_sort(&site->failovers, compare_failovers);
     slurm_inventory_prepare(&work);
     slurm_outages_prepare(&work);
+    slurm_withheld_prepare(&work);
     emit_jobs(&work);
     vec_sort(&work.intervals, compare_intervals);
-    slurm_settle_late_nodes(&work);
     slurm_inventory_emit(&work);
     slurm_outages_emit(&work);
     slurm_leaks_emit(&work);
     slurm_explain_site(&work);
     emit_restarts(&work);
-    emit_coverage_limits(&work);
+    slurm_withheld_emit(&work);
+    slurm_settings_emit(&work);
+    slurm_coverage_emit(&work);
     work_free(&work);
 }

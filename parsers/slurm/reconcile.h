@@ -48,16 +48,26 @@ typedef struct OpenRun {
     Moment seen;
 } OpenRun;
 
-/* One node of a run that left its nodes at different times. */
-typedef struct LateNode {
-    size_t end; /* This is the run's last event, in Reconciler.pending. */
-    NodeId node;
-    Moment left; /* This is unknown if the node does not say. */
-} LateNode;
+/* Things of one kind that do not add up. The first is shown, and the rest are counted. */
+typedef struct Imbalance {
+    uint64_t count;
+    Name job;
+    Ref ref;
+} Imbalance;
+
+typedef enum ImbalanceKind {
+    IMBALANCE_UNKNOWN_LINE,
+    IMBALANCE_END_WITHOUT_START,
+    IMBALANCE_GRANT_WITHOUT_RUN,
+    IMBALANCE_CONTRADICTION,
+    IMBALANCE_MISSING_EXIT,
+    IMBALANCE_KINDS
+} ImbalanceKind;
 
 /* The nodes that some constraints leave. */
 typedef struct EligibleNodes {
     Name partition, features, pinned, excluded;
+    int32_t needs_shares;
     Name list;   /* This is NO_NAME if they leave all nodes, or none. */
     bool unsure; /* Some constraint could not be evaluated. */
 } EligibleNodes;
@@ -72,7 +82,9 @@ typedef struct Work {
     VEC(NodeId) node_order; /* These are in order of name. */
     VEC(NodeInterval) intervals;
     VEC(OpenRun) open_runs;
-    VEC(LateNode) late_nodes;
+    VEC(Time) polls;  /* The controller's jobs or nodes were listed at these times, in order. */
+    bool has_choices; /* Some preference or preemption could be proven wrong. */
+    Imbalance imbalances[IMBALANCE_KINDS];
     VEC(EligibleNodes) eligible;
     Map eligible_of_hash;
 
@@ -127,17 +139,30 @@ void slurm_inventory_emit(Work *work);
 void slurm_outages_prepare(Work *work);
 /* Gives the first outage in [from, until] that set the node DOWN, or NULL. */
 const Outage *slurm_down_between(const Work *work, NodeId id, Time from, Time until);
-/* These three need `intervals` in order of node and start. */
+/* These two need `intervals` in order of node and start. */
 void slurm_outages_emit(Work *work);
 void slurm_leaks_emit(Work *work);
-void slurm_settle_late_nodes(Work *work);
 /* Gives the node's first interval that starts after `time`, or NULL. */
 const NodeInterval *slurm_interval_after(const Work *work, NodeId node, Time time);
 
-/* late_nodes.c: the note's run has its end from one node, which proves nothing of the other. */
-void slurm_doubt_other_node(Work *work, Event note, NodeId end_from, NodeId other);
+/* withheld.c: when a healthy node's idle GPUs were not on offer. */
+void slurm_withheld_prepare(Work *work);
+void slurm_withheld_emit(Work *work);
+/* `flags` may have EVENT_DOUBT and EVENT_IDLE_ONLY. `text` follows the node's name in a sentence.
+ */
+void slurm_emit_withheld(Work *work, NodeId node, Moment from, Time until, uint8_t flags,
+                         const char *cause, const char *text);
+/* Gives the first poll after that time, or FOREVER. */
+Time slurm_poll_after(const Work *work, Time time);
+
+/* settings.c: emits the doubts that the configuration, or its absence, casts on choices. */
+void slurm_settings_emit(Work *work);
+
+/* coverage.c */
+void slurm_count_imbalance(Work *work, ImbalanceKind kind, Name job, Ref ref);
+void slurm_coverage_emit(Work *work);
 
 /* eligible_nodes.c */
-EligibleNodes slurm_eligible_nodes(Work *work, Name partition, Name features, Name pinned,
-                                   Name excluded);
+/* Fills in `list` and `unsure` for the constraints that are set. */
+EligibleNodes slurm_eligible_nodes(Work *work, EligibleNodes eligible);
 const Partition *slurm_partition(const Site *site, Name name);

@@ -8,7 +8,21 @@ void slurm_merge_request(SlurmRequest *into, const SlurmRequest *from) {
     FILL(features), FILL(prefer), FILL(pinned), FILL(excluded), FILL(types);
     FILL(gpus), FILL(gpus_a_node), FILL(shares_a_node);
     FILL(nodes), FILL(cpus), FILL(mem_mb), FILL(mem_a_node_mb);
+    FILL(time_limit_s), FILL(exempt_s), FILL(knows_exempt);
     FILL(knows_gpus), FILL(complete), FILL(unmodelled);
+    FILL(is_heterogeneous), FILL(in_reservation), FILL(excludes_others);
+}
+
+void slurm_replace_constraints(SlurmRequest *into, const SlurmRequest *from) {
+    into->features = from->features;
+    into->pinned = from->pinned;
+    into->excluded = from->excluded;
+    if (!from->knows_gpus)
+        return;
+    into->types = from->types;
+    into->gpus = from->gpus;
+    into->gpus_a_node = from->gpus_a_node;
+    into->shares_a_node = from->shares_a_node;
 }
 
 int32_t slurm_requested_gpus(const SlurmRequest *requested, size_t nodes) {
@@ -21,17 +35,38 @@ int32_t slurm_requested_gpus(const SlurmRequest *requested, size_t nodes) {
                         1 << 20);
 }
 
+/* Several listings may have it, and the one with the most columns is the best. */
 static const Qos *qos_named(const Site *site, Name name) {
+    const Qos *found = NULL;
     VEC_EACH (qos, &site->qos)
-        if (qos->name == name)
-            return qos;
-    return NULL;
+        if (qos->name == name && (!found || (qos->has_exempt_column && !found->has_exempt_column)))
+            found = qos;
+    return found;
 }
 
 Duration slurm_grace_time(const Site *site, const SlurmRequest *requested) {
     const Qos *qos = qos_named(site, requested->qos);
     const Partition *partition = slurm_partition(site, requested->partition);
     return MAX(qos ? qos->grace : 0, partition ? partition->grace : 0);
+}
+
+/* The partition's QOS, the job's QOS and slurm.conf can each shelter a new job from preemption. */
+static void set_exemption(const Site *site, const SlurmRequest *requested, Request *request) {
+    if (site->config.preempt_by != PREEMPT_QOS && site->config.preempt_by != PREEMPT_PARTITION)
+        return;
+    const Partition *partition = slurm_partition(site, requested->partition);
+    const Qos *levels[] = {partition && partition->qos ? qos_named(site, partition->qos) : NULL,
+                           qos_named(site, requested->qos)};
+    Duration exempt = site->config.exempt;
+    for (size_t i = COUNT_OF(levels); i-- > 0;)
+        exempt = levels[i] && levels[i]->has_exempt ? levels[i]->exempt : exempt;
+    request->exempt_s =
+        requested->knows_exempt ? requested->exempt_s : (int32_t)MIN(exempt / SECOND, INT32_MAX);
+    /* Slurm prints the time in every poll of a job that can be preempted. */
+    bool is_shown = requested->knows_exempt || requested->complete ||
+                    (levels[1] && levels[1]->has_exempt_column);
+    /* All parts of a heterogeneous job go together, or none. */
+    request->maybe_exempt |= !is_shown || requested->is_heterogeneous || requested->in_reservation;
 }
 
 /* sacct's Priority orders the queue; preemption follows PreemptType. */
@@ -45,10 +80,28 @@ static void set_priority(const Site *site, const SlurmRequest *requested, Reques
     request->job_class = config->preempt_by == PREEMPT_QOS ? requested->qos : requested->partition;
     if (qos) {
         request->may_preempt = qos->preempts;
+        request->preempts_by_class = qos->preempts != NO_NAME;
+        if (qos->preempts && (qos->within || config->within)) {
+            request->may_preempt =
+                names_printf(site->names, "%s,%s", names_text(site->names, qos->preempts),
+                             names_text(site->names, qos->name));
+            request->maybe_exempt = true; /* Within one QOS, the jobs' own priorities decide. */
+        }
         request->unpreemptable = qos->has_mode ? qos->keeps_gpus : config->keeps_gpus;
     } else if (partition) {
         request->unpreemptable = partition->has_mode ? partition->keeps_gpus : config->keeps_gpus;
     }
+}
+
+/* With --mem=0 the request has all the memory of some node, which need not be the one it got. */
+static bool is_another_nodes_memory(const Work *work, const SlurmJob *job, int32_t mem_mb) {
+    if (job->nodes.count != 1 || mem_mb <= node_at(work, job->nodes.items[0])->mem_mb ||
+        !node_at(work, job->nodes.items[0])->mem_mb)
+        return false;
+    VEC_EACH (node, &work->site->nodes)
+        if (node->mem_mb == mem_mb)
+            return true;
+    return false;
 }
 
 /* The split over several nodes is not recorded, unless the job asked for so much on each. */
@@ -56,6 +109,8 @@ static int32_t memory_a_node(Work *work, const SlurmJob *job, const SlurmRun *ru
     const SlurmRequest *requested = &run->requested;
     int32_t asked = requested->mem_mb, given = run->allocated.mem_mb;
     int32_t total = asked && given ? MIN(asked, given) : MAX(asked, given);
+    if (!given && is_another_nodes_memory(work, job, total))
+        return 0;
     if (nodes > 1 || !total)
         return total ? MIN(requested->mem_a_node_mb, total / nodes) : requested->mem_a_node_mb;
     /* A job that names no memory is recorded as asking for all of it, even where none is kept. */
@@ -64,23 +119,29 @@ static int32_t memory_a_node(Work *work, const SlurmJob *job, const SlurmRun *ru
     return whole && (!given || work->site->config.memory_uncounted.source) ? 0 : total;
 }
 
+/* Once a job starts, a preference that was met takes the place of its features. */
+static Name required_features(const SlurmRun *run) {
+    const SlurmRequest *requested = &run->requested;
+    if (requested->features != requested->prefer)
+        return requested->features;
+    return run->firm_features ? run->waiting_features : NO_NAME;
+}
+
 static void set_eligible_nodes(Work *work, const SlurmRun *run, Request *request) {
     const SlurmRequest *requested = &run->requested;
-    Name features = !run->firm_features && requested->features == requested->prefer
-                        ? NO_NAME
-                        : requested->features;
     /* A job on more nodes than it named may have the others anywhere. */
     bool pins_all = slurm_nodes(work->site, requested->pinned).count >= (size_t)request->nodes;
     EligibleNodes eligible =
-        slurm_eligible_nodes(work, requested->partition, features,
-                             pins_all ? requested->pinned : NO_NAME, requested->excluded);
+        slurm_eligible_nodes(work, (EligibleNodes){requested->partition, required_features(run),
+                                                   pins_all ? requested->pinned : NO_NAME,
+                                                   requested->excluded, request->shares > 0});
     request->only = eligible.list;
-    request->uncertain = request->uncertain || eligible.unsure || (requested->pinned && !pins_all);
+    request->uncertain |= eligible.unsure || (requested->pinned && !pins_all);
     if (requested->prefer) {
         eligible =
-            slurm_eligible_nodes(work, requested->partition, requested->prefer, NO_NAME, NO_NAME);
+            slurm_eligible_nodes(work, (EligibleNodes){requested->partition, requested->prefer});
         request->prefer_nodes = eligible.list;
-        request->uncertain = request->uncertain || eligible.unsure;
+        request->uncertain |= eligible.unsure;
     }
 }
 
@@ -89,6 +150,7 @@ Request slurm_neutral_request(Work *work, const SlurmJob *job, const SlurmRun *r
     const SlurmRequest *requested = &run->requested;
     size_t listed = holding && run->nodes ? job->nodes.count : 0;
     int32_t nodes = listed ? (int32_t)listed : MAX(requested->nodes, 1);
+    bool is_outdated = run->was_updated && !run->has_final_request;
     Request request;
     memset(&request, 0, sizeof request); /* padding too: equal requests are found by their bytes */
     request.user = requested->user;
@@ -105,7 +167,18 @@ Request slurm_neutral_request(Work *work, const SlurmJob *job, const SlurmRun *r
                         (holding && !run->logged && !run->accounted && !run->seen_waiting);
     if (holding && (request.gpus == UNKNOWN_COUNT || (request.gpus == 0 && holding->count)))
         request.gpus = holding->count;
+    /* A row from after a resize still has the request from before it. */
+    bool has_shrunk =
+        holding && (job->resizes.count || (listed && (size_t)requested->nodes > listed));
+    if (has_shrunk || (holding && is_outdated))
+        request.gpus = holding->count;
     set_priority(work->site, requested, &request);
-    set_eligible_nodes(work, run, &request);
+    set_exemption(work->site, requested, &request);
+    if (is_outdated) {
+        request.types = NO_NAME;
+        request.uncertain = true;
+    } else {
+        set_eligible_nodes(work, run, &request);
+    }
     return request;
 }

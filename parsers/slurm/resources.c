@@ -78,12 +78,23 @@ void slurm_request_type(Site *site, SlurmRequest *requested, Slice type, bool fi
     }
 }
 
+/* Another kind of GRES, such as a network card, limits the nodes too. */
+static bool names_other_gres(Slice list) {
+    Gres gres;
+    for (Slice item; slurm_take_item(&list, &item);)
+        if (slice_starts(item, "gres") && !slurm_take_gres(&item, &gres))
+            return true;
+    return false;
+}
+
 void slurm_request_gres(Site *site, SlurmRequest *requested, Slice per_node, Slice per_job,
                         Slice others) {
     SlurmRequest read = {0};
     Slice lists[] = {per_node, per_job, others};
     int32_t uncounted = 0, *totals[] = {&read.gpus_a_node, &read.gpus, &uncounted};
     bool first = true;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        requested->unmodelled |= names_other_gres(lists[i]);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (Gres gres; slurm_take_gres(&lists[i], &gres); first = false) {
             int32_t *total = !gres.shared ? totals[i] : i == 0 ? &read.shares_a_node : &uncounted;
@@ -191,9 +202,11 @@ void slurm_add_gres(Site *site, NodeId node, Slice list) {
 
 NodeRecord *slurm_add_node_gres(Site *site, NodeId node, Slice list, Moment at) {
     int32_t gpus = 0, kinds = 0;
+    bool has_shares = false;
     size_t first = site->node_records.count;
     for (Gres gres; slurm_take_gres(&list, &gres);) {
         kinds += !gres.shared;
+        has_shares |= gres.shared && gres.count;
         for (int32_t i = 0; !gres.shared && i < gres.count && gpus < MAX_GPUS_A_NODE; i++)
             slurm_add_node_record(site, node, gpus++, at)->type = slurm_name(site, gres.type);
     }
@@ -204,5 +217,6 @@ NodeRecord *slurm_add_node_gres(Site *site, NodeId node, Slice list, Moment at) 
     }
     NodeRecord *whole = slurm_add_node_record(site, node, NO_GPU, at);
     whole->gpus = gpus;
+    whole->has_shares = has_shares;
     return whole;
 }

@@ -1,5 +1,5 @@
 /* One job at a time: its facts are grouped into runs (runs.c and run_*.c), each run's end, GPUs
- * and request are settled (run_end.c, run_gpus.c, request.c), and the job is emitted (emit.c). */
+ * and request are settled (run_exits.c, run_gpus.c, request.c), and the job is emitted (emit.c). */
 #pragma once
 
 #include "parsers/slurm/reconcile.h"
@@ -16,6 +16,7 @@ typedef struct RunOnNode {
     Moment step_done;   /* The last of its steps ended then. */
     Moment script_done; /* The batch or extern step ended; they last as long as the job. */
     Moment epilog;
+    Moment unkillable; /* The node gave up on its processes. */
     bool batch_done;
     int32_t open_steps;
 } RunOnNode;
@@ -30,19 +31,44 @@ typedef struct SlurmRun {
     Moment submit, start;
     Name nodes; /* This hostlist is NO_NAME if only the nodes' own logs know the run. */
     SlurmRequest requested;
+    Name waiting_features; /* A poll showed these before the start, if `firm_features`. */
     Tres allocated;
     Grant logged_grant, polled_grant;
     uint32_t on_nodes, grants; /* Each begins a chain in SlurmJob, as an index plus 1. */
     /* These facts bear on its end. A missing one is NULL. */
     const JobFact *kill, *stop, *complete, *requeued, *grace, *signal, *lingering, *aborted,
-        *shrunk;
+        *stray_end;
+    const JobFact *unknown;  /* This is the first unknown line since a poll saw it running. */
+    Ref contradiction;       /* This record contradicts itself. */
     const JobRecord *ending; /* This is the earliest record that shows it over. */
     Moment seen;             /* The controller still took it to be running then. */
     Moment forgotten;
     Time next_poll, steps_end;
     bool logged, accounted, has_records, seen_waiting, submit_logged, firm_features;
-    bool failed, was_suspended, accounted_no_gpus;
+    bool failed, has_exited, was_suspended, accounted_no_gpus;
+    bool was_updated;       /* Its request was changed after its submission. */
+    bool has_final_request; /* A poll saw the request after the start. */
+    bool start_in_doubt, grant_may_be_cut;
 } SlurmRun;
+
+/* A running job gives nodes back. With neither list, the logs do not say which. */
+typedef struct Resize {
+    Moment at;
+    Name kept, lost; /* These are hostlists. */
+} Resize;
+
+/* How a run ended, as a whole or on one node. */
+typedef struct Ending {
+    Moment ordered; /* The controller ended it then, if ever. */
+    Moment gone;    /* Its processes had left. This is unknown while it is open. */
+    Moment seen;    /* This is its last sign of life. */
+    Phase phase;
+    NodeId node;
+    const Outage *down; /* This outage cleared COMPLETING, which keeps the next job away. */
+    bool on_node_clock, exit_seen;
+    bool exit_missing;       /* The node's log should show its exit, and does not. */
+    bool after_unknown_line; /* So `gone` may be too late. */
+} Ending;
 
 typedef struct SlurmJob {
     Name id, parent;
@@ -53,6 +79,8 @@ typedef struct SlurmJob {
     VEC(NodeGrant) grants;
     VEC(GrantItem) grant_items; /* This and `nodes` are of the run being emitted. */
     VEC(NodeId) nodes;
+    VEC(Ending) exits; /* These are by node and in time order, where the nodes can differ. */
+    VEC(Resize) resizes;
 } SlurmJob;
 
 #define ON_NODES_EACH(on_node, job, run)                                                           \
@@ -71,7 +99,10 @@ SlurmRun *slurm_add_run(SlurmJob *job, Moment start, Name nodes);
 /* Whether the controller had ended the run before then. */
 bool slurm_run_over_by(const SlurmJob *job, const SlurmRun *run, Time time);
 
-/* run_records.c: after the starts in the log. It also adds the launches. */
+/* Call it after the records. */
+void slurm_add_allocations(Work *work, SlurmJob *job);
+
+/* run_records.c: call it after the starts in the log. It also adds the allocations and launches. */
 void slurm_add_records(Work *work, SlurmJob *job);
 
 /* run_nodes.c: first the launches, which may reveal runs; then the nodes' other lines. */
@@ -90,24 +121,23 @@ typedef struct RunGpus {
 RunGpus slurm_run_gpus(Work *work, SlurmJob *job, const SlurmRun *run);
 
 /* run_end.c */
-typedef struct Ending {
-    Moment ordered; /* The controller ended it then, if ever. */
-    Moment gone;    /* Its processes had left. This is unknown while it is open. */
-    Moment seen;    /* This is its last sign of life. */
-    Phase phase;
-    const Outage *down; /* This outage cleared COMPLETING, which keeps the next job away. */
-    bool on_node_clock, exit_seen;
-} Ending;
+/* Gives when and why the controller ended the run, and its last sign of life. */
+Ending slurm_run_order(const SlurmJob *job, const SlurmRun *run);
+/* Adds when the run left that node. `on_node` may be NULL. */
+Ending slurm_exit_from(Work *work, const SlurmJob *job, const SlurmRun *run, Ending order,
+                       NodeId node, const RunOnNode *on_node);
 
-/* Call slurm_run_gpus first. */
-Ending slurm_run_ending(Work *work, const SlurmJob *job, const SlurmRun *run);
-
-/* Gives when the run had left that node, if the node says so. */
-Moment slurm_left_node(const RunOnNode *on_node, const Ending *ending);
+/* run_exits.c: call slurm_run_gpus first. The result is the end of the run as a whole. The job's
+ * `exits` are left with the nodes that it gave up sooner, and then the others. */
+Ending slurm_run_ending(Work *work, SlurmJob *job, const SlurmRun *run);
+/* Whether the run left that node well before its end. */
+bool slurm_left_early(const Ending *exit, const Ending *whole);
 
 /* request.c */
 /* Fills what `into` lacks. */
 void slurm_merge_request(SlurmRequest *into, const SlurmRequest *from);
+/* Takes the constraints from `from`, also where it has none. */
+void slurm_replace_constraints(SlurmRequest *into, const SlurmRequest *from);
 /* Gives UNKNOWN_COUNT if the request does not say. */
 int32_t slurm_requested_gpus(const SlurmRequest *requested, size_t nodes);
 /* `holding` is NULL for a job that has not started. */
@@ -131,6 +161,9 @@ void slurm_explain_site(Work *work);
 
 /* occupancy.c */
 void slurm_record_occupancy(Work *work, const SlurmJob *job, const SettledRun *settled);
+
+/* Emits when the run may have kept other jobs off its nodes, beyond the GPUs that it held. */
+void slurm_withhold_after_run(Work *work, const SlurmJob *job, const SettledRun *settled);
 
 /* emit.c */
 void slurm_emit_job(Work *work, SlurmJob *job);

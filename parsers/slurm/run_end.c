@@ -1,5 +1,6 @@
-/* When a run ended. The controller records when it ordered the end; only the node knows when the
- * processes were gone. In between the node is COMPLETING and takes no job, unless it is set DOWN.
+/* When a run left a node. The controller records when it ordered the end; only the node knows when
+ * the processes were gone. In between the node is COMPLETING and takes no job, unless it is set
+ * DOWN.
  */
 #include "parsers/slurm/run.h"
 
@@ -9,13 +10,11 @@
  * often. */
 #define EXIT_POLL (10 * SECOND)
 #define QUICKEST_REBOOT (2 * MINUTE)
+/* Slurm gives up on a step within minutes and says so. After this long, the line was lost. */
+#define LONGEST_UNSEEN_EXIT HOUR
 
 static Moment later_of(Moment a, Moment b) {
     return !known(a) || (known(b) && b.time > a.time) ? b : a;
-}
-
-static Moment earlier_of(Moment a, Moment b) {
-    return !known(a) || (known(b) && b.time < a.time) ? b : a;
 }
 
 static Moment at_or_none(const JobFact *fact) {
@@ -70,7 +69,8 @@ static Ending find_order(const SlurmRun *run) {
     return (Ending){.phase = run->requeued ? PHASE_REQUEUED : PHASE_UNKNOWN};
 }
 
-Moment slurm_left_node(const RunOnNode *on_node, const Ending *ending) {
+/* Gives when the run had left that node, if the node says so. */
+static Moment left_node(const RunOnNode *on_node, const Ending *ending) {
     if (known(on_node->script_done))
         return on_node->step_done;
     if (known(on_node->epilog)) {
@@ -84,36 +84,8 @@ Moment slurm_left_node(const RunOnNode *on_node, const Ending *ending) {
                : (Moment){0};
 }
 
-/* Each node is handed on as soon as it is clear, so one end for all must be the first of them. */
-static Moment left_nodes(const SlurmJob *job, const SlurmRun *run, Ending *ending) {
-    Moment first = {0}, last = {0}, script = {0};
-    size_t heard = 0;
-    ON_NODES_EACH (on_node, job, run) {
-        Moment left = slurm_left_node(on_node, ending);
-        script = on_node->batch_done ? on_node->script_done : script;
-        if (!known(left))
-            continue;
-        if (ending->down && ending->down->node == on_node->node)
-            return left;
-        heard++;
-        first = earlier_of(first, left);
-        last = later_of(last, left);
-    }
-    if (heard == 0 || job->nodes.count == 1)
-        return first;
-    if (heard < job->nodes.count) {
-        /* A silent node may have been clear as soon as the script ended or the stop was ordered. */
-        Moment soonest = earlier_of(script, ending->ordered);
-        first = known(soonest) ? soonest : first;
-        ending->exit_seen = false;
-    }
-    first.late = slack_of(MAX(last.time - first.time, first.late));
-    return first;
-}
-
-static const Outage *find_down(Work *work, const SlurmJob *job, const SlurmRun *run,
-                               const Ending *ending) {
-    if (!known(ending->ordered))
+static const Outage *find_down(Work *work, const SlurmRun *run, const Ending *ending, Moment left) {
+    if (!known(ending->ordered) || !ending->node)
         return NULL;
     Time until = ending->ordered.time + (phase_is_stop(ending->phase) ? work->kill_wait : 0);
     /* A step that ended before the node was set DOWN had nothing left to hide. */
@@ -122,16 +94,8 @@ static const Outage *find_down(Work *work, const SlurmJob *job, const SlurmRun *
     if (run->requeued && run->requeued->kind == FACT_REQUEUED)
         until = MIN(until, run->requeued->at.time + SECOND / 10);
     until = MAX(until, run->lingering ? run->lingering->at.time : 0);
-    VEC_EACH (node, &job->nodes) {
-        Time left = until;
-        ON_NODES_EACH (on_node, job, run)
-            if (on_node->node == *node && known(slurm_left_node(on_node, ending)))
-                left = slurm_left_node(on_node, ending).time;
-        const Outage *down = slurm_down_between(work, *node, ending->ordered.time - SECOND, left);
-        if (down)
-            return down;
-    }
-    return NULL;
+    return slurm_down_between(work, ending->node, ending->ordered.time - SECOND,
+                              known(left) ? left.time : until);
 }
 
 /* Nothing kept the next job away, and the processes had KillWait to live once signalled. A node
@@ -147,20 +111,24 @@ static Time exit_from_down_node(const Work *work, const SlurmRun *run, const End
     return run->lingering ? sure + work->kill_wait : sure;
 }
 
-/* The processes were still there then. A run on several nodes may have been seen on only one of
- * them, which shows nothing of the others unless its end is taken from that node anyway. */
+/* The processes were taken to be there then. A run on several nodes may have been seen on only one
+ * of them, which shows nothing of the others unless its end is taken from that node anyway. */
 static Moment surely_there(const SlurmJob *job, const Ending *ending) {
     bool is_seen_there = job->nodes.count <= 1 || ending->down;
     return is_seen_there ? later_of(ending->ordered, ending->seen) : ending->ordered;
 }
 
+/* A request to kill that nothing confirms may have been a mere signal, or have found the job over.
+ */
+static bool is_confirmed(const SlurmRun *run) {
+    return run->stop || run->ending || run->signal;
+}
+
 /* Gives how much longer than that the processes can have lived. */
 static int32_t longest_exit(const Work *work, const SlurmRun *run, const Ending *ending) {
-    /* A request to kill that nothing confirms may have been a mere signal. */
-    bool is_confirmed = run->stop || run->ending || run->signal;
     bool may_have_missed_signal = ending->phase == PHASE_LOST || ending->down;
-    return is_confirmed && !may_have_missed_signal ? slack_of(work->kill_wait + SECOND)
-                                                   : UNKNOWN_SLACK;
+    return is_confirmed(run) && !may_have_missed_signal ? slack_of(work->kill_wait + SECOND)
+                                                        : UNKNOWN_SLACK;
 }
 
 /* Gives the best sign of when a stopped run left, starting from the time that is sure. */
@@ -200,18 +168,24 @@ static Moment estimate_exit(const Work *work, const SlurmJob *job, const SlurmRu
                             const Ending *ending) {
     Moment sure = surely_there(job, ending);
     Moment gone = likeliest_exit(work, job, run, ending, sure);
+    /* The controller also stops a job on finding that its node no longer has it. */
+    bool may_have_ended =
+        !is_confirmed(run) ||
+        (!run->signal && (ending->phase == PHASE_ABORTED || ending->phase == PHASE_LOST));
+    if (may_have_ended)
+        sure = later_of(ending->seen, run->seen.time < sure.time ? run->seen : (Moment){0});
     gone.early = slack_of(MAX(gone.time - sure.time, gone.early));
     return gone;
 }
 
 /* The controller requeues a job once it has left its last node, and it may have left the first up
- * to KillWait sooner. */
+ * to KillWait sooner. But a job that ended long ago can be requeued too. */
 static Moment exit_before_requeue(const Work *work, const SlurmJob *job, const SlurmRun *run,
                                   const Ending *ending) {
     Duration lead = job->nodes.count > 1 ? work->kill_wait : 0;
     Moment gone = run->requeued->at;
     gone.time = MAX(gone.time - lead, run->start.time);
-    gone.early = slack_of(MIN(work->kill_wait - lead, gone.time - ending->seen.time));
+    gone.early = slack_of(gone.time - ending->seen.time);
     gone.late = slack_of(lead + gone.late);
     return gone;
 }
@@ -229,6 +203,11 @@ static Moment exit_without_order(const Work *work, const SlurmJob *job, const Sl
                                  const Ending *ending) {
     if (run->requeued)
         return exit_before_requeue(work, job, run, ending);
+    /* A node repeats its report until it is heard, so the run may have ended long before. */
+    if (run->stray_end)
+        return (Moment){run->stray_end->at.time,
+                        slack_of(run->stray_end->at.time - ending->seen.time), 0,
+                        run->stray_end->at.ref};
     bool runs_again = run + 1 < job->runs.items + job->runs.count;
     bool left_the_polls = run->next_poll && run->next_poll != FOREVER;
     return run_settle_end(&(OpenEnd){.seen = ending->seen,
@@ -256,16 +235,98 @@ static Moment last_seen(const SlurmJob *job, const SlurmRun *run, const Ending *
     return later_of(seen, at_or_none(run->signal));
 }
 
-Ending slurm_run_ending(Work *work, const SlurmJob *job, const SlurmRun *run) {
-    Ending ending = find_order(run);
-    ending.seen = last_seen(job, run, &ending);
-    ending.down = find_down(work, job, run, &ending);
-    ending.exit_seen = true;
-    Moment left = left_nodes(job, run, &ending);
+Ending slurm_run_order(const SlurmJob *job, const SlurmRun *run) {
+    Ending order = find_order(run);
+    order.seen = last_seen(job, run, &order);
+    return order;
+}
+
+/* Gives the node's first restart after that time, or FOREVER. A reboot ends every process. */
+static Time next_restart(const Work *work, NodeId node, Time time) {
+    VEC_EACH (restart, &work->site->restarts)
+        if (restart->of_node && restart->node == node && restart->at.time > time)
+            return restart->at.time;
+    return FOREVER;
+}
+
+/* The node gave up on the run's processes, or its log shows the signal and goes on with no exit.
+ * The result is how long they may have lived, and is unknown if neither is so. */
+static Moment missing_exit(const Work *work, const SlurmRun *run, const Ending *ending,
+                           const RunOnNode *on_node) {
+    if (!on_node)
+        return (Moment){0};
+    bool is_unkillable = known(on_node->unkillable);
+    bool lacks_exit = run->signal && run->signal->node == ending->node &&
+                      !known(on_node->script_done) && !known(on_node->epilog) &&
+                      on_node->open_steps > 0;
+    if (!is_unkillable && !lacks_exit)
+        return (Moment){0};
+    Moment sure = is_unkillable ? on_node->unkillable : run->signal->at, gone = sure;
+    Time heard_until = is_unkillable ? node_at(work, ending->node)->log_last
+                                     : work->site->logs.items[sure.ref.source].last;
+    gone.time = MIN(heard_until, next_restart(work, ending->node, sure.time));
+    if (!is_unkillable)
+        gone.time = MIN(gone.time, sure.time + LONGEST_UNSEEN_EXIT);
+    gone.early = slack_of(gone.time - sure.time);
+    gone.late = UNKNOWN_SLACK;
+    return gone.time > sure.time + SAME_MOMENT ? gone : (Moment){0};
+}
+
+static Moment script_exit(const SlurmJob *job, const SlurmRun *run) {
+    ON_NODES_EACH (on_node, job, run)
+        if (on_node->batch_done)
+            return on_node->script_done;
+    return (Moment){0};
+}
+
+/* No source orders the run's end, and this node does not show its own. */
+static Moment exit_by_other_signs(const Work *work, const SlurmJob *job, const SlurmRun *run,
+                                  const Ending *ending, const RunOnNode *on_node) {
+    /* The job may have given this node back since its last step there. */
+    if (on_node && !run->nodes && job->nodes.count > 1 && on_node->open_steps <= 0 &&
+        known(on_node->step_done))
+        return run_settle_end(&(OpenEnd){.seen = on_node->step_done, .over_by = FOREVER});
+    Moment script = script_exit(job, run);
+    if (known(script)) {
+        Time seen =
+            on_node ? MAX(on_node->launched.time, on_node->step_done.time) : run->start.time;
+        script.early = run->nodes ? script.early : slack_of(script.time - seen);
+        script.late = slack_of(work->kill_wait);
+        return script;
+    }
+    return exit_without_order(work, job, run, ending);
+}
+
+/* The line may have ended the run, or moved it. Only the node, or a later poll, can show otherwise.
+ */
+static void allow_for_unknown_line(const SlurmRun *run, Ending *ending) {
+    Time end = known(ending->ordered) ? ending->ordered.time : ending->gone.time;
+    if (!run->unknown || run->unknown->at.time < run->seen.time ||
+        (known(ending->gone) && run->unknown->at.time >= end - SAME_MOMENT))
+        return;
+    ending->after_unknown_line = true;
+    if (known(ending->gone))
+        ending->gone.early =
+            MAX(ending->gone.early, slack_of(ending->gone.time - run->unknown->at.time));
+}
+
+Ending slurm_exit_from(Work *work, const SlurmJob *job, const SlurmRun *run, Ending order,
+                       NodeId node, const RunOnNode *on_node) {
+    Ending ending = order;
+    ending.node = node;
+    Moment missing = missing_exit(work, run, &ending, on_node);
+    Moment left = on_node && !known(missing) ? left_node(on_node, &ending) : (Moment){0};
     bool by_itself = known(ending.ordered) && !phase_is_stop(ending.phase);
-    ending.exit_seen = by_itself || (ending.exit_seen && known(left));
-    if (by_itself && (!known(left) || llabs(left.time - ending.ordered.time) <= SECOND)) {
-        ending.gone = ending.ordered;
+    ending.down = find_down(work, run, &ending, left);
+    ending.exit_seen = !known(missing) && (by_itself || known(left));
+    if (known(missing)) {
+        ending.gone = missing;
+        ending.exit_missing = ending.on_node_clock = true;
+    } else if (by_itself && (!known(left) || llabs(left.time - ending.ordered.time) <= SECOND)) {
+        /* The controller may hear of the end late, and the script's own node knows better. */
+        Moment script = known(left) ? (Moment){0} : script_exit(job, run);
+        ending.gone =
+            known(script) && script.time < ending.ordered.time - SECOND ? script : ending.ordered;
     } else if (known(left)) {
         ending.gone = left;
         ending.on_node_clock = true;
@@ -274,16 +335,12 @@ Ending slurm_run_ending(Work *work, const SlurmJob *job, const SlurmRun *run) {
     } else if (known(ending.ordered)) {
         ending.gone = estimate_exit(work, job, run, &ending);
     } else {
-        ending.gone = exit_without_order(work, job, run, &ending);
+        ending.gone = exit_by_other_signs(work, job, run, &ending, on_node);
     }
     if (by_itself)
         allow_for_restart(work, run, &ending.gone);
-    /* Which nodes it gave up is not logged, so what it held from then on is not known. */
-    if (run->shrunk &&
-        (!known(ending.gone) || run->shrunk->at.time < ending.gone.time - SAME_MOMENT)) {
-        ending = (Ending){.gone = run->shrunk->at, .seen = ending.seen, .phase = PHASE_RESIZED};
-        ending.gone.late = UNKNOWN_SLACK;
-    }
+    if (!known(left) && !known(missing))
+        allow_for_unknown_line(run, &ending);
     if (known(ending.gone))
         ending.gone.time = MAX(ending.gone.time, run->start.time);
     return ending;

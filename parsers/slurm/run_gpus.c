@@ -22,6 +22,9 @@ static void take_grant(Work *work, SlurmJob *job, Merge *merge, Grant grant, Nod
     GRANT_EACH (granted, work->site, grant) {
         GrantItem taken = *granted;
         taken.node = node ? node : granted->node;
+        if (!taken.node && granted->position >= job->nodes.count)
+            continue;
+        taken.node = taken.node ? taken.node : job->nodes.items[granted->position];
         uint32_t *pass = &node_at(work, taken.node)->pass;
         if (*pass < merge->settled || (*pass > merge->settled && *pass < merge->current))
             continue;
@@ -157,6 +160,11 @@ static int32_t counted_total(Work *work, const SlurmJob *job, const SlurmRun *ru
         return 0;
     }
     int32_t asked = slurm_requested_gpus(&run->requested, job->nodes.count);
+    bool is_stale = (run->was_updated && !run->has_final_request) ||
+                    (run->nodes && (size_t)run->requested.nodes > job->nodes.count &&
+                     !run->requested.gpus_a_node);
+    if (is_stale && asked > 0)
+        return UNKNOWN_COUNT;
     bool untouched = run->accounted && run->allocated.cpus && work->site->config.tracks_gpus;
     return asked == UNKNOWN_COUNT && untouched ? 0 : asked;
 }
@@ -185,7 +193,7 @@ static void list_uncovered(Work *work, const SlurmJob *job, const SlurmRun *run,
     holding->count = total == UNKNOWN_COUNT ? UNKNOWN_COUNT : MAX(total, holding->count);
 }
 
-/* slurmd prints a block for each type of GPU, and a log that is cut may have only some of them. */
+/* There is a block for each type of GPU, and with no start line after them, some may be cut off. */
 static void allow_for_lost_blocks(Work *work, const SlurmJob *job, const SlurmRun *run,
                                   RunGpus *holding) {
     if (holding->shares || holding->count == UNKNOWN_COUNT)
@@ -197,7 +205,7 @@ static void allow_for_lost_blocks(Work *work, const SlurmJob *job, const SlurmRu
             add_counted(work, &work->text, *node, UNKNOWN_COUNT);
     } else if (!run->allocated.gpus && !run->accounted_no_gpus &&
                holding->count < slurm_requested_gpus(&run->requested, job->nodes.count)) {
-        holding->doubt = "only slurmd's log shows that the job got too few GPUs";
+        holding->doubt = "the Gres blocks that show too few GPUs may be incomplete";
     }
 }
 
@@ -209,7 +217,7 @@ RunGpus slurm_run_gpus(Work *work, SlurmJob *job, const SlurmRun *run) {
     work->text.count = 0;
     list_counted(work, job, &holding);
     list_uncovered(work, job, run, merge.settled, &holding);
-    if (merge.by_slurmd)
+    if (merge.by_slurmd || run->grant_may_be_cut)
         allow_for_lost_blocks(work, job, run, &holding);
     holding.nodes = names_add(work->names, text_slice(&work->text));
     return holding;

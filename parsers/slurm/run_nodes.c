@@ -61,12 +61,28 @@ static bool belongs(Work *work, const SlurmJob *job, const SlurmRun *run, const 
     return !slurm_run_over_by(job, run, launch->at.time);
 }
 
+/* Without --duplicates, sacct shows a job that shrank only from that moment on. Such a row was
+ * submitted as it started, and asks for more nodes than it has. */
+static SlurmRun *run_before_resize(Work *work, SlurmJob *job, const JobFact *launch) {
+    SlurmRun *first = job->runs.count ? job->runs.items : NULL;
+    if (!first || first->logged || !runs_on(work, job, first, launch->node))
+        return NULL;
+    bool has_shrunk = job->resizes.count ||
+                      (size_t)first->requested.nodes > slurm_nodes(work->site, first->nodes).count;
+    if (!has_shrunk)
+        return NULL;
+    first->start = launch->at;
+    return first;
+}
+
 static void add_launch(Work *work, SlurmJob *job, const JobFact *fact) {
     SlurmRun *run = slurm_run_at(job, fact->at.time + SAME_MOMENT);
     /* The log has been given to the wrong node, or holds the lines of several. */
     if (run && run->nodes && !runs_on(work, job, run, fact->node) &&
         !slurm_run_over_by(job, run, fact->at.time))
         return;
+    if (!run)
+        run = run_before_resize(work, job, fact);
     if (!run || !belongs(work, job, run, fact))
         run = slurm_add_run(job, fact->at, NO_NAME);
     RunOnNode *on_node = need_on_node(job, run, fact->node);
@@ -152,6 +168,8 @@ void slurm_add_node_fact(Work *work, SlurmJob *job, const JobFact *fact) {
         return;
     if (fact->kind == FACT_DONE) {
         add_exit(work, job, run, fact);
+    } else if (fact->kind == FACT_UNKILLABLE) {
+        need_on_node(job, run, fact->node)->unkillable = fact->at;
     } else if (fact->kind == FACT_SIGNAL) {
         run->signal = run->signal ? run->signal : fact;
     } else if (fact->grant.count) {

@@ -2,25 +2,51 @@
 #include "parsers/slurm/run.h"
 #include "parsers/slurm/snapshots.h"
 
-static SlurmRun *run_of_record(SlurmJob *job, const JobRecord *record) {
+/* Accounting gives a job that shrinks a new row, which starts at that moment. */
+static bool starts_at_resize(const SlurmJob *job, const JobRecord *record) {
+    VEC_EACH (resize, &job->resizes)
+        if (is_near(resize->at.time, record->start.time))
+            return true;
+    return false;
+}
+
+static bool is_within(Site *site, Name part, Name whole) {
+    uint32_t pass = ++site->pass;
+    NodeSet inner = slurm_nodes(site, part), outer = slurm_nodes(site, whole);
+    NODES_EACH (node, outer)
+        site->nodes.items[*node].pass = pass;
+    NODES_EACH (node, inner)
+        if (site->nodes.items[*node].pass != pass)
+            return false;
+    return true;
+}
+
+static SlurmRun *run_of_record(Work *work, SlurmJob *job, const JobRecord *record) {
     Time start = record->start.time;
     SlurmRun *run = slurm_run_at(job, start + record->start.late + SECOND);
     if (!run)
         return slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
     bool same_start = run->start.time + run->start.late + SECOND >= start;
-    bool same_nodes = run->nodes == record->nodes;
-    /* Accounting gives a job that shrinks a new row, perhaps in the second that it started. */
-    bool follows_resize = !same_nodes && !run->logged && run->ending &&
-                          run->ending->phase == PHASE_RESIZED &&
-                          record->phase != PHASE_COMPLETING && record->origin != FROM_SNAPSHOT;
-    if (same_start && !follows_resize)
-        return run;
+    bool has_shrunk =
+        starts_at_resize(job, record) && is_within(work->site, record->nodes, run->nodes);
     /* Slurm moves a job's start to the moment when its nodes have booted. */
-    bool waited_for_boot = run->logged && same_nodes && record->submit.time <= run->start.time &&
+    bool waited_for_boot = !same_start && run->logged && run->nodes == record->nodes &&
+                           record->submit.time <= run->start.time &&
                            !slurm_run_over_by(job, run, start + SAME_MOMENT);
-    return waited_for_boot
-               ? run
-               : slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
+    if (same_start || has_shrunk || waited_for_boot)
+        return run;
+    return slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
+}
+
+/* The row after a RESIZING one has the nodes that the job kept. */
+static void add_accounted_resize(Work *work, SlurmJob *job, const JobRecord *before) {
+    Resize resize = {moment_of(before->end, before->ref)};
+    RECORDS_EACH (after, work, job->id)
+        if (after->origin == before->origin && after->ref.source == before->ref.source &&
+            after > before && after->start.time != NO_TIME &&
+            is_near(after->start.time, before->end.time) && !resize.kept)
+            resize.kept = after->nodes;
+    vec_push(&job->resizes, resize);
 }
 
 /* After a restore of old state a job can end twice; the first is when it really did. */
@@ -32,23 +58,46 @@ static bool is_better_ending(const JobRecord *record, const JobRecord *old) {
     return record->origin < old->origin;
 }
 
+/* A request can be changed while the job waits, so the controller's record of the running job wins.
+ * But once a job starts, a preference that was met takes the place of its features. */
+static void take_request(SlurmRun *run, const JobRecord *record) {
+    SlurmRequest old = run->requested;
+    const SlurmRequest *new = &record->requested;
+    bool is_waiting = record->phase == PHASE_PENDING;
+    bool is_better = new->complete && !run->has_final_request;
+    run->requested = is_better ? *new : old;
+    slurm_merge_request(&run->requested, is_better ? &old : new);
+    const SlurmRequest *best = is_better ? new : &old;
+    if (best->complete)
+        slurm_replace_constraints(&run->requested, best);
+    run->has_final_request |= new->complete && !is_waiting;
+    if (new->complete && is_waiting) {
+        run->waiting_features = new->features;
+        run->firm_features = true;
+    }
+}
+
+/* It ends before it starts, or counts other nodes than it lists. */
+static bool contradicts_itself(Site *site, const JobRecord *record) {
+    if (record->origin != FROM_ACCOUNTING)
+        return false;
+    int32_t counted = slurm_tres(site, record->allocated).nodes;
+    bool ends_first =
+        record->end.time != NO_TIME && record->end.time + record->end.late + SAME_MOMENT <
+                                           record->start.time - record->start.early;
+    return ends_first ||
+           (counted && record->nodes && (size_t)counted != slurm_nodes(site, record->nodes).count);
+}
+
 static void take_common(SlurmRun *run, const JobRecord *record) {
     run->has_records = true;
     if (record->submit.time != NO_TIME &&
         (!known(run->submit) || record->submit.time < run->submit.time))
         run->submit = moment_of(record->submit, record->ref);
-    if (phase_is_over(record->phase) && record->end.time != NO_TIME &&
-        is_better_ending(record, run->ending))
+    if (phase_is_over(record->phase) && record->phase != PHASE_RESIZED &&
+        record->end.time != NO_TIME && is_better_ending(record, run->ending))
         run->ending = record;
-    Name features = run->requested.features;
-    slurm_merge_request(&run->requested, &record->requested);
-    /* Once a job starts, a preference that was met takes the place of its constraint. */
-    if (run->firm_features)
-        run->requested.features = features;
-    else if (record->phase == PHASE_PENDING && record->requested.complete)
-        run->requested.features = record->requested.features;
-    run->firm_features =
-        run->firm_features || (record->phase == PHASE_PENDING && record->requested.complete);
+    take_request(run, record);
 }
 
 static bool names_gpus(const Site *site, Grant grant) {
@@ -75,6 +124,8 @@ static void take_snapshot(Work *work, SlurmRun *run, const JobRecord *record) {
 
 static void take_started(Work *work, SlurmRun *run, const JobRecord *record) {
     take_common(run, record);
+    if (contradicts_itself(work->site, record))
+        run->contradiction = record->ref;
     /* While a job is COMPLETING, its list holds only the nodes that it has not yet left. */
     if (slurm_nodes(work->site, record->nodes).count > slurm_nodes(work->site, run->nodes).count &&
         !run->logged)
@@ -115,9 +166,17 @@ static void add_steps(Work *work, SlurmJob *job) {
 void slurm_add_records(Work *work, SlurmJob *job) {
     RECORDS_EACH (record, work, job->id) {
         job->parent = record->parent ? record->parent : job->parent;
-        if (record->start.time != NO_TIME && record->origin != FROM_STEPS)
-            take_started(work, run_of_record(job, record), record);
+        if (record->phase == PHASE_RESIZED && record->origin != FROM_STEPS &&
+            record->end.time != NO_TIME)
+            add_accounted_resize(work, job, record);
     }
+    /* The rows from before a resize come first, so that the others find their run. */
+    for (int after_resize = 0; after_resize <= (job->resizes.count > 0); after_resize++)
+        RECORDS_EACH (record, work, job->id)
+            if (record->start.time != NO_TIME && record->origin != FROM_STEPS &&
+                starts_at_resize(job, record) == after_resize)
+                take_started(work, run_of_record(work, job, record), record);
+    slurm_add_allocations(work, job);
     slurm_add_launches(work, job);
     if (!job->runs.count)
         add_steps(work, job);

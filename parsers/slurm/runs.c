@@ -60,13 +60,59 @@ static void add_start(Work *work, SlurmJob *job, const JobFact *fact) {
     take_logged_request(work->site, run, fact);
 }
 
+/* Slurm moves a job's start to the moment when its nodes have booted. */
+static SlurmRun *run_after_boot(SlurmJob *job, const JobFact *fact) {
+    SlurmRun *next = slurm_run_after(job, fact->at.time + SAME_MOMENT);
+    if (next == &job->waiting || next->logged || !known(next->submit) ||
+        next->submit.time > fact->at.time)
+        return NULL;
+    SlurmRun from_grant = {.start = fact->at};
+    return slurm_run_over_by(job, &from_grant, next->start.time + SAME_MOMENT) ? NULL : next;
+}
+
+/* Gives NULL if no source says on which nodes the run was. */
+static SlurmRun *run_of_allocation(SlurmJob *job, const JobFact *fact) {
+    SlurmRun *run = slurm_run_at(job, fact->at.time + SAME_MOMENT);
+    if (run && is_near(run->start.time, fact->at.time))
+        return run;
+    if ((run = run_after_boot(job, fact)) || !fact->nodes)
+        return run;
+    run = slurm_add_run(job, fact->at, fact->nodes);
+    run->start_in_doubt = fact->in_doubt;
+    return run;
+}
+
+static void add_allocation(Work *work, SlurmJob *job, const JobFact *fact) {
+    SlurmRun *run = run_of_allocation(job, fact);
+    if (!run) {
+        slurm_count_imbalance(work, IMBALANCE_GRANT_WITHOUT_RUN, job->id, fact->at.ref);
+        take_logged_request(work->site, &job->waiting, fact);
+        return;
+    }
+    if (!run->logged)
+        run->start = fact->at;
+    if (!run->logged_grant.count) {
+        run->logged_grant = fact->grant;
+        run->grant_may_be_cut = true;
+    }
+    run->logged = true;
+    take_logged_request(work->site, run, fact);
+}
+
+void slurm_add_allocations(Work *work, SlurmJob *job) {
+    VEC_EACH (fact, &job->job_facts)
+        if ((*fact)->kind == FACT_ALLOCATED)
+            add_allocation(work, job, *fact);
+}
+
 static void add_submit(Work *work, SlurmJob *job, const JobFact *fact) {
     SlurmRun *run = slurm_run_after(job, fact->at.time);
     if (!run->submit_logged &&
         (fact->job == job->id || !known(run->submit) || is_near(run->submit.time, fact->at.time)))
         run->submit = fact->at;
     run->submit_logged = run->submit_logged || fact->job == job->id;
-    if (fact->job == job->id)
+    /* The request may have been changed since, and then the later one counts. */
+    if (fact->job == job->id && !run->requested.knows_gpus)
         take_logged_request(work->site, run, fact);
 }
 
@@ -113,8 +159,15 @@ static void add_run_fact(SlurmRun *run, const JobFact *fact) {
     case FACT_ABORTED:
         keep_first(&run->aborted, fact);
         break;
-    case FACT_SHRUNK:
-        keep_first(&run->shrunk, fact);
+    case FACT_STRAY_END:
+        keep_first(&run->stray_end, fact);
+        break;
+    case FACT_UNKNOWN:
+        if (!run->unknown || run->unknown->at.time < run->seen.time)
+            run->unknown = fact;
+        break;
+    case FACT_EXITED:
+        run->failed = run->has_exited = true;
         break;
     case FACT_RECOVERED:
         run->seen = fact->at.time > run->seen.time && !run->next_poll ? fact->at : run->seen;
@@ -127,6 +180,14 @@ static void add_run_fact(SlurmRun *run, const JobFact *fact) {
     }
 }
 
+/* After a requeue, the next run's start may be missing from the log. */
+static bool is_about_next_run(const SlurmRun *run, const JobFact *fact) {
+    bool is_end =
+        fact->kind == FACT_COMPLETE || fact->kind == FACT_EXITED || fact->kind == FACT_STOP;
+    return fact->kind == FACT_KILL ||
+           (is_end && is_requeued(run) && fact->at.time > run->requeued->at.time + SAME_MOMENT);
+}
+
 static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
     /* A requeued job's SubmitTime comes before its next run, though perhaps in the same second. */
     SlurmRun *run = slurm_run_at(
@@ -135,7 +196,11 @@ static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
         add_submit(work, job, fact);
     else if (fact_is_of_node(fact))
         slurm_add_node_fact(work, job, fact);
-    else if (fact->kind == FACT_KILL && run && run->requeued)
+    else if (fact->kind == FACT_UPDATED)
+        (run && !slurm_run_over_by(job, run, fact->at.time) ? run
+                                                            : slurm_run_after(job, fact->at.time))
+            ->was_updated = true;
+    else if (run && run->requeued && is_about_next_run(run, fact))
         add_run_fact(&job->waiting, fact);
     else if (fact->kind != FACT_START)
         add_run_fact(run ? run : &job->waiting, fact);
@@ -163,12 +228,15 @@ static void list_facts(Work *work, SlurmJob *job) {
 void slurm_gather_runs(Work *work, SlurmJob *job, Name id) {
     job->id = id;
     job->parent = NO_NAME;
-    job->job_facts.count = job->runs.count = job->on_nodes.count = job->grants.count = 0;
+    job->job_facts.count = job->runs.count = job->on_nodes.count = job->grants.count =
+        job->resizes.count = 0;
     job->waiting = (SlurmRun){0};
     list_facts(work, job);
     VEC_EACH (fact, &job->job_facts)
         if ((*fact)->kind == FACT_START)
             add_start(work, job, *fact);
+        else if ((*fact)->kind == FACT_SHRUNK)
+            vec_push(&job->resizes, (Resize){(*fact)->at, (*fact)->nodes, (*fact)->other});
     slurm_add_records(work, job);
     VEC_EACH (fact, &job->job_facts)
         add_fact(work, job, *fact);

@@ -9,7 +9,7 @@
 #define COLUMNS(X)                                                                                 \
     X(JobID) X(JobIDRaw) X(JobName) X(User) X(Partition) X(QOS) X(State) X(Submit) X(Start)        \
     X(End) X(Elapsed) X(NodeList) X(ReqTRES) X(AllocTRES) X(ReqMem) X(Constraints) X(Suspended)    \
-    X(Reservation) X(SubmitLine)
+    X(Reservation) X(SubmitLine) X(Cluster)
 /* clang-format on */
 #define AS_ENUM(title) COLUMN_##title,
 #define AS_TEXT(title) #title,
@@ -85,14 +85,15 @@ static void read_request(Sacct *sacct, SlurmRequest *requested) {
     requested->partition = name_of(sacct, COLUMN_Partition);
     requested->qos = name_of(sacct, COLUMN_QOS);
     requested->features = name_of(sacct, COLUMN_Constraints);
-    requested->unmodelled = cell(sacct, COLUMN_Reservation).length > 0;
+    requested->unmodelled = requested->in_reservation = cell(sacct, COLUMN_Reservation).length > 0;
     /* Before 21.08, ReqMem ends in n for each node or c for each CPU; since then it is a total. */
     Slice memory = cell(sacct, COLUMN_ReqMem), part = {0}, line = cell(sacct, COLUMN_SubmitLine);
     if (slice_ends(memory, "n"))
         requested->mem_a_node_mb = slurm_megabytes(memory);
     else if (!requested->mem_mb && !slice_ends(memory, "c"))
         requested->mem_mb = slurm_megabytes(memory);
-    slice_cut_last(cell(sacct, COLUMN_JobID), '+', NULL, &part);
+    requested->is_heterogeneous =
+        slice_cut_last(cell(sacct, COLUMN_JobID), '+', NULL, &part) && part.length;
     /* Without JobID there is no telling which part of a heterogeneous job's line is this one's. */
     if (line.length && !slurm_table_is_cut(&sacct->table, line) &&
         (has(sacct, COLUMN_JobID) || !slice_contains(line, " : ")))
@@ -111,6 +112,9 @@ static void read_job(Sacct *sacct, JobRecord *record) {
     Slice suspended = cell(sacct, COLUMN_Suspended);
     record->was_suspended = !slice_is(suspended, "00:00:00") && slurm_duration(suspended) > 0;
     read_request(sacct, &record->requested);
+    if (has(sacct, COLUMN_Cluster) &&
+        !slurm_table_is_cut(&sacct->table, cell(sacct, COLUMN_Cluster)))
+        slurm_name_cluster(site, cell(sacct, COLUMN_Cluster), record->ref);
     vec_push(&site->records, *record);
     sacct->current = site->records.count;
 }

@@ -7,6 +7,7 @@ enum {
     PREEMPT,
     PREEMPT_MODE,
     GRACE_TIME,
+    EXEMPT_TIME,
     NODE_NAME,
     STATE,
     TRES,
@@ -14,9 +15,9 @@ enum {
     TIME_END,
     REASON
 };
-static const char *const TITLES[] = {"Name",      "Priority", "Preempt", "PreemptMode",
-                                     "GraceTime", "NodeName", "State",   "TRES",
-                                     "TimeStart", "TimeEnd",  "Reason"};
+static const char *const TITLES[] = {"Name",      "Priority",          "Preempt",  "PreemptMode",
+                                     "GraceTime", "PreemptExemptTime", "NodeName", "State",
+                                     "TRES",      "TimeStart",         "TimeEnd",  "Reason"};
 
 static Slice cell(const SlurmTable *table, size_t column) {
     return table_cell(&table->columns, column);
@@ -42,13 +43,23 @@ static bool read_qos_row(Site *site, const SlurmTable *table) {
     Slice mode = cell(table, PREEMPT_MODE), preempts = cell(table, PREEMPT);
     Qos qos = {.name = slurm_name(site, cell(table, QOS_NAME)),
                .grace = slurm_duration(cell(table, GRACE_TIME)),
-               .has_mode = mode.length && !slice_is_nocase(mode, "cluster"),
+               .exempt = slurm_duration(cell(table, EXEMPT_TIME)),
+               .has_exempt_column = table_has(&table->columns, EXEMPT_TIME),
+               .has_exempt = cell(table, EXEMPT_TIME).length > 0,
+               .within = slice_contains(mode, "within"),
+               .ref = table->ref,
+               .has_mode = slice_contains(mode, "cancel") || slice_contains(mode, "requeue") ||
+                           slice_contains(mode, "suspend") || slice_is_nocase(mode, "off"),
                .keeps_gpus = slice_contains(mode, "suspend") || slice_is_nocase(mode, "off")};
     /* An empty list lets it preempt nothing, where NO_NAME would set no limit. */
     if (table_has(&table->columns, PREEMPT) && !slurm_table_is_cut(table, preempts))
         qos.preempts = names_add(site->names, preempts.length ? preempts : SLICE("(none)"));
     if (!qos.name || !slice_to_double(cell(table, PRIORITY), &qos.priority))
         return false;
+    if (slice_contains(mode, "priority"))
+        vec_push(&site->unmodelled,
+                 (UnmodelledSetting){names_add_string(site->names, "PreemptMode=PRIORITY"),
+                                     table->ref, CHOICE_OF_VICTIM});
     vec_push(&site->qos, qos);
     return true;
 }

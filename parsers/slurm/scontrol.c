@@ -4,6 +4,7 @@
 #include "parsers/input/poll_stamp.h"
 
 enum { MAX_ENTRY = 16 << 20 };
+#define NO_RESERVATIONS "No reservations in the system"
 
 void slurm_entry_values(const Scontrol *scontrol, const char *const *keys, size_t count,
                         Slice *values) {
@@ -24,11 +25,26 @@ Ref slurm_entry_ref(const Scontrol *scontrol, Slice value) {
     return ref;
 }
 
+typedef struct EntryKind {
+    const char *start;
+    const char *(*read)(Scontrol *scontrol);
+} EntryKind;
+
+/* Gives NULL if the line begins no entry. */
+static const EntryKind *kind_of_entry(Slice line) {
+    static const EntryKind KINDS[] = {{"JobId=", slurm_read_job_entry},
+                                      {"NodeName=", slurm_read_node_entry},
+                                      {"ReservationName=", slurm_read_reservation_entry}};
+    for (const EntryKind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++)
+        if (slice_starts(line, kind->start))
+            return kind;
+    return NULL;
+}
+
 static void end_entry(Scontrol *scontrol) {
     if (scontrol->entry.count == 0)
         return;
-    const char *problem = scontrol->entry.items[0] == 'J' ? slurm_read_job_entry(scontrol)
-                                                          : slurm_read_node_entry(scontrol);
+    const char *problem = kind_of_entry(text_slice(&scontrol->entry))->read(scontrol);
     if (problem)
         series_malformed(scontrol->site->series, scontrol->ref, "%s", problem);
     scontrol->entry.count = 0;
@@ -36,8 +52,9 @@ static void end_entry(Scontrol *scontrol) {
 
 static bool is_harmless(Slice line) {
     return slice_starts(line, "No jobs in the system") || slice_starts(line, "No nodes in the") ||
-           slice_starts(line, "slurm_load_") || slice_starts(line, "scontrol: ") ||
-           slice_starts(line, "#") || slice_contains(line, "scontrol ");
+           slice_starts(line, NO_RESERVATIONS) || slice_starts(line, "slurm_load_") ||
+           slice_starts(line, "scontrol: ") || slice_starts(line, "#") ||
+           slice_contains(line, "scontrol ");
 }
 
 static bool has_zone(Slice stamp) {
@@ -48,7 +65,7 @@ static bool has_zone(Slice stamp) {
 
 static void read_line(Scontrol *scontrol, Slice line) {
     Reading *reading = scontrol->reading;
-    bool begins = slice_starts(line, "JobId=") || slice_starts(line, "NodeName=");
+    bool begins = line.length && line.data[0] != ' ' && kind_of_entry(line);
     Stamp stamp;
     if (begins) {
         end_entry(scontrol);
@@ -60,6 +77,7 @@ static void read_line(Scontrol *scontrol, Slice line) {
         slurm_snapshots_next(&scontrol->snapshots, scontrol->poll);
         return;
     } else if (line.length == 0 || (line.data[0] != ' ' && is_harmless(line))) {
+        scontrol->site->lists_reservations |= slice_starts(line, NO_RESERVATIONS);
         end_entry(scontrol);
         return;
     } else if (scontrol->entry.count == 0 || scontrol->entry.count > MAX_ENTRY) {
@@ -106,6 +124,14 @@ static int detect_nodes(Slice head, const char *path) {
     return slice_contains(head, " CPUTot=") && has_line(head, "NodeName=") ? 84 : 0;
 }
 
+static int detect_reservations(Slice head, const char *path) {
+    head = slice_first(head, 1 << 16);
+    return has_line(head, "ReservationName=") || has_line(head, NO_RESERVATIONS) ? 83 : 0;
+}
+
+const Format SLURM_SHOW_RESERVATION = {"scontrol-reservation",
+                                       "`scontrol show reservation`, once or polled",
+                                       detect_reservations, read_scontrol};
 const Format SLURM_SHOW_JOB = {"scontrol-job", "`scontrol -d show job`, once or polled",
                                detect_jobs, read_scontrol};
 const Format SLURM_SHOW_NODE = {"scontrol-node", "`scontrol -d show node`, once or polled",

@@ -1,5 +1,5 @@
-/* The output of `scontrol show job` and `show node`: once or polled, multi-line or with -o. One
- * file may hold both. */
+/* The output of `scontrol show job`, `show node` and `show reservation`: once or polled, multi-line
+ * or with -o. One file may hold them all. */
 #pragma once
 
 #include "parsers/slurm/snapshots.h"
@@ -9,8 +9,9 @@ typedef struct NodeView {
     uint64_t shape; /* This is a hash of its resources and features. */
     int32_t gpus;
     Moment seen;
-    uint32_t outage;   /* It is in this one of Site.outages, plus 1. */
-    uint32_t listings; /* This counts the polls whose GresUsed had indexes. */
+    uint32_t withheld[WITHHELD_COUNT]; /* It is in these of Site.withheld, each plus 1. */
+    uint32_t outage;                   /* It is in this one of Site.outages, plus 1. */
+    uint32_t listings;                 /* This counts the polls whose GresUsed had indexes. */
 } NodeView;
 
 typedef struct Scontrol {
@@ -35,3 +36,4 @@ Ref slurm_entry_ref(const Scontrol *scontrol, Slice value);
 /* Each returns what is wrong with the entry, or NULL. */
 const char *slurm_read_job_entry(Scontrol *scontrol);
 const char *slurm_read_node_entry(Scontrol *scontrol);
+const char *slurm_read_reservation_entry(Scontrol *scontrol);

@@ -7,13 +7,22 @@
     X(JobState) X(Restarts) X(RunTime) X(SubmitTime) X(StartTime) X(EndTime) X(SuspendTime)        \
     X(PreemptTime) X(Partition) X(ReqNodeList) X(ExcNodeList) X(NodeList) X(TRES) X(ReqTRES)       \
     X(AllocTRES) X(Nodes) X(MinMemoryNode) X(Features) X(Prefer) X(Reservation) X(OverSubscribe)   \
-    X(TresPerNode) X(TresPerJob) X(TresPerTask) X(TresPerSocket)
+    X(TresPerNode) X(TresPerJob) X(TresPerTask) X(TresPerSocket) X(Exclusive) X(ResizeTime)        \
+    X(PreemptEligibleTime) X(TimeLimit) X(SchedNodeList) X(Contiguous) X(Licenses) X(Switches)     \
+    X(MinTmpDiskNode) X(CoreSpec) X(GresEnforceBind) X(Reboot)
 /* clang-format on */
 #define AS_ENUM(key) KEY_##key,
 #define AS_TEXT(key) #key,
 
 enum { KEYS(AS_ENUM) KEY_COUNT };
 static const char *const KEY_NAMES[] = {KEYS(AS_TEXT)};
+
+static bool has_rare_constraint(Site *site, const Slice *values) {
+    return slurm_count(values[KEY_Contiguous]) || slurm_count(values[KEY_Switches]) ||
+           slurm_count(values[KEY_MinTmpDiskNode]) || slurm_count(values[KEY_CoreSpec]) ||
+           slurm_count(values[KEY_Reboot]) || slurm_name(site, values[KEY_Licenses]) ||
+           slice_is(values[KEY_GresEnforceBind], "Yes");
+}
 
 static void read_request(Site *site, const Slice *values, JobRecord *record) {
     SlurmRequest *requested = &record->requested;
@@ -39,9 +48,12 @@ static void read_request(Site *site, const Slice *values, JobRecord *record) {
     requested->excluded = slurm_name(site, values[KEY_ExcNodeList]);
     requested->mem_a_node_mb = slurm_megabytes(values[KEY_MinMemoryNode]);
     requested->complete = values[KEY_Features].length > 0;
-    Slice sharing = values[KEY_OverSubscribe];
-    requested->unmodelled = requested->unmodelled || slurm_name(site, values[KEY_Reservation]) ||
-                            !(slice_is(sharing, "OK") || slice_is(sharing, "YES"));
+    requested->in_reservation = slurm_name(site, values[KEY_Reservation]);
+    requested->is_heterogeneous = values[KEY_HetJobId].length > 0;
+    Duration limit = slurm_duration(values[KEY_TimeLimit]);
+    requested->time_limit_s = limit ? (int32_t)MIN(limit / SECOND, INT32_MAX) : INT32_MAX;
+    requested->unmodelled |= requested->in_reservation || has_rare_constraint(site, values);
+    slurm_request_sharing(requested, values[KEY_OverSubscribe], values[KEY_Exclusive]);
 }
 
 /* Nodes=gpu[01-02] CPU_IDs=0 Mem=2048 GRES=gpu:a100:2(IDX:0-1), for each set of like nodes. */
@@ -80,7 +92,10 @@ static void read_parent(Site *site, const Slice *values, JobRecord *record) {
 }
 
 static bool read_times(Reading *reading, const Slice *values, JobRecord *record, LiveJob *live) {
-    return slurm_time(reading, values[KEY_SubmitTime], &record->submit, &record->epoch) &&
+    return slurm_time(reading, values[KEY_ResizeTime], &live->resize_time, &record->epoch) &&
+           slurm_time(reading, values[KEY_PreemptEligibleTime], &live->preemptable_time,
+                      &record->epoch) &&
+           slurm_time(reading, values[KEY_SubmitTime], &record->submit, &record->epoch) &&
            slurm_time(reading, values[KEY_StartTime], &record->start, &record->epoch) &&
            slurm_time(reading, values[KEY_EndTime], &record->end, &record->epoch) &&
            slurm_time(reading, values[KEY_SuspendTime], &live->suspend_time, &record->epoch) &&
@@ -103,6 +118,8 @@ const char *slurm_read_job_entry(Scontrol *scontrol) {
         return "one of this job's times cannot be read";
     if (record.nodes && !slurm_nodes(site, record.nodes).count)
         return "this job's NodeList is not a list of nodes";
+    record.planned =
+        record.phase == PHASE_PENDING ? slurm_name(site, values[KEY_SchedNodeList]) : NO_NAME;
     read_parent(site, values, &record);
     read_request(site, values, &record);
     bool holds = record.phase == PHASE_RUNNING || record.phase == PHASE_SUSPENDED;

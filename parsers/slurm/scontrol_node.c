@@ -41,6 +41,8 @@ static void read_shape(Scontrol *scontrol, NodeId node, const Slice *values, Mom
     whole->mem_mb = slurm_count(values[KEY_RealMemory]);
     whole->features = slurm_name(site, values[KEY_AvailableFeatures]);
     whole->host = slurm_name(site, values[KEY_NodeHostName]);
+    whole->is_cloud =
+        slice_contains(values[KEY_State], "CLOUD") || slice_contains(values[KEY_State], "DYNAMIC");
     site->nodes.items[node].described = true;
     /* New GPUs may have been in use since just after the poll before. */
     if (known(view->seen) && view->seen.time != UNDATED && whole->gpus > view->gpus)
@@ -58,8 +60,7 @@ static void read_state(Scontrol *scontrol, NodeId node, const Slice *values, Mom
     bool down = slice_starts(state, "DOWN") || slice_contains(state, "NOT_RESPONDING") ||
                 slice_contains(state, "*");
     bool out = down || slice_contains(state, "DRAIN") || slice_contains(state, "FAIL") ||
-               slice_contains(state, "MAINT") || slice_contains(state, "RESERVED") ||
-               slice_starts(state, "FUTURE");
+               slice_contains(state, "INVALID_REG") || slice_starts(state, "FUTURE");
     Outage *outage = view->outage ? &site->outages.items[view->outage - 1] : NULL;
     at.ref = slurm_entry_ref(scontrol, state);
     if (outage && (!out || down != outage->down)) {
@@ -72,6 +73,42 @@ static void read_state(Scontrol *scontrol, NodeId node, const Slice *values, Mom
     Name why = slurm_name(site, reason.length ? reason : state);
     vec_push(&site->outages, (Outage){.node = node, .from = at, .reason = why, .down = down});
     view->outage = (uint32_t)site->outages.count;
+}
+
+static bool shows(Slice state, WhyWithheld why) {
+    switch (why) {
+    case WITHHELD_COMPLETING:
+        return slice_contains(state, "COMPLETING");
+    case WITHHELD_PLANNED:
+        return slice_contains(state, "PLANNED") || slice_contains(state, "BLOCKED");
+    case WITHHELD_RESERVED:
+        return slice_contains(state, "RESERVED") || slice_contains(state, "MAINT");
+    default:
+        return slice_contains(state, "POWER") || slice_contains(state, "REBOOT");
+    }
+}
+
+static void read_withheld(Scontrol *scontrol, NodeId node, Slice state, Moment at) {
+    Site *site = scontrol->site;
+    NodeView *view = &scontrol->views.items[node];
+    at.ref = slurm_entry_ref(scontrol, state);
+    for (WhyWithheld why = 0; why < WITHHELD_COUNT && at.time != UNDATED; why++) {
+        bool is_withheld = shows(state, why);
+        if (is_withheld && !view->withheld[why]) {
+            vec_push(&site->withheld, (WithheldSpan){node, why, view->seen, at});
+            view->withheld[why] = (uint32_t)site->withheld.count;
+        }
+        if (!view->withheld[why])
+            continue;
+        WithheldSpan *span = &site->withheld.items[view->withheld[why] - 1];
+        *(is_withheld ? &span->last : &span->after) = at;
+        if (!is_withheld)
+            view->withheld[why] = 0;
+    }
+    bool is_new_poll = !site->node_polls.count ||
+                       site->node_polls.items[site->node_polls.count - 1].time != at.time;
+    if (known(scontrol->poll) && is_new_poll)
+        vec_push(&site->node_polls, at);
 }
 
 static void note_busy(Scontrol *scontrol, NodeId node, int32_t index, Moment at, bool idle) {
@@ -121,6 +158,7 @@ const char *slurm_read_node_entry(Scontrol *scontrol) {
     Moment at = taken_at(scontrol, values);
     read_shape(scontrol, node, values, at);
     read_state(scontrol, node, values, at);
+    read_withheld(scontrol, node, values[KEY_State], at);
     read_used(scontrol, node, values, at);
     scontrol->views.items[node].seen = at;
     return NULL;

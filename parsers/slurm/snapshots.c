@@ -58,7 +58,8 @@ static bool same_grant(const Site *site, Grant a, Grant b) {
 static bool says_the_same(const Site *site, const JobRecord *a, const JobRecord *b) {
     return a->phase == b->phase && a->submit.time == b->submit.time &&
            a->start.time == b->start.time && a->end.time == b->end.time && a->nodes == b->nodes &&
-           a->blank_gres == b->blank_gres && same_grant(site, a->grant, b->grant) &&
+           a->planned == b->planned && a->blank_gres == b->blank_gres &&
+           same_grant(site, a->grant, b->grant) &&
            memcmp(&a->requested, &b->requested, offsetof(SlurmRequest, knows_gpus)) == 0;
 }
 
@@ -92,6 +93,10 @@ static void doubt_forecast(const Snapshots *snapshots, JobRecord *record, const 
 static void add_facts(Site *site, const JobRecord *record, const LiveJob *live) {
     if (record->start.time != NO_TIME && !phase_is_over(record->phase))
         add_fact_at(site, FACT_GRACE, record, live->preempt_time);
+    if (record->start.time != NO_TIME && record->phase != PHASE_COMPLETING &&
+        live->resize_time.time != NO_TIME)
+        slurm_add_fact(site, FACT_SHRUNK, record->job, moment_of(live->resize_time, record->ref))
+            ->nodes = record->nodes;
     if (live->restarts > 0 && !record->may_be_forecast)
         add_fact_at(site, FACT_RESUBMITTED, record, record->submit);
 }
@@ -109,6 +114,15 @@ static void add_suspension(Snapshots *snapshots, const JobRecord *record, const 
     *last = change;
 }
 
+/* Slurm works the time out from the QOS, the partition's QOS and slurm.conf. */
+static void read_exemption(JobRecord *record, const LiveJob *live) {
+    if (record->start.time == NO_TIME || live->preemptable_time.time == NO_TIME)
+        return;
+    Duration exempt = written_face(live->preemptable_time.time) - written_face(record->start.time);
+    record->requested.exempt_s = (int32_t)MIN(MAX(exempt / SECOND, 0), INT32_MAX);
+    record->requested.knows_exempt = true;
+}
+
 void slurm_snapshots_add(Snapshots *snapshots, JobRecord *record, const LiveJob *live) {
     Site *site = snapshots->site;
     /* A job that is listed twice shows that a new snapshot has begun without a stamp. */
@@ -121,6 +135,7 @@ void slurm_snapshots_add(Snapshots *snapshots, JobRecord *record, const LiveJob 
         record->start = NO_STAMP;
     if (!phase_is_over(record->phase))
         record->end = NO_STAMP;
+    read_exemption(record, live);
     note_shown(snapshots, live->since, live->lasted, record->ref);
     note_shown(snapshots, MAX(MAX(record->submit.time, record->start.time), record->end.time), 0,
                record->ref);

@@ -14,7 +14,7 @@ typedef struct Snapshots {
 
 /* What a snapshot shows of a job beyond its record. */
 typedef struct LiveJob {
-    Stamp suspend_time, preempt_time;
+    Stamp suspend_time, preempt_time, resize_time, preemptable_time;
     Time since; /* The snapshot was taken at least `lasted` after this; 0 if that is unknown. */
     Duration lasted;
     int32_t restarts;

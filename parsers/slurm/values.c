@@ -2,6 +2,8 @@
 #include "parsers/slurm/values.h"
 #include "parsers/input/quantity.h"
 
+enum { MOST_CLUSTERS = 16 };
+
 static bool is_nothing(Slice text) {
     if (text.length == 0)
         return true;
@@ -36,6 +38,18 @@ Duration slurm_duration(Slice text) {
     return (Duration)MIN(milliseconds, (double)LATEST_TIME);
 }
 
+Duration slurm_time_limit(Slice text) {
+    Slice days = {0}, part;
+    bool has_days = slice_cut(text, "-", &days, &text);
+    if (has_days && !days.length) /* -1 is no limit. */
+        return 0;
+    Duration total = (Duration)slurm_count(days) * 24 * HOUR;
+    Duration unit = has_days || slice_count_byte(text, ':') == 2 ? HOUR : MINUTE;
+    for (; unit >= SECOND && slice_take_field(&text, ':', &part); unit /= 60)
+        total += slurm_count(part) * unit;
+    return total;
+}
+
 Phase slurm_phase(Slice state) {
     /* Beginnings, because a fixed-width column may cut a state short. */
     static const struct {
@@ -43,14 +57,20 @@ Phase slurm_phase(Slice state) {
         Phase phase;
     } STATES[] = {
 #define STATE(start, phase) {{start, sizeof(start) - 1}, PHASE_##phase}
-        STATE("COMPLETED", COMPLETED),  STATE("CANCELLED", CANCELLED), STATE("FAILED", FAILED),
-        STATE("RUNNING", RUNNING),      STATE("PENDING", PENDING),     STATE("TIMEOUT", TIMEOUT),
-        STATE("COMPLETIN", COMPLETING), STATE("PREEMPTED", PREEMPTED), STATE("REQUEUE_", PENDING),
-        STATE("REQUEUED", REQUEUED),    STATE("NODE_FAIL", NODE_FAIL), STATE("BOOT_FAIL", FAILED),
-        STATE("OUT_OF", OUT_OF_MEMORY), STATE("SUSPENDED", SUSPENDED), STATE("STOPPED", RUNNING),
-        STATE("CONFIGURI", RUNNING),    STATE("SIGNALING", RUNNING),   STATE("DEADLINE", TIMEOUT),
-        STATE("RESIZING", RESIZED),     STATE("REVOKED", CANCELLED),   STATE("SPECIAL", PENDING),
-        STATE("RESV_DEL", PENDING),     STATE("STAGE_OUT", COMPLETED), STATE("LAUNCH_FA", FAILED),
+        STATE("COMPLETED", COMPLETED),  STATE("CANCELLED", CANCELLED),
+        STATE("FAILED", FAILED),        STATE("RUNNING", RUNNING),
+        STATE("PENDING", PENDING),      STATE("TIMEOUT", TIMEOUT),
+        STATE("COMPLETIN", COMPLETING), STATE("PREEMPTED", PREEMPTED),
+        STATE("REQUEUE_", PENDING),     STATE("REQUEUED", REQUEUED),
+        STATE("NODE_FAIL", NODE_FAIL),  STATE("BOOT_FAIL", FAILED),
+        STATE("OUT_OF", OUT_OF_MEMORY), STATE("SUSPENDED", SUSPENDED),
+        STATE("STOPPED", RUNNING),      STATE("CONFIGURI", RUNNING),
+        STATE("SIGNALING", RUNNING),    STATE("DEADLINE", TIMEOUT),
+        STATE("RESIZING", RESIZED),     STATE("REVOKED", CANCELLED),
+        STATE("SPECIAL", PENDING),      STATE("RESV_DEL", PENDING),
+        STATE("EXPEDITIN", PENDING),    STATE("POWER_UP", RUNNING),
+        STATE("RECONFIG", FAILED),      STATE("UPDATE_DB", RUNNING),
+        STATE("STAGE_OUT", COMPLETED),  STATE("LAUNCH_FA", FAILED),
 #undef STATE
     };
     for (size_t i = 0; i < COUNT_OF(STATES); i++)
@@ -169,4 +189,29 @@ bool slurm_take_pair(Slice *cursor, Slice *key, Slice *value) {
     *value = slice_trim(*value);
     *cursor = slice_from(rest, end);
     return true;
+}
+
+void slurm_name_cluster(Site *site, Slice text, Ref ref) {
+    const ClusterName *last =
+        site->clusters.count ? &site->clusters.items[site->clusters.count - 1] : NULL;
+    if (last && slice_equal_inline(text, names_slice(site->names, last->name)))
+        return;
+    /* jobcomp writes "unknown" for a job that has no association. */
+    Name name = slice_is(text, "unknown") ? NO_NAME : slurm_name(site, text);
+    VEC_EACH (known, &site->clusters)
+        if (known->name == name)
+            return;
+    if (name && site->clusters.count < MOST_CLUSTERS)
+        vec_push(&site->clusters, (ClusterName){name, ref});
+}
+
+void slurm_request_sharing(SlurmRequest *requested, Slice oversubscribe, Slice exclusive) {
+    /* Before 26.05 one value said both, and NO meant --exclusive. */
+    Slice mode = exclusive.length ? exclusive : oversubscribe;
+    bool is_ordinary = exclusive.length
+                           ? slice_is_nocase(mode, "NO") || slice_is_nocase(mode, "none")
+                           : slice_is(mode, "OK") || slice_is(mode, "YES");
+    requested->unmodelled |= !is_ordinary;
+    requested->excludes_others = slice_is_nocase(mode, "USER") || slice_is_nocase(mode, "MCS") ||
+                                 slice_is_nocase(mode, "TOPO");
 }

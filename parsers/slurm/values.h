@@ -24,6 +24,9 @@ int32_t slurm_count(Slice text);
 int32_t slurm_megabytes(Slice text);
 /* [D-][HH:]MM:SS; 0 if it is anything else. */
 Duration slurm_duration(Slice text);
+/* As a time limit is typed: minutes, M:S, H:M:S, D-H, D-H:M or D-H:M:S. It is 0 for anything else.
+ */
+Duration slurm_time_limit(Slice text);
 Phase slurm_phase(Slice state);
 const char *slurm_phase_name(Phase phase);
 /* A local time or epoch seconds. Unknown and None give NO_STAMP; false means neither. */
@@ -32,6 +35,11 @@ bool slurm_time(Reading *reading, Slice text, Stamp *stamp, bool *epoch);
 bool slurm_take_job(Site *site, Slice *cursor, Name *job, Name *parent);
 /* The next Key=value, where a value lasts until the next blank that a Key= follows. */
 bool slurm_take_pair(Slice *cursor, Slice *key, Slice *value);
+
+/* Records that the line is about the cluster of that name. */
+void slurm_name_cluster(Site *site, Slice text, Ref ref);
+/* Takes OverSubscribe= and, since 26.05, Exclusive=. */
+void slurm_request_sharing(SlurmRequest *requested, Slice oversubscribe, Slice exclusive);
 
 /* submit_line.c */
 

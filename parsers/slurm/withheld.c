@@ -1,0 +1,184 @@
+/* When a healthy node's idle GPUs were not on offer: it was completing a job, planned for another,
+ * reserved or powered down. Between a poll that shows this and one that does not, it may have been.
+ */
+#include "parsers/slurm/reconcile.h"
+#include "parsers/slurm/snapshots.h"
+
+/* With no poll on one side, a state is taken to reach this far. */
+#define UNPOLLED_REACH (10 * MINUTE)
+
+static const struct {
+    const char *cause, *text;
+} WHY[WITHHELD_COUNT] = {
+    [WITHHELD_COMPLETING] = {"completing", "it may have been COMPLETING"},
+    [WITHHELD_PLANNED] = {"planned", "it may have been PLANNED for a waiting job"},
+    [WITHHELD_RESERVED] = {"reserved", "it may have been reserved"},
+    [WITHHELD_POWERED_DOWN] = {"powered-down", "it may have been powered down or rebooting"},
+};
+
+void slurm_emit_withheld(Work *work, NodeId node, Moment from, Time until, uint8_t flags,
+                         const char *cause, const char *text) {
+    if (!work->has_choices || node_at(work, node)->no_gpus || until < from.time)
+        return;
+    Event event = event_of(EVENT_WITHHOLD, (Moment){from.time, .ref = from.ref});
+    Detail detail = DETAIL_NONE;
+    detail.node = host_name(work, node);
+    detail.cause = names_add_string(work->names, cause);
+    detail.text = flags & EVENT_DOUBT ? names_add_string(work->names, text) : NO_NAME;
+    event.detail = shared_detail(work->reconciler, &detail);
+    event.expires = until;
+    event.flags = flags;
+    emit(work->reconciler, &event);
+}
+
+static int compare_times(const void *a, const void *b) {
+    return COMPARE(*(const Time *)a, *(const Time *)b);
+}
+
+/* Only a request from the controller's own record can prove a choice wrong. */
+static bool has_choices(const Site *site) {
+    bool has_complete = false, has_choice = false;
+    VEC_EACH (record, &site->records) {
+        has_complete |= record->requested.complete;
+        has_choice |= record->requested.prefer != NO_NAME;
+    }
+    VEC_EACH (fact, &site->job_facts)
+        has_choice |= fact->kind == FACT_STOP && fact->phase == PHASE_PREEMPTED;
+    return has_complete && has_choice;
+}
+
+void slurm_withheld_prepare(Work *work) {
+    work->has_choices = has_choices(work->site);
+    VEC_EACH (snapshot, &work->site->snapshots)
+        if (known(snapshot->poll))
+            vec_push(&work->polls, snapshot->poll.time);
+    VEC_EACH (poll, &work->site->node_polls)
+        vec_push(&work->polls, poll->time);
+    vec_sort(&work->polls, compare_times);
+}
+
+Time slurm_poll_after(const Work *work, Time time) {
+    size_t low = 0, high = work->polls.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (work->polls.items[middle] <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < work->polls.count ? work->polls.items[low] : FOREVER;
+}
+
+static void emit_span(Work *work, const WithheldSpan *span) {
+    uint8_t scope = span->why == WITHHELD_PLANNED ? EVENT_IDLE_ONLY : 0;
+    Moment from = span->first;
+    /* Completing begins with a run's end, which slurm_withhold_after_run covers. */
+    if (span->why != WITHHELD_COMPLETING)
+        from.time = known(span->before) && span->before.time != UNDATED
+                        ? span->before.time
+                        : from.time - UNPOLLED_REACH;
+    Time until =
+        known(span->after) ? span->after.time + span->after.late : span->last.time + UNPOLLED_REACH;
+    slurm_emit_withheld(work, span->node, from, until, scope | EVENT_DOUBT, WHY[span->why].cause,
+                        WHY[span->why].text);
+    /* A short job can still be backfilled onto a planned node. */
+    if (span->why != WITHHELD_PLANNED && span->last.time > span->first.time)
+        slurm_emit_withheld(work, span->node, span->first, span->last.time, 0, WHY[span->why].cause,
+                            NULL);
+}
+
+/* The polls of jobs show the nodes that one has yet to leave, or is planned for. */
+static void emit_polled_job(Work *work, const JobRecord *record) {
+    const Site *site = work->site;
+    const JobSnapshot *first = &site->snapshots.items[record->first_snapshot];
+    WithheldSpan span = {
+        .why = record->planned ? WITHHELD_PLANNED : WITHHELD_COMPLETING,
+        .before = record->first_snapshot ? first[-1].poll : (Moment){0},
+        .first = {slurm_snapshot_time(site, record->first_snapshot), .ref = record->ref},
+        .last = {slurm_snapshot_time(site, record->last_snapshot), .ref = record->ref},
+        .after = site->snapshots.items[record->last_snapshot + 1].poll};
+    NODES_EACH (node, slurm_nodes(work->site, record->planned ? record->planned : record->nodes)) {
+        span.node = *node;
+        emit_span(work, &span);
+    }
+}
+
+static int compare_reservations(const void *a, const void *b) {
+    const Reservation *left = a, *right = b;
+    return left->name != right->name ? COMPARE(left->name, right->name)
+                                     : COMPARE(left->at.time, right->at.time);
+}
+
+/* A job cannot start on a node if its time limit would reach into a reservation. */
+static void emit_reservation(Work *work, const Reservation *reservation, bool is_announced,
+                             Time gone, Duration longest_job) {
+    Moment from = {reservation->start.time - longest_job, .ref = reservation->at.ref};
+    if (reservation->moves || from.time <= 0)
+        from.time = UNDATED;
+    if (is_announced)
+        from.time = MAX(from.time, reservation->at.time);
+    Time end =
+        MIN(known(reservation->end) && !reservation->moves ? reservation->end.time : FOREVER, gone);
+    Moment start = {MAX(reservation->start.time, reservation->at.time), .ref = reservation->at.ref};
+    const char *text = names_text(
+        work->names, names_printf(work->names, "reservation %s may have kept the job off it",
+                                  names_text(work->names, reservation->name)));
+    bool is_all = slice_is(names_slice(work->names, reservation->nodes), "ALL");
+    NODES_EACH (node, is_all ? ((NodeSet){work->node_order.items, work->node_order.count})
+                             : slurm_nodes(work->site, reservation->nodes)) {
+        slurm_emit_withheld(work, *node, from, end, EVENT_DOUBT, "reserved", text);
+        if (!reservation->moves)
+            slurm_emit_withheld(work, *node, start, end, 0, "reserved", NULL);
+    }
+}
+
+static void doubt_unknown_reservation(Work *work, const Reservation *reservation, Time gone) {
+    const char *text =
+        names_text(work->names, names_printf(work->names,
+                                             "the logs do not show which nodes reservation %s has; "
+                                             "collect `scontrol show reservation`",
+                                             names_text(work->names, reservation->name)));
+    VEC_EACH (node, &work->node_order)
+        slurm_emit_withheld(work, *node, reservation->at, gone, EVENT_DOUBT, "reserved", text);
+}
+
+/* These are all of one name, in time order. */
+static void emit_reservation_history(Work *work, const Reservation *first, const Reservation *end,
+                                     Duration longest_job) {
+    bool has_details = false, is_announced = false;
+    for (const Reservation *news = first; news < end; news++)
+        has_details |= known(news->start);
+    for (const Reservation *news = first; news < end; news++) {
+        const Reservation *next = news + 1;
+        while (next < end && next->news != RESERVATION_SET && next->news != RESERVATION_DELETED)
+            next++;
+        Time gone = next < end ? next->at.time : FOREVER;
+        is_announced |= news->news == RESERVATION_SET;
+        if (known(news->start))
+            emit_reservation(work, news, is_announced, gone, longest_job);
+        else if (news->news == RESERVATION_RECOVERED && !has_details && news == first)
+            doubt_unknown_reservation(work, news, gone);
+    }
+}
+
+void slurm_withheld_emit(Work *work) {
+    Site *site = work->site;
+    if (!work->has_choices)
+        return;
+    VEC_EACH (span, &site->withheld)
+        emit_span(work, span);
+    Duration longest_job = 0;
+    VEC_EACH (record, &site->records) {
+        longest_job = MAX(longest_job, record->requested.time_limit_s * SECOND);
+        if (record->origin == FROM_SNAPSHOT &&
+            (record->planned || record->phase == PHASE_COMPLETING))
+            emit_polled_job(work, record);
+    }
+    vec_sort(&site->reservations, compare_reservations);
+    for (size_t first = 0, end = 0; first < site->reservations.count; first = end) {
+        const Reservation *all = site->reservations.items;
+        while (end < site->reservations.count && all[end].name == all[first].name)
+            end++;
+        emit_reservation_history(work, all + first, all + end, longest_job);
+    }
+}
