@@ -26,9 +26,10 @@ static Moment only_start(Work *work, Name job, bool epoch) {
     return start;
 }
 
+/* A node's lines give no hint. If its clock is an hour off, that is skew, and is measured below. */
 static void hint_zone(Work *work, Name job, Time utc) {
     FACTS_EACH (fact, work, job)
-        if (fact->kind == FACT_START || fact->kind == FACT_LAUNCH)
+        if (fact->kind == FACT_START)
             clocks_hint(work->reconciler->clocks, fact->at.ref, fact->at.time, utc);
     RECORDS_EACH (record, work, job)
         if (!record->epoch && record->start.time != NO_TIME && record->origin != FROM_STEPS)

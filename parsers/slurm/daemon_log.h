@@ -37,6 +37,7 @@ typedef struct Blocks {
     Moment granted;                   /* This is the time of `Alloc GRES`, once that has come. */
     bool is_recovery;                 /* The grant is of a job that was running already. */
     bool lacks_header;                /* A row after `Alloc GRES` would belong to no block. */
+    bool is_damaged;                  /* The rest of this job's blocks are passed over. */
     NodeBlock nodes[MAX_NODE_BLOCKS]; /* This is a ring. */
     size_t node_count;
     size_t nodes_before; /* This was `node_count` at the job's first block. */

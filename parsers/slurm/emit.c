@@ -167,6 +167,14 @@ static bool ran_unseen(const SlurmRun *wait) {
     return was_stopped || (wait->complete && (wait->has_exited || !wait->failed));
 }
 
+/* The parts of a heterogeneous job wait as one. */
+static void record_wait(Work *work, const SlurmJob *job, const SlurmRun *run, Time from,
+                        Time until) {
+    bool is_further_part = run->requested.is_heterogeneous && job->parent && job->parent != job->id;
+    if (!is_further_part)
+        slurm_record_wait(work, from, until);
+}
+
 /* A job that has not run, or a wait after its last run. */
 static void emit_waiting(Work *work, const SlurmJob *job, const SettledRun *before) {
     const SlurmRun *wait = &job->waiting;
@@ -185,6 +193,8 @@ static void emit_waiting(Work *work, const SlurmJob *job, const SettledRun *befo
     }
     Ending end = end_in_queue(wait, known(since));
     Moment at = end.ordered;
+    if (known(since))
+        record_wait(work, job, wait, since.time, known(at) ? at.time : FOREVER);
     if (!known(at) || (before && at.time + at.late < before->run->start.time))
         return;
     at.time = known(since) ? MAX(at.time, since.time) : at.time;
@@ -207,6 +217,10 @@ void slurm_emit_job(Work *work, SlurmJob *job) {
         if (before.run && !continued && run->submit_logged)
             emit_note(work->reconciler, run_event(EVENT_NOTE, job->id, 0, run->submit), NULL,
                       "id-reused", "from here on the id is another job's");
+        Time waits_from = continued            ? before.ending.gone.time
+                          : known(run->submit) ? run->submit.time
+                                               : NO_TIME;
+        record_wait(work, job, run, waits_from, run->start.time);
         settled.request = emit_request(work, job, &settled, continued ? &before : NULL);
         continued = known(settled.ending.gone) &&
                     goes_on(&settled, settled.number < job->runs.count ? run + 1 : &job->waiting);

@@ -275,6 +275,7 @@ typedef struct SlurmNode {
     VEC(SlurmGpu) gpus;
     int32_t mem_mb;
     int32_t most_gpus, most_mem_mb; /* One run had this much here. */
+    Time most_gpus_at;              /* The last such run began then. */
     Time last_start;
     Time log_first, log_last; /* Its own slurmd logs span these. */
     uint32_t first_outage, outage_count;

@@ -60,7 +60,7 @@ void slurm_blocks_open(DaemonLog *log, Slice header) {
     Name job = blocks->header_job;
     blocks->logged = log->logs_gres = log->file->logs_gres = true;
     blocks->open = blocks->node_open = blocks->lacks_header = false;
-    if (!job)
+    if (!job || blocks->is_damaged)
         return;
     /* The same block again begins a new attempt at this job. */
     bool again = false;
@@ -89,7 +89,7 @@ void slurm_blocks_granted(DaemonLog *log) {
     blocks->is_recovery =
         log->recovery_began && blocks->granted.time - log->recovery_began < LONGEST_RECOVERY;
     blocks->open = blocks->lacks_header = blocks->logged = true;
-    blocks->node_open = false;
+    blocks->node_open = blocks->is_damaged = false;
 }
 
 /* A grant with a line missing would pass for a smaller one, or for one of another type. */
@@ -97,7 +97,7 @@ static void drop_damaged(DaemonLog *log, Slice line) {
     series_malformed(log->site->series, log->ref,
                      "a line of this Gres block is missing or garbled: %.*s", SLICE_ARG(line));
     forget(&log->blocks);
-    log->blocks.logged = false;
+    log->blocks.is_damaged = true;
 }
 
 /* Gives the current block's row for that node. It is NULL if the rows go backwards, as they do
@@ -273,7 +273,9 @@ static bool may_lack_blocks(const Blocks *blocks) {
 void slurm_blocks_take(DaemonLog *log, JobFact *fact) {
     Blocks *blocks = &log->blocks;
     bool starts = fact->kind == FACT_START;
-    if (blocks->job == fact->job) {
+    if (blocks->is_damaged) {
+        blocks->is_damaged = false;
+    } else if (blocks->job == fact->job) {
         take_request(log->site, blocks, fact);
         if (starts && !may_lack_blocks(blocks))
             take_grant(log->site, blocks, fact);

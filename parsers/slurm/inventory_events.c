@@ -14,6 +14,8 @@ typedef struct NodeState {
     int32_t size, cpus, mem_mb;
     bool size_dated, cpus_dated, mem_dated;
     Ref ref;
+    int32_t next_size; /* The next dated record gives this. */
+    int32_t declared;  /* The latest event gave this count. */
     VEC(GpuView) gpus;
 } NodeState;
 
@@ -53,11 +55,21 @@ static void open_node(NodeState *state, const NodeRecord *node_record, bool date
     }
 }
 
-static void emit_node(Work *work, const NodeState *state, Moment at) {
+/* Only the most that the node can have had from then on proves an overcommit. It may have grown at
+ * any time before the next record, and Slurm never gives one run more than the node has. */
+static int32_t most_gpus_from(const Work *work, const NodeState *state, Time from) {
+    const SlurmNode *node = node_at(work, state->id);
+    if (state->size == UNKNOWN_COUNT)
+        return 0;
+    int32_t of_one_run = from <= node->most_gpus_at ? MIN(node->most_gpus, MAX_GPUS_A_NODE) : 0;
+    return MAX(MAX(state->size, state->next_size), of_one_run);
+}
+
+static void emit_node(Work *work, NodeState *state, Moment at) {
     Event event = event_of(EVENT_NODE, at);
     Detail *detail = event_new_detail(&event, work->reconciler->arena);
     detail->node = node_at(work, state->id)->name;
-    detail->count = MAX(state->size, 0);
+    detail->count = state->declared = most_gpus_from(work, state, at.time);
     detail->cpus = state->cpus;
     detail->mem_mb = state->mem_mb;
     emit(work->reconciler, &event);
@@ -120,7 +132,8 @@ static void change_node(Work *work, NodeState *state, const NodeRecord *node_rec
     int32_t size = node_record->gpus == UNKNOWN_COUNT ? state->size : node_record->gpus,
             cpus = node_record->cpus ? node_record->cpus : state->cpus,
             mem_mb = node_record->mem_mb ? node_record->mem_mb : state->mem_mb;
-    if (size == state->size && cpus == state->cpus && mem_mb == state->mem_mb)
+    bool is_same = size == state->size && cpus == state->cpus && mem_mb == state->mem_mb;
+    if (is_same && state->declared == most_gpus_from(work, state, node_record->at.time))
         return;
     const char *name = names_text(work->names, node_at(work, state->id)->name);
     if (size != state->size)
@@ -151,6 +164,17 @@ static void doubt_guessed_types(Work *work, const NodeState *state) {
         }
 }
 
+static bool gives_size(const NodeRecord *node_record) {
+    return node_record->index == NO_GPU && node_record->gpus != UNKNOWN_COUNT;
+}
+
+static int32_t next_size(const NodeRecord *first, const NodeRecord *end) {
+    for (const NodeRecord *node_record = first; node_record < end; node_record++)
+        if (gives_size(node_record))
+            return node_record->gpus;
+    return 0;
+}
+
 static void emit_history(Work *work, NodeId id, const NodeRecord *first, const NodeRecord *end) {
     NodeState state = {.id = id, .size = UNKNOWN_COUNT};
     for (const NodeRecord *node_record = first; node_record < end; node_record++)
@@ -158,9 +182,13 @@ static void emit_history(Work *work, NodeId id, const NodeRecord *first, const N
                                                               node_record->at.time != UNDATED);
     emit_opening(work, &state);
     doubt_guessed_types(work, &state);
-    for (const NodeRecord *node_record = first; node_record < end; node_record++)
-        if (node_record->at.time != UNDATED)
-            (node_record->index == NO_GPU ? change_node : change_gpu)(work, &state, node_record);
+    for (const NodeRecord *node_record = first; node_record < end; node_record++) {
+        if (node_record->at.time == UNDATED)
+            continue;
+        if (gives_size(node_record))
+            state.next_size = next_size(node_record + 1, end);
+        (node_record->index == NO_GPU ? change_node : change_gpu)(work, &state, node_record);
+    }
     vec_free(&state.gpus);
 }
 

@@ -25,8 +25,11 @@ static void record_node(Work *work, const SlurmJob *job, const SettledRun *settl
     Time start = settled->run->start.time;
     SlurmNode *node = node_at(work, node_at(work, id)->host);
     node->last_start = MAX(node->last_start, start);
-    if (job->nodes.count == 1 && !holding->shares)
-        node->most_gpus = MAX(node->most_gpus, holding->count);
+    if (job->nodes.count == 1 && !holding->shares && holding->count >= node->most_gpus) {
+        node->most_gpus_at =
+            holding->count > node->most_gpus ? start : MAX(node->most_gpus_at, start);
+        node->most_gpus = holding->count;
+    }
     node->most_mem_mb = MAX(node->most_mem_mb, request ? request->host_mem_mb : 0);
     bool may_hold_any = holding->nodes && (holding->count || (request && request->gpus));
     record_place(
@@ -71,6 +74,9 @@ void slurm_withhold_after_run(Work *work, const SlurmJob *job, const SettledRun 
         if (settled->run->requested.excludes_others)
             slurm_emit_withheld(work, *node, settled->run->start, gone, EVENT_DOUBT, "exclusive",
                                 "a job there kept other users off it");
+        if (settled->holding.doubt)
+            slurm_emit_withheld(work, *node, settled->run->start, gone, EVENT_DOUBT, "gpus-unknown",
+                                "a job there may have had more GPUs than the logs show");
         if (known(from) && (has_epilog || phase_is_stop(ending->phase)))
             slurm_emit_withheld(work, *node, from, until, EVENT_DOUBT, "completing",
                                 has_epilog ? "it may have been running an Epilog"

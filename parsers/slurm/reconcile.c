@@ -107,11 +107,10 @@ static void work_free(Work *work) {
     vec_free(&work->intervals);
     vec_free(&work->open_runs);
     vec_free(&work->polls);
+    vec_free(&work->queue);
     vec_free(&work->eligible);
-
     vec_free(&work->text);
     map_free(&work->eligible_of_hash);
-
     map_free(&work->type_of_gpu);
 }
 

@@ -64,6 +64,12 @@ typedef enum ImbalanceKind {
     IMBALANCE_KINDS
 } ImbalanceKind;
 
+/* A job begins or ceases to wait. */
+typedef struct QueueChange {
+    Time time;
+    int32_t waiting; /* This is 1 or -1 at first, and then the queue's length from `time` on. */
+} QueueChange;
+
 /* The nodes that some constraints leave. */
 typedef struct EligibleNodes {
     Name partition, features, pinned, excluded;
@@ -82,7 +88,8 @@ typedef struct Work {
     VEC(NodeId) node_order; /* These are in order of name. */
     VEC(NodeInterval) intervals;
     VEC(OpenRun) open_runs;
-    VEC(Time) polls;  /* The controller's jobs or nodes were listed at these times, in order. */
+    VEC(Time) polls; /* The controller's jobs or nodes were listed at these times, in order. */
+    VEC(QueueChange) queue;
     bool has_choices; /* Some preference or preemption could be proven wrong. */
     Imbalance imbalances[IMBALANCE_KINDS];
     VEC(EligibleNodes) eligible;
@@ -147,6 +154,8 @@ const NodeInterval *slurm_interval_after(const Work *work, NodeId node, Time tim
 
 /* withheld.c: when a healthy node's idle GPUs were not on offer. */
 void slurm_withheld_prepare(Work *work);
+/* Either time may be NO_TIME or FOREVER. */
+void slurm_record_wait(Work *work, Time from, Time until);
 void slurm_withheld_emit(Work *work);
 /* `flags` may have EVENT_DOUBT and EVENT_IDLE_ONLY. `text` follows the node's name in a sentence.
  */

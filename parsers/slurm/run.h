@@ -48,7 +48,7 @@ typedef struct SlurmRun {
     bool failed, has_exited, was_suspended, accounted_no_gpus;
     bool was_updated;       /* Its request was changed after its submission. */
     bool has_final_request; /* A poll saw the request after the start. */
-    bool start_in_doubt, grant_may_be_cut;
+    bool start_in_doubt;
 } SlurmRun;
 
 /* A running job gives nodes back. With neither list, the logs do not say which. */

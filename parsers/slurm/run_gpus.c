@@ -193,7 +193,7 @@ static void list_uncovered(Work *work, const SlurmJob *job, const SlurmRun *run,
     holding->count = total == UNKNOWN_COUNT ? UNKNOWN_COUNT : MAX(total, holding->count);
 }
 
-/* There is a block for each type of GPU, and with no start line after them, some may be cut off. */
+/* There is a block for each type of GPU, and nothing in a log shows that all of them are there. */
 static void allow_for_lost_blocks(Work *work, const SlurmJob *job, const SlurmRun *run,
                                   RunGpus *holding) {
     if (holding->shares || holding->count == UNKNOWN_COUNT)
@@ -217,7 +217,7 @@ RunGpus slurm_run_gpus(Work *work, SlurmJob *job, const SlurmRun *run) {
     work->text.count = 0;
     list_counted(work, job, &holding);
     list_uncovered(work, job, run, merge.settled, &holding);
-    if (merge.by_slurmd || run->grant_may_be_cut)
+    if (merge.by_slurmd || run->logged_grant.count)
         allow_for_lost_blocks(work, job, run, &holding);
     holding.nodes = names_add(work->names, text_slice(&work->text));
     return holding;

@@ -91,10 +91,8 @@ static void add_allocation(Work *work, SlurmJob *job, const JobFact *fact) {
     }
     if (!run->logged)
         run->start = fact->at;
-    if (!run->logged_grant.count) {
+    if (!run->logged_grant.count)
         run->logged_grant = fact->grant;
-        run->grant_may_be_cut = true;
-    }
     run->logged = true;
     take_logged_request(work->site, run, fact);
 }

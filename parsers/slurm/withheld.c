@@ -69,6 +69,42 @@ Time slurm_poll_after(const Work *work, Time time) {
     return low < work->polls.count ? work->polls.items[low] : FOREVER;
 }
 
+void slurm_record_wait(Work *work, Time from, Time until) {
+    if (!work->has_choices || from > until)
+        return;
+    vec_push(&work->queue, (QueueChange){from, 1});
+    vec_push(&work->queue, (QueueChange){until, -1});
+}
+
+static int compare_queue_changes(const void *a, const void *b) {
+    const QueueChange *left = a, *right = b;
+    return left->time != right->time ? COMPARE(left->time, right->time)
+                                     : COMPARE(right->waiting, left->waiting);
+}
+
+static void add_up_queue(Work *work) {
+    vec_sort(&work->queue, compare_queue_changes);
+    for (size_t i = 1; i < work->queue.count; i++)
+        work->queue.items[i].waiting += work->queue.items[i - 1].waiting;
+}
+
+/* A node that is planned for the only waiting job is kept from no one. */
+static bool has_rivals(const Work *work, Time from, Time until) {
+    const QueueChange *changes = work->queue.items;
+    size_t low = 0, high = work->queue.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (changes[middle].time < from)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = low ? low - 1 : 0; i < work->queue.count && changes[i].time <= until; i++)
+        if (changes[i].waiting > 1)
+            return true;
+    return false;
+}
+
 static void emit_span(Work *work, const WithheldSpan *span) {
     uint8_t scope = span->why == WITHHELD_PLANNED ? EVENT_IDLE_ONLY : 0;
     Moment from = span->first;
@@ -79,6 +115,8 @@ static void emit_span(Work *work, const WithheldSpan *span) {
                         : from.time - UNPOLLED_REACH;
     Time until =
         known(span->after) ? span->after.time + span->after.late : span->last.time + UNPOLLED_REACH;
+    if (span->why == WITHHELD_PLANNED && !has_rivals(work, from.time, until))
+        return;
     slurm_emit_withheld(work, span->node, from, until, scope | EVENT_DOUBT, WHY[span->why].cause,
                         WHY[span->why].text);
     /* A short job can still be backfilled onto a planned node. */
@@ -165,6 +203,7 @@ void slurm_withheld_emit(Work *work) {
     Site *site = work->site;
     if (!work->has_choices)
         return;
+    add_up_queue(work);
     VEC_EACH (span, &site->withheld)
         emit_span(work, span);
     Duration longest_job = 0;

@@ -58,7 +58,8 @@ def batch(job, launched, gone=None):
 
 
 def row(job, begin, end, gpus=1, nodes="n1", state="COMPLETED", time=local, **more):
-    tres = f"cpu=1,gres/gpu={gpus},node=1"
+    first, _, last = nodes.partition("[")[2].rstrip("]").partition("-")
+    tres = f"cpu=1,gres/gpu={gpus},node={int(last) - int(first) + 1 if last else 1}"
     return {
         "JobID": str(job),
         "State": state,
