@@ -4,7 +4,6 @@
 #define NAME(name) names_text(work->names, name)
 /* Signs of two primaries that come later than this are not put down to that takeover. */
 #define LONGEST_SPLIT HOUR
-#define NEAR_POLL (5 * MINUTE)
 
 static Event note_on(const SlurmJob *job, const SettledRun *settled, Moment at) {
     return run_event(EVENT_NOTE, job->id, settled->number, at);
@@ -123,24 +122,6 @@ static void doubt_unbalanced_run(Work *work, const SlurmJob *job, const SettledR
                   "the request of job %s was changed after its submission", NAME(job->id));
 }
 
-/* Only a poll shows that a node was kept for a waiting job. */
-static void doubt_unpolled_choice(Work *work, const SlurmJob *job, const SettledRun *settled) {
-    bool was_preempted = settled->ending.phase == PHASE_PREEMPTED && known(settled->ending.ordered);
-    const struct {
-        bool applies;
-        Moment at;
-        const char *check;
-    } choices[] = {{settled->run->requested.prefer, settled->run->start, "preference-violation"},
-                   {was_preempted, settled->ending.ordered, "needless-preemption"}};
-    for (size_t i = 0; work->has_choices && i < COUNT_OF(choices); i++)
-        if (choices[i].applies &&
-            slurm_poll_after(work, choices[i].at.time - NEAR_POLL) > choices[i].at.time + NEAR_POLL)
-            emit_note(work->reconciler, in_doubt(note_on(job, settled, choices[i].at)),
-                      choices[i].check, NULL,
-                      "no poll near that time shows whether the other node was PLANNED for a "
-                      "waiting job");
-}
-
 /* A controller on old state can cancel a job that ended long before, and the node then says
  * nothing. */
 static void doubt_unlogged_stop(Work *work, const SlurmJob *job, const SettledRun *settled) {
@@ -188,16 +169,20 @@ static void explain_forgetting(Work *work, const SlurmJob *job, const SettledRun
     detail_cite(detail, restart ? restart->at.ref : at.ref);
 }
 
-/* Whether the run is where its request rules out, by an inventory that may be of another time. */
-static bool seems_misplaced(Work *work, const SlurmJob *job, const Request *request) {
+/* Whether the run is where its request rules out, by an inventory or a request that may be of
+ * another time. */
+static bool seems_misplaced(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    const Request *request = settled->request;
+    bool is_final = settled->run->has_final_request || settled->run->has_logged_final_request;
     VEC_EACH (node, &job->nodes)
         if (request->only && !names_list_has(work->names, request->only, host_name(work, *node)))
             return true;
     VEC_EACH (granted, &job->grant_items) {
-        if (!request->types || granted->index == NO_GPU || granted->type)
+        if (!request->types || granted->index == NO_GPU || (granted->type && is_final))
             continue;
-        if (!names_list_has(work->names, request->types,
-                            slurm_gpu(work, granted->node, granted->index)->type))
+        const SlurmGpu *gpu = slurm_gpu(work, granted->node, granted->index);
+        if ((gpu->type_varies && !granted->type) ||
+            !names_list_has(work->names, request->types, granted->type ? granted->type : gpu->type))
             return true;
     }
     return false;
@@ -206,7 +191,7 @@ static bool seems_misplaced(Work *work, const SlurmJob *job, const Request *requ
 static void explain_placement(Work *work, const SlurmJob *job, const SettledRun *settled) {
     const SlurmRun *run = settled->run;
     const char *doubt = settled->holding.doubt ? settled->holding.doubt
-                        : settled->request && seems_misplaced(work, job, settled->request)
+                        : settled->request && seems_misplaced(work, job, settled)
                             ? "the job's request or the nodes' configuration may have changed"
                             : NULL;
     if (doubt)
@@ -221,7 +206,7 @@ void slurm_explain_run(Work *work, const SlurmJob *job, const SettledRun *settle
     VEC_EACH (exit, &job->exits)
         explain_exit(work, job, settled, exit);
     doubt_unbalanced_run(work, job, settled);
-    doubt_unpolled_choice(work, job, settled);
+    slurm_doubt_choices(work, job, settled);
     doubt_unlogged_stop(work, job, settled);
     remark_on_return(work, job, settled);
     explain_placement(work, job, settled);

@@ -166,8 +166,12 @@ static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Sl
             continue;
         text_add_char(&conf.line, ' ');
         Slice whole = slice_trim(text_slice(&conf.line)), rest = whole, key, value;
-        if (whole.length && !slice_is_nocase(slice_first(whole, 7), "include") &&
-            !(take_setting(&rest, &key, &value) && read_line(&conf, key, value)))
+        bool is_setting = whole.length && !slice_starts(whole, "Slurmctld(");
+        if (slice_is_nocase(slice_first(whole, 7), "include")) {
+            if (read_line == read_slurm_line)
+                conf_note_include(&conf, slice_trim(slice_from(whole, 7)));
+        } else if (is_setting &&
+                   !(take_setting(&rest, &key, &value) && read_line(&conf, key, value)))
             series_malformed(site->series, conf.ref,
                              "not a Key=value setting that can be read: %.*s", SLICE_ARG(whole));
         conf.line.count = 0;

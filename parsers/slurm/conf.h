@@ -19,3 +19,5 @@ bool conf_mode_keeps_gpus(Slice mode);
 void conf_read_option(Conf *conf, Slice key, Slice value);
 /* This is for any line, since nodes and partitions have such settings too. */
 void conf_note_unmodelled(Conf *conf, Slice key, Slice value);
+/* The file may hold settings, so it matters whether it is among the inputs. */
+void conf_note_include(Conf *conf, Slice path);

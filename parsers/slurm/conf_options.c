@@ -46,7 +46,8 @@ static void add_unmodelled(Conf *conf, Slice key, Slice value, Choice choice) {
         names_printf(site->names, "%.*s=%.*s", SLICE_ARG(key), SLICE_ARG(slice_first(value, 80)));
     size_t named = 0;
     VEC_EACH (setting, &site->unmodelled)
-        named += setting->text == text ? MOST_NAMED : setting->choice == choice;
+        named +=
+            setting->text == text ? MOST_NAMED : setting->choice == choice && !setting->is_include;
     if (named < MOST_NAMED)
         vec_push(&site->unmodelled, (UnmodelledSetting){text, conf->ref, choice});
 }
@@ -58,6 +59,12 @@ void conf_note_unmodelled(Conf *conf, Slice key, Slice value) {
                  ? conf_mentions(value, UNMODELLED[i].word) && !slice_is(value, "(null)")
                  : !is_off(value)))
             add_unmodelled(conf, key, value, UNMODELLED[i].choice);
+}
+
+void conf_note_include(Conf *conf, Slice path) {
+    slice_cut_last(path, '/', NULL, &path);
+    vec_push(&conf->site->unmodelled, (UnmodelledSetting){names_add(conf->site->names, path),
+                                                          conf->ref, .is_include = true});
 }
 
 /* A parameter that a later release adds may bear on the choice. */

@@ -176,6 +176,10 @@ static void read_granted(DaemonLog *log, const Rule *rule, Slice rest) {
     slurm_blocks_granted(log);
 }
 
+static void read_search(DaemonLog *log, const Rule *rule, Slice rest) {
+    log->blocks.nodes_at_search = log->blocks.node_count;
+}
+
 /* A node's or a step's block begins, and its lines look like a job's. */
 static void read_other_block(DaemonLog *log, const Rule *rule, Slice rest) {
     log->blocks.open = log->blocks.node_open = false;
@@ -195,6 +199,7 @@ static const Rule RULES[] = {
     ON("sched: Allocate JobId=", read_allocate),
     ON("_slurm_rpc_submit_batch_job: JobId=", read_submit),
     ON("select/cons_tres: ", read_granted, .needs = ": Alloc GRES"),
+    ON("select/cons_tres: _", read_search),
     ON("sched/backfill: ", read_backfill),
     ON("gres:", read_other_block),
     ON("backfill: ", read_backfill),

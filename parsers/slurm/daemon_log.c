@@ -135,7 +135,10 @@ static inline bool is_noise(Blocks *blocks, const char *message) {
         return !blocks->open || memcmp(message, "  total_", 8) == 0 ||
                memcmp(message, "  node_cnt", 10) == 0 ||
                memcmp(message, "  gres_cnt_step", 15) == 0;
-    return memcmp(message, "select/cons_tres: _", 19) == 0;
+    if (memcmp(message, "select/cons_tres: _", 19) != 0)
+        return false;
+    blocks->nodes_at_search = blocks->node_count;
+    return true;
 }
 
 static void read_block(DaemonLog *log, Slice block, Daemon daemon) {
@@ -178,6 +181,7 @@ static bool read_log(Site *site, Reading *reading, Daemon daemon) {
         read_block(&log, block, daemon);
     slurm_blocks_close(&log);
     log.file->has_jobs = log.has_jobs;
+    map_free(&log.seen_devices);
     vec_free(&log.blocks.rows);
     vec_free(&log.blocks.header);
     return true;

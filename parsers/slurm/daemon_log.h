@@ -40,10 +40,12 @@ typedef struct Blocks {
     bool is_damaged;                  /* The rest of this job's blocks are passed over. */
     NodeBlock nodes[MAX_NODE_BLOCKS]; /* This is a ring. */
     size_t node_count;
-    size_t nodes_before; /* This was `node_count` at the job's first block. */
-    bool node_open;      /* Indented lines belong to the latest of `nodes`. */
-    bool open;           /* Indented lines belong to `current`. */
-    bool logged;         /* A Gres line was seen since the last start. */
+    size_t nodes_at_search; /* This was `node_count` when the scheduler last tried a node. */
+    size_t nodes_stale;     /* This many came before the search for this job's nodes. */
+    size_t nodes_before;    /* This was `node_count` at the job's first block. */
+    bool node_open;         /* Indented lines belong to the latest of `nodes`. */
+    bool open;              /* Indented lines belong to `current`. */
+    bool logged;            /* A Gres line was seen since the last start. */
     /* The last header that was read, since a job's is printed several times. */
     Text header;
     Name header_job;
@@ -73,7 +75,8 @@ typedef struct DaemonLog {
     StepBlock steps[64];
     size_t next_step;
     int32_t listed_gpus; /* The slurmd that is starting has listed this many. */
-    bool list_cut;       /* The file begins in the middle of that list. */
+    bool list_has_hole;  /* Its device numbers skip one, so a line may be lost. */
+    Map seen_devices;    /* This has the lines of those lists, by their hash. */
 } DaemonLog;
 
 /* Gives the current line's time. If it has none, the line is counted as malformed. */

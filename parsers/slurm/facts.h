@@ -174,6 +174,7 @@ typedef struct NodeRecord {
     bool has_shares;     /* Gres= gives the node shards or MPS. */
     bool is_cloud;       /* Its host changes from one boot to the next. */
     bool from_gres_conf; /* Its guess is better than one from Gres=. */
+    bool may_be_short;   /* `gpus` counts the lines of a log, and one may be lost. */
     bool guessed;        /* The order of the types on this node is assumed. */
 } NodeRecord;
 
@@ -259,8 +260,16 @@ typedef struct SlurmGpu {
     Ref ref; /* This line of gres.conf has it. */
     int32_t shares;
     bool is_instance; /* It is a MIG instance. */
+    Name any_type;    /* Some source gives this type, if only as a guess. */
+    bool type_varies; /* Another gives a different one. */
+    bool was_granted;
     Time last_start;
 } SlurmGpu;
+
+static inline void slurm_gpu_meet_type(SlurmGpu *gpu, Name type) {
+    gpu->type_varies |= type && gpu->any_type && type != gpu->any_type;
+    gpu->any_type = type ? type : gpu->any_type;
+}
 
 typedef struct SlurmNode {
     Name name;
@@ -324,6 +333,7 @@ typedef struct UnmodelledSetting {
     Name text;
     Ref ref;
     Choice choice;
+    bool is_include; /* `text` names a file, which matters only if it was not read. */
 } UnmodelledSetting;
 
 typedef enum Switch { SWITCH_UNKNOWN, SWITCH_OFF, SWITCH_ON } Switch;
@@ -351,6 +361,8 @@ typedef struct LogFile {
     bool of_controller, of_node, has_jobs, logs_gres;
 } LogFile;
 
+typedef VEC(Moment) Polls;
+
 typedef struct Site {
     Series *series; /* This is NULL once the facts are joined. */
     Names *names;
@@ -364,7 +376,7 @@ typedef struct Site {
     VEC(NodeChange) changes;
     VEC(GresUsedSpan) busy;
     VEC(WithheldSpan) withheld;
-    VEC(Moment) node_polls;
+    Polls node_polls, reservation_polls;
     VEC(Reservation) reservations;
     VEC(Failover) failovers;
     VEC(ClusterName) clusters;
@@ -376,7 +388,7 @@ typedef struct Site {
     VEC(GresLine) gres_lines;
     VEC(LogFile) logs; /* Once they are joined, these are by source. */
     Config config;
-    bool lists_reservations;
+    bool lists_reservations, lists_outages;
     bool began_empty;    /* The controller's log opens with a start that found no jobs. */
     NameTable raw_id_of; /* This resolves ids such as 25_0 and 7+1. */
     /* These caches go from the name of a text to an index plus 1. */

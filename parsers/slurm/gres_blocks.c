@@ -69,6 +69,7 @@ void slurm_blocks_open(DaemonLog *log, Slice header) {
                 (blocks->blocks[i].type == block.type && blocks->blocks[i].shared == block.shared);
     if (job != blocks->job || again) {
         slurm_blocks_close(log);
+        blocks->nodes_stale = MAX(blocks->nodes_before, blocks->nodes_at_search);
         blocks->nodes_before = blocks->node_count;
     }
     if (blocks->count == MAX_BLOCKS)
@@ -229,7 +230,8 @@ static void infer_nodes(Site *site, const Blocks *blocks, JobFact *fact) {
     VEC_EACH (row, &blocks->rows)
         count = MAX(count, (size_t)row->position + 1);
     size_t first = blocks->nodes_before - count;
-    if (count > blocks->nodes_before || blocks->node_count - first > MAX_NODE_BLOCKS)
+    if (blocks->nodes_stale + count > blocks->nodes_before ||
+        blocks->node_count - first > MAX_NODE_BLOCKS)
         return;
     Text list = {0};
     for (size_t i = first; i < blocks->nodes_before; i++)

@@ -170,7 +170,9 @@ static void learn_gpus(Work *work) {
         if (node_record->index == NO_GPU)
             continue;
         SlurmGpu *gpu = slurm_gpu(work, node_record->node, node_record->index);
-        gpu->device = node_record->device ? node_record->device : gpu->device;
+        bool is_better = node_record->device && !(node_record->guessed && gpu->device);
+        gpu->device = is_better ? node_record->device : gpu->device;
+        slurm_gpu_meet_type(gpu, node_record->type);
         gpu->type = node_record->type && !node_record->guessed ? node_record->type : gpu->type;
         gpu->shares = MAX(gpu->shares, node_record->shares);
         node_at(work, node_record->node)->has_shares |= gpu->shares > 0;

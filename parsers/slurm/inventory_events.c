@@ -12,9 +12,10 @@ typedef struct GpuView {
 typedef struct NodeState {
     NodeId id;
     int32_t size, cpus, mem_mb;
-    bool size_dated, cpus_dated, mem_dated;
+    bool size_dated, firm_size_dated, cpus_dated, mem_dated;
     Ref ref;
     int32_t next_size; /* The next dated record gives this. */
+    int32_t firm_size; /* This is the latest that was not counted from a list of devices. */
     int32_t declared;  /* The latest event gave this count. */
     VEC(GpuView) gpus;
 } NodeState;
@@ -43,6 +44,9 @@ static void open_gpu(NodeState *state, const NodeRecord *node_record, bool dated
 }
 
 static void open_node(NodeState *state, const NodeRecord *node_record, bool dated) {
+    bool is_firm = node_record->gpus != UNKNOWN_COUNT && !node_record->may_be_short;
+    if (is_opening(is_firm, dated, &state->firm_size_dated))
+        state->firm_size = node_record->gpus;
     if (is_opening(node_record->gpus != UNKNOWN_COUNT, dated, &state->size_dated)) {
         state->size = node_record->gpus;
         state->ref = node_record->at.ref;
@@ -62,7 +66,7 @@ static int32_t most_gpus_from(const Work *work, const NodeState *state, Time fro
     if (state->size == UNKNOWN_COUNT)
         return 0;
     int32_t of_one_run = from <= node->most_gpus_at ? MIN(node->most_gpus, MAX_GPUS_A_NODE) : 0;
-    return MAX(MAX(state->size, state->next_size), of_one_run);
+    return MAX(MAX(state->size, state->firm_size), MAX(state->next_size, of_one_run));
 }
 
 static void emit_node(Work *work, NodeState *state, Moment at) {
@@ -118,7 +122,8 @@ static void emit_opening(Work *work, NodeState *state) {
 
 static void change_gpu(Work *work, NodeState *state, const NodeRecord *node_record) {
     GpuView *gpu = &state->gpus.items[node_record->index];
-    Name type = node_record->type ? node_record->type : gpu->type;
+    bool is_worse_guess = node_record->guessed && gpu->type && !gpu->guessed;
+    Name type = node_record->type && !is_worse_guess ? node_record->type : gpu->type;
     int32_t shares = node_record->shares ? node_record->shares : gpu->shares;
     if (gpu->present && type == gpu->type && shares == gpu->shares)
         return;
@@ -156,12 +161,24 @@ static void change_node(Work *work, NodeState *state, const NodeRecord *node_rec
 static void doubt_guessed_types(Work *work, const NodeState *state) {
     VEC_EACH (gpu, &state->gpus)
         if (gpu->present && gpu->guessed && work->has_choices) {
-            slurm_emit_withheld(work, state->id, (Moment){UNDATED, .ref = gpu->ref}, FOREVER,
-                                EVENT_DOUBT, "gpu-type-unknown",
-                                "which of its GPUs has which type is not shown; slurmd's log lists "
-                                "them at its start");
+            slurm_emit_withheld(
+                work, state->id, (Moment){UNDATED, .ref = gpu->ref}, FOREVER, EVENT_DOUBT,
+                "gpu-type-unknown",
+                "the types of the other node's GPUs are not shown; slurmd's log lists "
+                "them at its start");
             return;
         }
+}
+
+static void doubt_counted_size(Work *work, const NodeState *state) {
+    if (state->firm_size || state->size <= 0)
+        return;
+    Event note = event_of(EVENT_NOTE, (Moment){UNDATED, .ref = state->ref});
+    note.flags |= EVENT_DOUBT;
+    emit_note(work->reconciler, note, "gpu-overcommit", NULL,
+              "only a list of devices gives the node's size, and it may not have them all; Gres= "
+              "in slurm.conf would show it")
+        ->node = node_at(work, state->id)->name;
 }
 
 static bool gives_size(const NodeRecord *node_record) {
@@ -182,11 +199,14 @@ static void emit_history(Work *work, NodeId id, const NodeRecord *first, const N
                                                               node_record->at.time != UNDATED);
     emit_opening(work, &state);
     doubt_guessed_types(work, &state);
+    doubt_counted_size(work, &state);
     for (const NodeRecord *node_record = first; node_record < end; node_record++) {
         if (node_record->at.time == UNDATED)
             continue;
         if (gives_size(node_record))
             state.next_size = next_size(node_record + 1, end);
+        if (gives_size(node_record) && !node_record->may_be_short)
+            state.firm_size = node_record->gpus;
         (node_record->index == NO_GPU ? change_node : change_gpu)(work, &state, node_record);
     }
     vec_free(&state.gpus);

@@ -158,6 +158,9 @@ static void join_availability(const Join *join) {
         import_moment(join, &reservation->start);
         import_moment(join, &reservation->end);
     }
+    IMPORT_EACH (poll, import, &all->reservation_polls, &part->reservation_polls)
+        import_moment(join, poll);
+    all->lists_outages |= part->lists_outages;
     all->lists_reservations |= part->lists_reservations;
 }
 

@@ -99,6 +99,10 @@ static void read_step_line(DaemonLog *log, Slice step_id, Slice text) {
 
 /* Gres Name=gpu Type=a100 Count=1 Index=0 ID=7696487 File=/dev/nvidia0 */
 static void read_device(DaemonLog *log, Slice text) {
+    uint64_t line_hash =
+        map_key((uint32_t)slice_hash(slice_first(log->stamp, 32)), (uint32_t)slice_hash(text));
+    if ((*map_slot(&log->seen_devices, line_hash))++)
+        return;
     Slice word, key, value, kind = {0}, type = {0}, device = {0};
     int32_t count = 0, index = NO_GPU;
     while (slice_take_word(&text, &word))
@@ -114,11 +118,11 @@ static void read_device(DaemonLog *log, Slice text) {
     Time previous = log->file->last;
     if (log->listed_gpus && slurm_log_now(log).time > previous + SECOND)
         log->listed_gpus = 0;
-    if (slice_is(kind, "gpu") && !log->listed_gpus && index > 0 && log->ref.line <= 2)
-        log->list_cut = true;
+    if (slice_is(kind, "gpu"))
+        log->list_has_hole = (log->listed_gpus && log->list_has_hole) || index > log->listed_gpus;
     Moment now = shared || slice_is(kind, "gpu") ? slurm_log_now(log) : (Moment){0};
     /* In a syslog of many hosts their lists mingle, so they cannot be counted. */
-    if (!known(now) || log->host || log->list_cut || index >= MAX_GPUS_A_NODE)
+    if (!known(now) || log->host || index >= MAX_GPUS_A_NODE)
         return;
     if (shared && index != NO_GPU)
         slurm_add_node_record(log->site, 0, index, now)->shares = count;
@@ -126,6 +130,7 @@ static void read_device(DaemonLog *log, Slice text) {
     for (int32_t i = 0; !shared && i < count && log->listed_gpus < MAX_GPUS_A_NODE; i++) {
         NodeRecord *gpu = slurm_add_node_record(log->site, 0, log->listed_gpus++, now);
         gpu->type = slurm_name(log->site, type);
+        gpu->guessed = log->list_has_hole;
         gpu->device = count == 1 ? slurm_name(log->site, device) : NO_NAME;
     }
 }
@@ -134,10 +139,12 @@ static void read_version(DaemonLog *log) {
     Moment now = slurm_log_now(log);
     if (!known(now))
         return;
-    if (log->listed_gpus)
-        slurm_add_node_record(log->site, 0, NO_GPU, now)->gpus = log->listed_gpus;
+    if (log->listed_gpus) {
+        NodeRecord *node = slurm_add_node_record(log->site, 0, NO_GPU, now);
+        node->gpus = log->listed_gpus;
+        node->may_be_short = true;
+    }
     log->listed_gpus = 0;
-    log->list_cut = false;
     if (log->has_jobs)
         vec_push(&log->site->restarts, (Restart){now, now, log->host, true});
 }

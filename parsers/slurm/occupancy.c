@@ -68,18 +68,20 @@ void slurm_withhold_after_run(Work *work, const SlurmJob *job, const SettledRun 
                       ? ending->ordered
                       : ending->gone;
     bool has_epilog = work->site->config.has_epilog;
-    Time until =
-        has_epilog || gone == FOREVER ? slurm_poll_after(work, ending->gone.time + SECOND) : gone;
+    Time until = has_epilog || gone == FOREVER
+                     ? slurm_poll_after(&work->polls, ending->gone.time + SECOND)
+                     : gone;
     VEC_EACH (node, &job->nodes) {
         if (settled->run->requested.excludes_others)
             slurm_emit_withheld(work, *node, settled->run->start, gone, EVENT_DOUBT, "exclusive",
-                                "a job there kept other users off it");
+                                "a job on the other node kept other users off");
         if (settled->holding.doubt)
-            slurm_emit_withheld(work, *node, settled->run->start, gone, EVENT_DOUBT, "gpus-unknown",
-                                "a job there may have had more GPUs than the logs show");
+            slurm_emit_withheld(
+                work, *node, settled->run->start, gone, EVENT_DOUBT, "gpus-unknown",
+                "a job on the other node may have had more GPUs than the logs show");
         if (known(from) && (has_epilog || phase_is_stop(ending->phase)))
             slurm_emit_withheld(work, *node, from, until, EVENT_DOUBT, "completing",
-                                has_epilog ? "it may have been running an Epilog"
-                                           : "it may have been COMPLETING");
+                                has_epilog ? "the other node may have been running an Epilog"
+                                           : "the other node may have been COMPLETING");
     }
 }

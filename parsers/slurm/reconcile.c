@@ -111,7 +111,6 @@ static void work_free(Work *work) {
     vec_free(&work->eligible);
     vec_free(&work->text);
     map_free(&work->eligible_of_hash);
-    map_free(&work->type_of_gpu);
 }
 
 void slurm_reconcile(void *facts, Reconciler *reconciler) {
@@ -132,7 +131,7 @@ void slurm_reconcile(void *facts, Reconciler *reconciler) {
     vec_sort(&site->failovers, compare_failovers);
     slurm_inventory_prepare(&work);
     slurm_outages_prepare(&work);
-    slurm_withheld_prepare(&work);
+    slurm_choices_prepare(&work);
     emit_jobs(&work);
     vec_sort(&work.intervals, compare_intervals);
     slurm_inventory_emit(&work);

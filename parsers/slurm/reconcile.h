@@ -88,14 +88,13 @@ typedef struct Work {
     VEC(NodeId) node_order; /* These are in order of name. */
     VEC(NodeInterval) intervals;
     VEC(OpenRun) open_runs;
-    VEC(Time) polls; /* The controller's jobs or nodes were listed at these times, in order. */
+    Time log_first, log_last; /* The controller's logs span these. */
+    Polls polls; /* The controller's jobs or nodes were listed at these times, in order. */
     VEC(QueueChange) queue;
     bool has_choices; /* Some preference or preemption could be proven wrong. */
     Imbalance imbalances[IMBALANCE_KINDS];
     VEC(EligibleNodes) eligible;
     Map eligible_of_hash;
-
-    Map type_of_gpu;
     Name statuses[PHASE_LOST + 1];
     Moment last_seen;      /* Some run that is still open was seen then. */
     uint64_t unseen_exits; /* No source says when these stopped GPU runs were gone. */
@@ -153,16 +152,18 @@ void slurm_leaks_emit(Work *work);
 const NodeInterval *slurm_interval_after(const Work *work, NodeId node, Time time);
 
 /* withheld.c: when a healthy node's idle GPUs were not on offer. */
-void slurm_withheld_prepare(Work *work);
 /* Either time may be NO_TIME or FOREVER. */
 void slurm_record_wait(Work *work, Time from, Time until);
 void slurm_withheld_emit(Work *work);
-/* `flags` may have EVENT_DOUBT and EVENT_IDLE_ONLY. `text` follows the node's name in a sentence.
+/* `flags` may have EVENT_DOUBT and EVENT_IDLE_ONLY. `text` explains a finding that is in doubt.
  */
 void slurm_emit_withheld(Work *work, NodeId node, Moment from, Time until, uint8_t flags,
                          const char *cause, const char *text);
+
+/* choices.c */
+void slurm_choices_prepare(Work *work);
 /* Gives the first poll after that time, or FOREVER. */
-Time slurm_poll_after(const Work *work, Time time);
+Time slurm_poll_after(const Polls *polls, Time time);
 
 /* settings.c: emits the doubts that the configuration, or its absence, casts on choices. */
 void slurm_settings_emit(Work *work);

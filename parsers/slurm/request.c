@@ -158,12 +158,14 @@ Request slurm_neutral_request(Work *work, const SlurmJob *job, const SlurmRun *r
     request.nodes = nodes > 1 ? nodes : 0;
     request.gpus = slurm_requested_gpus(requested, listed);
     request.shares = holding ? holding->shares : requested->shares_a_node;
-    request.types = requested->types;
+    /* The GPUs beyond those that it asked for, as with --exclusive, may be of any type. */
+    bool got_more = holding && request.gpus != UNKNOWN_COUNT && holding->count > request.gpus;
+    request.types = got_more ? NO_NAME : requested->types;
     request.cpus = MAX(run->allocated.cpus, requested->cpus) / nodes;
     request.host_mem_mb = memory_a_node(work, job, run, nodes);
     /* A lone snapshot does not show what else was running when the job started. */
-    request.uncertain = !requested->complete || requested->unmodelled ||
-                        request.gpus == UNKNOWN_COUNT ||
+    request.uncertain = !requested->complete || (got_more && requested->types) ||
+                        requested->unmodelled || request.gpus == UNKNOWN_COUNT ||
                         (holding && !run->logged && !run->accounted && !run->seen_waiting);
     if (holding && (request.gpus == UNKNOWN_COUNT || (request.gpus == 0 && holding->count)))
         request.gpus = holding->count;

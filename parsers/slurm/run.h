@@ -46,8 +46,9 @@ typedef struct SlurmRun {
     Time next_poll, steps_end;
     bool logged, accounted, has_records, seen_waiting, submit_logged, firm_features;
     bool failed, has_exited, was_suspended, accounted_no_gpus;
-    bool was_updated;       /* Its request was changed after its submission. */
-    bool has_final_request; /* A poll saw the request after the start. */
+    bool was_updated;              /* Its request was changed after its submission. */
+    bool has_final_request;        /* A poll saw the request after the start. */
+    bool has_logged_final_request; /* The Gres lines of its start repeat the request. */
     bool start_in_doubt;
 } SlurmRun;
 
@@ -158,6 +159,9 @@ typedef struct SettledRun {
 /* causes.c: these emit the notes that explain findings, or cast doubt on them. */
 void slurm_explain_run(Work *work, const SlurmJob *job, const SettledRun *settled);
 void slurm_explain_site(Work *work);
+
+/* choices.c: emits the doubts that a missing source casts on its start and its preemption. */
+void slurm_doubt_choices(Work *work, const SlurmJob *job, const SettledRun *settled);
 
 /* occupancy.c */
 void slurm_record_occupancy(Work *work, const SlurmJob *job, const SettledRun *settled);

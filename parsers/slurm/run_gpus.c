@@ -100,10 +100,13 @@ static void add_counted(Work *work, Text *list, NodeId node, int64_t count) {
 
 /* A grant also shows what type the GPU was at that moment. */
 static void record_gpu_type(Work *work, const GrantItem *granted, Moment at) {
-    uint32_t *last = map_slot(&work->type_of_gpu, map_key(granted->node, (uint32_t)granted->index));
-    if (!granted->type || *last == granted->type)
+    if (!granted->type)
         return;
-    *last = granted->type;
+    SlurmGpu *gpu = slurm_gpu(work, granted->node, granted->index);
+    slurm_gpu_meet_type(gpu, granted->type);
+    if (gpu->was_granted && !gpu->type_varies)
+        return;
+    gpu->was_granted = true;
     slurm_add_node_record(work->site, granted->node, granted->index, at)->type = granted->type;
 }
 
@@ -137,8 +140,10 @@ static void list_counted(Work *work, const SlurmJob *job, RunGpus *holding) {
                                                 : granted->amount;
             unnamed = MIN(unnamed, MAX_GPUS_A_NODE);
         }
-        if (unnamed || !named)
-            add_counted(work, &work->text, node, unnamed);
+        /* Beside named GPUs, a bare count comes from a damaged block, and may repeat them. */
+        if (named)
+            continue;
+        add_counted(work, &work->text, node, unnamed);
         holding->count += unnamed;
     }
 }

@@ -10,17 +10,6 @@ static bool starts_at_resize(const SlurmJob *job, const JobRecord *record) {
     return false;
 }
 
-static bool is_within(Site *site, Name part, Name whole) {
-    uint32_t pass = ++site->pass;
-    NodeSet inner = slurm_nodes(site, part), outer = slurm_nodes(site, whole);
-    NODES_EACH (node, outer)
-        site->nodes.items[*node].pass = pass;
-    NODES_EACH (node, inner)
-        if (site->nodes.items[*node].pass != pass)
-            return false;
-    return true;
-}
-
 static SlurmRun *run_of_record(Work *work, SlurmJob *job, const JobRecord *record) {
     Time start = record->start.time;
     SlurmRun *run = slurm_run_at(job, start + record->start.late + SECOND);
@@ -28,7 +17,7 @@ static SlurmRun *run_of_record(Work *work, SlurmJob *job, const JobRecord *recor
         return slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
     bool same_start = run->start.time + run->start.late + SECOND >= start;
     bool has_shrunk =
-        starts_at_resize(job, record) && is_within(work->site, record->nodes, run->nodes);
+        starts_at_resize(job, record) && slurm_nodes_within(work->site, record->nodes, run->nodes);
     /* Slurm moves a job's start to the moment when its nodes have booted. */
     bool waited_for_boot = !same_start && run->logged && run->nodes == record->nodes &&
                            record->submit.time <= run->start.time &&

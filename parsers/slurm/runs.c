@@ -45,6 +45,7 @@ SlurmRun *slurm_run_after(SlurmJob *job, Time time) {
 }
 
 static void take_logged_request(const Site *site, SlurmRun *run, const JobFact *fact) {
+    run->has_logged_final_request |= fact->requested && fact->kind != FACT_SUBMIT;
     if (fact->requested)
         slurm_merge_request(&run->requested, &site->requests.items[fact->requested - 1]);
 }
@@ -71,24 +72,31 @@ static SlurmRun *run_after_boot(SlurmJob *job, const JobFact *fact) {
 }
 
 /* Gives NULL if no source says on which nodes the run was. */
-static SlurmRun *run_of_allocation(SlurmJob *job, const JobFact *fact) {
+static SlurmRun *run_of_allocation(Site *site, SlurmJob *job, const JobFact *fact) {
     SlurmRun *run = slurm_run_at(job, fact->at.time + SAME_MOMENT);
     if (run && is_near(run->start.time, fact->at.time))
+        return run;
+    /* A controller that starts repeats the grant of each running job. */
+    bool is_running = run && !slurm_run_over_by(job, run, fact->at.time + SAME_MOMENT);
+    if (is_running && (!fact->nodes || slurm_nodes_within(site, fact->nodes, run->nodes)))
         return run;
     if ((run = run_after_boot(job, fact)) || !fact->nodes)
         return run;
     run = slurm_add_run(job, fact->at, fact->nodes);
-    run->start_in_doubt = fact->in_doubt;
+    run->start_in_doubt = fact->in_doubt || is_running;
     return run;
 }
 
 static void add_allocation(Work *work, SlurmJob *job, const JobFact *fact) {
-    SlurmRun *run = run_of_allocation(job, fact);
+    SlurmRun *run = run_of_allocation(work->site, job, fact);
     if (!run) {
         slurm_count_imbalance(work, IMBALANCE_GRANT_WITHOUT_RUN, job->id, fact->at.ref);
         take_logged_request(work->site, &job->waiting, fact);
         return;
     }
+    bool is_repeated = fact->at.time > run->start.time + SAME_MOMENT;
+    if (is_repeated)
+        return;
     if (!run->logged)
         run->start = fact->at;
     if (!run->logged_grant.count)

@@ -104,7 +104,9 @@ static bool read_qos(void *site, Reading *reading) {
     return read_rows(site, reading, "Priority", read_qos_row);
 }
 
-static bool read_events(void *site, Reading *reading) {
+static bool read_events(void *facts, Reading *reading) {
+    Site *site = facts;
+    site->lists_outages = true;
     return read_rows(site, reading, "TimeStart", read_event_row);
 }
 

@@ -74,10 +74,12 @@ static void read_line(Scontrol *scontrol, Slice line) {
         end_entry(scontrol);
         scontrol->poll = moment_of(stamp, reading->ref);
         scontrol->poll_has_zone = has_zone(line);
-        slurm_snapshots_next(&scontrol->snapshots, scontrol->poll);
+        if (scontrol->lists_reservations)
+            vec_push(&scontrol->site->reservation_polls, scontrol->poll);
+        else
+            slurm_snapshots_next(&scontrol->snapshots, scontrol->poll);
         return;
     } else if (line.length == 0 || (line.data[0] != ' ' && is_harmless(line))) {
-        scontrol->site->lists_reservations |= slice_starts(line, NO_RESERVATIONS);
         end_entry(scontrol);
         return;
     } else if (scontrol->entry.count == 0 || scontrol->entry.count > MAX_ENTRY) {
@@ -90,8 +92,12 @@ static void read_line(Scontrol *scontrol, Slice line) {
     text_add_char(&scontrol->entry, '\n');
 }
 
-static bool read_scontrol(void *site, Reading *reading) {
-    Scontrol scontrol = {.site = site, .reading = reading, .snapshots = slurm_snapshots_open(site)};
+static bool read_listings(Site *site, Reading *reading, bool of_reservations) {
+    Scontrol scontrol = {.site = site,
+                         .reading = reading,
+                         .snapshots = slurm_snapshots_open(site),
+                         .lists_reservations = of_reservations};
+    site->lists_reservations |= of_reservations;
     for (Slice line; reading_line(reading, &line);)
         read_line(&scontrol, line);
     end_entry(&scontrol);
@@ -101,6 +107,14 @@ static bool read_scontrol(void *site, Reading *reading) {
     map_free(&scontrol.busy_of_gpu);
     map_free(&scontrol.listing_of_gpu);
     return true;
+}
+
+static bool read_scontrol(void *site, Reading *reading) {
+    return read_listings(site, reading, false);
+}
+
+static bool read_reservations(void *site, Reading *reading) {
+    return read_listings(site, reading, true);
 }
 
 static bool has_line(Slice head, const char *start) {
@@ -131,7 +145,7 @@ static int detect_reservations(Slice head, const char *path) {
 
 const Format SLURM_SHOW_RESERVATION = {"scontrol-reservation",
                                        "`scontrol show reservation`, once or polled",
-                                       detect_reservations, read_scontrol};
+                                       detect_reservations, read_reservations};
 const Format SLURM_SHOW_JOB = {"scontrol-job", "`scontrol -d show job`, once or polled",
                                detect_jobs, read_scontrol};
 const Format SLURM_SHOW_NODE = {"scontrol-node", "`scontrol -d show node`, once or polled",

@@ -19,6 +19,7 @@ typedef struct Scontrol {
     Reading *reading;
     Snapshots snapshots;
     Moment poll;
+    bool lists_reservations;
     bool poll_has_zone;
     Text entry;          /* These are the lines of one job or node. */
     Ref ref;             /* This is the first of them. */

@@ -11,22 +11,11 @@ static Event doubt_at(Ref ref) {
     return note;
 }
 
-static bool has_controller_log(const Site *site) {
-    VEC_EACH (log, &site->logs)
-        if (log->of_controller)
-            return true;
-    return false;
-}
-
 static void doubt_for_missing_sources(Work *work) {
     const Site *site = work->site;
     if (!site->config.ref.source)
         emit_note(work->reconciler, doubt_at((Ref){0}), NODE_CHECKS, NULL,
                   "a setting may have ruled the other choice out; collect slurm.conf");
-    if (!site->lists_reservations && !has_controller_log(site))
-        emit_note(work->reconciler, doubt_at((Ref){0}), NODE_CHECKS, NULL,
-                  "a reservation may have ruled the other choice out; collect slurmctld.log or "
-                  "`scontrol show reservation`");
     bool has_lists = false;
     VEC_EACH (qos, &site->qos)
         has_lists |= qos->preempts != NO_NAME;
@@ -35,6 +24,29 @@ static void doubt_for_missing_sources(Work *work) {
             work->reconciler, doubt_at(site->qos.items->ref), "priority-inversion,wrong-victim",
             NULL,
             "the QOS table does not show who may preempt whom; collect it with the Preempt column");
+}
+
+static bool was_read(const History *history, Slice name) {
+    VEC_EACH (source, &history->sources) {
+        Slice file = slice_of(source->path);
+        slice_cut_last(file, '/', NULL, &file);
+        if (source->format && slice_equal(file, name))
+            return true;
+    }
+    return false;
+}
+
+static void doubt_for_setting(Work *work, const UnmodelledSetting *setting) {
+    const char *text = names_text(work->names, setting->text);
+    if (!setting->is_include)
+        emit_note(work->reconciler, doubt_at(setting->ref),
+                  setting->choice == CHOICE_OF_NODE ? NODE_CHECKS : VICTIM_CHECKS, NULL,
+                  "%s bears on this choice, and leasetrace does not model it", text);
+    else if (!was_read(work->reconciler->history, slice_of(text)))
+        emit_note(work->reconciler, doubt_at(setting->ref), NODE_CHECKS, NULL,
+                  "slurm.conf includes %s, which was not read and may have a setting that bears on "
+                  "this choice",
+                  text);
 }
 
 void slurm_settings_emit(Work *work) {
@@ -47,8 +59,5 @@ void slurm_settings_emit(Work *work) {
         return;
     doubt_for_missing_sources(work);
     VEC_EACH (setting, &site->unmodelled)
-        emit_note(work->reconciler, doubt_at(setting->ref),
-                  setting->choice == CHOICE_OF_NODE ? NODE_CHECKS : VICTIM_CHECKS, NULL,
-                  "%s bears on this choice, and leasetrace does not model it",
-                  names_text(work->names, setting->text));
+        doubt_for_setting(work, setting);
 }

@@ -215,3 +215,14 @@ void slurm_request_sharing(SlurmRequest *requested, Slice oversubscribe, Slice e
     requested->excludes_others = slice_is_nocase(mode, "USER") || slice_is_nocase(mode, "MCS") ||
                                  slice_is_nocase(mode, "TOPO");
 }
+
+bool slurm_nodes_within(Site *site, Name part, Name whole) {
+    uint32_t pass = ++site->pass;
+    NodeSet inner = slurm_nodes(site, part), outer = slurm_nodes(site, whole);
+    NODES_EACH (node, outer)
+        site->nodes.items[*node].pass = pass;
+    NODES_EACH (node, inner)
+        if (site->nodes.items[*node].pass != pass)
+            return false;
+    return true;
+}

@@ -10,10 +10,11 @@
 static const struct {
     const char *cause, *text;
 } WHY[WITHHELD_COUNT] = {
-    [WITHHELD_COMPLETING] = {"completing", "it may have been COMPLETING"},
-    [WITHHELD_PLANNED] = {"planned", "it may have been PLANNED for a waiting job"},
-    [WITHHELD_RESERVED] = {"reserved", "it may have been reserved"},
-    [WITHHELD_POWERED_DOWN] = {"powered-down", "it may have been powered down or rebooting"},
+    [WITHHELD_COMPLETING] = {"completing", "the other node may have been COMPLETING"},
+    [WITHHELD_PLANNED] = {"planned", "the other node may have been PLANNED for a waiting job"},
+    [WITHHELD_RESERVED] = {"reserved", "the other node may have been reserved"},
+    [WITHHELD_POWERED_DOWN] = {"powered-down",
+                               "the other node may have been powered down or rebooting"},
 };
 
 void slurm_emit_withheld(Work *work, NodeId node, Moment from, Time until, uint8_t flags,
@@ -29,44 +30,6 @@ void slurm_emit_withheld(Work *work, NodeId node, Moment from, Time until, uint8
     event.expires = until;
     event.flags = flags;
     emit(work->reconciler, &event);
-}
-
-static int compare_times(const void *a, const void *b) {
-    return COMPARE(*(const Time *)a, *(const Time *)b);
-}
-
-/* Only a request from the controller's own record can prove a choice wrong. */
-static bool has_choices(const Site *site) {
-    bool has_complete = false, has_choice = false;
-    VEC_EACH (record, &site->records) {
-        has_complete |= record->requested.complete;
-        has_choice |= record->requested.prefer != NO_NAME;
-    }
-    VEC_EACH (fact, &site->job_facts)
-        has_choice |= fact->kind == FACT_STOP && fact->phase == PHASE_PREEMPTED;
-    return has_complete && has_choice;
-}
-
-void slurm_withheld_prepare(Work *work) {
-    work->has_choices = has_choices(work->site);
-    VEC_EACH (snapshot, &work->site->snapshots)
-        if (known(snapshot->poll))
-            vec_push(&work->polls, snapshot->poll.time);
-    VEC_EACH (poll, &work->site->node_polls)
-        vec_push(&work->polls, poll->time);
-    vec_sort(&work->polls, compare_times);
-}
-
-Time slurm_poll_after(const Work *work, Time time) {
-    size_t low = 0, high = work->polls.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (work->polls.items[middle] <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < work->polls.count ? work->polls.items[low] : FOREVER;
 }
 
 void slurm_record_wait(Work *work, Time from, Time until) {
@@ -88,25 +51,38 @@ static void add_up_queue(Work *work) {
         work->queue.items[i].waiting += work->queue.items[i - 1].waiting;
 }
 
-/* A node that is planned for the only waiting job is kept from no one. */
-static bool has_rivals(const Work *work, Time from, Time until) {
-    const QueueChange *changes = work->queue.items;
+/* Gives the last change before that time, or the first of all. */
+static size_t queue_change_before(const Work *work, Time time) {
     size_t low = 0, high = work->queue.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (changes[middle].time < from)
+        if (work->queue.items[middle].time < time)
             low = middle + 1;
         else
             high = middle;
     }
-    for (size_t i = low ? low - 1 : 0; i < work->queue.count && changes[i].time <= until; i++)
-        if (changes[i].waiting > 1)
-            return true;
-    return false;
+    return low ? low - 1 : 0;
+}
+
+/* A node that is planned for the only waiting job is kept from no one. A short job can still be
+ * backfilled onto a planned node, so there is always doubt. */
+static void emit_planned(Work *work, NodeId node, Moment from, Time until) {
+    const QueueChange *changes = work->queue.items;
+    size_t count = work->queue.count;
+    for (size_t at = queue_change_before(work, from.time); at < count && changes[at].time <= until;
+         at++) {
+        if (changes[at].waiting < 2)
+            continue;
+        from.time = MAX(from.time, changes[at].time);
+        while (changes[at].waiting >= 2 && changes[at].time <= until)
+            at++;
+        slurm_emit_withheld(work, node, from, MIN(changes[at].time, until),
+                            EVENT_IDLE_ONLY | EVENT_DOUBT, WHY[WITHHELD_PLANNED].cause,
+                            WHY[WITHHELD_PLANNED].text);
+    }
 }
 
 static void emit_span(Work *work, const WithheldSpan *span) {
-    uint8_t scope = span->why == WITHHELD_PLANNED ? EVENT_IDLE_ONLY : 0;
     Moment from = span->first;
     /* Completing begins with a run's end, which slurm_withhold_after_run covers. */
     if (span->why != WITHHELD_COMPLETING)
@@ -115,12 +91,13 @@ static void emit_span(Work *work, const WithheldSpan *span) {
                         : from.time - UNPOLLED_REACH;
     Time until =
         known(span->after) ? span->after.time + span->after.late : span->last.time + UNPOLLED_REACH;
-    if (span->why == WITHHELD_PLANNED && !has_rivals(work, from.time, until))
+    if (span->why == WITHHELD_PLANNED) {
+        emit_planned(work, span->node, from, until);
         return;
-    slurm_emit_withheld(work, span->node, from, until, scope | EVENT_DOUBT, WHY[span->why].cause,
+    }
+    slurm_emit_withheld(work, span->node, from, until, EVENT_DOUBT, WHY[span->why].cause,
                         WHY[span->why].text);
-    /* A short job can still be backfilled onto a planned node. */
-    if (span->why != WITHHELD_PLANNED && span->last.time > span->first.time)
+    if (span->last.time > span->first.time)
         slurm_emit_withheld(work, span->node, span->first, span->last.time, 0, WHY[span->why].cause,
                             NULL);
 }
@@ -159,8 +136,9 @@ static void emit_reservation(Work *work, const Reservation *reservation, bool is
         MIN(known(reservation->end) && !reservation->moves ? reservation->end.time : FOREVER, gone);
     Moment start = {MAX(reservation->start.time, reservation->at.time), .ref = reservation->at.ref};
     const char *text = names_text(
-        work->names, names_printf(work->names, "reservation %s may have kept the job off it",
-                                  names_text(work->names, reservation->name)));
+        work->names,
+        names_printf(work->names, "reservation %s may have kept the job off the other node",
+                     names_text(work->names, reservation->name)));
     bool is_all = slice_is(names_slice(work->names, reservation->nodes), "ALL");
     NODES_EACH (node, is_all ? ((NodeSet){work->node_order.items, work->node_order.count})
                              : slurm_nodes(work->site, reservation->nodes)) {
