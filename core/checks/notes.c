@@ -188,26 +188,43 @@ static CoverageStatus status_of(const Checker *checker, const Event *event) {
     return COVERAGE_CHECKED;
 }
 
-static void apply_coverage(Checker *checker, const Note *note) {
-    CoverageStatus status = status_of(checker, &note->event);
-    const char *words = checker_text(checker, event_detail(&note->event)->text);
-    for (int check = 0; check < CHECK_COUNT; check++) {
-        Coverage *coverage = &checker->result.coverage[check];
-        if (!(note->checks & checker->options.checks & CHECK_BIT(check)))
-            continue;
-        coverage->status = MAX(coverage->status, status);
-        if (coverage->status == COVERAGE_CHECKED)
-            continue;
-        /* The parser knows better than the check what to collect. */
-        if (*words)
-            coverage->reason = words;
-        else if (!coverage->reason)
-            coverage->reason = "the log says that it cannot show this in full";
+/* It adds the words of the coverage events about that check that have that status. */
+static void add_reasons(Checker *checker, CheckId check, CoverageStatus status, Text *reasons) {
+    enum { ENOUGH_WORDS = 400 };
+    VEC_EACH (note, &checker->notes->coverage) {
+        const char *words = checker_text(checker, event_detail(&note->event)->text);
+        bool applies =
+            note->checks & CHECK_BIT(check) && status_of(checker, &note->event) == status;
+        if (applies && reasons->count < ENOUGH_WORDS && !strstr(text_string(reasons), words))
+            text_printf(reasons, "%s%s", reasons->count ? "; also, " : "", words);
     }
 }
 
+static void limit_check(Checker *checker, CheckId check, Text *reasons) {
+    Coverage *coverage = &checker->result.coverage[check];
+    bool lacks_something =
+        coverage->status == COVERAGE_NONE || coverage->runs_covered < coverage->runs;
+    CoverageStatus stated = COVERAGE_CHECKED;
+    VEC_EACH (note, &checker->notes->coverage)
+        if (note->checks & CHECK_BIT(check))
+            stated = MAX(stated, status_of(checker, &note->event));
+    /* The parser knows better than the check what to collect. */
+    reasons->count = 0;
+    if (lacks_something && stated != COVERAGE_NONE)
+        add_reasons(checker, check, COVERAGE_CHECKED, reasons);
+    if (stated != COVERAGE_CHECKED)
+        add_reasons(checker, check, stated, reasons);
+    coverage->status = MAX(coverage->status, stated);
+    if (reasons->count)
+        coverage->reason = arena_string(&checker->result.arena, reasons->items, reasons->count);
+    else if (stated != COVERAGE_CHECKED && !coverage->reason)
+        coverage->reason = "the log says that it cannot show this in full";
+}
+
 void notes_limit_coverage(Checker *checker) {
-    /* Going backwards lets the earliest event's words stand. */
-    for (size_t i = checker->notes ? checker->notes->coverage.count : 0; i-- > 0;)
-        apply_coverage(checker, &checker->notes->coverage.items[i]);
+    Text reasons = {0};
+    for (int check = 0; checker->notes && check < CHECK_COUNT; check++)
+        if (checker->options.checks & CHECK_BIT(check))
+            limit_check(checker, check, &reasons);
+    vec_free(&reasons);
 }

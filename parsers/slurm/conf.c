@@ -154,6 +154,12 @@ static bool read_gres_line(Conf *conf, Slice key, Slice value) {
     return true;
 }
 
+/* `scontrol show config` has headings, and ends with the state of each controller. */
+static bool is_remark_of_scontrol(Slice line) {
+    return slice_starts(line, "Configuration data as of ") || slice_ends(line, " Configuration:") ||
+           slice_starts(line, "Slurmctld(");
+}
+
 static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Slice, Slice)) {
     Conf conf = {site};
     for (Slice line; reading_line(reading, &line);) {
@@ -166,7 +172,7 @@ static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Sl
             continue;
         text_add_char(&conf.line, ' ');
         Slice whole = slice_trim(text_slice(&conf.line)), rest = whole, key, value;
-        bool is_setting = whole.length && !slice_starts(whole, "Slurmctld(");
+        bool is_setting = whole.length && !is_remark_of_scontrol(whole);
         if (slice_is_nocase(slice_first(whole, 7), "include")) {
             if (read_line == read_slurm_line)
                 conf_note_include(&conf, slice_trim(slice_from(whole, 7)));

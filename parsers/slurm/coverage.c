@@ -154,9 +154,8 @@ void slurm_coverage_emit(Work *work) {
         const char *lack = history_printf(work->reconciler->history,
                                           "%" PRIu64 " stopped run%s may have lived on unseen",
                                           work->unseen_exits, work->unseen_exits == 1 ? "" : "s");
-        unsigned for_indexes = given & (GRES_LOG | JOB_POLLS) ? 0 : GRES_LOG | JOB_POLLS;
         emit_advice(work,
-                    &(Advice){"double-allocation", lack, NODE_LOGS | for_indexes,
+                    &(Advice){"double-allocation", lack, NODE_LOGS,
                               "the slurmd logs do not cover their nodes at that time"},
                     given, "partial");
     }

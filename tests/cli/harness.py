@@ -68,6 +68,13 @@ def summary(report):
     return [(f["check"], f["jobs"], f["gpu"], f["confidence"]) for f in report["findings"]]
 
 
+def fits(entry, row):
+    """Whether the row has each of the entry's values. Its `jobs` may have others too."""
+    others = {key: value for key, value in entry.items() if key != "jobs"}
+    has_jobs = set(entry.get("jobs", [])) <= set(row.get("jobs", []))
+    return has_jobs and others == {key: row.get(key) for key in others}
+
+
 def proven(report):
     return [f for f in report["findings"] if f["confidence"] == "proven"]
 

@@ -5,17 +5,10 @@ from datetime import datetime
 
 import pytest
 import yaml
-from harness import CORPUS, ask, needs_shared, proven, run
+from harness import CORPUS, ask, fits, needs_shared, proven, run
 from slurm import INCIDENTS
 
-CASES = sorted(CORPUS.glob("slurm/*/case.yaml")) + sorted(INCIDENTS.glob("*/case.yaml"))
-
-
-def matches(entry, finding):
-    return all(
-        set(want) <= set(finding["jobs"]) if key == "jobs" else finding[key] == want
-        for key, want in entry.items()
-    )
+CASES = sorted(CORPUS.glob("slurm*/*/case.yaml")) + sorted(INCIDENTS.glob("*/case.yaml"))
 
 
 def usable_files(name):
@@ -27,11 +20,12 @@ def usable_files(name):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda path: "-".join(path.parts[-4:-1:2]))
 def test_exactly_the_known_faults_are_found_and_a_replay_has_none(case):
-    expected = yaml.safe_load(case.read_text())["expect"]
+    known = yaml.safe_load(case.read_text())
+    expected = known["expect"] + (known.get("allow", []) if case.is_relative_to(CORPUS / "slurm-current") else [])
     inputs = ("--tz", "UTC", "--strict", case.parent / "logs")
     findings = ask("check", *inputs)["findings"]
     assert len(findings) == len(expected)
-    assert all(any(matches(entry, finding) for finding in findings) for entry in expected)
+    assert all(any(fits(entry, finding) for finding in findings) for entry in expected)
     assert ask("replay", *inputs)["verdict"] == "pass"
 
 

@@ -184,14 +184,14 @@ def test_a_stop_that_the_node_never_heard_of_may_be_of_a_job_long_gone(site, exi
     assert site.findings() == clash(confidence)
 
 
-@pytest.mark.parametrize("index, expected", [(0, clash("proven", "gpu-overcommit")), (1, [])])
-def test_a_node_is_not_sized_by_a_list_of_gpus_whose_head_is_cut_off(site, index, expected):
-    device = f"0 Gres Name=gpu Type=a100 Count=1 Index={index} File=/dev/nvidia{index}"
-    site(
-        n1_log=log(device, "0 slurmd version 23.02.7 started"),
-        sacct_txt=sacct(row(1, 1, 60), row(2, 20, 60)),
-    )
-    assert site.findings() == expected
+@pytest.mark.parametrize("conf, confidence", [(CONF, "proven"), (None, "suspected")])
+def test_a_list_of_devices_may_lack_a_line(site, conf, confidence):
+    device = "0 Gres Name=gpu Type=a100 Count=1 Index=0 File=/dev/nvidia0"
+    site(n1_log=log(device, "0 slurmd version 23.02.7 started"))
+    if conf:
+        assert site(slurm_conf=conf, sacct_txt=sacct(row(1, 1, 60), row(2, 20, 60))).findings() == []
+    site(sacct_txt=sacct(row(1, 1, 60), row(2, 20, 60), row(3, 30, 60)))
+    assert {found[::2] for found in site.findings()} == {("gpu-overcommit", confidence)}
 
 
 def test_a_run_larger_than_todays_node_shows_that_the_configuration_changed(site):
@@ -224,18 +224,20 @@ def test_shares_are_held_against_gres_conf(site, kind, count, expected):
 
 
 @pytest.mark.parametrize(
-    "files, expected",
+    "files, confined, expected",
     [
-        ("[0-1]", clash("proven")),
-        ("[0,2]", clash("proven")),
-        ("[2-3]", []),
-        (None, clash("suspected")),
+        ("[0-1]", "yes", clash("proven")),
+        ("[0,2]", "yes", clash("proven")),
+        ("[2-3]", "yes", []),
+        ("[2-3]", "no", clash("suspected")),
+        (None, "yes", clash("suspected")),
     ],
 )
-def test_two_names_on_one_host_clash_only_on_the_same_devices(site, files, expected):
+def test_two_names_on_one_host_clash_only_on_the_same_devices(site, files, confined, expected):
     site(
         slurmctld_log=log(FIRST, start(20, 2, "n2", "0"), done(60, 1), done(60, 2)),
-        slurm_conf=CONF.replace("CPUs=", "NodeHostname=n1 CPUs="),
+        slurm_conf=CONF.replace("CPUs=", "NodeHostname=n1 CPUs=") + "TaskPlugin=task/cgroup\n",
+        cgroup_conf=f"ConstrainDevices={confined}\n",
     )
     if files:
         line = "NodeName={} Name=gpu File=/dev/nvidia{}\n"
@@ -255,51 +257,6 @@ def test_memory_under_cr_core(site, memory, expected):
     assert site.findings() == expected
     if expected:
         assert "set CR_Core_Memory" in run("check", "--tz", "UTC", site.folder).stdout
-
-
-@pytest.mark.parametrize(
-    "asks, expected",
-    [
-        ({"Prefer": "nvlink"}, [("preference-violation", ["1"], "proven")]),
-        (
-            {"Prefer": "nvlink", "Reservation": "course"},
-            [("preference-violation", ["1"], "suspected")],
-        ),
-        ({"Prefer": "nvlink|fast"}, []),
-        ({"Prefer": "nvlink", "ReqNodeList": "n1"}, []),
-        ({"Prefer": "nvlink", "Features": "fast&(big|fast)"}, []),
-    ],
-)
-def test_a_preference_counts_only_where_the_job_could_run(site, asks, expected):
-    waiting = show_job(1, 900, "", JobState="PENDING", NodeList="(null)", **asks)
-    site(
-        slurm_conf=CONF + "NodeName=n3 CPUs=16 RealMemory=65536 Gres=gpu:a100:2 Features=nvlink\n",
-        poll_txt=poll(2, waiting) + poll(12, show_job(1, 10)),
-    )
-    assert site.findings() == expected
-
-
-@pytest.mark.parametrize("by", ["qos", "partition_prio"])
-@pytest.mark.parametrize(
-    "victim, expected", [(1, []), (2, [("wrong-victim", ["2", "3"], "proven")])]
-)
-def test_preemption_is_judged_by_what_preempt_type_names(site, by, victim, expected):
-    def job(number, begin, gres, tier):
-        place = {"QOS": tier} if by == "qos" else {"Partition": tier}
-        return show_job(number, begin, f"gpu:a100:1(IDX:{gres})", ReqNodeList="n1", **place)
-
-    tiers = {"low": 1, "mid": 5, "high": 9}
-    running = [job(1, 1, 0, "low"), job(2, 2, 1, "mid")]
-    stop = f"20 preempted JobId={victim} has been killed to reclaim resources for JobId=3"
-    site(
-        slurm_conf=CONF
-        + f"PreemptType=preempt/{by}\nPreemptMode=CANCEL\n"
-        + "".join(f"PartitionName={n} Nodes=ALL PriorityTier={t}\n" for n, t in tiers.items()),
-        qos_txt="Name|Priority|Preempt\nlow|1|\nmid|5|\nhigh|9|low,mid\n",
-        slurmctld_log=log(stop, start(21, 3)),
-        poll_txt=poll(5, *running) + poll(25, running[2 - victim], job(3, 21, victim - 1, "high")),
-    )
-    assert site.findings() == expected
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,150 @@
+"""Where Slurm's records do not add up, leasetrace is less sure, and says so."""
+
+import pytest
+from harness import at, coverage, run
+from slurm import CONF, Site, batch, cancel, done, log, row, sacct, start
+
+PROVEN = [("double-allocation", ["2", "1"], "proven")]
+SUSPECTED = [("double-allocation", ["2", "1"], "suspected")]
+FIRST, SECOND = start(1, 1, "n1", "0"), start(20, 2, "n1", "0")
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path)
+
+
+def printed(site):
+    done = run("check", "--tz", "UTC", site.folder)
+    return done.stdout + done.stderr
+
+
+def silent_start(seconds, job, node, index):
+    """All that 26.05 logs of a start by backfill, under DebugFlags=Gres."""
+    block = [
+        f"gres_job_state gres:gpu(1) type:a100(2) job:{job} flags:",
+        "  gres_per_node:1 node_cnt:1",
+        "  gres_cnt_node_alloc[0]:1",
+        f"  gres_bit_alloc[0]:{index} of 2",
+    ]
+    lines = [
+        "select/cons_tres: _sock_gres_log: Sock_gres state for n1",
+        f"gres/gpu: state for {node}",
+        f"  gres_bit_alloc:{index} of 2",
+        *block,
+        "select/cons_tres: select_p_select_nodeinfo_set: Alloc GRES",
+        block[0],
+        *block[2:],
+    ]
+    return "".join(f"{seconds} {line}\n" for line in lines)
+
+
+def without(text, words):
+    return "".join(line for line in text.splitlines(keepends=True) if words not in line)
+
+
+@pytest.mark.parametrize("node, expected", [("n1", PROVEN), ("n2", [])])
+def test_a_start_that_only_gres_lines_show_is_a_run(site, node, expected):
+    site(slurmctld_log=log(FIRST, silent_start(20, 2, node, 0), done(60, 1), done(60, 2)))
+    assert site.findings() == expected
+    assert ("2", node, "0", at(20), at(60)) in site.holds()
+
+
+def test_a_grant_is_not_put_on_the_node_of_the_job_before(site):
+    second = without(silent_start(20, 2, "n2", 0), "gres/gpu: state for")
+    site(slurmctld_log=log(silent_start(1, 1, "n1", 0), second, done(60, 1), done(60, 2)))
+    assert site.findings() == []
+    assert "job 2 is granted GPUs on nodes that the log does not name" in printed(site)
+
+
+def test_a_grant_that_is_repeated_is_no_second_run(site):
+    site(slurmctld_log=log(FIRST, silent_start(30, 1, "n1", 0), done(60, 1)))
+    assert site.holds() == [("1", "n1", "0", at(1), at(60))]
+
+
+@pytest.mark.parametrize(
+    "line, expected",
+    [
+        ("10 relocate: JobId=1 handed over", SUSPECTED),
+        ("30 relocate: JobId=1 handed over", PROVEN),
+        ("10 email msg to root: Slurm JobId=1 began", PROVEN),
+    ],
+)
+def test_an_unknown_line_about_the_holder_casts_doubt_from_then_on(site, line, expected):
+    site(slurmctld_log=log(FIRST, line, SECOND, done(60, 1), done(60, 2)))
+    assert site.findings() == expected
+    assert ("does not understand" in printed(site)) == ("relocate" in line)
+
+
+def test_a_job_that_ends_and_never_started_is_not_covered(site):
+    submit = "2 _slurm_rpc_submit_batch_job: JobId=2 InitPrio=1 usec=1"
+    site(slurmctld_log=log(start(1, 1, "n1"), submit, done(60, 1), done(60, 2)))
+    assert "job 2 is seen to end and never to start" in printed(site)
+    site(slurmctld_log=log(start(1, 1, "n1"), submit, done(60, 1), cancel(60, 2)))
+    assert "never to start" not in printed(site)
+
+
+def test_a_log_of_which_nothing_is_understood_is_no_idle_cluster(site):
+    lines = "0 slurmctld version 99.05.0 started on cluster test\n1 placed JobId=1 on n1"
+    report = site(slurmctld_log=log(lines)).ask("check")
+    assert report["verdict"] == "unknown"
+    assert "none of its 1 lines about jobs is understood" in printed(site)
+
+
+@pytest.mark.parametrize("nodes, confidence", [(1, "proven"), (2, "suspected")])
+def test_a_row_that_contradicts_itself_proves_nothing(site, nodes, confidence):
+    first = row(1, 1, 60, gpus=2, AllocTRES=f"cpu=1,gres/gpu=2,node={nodes}")
+    site(slurm_conf=CONF, sacct_txt=sacct(first, row(2, 20, 60)))
+    assert site.findings() == [("gpu-overcommit", ["2", "1"], confidence)]
+
+
+@pytest.mark.parametrize("gone, expected", [(11, []), (None, SUSPECTED), (40, PROVEN)])
+def test_an_exit_is_seen_and_not_assumed(site, gone, expected):
+    signal = "10 [1.batch] error: *** JOB 1 ON n1 CANCELLED AT 2026-03-01T10:00:10 ***"
+    site(
+        slurmctld_log=log(FIRST, cancel(10, 1), SECOND, done(60, 2)),
+        n1_log=log(batch(1, 1, gone), signal, batch(2, 20, 60)),
+    )
+    assert site.findings() == expected
+
+
+@pytest.mark.parametrize(
+    "line, expected",
+    [
+        ("10 sched: _update_job: setting nodes to n2 for JobId=1", []),
+        ("10 Removing failed node n1 from JobId=1", []),
+        ("10 sched: _update_job: setting nodes to n1 for JobId=1", PROVEN),
+        ("30 sched: _update_job: setting nodes to n2 for JobId=1", PROVEN),
+    ],
+)
+def test_a_job_that_shrinks_holds_only_the_nodes_that_it_keeps(site, line, expected):
+    site(slurmctld_log=log(start(1, 1, "n[1-2]", "0", "0"), line, SECOND, done(60, 1), done(60, 2)))
+    assert site.findings() == expected
+
+
+def test_two_clusters_are_refused_by_name(site):
+    started = "0 slurmctld version 24.11.5 started on cluster {}"
+    site(slurm_conf=CONF, slurmctld_log=log(started.format("test"), FIRST, done(60, 1)))
+    assert site.ask("check")["verdict"] == "clean"
+    site(slurmctld_log=log(started.format("other"), FIRST, done(60, 1)))
+    refused = run("check", site.folder, status=2).stderr
+    assert "cluster test" in refused and "cluster other" in refused
+
+
+def test_coverage_asks_only_for_what_is_missing(site):
+    def advice():
+        return coverage(site.ask("check"), "double-allocation")["reason"]
+
+    site(slurmctld_log=log(FIRST, cancel(10, 1)))
+    assert "collect the slurmd logs" in advice()
+    site(n2_log=log(batch(2, 1, 5)))
+    assert "collect the slurmd logs" not in advice()
+    assert "do not cover their nodes" in advice()
+
+
+def test_a_size_that_one_run_exceeds_proves_nothing_until_then(site):
+    node = "NodeName=n1 CPUTot=16 Gres=gpu:2 State=IDLE\n"
+    rows = [row(1, 1, 60, gpus=2), row(2, 20, 60)]
+    site(nodes_txt=f"# leasetrace poll {at(0)}\n{node}", sacct_txt=sacct(*rows))
+    assert site.findings() == [("gpu-overcommit", ["2", "1"], "proven")]
+    assert site(sacct_txt=sacct(*rows, row(3, 70, 80, gpus=3))).findings() == []
