@@ -32,6 +32,11 @@ static Grant read_gpus(Site *site, Slice line, Ref ref) {
     return grant;
 }
 
+/* The hook could not tell whether the job had these GPUs whole or only shares of them. */
+static bool is_sharing_unknown(Slice line) {
+    return slice_contains(line, " cause=sharing-unknown ");
+}
+
 static bool read_line(Site *site, Reading *reading, Slice line) {
     Civil civil;
     Name job, parent;
@@ -45,9 +50,11 @@ static bool read_line(Site *site, Reading *reading, Slice line) {
                                    moment_of(reading_time(reading, &civil), reading->ref));
     fact->node = nodes.items[0];
     fact->other = names_add_string(site->names, "prolog");
-    if (starts)
+    /* A grant is either whole or shared, so without that the GPUs are left to other sources. */
+    bool shows_gpus = starts && !is_sharing_unknown(line);
+    if (shows_gpus)
         fact->grant = read_gpus(site, line, reading->ref);
-    if (starts && !fact->grant.count) {
+    if (shows_gpus && !fact->grant.count) {
         vec_push(&site->requests, (SlurmRequest){.knows_gpus = true});
         fact->requested = (uint32_t)site->requests.count;
     }

@@ -2,27 +2,51 @@
 
 import csv
 import os
+import re
+import shutil
 import subprocess
 from datetime import datetime
 
 import pytest
-from harness import ROOT, SHARED, ask, summary
+from harness import ROOT, SHARED, ask, at, proven, summary
 
 HOOK = ROOT / "examples/slurm/leasetrace-hook"
 LAB = SHARED / "labs/slurm"
 
 
-def call(folder, context, job, gpus=None, node="n1", log="hook.log"):
+def write(path, text, mode=0o644):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(mode)
+
+
+def call(folder, context, job, gpus=None, node="n1", log="hook.log", through=(), **variables):
+    """Runs the hook as Slurm does, with no PATH. Its scontrol is the folder's, if that has one."""
+    if not (folder / "slurm.conf").exists():
+        write(folder / "slurm.conf", "GresTypes=gpu\n")
     env = {
         "SLURM_SCRIPT_CONTEXT": f"{context}_slurmd",
+        "SLURM_CLUSTER_NAME": "Lab",
         "SLURM_JOB_ID": job,
         "SLURMD_NODENAME": node,
         "SLURM_CONF": str(folder / "slurm.conf"),
         "LEASETRACE_HOOK_LOG": str(folder / log),
+        "LEASETRACE_HOOK_SCONTROL": str(folder / "bin/scontrol"),
     }
-    return subprocess.run(
-        [HOOK], env=env | ({"SLURM_JOB_GPUS": gpus} if gpus else {}), capture_output=True
-    )
+    env |= variables | ({"SLURM_JOB_GPUS": gpus} if gpus else {})
+    return subprocess.run([*through, HOOK], env=env, capture_output=True, timeout=60)
+
+
+def controller_answers(folder, answer, status=0):
+    script = f"#!/bin/sh\ncat <<'END'\n{answer}\nEND\nexit {status}\n"
+    write(folder / "bin/scontrol", script, 0o755)
+
+
+def sharing_of_job_7(folder, **options):
+    """What the Prolog's line says between the GPUs and `leased`."""
+    done = call(folder, "prolog", "7", "0", **options)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return re.search(r" gpu=n1/0 ?(.*) leased=true ", (folder / "hook.log").read_text())[1]
 
 
 @pytest.mark.parametrize("options", [(), ("--format", "native")])
@@ -41,6 +65,117 @@ def test_its_lines_give_the_holds_and_are_a_native_log(tmp_path, options):
 def test_it_never_fails_the_job(tmp_path):
     done = call(tmp_path, "prolog", "7", "0", log="no-such-folder/hook.log")
     assert done.returncode == 0 and b"no-such-folder" in done.stderr
+
+
+SHARDS = "GresTypes=gpu,shard\n"
+TWO_SHARDS = "JobId=7 JobName=a TresPerNode=gres/shard:2"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"slurm.conf": SHARDS},
+        {"slurm.conf": "ClusterName=lab grestypes = gpu,mps\n"},
+        {"slurm.conf": "GresTypes=gpu,\\ # and\nshard\n"},
+        {"slurm.conf": "Include {folder}/site/gres.inc\n", "site/gres.inc": SHARDS},
+        {"slurm.conf": "  include site/gres.inc # GPUs\n", "site/gres.inc": SHARDS},
+        {"slurm.conf": "Include %c/gres.inc\n", "lab/gres.inc": SHARDS},
+        # Slurm 22.05 finds the first of these, and later releases the second.
+        {"slurm.conf": "Include site/a\n", "site/a": "Include b\n", "site/b": SHARDS, "b": ""},
+        {"slurm.conf": "Include site/a\n", "site/a": "Include b\n", "site/b": "", "b": SHARDS},
+        {"slurm.conf": "Include missing.conf\n"},
+        {"slurm.conf": "Include slurm.conf\n"},
+    ],
+)
+def test_it_asks_the_controller_where_gpus_may_be_shared(tmp_path, files):
+    for name, text in files.items():
+        write(tmp_path / name, text.format(folder=tmp_path))
+    controller_answers(tmp_path, TWO_SHARDS)
+    assert sharing_of_job_7(tmp_path) == "shares=2"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"slurm.conf": "GresTypes=gpu # no shard yet\n#Include missing.conf\n"},
+        {"slurm.conf": "GresTypes=gpu\n", "unused.conf": SHARDS},
+        {"slurm.conf": "Include %c/a\n", "lab/a": "Include b\n", "lab/b": "GresTypes=gpu\n"},
+        {"slurm.conf": "Include site/a\n", "site/a": "Include b\n", "b": "GresTypes=gpu\n"},
+    ],
+)
+def test_it_spares_the_controller_where_they_cannot_be(tmp_path, files):
+    for name, text in files.items():
+        write(tmp_path / name, text)
+    controller_answers(tmp_path, TWO_SHARDS)
+    assert sharing_of_job_7(tmp_path) == ""
+
+
+@pytest.mark.parametrize(
+    ("answer", "sharing"),
+    [
+        ("JobId=7 TresPerNode=gres:shard:3 MailType=NONE", "shares=3"),
+        ("JobId=7 TresPerNode=gres/nic:1,gres/mps=50", "shares=50"),
+        ("JobId=7 TresPerNode=gres/shard", "shares=1"),
+        ("JobId=7 Comment=two\nlines TresPerNode=gres/shard:2", "shares=2"),
+        ("JobId=7 TresPerNode=gres/gpu:1", ""),
+        ("JobId=7 TresPerNode=gres/gpu:mps_ready:1", ""),
+        ("JobId=7 HetJobId=7 TresPerNode=gres/gpu:1\nJobId=8 TresPerNode=gres/shard:2", ""),
+    ],
+)
+def test_it_takes_the_shares_from_the_jobs_own_record(tmp_path, answer, sharing):
+    write(tmp_path / "slurm.conf", SHARDS)
+    controller_answers(tmp_path, answer)
+    assert sharing_of_job_7(tmp_path) == sharing
+
+
+def test_it_finds_the_scontrol_that_is_installed_with_slurmd(tmp_path):
+    write(tmp_path / "slurm.conf", SHARDS)
+    prefix = tmp_path / "opt/slurm"
+    controller_answers(prefix, TWO_SHARDS)
+    (prefix / "sbin").mkdir()
+    shutil.copy("/bin/sh", prefix / "sbin/slurmd")
+    # The site's own Prolog stands between the two. `exit` keeps each shell from being replaced.
+    starts = ["-c", '"$@"; exit', "sh"]
+    through = [prefix / "sbin/slurmd", *starts, "/bin/sh", *starts]
+    assert sharing_of_job_7(tmp_path, through=through, LEASETRACE_HOOK_SCONTROL="") == "shares=2"
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (None, "scontrol was not found"),
+        (("JobId=7 JobName=cut-sho", 1), "scontrol did not show the job"),
+        (("JobId=70 TresPerNode=gres/gpu:1", 0), "scontrol did not show the job"),
+    ],
+)
+def test_it_says_when_it_cannot_tell(tmp_path, answer, reason):
+    write(tmp_path / "slurm.conf", SHARDS)
+    if answer:
+        controller_answers(tmp_path, *answer)
+    assert sharing_of_job_7(tmp_path) == f'doubt=true cause=sharing-unknown text="{reason}"'
+
+
+def two_jobs_on_one_gpu(folder, edit=str):
+    """The hook's own lines for two jobs, with stamps that make them overlap for a minute."""
+    for context, job in [("prolog", "7"), ("prolog", "8"), ("epilog", "8"), ("epilog", "7")]:
+        call(folder, context, job, "0")
+    log = folder / "hook.log"
+    events = [edit(line.partition(" ")[2]) for line in log.read_text().splitlines()]
+    log.write_text("".join(f"{at(60 * n)} {event}\n" for n, event in enumerate(events)))
+    return log
+
+
+@pytest.mark.parametrize("options", [(), ("--format", "native")])
+def test_an_overlap_of_which_it_cannot_tell_is_neither_proven_nor_clean(tmp_path, options):
+    write(tmp_path / "slurm.conf", SHARDS)
+    report = ask("check", "--strict", *options, two_jobs_on_one_gpu(tmp_path))
+    assert report["verdict"] == "unknown" and not proven(report)
+
+
+@pytest.mark.parametrize(("shares", "verdict"), [("", "faulty"), (" shares=1", "clean")])
+def test_a_line_without_doubt_is_taken_at_its_word(tmp_path, shares, verdict):
+    log = two_jobs_on_one_gpu(tmp_path, lambda line: line.replace(" leased", f"{shares} leased"))
+    assert ask("check", "--strict", log)["verdict"] == verdict
 
 
 SCENARIO = """
