@@ -1,0 +1,122 @@
+"""Runs `leasetrace check` on kept days, and reports its false proofs and false `clean`s."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+
+from objections import objection_to
+from record import Record
+
+CONTROLLER, NODES = ["slurmctld.log*"], ["slurmd-*"]
+CONFIGURATION, ACCOUNTING = ["*.conf"], ["sacct.psv*", "sacctmgr-*"]
+POLLS = ["*.poll*"]
+
+# A view is the part of the logs that some administrator would have.
+VIEWS = {
+    "all": ["*"],
+    "controller": CONTROLLER,
+    "controller+conf": CONTROLLER + CONFIGURATION,
+    "nodes": NODES,
+    "daemons": CONTROLLER + NODES,
+    "daemons+sacct+conf": CONTROLLER + NODES + ACCOUNTING + CONFIGURATION,
+    "sacct+conf": ACCOUNTING + CONFIGURATION,
+    "json+conf": ["sacct.json*"] + CONFIGURATION,
+    "polls": POLLS,
+    "polls+sacct+conf": POLLS + ACCOUNTING + CONFIGURATION,
+    "hook": ["leasetrace-*"],
+}
+
+FALSE_PROOF, FALSE_CLEAN, NO_ANSWER = "false proof", "false clean", "no answer"
+TRUE_PROOF = "true proof"
+FAILURES = (FALSE_PROOF, FALSE_CLEAN, NO_ANSWER)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    kind: str
+    text: str
+
+
+def rule_on(record, report):
+    """The rulings on one result of `check --json`."""
+    rulings = []
+    for finding in report["findings"]:
+        if finding["confidence"] != "proven":
+            continue
+        text = (
+            f"{finding['check']} on {finding['node']} at {finding['start']}: {finding['message']}"
+        )
+        objection = objection_to(record, finding)
+        if objection:
+            rulings.append(Ruling(FALSE_PROOF, f"{text}; but {objection}"))
+        else:
+            rulings.append(Ruling(TRUE_PROOF, text))
+    if report["verdict"] == "clean":
+        for clash in record.clashes(certain=True):
+            jobs = " and ".join(hold.job for hold in clash.holds)
+            place = f"{clash.node} GPU {clash.gpu}"
+            text = f"jobs {jobs} were on {place} together for {clash.end - clash.start} ms"
+            rulings.append(Ruling(FALSE_CLEAN, text))
+    return rulings
+
+
+def views_of(day):
+    """Each view with its files. A day lacks the views whose first kind of file it does not have."""
+    logs = day / "logs"
+    for view, patterns in VIEWS.items():
+        if any(logs.glob(patterns[0])):
+            yield view, sorted(file for pattern in patterns for file in logs.glob(pattern))
+
+
+def judge_view(program, record, files):
+    """Returns leasetrace's verdict and the rulings on it."""
+    # A file of an unknown format is passed over in a folder, but refused if it is named.
+    with tempfile.TemporaryDirectory() as folder:
+        for file in files:
+            shutil.copy2(file, folder)
+        command = [program, "check", "--json", folder]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode not in (0, 1, 3) or not done.stdout:
+        complaint = " ".join(done.stderr.replace(folder, "logs").split())[:200]
+        return "error", [Ruling(NO_ANSWER, f"exit {done.returncode}: {complaint}")]
+    report = json.loads(done.stdout)
+    return report["verdict"], rule_on(record, report)
+
+
+def judge_day(program, day, shows_all):
+    """Prints the day's rulings, each once with the views that gave it, and counts them by kind."""
+    if not (day / "record/holds.tsv").exists():
+        print(f"{day}\n  {NO_ANSWER}: the day did not come to its end")
+        return Counter([NO_ANSWER])
+    record, verdicts, views_by_ruling = Record(day), Counter(), {}
+    for view, files in views_of(day):
+        verdict, rulings = judge_view(program, record, files)
+        verdicts[verdict] += 1
+        for ruling in rulings:
+            views_by_ruling.setdefault(ruling, []).append(view)
+
+    runs = len({hold.run for hold in record.holds})
+    clashes = len(list(record.clashes(certain=True)))
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
+    print(f"{day}: {runs} runs, {clashes} real clashes; views: {tally}")
+    for ruling, views in views_by_ruling.items():
+        if shows_all or ruling.kind in FAILURES:
+            print(f"  {ruling.kind} [{', '.join(views)}] {ruling.text}")
+    return Counter(ruling.kind for ruling in views_by_ruling)
+
+
+def judge_days(program, folders, shows_all=False):
+    """Says whether every answer was right. A folder is a day, or has days in it."""
+    days = []
+    for folder in folders:
+        plans = sorted(folder.rglob("plan.json"))
+        if not plans:
+            raise SystemExit(f"there is no day in {folder}")
+        days += [plan.parent for plan in plans]
+    counts = sum((judge_day(program, day, shows_all) for day in days), Counter())
+    tally = ", ".join(f"{kind}: {counts[kind]}" for kind in (*FAILURES, TRUE_PROOF))
+    print(f"days: {len(days)}, {tally}")
+    return not any(counts[kind] for kind in FAILURES)
