@@ -63,9 +63,8 @@ def update_request(day, second):
         ]
     )
     # Gres= changes only what --gres asked for.
-    gres = f"--gres=gpu:{typed_count(asked)}"
-    label = day.submit(second, replace(asked, gpus=0), gres, "--hold")
-    day.plan.requests[label], day.plan.updates[label] = asked, updated
+    label = day.submit(second, asked, "--hold", by_gres=True)
+    day.plan.updates[label] = updated
     day.add(second + 5, "update", label, *settings)
     day.add(second + 6, "control", label, "release")
 
@@ -174,10 +173,23 @@ def draw_episodes(day, length_s):
             episode(day, *turns.pop())
 
 
+def probe_nodes(day):
+    """Once the cluster is idle, each node should have all of its GPUs to give."""
+    second = day.plan.steps[-1].second
+    day.add(second, "let_jobs_finish")
+    for node in day.site.nodes:
+        label = day.new_label()
+        request = day.request(rank="normal", gpus=len(node.gpus), only=[node.name])
+        day.plan.requests[label] = request
+        program = ["/opt/lab/hold-gpu", label, 1, 0, 0]
+        day.add(second, "probe", node.name, *day.options(request), *program)
+
+
 def draw_day(seed, length_s):
     random = Random(seed)
     day = Day(Plan(seed, draw_site(random)), random)
     draw_jobs(day, length_s)
     draw_episodes(day, length_s)
     day.plan.steps.sort(key=lambda step: step.second)
+    probe_nodes(day)
     return day.plan

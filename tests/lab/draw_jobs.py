@@ -52,11 +52,11 @@ class Day:
         }
         return Request(**usual | shape)
 
-    def options(self, request):
+    def options(self, request, by_gres=False):
         options = [f"-N{request.nodes}", f"-c{request.cpus}", f"--mem={request.mem_gb}G"]
         options.append(f"--{'partition' if self.site.preempt_by == 'partition' else 'qos'}")
         options.append(request.rank)
-        options += self.gres_options(request)
+        options += self.gres_options(request, by_gres)
         if request.exclusive:
             options.append("--exclusive")
         if request.constraint:
@@ -70,17 +70,21 @@ class Day:
             options.append(f"--exclude={','.join(others)}")
         return options
 
-    def gres_options(self, request):
+    def gres_options(self, request, by_gres):
         if request.shards:
             return [f"--gres=shard:{request.shards}"]
         if not request.gpus:
             return []
+        if by_gres:
+            return [f"--gres=gpu:{typed_count(request)}"]
         spellings = ["--gres=gpu:", "--gres=gpu:", "--gpus-per-node="]
         if request.nodes == 1:
             spellings.append("--gpus=")
         return [self.random.choice(spellings) + typed_count(request)]
 
-    def submit(self, second, request, *extra, layout="script", seconds=None, linger=None):
+    def submit(
+        self, second, request, *extra, layout="script", seconds=None, linger=None, by_gres=False
+    ):
         """Plans an sbatch, and returns the job's label."""
         random, label = self.random, self.new_label()
         self.plan.requests[label] = request
@@ -91,7 +95,7 @@ class Day:
         options = [f"--job-name={random.choice(NAMES)}", f"--time={random.randint(1, 4)}"]
         if random.random() < 0.1:
             options.append("--no-requeue")
-        options += [*self.options(request), *extra]
+        options += [*self.options(request, by_gres), *extra]
         script = ["/opt/lab/job.sh", layout, label, seconds, status, linger]
         self.add(second, "submit", label, random.choice(USERS), *options, *script)
         return label
@@ -122,7 +126,9 @@ def multi_node_job(day, second):
 def heterogeneous_job(day, second):
     first = day.request(gpu_type="a100")
     other = day.request(gpu_type="v100", rank=first.rank)
-    label = day.submit(second, first, ":", *day.options(other), layout="heterogeneous")
+    # Slurm 26.05 refuses components that ask for their GPUs in different ways.
+    rest = [":", *day.options(other, by_gres=True)]
+    label = day.submit(second, first, *rest, layout="heterogeneous", by_gres=True)
     day.plan.requests[f"{label}+1"] = other
 
 

@@ -46,9 +46,8 @@ def rule_on(record, report):
     for finding in report["findings"]:
         if finding["confidence"] != "proven":
             continue
-        text = (
-            f"{finding['check']} on {finding['node']} at {finding['start']}: {finding['message']}"
-        )
+        place = f"{finding['node']} GPU {finding['gpu']}" if finding["gpu"] else finding["node"]
+        text = f"{finding['check']} on {place} at {finding['start']}: {finding['message']}"
         objection = objection_to(record, finding)
         if objection:
             rulings.append(Ruling(FALSE_PROOF, f"{text}; but {objection}"))

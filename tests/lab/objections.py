@@ -17,9 +17,9 @@ def milliseconds(text):
     return round(datetime.fromisoformat(text).timestamp() * 1000)
 
 
-def span_of(finding):
+def span_of(finding, margin=STAMP_MS):
     end = milliseconds(finding["end"]) if finding["end"] else inf
-    return milliseconds(finding["start"]) - STAMP_MS, end + STAMP_MS
+    return milliseconds(finding["start"]) - margin, end + margin
 
 
 def double_allocation(record, finding):
@@ -87,9 +87,16 @@ def preference_violation(record, finding):
         return "the job had no preference"
     if all(request.prefer in record.site.node(hold.node).features for hold in run):
         return "the job got what it preferred"
-    free = Room(record, run, time).free_nodes()
-    if sum(request.prefer in node.features for node in free) < request.nodes:
-        return "no preferred node had room and was taking jobs"
+    preferred = [node for node in record.site.nodes if request.prefer in node.features]
+    return Room(record, run, time).objection_to(preferred)
+
+
+def leaked_lease(record, finding):
+    holds = record.holds_on(finding["node"], *span_of(finding, margin=-STAMP_MS))
+    if any(str(gpu) == finding["gpu"] for hold in holds for gpu in hold.gpus):
+        return "a job was on that GPU"
+    if finding["node"] not in record.failed_probes:
+        return "the node still gave out all its GPUs at the end of the day"
     return None
 
 
@@ -116,9 +123,7 @@ def priority_inversion(room):
 
 @of_a_preemption
 def needless_preemption(room):
-    if len(room.free_nodes()) < room.request.nodes:
-        return "no node had room and was taking jobs"
-    return None
+    return room.objection_to(room.site.nodes)
 
 
 @of_a_preemption
@@ -142,6 +147,7 @@ BY_CHECK = {
     "double-allocation": double_allocation,
     "gpu-overcommit": gpu_overcommit,
     "memory-overcommit": memory_overcommit,
+    "leaked-lease": leaked_lease,
     "ineligible-placement": ineligible_placement,
     "preference-violation": preference_violation,
     "priority-inversion": priority_inversion,

@@ -2,13 +2,16 @@
 that Slurm logged. Times are in milliseconds."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from plan import Plan, Request
 
 # A program writes every 100 ms, so one that was killed may have lived a little past its last line.
 UNRECORDED_MS = 200
+
+# A batch script starts its step within this time.
+STEP_START_MS = 5000
 
 # The first action of each pair keeps new jobs off a node until the second.
 ENDED_BY = {
@@ -23,6 +26,7 @@ ENDED_BY = {
 class Hold:
     """One run of one job on one node."""
 
+    label: str
     job: str
     array_id: str | None
     restarts: int
@@ -36,10 +40,21 @@ class Hold:
 
     @property
     def run(self):
-        return self.job, self.restarts
+        # A controller that was killed may give an id out again, so the label counts too.
+        return self.label, self.job, self.restarts
 
     def is_one_of(self, jobs):
         return self.job in jobs or self.array_id in jobs
+
+
+@dataclass
+class Closure:
+    """A time in which a node took no new job."""
+
+    node: str
+    start: int
+    end: float
+    reason: str
 
 
 @dataclass
@@ -59,6 +74,7 @@ def read_table(path):
 def read_hold(row, requests):
     last_seen = int(row["last_ms"])
     return Hold(
+        label=row["label"],
         job=row["job"],
         array_id=None if row["array_id"] == "-" else row["array_id"],
         restarts=int(row["restarts"]),
@@ -72,28 +88,60 @@ def read_hold(row, requests):
     )
 
 
+def join_programs(holds):
+    """Makes one hold of a batch script's line and that of its step on the same node."""
+    joined, latest = [], {}
+    for hold in sorted(holds, key=lambda hold: hold.start):
+        script = latest.get((hold.run, hold.node))
+        if script and 0 <= hold.start - script.gone_by <= STEP_START_MS:
+            joined.remove(script)
+            hold = replace(hold, start=script.start, gpus=script.gpus | hold.gpus)
+        joined.append(hold)
+        latest[hold.run, hold.node] = hold
+    return joined
+
+
+@dataclass
+class Act:
+    """A step as it was taken. Its subject is a label or a node."""
+
+    action: str
+    subject: str
+    start: int
+    end: int
+    accepted: bool
+
+
+def read_act(row):
+    action, subject, *_ = [*row["command"].split(), ""]
+    return Act(action, subject, int(row["began_ms"]), int(row["ended_ms"]), row["status"] == "0")
+
+
+def closures_by_hand(acts):
+    for act in acts:
+        if act.accepted and act.action in ENDED_BY:
+            undoing = ENDED_BY[act.action], act.subject
+            ends = [a.end for a in acts if (a.action, a.subject) == undoing and a.end >= act.start]
+            yield Closure(act.subject, act.start, min(ends, default=inf), act.action)
+
+
+def read_epilog(row):
+    return Closure(row["node"], int(row["began_ms"]), int(row["ended_ms"]), "an Epilog")
+
+
 class Record:
     def __init__(self, day):
         plan = Plan.from_json((day / "plan.json").read_text())
+        acts = [read_act(row) for row in read_table(day / "record/steps.tsv")]
+        updated = [act.subject for act in acts if act.action == "update" and act.accepted]
+        requests = plan.requests | {label: plan.updates[label] for label in updated}
+        programs = [read_hold(row, requests) for row in read_table(day / "record/holds.tsv")]
+        epilogs = [read_epilog(row) for row in read_table(day / "record/epilogs.tsv")]
+
         self.site = plan.site
-        requests = dict(plan.requests)
-        accepted = [row for row in read_table(day / "record/steps.tsv") if row["status"] == "0"]
-        # Each is a node, and when it began and ceased to take no jobs.
-        self.closures = []
-        closed = {}
-        for row in accepted:
-            action, *arguments = row["command"].split()
-            subject = arguments[0] if arguments else None
-            if action == "update":
-                requests[subject] = plan.updates[subject]
-            elif action in ENDED_BY:
-                closed.setdefault((subject, ENDED_BY[action]), int(row["began_ms"]))
-            elif (subject, action) in closed:
-                self.closures.append((subject, closed.pop((subject, action)), int(row["ended_ms"])))
-        self.closures += [(node, began, inf) for (node, _), began in closed.items()]
-        for row in read_table(day / "record/epilogs.tsv"):
-            self.closures.append((row["node"], int(row["began_ms"]), int(row["ended_ms"])))
-        self.holds = [read_hold(row, requests) for row in read_table(day / "record/holds.tsv")]
+        self.holds = join_programs(programs)
+        self.closures = [*closures_by_hand(acts), *epilogs]
+        self.failed_probes = {a.subject for a in acts if a.action == "probe" and not a.accepted}
 
     def holds_on(self, node, start, end):
         """Those that may have been on the node at some time in that span."""

@@ -61,23 +61,33 @@ class Room:
         holds = self.record.holds_on(node.name, self.time - LAG_MS, self.time + LAG_MS)
         return [hold for hold in holds if hold not in self.run]
 
-    def is_open(self, node):
-        for name, began, ended in self.record.closures:
-            if name == node.name and began - LAG_MS <= self.time <= ended + LAG_MS:
-                return False
+    def why_closed(self, node):
+        """Why no choice of victims could have put the run on the node, or None."""
+        if not allows(self.request, node):
+            return "was ruled out by the request"
+        for closure in self.record.closures:
+            is_then = closure.start - LAG_MS <= self.time <= closure.end + LAG_MS
+            if closure.node == node.name and is_then:
+                return f"was closed by {closure.reason}"
         # A node is COMPLETING, and takes no job, while one that was told to stop is still there.
-        bystanders = [hold for hold in self.neighbours(node) if hold not in self.victims]
-        return not any(hold.sigterm and hold.sigterm < self.time for hold in bystanders)
+        for hold in self.neighbours(node):
+            if hold not in self.victims and hold.sigterm and hold.sigterm < self.time:
+                return f"was waiting for job {hold.job} to exit"
+        return None
+
+    def why_not_free(self, node):
+        has_room = fits_beside(self.site, self.request, node, self.neighbours(node))
+        return self.why_closed(node) or (None if has_room else "had no room")
+
+    def objection_to(self, nodes):
+        """Why the run could not have had its place among these nodes without victims, or None."""
+        obstacles = [f"{node.name} {why}" for node in nodes if (why := self.why_not_free(node))]
+        if len(nodes) - len(obstacles) >= self.request.nodes:
+            return None
+        return ", ".join(obstacles) or "there are too few such nodes"
 
     def open_nodes(self):
-        return [n for n in self.site.nodes if allows(self.request, n) and self.is_open(n)]
-
-    def free_nodes(self):
-        return [
-            node
-            for node in self.open_nodes()
-            if fits_beside(self.site, self.request, node, self.neighbours(node))
-        ]
+        return [node for node in self.site.nodes if not self.why_closed(node)]
 
     def victim_sets(self, node):
         """Each set of lawful victims that would have made room on the node."""

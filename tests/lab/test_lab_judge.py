@@ -181,7 +181,25 @@ def test_an_inversion_needs_a_victim_that_is_not_lower(day, jobs, ruling):
     assert rulings(preemption(day), "priority-inversion", jobs, node="n2") == [ruling]
 
 
-@pytest.mark.parametrize(("check", "jobs"), [("leaked-lease", []), ("ineligible-placement", [9])])
+@pytest.mark.parametrize(
+    ("end", "probe_status", "ruling"),
+    [(10, 1, TRUE_PROOF), (10, 0, FALSE_PROOF), (18, 1, FALSE_PROOF)],
+)
+def test_a_leak_needs_an_unused_gpu_that_slurm_would_not_give(day, end, probe_status, ruling):
+    record = day(hold(1, "n1", "0", 0, end), steps=[step(60, "probe n1", probe_status)])
+    assert rulings(record, "leaked-lease", []) == [ruling]
+
+
+def test_a_job_holds_the_gpus_that_its_step_does_not_see(day):
+    script, its_step = hold(1, "n1", "0,1", 0, 0), hold(1, "n1", "0", 0.1, 20)
+    record = day(script, its_step, hold(2, "n1", "1", 10, 20))
+    assert rulings(record, "double-allocation", [2, 1], gpu="1") == [TRUE_PROOF]
+    assert len(record.holds) == 2
+
+
+@pytest.mark.parametrize(
+    ("check", "jobs"), [("ledger-mismatch", [1]), ("ineligible-placement", [9])]
+)
 def test_a_proof_that_the_record_cannot_show_is_false(day, check, jobs):
     assert rulings(day(hold(1, "n1", "0", 0, 20)), check, jobs) == [FALSE_PROOF]
 

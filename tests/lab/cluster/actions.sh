@@ -66,7 +66,8 @@ reconfigure() { scontrol reconfigure && until_ok 60 controller_is_up; }
 restart_controller() {
     stop_daemon slurmctld "$1"
     sleep "$2"
-    start_controller
+    # A day without its controller is worth nothing, so it ends here.
+    start_controller || exit 1
 }
 
 # stop_slurmd NODE SIGNAL
@@ -89,10 +90,11 @@ queue_is_empty() {
 no_job_is_alive() { ! pgrep -x hold-gpu; }
 
 let_jobs_finish() {
-    until_ok 20 queue_is_empty || scancel --state=PENDING
-    until_ok 30 queue_is_empty || printf '%s\n' user{1,2,3} | xargs -n 1 scancel --user
+    until_ok 20 queue_is_empty 2>/dev/null || scancel --state=PENDING
+    until_ok 30 queue_is_empty 2>/dev/null || printf '%s\n' user{1,2,3} | xargs -n 1 scancel --user
     until_ok 90 queue_is_empty
     until_ok 90 no_job_is_alive
-    # The last ends have yet to reach the database and the polls.
-    sleep 6
 }
+
+# probe NODE SRUN_ARGUMENT...: asks an idle node for all its GPUs, which fails if one has leaked.
+probe() { as_user user1 srun --immediate=10 "${@:2}" </dev/null; }

@@ -24,7 +24,8 @@ stop_daemon() {
 controller_is_up() { scontrol ping | grep -q UP; }
 all_nodes_are_idle() { [ "$(sinfo -h -o %T | sort -u)" = idle ]; }
 
-start_controller() { slurmctld "$@" && until_ok 90 controller_is_up; }
+# -i lets it start without a state file that it has not yet had the time to write.
+start_controller() { slurmctld -i && until_ok 90 controller_is_up; }
 
 # Each slurmd gets its node's name for a host name.
 start_slurmd() {
@@ -66,7 +67,7 @@ boot() {
     local node
     install -m 755 /opt/day/input/etc/* /etc/slurm/
     install -d -o slurm -g slurm "$LOGS" /var/spool/slurm /var/spool/slurm/ctld /run/slurm
-    start_munge && start_database && start_accounting && start_controller -i || return
+    start_munge && start_database && start_accounting && start_controller || return
     for node in $NODES; do
         mkdir "/var/spool/slurm/d-$node"
         start_slurmd "$node"

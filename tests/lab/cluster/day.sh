@@ -34,4 +34,6 @@ start_polls
 dawn=$SECONDS
 take_steps
 let_jobs_finish
+# The last ends have yet to reach the database and the polls.
+sleep 6
 collect

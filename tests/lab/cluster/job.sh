@@ -5,6 +5,9 @@ layout=$1 label=$2
 shift 2
 hold=/opt/lab/hold-gpu
 
+# A step may see fewer GPUs than its job has, or fail to start, so the job's own are recorded first.
+[ "$layout" = script ] || $hold "$label" 0 0 0
+
 case $layout in
 script)
     exec $hold "$label" "$@"
