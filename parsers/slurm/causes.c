@@ -199,6 +199,18 @@ static void explain_placement(Work *work, const SlurmJob *job, const SettledRun 
                   "ineligible-placement", NULL, "%s", doubt);
 }
 
+/* A better source has replaced the Prolog's grant by now, and gres/gpu in AllocTRES settles it. */
+static void doubt_unknown_sharing(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    bool maybe_shared = false;
+    VEC_EACH (granted, &job->grant_items)
+        maybe_shared = maybe_shared || granted->maybe_shared;
+    if (maybe_shared && !settled->run->allocated.gpus)
+        emit_note(work->reconciler, in_doubt(note_on(job, settled, settled->run->start)),
+                  "double-allocation,gpu-overcommit", NULL,
+                  "the Prolog could not tell whether job %s had whole GPUs or shares",
+                  NAME(job->id));
+}
+
 void slurm_explain_run(Work *work, const SlurmJob *job, const SettledRun *settled) {
     if (known(settled->run->forgotten) && settled->holding.count != 0)
         explain_forgetting(work, job, settled);
@@ -210,6 +222,7 @@ void slurm_explain_run(Work *work, const SlurmJob *job, const SettledRun *settle
     doubt_unlogged_stop(work, job, settled);
     remark_on_return(work, job, settled);
     explain_placement(work, job, settled);
+    doubt_unknown_sharing(work, job, settled);
 }
 
 /* Not every end leaves a line, and sacct shows a lost job as running for good. */

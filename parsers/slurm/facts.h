@@ -52,6 +52,7 @@ typedef struct GrantItem {
     Name type;
     bool shared;
     uint16_t position; /* Where `node` is not known, this is its place in the run's node list. */
+    bool maybe_shared; /* The Prolog could not tell a share from a whole GPU. */
 } GrantItem;
 
 /* A range of Site.grant_items, with at least one for each node that the source covers. */

@@ -29,12 +29,9 @@ static Grant read_gpus(Site *site, Slice line, Ref ref) {
         slurm_add_grant_items(site, 0, slice_first(gpu, 4), NO_NAME, MAX(shares, 1), shares > 0);
     }
     grant.count = (uint32_t)site->grant_items.count - grant.first;
+    GRANT_EACH (granted, site, grant)
+        granted->maybe_shared = slice_contains(line, " cause=sharing-unknown ");
     return grant;
-}
-
-/* The hook could not tell whether the job had these GPUs whole or only shares of them. */
-static bool is_sharing_unknown(Slice line) {
-    return slice_contains(line, " cause=sharing-unknown ");
 }
 
 static bool read_line(Site *site, Reading *reading, Slice line) {
@@ -50,11 +47,9 @@ static bool read_line(Site *site, Reading *reading, Slice line) {
                                    moment_of(reading_time(reading, &civil), reading->ref));
     fact->node = nodes.items[0];
     fact->other = names_add_string(site->names, "prolog");
-    /* A grant is either whole or shared, so without that the GPUs are left to other sources. */
-    bool shows_gpus = starts && !is_sharing_unknown(line);
-    if (shows_gpus)
+    if (starts)
         fact->grant = read_gpus(site, line, reading->ref);
-    if (shows_gpus && !fact->grant.count) {
+    if (starts && !fact->grant.count) {
         vec_push(&site->requests, (SlurmRequest){.knows_gpus = true});
         fact->requested = (uint32_t)site->requests.count;
     }

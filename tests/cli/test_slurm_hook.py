@@ -8,7 +8,7 @@ import subprocess
 from datetime import datetime
 
 import pytest
-from harness import ROOT, SHARED, ask, at, proven, summary
+from harness import ROOT, SHARED, ask, at, summary
 
 HOOK = ROOT / "examples/slurm/leasetrace-hook"
 LAB = SHARED / "labs/slurm"
@@ -168,8 +168,16 @@ def two_jobs_on_one_gpu(folder, edit=str):
 @pytest.mark.parametrize("options", [(), ("--format", "native")])
 def test_an_overlap_of_which_it_cannot_tell_is_neither_proven_nor_clean(tmp_path, options):
     write(tmp_path / "slurm.conf", SHARDS)
-    report = ask("check", "--strict", *options, two_jobs_on_one_gpu(tmp_path))
-    assert report["verdict"] == "unknown" and not proven(report)
+    log = two_jobs_on_one_gpu(tmp_path)
+    # Jobs that are beyond doubt must not make up for these two.
+    with log.open("a") as more:
+        for job in range(10, 60):
+            where = "slurm_node=n2 host=n2"
+            print(at(job * 100), f"assign job={job} gpu=n2/0 leased=true", where, file=more)
+            print(at(job * 100 + 90), f"end job={job}", where, file=more)
+    report = ask("check", "--strict", *options, log)
+    assert report["verdict"] == "unknown"
+    assert summary(report) == [("double-allocation", ["8", "7"], "0", "suspected")]
 
 
 @pytest.mark.parametrize(("shares", "verdict"), [("", "faulty"), (" shares=1", "clean")])
