@@ -41,11 +41,15 @@ static Name id_at(Site *site, const json_t *object, const char *key) {
     return id > 0 ? names_printf(site->names, "%lld", (long long)id) : NO_NAME;
 }
 
-/* A list has the base state first, then flags. */
-static Phase phase_of(const json_t *state) {
-    for (size_t i = 1; i < json_array_size(state); i++)
-        if (slice_is(json_slice(json_array_get(state, i)), "COMPLETING"))
-            return PHASE_COMPLETING;
+/* A list has the base state first, then flags. In accounting, the base state of a row that a resize
+ * or a requeue closed is PENDING, and only the flag says that it is over. */
+static Phase phase_of(const json_t *state, bool is_live) {
+    for (size_t i = 1; i < json_array_size(state); i++) {
+        Phase flag = slurm_phase(json_slice(json_array_get(state, i)));
+        bool closes_row = !is_live && (flag == PHASE_RESIZED || flag == PHASE_REQUEUED);
+        if (flag == PHASE_COMPLETING || closes_row)
+            return flag;
+    }
     return slurm_phase(json_slice(json_is_array(state) ? json_array_get(state, 0) : state));
 }
 
@@ -179,7 +183,8 @@ static void read_job(JobReader *reader, const json_t *job) {
     record.epoch = true;
     record.job = id_at(site, job, "job_id");
     record.phase = (uint8_t)phase_of(
-        live_state ? live_state : json_object_get(json_object_get(job, "state"), "current"));
+        live_state ? live_state : json_object_get(json_object_get(job, "state"), "current"),
+        live_state != NULL);
     record.nodes = name_at(site, job, "nodes");
     record.requested.name = name_at(site, job, "name");
     record.requested.partition = name_at(site, job, "partition");

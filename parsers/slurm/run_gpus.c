@@ -15,7 +15,6 @@ static void list_nodes(Work *work, SlurmJob *job, const SlurmRun *run) {
 typedef struct Merge {
     uint32_t settled, current;
     Ref ref;
-    bool by_slurmd;
 } Merge;
 
 static void take_grant(Work *work, SlurmJob *job, Merge *merge, Grant grant, NodeId node) {
@@ -80,9 +79,7 @@ static Merge gather_grant_items(Work *work, SlurmJob *job, const SlurmRun *run) 
         node_at(work, *node)->pass = merge.settled;
     merge.current = ++work->site->pass;
     take_grant(work, job, &merge, run->logged_grant, 0);
-    size_t logged = job->grant_items.count;
     take_node_grants(work, job, run, &merge, false);
-    merge.by_slurmd = job->grant_items.count > logged;
     merge.current = ++work->site->pass;
     take_grant(work, job, &merge, run->polled_grant, 0);
     take_node_grants(work, job, run, &merge, true);
@@ -198,8 +195,9 @@ static void list_uncovered(Work *work, const SlurmJob *job, const SlurmRun *run,
     holding->count = total == UNKNOWN_COUNT ? UNKNOWN_COUNT : MAX(total, holding->count);
 }
 
-/* There is a block for each type of GPU, and nothing in a log shows that all of them are there. */
-static void allow_for_lost_blocks(Work *work, const SlurmJob *job, const SlurmRun *run,
+/* There is a block for each type of GPU, and nothing in a log shows that all of them are there. The
+ * Prolog of 24.11 is told of only one type. */
+static void allow_for_short_grant(Work *work, const SlurmJob *job, const SlurmRun *run,
                                   RunGpus *holding) {
     if (holding->shares || holding->count == UNKNOWN_COUNT)
         return;
@@ -208,9 +206,9 @@ static void allow_for_lost_blocks(Work *work, const SlurmJob *job, const SlurmRu
         work->text.count = 0;
         VEC_EACH (node, &job->nodes)
             add_counted(work, &work->text, *node, UNKNOWN_COUNT);
-    } else if (!run->allocated.gpus && !run->accounted_no_gpus &&
+    } else if (!run->allocated.gpus && !run->accounted_no_gpus && !run->polled_grant.count &&
                holding->count < slurm_requested_gpus(&run->requested, job->nodes.count)) {
-        holding->doubt = "the Gres blocks that show too few GPUs may be incomplete";
+        holding->doubt = "the lines that show too few GPUs may not name them all";
     }
 }
 
@@ -222,8 +220,8 @@ RunGpus slurm_run_gpus(Work *work, SlurmJob *job, const SlurmRun *run) {
     work->text.count = 0;
     list_counted(work, job, &holding);
     list_uncovered(work, job, run, merge.settled, &holding);
-    if (merge.by_slurmd || run->logged_grant.count)
-        allow_for_lost_blocks(work, job, run, &holding);
+    if (job->grant_items.count)
+        allow_for_short_grant(work, job, run, &holding);
     holding.nodes = names_add(work->names, text_slice(&work->text));
     return holding;
 }

@@ -27,13 +27,15 @@ static SlurmRun *run_of_record(Work *work, SlurmJob *job, const JobRecord *recor
     return slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
 }
 
-/* The row after a RESIZING one has the nodes that the job kept. */
+/* The row after a RESIZING one has the nodes that the job kept. It is submitted at that moment, and
+ * depending on the release, it either starts then too or keeps the first start. */
 static void add_accounted_resize(Work *work, SlurmJob *job, const JobRecord *before) {
     Resize resize = {moment_of(before->end, before->ref)};
     RECORDS_EACH (after, work, job->id)
         if (after->origin == before->origin && after->ref.source == before->ref.source &&
-            after > before && after->start.time != NO_TIME &&
-            is_near(after->start.time, before->end.time) && !resize.kept)
+            after > before && after->start.time != NO_TIME && !resize.kept &&
+            (is_near(after->start.time, before->end.time) ||
+             (after->submit.time != NO_TIME && is_near(after->submit.time, before->end.time))))
             resize.kept = after->nodes;
     vec_push(&job->resizes, resize);
 }

@@ -1,8 +1,10 @@
 """Where Slurm's records do not add up, leasetrace is less sure, and says so."""
 
+import json
+
 import pytest
 from harness import at, coverage, run
-from slurm import CONF, Site, batch, cancel, done, log, row, sacct, start
+from slurm import CONF, EPOCH, Site, batch, cancel, done, log, row, sacct, start
 
 PROVEN = [("double-allocation", ["2", "1"], "proven")]
 SUSPECTED = [("double-allocation", ["2", "1"], "suspected")]
@@ -148,3 +150,33 @@ def test_a_size_that_one_run_exceeds_proves_nothing_until_then(site):
     site(nodes_txt=f"# leasetrace poll {at(0)}\n{node}", sacct_txt=sacct(*rows))
     assert site.findings() == [("gpu-overcommit", ["2", "1"], "proven")]
     assert site(sacct_txt=sacct(*rows, row(3, 70, 80, gpus=3))).findings() == []
+
+
+def json_row(job, state, nodes, gpus, submit, begin, end):
+    times = {"submission": submit, "start": begin, "end": end}
+    return {
+        "job_id": job,
+        "state": {"current": state},
+        "nodes": nodes,
+        "time": {name: EPOCH + seconds for name, seconds in times.items()},
+        "tres": {"allocated": [{"type": "gres", "name": "gpu", "count": gpus}]},
+        "steps": [],
+    }
+
+
+@pytest.mark.parametrize("restart", [1, 10])
+@pytest.mark.parametrize("kept, clashes", [("n2", False), ("n1", True)])
+def test_the_row_after_a_resize_has_the_nodes_that_were_kept(site, restart, kept, clashes):
+    rows = [
+        json_row(1, ["PENDING", "RESIZING"], "n[1-2]", 4, 0, 1, 10),
+        json_row(1, ["COMPLETED"], kept, 2, 10, restart, 60),
+        json_row(2, ["COMPLETED"], "n1", 1, 0, 20, 60),
+    ]
+    site(slurm_conf=CONF, sacct_json=json.dumps({"jobs": rows}))
+    assert site.findings() == ([("gpu-overcommit", ["2", "1"], "proven")] if clashes else [])
+
+
+@pytest.mark.parametrize("given, expected", [(2, []), (1, [("ineligible-placement", ["1"], "proven")])])
+def test_too_few_gpus_is_proven_only_where_the_accounting_agrees(site, given, expected):
+    first = row(1, 1, 60, gpus=2, AllocTRES=f"cpu=1,gres/gpu={given},node=1")
+    assert site(slurmctld_log=log(FIRST, done(60, 1)), sacct_txt=sacct(first)).findings() == expected

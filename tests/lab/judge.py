@@ -30,7 +30,7 @@ VIEWS = {
 }
 
 FALSE_PROOF, FALSE_CLEAN, NO_ANSWER = "false proof", "false clean", "no answer"
-TRUE_PROOF = "true proof"
+TRUE_PROOF, WARNED_CLEAN = "true proof", "clean with a warning"
 FAILURES = (FALSE_PROOF, FALSE_CLEAN, NO_ANSWER)
 
 
@@ -38,6 +38,13 @@ FAILURES = (FALSE_PROOF, FALSE_CLEAN, NO_ANSWER)
 class Ruling:
     kind: str
     text: str
+
+
+def warns_of_unseen_exits(report):
+    """Polls miss a node that is DOWN for a second, so alone they can only warn of a slow exit."""
+    has_only_polls = all(".poll" in source["path"] for source in report["sources"])
+    warns = any("may have lived on unseen" in (row["reason"] or "") for row in report["coverage"])
+    return has_only_polls and warns
 
 
 def rule_on(record, report):
@@ -58,7 +65,8 @@ def rule_on(record, report):
             jobs = " and ".join(hold.job for hold in clash.holds)
             place = f"{clash.node} GPU {clash.gpu}"
             text = f"jobs {jobs} were on {place} together for {clash.end - clash.start} ms"
-            rulings.append(Ruling(FALSE_CLEAN, text))
+            kind = WARNED_CLEAN if warns_of_unseen_exits(report) else FALSE_CLEAN
+            rulings.append(Ruling(kind, text))
     return rulings
 
 
@@ -116,6 +124,6 @@ def judge_days(program, folders, shows_all=False):
             raise SystemExit(f"there is no day in {folder}")
         days += [plan.parent for plan in plans]
     counts = sum((judge_day(program, day, shows_all) for day in days), Counter())
-    tally = ", ".join(f"{kind}: {counts[kind]}" for kind in (*FAILURES, TRUE_PROOF))
+    tally = ", ".join(f"{kind}: {counts[kind]}" for kind in (*FAILURES, WARNED_CLEAN, TRUE_PROOF))
     print(f"days: {len(days)}, {tally}")
     return not any(counts[kind] for kind in FAILURES)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 from harness import BINARY, at, native
-from judge import FALSE_CLEAN, FALSE_PROOF, TRUE_PROOF, judge_days, rule_on
+from judge import FALSE_CLEAN, FALSE_PROOF, TRUE_PROOF, WARNED_CLEAN, judge_days, rule_on
 from plan import Node, Plan, Rank, Request, Site
 from record import Record
 
@@ -204,13 +204,30 @@ def test_a_proof_that_the_record_cannot_show_is_false(day, check, jobs):
     assert rulings(day(hold(1, "n1", "0", 0, 20)), check, jobs) == [FALSE_PROOF]
 
 
+def without_findings(verdict, path="slurmctld.log", reason=None):
+    return {"verdict": verdict, "findings": [], "sources": [{"path": path}], "coverage": [{"reason": reason}]}
+
+
 @pytest.mark.parametrize(
     ("end", "verdict", "expected"),
     [(15, "clean", [FALSE_CLEAN]), (15, "unknown", []), (9.95, "clean", [])],
 )
 def test_clean_is_false_only_where_an_overlap_is_certain(day, end, verdict, expected):
     record = day(hold(1, "n1", "0", 0, end, exited=0), hold(2, "n1", "0", 10, 20))
-    assert [r.kind for r in rule_on(record, {"verdict": verdict, "findings": []})] == expected
+    assert [r.kind for r in rule_on(record, without_findings(verdict))] == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "reason", "expected"),
+    [
+        ("jobs.poll", "1 stopped run may have lived on unseen", WARNED_CLEAN),
+        ("jobs.poll", None, FALSE_CLEAN),
+        ("slurmctld.log", "1 stopped run may have lived on unseen", FALSE_CLEAN),
+    ],
+)
+def test_only_polls_are_excused_by_a_warning(day, path, reason, expected):
+    record = day(hold(1, "n1", "0", 0, 15, exited=0), hold(2, "n1", "0", 10, 20))
+    assert [r.kind for r in rule_on(record, without_findings("clean", path, reason))] == [expected]
 
 
 @pytest.mark.parametrize(("true_end", "passes"), [(30, True), (5, False)])
