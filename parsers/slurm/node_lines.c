@@ -97,11 +97,16 @@ static void read_step_line(DaemonLog *log, Slice step_id, Slice text) {
     }
 }
 
+/* Joined copies of a log repeat lines. Without DebugFlags=Gres, newer releases print no Index, and
+ * then the lines of two devices look the same. */
+static bool is_repeated(DaemonLog *log, Slice text) {
+    uint64_t line_hash = map_key((uint32_t)slice_hash(log->stamp), (uint32_t)slice_hash(text));
+    return slice_contains(text, " Index=") && (*map_slot(&log->seen_devices, line_hash))++;
+}
+
 /* Gres Name=gpu Type=a100 Count=1 Index=0 ID=7696487 File=/dev/nvidia0 */
 static void read_device(DaemonLog *log, Slice text) {
-    uint64_t line_hash =
-        map_key((uint32_t)slice_hash(slice_first(log->stamp, 32)), (uint32_t)slice_hash(text));
-    if ((*map_slot(&log->seen_devices, line_hash))++)
+    if (is_repeated(log, text))
         return;
     Slice word, key, value, kind = {0}, type = {0}, device = {0};
     int32_t count = 0, index = NO_GPU;

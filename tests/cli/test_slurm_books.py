@@ -180,3 +180,10 @@ def test_the_row_after_a_resize_has_the_nodes_that_were_kept(site, restart, kept
 def test_too_few_gpus_is_proven_only_where_the_accounting_agrees(site, given, expected):
     first = row(1, 1, 60, gpus=2, AllocTRES=f"cpu=1,gres/gpu={given},node=1")
     assert site(slurmctld_log=log(FIRST, done(60, 1)), sacct_txt=sacct(first)).findings() == expected
+
+
+@pytest.mark.parametrize("index, gpus", [("", 2), (" Index=0", 1)])
+def test_equal_lines_are_two_devices_unless_they_are_numbered(site, index, gpus):
+    device = f"0 Gres Name=gpu Type=a100 Count=1{index} Flags=HAS_FILE\n"
+    site(n1_log=log(device * 2, "0 slurmd version 24.11.5 started", batch(1, 1, 9)))
+    assert site.ask("check")["totals"]["gpus"] == gpus
