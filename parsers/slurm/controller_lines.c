@@ -160,6 +160,15 @@ static void read_update(DaemonLog *log, const Rule *rule, Slice rest) {
     }
 }
 
+/* 2048MB for running JobId=1 */
+static void read_memory_cut(DaemonLog *log, const Rule *rule, Slice rest) {
+    JobFact *fact = add_inner_fact(log, FACT_MEMORY_CUT, rest);
+    if (!fact)
+        return;
+    vec_push(&log->site->requests, (SlurmRequest){.mem_a_node_mb = slurm_count(rest)});
+    fact->requested = (uint32_t)log->site->requests.count;
+}
+
 static void read_underflow(DaemonLog *log, const Rule *rule, Slice rest) {
     JobFact *fact = slice_cut(rest, ": job ", NULL, &rest) && rest.length && is_digit(rest.data[0])
                         ? slurm_log_job_fact(log, FACT_REMARK, &rest)
@@ -230,6 +239,9 @@ static const Rule RULES[] = {
     ON("sched: update_job: ", read_update),
     ON("_update_job: ", read_update),
     ON("update_job: ", read_update),
+    ON("_update_job_mem_running: reducing memory to ", read_memory_cut),
+    ON("_preempt_job_dequeue: preempted JobId=", read_plain, FACT_STOP, PHASE_PREEMPTED,
+       "had to be killed"),
     ON("Recovered JobId=", read_plain, FACT_RECOVERED, .needs = " StepId="),
     ON("error: Registered ", read_registered),
     ON("error: Orphan StepId=", read_plain, FACT_ABORTED),

@@ -30,7 +30,8 @@ static const char *const HARMLESS_PARTS[] = {
     "_pick_best_nodes", "_build_node_list", "select_nodes", "select/", "backfill", "gang",
     "Configuration for", "prolog_running_decr", "cleanup_completing", "_sync_nodes_to_", "find_job",
     "job_submit", "accounting_storage", "jobcomp", "priority/", "burst_buffer", "epilog error",
-    "_kill_dependent", NULL};
+    "_kill_dependent", "wckey", "step_partial_comp", "Rejecting update of reservation",
+    "job_mem_resize_begin: cannot", NULL};
 
 static bool is_harmless(Slice message) {
     for (const char *const *start = HARMLESS_STARTS; *start; start++)

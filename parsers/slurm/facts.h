@@ -137,6 +137,7 @@ typedef enum JobFactKind {
     FACT_RECOVERED,   /* A restarted controller finds the job running. */
     FACT_FORGOTTEN,   /* The controller dropped its GPUs from the record. */
     FACT_SHRUNK,      /* It keeps only `nodes`, or else loses the node `other`. */
+    FACT_MEMORY_CUT,  /* It keeps only the memory in `requested`. */
     FACT_SUSPEND,
     FACT_RESUME,
     FACT_REMARK,

@@ -75,6 +75,10 @@ void slurm_withhold_after_run(Work *work, const SlurmJob *job, const SettledRun 
         if (settled->run->requested.excludes_others)
             slurm_emit_withheld(work, *node, settled->run->start, gone, EVENT_DOUBT, "exclusive",
                                 "a job on the other node kept other users off");
+        if (settled->run->least_mem_mb < settled->run->most_mem_mb)
+            slurm_emit_withheld(work, *node, settled->run->start, gone, EVENT_DOUBT,
+                                "memory-unknown",
+                                "a job on the other node had more memory at first than later");
         if (settled->holding.doubt)
             slurm_emit_withheld(
                 work, *node, settled->run->start, gone, EVENT_DOUBT, "gpus-unknown",

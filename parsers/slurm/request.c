@@ -163,6 +163,9 @@ Request slurm_neutral_request(Work *work, const SlurmJob *job, const SlurmRun *r
     request.types = got_more ? NO_NAME : requested->types;
     request.cpus = MAX(run->allocated.cpus, requested->cpus) / nodes;
     request.host_mem_mb = memory_a_node(work, job, run, nodes);
+    /* Only the least that it had at any time proves an overcommit. */
+    if (run->least_mem_mb)
+        request.host_mem_mb = MIN(request.host_mem_mb, run->least_mem_mb);
     /* A lone snapshot does not show what else was running when the job started. */
     request.uncertain = !requested->complete || (got_more && requested->types) ||
                         requested->unmodelled || request.gpus == UNKNOWN_COUNT ||

@@ -33,6 +33,8 @@ typedef struct SlurmRun {
     SlurmRequest requested;
     Name waiting_features; /* A poll showed these before the start, if `firm_features`. */
     Tres allocated;
+    /* Since 26.05 a running job can give memory back. These are of one node. */
+    int32_t least_mem_mb, most_mem_mb;
     Grant logged_grant, polled_grant;
     uint32_t on_nodes, grants; /* Each begins a chain in SlurmJob, as an index plus 1. */
     /* These facts bear on its end. A missing one is NULL. */
@@ -102,6 +104,12 @@ bool slurm_run_over_by(const SlurmJob *job, const SlurmRun *run, Time time);
 
 /* Call it after the records. */
 void slurm_add_allocations(Work *work, SlurmJob *job);
+
+static inline void slurm_run_meet_memory(SlurmRun *run, int32_t mem_mb) {
+    if (mem_mb > 0 && (!run->least_mem_mb || mem_mb < run->least_mem_mb))
+        run->least_mem_mb = mem_mb;
+    run->most_mem_mb = MAX(run->most_mem_mb, mem_mb);
+}
 
 /* run_records.c: call it after the starts in the log. It also adds the allocations and launches. */
 void slurm_add_records(Work *work, SlurmJob *job);

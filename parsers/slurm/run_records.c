@@ -122,6 +122,7 @@ static void take_started(Work *work, SlurmRun *run, const JobRecord *record) {
         !run->logged)
         run->nodes = record->nodes;
     Tres tres = slurm_tres(work->site, record->allocated), *most = &run->allocated;
+    slurm_run_meet_memory(run, tres.mem_mb / MAX(tres.nodes, 1));
     *most = (Tres){MAX(most->cpus, tres.cpus), MAX(most->mem_mb, tres.mem_mb),
                    MAX(most->nodes, tres.nodes), MAX(most->gpus, tres.gpus),
                    MAX(most->shares, tres.shares)};

@@ -202,6 +202,8 @@ static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
         add_submit(work, job, fact);
     else if (fact_is_of_node(fact))
         slurm_add_node_fact(work, job, fact);
+    else if (fact->kind == FACT_MEMORY_CUT && run)
+        slurm_run_meet_memory(run, work->site->requests.items[fact->requested - 1].mem_a_node_mb);
     else if (fact->kind == FACT_UPDATED)
         (run && !slurm_run_over_by(job, run, fact->at.time) ? run
                                                             : slurm_run_after(job, fact->at.time))

@@ -187,3 +187,19 @@ def test_equal_lines_are_two_devices_unless_they_are_numbered(site, index, gpus)
     device = f"0 Gres Name=gpu Type=a100 Count=1{index} Flags=HAS_FILE\n"
     site(n1_log=log(device * 2, "0 slurmd version 24.11.5 started", batch(1, 1, 9)))
     assert site.ask("check")["totals"]["gpus"] == gpus
+
+
+@pytest.mark.parametrize("source", ["rows", "log"])
+@pytest.mark.parametrize("kept, clashes", [(8, False), (39, True)])
+def test_a_job_that_gives_memory_back_counts_with_the_least_that_it_had(site, source, kept, clashes):
+    def with_memory(gigabytes, *what, **more):
+        tres = f"cpu=1,gres/gpu=1,mem={gigabytes}G,node=1"
+        return row(*what, ReqTRES=tres, AllocTRES=tres, **more)
+
+    first = [with_memory(40, 1, 1, 10, state="RESIZING"), with_memory(kept, 1, 10, 60)]
+    if source == "log":
+        first = [with_memory(40, 1, 1, 60)]
+        cut = f"10 _update_job_mem_running: reducing memory to {kept * 1024}MB for running JobId=1"
+        site(slurmctld_log=log(start(1, 1), cut, done(60, 1)))
+    site(slurm_conf=CONF, sacct_txt=sacct(*first, with_memory(40, 2, 20, 60)))
+    assert site.findings() == ([("memory-overcommit", ["2", "1"], "proven")] if clashes else [])
