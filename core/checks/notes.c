@@ -93,6 +93,25 @@ static bool came_after_clash(const Event *note, const Finding *finding) {
            event_earliest(note) > finding->start + SECOND;
 }
 
+/* A note with a length is about that period alone, such as a suspension. */
+static bool is_outside_period(const Event *note, const Finding *finding) {
+    const Detail *detail = event_detail(note);
+    if (isnan(detail->span_ms))
+        return false;
+    /* Another job's start may have been up to a second after its stamp. */
+    bool is_own = finding->party_count && finding->parties[0].job == note->job;
+    Time latest_start = finding->start + (is_own ? 0 : SECOND - 1);
+    double over_at = (double)note->time + detail->span_ms;
+    if (latest_start < event_earliest(note) || (double)finding->start >= over_at)
+        return true;
+    if (isnan(detail->value))
+        return false;
+    /* The run was absent for `value` seconds of it. The other runs may have taken turns with it. */
+    double excused_ms = detail->value * SECOND * (double)finding->party_count;
+    return finding->end == NO_TIME || (double)finding->end >= over_at ||
+           (double)(finding->end - finding->start) > excused_ms;
+}
+
 static bool concerns(const Cluster *cluster, const Event *note, const Finding *finding,
                      uint32_t run) {
     Name node = event_detail(note)->node;
@@ -101,7 +120,7 @@ static bool concerns(const Cluster *cluster, const Event *note, const Finding *f
     bool too_late = !note->job && note->time > finding->start;
     if (other_run || other_node || too_late || came_after_clash(note, finding))
         return false;
-    return names_the_gpu(cluster, note, finding);
+    return !is_outside_period(note, finding) && names_the_gpu(cluster, note, finding);
 }
 
 static void add_explanation(const Annotation *annotation, const char *words) {
