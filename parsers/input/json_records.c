@@ -108,6 +108,12 @@ static bool copy_record(JsonRecords *records) {
     }
 }
 
+static json_t *parse_record(JsonRecords *records, json_error_t *problem) {
+    if (records->mend)
+        records->mend(&records->text);
+    return json_loadb(records->text.items, records->text.count, 0, problem);
+}
+
 bool json_records_next(JsonRecords *records) {
     json_decref(records->record);
     records->record = NULL;
@@ -124,8 +130,7 @@ bool json_records_next(JsonRecords *records) {
         else if (records->values > MAX_VALUES)
             series_malformed(series, records->ref, "this JSON record has more than %d values",
                              MAX_VALUES);
-        else if (!(records->record =
-                       json_loadb(records->text.items, records->text.count, 0, &problem)))
+        else if (!(records->record = parse_record(records, &problem)))
             series_malformed(
                 series,
                 (Ref){records->ref.source, records->ref.line + (uint32_t)MAX(problem.line - 1, 0)},

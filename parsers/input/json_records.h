@@ -10,17 +10,18 @@
 
 #include <jansson.h>
 
-/* Set `reading` and perhaps the next two; the rest starts as zero. */
+/* Set `reading` and perhaps the next three; the rest starts as zero. */
 typedef struct JsonRecords {
     Reading *reading;
     const char *container;
-    const char *stamp_key; /* a key beside the container, whose epoch seconds stamp the poll */
-    json_t *record;        /* owned here, until the next call */
-    Ref ref;               /* the line on which it begins */
-    Text key;              /* its key, where the container is an object */
-    Stamp poll;            /* the latest poll stamp; its time is 0 if there was none */
-    Text text;             /* the record as it was written */
-    size_t values;         /* in it, at most */
+    const char *stamp_key;    /* a key beside the container, whose epoch seconds stamp the poll */
+    void (*mend)(Text *text); /* makes JSON of a record whose writer is known to stray from it */
+    json_t *record;           /* owned here, until the next call */
+    Ref ref;                  /* the line on which it begins */
+    Text key;                 /* its key, where the container is an object */
+    Stamp poll;               /* the latest poll stamp; its time is 0 if there was none */
+    Text text;                /* the record as it was written */
+    size_t values;            /* in it, at most */
     Slice line;
     int depth, record_depth;
     bool in_container;
