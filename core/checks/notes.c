@@ -93,8 +93,24 @@ static bool came_after_clash(const Event *note, const Finding *finding) {
            event_earliest(note) > finding->start + SECOND;
 }
 
+/* It says whether one of the finding's runs may have been away for an unknown part of it. */
+static bool has_absent_party(const Notes *notes, const Finding *finding) {
+    for (size_t i = 0; i < finding->party_count; i++) {
+        uint32_t entry = map_get(&notes->first, map_key(BY_JOB, finding->parties[i].job));
+        for (; entry; entry = notes->notes.items[entry - 1].next) {
+            const Event *note = &notes->notes.items[entry - 1].event;
+            const Detail *detail = event_detail(note);
+            bool is_absence = !isnan(detail->span_ms) && isnan(detail->value);
+            if (is_absence && (double)note->time + detail->span_ms >= (double)finding->start &&
+                (finding->end == NO_TIME || note->time < finding->end))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* A note with a length is about that period alone, such as a suspension. */
-static bool is_outside_period(const Event *note, const Finding *finding) {
+static bool is_outside_period(const Notes *notes, const Event *note, const Finding *finding) {
     const Detail *detail = event_detail(note);
     if (isnan(detail->span_ms))
         return false;
@@ -104,7 +120,7 @@ static bool is_outside_period(const Event *note, const Finding *finding) {
     double over_at = (double)note->time + detail->span_ms;
     if (latest_start < event_earliest(note) || (double)finding->start >= over_at)
         return true;
-    if (isnan(detail->value))
+    if (isnan(detail->value) || has_absent_party(notes, finding))
         return false;
     /* The run was absent for `value` seconds of it. The other runs may have taken turns with it. */
     double excused_ms = detail->value * SECOND * (double)finding->party_count;
@@ -120,7 +136,7 @@ static bool concerns(const Cluster *cluster, const Event *note, const Finding *f
     bool too_late = !note->job && note->time > finding->start;
     if (other_run || other_node || too_late || came_after_clash(note, finding))
         return false;
-    return !is_outside_period(note, finding) && names_the_gpu(cluster, note, finding);
+    return names_the_gpu(cluster, note, finding);
 }
 
 static void add_explanation(const Annotation *annotation, const char *words) {
@@ -165,7 +181,8 @@ static void apply_chain(Annotation *annotation, uint64_t chain, uint32_t run) {
     for (uint32_t entry = map_get(&notes->first, chain); entry;) {
         const Note *note = &notes->notes.items[entry - 1];
         if (note->checks & CHECK_BIT(annotation->finding->check) &&
-            concerns(annotation->checker->cluster, &note->event, annotation->finding, run))
+            concerns(annotation->checker->cluster, &note->event, annotation->finding, run) &&
+            !is_outside_period(notes, &note->event, annotation->finding))
             apply_note(annotation, &note->event);
         entry = note->next;
     }
