@@ -5,6 +5,12 @@ time: [iso, syslog]
 detect: ' kernel: '
 
 rules:
+  # On a MIG GPU the driver names the GPU instance, and may name the compute instance too.
+  - event: note
+    match: ' (?<node>[\w-]++)[\w.-]* kernel: .*NVRM: Xid \((?:PCI:)?(?<address>[0-9a-fA-F:.]+) (?<instance>[^)]+)\): (?<code>\d+)'
+    set: {cause: gpu-error, text: 'the driver reported Xid {code} for MIG instance {instance} of the GPU at PCI address {address}', other_clock: true}
+    sample: 'Mar  1 10:02:11 gpu01 kernel: NVRM: Xid (PCI:0000:3b:00 GPU-I:05 GPU-CI:00): 94, pid=4102, name=python3, Contained: SM (0x1)'
+
   - event: note
     match: ' (?<node>[\w-]++)[\w.-]* kernel: .*NVRM: Xid \((?:PCI:)?(?<address>[0-9a-fA-F:.]+)\): (?<code>\d+)'
     set: {cause: gpu-error, text: 'the driver reported Xid {code} for the GPU at PCI address {address}', other_clock: true}
@@ -21,5 +27,5 @@ rules:
     sample: '2026-03-01T10:02:11+0100 gpu01 kernel: oom-kill:constraint=CONSTRAINT_NONE,global_oom,task_memcg=/user.slice,task=python3,pid=4102,uid=1000'
 
 ignore:
-  - ' kernel:'
+  - ' kernel:(?!.*NVRM: Xid )'  # an Xid line in a new form is reported as malformed
   - '^-- .* --$'  # journalctl's remarks

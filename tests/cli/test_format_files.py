@@ -342,7 +342,29 @@ def test_the_built_in_kernel_format():
     )
     assert ask("check", "-", stdin=log)["verdict"] == "unknown"
     assert ask("formats")["broken"] == []
-    assert len(ask("formats", "test", "kernel")["rules"]) == 3
+    assert len(ask("formats", "test", "kernel")["rules"]) == 4
+
+
+@pytest.mark.parametrize("process", ["", "pid=7, name=python3, "])
+@pytest.mark.parametrize(
+    ("instance", "words"),
+    [
+        ("", "Xid 94 for the GPU at PCI address 0000:3b:00"),
+        (" GPU-I:05", "Xid 94 for MIG instance GPU-I:05 of the GPU at PCI address 0000:3b:00"),
+        (" GPU-I:05 GPU-CI:00", "Xid 94 for MIG instance GPU-I:05 GPU-CI:00 of the GPU"),
+    ],
+)
+def test_each_form_of_an_xid_line(instance, words, process):
+    log = f"2026-03-01T10:00:05Z n1 kernel: NVRM: Xid (PCI:0000:3b:00{instance}): 94, {process}SM (0x1)\n"
+    assert words in run("timeline", "--strict", "--node", "n1", "-", stdin=log, status=0).stdout
+
+
+def test_an_xid_line_in_an_unknown_form_is_named():
+    log = (
+        "2026-03-01T10:00:05Z n1 kernel: NVRM: Xid (PCI:0000:3b:00): 48, DBE\n"
+        "2026-03-01T10:00:06Z n1 kernel: NVRM: Xid [0000:3b:00]: 48, DBE\n"
+    )
+    assert ":2:" in run("check", "--strict", "-", stdin=log, status=2).stderr
 
 
 def test_the_manual_has_a_row_for_every_format():
