@@ -3,6 +3,9 @@
 
 #include "parsers/batch/batch.h"
 
+/* Two sources may stamp one start this far apart. */
+#define SAME_START (5 * SECOND)
+
 typedef struct StoredFact {
     JobFact fact;
     uint32_t poll;         /* index + 1, or 0 */
@@ -31,6 +34,18 @@ typedef struct LogSpan {
     Time first, last;
 } LogSpan;
 
+typedef struct ClusterName {
+    Name name;
+    Ref ref;
+} ClusterName;
+
+/* One way in which the records do not add up. */
+typedef struct Imbalance {
+    const char *what;
+    Ref first;
+    uint64_t count;
+} Imbalance;
+
 typedef struct RunSample {
     const Sample *sample;
     const char *path;
@@ -41,14 +56,15 @@ typedef struct MatchedRun {
     const StoredFact *const *facts; /* in order; the first gives the start */
     size_t fact_count;
     Stamp start;
-    const JobFact *started, *end, *placed, *asked, *stop, *doubted;
+    const JobFact *started, *end, *placed, *asked, *stop;
     const StoredFact *last_seen, *first_poll, *last_poll;
     Time seen, presumed;
     Time over_by; /* FOREVER if nothing bounds it */
+    Time exited;  /* This is the first exit on record, or FOREVER. A write-off is none. */
     Duration limit;
     uint32_t number;
     uint8_t sharing;
-    bool logged, moved;
+    bool logged;
 } MatchedRun;
 
 /* One use of a job id, from its submission to its end. */
@@ -63,9 +79,25 @@ static inline const char *batch_path(const Batch *batch, Ref ref) {
     return batch->reconciler->history->sources.items[ref.source - 1].path;
 }
 
+/* Claims about a run sort at its start, so they are together whatever else they say. */
+Time fact_anchor(const JobFact *fact);
+/* Sorts one job's facts for matching, and returns how many are left without the repeats. */
+size_t batch_order_job(Batch *batch, StoredFact **facts, size_t count);
+/* Fills `batch->course`, which the functions on a run below need. */
+void batch_order_run(Batch *batch, const MatchedRun *run);
+
 /* Emits `batch->job`. */
 void matched_job_emit(Batch *batch);
-/* Emits a run's samples, and its suspensions. */
+/* In these, `end` is NO_STAMP for a run that is still going. */
 void matched_run_emit_samples(Batch *batch, const MatchedRun *run, Stamp end);
-void matched_run_emit_suspensions(Batch *batch, const MatchedRun *run, Stamp end);
-void matched_run_emit_caveat(Batch *batch, const MatchedRun *run, const Caveat *caveat, Ref ref);
+void matched_run_emit_absences(Batch *batch, const MatchedRun *run, Stamp end);
+/* Returns a fact that puts the run somewhere else, or NULL. That is `moved` below. */
+const JobFact *matched_run_emit_leaves(Batch *batch, const MatchedRun *run, Stamp end);
+void matched_run_emit_caveats(Batch *batch, const MatchedRun *run, const JobFact *moved);
+/* Doubts the clashes that begin after the run was last seen. */
+void matched_run_doubt_unseen_end(Batch *batch, const MatchedRun *run);
+/* Doubts the current run's clashes that begin in the period, and returns the note's detail. */
+Detail *batch_doubt_period(Batch *batch, const Caveat *caveat, Moment from, Time until);
+/* Equal words must be the same pointer. */
+void batch_count_imbalance(Batch *batch, const char *what, Ref ref);
+void batch_count_unseen_start(Batch *batch, Ref end);

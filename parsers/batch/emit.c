@@ -7,21 +7,10 @@
 #define RELAUNCH (10 * MINUTE)
 /* A scheduler may let a job overrun its limit by this much. */
 #define OVERRUN HOUR
+/* An exit this soon after a run was written off is that run's own. */
+#define EXIT_DELAY MINUTE
 /* Any two zones differ by more than this. */
 #define ZONE_ERROR (25 * MINUTE)
-
-static const Caveat MOVED = {"placement-changed",
-                             "the records give this run different GPUs at different times"};
-static const Caveat END_MAY_BE_LOST = {
-    "end-not-recorded", "no file records this run's end, and it may be in one that is missing"};
-
-void matched_run_emit_caveat(Batch *batch, const MatchedRun *run, const Caveat *caveat, Ref ref) {
-    Event note =
-        run_event(EVENT_NOTE, batch->job->id, batch->last_number, moment_of(run->start, ref));
-    note.flags = EVENT_DOUBT;
-    emit_note(batch->reconciler, note, CLASH_CHECKS, caveat->cause, "job %s: %s",
-              names_text(batch->reconciler->names, note.job), caveat->text);
-}
 
 /* `run` is NULL for a job that never ran. */
 static const Request *request_for(Batch *batch, const MatchedRun *run) {
@@ -36,6 +25,8 @@ static const Request *request_for(Batch *batch, const MatchedRun *run) {
         batch->named_runs++;
         batch->unstated_runs += !stated;
         request.gpus = request.gpus ? request.gpus : UNKNOWN_COUNT;
+    } else if (run && request.gpus != 0) {
+        batch->unnamed_runs++;
     }
     if ((stated ? stated : batch->unstated) == SHARING_ALLOWED && request.gpus != 0)
         request.shares = 1;
@@ -87,21 +78,15 @@ static void test_clocks(Batch *batch, const MatchedRun *run) {
         batch->contradiction = fact;
 }
 
-/* How far the logs reach without a break from a run's start. */
-typedef struct LogReach {
-    Time until;
-    bool in_one_file;
-} LogReach;
-
-static LogReach log_reach(const Batch *batch, const MatchedRun *run) {
-    LogReach reach = {run->start.time, true};
+/* Gives how far the logs reach without a break from a run's start. */
+static Time log_reach(const Batch *batch, const MatchedRun *run) {
+    Time until = run->start.time;
     VEC_EACH (span, &batch->log_spans) {
-        if (span->first > reach.until + DAY)
+        if (span->first > until + DAY)
             break;
-        if (span->last > reach.until)
-            reach = (LogReach){span->last, span->source == run->started->ref.source};
+        until = MAX(until, span->last);
     }
-    return reach;
+    return until;
 }
 
 static bool is_last(const MatchedJob *job, const MatchedRun *run) {
@@ -116,7 +101,7 @@ static bool is_followed(const Batch *batch, const MatchedRun *run) {
         return run->seen >= batch->last_start && !poll_beside(batch, run->last_poll, 1);
     if (!run->logged)
         return false;
-    Time until = log_reach(batch, run).until;
+    Time until = log_reach(batch, run);
     bool outran_limit = run->limit && run->start.time + run->limit + OVERRUN < until;
     return until >= batch->last_start && !outran_limit;
 }
@@ -172,10 +157,14 @@ static void record_still_running(RunRecord *record, Batch *batch, const MatchedR
         record->followed_until = (Moment){time, SECOND, SECOND, run->last_poll->fact.ref};
         return;
     }
-    LogReach reach = log_reach(batch, run);
-    record->followed_until = (Moment){reach.until, SECOND, SECOND, run->started->ref};
-    if (!reach.in_one_file)
-        matched_run_emit_caveat(batch, run, &END_MAY_BE_LOST, run->started->ref);
+    record->followed_until = (Moment){log_reach(batch, run), SECOND, SECOND, run->started->ref};
+}
+
+/* A log's silence, or an order to requeue, does not show that the run was still there. */
+static bool outlasts_its_evidence(const MatchedRun *run, const RunRecord *record) {
+    if (run->end)
+        return run->exited > run->end->at.time + EXIT_DELAY;
+    return !known(record->end) && !run->last_poll;
 }
 
 /* Returns the run's end, or NO_STAMP if it is still going. */
@@ -191,13 +180,15 @@ static Stamp emit_run(Batch *batch, const MatchedRun *run) {
         record_still_running(&record, batch, run);
     run_emit(batch->reconciler, &record);
 
-    if (run->doubted)
-        matched_run_emit_caveat(batch, run, run->doubted->caveat, run->doubted->ref);
-    if (run->moved)
-        matched_run_emit_caveat(batch, run, &MOVED, run->placed->ref);
-    matched_run_emit_suspensions(batch, run, stamp_of(record.end));
-    matched_run_emit_samples(batch, run, stamp_of(record.end));
-    return stamp_of(record.end);
+    Stamp end = stamp_of(record.end);
+    batch_order_run(batch, run);
+    const JobFact *moved = matched_run_emit_leaves(batch, run, end);
+    matched_run_emit_caveats(batch, run, moved);
+    matched_run_emit_absences(batch, run, end);
+    if (outlasts_its_evidence(run, &record))
+        matched_run_doubt_unseen_end(batch, run);
+    matched_run_emit_samples(batch, run, end);
+    return end;
 }
 
 static bool failed_to_launch(const MatchedJob *job, const MatchedRun *run) {
@@ -218,6 +209,17 @@ static Stamp submit_stamp(const MatchedJob *job) {
     if (job->runs.count)
         time = MIN(time, job->runs.items[0].start.time);
     return (Stamp){time, job->submitted->submitted == NO_TIME ? UNKNOWN_SLACK : 0, REST_OF_SECOND};
+}
+
+/* The job ends while, as far as its runs go, it is waiting. */
+static void emit_end_without_run(Batch *batch, const MatchedRun *last, Time waiting_since) {
+    const JobFact *end = batch->job->end;
+    bool is_after_runs = !last || (last->end && end->at.time > last->end->at.time + SAME_START);
+    bool lacks_start = end->ran && !is_dated(end->start) && is_after_runs;
+    if (lacks_start)
+        batch_count_unseen_start(batch, end->ref);
+    job_emit_end(batch->reconciler, batch->job->id, not_before(end, waiting_since), end->status,
+                 lacks_start ? EVENT_RAN : 0);
 }
 
 void matched_job_emit(Batch *batch) {
@@ -244,6 +246,5 @@ void matched_job_emit(Batch *batch) {
     if (failed)
         emit_failed_launches(batch, first_failed, failed);
     if (job->end && is_dated(job->end->at) && !(last && ends_the_job(job, last)))
-        job_emit_end(batch->reconciler, job->id, not_before(job->end, waiting_since.time),
-                     job->end->status, 0);
+        emit_end_without_run(batch, last, waiting_since.time);
 }

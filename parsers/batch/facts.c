@@ -15,6 +15,10 @@ void batch_destroy(void *state) {
     vec_free(&batch->samples);
     vec_free(&batch->polls);
     vec_free(&batch->log_spans);
+    vec_free(&batch->clusters);
+    vec_free(&batch->empty_files);
+    vec_free(&batch->imbalances);
+    vec_free(&batch->course);
     vec_free(&batch->events);
     vec_free(&batch->requests);
     vec_free(&batch->run_samples);
@@ -85,20 +89,25 @@ void batch_add_log_span(Batch *batch, uint32_t source, Time first, Time last) {
         vec_push(&batch->log_spans, (LogSpan){source, first, last});
 }
 
-void batch_emit_coverage(Reconciler *reconciler, const char *scheduler) {
-    emit(reconciler, &(Event){.time = UNDATED, .kind = EVENT_GAP});
-    emit_coverage(reconciler,
-                  "priority-inversion,needless-preemption,wrong-victim,preference-violation",
-                  "not-checked", false,
-                  "%s records neither who preempted whom nor what a job preferred; read the "
-                  "scheduler's own log with a format file",
-                  scheduler);
+void batch_warn_of_unknown(Batch *batch, Slice type, Ref ref) {
+    if (batch->file_with_unknown == ref.source)
+        return;
+    batch->file_with_unknown = ref.source;
+    history_warn(&batch->series->own,
+                 "%s:%u: records of type '%.*s' are not known, and are not read",
+                 batch->series->sources[ref.source - 1].path, ref.line, SLICE_ARG(type));
 }
 
-void batch_emit_finished_only(Reconciler *reconciler, const char *what_to_collect) {
-    emit_coverage(
-        reconciler, "ledger-mismatch", "partial", true,
-        "accounting lists only finished jobs, so a busy GPU may belong to one that was still "
-        "running; collect %s",
-        what_to_collect);
+void batch_name_cluster(Batch *batch, Slice cluster, Ref ref) {
+    if (cluster.length)
+        vec_push(&batch->clusters, (ClusterName){names_add(batch->names, cluster), ref});
+}
+
+void batch_end_log(Batch *batch, const Reading *reading) {
+    size_t next = batch->facts_before_file;
+    while (next < batch->facts.count && batch->facts.items[next].fact.kind == FACT_REMARK)
+        next++;
+    if (next == batch->facts.count)
+        vec_push(&batch->empty_files, reading->ref);
+    batch->facts_before_file = batch->facts.count;
 }

@@ -34,6 +34,7 @@ static void date_poll(Batch *batch, Poll *poll) {
 static void import_fact(const Import *import, JobFact *fact) {
     import_name(import, &fact->job);
     import_name(import, &fact->status);
+    import_name(import, &fact->slots);
     import_name(import, &fact->placement.gpus);
     import_name(import, &fact->placement.nodes);
     import_time(import, &fact->submitted, fact->ref);
@@ -58,6 +59,7 @@ void batch_join(void *all_facts, void *facts, const Import *import) {
     Batch *all = all_facts, *part = facts;
     all->has_jobs |= part->has_jobs;
     all->has_live_jobs |= part->has_live_jobs;
+    all->has_listing |= part->has_listing;
     all->counts_gpus |= part->counts_gpus;
     size_t first_fact = all->facts.count, first_poll = all->polls.count;
     uint32_t first_sample = (uint32_t)all->samples.count;
@@ -65,6 +67,10 @@ void batch_join(void *all_facts, void *facts, const Import *import) {
         import_request(import, *request);
     IMPORT_EACH (event, import, &all->events, &part->events)
         import_event(import, event);
+    IMPORT_EACH (cluster, import, &all->clusters, &part->clusters)
+        import_name(import, &cluster->name);
+    VEC_EACH (file, &part->empty_files)
+        vec_push(&all->empty_files, *file);
     IMPORT_EACH (sample, import, &all->samples, &part->samples)
         import_stamp(import, &sample->at, sample->ref);
     IMPORT_EACH (span, import, &all->log_spans, &part->log_spans) {

@@ -33,6 +33,16 @@ Name hosts_list(Hosts *hosts, Names *names, bool counted) {
     return names_add(names, text_slice(&hosts->text));
 }
 
+Name hosts_slots(Hosts *hosts, Names *names) {
+    hosts->text.count = 0;
+    VEC_EACH (share, &hosts->shares) {
+        text_add_item(&hosts->text, names_slice(names, share->host));
+        text_add_char(&hosts->text, ':');
+        text_add_int(&hosts->text, share->cpus);
+    }
+    return names_add(names, text_slice(&hosts->text));
+}
+
 void hosts_free(Hosts *hosts) {
     vec_free(&hosts->shares);
     vec_free(&hosts->index_of_host);

@@ -22,6 +22,8 @@ typedef struct Hosts {
 HostShare *hosts_add(Hosts *hosts, Names *names, Slice host);
 /* The list for Detail.nodes: NODE:GPUS with `counted`, and bare names without. */
 Name hosts_list(Hosts *hosts, Names *names, bool counted);
+/* The list for JobFact.slots, from each host's `cpus`. */
+Name hosts_slots(Hosts *hosts, Names *names);
 void hosts_free(Hosts *hosts);
 
 /* Appends NODE/ID to a list; false if either is empty or would break the list. */

@@ -1,29 +1,6 @@
-/* Sorts the facts, and decides which of them are about one job and which about one run. Runs are
- * matched by their starts, so two that start in the same second count as one. */
+/* Decides which facts are about one job and which about one run. Runs are matched by their starts,
+ * so two that start in the same second count as one. */
 #include "parsers/batch/batch_internal.h"
-
-/* Two sources may stamp one start this far apart. */
-#define SAME_START (5 * SECOND)
-
-/* Claims about a run sort at its start, so they are together whatever else they say. */
-static Time anchor_of(const JobFact *fact) {
-    return is_dated(fact->start) ? fact->start.time
-           : is_dated(fact->at)  ? fact->at.time
-                                 : fact->submitted;
-}
-
-/* By content, so that the order of the files does not matter. */
-static int compare_facts(const void *left, const void *right, void *batch) {
-    const JobFact *a = &(*(const StoredFact *const *)left)->fact,
-                  *b = &(*(const StoredFact *const *)right)->fact;
-    int order = COMPARE(anchor_of(a), anchor_of(b));
-    order = order ? order : COMPARE(is_dated(b->start), is_dated(a->start));
-    order = order ? order : COMPARE(MAX(a->at.time, a->seen), MAX(b->at.time, b->seen));
-    order = order ? order : COMPARE(a->kind, b->kind);
-    if (!order && a->ref.source != b->ref.source)
-        order = strcmp(batch_path(batch, a->ref), batch_path(batch, b->ref));
-    return order ? order : COMPARE(a->ref.line, b->ref.line);
-}
 
 static MatchedRun *current_run(MatchedJob *job) {
     return job->runs.count ? &job->runs.items[job->runs.count - 1] : NULL;
@@ -52,12 +29,15 @@ static MatchedRun *run_started_by(MatchedJob *job, const StoredFact *const *stor
     if (run)
         run->over_by = MIN(run->over_by, fact->start.time + fact->start.late);
     job->end = NULL;
+    const JobFact *placed = run && fact->restarts ? run->placed : NULL;
     vec_push(&job->runs, (MatchedRun){.facts = stored,
                                       .start = fact->start,
                                       .started = fact,
+                                      .placed = placed,
                                       .seen = fact->start.time,
                                       .presumed = NO_TIME,
-                                      .over_by = FOREVER});
+                                      .over_by = FOREVER,
+                                      .exited = FOREVER});
     return current_run(job);
 }
 
@@ -72,14 +52,10 @@ static bool asks_more_fully(const JobFact *fact, const JobFact *known) {
 
 static void learn_of_run(MatchedRun *run, const StoredFact *stored) {
     const JobFact *fact = &stored->fact, *placed = run->placed;
-    if (placed && placed->placement.gpus && fact->placement.gpus)
-        run->moved = run->moved || placed->placement.gpus != fact->placement.gpus;
     if (detail_of(&fact->placement) > (placed ? detail_of(&placed->placement) : 0))
         run->placed = fact;
     if (asks_more_fully(fact, run->asked))
         run->asked = fact;
-    if (fact->caveat && !run->doubted)
-        run->doubted = fact;
     if (fact->seen != NO_TIME && fact->seen >= run->seen) {
         run->seen = fact->seen;
         run->last_seen = stored;
@@ -136,10 +112,12 @@ static void apply_to_run(MatchedRun *run, const StoredFact *stored) {
     bool ends = fact->kind == FACT_REQUEUED || fact->kind == FACT_ENDED;
     if (ends && is_better_end(fact, run->end))
         run->end = fact;
+    if (ends && !fact->written_off)
+        run->exited = MIN(run->exited, fact->at.time);
 }
 
 static void learn_of_job(MatchedJob *job, const JobFact *fact, bool runs_now) {
-    Time submitted = fact->submitted != NO_TIME ? fact->submitted : anchor_of(fact);
+    Time submitted = fact->submitted != NO_TIME ? fact->submitted : fact_anchor(fact);
     bool firmer =
         !job->submitted || (fact->submitted != NO_TIME && job->submitted->submitted == NO_TIME);
     if (firmer) {
@@ -177,7 +155,8 @@ static void read_fact(MatchedJob *job, const StoredFact *const *stored) {
         return;
     if (runs_now)
         run->fact_count = (size_t)(stored - run->facts) + 1;
-    learn_of_job(job, fact, runs_now);
+    if (fact->kind != FACT_REMARK)
+        learn_of_job(job, fact, runs_now);
 }
 
 static void begin_job(MatchedJob *job, Name id) {
@@ -192,9 +171,9 @@ static bool reuses_id(MatchedJob *job, const JobFact *fact) {
     return job->end ? fact->submitted > job->end->at.time : run && fact->submitted > run->seen;
 }
 
-static void reconcile_job(Batch *batch, const StoredFact **facts, size_t count) {
+static void reconcile_job(Batch *batch, StoredFact **facts, size_t count) {
     MatchedJob *job = batch->job;
-    qsort_r(facts, count, sizeof *facts, compare_facts, batch);
+    count = batch_order_job(batch, facts, count);
     batch->last_number = 0;
     begin_job(job, facts[0]->fact.job);
     for (size_t i = 0; i < count; i++) {
@@ -202,9 +181,11 @@ static void reconcile_job(Batch *batch, const StoredFact **facts, size_t count) 
             matched_job_emit(batch);
             begin_job(job, job->id);
         }
-        read_fact(job, facts + i);
+        read_fact(job, (const StoredFact *const *)facts + i);
     }
-    matched_job_emit(batch);
+    /* Remarks alone make no job. */
+    if (job->submitted)
+        matched_job_emit(batch);
 }
 
 typedef struct JobGroup {
@@ -237,7 +218,7 @@ static void reconcile_jobs(Batch *batch) {
     size_t end = 0;
     VEC_EACH (group, &groups)
         group->first = end += group->count;
-    const StoredFact **sorted = xcalloc(batch->facts.count + 1, sizeof *sorted);
+    StoredFact **sorted = xcalloc(batch->facts.count + 1, sizeof *sorted);
     VEC_EACH (stored, &batch->facts)
         sorted[--groups.items[name_table_get(&group_of_job, stored->fact.job) - 1].first] = stored;
     vec_sort(&groups, compare_groups);
@@ -254,6 +235,10 @@ static void reconcile_jobs(Batch *batch) {
 void batch_emit(Batch *batch, Reconciler *reconciler, Sharing unstated) {
     batch->unstated = unstated;
     batch->reconciler = reconciler;
+    VEC_EACH (cluster, &batch->clusters)
+        reconciler_name_cluster(reconciler, cluster->name, cluster->ref);
+    VEC_EACH (file, &batch->empty_files)
+        batch_count_imbalance(batch, "this log ends without a record of any job", *file);
     VEC_EACH (event, &batch->events)
         emit(reconciler, event);
     VEC_EACH (stored, &batch->facts)

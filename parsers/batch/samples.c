@@ -1,13 +1,9 @@
-/* Emits what was seen of a run while it went on: usage samples and suspensions. */
+/* Emits a run's usage samples. */
 #include "parsers/batch/batch_internal.h"
 
 static const char *const METRIC_NAMES[] = {
     [MEM_KB] = "mem_kb",     [VMEM_KB] = "vmem_kb", [GPU_MEM_KB] = "gpu_mem_kb",
     [GPU_UTIL] = "gpu_util", [CPU_S] = "cpu_s",     [WALLTIME_S] = "walltime_s"};
-
-static const Caveat SUSPENDED = {
-    "suspended-holder",
-    "it was suspended, and the scheduler may lend a suspended job's resources to another"};
 
 static int compare_readings(const Sample *a, const Sample *b) {
     int order = COMPARE(a->metric, b->metric);
@@ -52,27 +48,5 @@ void matched_run_emit_samples(Batch *batch, const MatchedRun *run, Stamp end) {
         if (!repeats && is_dated(at))
             emit_sample(batch, sample, at);
         previous = sample;
-    }
-}
-
-void matched_run_emit_suspensions(Batch *batch, const MatchedRun *run, Stamp end) {
-    bool suspended = false, doubted = false;
-    for (size_t i = 0; i < run->fact_count; i++) {
-        const JobFact *fact = &run->facts[i]->fact;
-        bool suspends = fact->kind == FACT_SUSPENDED;
-        bool resumes = fact->kind == FACT_RESUMED || (fact->kind == FACT_RUNNING && fact->polled);
-        if (suspended ? !resumes : !suspends)
-            continue;
-        Stamp at = is_dated(fact->at) ? fact->at : stamp_of_seconds(fact->seen);
-        if (suspends && !doubted)
-            matched_run_emit_caveat(batch, run, &SUSPENDED, fact->ref);
-        suspended = suspends;
-        doubted = true;
-        if (at.time < run->start.time || (is_dated(end) && at.time > end.time))
-            continue;
-        Event event = run_event(suspends ? EVENT_SUSPEND : EVENT_RESUME, batch->job->id,
-                                batch->last_number, moment_of(at, fact->ref));
-        event.early = fact->polled ? slack_of(at.time - run->start.time) : event.early;
-        emit(batch->reconciler, &event);
     }
 }

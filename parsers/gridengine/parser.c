@@ -1,6 +1,7 @@
 /* Grid Engine's accounting file: a line for each finished run, colon-separated or, from Open
  * Cluster Scheduler, as JSON. It counts GPUs at best. */
 #include "parsers/batch/batch.h"
+#include "parsers/batch/json_mend.h"
 #include "parsers/input/fields.h"
 #include "parsers/input/json_records.h"
 #include "parsers/input/table.h"
@@ -16,6 +17,7 @@ typedef enum Column {
     ENDED,
     FAILED,
     EXIT_STATUS,
+    WALL_CLOCK, /* It includes any suspension, so it cannot reveal one. */
     MAX_RSS = 16,
     PARALLEL = 33,
     SLOTS,
@@ -37,6 +39,7 @@ static const char *const JSON_KEYS[COLUMN_COUNT] = {[QUEUE] = "qname",
                                                     [ENDED] = "end_time",
                                                     [FAILED] = "failed",
                                                     [EXIT_STATUS] = "exit_status",
+                                                    [WALL_CLOCK] = "ru_wallclock",
                                                     [MAX_RSS] = "ru_maxrss",
                                                     [PARALLEL] = "granted_pe",
                                                     [SLOTS] = "slots",
@@ -137,6 +140,7 @@ static void add_run(Batch *batch, const Slice *columns, Ref ref, Time *last_end)
         *last_end = fact.at.time;
     else if (fact.kind == FACT_GONE && *last_end != NO_TIME)
         fact.at = (Stamp){MAX(*last_end, fact.submitted), 0, UNKNOWN_SLACK};
+    fact.ran = field_number(columns[WALL_CLOCK]) > 0 && field_number(columns[CPU]) > 0;
     fact.status = status_of(names, columns);
     describe(batch, columns, &fact);
     batch_add_fact(batch, &fact);
@@ -172,6 +176,7 @@ static bool read_text(void *state, Reading *reading) {
                               "in the 6th and times in the 9th to 11th",
                               COLUMN_COUNT);
     }
+    batch_end_log(state, reading);
     return true;
 }
 
@@ -194,16 +199,13 @@ static const json_t *find_value(json_t *record, const char *key) {
 }
 
 static bool read_json(void *state, Reading *reading) {
-    JsonRecords records = {.reading = reading};
+    /* Its counters are unsigned 64-bit numbers, which Jansson cannot hold. */
+    JsonRecords records = {.reading = reading, .mend = json_quote_values};
     Time last_end = NO_TIME;
     while (json_records_next(&records)) {
         Slice columns[COLUMN_COUNT] = {{0}};
-        char numbers[COLUMN_COUNT][32];
-        for (size_t i = 0; i < COLUMN_COUNT; i++) {
-            const json_t *value = JSON_KEYS[i] ? find_value(records.record, JSON_KEYS[i]) : NULL;
-            snprintf(numbers[i], sizeof numbers[i], "%.17g", json_number_value(value));
-            columns[i] = json_is_number(value) ? slice_of(numbers[i]) : json_slice(value);
-        }
+        for (size_t i = 0; i < COLUMN_COUNT; i++)
+            columns[i] = json_slice(JSON_KEYS[i] ? find_value(records.record, JSON_KEYS[i]) : NULL);
         if (has_numbers(columns))
             add_run(state, columns, records.ref, &last_end);
         else
@@ -211,6 +213,7 @@ static bool read_json(void *state, Reading *reading) {
                              "expected job_number, submission_time, start_time and end_time");
     }
     json_records_free(&records);
+    batch_end_log(state, reading);
     return true;
 }
 
@@ -220,8 +223,12 @@ static void reconcile(void *state, Reconciler *reconciler) {
     batch_emit_finished_only(reconciler, "it again once they have ended");
     emit_coverage(
         reconciler, "double-allocation", "checked", false,
-        "Grid Engine's accounting names no GPU; give each host's GPU count in a native log "
-        "(`node` events) for gpu-overcommit");
+        "Grid Engine's accounting names no GPU%s",
+        batch_has_native_sizes(reconciler)
+            ? ", so they are counted by gpu-overcommit"
+            : "; give each host's GPU count in a native log (`node` events) for gpu-overcommit");
+    batch_emit_balance(state);
+    batch_emit_size_advice(state, "them in a native log (`node` events)");
 }
 
 static const Format TEXT = {"gridengine", "Grid Engine accounting file (SGE, Univa, Altair)",

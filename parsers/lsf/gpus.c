@@ -5,6 +5,11 @@ const Caveat LSF_HOST_UNREACHABLE = {
     "host-unreachable",
     "LSF lost touch with its host, so it may have ended before the record says"};
 
+const Caveat LSF_MIGRATED = {"migrated", "it was told to move to another host", FROM_THEN};
+const Caveat LSF_GREW = {
+    "resized", "it grew, and may have had fewer of these GPUs at first", UNLESS_START_LOGGED,
+    .imbalance = "a running job grows, and the GPUs that it gains are not followed"};
+
 /* 2, 2.00, 2/task or 2.00/host, at the front. */
 static void read_count(Slice text, GpuNeed *need) {
     int64_t count;
@@ -117,5 +122,13 @@ void lsf_describe(Batch *lsf, Request request, const GpuNeed *need, JobFact *fac
     fact->placement.gpus = gpus;
     fact->placement.nodes = hosts_list(&lsf->hosts, names, gpus || request.gpus >= 0);
     fact->placement.count = gpus ? 0 : MAX(request.gpus, 0);
+    /* A job cannot leave its only host. */
+    fact->slots = hosts > 1 ? hosts_slots(&lsf->hosts, names) : NO_NAME;
     lsf->counts_gpus = lsf->counts_gpus || (hosts && need->wanted && !gpus);
+}
+
+void lsf_add_release(Batch *lsf, JobFact *fact) {
+    fact->slots = hosts_slots(&lsf->hosts, lsf->names);
+    fact->kind = fact->slots ? FACT_RELEASED : FACT_RESIZING;
+    batch_add_fact(lsf, fact);
 }

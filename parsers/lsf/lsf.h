@@ -27,6 +27,8 @@ Slice lsf_full_host(const Batch *lsf, Slice name);
 bool lsf_read_gpu_message(Batch *lsf, Slice message, GpuNeed *need);
 /* Fills in the fact's request, sharing and placement from `lsf->hosts` and `lsf->gpus`. */
 void lsf_describe(Batch *lsf, Request request, const GpuNeed *need, JobFact *fact);
+/* Adds the fact that a run gave back the slots in `lsf->hosts`, or unknown ones if it is empty. */
+void lsf_add_release(Batch *lsf, JobFact *fact);
 
-extern const Caveat LSF_HOST_UNREACHABLE;
+extern const Caveat LSF_HOST_UNREACHABLE, LSF_MIGRATED, LSF_GREW;
 extern const Format FORMAT_LSB_ACCT, FORMAT_LSB_EVENTS, FORMAT_LSF_REPORT;

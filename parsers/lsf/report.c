@@ -147,6 +147,7 @@ static bool read_report(void *state, Reading *reading) {
     report_job_end(&report.job);
     if (report.poll)
         batch_end_poll(lsf);
+    lsf->has_listing = true;
     lsf->has_live_jobs = lsf->has_live_jobs || !report.lists_only_finished;
     vec_free(&report.joined);
     vec_free(&report.job.table);

@@ -63,6 +63,14 @@ static void add_run(ReportJob *job) {
     batch_add_sample(lsf, GPU_UTIL, NO_STAMP, job->gpu_util, NAN, job->gpu_ref);
 }
 
+/* Reads the hosts of `<n1> <2*n2>`, the first such list in the text. */
+static void read_hosts(Batch *lsf, Slice text) {
+    Slice host;
+    for (bool more = slice_cut(text, "<", NULL, &text); more && slice_cut(text, ">", &host, &text);
+         more = slice_take(&text, "<"))
+        lsf_add_host(lsf, host);
+}
+
 static void begin_run(ReportJob *job, Stamp at, Slice text, Ref ref) {
     if (job->has_run)
         add_run(job);
@@ -76,10 +84,7 @@ static void begin_run(ReportJob *job, Stamp at, Slice text, Ref ref) {
     job->run.start = at;
     job->run.start_ref = ref;
     lsf_read_resources(between(text, "RES_REQ<", ">;"), &job->need);
-    Slice host;
-    for (bool more = slice_cut(text, "<", NULL, &text); more && slice_cut(text, ">", &host, &text);
-         more = slice_take(&text, "<"))
-        lsf_add_host(job->lsf, host);
+    read_hosts(job->lsf, text);
 }
 
 static bool is_running(const ReportJob *job) {
@@ -95,10 +100,14 @@ static void end_run(ReportJob *job, FactKind kind, Stamp at, Slice text, Ref ref
         job->run.at = at;
         job->run.ref = ref;
         job->run.status = status;
+        job->run.written_off = kind == FACT_REQUEUED || slice_contains(text, "TERM_FORCE") ||
+                               slice_contains(text, "TERM_ZOMBIE");
         job->collected = NO_STAMP;
     } else {
         JobFact fact = fact_at(job, kind == FACT_ENDED ? FACT_GONE : kind, at, ref);
         fact.status = status;
+        fact.ran = done;
+        fact.written_off = kind == FACT_REQUEUED;
         batch_add_fact(job->lsf, &fact);
     }
     job->run.preempted = job->run.preempted || slice_contains(text, "TERM_PREEMPT");
@@ -152,8 +161,63 @@ static void read_figures(ReportJob *job, Slice text, Ref ref) {
 
 static void add_change(ReportJob *job, FactKind kind, Stamp at, Ref ref) {
     JobFact fact = fact_at(job, kind, at, ref);
+    fact.seen = at.time;
     if (is_running(job))
         batch_add_fact(job->lsf, &fact);
+}
+
+static void add_remark(ReportJob *job, const Caveat *caveat, Stamp at, Ref ref) {
+    JobFact fact = fact_at(job, FACT_REMARK, at, ref);
+    fact.caveat = caveat;
+    if (is_running(job))
+        batch_add_fact(job->lsf, &fact);
+}
+
+/* Release allocation on 2 Hosts/Processors <n2> <n2> by user or administrator <u> */
+static void add_release(ReportJob *job, Stamp at, Slice text, Ref ref) {
+    Batch *lsf = job->lsf;
+    JobFact fact = fact_at(job, FACT_RELEASED, at, ref);
+    if (!is_running(job))
+        return;
+    /* The run's own hosts are still needed. */
+    Hosts of_run = lsf->hosts;
+    lsf->hosts = (Hosts){0};
+    slice_cut(text, "byuser", &text, NULL);
+    read_hosts(lsf, text);
+    lsf_add_release(lsf, &fact);
+    hosts_free(&lsf->hosts);
+    lsf->hosts = of_run;
+}
+
+/* These lines say nothing about what a job holds. */
+static bool is_passed_over(Slice text) {
+    static const char *const BEGINNINGS[] = {"Starting",
+                                             "Resourceusage",
+                                             "ResourceUsage",
+                                             "Execution",
+                                             "Signal",
+                                             "Parameters",
+                                             "Switched",
+                                             "Moved",
+                                             "Job<",
+                                             "Jobmoved",
+                                             "Jobwasforced",
+                                             "Jobwill",
+                                             "Checkpoint",
+                                             "Postjob",
+                                             "Thepre-exec",
+                                             "Pre-exec",
+                                             "Resizenotification",
+                                             "Cancelpending",
+                                             "Cleaned",
+                                             "Forwarded",
+                                             "Accepted",
+                                             "Reserved",
+                                             "Estimated"};
+    for (size_t i = 0; i < COUNT_OF(BEGINNINGS); i++)
+        if (slice_starts(text, BEGINNINGS[i]))
+            return true;
+    return false;
 }
 
 static bool is_start(Slice text) {
@@ -181,6 +245,14 @@ void report_job_event(ReportJob *job, Stamp at, Slice text, Ref ref) {
         job->run.caveat = &LSF_HOST_UNREACHABLE;
     else if (slice_starts(text, "ExternalMessage"))
         read_message(job, between(text, "\"", "\""), ref);
+    else if (slice_starts(text, "Release"))
+        add_release(job, at, text, ref);
+    else if (slice_starts(text, "Additional") || slice_starts(text, "Added"))
+        add_remark(job, &LSF_GREW, at, ref);
+    else if (slice_starts(text, "Migrat"))
+        add_remark(job, &LSF_MIGRATED, at, ref);
+    else if (!is_passed_over(text))
+        add_remark(job, &UNKNOWN_RECORD, at, ref);
     if (slice_starts(text, "Resourceusagecollected") && is_running(job))
         report_job_seen(job, job->collected = at);
     if (job->has_run)

@@ -2,9 +2,6 @@
 #include "parsers/input/time_layout.h"
 #include "parsers/pbs/pbs.h"
 
-static const Caveat NODES_RELEASED = {"nodes-released",
-                                      "it gave back some of its nodes before it ended"};
-
 typedef struct LogLine {
     Civil stamp;
     char type;
@@ -53,57 +50,224 @@ static void read_attributes(Slice body, Record *record) {
     }
 }
 
-/* False for a record that is not about a job's life: reservations, licences, provisioning. */
-static bool kind_of_type(char type, FactKind *kind) {
-    static const struct {
-        const char *types;
-        FactKind kind;
-    } KINDS[] = {{"S", FACT_RUNNING},   {"E", FACT_ENDED},    {"QaCTM", FACT_KNOWN},
-                 {"DA", FACT_STOPPING}, {"R", FACT_REQUEUED}, {"z", FACT_SUSPENDED},
-                 {"r", FACT_RESUMED},   {"suce", FACT_PLACED}};
-    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (type && strchr(KINDS[i].types, type)) {
-            *kind = KINDS[i].kind;
-            return true;
-        }
+/* What a type of record says of its job. */
+typedef enum Meaning {
+    MEANS_UNKNOWN,
+    MEANS_NO_JOB,
+    MEANS_QUEUED,
+    MEANS_STARTED,
+    MEANS_ENDED,
+    MEANS_RERUN,
+    MEANS_DELETED,
+    MEANS_CHECKPOINTED,
+    MEANS_RESTARTED,
+    MEANS_SUSPENDED,
+    MEANS_RESUMED,
+    MEANS_PHASE_ENDED,      /* It has what the job held until it gave some back. */
+    MEANS_PHASE_BEGUN,      /* It has what is left. */
+    MEANS_LAST_PHASE_ENDED, /* It has what was left, where the E record has all there ever was. */
+} Meaning;
+
+static Meaning meaning_of(char type) {
+    static const uint8_t MEANINGS[UINT8_MAX + 1] = {
+        ['Q'] = MEANS_QUEUED,
+        ['a'] = MEANS_QUEUED,
+        ['M'] = MEANS_QUEUED,
+        ['S'] = MEANS_STARTED,
+        ['E'] = MEANS_ENDED,
+        ['R'] = MEANS_RERUN,
+        ['D'] = MEANS_DELETED,
+        ['A'] = MEANS_DELETED,
+        ['C'] = MEANS_CHECKPOINTED,
+        ['T'] = MEANS_RESTARTED,
+        ['z'] = MEANS_SUSPENDED,
+        ['r'] = MEANS_RESUMED,
+        ['u'] = MEANS_PHASE_ENDED,
+        ['c'] = MEANS_PHASE_BEGUN,
+        ['s'] = MEANS_PHASE_BEGUN,
+        ['e'] = MEANS_LAST_PHASE_ENDED,
+        /* These are about reservations, licences and provisioning. */
+        ['B'] = MEANS_NO_JOB,
+        ['F'] = MEANS_NO_JOB,
+        ['K'] = MEANS_NO_JOB,
+        ['k'] = MEANS_NO_JOB,
+        ['U'] = MEANS_NO_JOB,
+        ['Y'] = MEANS_NO_JOB,
+        ['L'] = MEANS_NO_JOB,
+        ['P'] = MEANS_NO_JOB,
+        ['p'] = MEANS_NO_JOB};
+    return MEANINGS[(uint8_t)type];
+}
+
+/* One line about a job, and the fact that is being made of it. */
+typedef struct Entry {
+    Pbs *pbs;
+    Reading *reading;
+    Record record;
+    JobFact fact; /* Its `at` begins as the line's own stamp. */
+} Entry;
+
+/* False if the line is malformed. */
+static bool read_start_time(Entry *entry) {
+    JobFact *fact = &entry->fact;
+    if (!pbs_is_array(entry->pbs, fact->job))
+        fact->start = pbs_time(entry->reading, &entry->record, ATTR_START);
+    if (!is_dated(fact->start) ||
+        written_face(fact->start.time) + DAY >= written_face(fact->submitted))
+        return true;
+    reading_malformed(entry->reading, "start= is long before ctime=; is the line cut short?");
     return false;
 }
 
-static void add_record(Pbs *pbs, Reading *reading, const Record *record, JobFact *fact) {
-    FactKind kind = fact->kind;
-    bool closes = kind == FACT_ENDED || kind == FACT_REQUEUED;
-    Stamp logged = fact->at, end = closes ? pbs_time(reading, record, ATTR_END) : NO_STAMP;
-    fact->submitted = pbs_time(reading, record, ATTR_CREATED).time;
-    if ((closes || kind == FACT_RUNNING) && !pbs_is_array(pbs, record->job))
-        fact->start = pbs_time(reading, record, ATTR_START);
-    if (fact->start.time != NO_TIME &&
-        written_face(fact->start.time) + DAY < written_face(fact->submitted)) {
-        reading_malformed(reading, "start= is long before ctime=; is the line cut short?");
+static void add_fact(Entry *entry, FactKind kind) {
+    entry->fact.kind = (uint8_t)kind;
+    pbs_describe(entry->pbs, &entry->record, &entry->fact);
+    batch_add_fact(entry->pbs->batch, &entry->fact);
+}
+
+/* The record shows that the job was still there. */
+static void add_sighting(Entry *entry, FactKind kind) {
+    entry->fact.seen = entry->fact.at.time;
+    add_fact(entry, kind);
+}
+
+static void add_start(Entry *entry) {
+    JobFact *fact = &entry->fact;
+    if (!entry->record.values[ATTR_START].length) {
+        reading_malformed(entry->reading, "this S record has no start=; is it cut short?");
         return;
     }
-    if (end.time != NO_TIME) {
-        series_clock_hint(pbs->series, record->ref, logged.time, end.time);
+    if (!read_start_time(entry))
+        return;
+    if (!is_dated(fact->start)) {
+        add_fact(entry, FACT_KNOWN);
+        return;
+    }
+    /* A job that is started again may keep its first start, so only a prompt line is a hint. */
+    if (field_count(entry->record.values[ATTR_RUN_COUNT]) <= 1)
+        series_clock_hint(entry->pbs->series, fact->ref, fact->at.time, fact->start.time);
+    fact->at = NO_STAMP;
+    fact->logged = true;
+    add_fact(entry, FACT_RUNNING);
+}
+
+static void add_end(Entry *entry, FactKind kind) {
+    JobFact *fact = &entry->fact;
+    const Record *record = &entry->record;
+    Stamp end = pbs_time(entry->reading, record, ATTR_END);
+    if (!read_start_time(entry))
+        return;
+    if (is_dated(end)) {
+        series_clock_hint(entry->pbs->series, fact->ref, fact->at.time, end.time);
         fact->at = end;
     }
-    if (kind == FACT_RUNNING && fact->start.time != NO_TIME) {
-        /* A job that is started again may keep its first start, so only a prompt line is a hint. */
-        if (field_count(record->values[ATTR_RUN_COUNT]) <= 1)
-            series_clock_hint(pbs->series, record->ref, logged.time, fact->start.time);
-        fact->at = NO_STAMP;
-        fact->logged = true;
-    }
+    /* TORQUE writes an empty R when the rerun is asked for, whether or not the job is there. */
+    fact->written_off = kind == FACT_REQUEUED && !is_dated(end);
+    fact->status = pbs_exit_status(entry->pbs, record);
+    pbs_read_wall_time(entry->pbs, record, fact);
     /* start=0 is a job that never ran, though it may name the hosts that it was offered. */
-    if (fact->start.time == NO_TIME && (kind == FACT_ENDED || kind == FACT_RUNNING))
-        fact->kind = kind == FACT_ENDED ? FACT_GONE : FACT_KNOWN;
-    fact->status = kind == FACT_STOPPING ? names_add_string(pbs->names, "deleted")
-                                         : pbs_exit_status(pbs, record);
-    if (kind == FACT_PLACED)
-        fact->caveat = &NODES_RELEASED;
+    add_fact(entry, kind == FACT_ENDED && !is_dated(fact->start) ? FACT_GONE : kind);
+    if (is_dated(fact->start))
+        pbs_sample(entry->pbs, record, NO_STAMP);
+}
+
+/* The job is held and its resources are free, unless TORQUE's qchkpt only saved its state. */
+static void add_checkpoint(Entry *entry, Slice body) {
+    if (slice_is(slice_trim(body), "Checkpointed"))
+        add_sighting(entry, FACT_PLACED);
     else
-        pbs_describe(pbs, record, fact);
-    batch_add_fact(pbs->batch, fact);
-    if (closes && fact->start.time != NO_TIME)
-        pbs_sample(pbs, record, NO_STAMP);
+        add_fact(entry, FACT_REQUEUED);
+}
+
+static void add_restart(Entry *entry) {
+    JobFact *fact = &entry->fact;
+    fact->start = fact->at;
+    fact->at = NO_STAMP;
+    fact->logged = fact->restarts = true;
+    add_fact(entry, FACT_RUNNING);
+}
+
+/* A phase's record is about the run that is going, so it is placed even without start=. */
+static void add_phase(Entry *entry, FactKind kind) {
+    static const Caveat RELEASED_UNSEEN = {"nodes-released",
+                                           "it gave back some of its nodes before it ended"};
+    JobFact *fact = &entry->fact;
+    bool has_hosts =
+        entry->record.values[ATTR_EXEC_VNODE].length || entry->record.values[ATTR_EXEC_HOST].length;
+    if (!read_start_time(entry))
+        return;
+    fact->logged = is_dated(fact->start);
+    fact->kind = (uint8_t)(kind == FACT_RESIZED && !has_hosts ? FACT_RESIZING : kind);
+    if (kind != FACT_PLACED)
+        fact->seen = fact->at.time;
+    else if (!has_hosts)
+        fact->caveat = &RELEASED_UNSEEN;
+    pbs_describe(entry->pbs, &entry->record, fact);
+    batch_add_fact(entry->pbs->batch, fact);
+}
+
+static void add_unknown(Entry *entry, const LogLine *line) {
+    batch_warn_of_unknown(entry->pbs->batch, (Slice){&line->type, 1}, entry->fact.ref);
+    entry->fact.kind = FACT_REMARK;
+    entry->fact.caveat = &UNKNOWN_RECORD;
+    batch_add_fact(entry->pbs->batch, &entry->fact);
+}
+
+static void add_entry(Entry *entry, Meaning meaning, const LogLine *line) {
+    switch (meaning) {
+    case MEANS_QUEUED:
+        add_fact(entry, FACT_KNOWN);
+        break;
+    case MEANS_STARTED:
+        add_start(entry);
+        break;
+    case MEANS_ENDED:
+        add_end(entry, FACT_ENDED);
+        break;
+    case MEANS_RERUN:
+        add_end(entry, FACT_REQUEUED);
+        break;
+    case MEANS_DELETED:
+        entry->fact.status = names_add_string(entry->pbs->names, "deleted");
+        add_fact(entry, FACT_STOPPING);
+        break;
+    case MEANS_CHECKPOINTED:
+        add_checkpoint(entry, line->body);
+        break;
+    case MEANS_RESTARTED:
+        add_restart(entry);
+        break;
+    case MEANS_SUSPENDED:
+        add_sighting(entry, FACT_SUSPENDED);
+        break;
+    case MEANS_RESUMED:
+        entry->fact.was_suspended = true;
+        add_sighting(entry, FACT_RESUMED);
+        break;
+    case MEANS_PHASE_ENDED:
+        add_phase(entry, FACT_RESIZING);
+        break;
+    case MEANS_PHASE_BEGUN:
+        add_phase(entry, FACT_RESIZED);
+        break;
+    case MEANS_LAST_PHASE_ENDED:
+        add_phase(entry, FACT_PLACED);
+        break;
+    default:
+        add_unknown(entry, line);
+    }
+}
+
+static void read_entry(Pbs *pbs, Reading *reading, const LogLine *line, Stamp logged) {
+    Meaning meaning = meaning_of(line->type);
+    if (meaning == MEANS_NO_JOB)
+        return;
+    Name job = names_add(pbs->names, line->id);
+    Entry entry = {pbs, reading, {job, reading->ref}, fact_of(FACT_KNOWN, job, reading->ref)};
+    read_attributes(line->body, &entry.record);
+    entry.fact.at = logged;
+    entry.fact.submitted = pbs_time(reading, &entry.record, ATTR_CREATED).time;
+    add_entry(&entry, meaning, line);
 }
 
 static bool read_log(void *state, Reading *reading) {
@@ -111,7 +275,6 @@ static bool read_log(void *state, Reading *reading) {
     Time first = FOREVER, last = NO_TIME;
     for (Slice line; reading_line(reading, &line);) {
         LogLine entry;
-        FactKind kind;
         if (!read_log_line(line, &entry)) {
             if (slice_trim(line).length)
                 reading_malformed(reading, "expected 'MM/DD/YYYY HH:MM:SS;TYPE;JOB;...'");
@@ -120,18 +283,9 @@ static bool read_log(void *state, Reading *reading) {
         Stamp logged = reading_log_time(reading, &entry.stamp);
         first = MIN(first, logged.time);
         last = MAX(last, logged.time);
-        if (!kind_of_type(entry.type, &kind))
-            continue;
-        Record record = {.job = names_add(pbs->names, entry.id), .ref = reading->ref};
-        read_attributes(entry.body, &record);
-        if (kind == FACT_RUNNING && !record.values[ATTR_START].length) {
-            reading_malformed(reading, "this S record has no start=; is it cut short?");
-            continue;
-        }
-        JobFact fact = fact_of(kind, record.job, record.ref);
-        fact.at = logged;
-        add_record(pbs, reading, &record, &fact);
+        read_entry(pbs, reading, &entry, logged);
     }
+    batch_end_log(pbs->batch, reading);
     batch_add_log_span(pbs->batch, reading->ref.source, first, last);
     return true;
 }

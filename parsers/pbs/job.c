@@ -32,6 +32,7 @@ static const Spelling PLAIN[] = {AS("user", USER),
                                  AS("obittime", END),
                                  AS("start_count", RUN_COUNT),
                                  AS("gpu_flags", GPU_FLAGS),
+                                 AS("resources_released", RELEASED),
                                  AS("gpus_reserved", GPUS_RESERVED),
                                  AS("req_information.task_count.0", TASK_REQUEST)};
 static const Spelling ASKED[] = {
@@ -245,6 +246,17 @@ static void size_request(const Pbs *pbs, const Record *record, const NodeSpec *s
         pbs->batch->hosts.shares.count ? (int32_t)pbs->batch->hosts.shares.count : nodes;
 }
 
+/* A site may restrict what a suspended job gives back, and the record then lists it. */
+static bool keeps_gpus_while_suspended(const Record *record) {
+    Slice released = record->values[ATTR_RELEASED];
+    return released.length && !slice_contains(released, "gpu");
+}
+
+static bool says_where_it_ran(const JobFact *fact) {
+    return is_dated(fact->start) || fact->kind == FACT_PLACED || fact->kind == FACT_RESIZING ||
+           fact->kind == FACT_RESIZED;
+}
+
 void pbs_describe(Pbs *pbs, const Record *record, JobFact *fact) {
     Names *names = pbs->names;
     NodeSpec spec = read_spec(record);
@@ -262,8 +274,11 @@ void pbs_describe(Pbs *pbs, const Record *record, JobFact *fact) {
     fact->number = (uint32_t)MAX(field_count(record->values[ATTR_RUN_COUNT]), 0);
     fact->limit = (Duration)fmax(quantity_seconds(record->values[ATTR_WALLTIME]), 0) * SECOND;
     pbs->batch->has_jobs = true;
-    if (fact->start.time == NO_TIME)
+    fact->keeps_gpus = keeps_gpus_while_suspended(record);
+    if (!says_where_it_ran(fact))
         return;
+    fact->counts_by_host = record->values[ATTR_EXEC_VNODE].length;
+    pbs->is_pro |= fact->counts_by_host;
     Name gpus = read_exec_gpus(pbs, record);
     if (!gpus) {
         fact->placement = place_by_count(pbs, record, &spec, request.gpus);
@@ -272,7 +287,17 @@ void pbs_describe(Pbs *pbs, const Record *record, JobFact *fact) {
     fact->placement = (Placement){gpus, hosts_list(&pbs->batch->hosts, names, true),
                                   .ref = record->refs[ATTR_EXEC_GPUS]};
     Name reserved = read_gpus_reserved(pbs, record->values[ATTR_GPUS_RESERVED]);
-    fact->caveat = reserved && reserved != gpus ? &RESERVED_ELSEWHERE : NULL;
+    if (reserved && reserved != gpus)
+        fact->caveat = &RESERVED_ELSEWHERE;
+}
+
+void pbs_read_wall_time(const Pbs *pbs, const Record *record, JobFact *fact) {
+    double seconds = quantity_seconds(record->values[ATTR_USED_WALLTIME]);
+    if (isnan(seconds) || pbs_is_array(pbs, record->job))
+        return;
+    fact->ran = seconds > 0;
+    if (is_dated(fact->start))
+        fact->wall_time = (Duration)seconds * SECOND;
 }
 
 void pbs_sample(Pbs *pbs, const Record *record, Stamp at) {

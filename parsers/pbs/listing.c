@@ -4,6 +4,10 @@
 
 enum { MAX_JOB_TEXT = 64 << 20 };
 
+static const Caveat UNKNOWN_STATE = {"unknown-record",
+                                     "a listing gives it a state that is not known",
+                                     .imbalance = "a job that has started is in an unknown state"};
+
 static void end_poll(Listing *listing) {
     listing_end_job(listing);
     if (!listing->in_poll)
@@ -82,7 +86,13 @@ void listing_continue(Listing *listing, Slice more) {
                           MAX_JOB_TEXT >> 20);
 }
 
+static bool is_known_state(char state) {
+    return state && strchr("RSUECFXQHWBMT", state);
+}
+
 static FactKind kind_of_state(char state, bool started, bool has_end) {
+    if (!is_known_state(state))
+        return started ? FACT_RUNNING : FACT_KNOWN;
     switch (state) {
     case 'R':
         return started ? FACT_RUNNING : FACT_KNOWN;
@@ -109,10 +119,11 @@ static void add_job(Listing *listing, const Record *record) {
     Reading *reading = listing->reading;
     Stamp start = pbs_is_array(pbs, record->job) ? NO_STAMP : pbs_time(reading, record, ATTR_START);
     Stamp end = pbs_time(reading, record, ATTR_END);
-    FactKind kind = kind_of_state(record->values[ATTR_STATE].data[0], start.time != NO_TIME,
-                                  end.time != NO_TIME);
+    char state = record->values[ATTR_STATE].data[0];
+    FactKind kind = kind_of_state(state, is_dated(start), is_dated(end));
     JobFact fact = fact_of(kind, record->job, record->refs[ATTR_STATE]);
     fact.polled = true;
+    fact.caveat = is_known_state(state) ? NULL : &UNKNOWN_STATE;
     fact.job_ref = record->ref;
     fact.submitted = pbs_time(reading, record, ATTR_CREATED).time;
     double elapsed = quantity_seconds(record->values[ATTR_USED_WALLTIME]);
@@ -129,7 +140,9 @@ static void add_job(Listing *listing, const Record *record) {
         fact.ref = end.time != NO_TIME ? record->refs[ATTR_END] : fact.ref;
         fact.status = pbs_exit_status(pbs, record);
     }
+    pbs_read_wall_time(pbs, record, &fact);
     pbs_describe(pbs, record, &fact);
+    pbs->batch->has_listing = true;
     batch_add_fact(pbs->batch, &fact);
     Stamp now = listing->poll;
     if (now.time == NO_TIME)

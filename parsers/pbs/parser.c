@@ -20,19 +20,32 @@ static void join(void *all_facts, void *facts, const Import *import) {
         node->listing += all->listings;
     }
     all->listings += part->listings;
+    all->is_pro |= part->is_pro;
+}
+
+static const char *advice_on_unnamed_gpus(const Pbs *pbs, const Reconciler *reconciler) {
+    bool has_sizes = pbs->nodes.count || batch_has_native_sizes(reconciler);
+    if (pbs->is_pro)
+        return has_sizes ? "PBS Pro names none, so they are counted by gpu-overcommit"
+                         : "PBS Pro names none, so collect `pbsnodes -av` for gpu-overcommit";
+    return pbs->batch->has_listing ? "no listing shows their exec_gpus while they ran"
+                                   : "with TORQUE collect `qstat -f` while they run";
 }
 
 static void reconcile(void *state, Reconciler *reconciler) {
     Pbs *pbs = state;
+    batch_tell_servers_apart(pbs->batch, reconciler);
     batch_emit(pbs->batch, reconciler, SHARING_FORBIDDEN);
     pbs_emit_nodes(pbs, reconciler);
     if (pbs->batch->has_jobs)
         batch_emit_coverage(reconciler, "PBS");
-    if (pbs->batch->counts_gpus)
-        emit_coverage(
-            reconciler, "double-allocation", "checked", false,
-            "some GPU jobs do not name their GPUs; with TORQUE collect `qstat -f` while they "
-            "run; PBS Pro names none, so collect `pbsnodes -av` for gpu-overcommit");
+    if (pbs->batch->counts_gpus && pbs->batch->unnamed_runs)
+        emit_coverage(reconciler, "double-allocation", "checked", false,
+                      "some GPU jobs do not name their GPUs; %s",
+                      advice_on_unnamed_gpus(pbs, reconciler));
+    batch_emit_balance(pbs->batch);
+    batch_emit_size_advice(
+        pbs->batch, pbs->nodes.count ? NULL : "`pbsnodes -a`, or with PBS Pro `pbsnodes -av`");
 }
 
 static void destroy(void *state) {

@@ -21,6 +21,7 @@ typedef enum Attribute {
     ATTR_EXEC_GPUS,
     ATTR_GPUS_RESERVED,
     ATTR_GPU_FLAGS,
+    ATTR_RELEASED,
     ATTR_NODES,
     ATTR_NODE_COUNT,
     ATTR_TASK_REQUEST,
@@ -66,6 +67,7 @@ typedef struct Pbs {
     Batch *batch;
     VEC(NodeRecord) nodes;
     uint32_t listings;
+    bool is_pro; /* Some job has an exec_vnode, which TORQUE does not write. */
 } Pbs;
 
 /* ATTRIBUTE_COUNT for one that is not needed. */
@@ -74,6 +76,8 @@ Attribute pbs_attribute(Slice name);
 Stamp pbs_time(Reading *reading, const Record *record, Attribute attribute);
 /* Fills in the fact's request, placement, sharing, limit and run number. */
 void pbs_describe(Pbs *pbs, const Record *record, JobFact *fact);
+/* Is for a record whose wall time is that of the whole run so far, once the start is read. */
+void pbs_read_wall_time(const Pbs *pbs, const Record *record, JobFact *fact);
 /* The usage figures, for the latest fact. */
 void pbs_sample(Pbs *pbs, const Record *record, Stamp at);
 Name pbs_exit_status(Pbs *pbs, const Record *record);

@@ -1,4 +1,5 @@
 /* qstat -f as text, and PBS Pro's qstat -f -F json. */
+#include "parsers/batch/json_mend.h"
 #include "parsers/input/json_records.h"
 #include "parsers/pbs/pbs.h"
 
@@ -50,15 +51,12 @@ static int detect_json(Slice head, const char *path) {
 
 static void set_value(Listing *listing, const JsonRecords *records, const char *group,
                       const char *key, const json_t *value) {
-    char name[96], number[32], quoted[96];
+    char name[96], quoted[96];
     snprintf(name, sizeof name, "%s%s%s", group, *group ? "." : "", key);
     if (pbs_attribute(slice_of(name)) == ATTRIBUTE_COUNT)
         return;
-    snprintf(number, sizeof number, "%.15g", json_number_value(value));
     snprintf(quoted, sizeof quoted, "\"%s\"", *group ? group : key);
-    listing_set(listing, slice_of(name),
-                json_is_number(value) ? slice_of(number) : json_slice(value),
-                json_records_find(records, quoted));
+    listing_set(listing, slice_of(name), json_slice(value), json_records_find(records, quoted));
 }
 
 static void read_json_job(Listing *listing, const JsonRecords *records) {
@@ -76,7 +74,11 @@ static void read_json_job(Listing *listing, const JsonRecords *records) {
 
 static bool read_json(void *state, Reading *reading) {
     Listing listing = {.pbs = state, .reading = reading};
-    JsonRecords records = {.reading = reading, .container = "Jobs", .stamp_key = "timestamp"};
+    /* Up to 23.06, OpenPBS prints any value bare that strtod accepts. */
+    JsonRecords records = {.reading = reading,
+                           .container = "Jobs",
+                           .stamp_key = "timestamp",
+                           .mend = json_quote_values};
     Time poll = 0;
     for (bool more = true; more; poll = records.poll.time) {
         more = json_records_next(&records);

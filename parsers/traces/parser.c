@@ -11,6 +11,7 @@ static void reconcile(void *state, Reconciler *reconciler) {
             reconciler, "double-allocation,gpu-overcommit,memory-overcommit,ineligible-placement",
             "not-checked", false,
             "the openb trace does not say where its pods ran; it is a workload for `replay`");
+    batch_emit_balance(traces);
 }
 
 static const Format *const FORMATS[] = {&FORMAT_OPENB_PODS, &FORMAT_OPENB_NODES, &FORMAT_PHILLY,

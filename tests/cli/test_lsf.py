@@ -217,7 +217,8 @@ def status(seconds, number, code, index=0):
 @pytest.mark.parametrize(
     ("between", "found"),
     [
-        ("", CLASH),
+        ("", SUSPICION),
+        (status(70, 1, 64), CLASH),
         (status(50, 1, 64) + status(50, 1, 192), []),
         (status(30, 1, 1), []),
         (status(30, 1, 32) + event("JOB_REQUEUE", 30, 1, "0"), []),
@@ -238,6 +239,7 @@ def test_a_restart_is_named_as_the_cause():
         + event("MBD_START", 30, '"head"', '"c" 1 2')
         + start(50, 2)
         + status(90, 2, 64)
+        + status(95, 1, 64)
     )
     assert check(log)["findings"][0]["cause"] == "controller-restart"
 

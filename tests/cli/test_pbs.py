@@ -231,7 +231,8 @@ def test_json_listings_count_gpus_against_the_node(tmp_path):
         ),
         (record(20, "z", 1) + record(80, "r", 1) + ran(1, 10, 100) + ran(2, 30, 70), ["suspected"]),
         (record(20, "u", 1) + ran(1, 10, 100) + ran(2, 30, 70), ["suspected"]),
-        (record(10, "S", 1, "start=@10 exec_vnode=(n1:ngpus=1)") + ran(2, 50, 200), ["proven"]),
+        (record(10, "S", 1, "start=@10 exec_vnode=(n1:ngpus=1)") + ran(2, 50, 200), ["suspected"]),
+        (ran(1, 10, 100) + record(50, "S", 2, "start=@50 exec_vnode=(n1:ngpus=1)"), ["proven"]),
         (
             record(10, "S", 1, "start=@10 exec_vnode=(n1:ngpus=1)")
             + record(20, "D", 1)
