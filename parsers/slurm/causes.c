@@ -137,6 +137,16 @@ static void doubt_unlogged_stop(Work *work, const SlurmJob *job, const SettledRu
                   NAME(node->name), NAME(job->id));
 }
 
+/* A job whose launch fails is put back at once, and never touches its GPUs. */
+static void doubt_failed_launch(Work *work, const SlurmJob *job, const SettledRun *settled) {
+    const Ending *ending = &settled->ending;
+    bool was_put_back = ending->phase == PHASE_REQUEUED && known(ending->gone);
+    if (was_put_back && is_near(ending->gone.time, settled->run->start.time))
+        emit_note(work->reconciler, in_doubt(note_on(job, settled, ending->gone)), CLASH_CHECKS,
+                  NULL, "job %s was requeued as it started, so its launch may have failed",
+                  NAME(job->id));
+}
+
 static void remark_on_return(Work *work, const SlurmJob *job, const SettledRun *settled) {
     const Ending *ending = &settled->ending;
     Moment seen = settled->run->seen;
@@ -220,6 +230,7 @@ void slurm_explain_run(Work *work, const SlurmJob *job, const SettledRun *settle
     doubt_unbalanced_run(work, job, settled);
     slurm_doubt_choices(work, job, settled);
     doubt_unlogged_stop(work, job, settled);
+    doubt_failed_launch(work, job, settled);
     remark_on_return(work, job, settled);
     explain_placement(work, job, settled);
     doubt_unknown_sharing(work, job, settled);

@@ -127,6 +127,7 @@ typedef enum JobFactKind {
     FACT_STOP,       /* The controller orders the run to end. */
     FACT_COMPLETE,   /* The controller hears that the run ended by itself. */
     FACT_DONE,       /* A step's processes are gone. */
+    FACT_UNHEARD,    /* A step is over, and cannot report that to the controller. */
     FACT_UNKILLABLE, /* A node gives up on processes that will not die. */
     FACT_EXITED,     /* The controller hears a failing exit status, so the job had been running. */
     FACT_STRAY_END,  /* It hears of the end of a job that it does not know. */
@@ -161,7 +162,7 @@ typedef struct JobFact {
 
 static inline bool fact_is_of_node(const JobFact *fact) {
     return fact->kind == FACT_LAUNCH || fact->kind == FACT_GRANT || fact->kind == FACT_SIGNAL ||
-           fact->kind == FACT_DONE || fact->kind == FACT_UNKILLABLE;
+           fact->kind == FACT_DONE || fact->kind == FACT_UNHEARD || fact->kind == FACT_UNKILLABLE;
 }
 
 /* What one source says of a node, or with `index` of one of its GPUs, from some time on. */

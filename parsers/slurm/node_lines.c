@@ -90,6 +90,8 @@ static void read_step_line(DaemonLog *log, Slice step_id, Slice text) {
             read_block_line(log, step_id, block, text);
     } else if (slice_contains(text, "done with job") || slice_contains(text, "done with step")) {
         add_step_fact(log, FACT_DONE, step_id);
+    } else if (slice_contains(text, "failed sending step completion")) {
+        add_step_fact(log, FACT_UNHEARD, step_id);
     } else if (slice_contains(text, "NOT ENDING WITH SIGNALS")) {
         add_step_fact(log, FACT_UNKILLABLE, step_id);
     } else if (slice_take(&text, "error: *** JOB ")) {

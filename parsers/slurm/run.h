@@ -16,6 +16,8 @@ typedef struct RunOnNode {
     Moment step_done;   /* The last of its steps ended then. */
     Moment script_done; /* The batch or extern step ended; they last as long as the job. */
     Moment epilog;
+    Time unheard;      /* A step was over then, though it logs its end only once it is heard. */
+    Time tasks_done;   /* This is `step_done` without the extern step. */
     Moment unkillable; /* The node gave up on its processes. */
     bool batch_done;
     int32_t open_steps;

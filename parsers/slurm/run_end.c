@@ -84,6 +84,27 @@ static Moment left_node(const RunOnNode *on_node, const Ending *ending) {
                : (Moment){0};
 }
 
+/* Only the controller knows that a job gave a node back. It never gives up that of its script. */
+static bool may_have_given_back(const SlurmJob *job, const SlurmRun *run,
+                                const RunOnNode *on_node) {
+    bool has_other_nodes = job->nodes.count > 1 || on_node->unheard;
+    return !run->nodes && has_other_nodes && !on_node->opened[LAUNCH_BATCH];
+}
+
+/* A resize kills the tasks on the node, but the extern step and the Epilog may wait for the job's
+ * end. */
+static Moment allow_for_resize(const RunOnNode *on_node, Moment left) {
+    if (!known(on_node->script_done) && !known(on_node->epilog)) {
+        Moment last_step = on_node->step_done;
+        last_step.late = slack_of(left.time - last_step.time + left.late);
+        left = last_step;
+    }
+    Time sure =
+        on_node->unheard ? on_node->unheard : MAX(on_node->launched.time, on_node->tasks_done);
+    left.early = MAX(left.early, slack_of(left.time - sure));
+    return left;
+}
+
 static const Outage *find_down(Work *work, const SlurmRun *run, const Ending *ending, Moment left) {
     if (!known(ending->ordered) || !ending->node)
         return NULL;
@@ -283,9 +304,10 @@ static Moment script_exit(const SlurmJob *job, const SlurmRun *run) {
 static Moment exit_by_other_signs(const Work *work, const SlurmJob *job, const SlurmRun *run,
                                   const Ending *ending, const RunOnNode *on_node) {
     /* The job may have given this node back since its last step there. */
-    if (on_node && !run->nodes && job->nodes.count > 1 && on_node->open_steps <= 0 &&
+    if (on_node && may_have_given_back(job, run, on_node) && on_node->open_steps <= 0 &&
         known(on_node->step_done))
-        return run_settle_end(&(OpenEnd){.seen = on_node->step_done, .over_by = FOREVER});
+        return allow_for_resize(
+            on_node, run_settle_end(&(OpenEnd){.seen = on_node->step_done, .over_by = FOREVER}));
     Moment script = script_exit(job, run);
     if (known(script)) {
         Time seen =
@@ -316,6 +338,8 @@ Ending slurm_exit_from(Work *work, const SlurmJob *job, const SlurmRun *run, End
     ending.node = node;
     Moment missing = missing_exit(work, run, &ending, on_node);
     Moment left = on_node && !known(missing) ? left_node(on_node, &ending) : (Moment){0};
+    if (known(left) && may_have_given_back(job, run, on_node))
+        left = allow_for_resize(on_node, left);
     bool by_itself = known(ending.ordered) && !phase_is_stop(ending.phase);
     ending.down = find_down(work, run, &ending, left);
     ending.exit_seen = !known(missing) && (by_itself || known(left));

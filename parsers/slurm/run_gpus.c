@@ -196,7 +196,7 @@ static void list_uncovered(Work *work, const SlurmJob *job, const SlurmRun *run,
 }
 
 /* There is a block for each type of GPU, and nothing in a log shows that all of them are there. The
- * Prolog of 24.11 is told of only one type. */
+ * Prolog is told of only one type. */
 static void allow_for_short_grant(Work *work, const SlurmJob *job, const SlurmRun *run,
                                   RunGpus *holding) {
     if (holding->shares || holding->count == UNKNOWN_COUNT)

@@ -144,6 +144,7 @@ static void add_exit(Work *work, SlurmJob *job, SlurmRun *run, const JobFact *fa
             add_second_exit(work, job, run, on_node, fact);
     } else {
         on_node->step_done = fact->at;
+        on_node->tasks_done = is_step(work, fact, "extern") ? on_node->tasks_done : fact->at.time;
         on_node->batch_done = on_node->batch_done || batch;
         if (batch || is_step(work, fact, "extern"))
             on_node->script_done = fact->at;
@@ -168,6 +169,9 @@ void slurm_add_node_fact(Work *work, SlurmJob *job, const JobFact *fact) {
         return;
     if (fact->kind == FACT_DONE) {
         add_exit(work, job, run, fact);
+    } else if (fact->kind == FACT_UNHEARD) {
+        RunOnNode *here = need_on_node(job, run, fact->node);
+        here->unheard = here->unheard ? here->unheard : fact->at.time;
     } else if (fact->kind == FACT_UNKILLABLE) {
         need_on_node(job, run, fact->node)->unkillable = fact->at;
     } else if (fact->kind == FACT_SIGNAL) {

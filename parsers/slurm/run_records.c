@@ -68,9 +68,10 @@ static void take_request(SlurmRun *run, const JobRecord *record) {
     }
 }
 
-/* It ends before it starts, or counts other nodes than it lists. */
+/* It ends before it starts, or counts other nodes than it lists. Since 26.05, the row that a resize
+ * closes counts only the nodes that were kept. */
 static bool contradicts_itself(Site *site, const JobRecord *record) {
-    if (record->origin != FROM_ACCOUNTING)
+    if (record->origin != FROM_ACCOUNTING || record->phase == PHASE_RESIZED)
         return false;
     int32_t counted = slurm_tres(site, record->allocated).nodes;
     bool ends_first =

@@ -203,3 +203,34 @@ def test_a_job_that_gives_memory_back_counts_with_the_least_that_it_had(site, so
         site(slurmctld_log=log(start(1, 1), cut, done(60, 1)))
     site(slurm_conf=CONF, sacct_txt=sacct(*first, with_memory(40, 2, 20, 60)))
     assert site.findings() == ([("memory-overcommit", ["2", "1"], "proven")] if clashes else [])
+
+
+@pytest.mark.parametrize(
+    "lines, expected",
+    [
+        ("40 [1.1] done with step", PROVEN),
+        ("10 [1.1] done with step", []),
+        ("10 [1.1] error: Rank 0 failed sending step completion message\n40 [1.1] done with step", SUSPECTED),
+        ("10 [1.1] done with step\n40 [1.extern] done with step", SUSPECTED),
+    ],
+)
+def test_the_nodes_logs_do_not_show_that_a_job_kept_a_further_node(site, lines, expected):
+    def grant(seconds, step):
+        header = f"gres_job_state gres:gpu(1) type:(null)(0) job:{step[0]} flags:"
+        return f"{seconds} [{step}] {header}\n{seconds} [{step}] gres_bit_alloc[0]:0 of 2\n"
+
+    signal = "50 [1.batch] error: *** JOB 1 ON n2 CANCELLED AT 2026-03-01T10:00:50 ***"
+    first = "1 launch task StepId=1.1 request from UID:1000\n" + grant(1, "1.1")
+    site(
+        n1_log=log(first, lines, batch(2, 20, 60), grant(20, "2.batch")),
+        n2_log=log(batch(1, 1, 50.1), signal),
+    )
+    assert site.findings() == expected
+
+
+@pytest.mark.parametrize("requeued, expected", [(21.5, SUSPECTED), (40, PROVEN)])
+def test_a_launch_that_failed_proves_no_clash(site, requeued, expected):
+    second = row(2, 20, requeued, state="REQUEUED")
+    lines = log(FIRST, SECOND, f"{requeued} Requeuing JobId=2", done(60, 1))
+    found = site(slurmctld_log=lines, sacct_txt=sacct(second)).findings()
+    assert found == expected

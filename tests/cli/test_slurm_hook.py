@@ -128,6 +128,19 @@ def test_it_takes_the_shares_from_the_jobs_own_record(tmp_path, answer, sharing)
     assert sharing_of_job_7(tmp_path) == sharing
 
 
+@pytest.mark.parametrize(("gres", "gpus"), [("gpu:a100:2,gpu:v100:2", "n1/0,n1/1,n1/3"), ("gpu:v100:4", "n1/3")])
+def test_it_names_the_gpus_of_every_type(tmp_path, gres, gpus):
+    write(tmp_path / "slurm.conf", f"NodeName=n[1-2] Gres={gres}\n")
+    record = (
+        "JobId=7 Nodes=n2 CPU_IDs=0 Mem=1 GRES=gpu:v100:1(IDX:2) "
+        "Nodes=n1 CPU_IDs=0 Mem=1 GRES=gpu:a100:2(IDX:0-1),gpu:v100:1(IDX:3) MinCPUsNode=1"
+    )
+    script = f'#!/bin/sh\n[ "$2" = hostnames ] && echo "$3" || echo "{record}"\n'
+    write(tmp_path / "bin/scontrol", script, 0o755)
+    call(tmp_path, "prolog", "7", "3")
+    assert f" gpu={gpus} leased=true " in (tmp_path / "hook.log").read_text()
+
+
 def test_it_finds_the_scontrol_that_is_installed_with_slurmd(tmp_path):
     write(tmp_path / "slurm.conf", SHARDS)
     prefix = tmp_path / "opt/slurm"

@@ -95,9 +95,12 @@ def leaked_lease(record, finding):
     holds = record.holds_on(finding["node"], *span_of(finding, margin=-STAMP_MS))
     if any(str(gpu) == finding["gpu"] for hold in holds for gpu in hold.gpus):
         return "a job was on that GPU"
-    if finding["node"] not in record.failed_probes:
-        return "the node still gave out all its GPUs at the end of the day"
-    return None
+    start, end = span_of(finding, margin=-STAMP_MS)
+    listings = record.polls_that_list(finding["node"], int(finding["gpu"]))
+    was_listed = sum(start <= time <= end for time in listings) >= 2
+    if was_listed or finding["node"] in record.failed_probes:
+        return None
+    return "Slurm did not list it as used, and gave out all the node's GPUs at the end of the day"
 
 
 def of_a_preemption(objection):

@@ -2,7 +2,10 @@
 that Slurm logged. Times are in milliseconds."""
 
 import csv
+import gzip
+import re
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from math import inf
 
 from plan import Plan, Request
@@ -129,6 +132,26 @@ def read_epilog(row):
     return Closure(row["node"], int(row["began_ms"]), int(row["ended_ms"]), "an Epilog")
 
 
+def indexes_in(gres_used):
+    for listed in re.findall(r"gpu[^(,]*\(IDX:([0-9,-]+)\)", gres_used):
+        for first, _, last in (part.partition("-") for part in listed.split(",")):
+            yield from range(int(first), int(last or first) + 1)
+
+
+def read_node_polls(day):
+    """Each node at each poll, as the time, its name and its GPUs in use."""
+    for path in (day / "logs").glob("scontrol-node.poll*"):
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as polls:
+            for line in polls:
+                if line.startswith("NodeName="):
+                    node = line.split()[0].removeprefix("NodeName=")
+                elif "GresUsed=" in line:
+                    yield time, node, set(indexes_in(line))
+                elif line[:1].isalpha():
+                    stamp = datetime.strptime(line.strip(), "%a %b %d %H:%M:%S UTC %Y")
+                    time = stamp.replace(tzinfo=UTC).timestamp() * 1000
+
+
 class Record:
     def __init__(self, day):
         plan = Plan.from_json((day / "plan.json").read_text())
@@ -138,10 +161,14 @@ class Record:
         programs = [read_hold(row, requests) for row in read_table(day / "record/holds.tsv")]
         epilogs = [read_epilog(row) for row in read_table(day / "record/epilogs.tsv")]
 
-        self.site = plan.site
+        self.day, self.site = day, plan.site
         self.holds = join_programs(programs)
         self.closures = [*closures_by_hand(acts), *epilogs]
         self.failed_probes = {a.subject for a in acts if a.action == "probe" and not a.accepted}
+
+    def polls_that_list(self, node, gpu):
+        """The times at which Slurm's own table had that GPU in use."""
+        return [time for time, name, used in read_node_polls(self.day) if name == node and gpu in used]
 
     def holds_on(self, node, start, end):
         """Those that may have been on the node at some time in that span."""

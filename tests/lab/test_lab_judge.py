@@ -190,6 +190,16 @@ def test_a_leak_needs_an_unused_gpu_that_slurm_would_not_give(day, end, probe_st
     assert rulings(record, "leaked-lease", []) == [ruling]
 
 
+@pytest.mark.parametrize(("listed", "ruling"), [("0-1", TRUE_PROOF), ("1", FALSE_PROOF)])
+def test_a_leak_that_healed_is_shown_by_slurms_own_table(day, tmp_path, listed, ruling):
+    record = day(hold(1, "n1", "0", 0, 10))
+    node = f"NodeName=n1 CPUTot=8\n   GresUsed=gpu:a100:1(IDX:{listed})\n\n"
+    (tmp_path / "logs").mkdir()
+    polls = (f"Sun Mar  1 10:00:{second} UTC 2026\n{node}" for second in (14, 16))
+    (tmp_path / "logs/scontrol-node.poll").write_text("".join(polls))
+    assert rulings(record, "leaked-lease", []) == [ruling]
+
+
 def test_a_job_holds_the_gpus_that_its_step_does_not_see(day):
     script, its_step = hold(1, "n1", "0,1", 0, 0), hold(1, "n1", "0", 0.1, 20)
     record = day(script, its_step, hold(2, "n1", "1", 10, 20))
