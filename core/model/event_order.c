@@ -5,10 +5,15 @@
 /* A table that stays in the cache is quicker than one that is never emptied. */
 enum { MOST_STARTS_KEPT = 4096 };
 
+/* A job whose run fails at once may start twice in one instant. */
+static bool is_that_run_or_later(const Event *stop, const Event *start) {
+    return start->run ? stop->run >= start->run : !stop->run;
+}
+
 /* Within one sorted instant, it puts last the stops of runs that also start in it. The table has,
- * by job, the index of its latest start plus 1. */
+ * by job, the index of its first start in the latest such instant, plus 1. */
 static void delay_instant_stops(Event *events, size_t first, size_t end, Map *start_of_job) {
-    for (size_t i = first; i < end; i++)
+    for (size_t i = end; i-- > first;)
         if (events[i].kind == EVENT_ASSIGN)
             *map_slot(start_of_job, events[i].job) = (uint32_t)i + 1;
     Events delayed = {0};
@@ -17,7 +22,7 @@ static void delay_instant_stops(Event *events, size_t first, size_t end, Map *st
         uint32_t known = event_stops_a_run(stop) ? map_get(start_of_job, stop->job) : 0;
         bool ends_every_run = !stop->run && stop->kind == EVENT_END;
         /* Starts sort after stops, so none has moved yet. */
-        if (known > first && (ends_every_run || events[known - 1].run == stop->run))
+        if (known > first && (ends_every_run || is_that_run_or_later(stop, &events[known - 1])))
             vec_push(&delayed, *stop);
         else if (delayed.count)
             events[i - delayed.count] = *stop;
