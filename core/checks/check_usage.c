@@ -20,6 +20,7 @@ typedef struct RunSummary {
 typedef struct UsageCheck {
     VEC(RunSummary) last_runs;
     NameTable last_run_of_job; /* index + 1 */
+    Bitset jobs_without_gpus;  /* This is by name, and outlasts the summaries. */
     uint64_t gpu_runs, figure_count, forgotten;
     Checker *checker;
     UsageFigures *figures;    /* NULL until it is needed */
@@ -55,12 +56,30 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
     state->gpu_runs += run->gpus != 0;
     if (!event)
         return;
+    if (run->gpus == 0 || bitset_has(&state->jobs_without_gpus, run->job->id))
+        bitset_put(&state->jobs_without_gpus, run->job->id, run->gpus == 0);
     uint32_t entry = entry_of(state, run->job->id);
     if (!entry) {
         entry = new_entry(state);
         name_table_set(&state->last_run_of_job, run->job->id, entry);
     }
     state->last_runs.items[entry - 1] = summary_of(run, event->time);
+}
+
+/* It is for a figure whose run is not kept. */
+static bool is_without_gpus(const UsageCheck *state, const Checker *checker, const Event *figure) {
+    const Job *job = cluster_job(checker->cluster, figure->job);
+    if (event_detail(figure)->count)
+        return false;
+    return bitset_has(&state->jobs_without_gpus, figure->job) ||
+           (job && !job->has_run && job->request->gpus == 0);
+}
+
+static bool is_known_to_have_run(const Checker *checker, const Event *figure) {
+    const Job *job = cluster_job(checker->cluster, figure->job);
+    if (event_detail(figure)->count)
+        return true;
+    return job ? job->has_run : cluster_job_state(checker->cluster, figure->job) != JOB_UNSEEN;
 }
 
 static RunSummary run_of_figure(const UsageCheck *state, const Checker *checker,
@@ -71,7 +90,8 @@ static RunSummary run_of_figure(const UsageCheck *state, const Checker *checker,
         return summary_of(live, NO_TIME);
     if (entry && (!event->run || state->last_runs.items[entry - 1].number == event->run))
         return state->last_runs.items[entry - 1];
-    return (RunSummary){event->run, NO_INDEX, NAMELESS_NODE, UNKNOWN_COUNT, event->time, NO_TIME};
+    int32_t gpus = is_without_gpus(state, checker, event) ? 0 : UNKNOWN_COUNT;
+    return (RunSummary){event->run, NO_INDEX, NAMELESS_NODE, gpus, event->time, NO_TIME};
 }
 
 static void describe(Checker *checker, const Event *event, const RunSummary *run) {
@@ -132,6 +152,8 @@ static void check_figure(void *context, const Event *figure, size_t tag) {
     } else if (against_runs && !against_slot && run->number > 1) {
         finding_cause(checker, USAGE_CAUSE_NAMES[USAGE_LAST_RUN_ONLY]);
     }
+    if (missing && !is_known_to_have_run(checker, figure))
+        finding_doubt(draft, "the log does not show that the job ran on a GPU");
     finding_file(checker);
 }
 
@@ -166,6 +188,7 @@ static void finish(void *context, Checker *checker) {
             checker_limit(checker, check, COVERAGE_NONE,
                           "these logs have no usage figure for any GPU run");
     }
+    vec_free(&state->jobs_without_gpus);
     vec_free(&state->last_runs);
     vec_free(&state->last_run_of_job);
 }
