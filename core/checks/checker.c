@@ -4,12 +4,13 @@
 #include "core/checks/notes.h"
 
 extern const Check check_double_allocation, check_eligibility, check_leases, check_ledger,
-    check_overcommit, check_preemption, check_preference, check_usage;
+    check_lost_lines, check_overcommit, check_preemption, check_preference, check_usage;
 
 /* Their hooks are called in this order. */
 static const Check *const CHECKS[] = {
     &check_double_allocation, &check_eligibility, &check_leases,     &check_ledger,
-    &check_overcommit,        &check_preemption,  &check_preference, &check_usage};
+    &check_overcommit,        &check_preemption,  &check_preference, &check_usage,
+    &check_lost_lines};
 
 _Static_assert(COUNT_OF(CHECKS) <= MOST_CHECKS, "Checker.states is too short");
 
