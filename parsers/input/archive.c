@@ -1,6 +1,7 @@
 #include "parsers/input/archive.h"
 
 #include "core/base/text.h"
+#include "parsers/input/archive_links.h"
 #include "parsers/input/archive_stream.h"
 
 #include <archive_entry.h>
@@ -129,10 +130,28 @@ static void leave_open(Stream *stream) {
 static void expand(Expansion *expansion, Stream *raw, const char *kind, const Input *place,
                    int depth);
 
+static Slice entry_name(struct archive_entry *entry) {
+    const char *given = archive_entry_pathname(entry);
+    return slice_first(slice_of(given ? given : "unnamed"), MAX_NAME);
+}
+
+static void add_dangling_links(Expansion *expansion, const ArchiveLinks *links,
+                               const Input *parent) {
+    Text path = {0};
+    VEC_EACH (link, &links->links) {
+        if (!archive_link_dangles(links, link))
+            continue;
+        path.count = 0;
+        text_printf(&path, "%s%s", parent->path, names_text(&links->paths, link->path));
+        add_member(expansion, &(Input){.path = text_string(&path), .modified = parent->modified},
+                   "a symbolic link whose target is not in the archive");
+    }
+    vec_free(&path);
+}
+
 static void expand_entry(Expansion *expansion, ArchiveStream *archive, struct archive_entry *entry,
                          const Input *parent, int depth) {
-    const char *given = archive_entry_pathname(entry);
-    Slice name = slice_first(slice_of(given ? given : "unnamed"), MAX_NAME), head;
+    Slice name = entry_name(entry), head;
     while (slice_take(&name, "./") || slice_take(&name, "/"))
         continue;
     Text path = {0};
@@ -184,12 +203,17 @@ static void expand(Expansion *expansion, Stream *raw, const char *kind, const In
     ArchiveStream *archive = archive_stream_create(raw, kind);
     size_t before = expansion->inputs->files.count;
     Error problem;
+    ArchiveLinks links = {0};
     for (struct archive_entry *entry;
          within_limits(expansion, depth) && (entry = archive_stream_next(archive, &problem));) {
+        archive_links_add(&links, entry_name(entry), archive_entry_symlink(entry));
         if (archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry))
             expand_entry(expansion, archive, entry, place, depth);
         pass_rest(expansion, &archive->stream);
     }
+    if (!expansion->refused)
+        add_dangling_links(expansion, &links, place);
+    archive_links_free(&links);
     Input rest = *place;
     rest.named = place->named && expansion->inputs->files.count == before;
     if (!expansion->refused && (archive->failed || expansion->inputs->files.count == before))

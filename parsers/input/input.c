@@ -57,7 +57,13 @@ static Stream *open_text(const Input *input, Error *error) {
     return stream_of_text(*(const Slice *)input->context);
 }
 
-/* A socket, a device or a link to nothing: inside a folder it is listed, and never opened. */
+/* Whatever the link led to is evidence that is missing. */
+static Stream *open_dangling_link(const Input *input, Error *error) {
+    error_set(error, "a symbolic link whose target is missing");
+    return NULL;
+}
+
+/* A socket or a device: inside a folder it is listed, and never opened. */
 static Stream *open_nothing(const Input *input, Error *error) {
     return stream_of_text(SLICE(""));
 }
@@ -206,7 +212,7 @@ static bool add_below(Inputs *inputs, const char *path, int depth, Error *error)
     struct stat status;
     if (stat(path, &status) != 0)
         add(inputs, path, false, NO_TIME)->open =
-            errno == ENOENT || errno == ELOOP ? open_nothing : open_file;
+            errno == ENOENT || errno == ELOOP ? open_dangling_link : open_file;
     else if (S_ISDIR(status.st_mode))
         return add_folder(inputs, path, &status, depth, error);
     else if (S_ISREG(status.st_mode))

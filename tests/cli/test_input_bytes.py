@@ -161,13 +161,32 @@ def test_half_a_line_before_nuls_is_dropped_and_reported(tmp_path):
     assert [hold["job"] for hold in ask("timeline", tmp_path / "log")["holds"]] == ["a", "c"]
 
 
+@pytest.mark.parametrize("packed", [False, True], ids=["folder", "tar"])
+@pytest.mark.parametrize(
+    ("target", "dangles"),
+    [("../manager.log", False), ("..", False), ("manager.log", True), ("/gone/manager.log", True)],
+)
+def test_a_dangling_link_is_missing_evidence(tmp_path, packed, target, dangles):
+    logs = tmp_path / "logs"
+    write(logs / "manager.log", native("0 assign job=a gpu=g0\n9 end job=a").encode())
+    (logs / "n2").mkdir()
+    (logs / "n2/manager.log").symlink_to(target)
+    if packed:
+        with tarfile.open(tmp_path / "logs.tar", "w") as archive:
+            archive.add(logs, "logs")
+        logs = tmp_path / "logs.tar"
+    done = run("check", logs, status=3 if dangles else 0)
+    assert ("n2/manager.log: a symbolic link whose target is" in done.stderr) == dangles
+    run("ingest", "--db", tmp_path / "case.db", logs, status=0)
+    run("check", tmp_path / "case.db", status=done.returncode)
+
+
 def test_links_empty_files_and_pipes_in_a_folder_change_nothing(tmp_path, expected):
     log = write(tmp_path / "logs/manager.log", LOG)
     empty = write(tmp_path / "logs/manager.log.1", b"")
     (tmp_path / "logs/a-link").symlink_to("manager.log")
     (tmp_path / "logs/loop").symlink_to(".")
     (tmp_path / "logs/other-loop").symlink_to("..")
-    (tmp_path / "logs/self").symlink_to("self")
     os.mkfifo(tmp_path / "logs/fifo")
     assert answer(tmp_path / "logs", log, log, empty) == expected
     read = [
