@@ -74,7 +74,14 @@ static bool seek_record(JsonRecords *records) {
     return false;
 }
 
-/* Copies the record into `text`; false if the file ends first. */
+/* Where members are indented, a brace in the first column opens the next record. Without this, a
+ * record that has lost its end would take the rest of the file with it. */
+static bool opens_next_record(const JsonRecords *records, Slice line) {
+    Slice so_far = text_slice(&records->text);
+    return slice_is(line, "{") && (slice_starts(so_far, "{\n ") || slice_is(so_far, "{\n"));
+}
+
+/* Copies the record into `text`; false if the file ends, or another record begins, first. */
 static bool copy_record(JsonRecords *records) {
     Slice *line = &records->line;
     records->text.count = records->values = 0;
@@ -97,7 +104,7 @@ static bool copy_record(JsonRecords *records) {
         if (depth == 0)
             return true;
         text_add_char(&records->text, '\n');
-        if (!reading_line(records->reading, line))
+        if (!reading_line(records->reading, line) || opens_next_record(records, *line))
             return false;
         if (slice_starts(*line, POLL_MARK) &&
             poll_stamp_read(records->reading, *line, &records->poll)) {
@@ -111,7 +118,7 @@ static bool copy_record(JsonRecords *records) {
 static json_t *parse_record(JsonRecords *records, json_error_t *problem) {
     if (records->mend)
         records->mend(&records->text);
-    return json_loadb(records->text.items, records->text.count, 0, problem);
+    return json_loadb(records->text.items, records->text.count, records->json_flags, problem);
 }
 
 bool json_records_next(JsonRecords *records) {

@@ -16,6 +16,7 @@ typedef struct JsonRecords {
     const char *container;
     const char *stamp_key;    /* a key beside the container, whose epoch seconds stamp the poll */
     void (*mend)(Text *text); /* makes JSON of a record whose writer is known to stray from it */
+    size_t json_flags;        /* for json_loadb */
     json_t *record;           /* owned here, until the next call */
     Ref ref;                  /* the line on which it begins */
     Text key;                 /* its key, where the container is an object */
