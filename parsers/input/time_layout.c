@@ -147,7 +147,7 @@ static bool take_field(LayoutReader *reader, char field) {
     case 'y':
         if (!slice_take_digits(cursor, 2, &civil->year))
             return false;
-        civil->year += reader->is_exact || civil->year < FIRST_SHORT_YEAR ? 2000 : 1900;
+        civil->year += civil->year < FIRST_SHORT_YEAR ? 2000 : 1900;
         return true;
     case 'm':
         return take_padded(reader, &civil->month);

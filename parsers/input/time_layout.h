@@ -6,8 +6,8 @@
 #include "core/base/error.h"
 #include "core/base/timestamp.h"
 
-/* A time exactly as a scheduler prints it: %m and %d have two digits, %b has three letters, %y is
- * in this century, and a blank is one blank. */
+/* A time exactly as a scheduler prints it: %m and %d have two digits, %b has three letters, and a
+ * blank is one blank. */
 bool civil_take_layout(Slice *cursor, const char *layout, Civil *civil);
 /* [Fri ]Dec 25 05:25:49[ ZONE][ 2026], as ctime, date and syslog print it. `zone` may be NULL. */
 bool civil_take_ctime(Slice *cursor, Civil *civil, Slice *zone);
