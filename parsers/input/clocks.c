@@ -106,6 +106,17 @@ bool clocks_begin_learning(Clocks *clocks) {
     return any_lacks;
 }
 
+uint32_t clocks_zone_guess(const Clocks *clocks, uint32_t source) {
+    enum { TAKEN_AS_UTC = 1 };
+    const FileClock *file = &clocks->files.items[source - 1];
+    if (!file->lacks_zone || file->zone)
+        return 0;
+    if (!file->learned)
+        return TAKEN_AS_UTC;
+    /* The files are in several zones, so nothing says that two guesses are right together. */
+    return file->zone_is_guess ? TAKEN_AS_UTC + source : 0;
+}
+
 static const Zone *zone_of(const FileClock *file) {
     static const Zone utc = {0};
     if (file->zone)

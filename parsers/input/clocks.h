@@ -28,5 +28,9 @@ bool clocks_begin_learning(Clocks *clocks);
  * guesses and contradictions. */
 void clocks_learn(Clocks *clocks, History *history);
 
+/* Gives 0 if the source's zone is known or it needs none. Otherwise, sources whose zones rest on
+ * one and the same guess get the same number. */
+uint32_t clocks_zone_guess(const Clocks *clocks, uint32_t source);
+
 /* Gives the input's own zone, or the one that --tz gives it; NULL if there is neither. */
 const char *zone_name_for(const Input *input, const LoadOptions *options);

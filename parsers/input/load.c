@@ -1,6 +1,7 @@
 /* The steps of a load, in order: parse, learn the clocks, join the facts, reconcile, advance. */
 #include "parsers/input/series.h"
 #include "parsers/reconcile/log_merge.h"
+#include "parsers/reconcile/log_zones.h"
 
 #include <inttypes.h>
 
@@ -9,6 +10,7 @@ typedef struct Load {
     const LoadOptions *options;
     FileRecords files;
     Clocks *clocks;
+    SourceClocks source_clocks;
     SeriesList series;
     Reconciler reconciler;
     void *joined[MAX_PARSERS]; /* These are each parser's facts, from all series. */
@@ -75,8 +77,18 @@ static void join_logged_events(Load *load, ParsedSeries *parsed) {
         import_event(&import, event);
 }
 
+/* Where a file dates its runs in UTC, a local stamp in it is only that of a poll. */
+static void note_source_clocks(Load *load, const ParsedSeries *parsed) {
+    vec_extend(&load->source_clocks, load->history->sources.count);
+    for (const FileRecord *file = parsed->first_file; file < parsed->end_file; file++)
+        if (!parsed->series.dates_runs_in_utc)
+            load->source_clocks.items[file->source - 1] =
+                clocks_zone_guess(load->clocks, file->source);
+}
+
 static void join_series(Load *load) {
     VEC_EACH (parsed, &load->series) {
+        note_source_clocks(load, parsed);
         for (size_t i = 0; PARSERS[i]; i++)
             join_facts(load, parsed, i, &load->joined[i], true);
         join_logged_events(load, parsed);
@@ -105,11 +117,15 @@ static void reconcile_some(Load *load, bool last) {
 static bool reconcile(Load *load, Error *error) {
     Reconciler *reconciler = &load->reconciler;
     logs_merge(reconciler, &load->files);
-    reconciler->may_advance = load->options->listener && has_one_source_of_events(load);
+    bool clocks_differ = source_clocks_differ(&load->source_clocks, load->history);
+    reconciler->may_advance =
+        load->options->listener && has_one_source_of_events(load) && !clocks_differ;
     reconcile_some(load, false);
     reconcile_some(load, true);
     if (reconciler->failure)
         return FAIL(error, "%s", reconciler->failure);
+    if (clocks_differ)
+        zones_emit_doubts(reconciler, &load->source_clocks);
     rotations_emit_gaps(&load->files, reconciler);
     reconciler_advance(reconciler, FOREVER);
     return true;
@@ -142,6 +158,7 @@ static bool load_all(History *history, const Inputs *inputs, const LoadOptions *
     reconciler_free(&load.reconciler);
     if (load.clocks)
         clocks_destroy(load.clocks);
+    vec_free(&load.source_clocks);
     vec_free(&load.series);
     vec_free(&load.files);
     return ok;

@@ -105,14 +105,22 @@ def smi(*used, times=(100, 200)):
     ],
 )
 def test_an_index_proves_nothing_but_a_count_does(tmp_path, used, found):
-    report = ask("check", write(tmp_path, log=native(SCENE), **{"smi-n1.csv": smi(*used)}))
+    report = ask(
+        "check", "--tz", "UTC", write(tmp_path, log=native(SCENE), **{"smi-n1.csv": smi(*used)})
+    )
     assert summary(report) == found
     assert coverage(report, "ledger-mismatch")["status"] == "partial"
 
 
+def test_readings_in_an_assumed_zone_prove_nothing(tmp_path):
+    report = ask("check", write(tmp_path, log=native(SCENE), **{"smi-n1.csv": smi(900, 900)}))
+    assert summary(report) == [("ledger-mismatch", [], "1", "suspected")]
+    assert "give --tz" in coverage(report, "ledger-mismatch")["reason"]
+
+
 def test_a_uuid_joins_whatever_the_file_is_called(tmp_path):
     scene = SCENE.replace("n1/0", f"n1/{UUIDS[0][:12]}").replace("n1/1", f"n1/{UUIDS[1][:12]}")
-    report = ask("check", write(tmp_path, log=native(scene), anything=smi(0, 900)))
+    report = ask("check", "--tz", "UTC", write(tmp_path, log=native(scene), anything=smi(0, 900)))
     assert summary(report) == [("ledger-mismatch", [], UUIDS[1][:12], "proven")]
     assert coverage(report, "ledger-mismatch")["status"] == "checked"
 
@@ -122,8 +130,10 @@ def test_where_gpus_are_only_counted_the_node_is_named(tmp_path):
         "gpu=n1/0", "nodes=n1:1"
     )
     write(tmp_path, log=native(scene), n1__csv=smi(0, 900, 900))
-    assert summary(ask("check", tmp_path)) == [("ledger-mismatch", [], None, "proven")]
-    assert ask("check", write(tmp_path, n1__csv=smi(0, 0, 900)))["findings"] == []
+    assert summary(ask("check", "--tz", "UTC", tmp_path)) == [
+        ("ledger-mismatch", [], None, "proven")
+    ]
+    assert ask("check", "--tz", "UTC", write(tmp_path, n1__csv=smi(0, 0, 900)))["findings"] == []
 
 
 @pytest.mark.parametrize(
@@ -133,7 +143,10 @@ def test_where_gpus_are_only_counted_the_node_is_named(tmp_path):
 def test_the_node_comes_from_the_path_or_stays_unknown(tmp_path, path, is_joined):
     (tmp_path / path).parent.mkdir()
     (tmp_path / path).write_text(smi(900, 900))
-    assert len(ask("check", write(tmp_path, log=native(SCENE)))["findings"]) == is_joined
+    assert (
+        len(ask("check", "--tz", "UTC", write(tmp_path, log=native(SCENE)))["findings"])
+        == is_joined
+    )
 
 
 def test_recorded_processes_find_their_gpu_through_the_list_of_gpus(tmp_path):
@@ -145,7 +158,10 @@ def test_recorded_processes_find_their_gpu_through_the_list_of_gpus(tmp_path):
         for t in (100, 200)
     )
     report = ask(
-        "check", write(tmp_path, log=native(SCENE), n1__csv=smi(0, 0, times=[10]), apps=polls)
+        "check",
+        "--tz",
+        "UTC",
+        write(tmp_path, log=native(SCENE), n1__csv=smi(0, 0, times=[10]), apps=polls),
     )
     assert (summary(report), malformed(report)) == ([("ledger-mismatch", [], "1", "proven")], 0)
     assert "process 2" in report["findings"][0]["message"]
