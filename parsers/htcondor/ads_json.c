@@ -80,7 +80,8 @@ static void add_members(Record *record, json_t *object, Text *text) {
 }
 
 static bool read_json(void *state, Reading *reading) {
-    JsonRecords json = {.reading = reading};
+    /* An ad has each attribute once, so a second one comes from another ad. */
+    JsonRecords json = {.reading = reading, .json_flags = JSON_REJECT_DUPLICATES};
     Record record = {reading, .json = &json};
     Text text = {0};
     while (json_records_next(&json)) {

@@ -1,17 +1,35 @@
 /* This reads ads as lines of `Name = expression`, each ended by a blank line or a *** banner. It
  * also passes an ad of any form to the reader for its kind. */
+#include "parsers/htcondor/ad_damage.h"
 #include "parsers/htcondor/condor.h"
 #include "parsers/input/poll_stamp.h"
 
+static bool is_slot_ad(const Record *record, Slice type) {
+    if (type.length)
+        return field_is_among(type, "Machine|Slot");
+    return record_find(record, "Name") && !record_find(record, "ClusterId");
+}
+
 void condor_take_record(Condor *condor, const Record *record) {
+    const char *contradicted = ad_contradiction(record);
+    if (contradicted) {
+        series_malformed(condor->series, record->ref,
+                         "this ad has two values of %s, so it is made of parts of two ads",
+                         contradicted);
+        return;
+    }
     Slice type = record_string(record, "MyType");
-    condor->series->dates_runs_in_utc |= !record_find(record, "EventTypeNumber");
-    if (record_find(record, "EventTypeNumber"))
+    bool is_event = record_find(record, "EventTypeNumber"), is_slot = is_slot_ad(record, type),
+         is_job = !type.length || slice_is_nocase(type, "Job") || record_find(record, "JobStatus");
+    if (is_event) {
         condor_take_event_ad(condor, record);
-    else if (field_is_among(type, "Machine|Slot") ||
-             (record_find(record, "Name") && !type.length && !record_find(record, "ClusterId")))
+        return;
+    }
+    condor->series->dates_runs_in_utc = true;
+    extent_count_record(condor_extent(condor, record->ref.source), record->ref, is_slot || is_job);
+    if (is_slot)
         condor_take_slot_ad(condor, record);
-    else if (!type.length || slice_is_nocase(type, "Job") || record_find(record, "JobStatus"))
+    else if (is_job)
         condor_take_job_ad(condor, record);
 }
 
@@ -33,56 +51,92 @@ static int detect_slots(Slice head, const char *path) {
     return is_slot ? 91 : 0;
 }
 
-static void end_ad(Condor *condor, Record *record, Record *previous, Slice banner) {
+typedef struct AdReader {
+    Condor *condor;
+    Record record, previous;
+    Text first_banner;
+    size_t ads;         /* This many have ended. */
+    bool first_is_held; /* The first ad waits in `previous`, to be compared with the second. */
+    bool has_banners;
+} AdReader;
+
+/* `second` may be empty. */
+static void take_first_ad(AdReader *reader, const Record *second) {
+    if (!reader->first_is_held)
+        return;
+    reader->first_is_held = false;
+    reader->previous.banner = text_slice(&reader->first_banner);
+    if (ad_lacks_its_head(&reader->previous, second))
+        series_malformed(reader->condor->series, reader->previous.ref,
+                         "the beginning of this ad is cut off");
+    else
+        condor_take_record(reader->condor, &reader->previous);
+}
+
+static void end_ad(AdReader *reader, Slice banner) {
+    Record *record = &reader->record;
     if (!record->fields.count)
         return;
     record->banner = banner;
-    condor_take_record(condor, record);
-    Record taken = *record;
-    record->text = previous->text;
-    record->fields = previous->fields;
-    *previous = taken;
+    if (reader->ads++) {
+        take_first_ad(reader, record);
+        condor_take_record(reader->condor, record);
+    } else {
+        reader->first_is_held = true;
+        text_add(&reader->first_banner, banner);
+    }
+    Record ended = *record;
+    record->text = reader->previous.text;
+    record->fields = reader->previous.fields;
+    reader->previous = ended;
     record_clear(record);
 }
 
-/* Half an ad would read as a job that lacks its usage or its end. A paste may lose the blank line
- * that ends the last ad, so the ad before it has to show whether more should have followed. */
-static bool is_cut_short(const Record *record, const Record *previous) {
-    enum { OPTIONAL_AT_THE_END = 3 };
-    Slice last = field_name(record, &record->fields.items[record->fields.count - 1]);
-    if (reader_problem(record->reading->reader))
-        return true;
-    for (size_t i = 0; i < previous->fields.count; i++)
-        if (slice_equal(field_name(previous, &previous->fields.items[i]), last))
-            return previous->fields.count - 1 - i > OPTIONAL_AT_THE_END;
-    return *reader_facts(record->reading->reader).last_words;
+/* Half an ad would read as a job that lacks its usage or its end. */
+static void end_last_ad(AdReader *reader) {
+    Record *record = &reader->record;
+    Series *series = reader->condor->series;
+    if (!record->fields.count)
+        return;
+    if (reader->has_banners || ad_lacks_its_tail(record, &reader->previous)) {
+        take_first_ad(reader, record);
+        series_malformed(series, record->ref, "this ad is cut short");
+        return;
+    }
+    record->may_be_cut = !ad_shows_its_tail(record, &reader->previous);
+    if (record->may_be_cut)
+        history_warn(&series->own,
+                     "%s:%u: no blank line or *** ends this ad, so it may be cut short, and what "
+                     "it lacks is taken as unknown",
+                     record->reading->source->path, record->ref.line);
+    end_ad(reader, SLICE(""));
 }
 
 static bool read_ads(void *state, Reading *reading) {
-    Record record = {reading}, previous = {reading};
-    bool has_banners = false;
+    AdReader reader = {state, {reading}, {reading}};
+    Record *record = &reader.record;
     for (Slice line, name, value; reading_line(reading, &line);) {
         if (attribute_split(line, &name, &value)) {
-            record.ref = record.fields.count ? record.ref : reading->ref;
-            record_add(&record, name, value, reading->ref.line);
+            record->ref = record->fields.count ? record->ref : reading->ref;
+            record_add(record, name, value, reading->ref.line);
         } else if (slice_starts(line, "***") || !slice_trim(line).length ||
                    slice_starts(line, "-- ")) {
-            has_banners = has_banners || slice_starts(line, "***");
-            end_ad(state, &record, &previous, line);
+            reader.has_banners = reader.has_banners || slice_starts(line, "***");
+            record->end_line = reading->ref.line;
+            end_ad(&reader, line);
         } else if (poll_stamp_matches(line)) {
-            end_ad(state, &record, &previous, SLICE(""));
-            poll_stamp_read(reading, line, &record.poll);
-            condor_extent(state, reading->ref.source)->last_poll = record.poll.time;
+            end_ad(&reader, SLICE(""));
+            poll_stamp_read(reading, line, &record->poll);
+            condor_extent(state, reading->ref.source)->last_poll = record->poll.time;
         } else if (line.data[0] != '#') {
             reading_malformed(reading, "not `Name = expression`: %.*s", SLICE_ARG(line));
         }
     }
-    if (record.fields.count && (has_banners || is_cut_short(&record, &previous)))
-        series_malformed(reading->series, record.ref, "this ad is cut short");
-    else
-        end_ad(state, &record, &previous, SLICE(""));
-    record_free(&record);
-    record_free(&previous);
+    end_last_ad(&reader);
+    take_first_ad(&reader, &(Record){reading});
+    record_free(record);
+    record_free(&reader.previous);
+    vec_free(&reader.first_banner);
     return true;
 }
 

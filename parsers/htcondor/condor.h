@@ -27,6 +27,9 @@ typedef enum SourceKind {
 #define UPDATE_INTERVAL (5 * MINUTE)
 #define MONITOR_PERIOD (10 * SECOND)
 
+/* Two records of one moment on one clock may differ this much. */
+#define ONE_MOMENT (2 * SECOND)
+
 /* This bounds the work on a list of GPUs, which a broken file could make endless. */
 enum { MOST_GPUS_A_HOST = 1024 };
 
@@ -59,11 +62,19 @@ typedef struct UsageFigure {
     double value;
     float memory_mb;
     uint8_t presence, memory_presence;
-    bool interim; /* It is from the queue, while the run goes on. */
+    bool interim;      /* It is from the queue, while the run goes on. */
+    bool has_own_line; /* It is from an event in JSON or XML, which still parses without it. */
     Ref ref;
 } UsageFigure;
 
 typedef enum Reuse { REUSE_UNKNOWN, CLAIM_FRESH, CLAIM_REUSED } Reuse;
+
+/* The access point may write a run's end long after it. These say when it really was. */
+typedef struct ExitTimes {
+    int32_t executed_s; /* Its processes ran for this long; or UNKNOWN_COUNT. */
+    int32_t busy_s;     /* Its slot was busy for this long, moving files too; or UNKNOWN_COUNT. */
+    Time exited_at;     /* The execute host saw it exit then; or NO_TIME. */
+} ExitTimes;
 
 /* This is what one file says of one run, or all files once they are merged. Begin with
  * run_facts_of. */
@@ -80,14 +91,15 @@ typedef struct RunFacts {
     Time seen;      /* The run was still going then. */
     Time lost_at;   /* The access point noticed then that it had lost touch; 0 is never. */
     Time poll;      /* This is the stamp of the last poll that shows the run, or 0. */
-    /* Without a start, the join takes `activated` to be this long before `end`. */
-    Duration ran_for;
+    ExitTimes exit;
     Ref start_ref, seen_ref, gpus_ref, end_ref, ad_ref;
     UsageFigure figure;
     uint8_t source_kind, end_source_kind, gpus_source_kind, outcome, reuse;
     uint8_t source_kinds; /* This is a set of SOURCE_BITs. */
     bool given_up;   /* The access point gave it up at `end`, which the join turns into bounds. */
     bool local_time; /* The start rests on an assumed zone. */
+    bool
+        end_is_order; /* Only a hold or removal shows its end, and it may have been gone by then. */
 } RunFacts;
 
 /* This is a record's evidence of which job an id means, since ids repeat from schedd to schedd. */
@@ -113,6 +125,9 @@ typedef struct CondorJob {
     Stamp submitted, end;
     Ref submit_ref, end_ref, ad_ref;
     bool submit_is_local, end_is_logged, has_own_ad;
+    bool was_skipped;              /* Its output was up to date, so it completed without running. */
+    bool is_doubted;               /* A flaw puts its runs in doubt. */
+    bool ran_unseen;               /* It may have held GPUs in a run whose start no file shows. */
     uint32_t first_run, run_count; /* These index Pool.attempts. */
 } CondorJob;
 
@@ -132,6 +147,23 @@ typedef struct StateChange {
     Stamp at;
     Ref ref;
 } StateChange;
+
+/* These are the ways in which the records fail to add up. */
+typedef enum FlawKind {
+    FLAW_UNKNOWN_EVENT, /* An event of a type that is not known here names a live job. */
+    FLAW_OTHER_GPUS,    /* A run ends on other GPUs than it began on. */
+    FLAW_NO_START,      /* A job ran, and no file shows its start. */
+    FLAW_GUESSED_POLL,  /* Only a poll's stamp, whose zone is assumed, shows how long it ran. */
+    FLAW_NOTHING_READ,  /* A file has records, and none is about a job or a slot. */
+    FLAW_KIND_COUNT
+} FlawKind;
+
+typedef struct Flaw {
+    FlawKind kind;
+    uint32_t job; /* FLAW_NOTHING_READ has none. */
+    Time time;
+    Ref ref;
+} Flaw;
 
 typedef enum SampleKind { SAMPLE_MEMORY_KB, SAMPLE_JOB_USAGE, SAMPLE_SLOT_USAGE } SampleKind;
 
@@ -165,7 +197,9 @@ typedef struct Startd {
     Time since, until;
     Time sized_since;  /* It had that much memory from this start on; or UNDATED. */
     Time listed_since; /* Its list of GPUs is known from this start on. */
-    Ref ref, inventory_ref;
+    Time last_ad;      /* Its slots were last listed then; 0 is never. */
+    Name collectors;   /* This lists the short names of its pool's collectors. */
+    Ref ref, inventory_ref, collectors_ref;
     /* These are in local time; the join adds them to `since` and `until`. */
     Time first_poll, last_poll;
     Ref first_poll_ref, last_poll_ref;
@@ -187,7 +221,7 @@ typedef struct Machine {
     double disk_kb;
     bool whole;   /* The ad is not a projection. */
     bool changed; /* Its RANK or START differs from poll to poll. */
-    bool partitionable;
+    bool partitionable, has_consumption_policy;
     Ref ref;
 } Machine;
 
@@ -196,6 +230,7 @@ typedef enum DaemonEventKind {
     STARTD_STARTED,
     STARTD_STOPPED,
     SLOT_WITHHELD, /* The slot is drained or with its owner, or has GPUs offline. */
+    SLOT_CLAIMED,  /* A schedd keeps the slot and its GPUs, with no job on it. */
     MONITOR_STARTED,
     MONITOR_RESTARTED,
     MONITOR_EXITED,
@@ -222,6 +257,9 @@ typedef struct StartLog {
     Ref inventory_ref, first_ref, last_ref, listed_ref;
     Time first, last;
     Time listed; /* It first gave its GPUs then. */
+    /* It has every run from a start of the startd until a line proves to be lost; 0 is never. */
+    Time complete_from, line_lost_at;
+    Ref complete_ref, line_lost_ref;
 } StartLog;
 
 /* The negotiator gave a busy slot to another job. */
@@ -249,12 +287,21 @@ typedef struct Setting {
     Ref ref;
 } Setting;
 
-/* This says how far in time a file goes. */
+/* This says how far in time a file goes, and what it has in that time. */
 typedef struct FileExtent {
     uint32_t source;
     Time last_record, last_poll;
     Time last_written; /* This is in local time; the join adds it to `last_record`. */
     Ref last_written_ref;
+    /* An event log has no event missing from its first until this one. */
+    Moment first_event, last_sound_event;
+    uint64_t malformed_at_first_event;
+    bool is_global_log, continues_rotation;
+    bool loses_lines;  /* It is damaged between two events, and not just cut at either end. */
+    Time history_from; /* A history has the runs that ended from then on; 0 if it is none. */
+    Name history_of;   /* This is the startd of a startd_history. */
+    Ref first_skipped; /* This record is about neither a job nor a slot. */
+    bool has_facts;
 } FileExtent;
 
 typedef struct RecentId {
@@ -273,6 +320,7 @@ typedef struct Condor {
 
     VEC(RunFacts) run_facts;
     VEC(StateChange) state_changes;
+    VEC(Flaw) flaws;
     VEC(Sample) samples;
     VEC(Device) devices;
     VEC(Startd) startds;
@@ -290,6 +338,9 @@ typedef struct Condor {
     VEC(FileExtent) extents;
     Map extent_of_source;
     unsigned source_kinds; /* This is a set of SOURCE_BITs. */
+    /* One startd's ads name two pools, or else these are zero. */
+    Name rival_pools[2];
+    Ref rival_pool_refs[2];
     bool has_global_log, has_negotiator_log, has_monitor, has_parallel_jobs;
 } Condor;
 
@@ -315,6 +366,11 @@ static inline bool is_poll(SourceKind source_kind) {
     return source_kind == FROM_QUEUE || source_kind == FROM_SLOT_AD;
 }
 
+static inline bool stamped_by_startd(SourceKind source_kind) {
+    return source_kind == FROM_START_LOG || source_kind == FROM_SLOT_AD ||
+           source_kind == FROM_STARTD_HISTORY;
+}
+
 /* This is Parser.join. */
 void condor_join(void *all_facts, void *facts, const Import *import);
 
@@ -333,13 +389,18 @@ Name condor_user(Condor *condor, Slice name);
 /* It is made when first asked for, which may move the others. */
 FileExtent *condor_extent(Condor *condor, uint32_t source);
 /* This notes that the line's file has records up to that time. */
-void condor_extend_file(Condor *condor, Ref ref, Time time);
+FileExtent *condor_extend_file(Condor *condor, Ref ref, Time time);
+/* This notes whether the record on that line was of any use. */
+void extent_count_record(FileExtent *extent, Ref ref, bool is_used);
 RunFacts run_facts_of(uint32_t job, SourceKind source_kind);
 /* This gives a comma-separated list without its blanks and empty items. */
 Name condor_gpu_list(Condor *condor, Slice ids);
 /* An empty list changes nothing. */
 void run_set_gpus(Condor *condor, RunFacts *facts, Slice ids, Ref ref);
 void run_read_assigned_gpus(Condor *condor, RunFacts *facts, const Record *record);
+bool run_ends_on_other_gpus(Names *names, const RunFacts *run, const RunFacts *ending);
+/* This reads the time at which the execute host saw the job exit, from its ticket of execution. */
+void run_read_exit_time(RunFacts *facts, const Record *record);
 /* Successive polls of one run are folded into one. */
 void condor_add_run(Condor *condor, const RunFacts *facts);
 
@@ -363,6 +424,13 @@ static inline bool machine_needs_ad(const Machine *machine, bool is_whole) {
 }
 /* This reads a GPU's property ad, and returns its id or NO_NAME. */
 Name condor_describe_device(Condor *condor, Name host, Slice text, Ref ref);
+
+/* pools.c */
+/* The text is a COLLECTOR_HOST setting. */
+Name condor_collector_list(Condor *condor, Slice text);
+bool collectors_differ(Names *names, Name a, Name b);
+/* The startd keeps the first pool that it is seen in, and a second becomes the rival. */
+void startd_note_pool(Condor *condor, Startd *startd, Name collectors, Ref ref);
 
 /* Each of these takes one ad of its kind, and condor_take_record chooses among them. */
 void condor_take_record(Condor *condor, const Record *record);

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#define FREE_GPU_CHECKS "preference-violation,needless-preemption,wrong-victim"
 #define PREEMPTION_CHECKS "priority-inversion,needless-preemption,wrong-victim"
 
 static bool has_any(const Condor *condor, unsigned source_kinds) {
@@ -19,24 +18,23 @@ static void emit_completeness(Pool *pool) {
          logged = condor->has_global_log || has_any(condor, SOURCE_BIT(FROM_START_LOG));
     bool user_logs = has_any(condor, SOURCE_BIT(FROM_EVENT_LOG));
     if (!logged && !(finished && running && !pool->missing_runs))
-        emit_coverage(
-            pool->reconciler, FREE_GPU_CHECKS, "partial", true,
-            "other jobs may have held the GPUs that look free; collect the global EventLog, "
-            "or epoch_history with `condor_status -long`");
+        emit_coverage(pool->reconciler, FREE_GPU_CHECKS, "partial", true,
+                      "other jobs may have held the GPUs that look free%s",
+                      pool_advice(pool, WANT_GLOBAL_LOG, "or"));
     if (logged)
         return;
     if (pool->missing_runs)
         emit_coverage(pool->reconciler, CLASH_CHECKS, "partial", false,
-                      "%" PRIu64 " run%s of restarted jobs %s not in these files; collect "
-                      "epoch_history or the event logs",
+                      "%" PRIu64 " run%s of restarted jobs %s not in these files%s",
                       pool->missing_runs, pool->missing_runs == 1 ? "" : "s",
-                      pool->missing_runs == 1 ? "is" : "are");
+                      pool->missing_runs == 1 ? "is" : "are",
+                      pool_advice(pool, WANT_EPOCH_HISTORY | WANT_GLOBAL_LOG, "or"));
     else if (!finished || !running)
-        emit_coverage(pool->reconciler, CLASH_CHECKS, "partial", false,
-                      "%s; collect the global EventLog",
+        emit_coverage(pool->reconciler, CLASH_CHECKS, "partial", false, "%s%s",
                       finished    ? "jobs that were still running are not in a history"
-                      : user_logs ? "a user log has only the jobs that write to it"
-                                  : "a poll misses what ran between polls");
+                      : user_logs ? "an event log without the global header may have only some jobs"
+                                  : "a poll misses what ran between polls",
+                      pool_advice(pool, WANT_GLOBAL_LOG, "or"));
 }
 
 static void emit_zone_conflict(Pool *pool) {
@@ -59,17 +57,16 @@ void pool_emit_coverage(Pool *pool) {
     emit_zone_conflict(pool); /* A check shows only its first reason. */
     emit_completeness(pool);
     if (!pool->matchmaker || !condor->machines.count)
-        emit_coverage(
-            reconciler, "ineligible-placement,preference-violation", "partial", false,
-            "Requirements and Rank need job ads and slot ads; collect `condor_history -long` "
-            "and `condor_status -long`");
+        emit_coverage(reconciler, "ineligible-placement,preference-violation", "partial", false,
+                      "Requirements and Rank need job ads and slot ads%s",
+                      pool_advice(pool, WANT_JOB_ADS | WANT_SLOT_ADS, "and"));
     if (pool->unexplained_evictions && !condor->has_negotiator_log)
         emit_coverage(reconciler, PREEMPTION_CHECKS, "partial", false,
-                      "%" PRIu64 " eviction%s no cause; collect the NegotiatorLog or the StartLog",
-                      pool->unexplained_evictions,
-                      pool->unexplained_evictions == 1 ? " names" : "s name");
+                      "%" PRIu64 " eviction%s no cause%s", pool->unexplained_evictions,
+                      pool->unexplained_evictions == 1 ? " names" : "s name",
+                      pool_advice(pool, WANT_NEGOTIATOR_LOG | WANT_START_LOG, "or"));
     if (condor->has_parallel_jobs)
         emit_coverage(reconciler, CLASH_CHECKS, "partial", false,
-                      "the nodes of parallel-universe jobs are not read from event logs; collect "
-                      "startd_history");
+                      "the nodes of parallel-universe jobs are not read from event logs%s",
+                      pool_advice(pool, WANT_STARTD_HISTORY, "or"));
 }

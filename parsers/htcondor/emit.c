@@ -93,6 +93,8 @@ static Name status_of(Pool *pool, const RunFacts *run) {
 }
 
 static bool ends_the_job(const CondorJob *job, const RunFacts *run) {
+    if (run->outcome == RUN_EXITED)
+        return true;
     if (job->end.time >= run->start.time)
         return job->end.time <= run->end.time + run->end.late + 2 * SECOND;
     return run->outcome <= RUN_EXITED || run->outcome == RUN_REMOVED;
@@ -127,7 +129,8 @@ static bool same_request(const Request *a, const Request *b) {
     bool same_priority = a->priority == b->priority || (isnan(a->priority) && isnan(b->priority));
     return same_priority && a->gpus == b->gpus && a->shares == b->shares && a->cpus == b->cpus &&
            a->host_mem_mb == b->host_mem_mb && a->only == b->only && a->ranks == b->ranks &&
-           a->job_class == b->job_class && a->uncertain == b->uncertain;
+           a->job_class == b->job_class && a->exempt_s == b->exempt_s &&
+           a->maybe_exempt == b->maybe_exempt && a->uncertain == b->uncertain;
 }
 
 /* A request is emitted at submission, and again before each run for which it has changed. */
@@ -153,7 +156,7 @@ static void emit_job(Pool *pool, const CondorJob *job) {
     }
     if (!over && is_dated(job->end) && job->end.time >= now)
         job_emit_end(pool->reconciler, job->name, moment_of(job->end, job->end_ref), job->status,
-                     0);
+                     job->ran_unseen ? EVENT_RAN : 0);
 }
 
 static int compare_state_changes(const void *left, const void *right) {
@@ -179,7 +182,7 @@ static void emit_state_change(Pool *pool, const StateChange *change) {
     }
 }
 
-/* Changes that a second log has in the same second are copies. */
+/* Within one second, the same change again is a copy, and so is any from a second log. */
 static void emit_state_changes(Pool *pool) {
     VEC(StateChange) changes = {0};
     VEC_EACH (change, &pool->condor->state_changes)
@@ -190,7 +193,7 @@ static void emit_state_changes(Pool *pool) {
     VEC_EACH (change, &changes) {
         bool is_copy = emitted && emitted->job == change->job &&
                        emitted->at.time / SECOND == change->at.time / SECOND &&
-                       emitted->ref.source != change->ref.source;
+                       (emitted->kind == change->kind || emitted->ref.source != change->ref.source);
         if (is_copy)
             continue;
         emit_state_change(pool, change);

@@ -167,6 +167,7 @@ static void explain_choice(Pool *pool, const Preemption *preemption) {
                   "policy, not a malfunction: NEGOTIATOR_PRE_JOB_RANK puts best fit first, as it "
                   "does by default, so a small busy slot can beat a large free one");
     }
+    pool_doubt_pre_job_rank(pool, note, "needless-preemption");
     if (!choice)
         return;
     bool knock_on = !attempt_is_last(pool, victim) && victim[1].preempts;

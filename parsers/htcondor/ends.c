@@ -44,6 +44,20 @@ static void name_start_logs(Pool *pool) {
     vec_sort(&condor->daemon_events, compare_daemon_events);
 }
 
+/* A repeated block would make the monitor's one start look like a restart. */
+static void drop_repeated_monitor_starts(Condor *condor) {
+    DaemonEvent last = {.at = NO_STAMP};
+    size_t kept = 0;
+    VEC_EACH (event, &condor->daemon_events) {
+        bool is_start = event->kind == MONITOR_STARTED || event->kind == MONITOR_RESTARTED;
+        if (is_start && event->at.time == last.at.time && event->ref.source == last.ref.source)
+            continue;
+        last = is_start ? *event : last;
+        condor->daemon_events.items[kept++] = *event;
+    }
+    condor->daemon_events.count = kept;
+}
+
 /* An end event names GPUs but no host. A GPU-xxxxxxxx id is in one host only. */
 static void find_hosts(Pool *pool) {
     Map host_of_id = {0};
@@ -72,6 +86,10 @@ static void settle_end(RunFacts *run, Time over_by, bool is_followed) {
     run->end_source_kind = FROM_NO_SOURCE;
 }
 
+static bool is_dynamic_slot(const Pool *pool, const Place *place) {
+    return condor_parent_slot(pool->condor, place->slot) != place->slot;
+}
+
 static void follow_on_slot(Pool *pool, Attempt *earlier, Attempt *later) {
     RunFacts *run = &earlier->run;
     Time next = later->run.start.time;
@@ -79,9 +97,12 @@ static void follow_on_slot(Pool *pool, Attempt *earlier, Attempt *later) {
         settle_end(run, next, false);
         return;
     }
-    /* A slot runs one job at a time, so a slight overlap is an end that was logged late. */
+    /* A slot runs one job at a time, so a slight overlap is an end that was logged late. A longer
+     * one may be that too, or the slot's name may be wrong. */
     if (run->end.time > next && run->end.time - next <= pool->reconciler->policy->grace)
         run->end = (Stamp){next, SECOND, REST_OF_SECOND};
+    else if (run->end.time > next && is_dynamic_slot(pool, &run->place))
+        run->end.early = MAX(run->end.early, slack_of(run->end.time - next + SECOND));
     Time began = later->run.activated != NO_TIME ? later->run.activated : next;
     if (began - run->end.time < HAND_OVER && run->end.time <= next)
         later->before = earlier;
@@ -94,8 +115,7 @@ static void follow_slots(Pool *pool) {
         const Place *place = &attempt->run.place;
         /* The queue may name the partitionable slot, which has many jobs. */
         if (!place->slot || !place->startd ||
-            (attempt->run.source_kind == FROM_QUEUE &&
-             condor_parent_slot(pool->condor, place->slot) == place->slot))
+            (attempt->run.source_kind == FROM_QUEUE && !is_dynamic_slot(pool, place)))
             continue;
         uint32_t *last = map_slot(&last_on_slot, map_key(place->startd, place->slot));
         if (*last)
@@ -105,8 +125,21 @@ static void follow_slots(Pool *pool) {
     map_free(&last_on_slot);
 }
 
+/* A schedd starts a job again only once it takes the earlier run to be over. If the access point
+ * says otherwise, the earlier run has been paired with a later one's end. */
+static void bound_by_next_run(RunFacts *run, const RunFacts *next) {
+    bool has_its_word = is_dated(run->end) && !stamped_by_startd(run->end_source_kind);
+    if (has_its_word && run->end.time > next->start.time + ONE_MOMENT &&
+        !stamped_by_startd(next->source_kind)) {
+        run->end = NO_STAMP;
+        run->figure = (UsageFigure){0};
+    }
+}
+
 static void bound_by_job(Pool *pool, Attempt *attempt) {
     const CondorJob *job = attempt_job(pool, attempt);
+    if (!attempt_is_last(pool, attempt))
+        bound_by_next_run(&attempt->run, &attempt[1].run);
     if (is_dated(attempt->run.end) && attempt->run.end.time < attempt->run.start.time)
         attempt->run.end.time = attempt->run.start.time;
     if (!is_dated(attempt->run.end) && !attempt_is_last(pool, attempt))
@@ -127,9 +160,11 @@ static bool is_followed(Pool *pool, const RunFacts *run) {
 
 void pool_settle_ends(Pool *pool) {
     name_start_logs(pool);
+    drop_repeated_monitor_starts(pool->condor);
     find_hosts(pool);
     pool->last_start = NO_TIME;
     VEC_EACH (attempt, &pool->attempts) {
+        run_settle_late_end(&attempt->run);
         bound_by_job(pool, attempt);
         vec_push(&pool->by_start, attempt);
         pool->last_start = MAX(pool->last_start, attempt->run.start.time);

@@ -11,6 +11,14 @@ static void read_start(Condor *condor, const Record *record, JobEvent *event) {
                                                            : event->ref;
         job_event_slot_attribute(condor, event, name, field_value(record, field), ref);
     }
+    RunFacts *run = &event->run;
+    int32_t count = record_count(record, "GPUs", 0);
+    if (run->gpus && count > run->gpu_count) {
+        series_malformed(condor->series, run->gpus_ref, "AvailableGPUs lists only %d of %d GPUs",
+                         run->gpu_count, count);
+        run->gpus = NO_NAME;
+        run->gpu_count = count;
+    }
 }
 
 static void read_resources(Condor *condor, const Record *record, JobEvent *event) {
@@ -20,9 +28,12 @@ static void read_resources(Condor *condor, const Record *record, JobEvent *event
     run->gpu_count = record_count(record, "GPUs", run->cpus ? 0 : UNKNOWN_COUNT);
     run->asked_gpus = record_count(record, "RequestGPUs", run->gpu_count ? UNKNOWN_COUNT : 0);
     run_read_assigned_gpus(condor, run, record);
-    event->duration = record_count(record, "TimeExecuteUsage", 0) * SECOND;
+    run->exit.executed_s = record_count(record, "TimeExecuteUsage", UNKNOWN_COUNT);
+    run->exit.busy_s = record_count(record, "TimeSlotBusyUsage", UNKNOWN_COUNT);
+    run_read_exit_time(run, record);
     if (run->gpu_count > 0)
         run->figure = condor_read_figure(record);
+    run->figure.has_own_line = true;
 }
 
 static void read_details(Condor *condor, const Record *record, JobEvent *event) {
@@ -45,6 +56,22 @@ static void read_details(Condor *condor, const Record *record, JobEvent *event) 
     }
 }
 
+/* An event with job attributes bears the MyType of the event that caused it. */
+static bool types_disagree(const Record *record, int64_t type) {
+    static const char *const NAMES[] = {[ULOG_SUBMIT] = "SubmitEvent",
+                                        [ULOG_EXECUTE] = "ExecuteEvent",
+                                        [ULOG_EVICTED] = "JobEvictedEvent",
+                                        [ULOG_TERMINATED] = "JobTerminatedEvent",
+                                        [ULOG_IMAGE_SIZE] = "JobImageSizeEvent",
+                                        [ULOG_ABORTED] = "JobAbortedEvent",
+                                        [ULOG_HELD] = "JobHeldEvent"};
+    Slice name = record_string(record, "MyType");
+    for (size_t named = 0; named < COUNT_OF(NAMES); named++)
+        if (NAMES[named] && slice_is(name, NAMES[named]))
+            return type != (int64_t)named && type != ULOG_JOB_AD_INFORMATION;
+    return false;
+}
+
 void condor_take_event_ad(Condor *condor, const Record *record) {
     Slice time = record_string(record, "EventTime");
     const int64_t numbers[3] = {record_count(record, "EventTypeNumber", -1),
@@ -54,6 +81,11 @@ void condor_take_event_ad(Condor *condor, const Record *record) {
     if (!civil_take_iso(&time, &civil) || numbers[0] < 0) {
         series_malformed(condor->series, record->ref,
                          "this event has no valid EventTime or EventTypeNumber");
+        return;
+    }
+    if (types_disagree(record, numbers[0])) {
+        series_malformed(condor->series, record->ref,
+                         "this event's MyType and EventTypeNumber disagree");
         return;
     }
     JobEvent event;

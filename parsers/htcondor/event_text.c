@@ -60,6 +60,27 @@ static void begin_event(EventReader *reader, Slice line) {
         event->run.outcome = (uint8_t)outcome_of_vacate_code(code);
 }
 
+static void end_event(EventReader *reader, bool whole) {
+    if (reader->in_event && !whole) {
+        series_malformed(reader->condor->series, reader->event.ref,
+                         "this event is cut short: it has no closing ...");
+        /* A row that is cut short would read as a blank figure, or as other GPUs. */
+        if (reader->event.type != ULOG_EXECUTE)
+            reader->event.run = run_facts_of(0, FROM_EVENT_LOG);
+        else if (!reader->event.run.gpus)
+            reader->event.run.cpus = 0;
+    }
+    if (reader->in_event)
+        job_event_add(reader->condor, &reader->event);
+    reader->in_event = reader->skipping = false;
+}
+
+/* A line that an event has only once comes again, so the rest belongs to another event. */
+static void break_off(EventReader *reader) {
+    end_event(reader, false);
+    reader->skipping = true;
+}
+
 /* A row is [usage] request allocated ["ids"]. A blank usage leaves no trace. */
 typedef struct Row {
     double cells[3];
@@ -112,8 +133,10 @@ static void read_table_row(EventReader *reader, Slice line) {
         /* The rows are in alphabetical order, so any for GPUs has come. */
         if (!run->figure.ref.source)
             run->gpu_count = run->asked_gpus = 0;
-    } else if (slice_is(name, "TimeExecute") && row.cells[0] > 0 && row.cells[0] < INT32_MAX) {
-        reader->event.duration = (Duration)row.cells[0] * SECOND;
+    } else if (slice_is(name, "TimeExecute") && row.count) {
+        run->exit.executed_s = count_or(row.cells[0], UNKNOWN_COUNT);
+    } else if (slice_is(name, "TimeSlotBusy") && row.count) {
+        run->exit.busy_s = count_or(row.cells[0], UNKNOWN_COUNT);
     }
 }
 
@@ -121,12 +144,17 @@ static void read_ending_line(EventReader *reader, Slice line) {
     JobEvent *event = &reader->event;
     Time utc;
     if (slice_take(&line, "Job terminated of its own accord at ")) {
-        if (event->local_time && time_parse(slice_first(line, 20), &utc))
+        if (!time_parse(slice_first(line, 20), &utc))
+            return;
+        event->run.exit.exited_at = utc;
+        if (event->local_time)
             series_clock_hint(reader->condor->series, event->ref, event->at.time, utc);
+    } else if (slice_starts(line, "Partitionable Resources")) {
+        if (reader->in_table)
+            break_off(reader);
+        reader->in_table = true;
     } else if (reader->in_table) {
         read_table_row(reader, line);
-    } else if (slice_starts(line, "Partitionable Resources")) {
-        reader->in_table = true;
     } else if (slice_starts(line, "(")) {
         if (slice_ends(line, "and was requeued"))
             event->run.outcome = RUN_RETRIED;
@@ -135,16 +163,28 @@ static void read_ending_line(EventReader *reader, Slice line) {
     }
 }
 
-static void read_body_line(EventReader *reader, Slice line) {
+static void read_start_line(EventReader *reader, Slice line) {
     JobEvent *event = &reader->event;
     Slice name, value;
+    if (slice_take(&line, "SlotName: ")) {
+        if (event->run.place.slot)
+            break_off(reader);
+        else
+            place_set_slot(reader->condor, &event->run.place, line);
+    } else if (event->run.gpus && slice_starts(line, "AvailableGPUs ")) {
+        break_off(reader);
+    } else if (!slice_starts(line, "Condor") && attribute_split(line, &name, &value)) {
+        job_event_slot_attribute(reader->condor, event, name, value, reader->reading->ref);
+    }
+}
+
+static void read_body_line(EventReader *reader, Slice line) {
+    JobEvent *event = &reader->event;
+    Slice value;
     if (event->type == ULOG_TERMINATED || event->type == ULOG_EVICTED) {
         read_ending_line(reader, line);
     } else if (event->type == ULOG_EXECUTE) {
-        if (slice_take(&line, "SlotName: "))
-            place_set_slot(reader->condor, &event->run.place, line);
-        else if (!slice_starts(line, "Condor") && attribute_split(line, &name, &value))
-            job_event_slot_attribute(reader->condor, event, name, value, reader->reading->ref);
+        read_start_line(reader, line);
     } else if (event->type == ULOG_IMAGE_SIZE) {
         if (slice_cut(line, "  -  ResidentSetSize", &value, NULL))
             slice_to_double(value, &event->resident_kb);
@@ -152,21 +192,6 @@ static void read_body_line(EventReader *reader, Slice line) {
                slice_cut(value, "\"", &value, NULL)) {
         event->title = names_add(reader->condor->names, value);
     }
-}
-
-static void end_event(EventReader *reader, bool whole) {
-    if (reader->in_event && !whole) {
-        series_malformed(reader->condor->series, reader->event.ref,
-                         "this event is cut short: it has no closing ...");
-        /* A row that is cut short would read as a blank figure, or as other GPUs. */
-        if (reader->event.type != ULOG_EXECUTE)
-            reader->event.run = run_facts_of(0, FROM_EVENT_LOG);
-        else if (!reader->event.run.gpus)
-            reader->event.run.cpus = 0;
-    }
-    if (reader->in_event)
-        job_event_add(reader->condor, &reader->event);
-    reader->in_event = reader->skipping = false;
 }
 
 /* CPU times and byte counts are a third of all lines and of no use here, so skipping them pays. */
@@ -179,7 +204,6 @@ static bool is_accounting(Slice line, int type) {
 static bool read_log(void *state, Reading *reading) {
     EventReader reader = {state, reading};
     for (Slice line; reading_line(reading, &line);) {
-
         if (reader.in_event && is_accounting(line, reader.event.type))
             continue;
         if (slice_starts(line, "...")) {

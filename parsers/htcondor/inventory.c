@@ -1,9 +1,6 @@
-/* This emits the hosts and GPUs, and works out which are shared and when a host took no jobs. It
- * cannot see a GPU that no ad, StartLog or run names. */
+/* This emits the hosts and GPUs, and works out which are shared. It cannot see a GPU that no ad,
+ * StartLog or run names. */
 #include "parsers/htcondor/pool.h"
-
-/* The collector drops a startd that it has not heard from for this long. */
-#define AD_LIFETIME (15 * MINUTE)
 
 static void offer(Pool *pool, const Startd *startd, Name gpus, Ref ref) {
     NameList ids = names_list(pool->names, gpus);
@@ -103,34 +100,6 @@ static void emit_hosts(Pool *pool) {
     map_free(&entry_of_host);
 }
 
-static void add_downtime(Pool *pool, Name host, Time from, Time until) {
-    Downtime *last =
-        pool->downtimes.count ? &pool->downtimes.items[pool->downtimes.count - 1] : NULL;
-    if (last && last->host == host && last->from <= from && from <= last->until)
-        last->until = MAX(last->until, until);
-    else
-        vec_push(&pool->downtimes, (Downtime){host, from, until});
-}
-
-static Time next_start(const Pool *pool, const DaemonEvent *event) {
-    while (event && event->kind != STARTD_STARTED)
-        event = daemon_event_after(pool, event);
-    return event ? event->at.time : FOREVER;
-}
-
-static void find_downtimes(Pool *pool) {
-    VEC_EACH (event, &pool->condor->daemon_events) {
-        Time at = event->at.time;
-        if (event->kind == STARTD_STOPPED)
-            add_downtime(pool, event->place.host, at, next_start(pool, event));
-        else if (event->kind == SLOT_WITHHELD)
-            add_downtime(pool, event->place.host, at - UPDATE_INTERVAL, at + UPDATE_INTERVAL);
-    }
-    VEC_EACH (startd, &pool->condor->startds)
-        if (startd->until != NO_TIME && startd->until + AD_LIFETIME < pool->last_start)
-            add_downtime(pool, startd->host, startd->until + AD_LIFETIME, FOREVER);
-}
-
 /* A daemon's first start, before any job ran, is no restart. */
 static void emit_restarts(Pool *pool) {
     const DaemonEvent *emitted = NULL;
@@ -172,6 +141,5 @@ void pool_emit_inventory(Pool *pool) {
     VEC_EACH (device, &condor->devices)
         if (device->host)
             emit_device(pool, device);
-    find_downtimes(pool);
     emit_restarts(pool);
 }

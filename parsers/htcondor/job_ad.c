@@ -60,6 +60,11 @@ static int32_t asked_gpus(const Record *record) {
     return record_count(record, "RequestGPUs", none ? 0 : UNKNOWN_COUNT);
 }
 
+/* What is missing from an ad that may be cut would be taken as undefined in a match. */
+static bool shows_request(const Record *record) {
+    return record_find(record, "Requirements") && !record->may_be_cut;
+}
+
 static SourceKind source_kind_of(const Record *record) {
     int status = record_count(record, "JobStatus", 0);
     if (record_find(record, "EpochWriteDate") || slice_contains(record->banner, "RunInstanceI"))
@@ -71,6 +76,14 @@ static SourceKind source_kind_of(const Record *record) {
     bool running =
         status == STATUS_RUNNING || status == STATUS_SENDING || status == STATUS_SUSPENDED;
     return running ? FROM_QUEUE : FROM_HISTORY;
+}
+
+/* A history has every run that ended after its oldest record was written. */
+static FileExtent *extend_history(Condor *condor, const Record *record, Time written) {
+    FileExtent *extent = condor_extent(condor, record->ref.source);
+    if (written != NO_TIME && (!extent->history_from || written < extent->history_from))
+        extent->history_from = written;
+    return extent;
 }
 
 static void read_run(Condor *condor, const Record *record, uint32_t index, SourceKind source_kind) {
@@ -92,11 +105,16 @@ static void read_run(Condor *condor, const Record *record, uint32_t index, Sourc
         run.figure = condor_read_figure(record);
     run.figure.interim = source_kind == FROM_QUEUE;
 
-    if (record_find(record, "Requirements")) {
+    if (shows_request(record)) {
         run.ad = condor->jobs.items[index].ad;
         run.ad_ref = condor->jobs.items[index].ad_ref;
     }
     condor_add_run(condor, &run);
+    if (source_kind == FROM_QUEUE || !is_dated(run.end))
+        return;
+    FileExtent *extent = extend_history(condor, record, run.end.time);
+    if (source_kind == FROM_STARTD_HISTORY)
+        extent->history_of = run.place.startd;
 }
 
 static void read_job_end(Condor *condor, CondorJob *job, const Record *record) {
@@ -126,7 +144,7 @@ static void read_request(Condor *condor, CondorJob *job, const Record *record) {
     job_note_submission(job, stamp_of_seconds(submitted), record_ref(record, "QDate"), false);
     if (asked_gpus(record) != UNKNOWN_COUNT)
         job->asked_gpus = asked_gpus(record);
-    if (job->asked_gpus == 0 || !record_find(record, "Requirements"))
+    if (job->asked_gpus == 0 || !shows_request(record))
         return;
     bool ranks = record_find(record, "Rank") && isnan(record_number(record, "Rank"));
     job->ad = keep_ad(condor, record);
@@ -147,8 +165,10 @@ static bool is_about_a_run(const Record *record) {
 void condor_take_job_ad(Condor *condor, const Record *record) {
     int32_t cluster = record_count(record, "ClusterId", -1),
             proc = record_count(record, "ProcId", -1);
-    if (!is_about_a_run(record))
+    if (!is_about_a_run(record)) {
+        extend_history(condor, record, record_time(record, "EpochWriteDate"));
         return;
+    }
     if (cluster < 0 || proc < 0) {
         series_malformed(condor->series, record->ref, "this ad has no ClusterId and ProcId");
         return;

@@ -14,7 +14,8 @@ enum {
 
 /* In a whole ad an absent attribute is undefined, and not just left out by a projection. */
 static inline bool job_ad_is_whole(const Record *record) {
-    return record_find(record, "JobUniverse") && record_find(record, "Requirements");
+    return !record->may_be_cut && record_find(record, "JobUniverse") &&
+           record_find(record, "Requirements");
 }
 
 /* The run's source kind says which attributes to read. The result is false if the ad shows no

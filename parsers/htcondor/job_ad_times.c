@@ -40,7 +40,7 @@ static void read_epoch_end(RunFacts *run, const Record *record) {
     if (slice_cut(record->banner, "CurrentTime=", NULL, &clock) &&
         slice_take_int(&clock, &seconds) && time_from_epoch(seconds, &run->end.time)) {
         run->end = stamp_of_seconds(MAX(run->end.time, run->start.time));
-        run->end_ref = record->reading->ref;
+        run->end_ref = (Ref){record->ref.source, record->end_line};
         run->outcome = RUN_OVER;
     }
 }
@@ -53,6 +53,12 @@ static void read_last_end(RunFacts *run, const Record *record) {
         !set_end(run, record, "EnteredCurrentStatus", RUN_OVER) || was_running)
         return;
     run->end = (Stamp){run->start.time, 0, slack_of(run->end.time + SECOND - run->start.time)};
+}
+
+static void read_exit_times(RunFacts *run, const Record *record) {
+    run->exit.executed_s = record_count(record, "ActivationExecutionDuration", UNKNOWN_COUNT);
+    run->exit.busy_s = record_count(record, "ActivationDuration", UNKNOWN_COUNT);
+    run_read_exit_time(run, record);
 }
 
 static void allow_for_disconnection(RunFacts *run, const Record *record) {
@@ -114,6 +120,8 @@ bool job_ad_read_times(Condor *condor, RunFacts *run, const Record *record) {
         read_epoch_end(run, record);
     else
         read_last_end(run, record);
+    if (run->source_kind != FROM_QUEUE && executed)
+        read_exit_times(run, record);
     allow_for_disconnection(run, record);
     return true;
 }

@@ -2,6 +2,24 @@
  * is kept on its own, for reconcile.c to place. */
 #include "parsers/htcondor/job_event.h"
 
+static bool is_about_a_startd(const JobEvent *event) {
+    return event->type >= ULOG_STARTD_FIRST && event->type <= ULOG_STARTD_LAST;
+}
+
+static void note_in_extent(Condor *condor, const Reading *reading, const JobEvent *event) {
+    FileExtent *extent = condor_extend_file(condor, event->ref, event->at.time);
+    if (!known(extent->first_event)) {
+        extent->first_event = moment_of(event->at, event->ref);
+        extent->continues_rotation = reading->carries_on;
+        extent->malformed_at_first_event = reading->source->malformed;
+    }
+    extent->loses_lines = reading->source->malformed > extent->malformed_at_first_event;
+    if (!reading->source->malformed)
+        extent->last_sound_event = moment_of(event->at, event->ref);
+    if (event->type != ULOG_GENERIC)
+        extent_count_record(extent, event->ref, event->id && event->type <= ULOG_LAST_KNOWN);
+}
+
 void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Civil *time,
                      const int64_t numbers[3]) {
     int64_t type = numbers[0], cluster = numbers[1], proc = numbers[2];
@@ -12,7 +30,7 @@ void job_event_begin(Condor *condor, JobEvent *event, Reading *reading, const Ci
                    .local_time = !time->has_offset,
                    .ref = reading->ref,
                    .run = run_facts_of(0, FROM_EVENT_LOG)};
-    condor_extend_file(condor, reading->ref, event->at.time);
+    note_in_extent(condor, reading, event);
     reading->series->dates_runs_in_utc |= time->has_offset;
 }
 
@@ -67,7 +85,7 @@ void job_event_header(Condor *condor, const JobEvent *event, Slice text) {
     Time created;
     if (!slice_cut(text, "Global JobLog: ctime=", NULL, &text))
         return;
-    condor->has_global_log = true;
+    condor->has_global_log = condor_extent(condor, event->ref.source)->is_global_log = true;
     /* A rotated log's header is written again, with a later stamp and a count of its events. */
     if (slice_take_int(&text, &seconds) && time_from_epoch(seconds, &created) &&
         event->local_time && slice_contains(text, " events=0 "))
@@ -130,6 +148,8 @@ static void close_run(RunFacts *run, const JobEvent *event, Outcome outcome) {
     bool lost = run->seen != NO_TIME && !logged->cpus && (run->lost_at || outcome == RUN_LOST);
     run->end = event->at;
     run->given_up = lost;
+    run->end_is_order = event->type == ULOG_ABORTED || event->type == ULOG_HELD;
+    run->exit = logged->exit;
     run->end_ref = event->ref;
     run->outcome = (uint8_t)(lost ? RUN_LOST : outcome);
     run->figure = logged->figure;
@@ -144,18 +164,36 @@ static void close_run(RunFacts *run, const JobEvent *event, Outcome outcome) {
         run->gpu_count = logged->gpu_count;
 }
 
+/* Its start may be in another file, or lost, or this may be a copy of an earlier run's end. */
+static void add_lone_end(Condor *condor, uint32_t job, const JobEvent *event, Outcome outcome) {
+    RunFacts ending = run_facts_of(job, FROM_EVENT_LOG);
+    close_run(&ending, event, outcome);
+    condor_add_run(condor, &ending);
+}
+
 static void add_end(Condor *condor, uint32_t job, const JobEvent *event, Outcome outcome) {
     RunFacts *run = latest_run(condor, &condor->jobs.items[job], event);
-    if (run && !is_dated(run->end)) {
+    bool has_table = event->run.cpus != 0;
+    if (!run) {
+        add_lone_end(condor, job, event, outcome);
+        return;
+    }
+    if (event->at.time < run->start.time) {
+        uint32_t open = condor->jobs.items[job].open;
+        add_lone_end(condor, job, event, outcome);
+        condor->jobs.items[job].open = open;
+    } else if (!is_dated(run->end)) {
+        if (run_ends_on_other_gpus(condor->names, run, &event->run))
+            vec_push(&condor->flaws, (Flaw){FLAW_OTHER_GPUS, job, event->at.time, event->ref});
         close_run(run, event, outcome);
-    } else if (run && event->at.time - run->end.time <= 2 * SECOND) {
+    } else if (has_table && event->at.time == run->end.time) {
+        /* Where copies of a log were joined, it is the first copy of an event that is torn. */
+        close_run(run, event, MAX(run->outcome, outcome));
+    } else if (event->at.time - run->end.time <= 2 * SECOND) {
         /* A hold or removal follows the eviction that it caused, which may give no reason. */
         run->outcome = run->outcome == RUN_EVICTED ? MAX(run->outcome, outcome) : run->outcome;
-    } else if (!run) { /* Its start may be in another file. */
-        RunFacts ending = run_facts_of(job, FROM_EVENT_LOG);
-        close_run(&ending, event, outcome);
-        ending.ran_for = event->duration;
-        condor_add_run(condor, &ending);
+    } else if (has_table && run->outcome != RUN_EXITED) {
+        add_lone_end(condor, job, event, outcome);
     }
 }
 
@@ -197,7 +235,7 @@ static void add_progress(Condor *condor, uint32_t job, const JobEvent *event) {
 }
 
 void job_event_add(Condor *condor, JobEvent *event) {
-    if (!event->id)
+    if (!event->id || is_about_a_startd(event))
         return;
     if (event->type == ULOG_SUBMIT) {
         add_submission(condor, event);
@@ -237,7 +275,14 @@ void job_event_add(Condor *condor, JobEvent *event) {
     case ULOG_RECONNECTED:
         add_progress(condor, job, event);
         break;
+    case ULOG_NODE_EXECUTE:
+        condor->has_parallel_jobs = true;
+        break;
+    case ULOG_DATAFLOW_SKIPPED:
+        condor->jobs.items[job].was_skipped = true;
+        break;
     default:
-        condor->has_parallel_jobs = condor->has_parallel_jobs || event->type == ULOG_NODE_EXECUTE;
+        if (event->type > ULOG_LAST_KNOWN && !is_dated(condor->jobs.items[job].end))
+            vec_push(&condor->flaws, (Flaw){FLAW_UNKNOWN_EVENT, job, event->at.time, event->ref});
     }
 }

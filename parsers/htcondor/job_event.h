@@ -20,6 +20,13 @@ enum {
     ULOG_DISCONNECTED = 22,
     ULOG_RECONNECTED = 23,
     ULOG_RECONNECT_FAILED = 24,
+    ULOG_JOB_AD_INFORMATION = 28,
+    ULOG_DATAFLOW_SKIPPED = 46,
+    /* The other types up to this one, the last of HTCondor 25, neither start nor end a run. */
+    ULOG_LAST_KNOWN = 47,
+    /* A startd's own event log uses these, and its ids are not those of jobs. */
+    ULOG_STARTD_FIRST = 100,
+    ULOG_STARTD_LAST = 199,
 };
 
 /* Begin with job_event_begin. */
@@ -29,9 +36,8 @@ typedef struct JobEvent {
     Stamp at;
     bool local_time;
     Ref ref;
-    RunFacts run;      /* In a submit event, `run.place` is the schedd's. */
-    bool failed;       /* The job exited with an error status or a signal. */
-    Duration duration; /* The run that it ends took this long; 0 is unknown. */
+    RunFacts run; /* In a submit event, `run.place` is the schedd's. */
+    bool failed;  /* The job exited with an error status or a signal. */
     double resident_kb;
     Name title;
 } JobEvent;

@@ -112,7 +112,7 @@ FileExtent *condor_extent(Condor *condor, uint32_t source) {
     return &condor->extents.items[*entry - 1];
 }
 
-void condor_extend_file(Condor *condor, Ref ref, Time time) {
+FileExtent *condor_extend_file(Condor *condor, Ref ref, Time time) {
     FileExtent *extent = condor_extent(condor, ref.source);
     if (!written_marks(time)) {
         extent->last_record = MAX(extent->last_record, time);
@@ -120,6 +120,14 @@ void condor_extend_file(Condor *condor, Ref ref, Time time) {
         extent->last_written = time;
         extent->last_written_ref = ref;
     }
+    return extent;
+}
+
+void extent_count_record(FileExtent *extent, Ref ref, bool is_used) {
+    if (is_used)
+        extent->has_facts = true;
+    else if (!extent->first_skipped.source)
+        extent->first_skipped = ref;
 }
 
 RunFacts run_facts_of(uint32_t job, SourceKind source_kind) {
@@ -130,6 +138,7 @@ RunFacts run_facts_of(uint32_t job, SourceKind source_kind) {
                       .end = NO_STAMP,
                       .activated = NO_TIME,
                       .seen = NO_TIME,
+                      .exit = {UNKNOWN_COUNT, UNKNOWN_COUNT, NO_TIME},
                       .source_kind = (uint8_t)source_kind,
                       .end_source_kind = (uint8_t)source_kind,
                       .gpus_source_kind = (uint8_t)source_kind,
@@ -156,6 +165,26 @@ void run_set_gpus(Condor *condor, RunFacts *facts, Slice ids, Ref ref) {
 void run_read_assigned_gpus(Condor *condor, RunFacts *facts, const Record *record) {
     run_set_gpus(condor, facts, record_string(record, "AssignedGPUs"),
                  record_ref(record, "AssignedGPUs"));
+}
+
+/* A start spells a GPU as the name of an attribute, so only plain ids can be compared. */
+bool run_ends_on_other_gpus(Names *names, const RunFacts *run, const RunFacts *ending) {
+    if (!run->gpus || !ending->gpus || run->gpus == ending->gpus)
+        return false;
+    NameList began_on = names_list(names, run->gpus);
+    Name ended_on = names_list(names, ending->gpus).items[0];
+    Slice id = names_slice(names, ended_on);
+    bool is_comparable = !slice_contains(id, "/") && !slice_contains(id, "_") &&
+                         id.length == names_slice(names, began_on.items[0]).length;
+    return is_comparable && !names_list_has(names, run->gpus, ended_on);
+}
+
+void run_read_exit_time(RunFacts *facts, const Record *record) {
+    Slice when;
+    int64_t seconds;
+    if (slice_cut(record_text(record, "ToE"), "When = ", NULL, &when) &&
+        slice_take_int(&when, &seconds))
+        time_from_epoch(seconds, &facts->exit.exited_at);
 }
 
 static bool continues(const RunFacts *earlier, const RunFacts *poll) {

@@ -77,6 +77,7 @@ static void merge_job(CondorJob *job, const CondorJob *other) {
         job->asked_gpus = other->asked_gpus;
     if (other->source)
         job->source = other->source;
+    job->was_skipped |= other->was_skipped;
     job->starts = MAX(job->starts, other->starts);
     job->wall_time = MAX(job->wall_time, other->wall_time);
 }
@@ -99,11 +100,19 @@ static void join_jobs(Join *join) {
 static void settle_times(RunFacts *run) {
     if (is_poll(run->source_kind))
         run->seen = MAX(run->seen, run->start.time);
-    if (run->ran_for)
-        run->activated = run->end.time - run->ran_for;
+    if (!is_dated(run->start) && run->exit.executed_s > 0)
+        run->activated = run->end.time - run->exit.executed_s * SECOND;
     if (run->given_up)
         run->end =
             lost_between(run->seen, run->lost_at ? run->lost_at : run->end.time, run->end.time);
+    else if (run->end_is_order && run->seen != NO_TIME)
+        run->end.early = slack_of(MAX(run->end.time - run->seen, 0));
+    if (stamped_by_startd(run->source_kind))
+        run->exit.exited_at = run->end.time;
+    /* A run that was heard from after its slot's time was up has kept an earlier run's figures. */
+    if (is_dated(run->start) && run->exit.busy_s != UNKNOWN_COUNT &&
+        run->seen > run->start.time + run->exit.busy_s * SECOND + ONE_MOMENT)
+        run->exit.executed_s = run->exit.busy_s = UNKNOWN_COUNT;
     /* Until the news of this run has come, the queue shows the previous one's figures. */
     if (run->source_kind == FROM_QUEUE && run->seen - run->start.time <= QUEUE_LAG) {
         run->figure = (UsageFigure){.interim = true};
@@ -111,8 +120,30 @@ static void settle_times(RunFacts *run) {
     }
 }
 
+static bool may_have_lost_figure(const Join *join, const UsageFigure *figure) {
+    return figure->presence == ABSENT && figure->has_own_line &&
+           condor_extent(join->part, figure->ref.source)->loses_lines;
+}
+
+/* An end that is late by its own durations may instead be that of a later run, whose start is lost
+ * along with this run's end. */
+static void allow_for_lost_restart(const Join *join, RunFacts *run) {
+    if (run->source_kind != FROM_EVENT_LOG || !is_dated(run->start) || run->exit.busy_s < 0 ||
+        run->end.time <= run->start.time + run->exit.busy_s * SECOND + ONE_MOMENT)
+        return;
+    if (!condor_extent(join->part, run->end_ref.source)->loses_lines)
+        return;
+    run->end.early = slack_of(run->end.time - run->start.time);
+    run->exit.executed_s = run->exit.busy_s = UNKNOWN_COUNT;
+}
+
 static void import_run(const Join *join, RunFacts *run) {
     const Import *import = join->import;
+    bool seen_by_guess = is_poll(run->source_kind) && written_marks(run->seen) &&
+                         !written_marks(run->start.time) &&
+                         clocks_zone_guess(import->clocks, run->seen_ref.source);
+    if (may_have_lost_figure(join, &run->figure))
+        run->figure = (UsageFigure){0};
     import_place(join, &run->place);
     import_name(import, &run->gpus);
     import_text(join, &run->ad);
@@ -121,15 +152,22 @@ static void import_run(const Join *join, RunFacts *run) {
     import_time(import, &run->seen, run->seen_ref);
     import_time(import, &run->lost_at, run->seen_ref);
     import_time(import, &run->poll, run->seen_ref);
+    allow_for_lost_restart(join, run);
     settle_times(run);
     run->start_log += run->start_log ? join->first_start_log : 0;
     run->job =
         job_in_history(join, run->job, is_dated(run->start) ? run->start.time : run->end.time);
+    if (seen_by_guess)
+        vec_push(&join->all->flaws, (Flaw){FLAW_GUESSED_POLL, run->job, run->seen, run->seen_ref});
 }
 
 static void join_job_facts(const Join *join) {
     const Import *import = join->import;
     Condor *all = join->all, *part = join->part;
+    IMPORT_EACH (flaw, import, &all->flaws, &part->flaws) {
+        import_time(import, &flaw->time, flaw->ref);
+        flaw->job = job_in_history(join, flaw->job, flaw->time);
+    }
     IMPORT_EACH (run, import, &all->run_facts, &part->run_facts)
         import_run(join, run);
     IMPORT_EACH (change, import, &all->state_changes, &part->state_changes) {
@@ -182,6 +220,8 @@ static void join_startd(const Join *join, Startd own) {
     startd->since = MIN(startd->since, MIN(own.since, own.first_poll));
     startd->until = MAX(startd->until, MAX(own.until, own.last_poll));
     startd->listed_since = MIN(startd->listed_since, own.listed_since);
+    startd->last_ad = MAX(startd->last_ad, MAX(own.last_ad, own.last_poll));
+    startd_note_pool(join->all, startd, name_in_history(join, own.collectors), own.collectors_ref);
 }
 
 static void join_device(const Join *join, Device own) {
@@ -216,6 +256,10 @@ static void join_machine(const Join *join, Machine own) {
 static void join_pool(const Join *join) {
     const Condor *part = join->part;
     join_daemon_events(join);
+    for (size_t i = 0; i < COUNT_OF(part->rival_pools) && part->rival_pools[i]; i++) {
+        join->all->rival_pools[i] = name_in_history(join, part->rival_pools[i]);
+        join->all->rival_pool_refs[i] = part->rival_pool_refs[i];
+    }
     VEC_EACH (startd, &part->startds)
         join_startd(join, *startd);
     VEC_EACH (device, &part->devices)
@@ -237,6 +281,8 @@ static void join_daemon_logs(const Join *join) {
         import_time(import, &log->first, log->first_ref);
         import_time(import, &log->last, log->last_ref);
         import_time(import, &log->listed, log->listed_ref);
+        import_time(import, &log->complete_from, log->complete_ref);
+        import_time(import, &log->line_lost_at, log->line_lost_ref);
     }
     IMPORT_EACH (match, import, &all->matches, &part->matches) {
         import_name(import, &match->job);
@@ -258,6 +304,9 @@ static void join_extents(const Join *join) {
         FileExtent own = *each;
         import_time(join->import, &own.last_written, own.last_written_ref);
         import_time(join->import, &own.last_poll, (Ref){own.source, UINT32_MAX});
+        import_time(join->import, &own.first_event.time, own.first_event.ref);
+        import_time(join->import, &own.last_sound_event.time, own.last_sound_event.ref);
+        import_name(join->import, &own.history_of);
         own.last_record = MAX(own.last_record, own.last_written);
         *condor_extent(join->all, own.source) = own;
     }

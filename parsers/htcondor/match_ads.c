@@ -118,6 +118,20 @@ static void describe_emptied(Matchmaker *matchmaker, const GpuMachine *candidate
     text_add_string(lines, "}\n");
 }
 
+static int32_t retirement_of(Matchmaker *matchmaker, const Ad *machine) {
+    if (!classad_find(machine, SLICE("MaxJobRetirementTime")))
+        return 0;
+    Ad *any_job = ad_from_lines(&matchmaker->scratch, SLICE(""));
+    any_job->may_omit = any_attribute;
+    Value value =
+        classad_eval_attribute(&matchmaker->scratch, "MaxJobRetirementTime", machine, any_job);
+    double seconds = 0;
+    classad_number(value, &seconds);
+    if (value.type == VALUE_UNKNOWN)
+        return UNKNOWN_COUNT;
+    return count_or(fmin(seconds, INT32_MAX - 1), 0);
+}
+
 static void build_ads(Matchmaker *matchmaker, GpuMachine *candidate) {
     Text lines = {0};
     describe_machine(matchmaker, candidate, &lines);
@@ -130,7 +144,27 @@ static void build_ads(Matchmaker *matchmaker, GpuMachine *candidate) {
     emptied->may_omit = ad->may_omit = whole ? slot_attribute_varies : any_attribute;
     emptied->base = candidate->ad = ad;
     candidate->emptied = emptied;
+    candidate->retirement_s = retirement_of(matchmaker, ad);
     vec_free(&lines);
+}
+
+/* GPU discovery reports these, so a description that lacks one has lost it. */
+static bool is_discovered_property(Slice name) {
+    static const char *const DISCOVERED[] = {
+        "Capability", "ClockMhz",   "ComputeUnits",   "CoresPerCU",          "Device*",
+        "Driver*",    "ECCEnabled", "GlobalMemoryMb", "MaxSupportedVersion", NULL};
+    return name_is_listed(name, DISCOVERED);
+}
+
+static const Ad *device_ad(Matchmaker *matchmaker, const Device *device) {
+    Error error; /* What cannot be parsed is unknown. */
+    Slice text = names_slice(&matchmaker->pool->condor->texts, device->properties);
+    const Ad *literal = classad_literal(classad_parse(&matchmaker->arena, text, &error));
+    if (!literal)
+        return NULL;
+    Ad *ad = arena_copy(&matchmaker->arena, literal, sizeof *literal);
+    ad->may_omit = is_discovered_property;
+    return ad;
 }
 
 static void give_device(Matchmaker *matchmaker, uint32_t entry, uint32_t device) {
@@ -202,12 +236,9 @@ Matchmaker *matchmaker_create(Pool *pool) {
     if (!any_ad)
         return NULL;
     Matchmaker *matchmaker = xcalloc(1, sizeof *matchmaker);
-    Error error;
     matchmaker->pool = pool;
     VEC_EACH (device, &condor->devices)
-        vec_push(&matchmaker->device_ads,
-                 classad_literal(classad_parse(
-                     &matchmaker->arena, names_slice(&condor->texts, device->properties), &error)));
+        vec_push(&matchmaker->device_ads, device_ad(matchmaker, device));
     vec_extend(&matchmaker->candidate_of_device, condor->devices.count + 1);
     add_machines(matchmaker);
     add_hosts_without_ads(matchmaker);

@@ -15,7 +15,9 @@ typedef struct GpuMachine {
     VEC(uint32_t) devices;
     const Ad *ad;      /* What changes from moment to moment is unknown here. */
     const Ad *emptied; /* This is the same ad with all of its resources free. */
-    bool splits_host;  /* Another partitionable slot has part of the host. */
+    /* The negotiator spares a run for this long; UNKNOWN_COUNT if that depends on the job. */
+    int32_t retirement_s;
+    bool splits_host; /* Another partitionable slot has part of the host. */
 } GpuMachine;
 
 typedef struct MachineMatch {

@@ -92,12 +92,22 @@ static void merge_resources(RunFacts *run, const RunFacts *other, bool outranks)
     }
 }
 
+static void merge_exit(ExitTimes *exit, const ExitTimes *other) {
+    if (exit->executed_s == UNKNOWN_COUNT)
+        exit->executed_s = other->executed_s;
+    if (exit->busy_s == UNKNOWN_COUNT)
+        exit->busy_s = other->busy_s;
+    /* An ad may keep an earlier run's time. */
+    exit->exited_at = MAX(exit->exited_at, other->exited_at);
+}
+
 void run_facts_merge(RunFacts *run, const RunFacts *other) {
     bool outranks = other->source_kind > run->source_kind;
     merge_place(&run->place, &other->place, outranks);
     merge_start(run, other);
     merge_resources(run, other, outranks);
     merge_figure(&run->figure, &other->figure);
+    merge_exit(&run->exit, &other->exit);
     if (ends_better(other, run)) {
         run->end = other->end;
         run->end_ref = other->end_ref;

@@ -65,6 +65,10 @@ void negotiator_log_line(DaemonLog *log, Slice text) {
         read_preempting(log, text);
     else if (slice_take(&text, "Matched "))
         read_matched(log, text);
+    else if (slice_ends(text, "(CONDOR_NEGOTIATOR) STARTING UP"))
+        /* Its settings follow, and they replace those of its earlier life. */
+        vec_push(&condor->settings,
+                 (Setting){PRE_JOB_RANK, NO_NAME, log->at.time, log->reading->ref});
     for (size_t knob = 0; knob < COUNT_OF(KNOBS); knob++)
         if (slice_take(&text, KNOBS[knob]))
             vec_push(&condor->settings, (Setting){(Knob)knob, names_add(&condor->texts, text),

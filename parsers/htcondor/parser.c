@@ -18,8 +18,12 @@ static void compare_clocks(void *state, Reconciler *reconciler) {
 
 static void reconcile(void *state, Reconciler *reconciler) {
     Pool pool = {state, reconciler, reconciler->names};
+    if (!pool_tell_pools_apart(&pool))
+        return;
+    pool.given_files = pool_given_files(&pool);
     pool_merge_runs(&pool);
     pool_settle_ends(&pool);
+    pool_find_unseen_runs(&pool);
     pool_emit_inventory(&pool);
     pool_find_sharers(&pool);
     pool_find_preemptions(&pool);
@@ -27,12 +31,13 @@ static void reconcile(void *state, Reconciler *reconciler) {
     pool_emit_jobs(&pool);
     pool_emit_preemptions(&pool);
     pool_emit_samples(&pool);
+    pool_emit_flaws(&pool);
     pool_emit_usage(&pool);
     pool_emit_coverage(&pool);
+    pool_emit_availability(&pool);
     matchmaker_destroy(pool.matchmaker);
     vec_free(&pool.attempts);
     vec_free(&pool.by_start);
-    vec_free(&pool.downtimes);
     vec_free(&pool.preemptions);
 }
 
@@ -46,6 +51,7 @@ static void destroy(void *state) {
     vec_free(&condor->recent_ids);
     vec_free(&condor->run_facts);
     vec_free(&condor->state_changes);
+    vec_free(&condor->flaws);
     vec_free(&condor->samples);
     vec_free(&condor->devices);
     vec_free(&condor->startds);

@@ -25,11 +25,25 @@ typedef struct Attempt {
 
 typedef VEC(Attempt *) Attempts;
 
-/* A host took no jobs in this time, or may not have. */
-typedef struct Downtime {
-    Name host;
+/* These checks need to know that some other GPU was to be had. */
+#define FREE_GPU_CHECKS "preference-violation,needless-preemption,wrong-victim"
+
+/* A span is empty if `from` is after `until`. */
+typedef struct Span {
     Time from, until;
-} Downtime;
+} Span;
+#define NO_SPAN ((Span){FOREVER, NO_TIME})
+
+/* These are the files that advice may ask for. */
+typedef enum Wanted {
+    WANT_GLOBAL_LOG = 1,
+    WANT_EPOCH_HISTORY = 2,
+    WANT_STARTD_HISTORY = 4,
+    WANT_JOB_ADS = 8,
+    WANT_SLOT_ADS = 16,
+    WANT_NEGOTIATOR_LOG = 32,
+    WANT_START_LOG = 64,
+} Wanted;
 
 typedef struct Preemption {
     Attempt *victim, *preemptor; /* The preemptor may be NULL. */
@@ -44,31 +58,52 @@ typedef struct Pool {
     Names *names;
     VEC(Attempt) attempts; /* These are sorted by job, then start. */
     Attempts by_start;
-    VEC(Downtime) downtimes;
     VEC(Preemption) preemptions; /* These are in time order. */
     struct Matchmaker *matchmaker;
     Time last_start;
     bool several_schedds;
-    bool gives_hints; /* This is a trial, for the zone and year. */
+    bool gives_hints;     /* This is a trial, for the zone and year. */
+    unsigned given_files; /* This is a set of Wanted. */
+    Span unseen_runs;     /* Runs that no file places lie within this. */
+    Ref unseen_run_ref;
     Ref zone_conflict;
     uint64_t zone_conflicts, zone_agreements;
     uint64_t missing_runs, unexplained_evictions;
 } Pool;
 
+/* The result is false if the files cannot be one history. */
+bool pool_tell_pools_apart(Pool *pool);
 void pool_merge_runs(Pool *pool);
 void pool_settle_ends(Pool *pool);
+void pool_find_unseen_runs(Pool *pool);
 void pool_emit_inventory(Pool *pool);
 void pool_find_sharers(Pool *pool);
 void pool_find_preemptions(Pool *pool);
 void pool_emit_jobs(Pool *pool);
 void pool_emit_preemptions(Pool *pool);
 void pool_emit_samples(Pool *pool);
+void pool_emit_flaws(Pool *pool);
 void pool_emit_usage(Pool *pool);
 void pool_emit_coverage(Pool *pool);
+void pool_emit_availability(Pool *pool);
+
+/* This gives a set of Wanted. */
+unsigned pool_given_files(const Pool *pool);
+/* This gives "; collect A or B" for those of the set that were not given, and else "". */
+const char *pool_advice(Pool *pool, unsigned wanted, const char *conjunction);
+/* This removes one job's facts that a repeated block gave again, and returns how many are left.
+ * They are in time order. */
+size_t run_facts_drop_copies(RunFacts **run_facts, size_t count);
+/* This allows for an end that was written some time after the run was over. */
+void run_settle_late_end(RunFacts *run);
+/* This makes a host's GPUs prove nothing in that span, for the reason that the text gives. */
+void pool_doubt_host(Pool *pool, Name host, Span span, Ref ref, Name text);
+/* This doubts each host for the times in which the files may lack some of its runs. */
+void pool_doubt_unwitnessed_hosts(Pool *pool);
 
 void run_facts_merge(RunFacts *run, const RunFacts *other);
 /* These compare a job's local times with its absolute ones. */
-void hint_zone_from_runs(Pool *pool, const RunFacts *const *run_facts, size_t count);
+void hint_zone_from_runs(Pool *pool, RunFacts *const *run_facts, size_t count);
 void hint_zone_from_submissions(Pool *pool);
 
 /* This gives what the job asked for, as it applies to that run, which may be NULL. */
@@ -78,6 +113,9 @@ void pool_emit_request(Pool *pool, const CondorJob *job, const Attempt *attempt,
 void pool_explain_placement(Pool *pool, const Attempt *attempt);
 /* This says whether the setting, which may be NULL, ranks machines by how much they have free. */
 bool setting_prefers_best_fit(const Pool *pool, const Setting *setting);
+/* This doubts the check's findings on that run unless NEGOTIATOR_PRE_JOB_RANK is on record for that
+ * time, and weighs only what the checks know of. */
+void pool_doubt_pre_job_rank(Pool *pool, Event note, const char *check);
 /* This gives the negotiator's setting at that time, or NULL. */
 const Setting *pool_setting(const Pool *pool, Knob knob, Time time);
 /* This gives the startd's first event at or after that time, or NULL. */
@@ -119,11 +157,6 @@ static inline bool attempt_is_last(const Pool *pool, const Attempt *attempt) {
 
 static inline Time attempt_end(const Attempt *attempt) {
     return is_dated(attempt->run.end) ? attempt->run.end.time : FOREVER;
-}
-
-static inline bool stamped_by_startd(SourceKind source_kind) {
-    return source_kind == FROM_START_LOG || source_kind == FROM_SLOT_AD ||
-           source_kind == FROM_STARTD_HISTORY;
 }
 
 /* This says whether the schedd began the run on a slot that it held already, with no new match. */

@@ -4,8 +4,6 @@
 
 /* The facts come in time order, so the run that they belong to is among the last few. */
 enum { RUNS_TRIED = 4 };
-/* Two records of one moment on one clock may differ this much. */
-#define NEAR (2 * SECOND)
 
 static Time begins(const RunFacts *facts) {
     if (!is_dated(facts->start))
@@ -40,11 +38,18 @@ static bool places_differ(const RunFacts *a, const RunFacts *b) {
            (slots_named && left->slot != right->slot);
 }
 
+static bool lasts(const RunFacts *facts) {
+    return is_dated(facts->end) && facts->end.time / SECOND > facts->start.time / SECOND;
+}
+
 static bool is_later_run(const RunFacts *run, const RunFacts *facts) {
     bool starts_later = facts->start.time / SECOND > run->start.time / SECOND;
     bool same_file =
         run->source_kind == facts->source_kind && run->start_ref.source == facts->start_ref.source;
-    /* A log or a history has each run once, so any difference means another run. */
+    /* In one log or history, a later start is another run. So is the same start after a run that
+     * failed at once. */
+    if (same_file && !starts_later && lasts(run) && lasts(facts))
+        return false;
     if (same_file && !is_poll(run->source_kind))
         return starts_later || run->end.time != facts->end.time;
     bool one_clock =
@@ -55,12 +60,27 @@ static bool is_later_run(const RunFacts *run, const RunFacts *facts) {
     return one_clock && hour_is_certain && starts_later && after_end;
 }
 
+/* The run is open, and the end has no start. The job may have been evicted and run again unseen. */
+static bool could_end(const Pool *pool, const RunFacts *run, const RunFacts *ending,
+                      Duration near) {
+    if (run_ends_on_other_gpus(pool->names, run, ending))
+        return false;
+    if (run->source_kind == FROM_EVENT_LOG)
+        return true;
+    bool began_after_last_sight = ending->activated > run->seen + near;
+    return ending->cpus && !began_after_last_sight;
+}
+
 static bool could_merge(const Pool *pool, const RunFacts *run, const RunFacts *facts) {
-    Duration near = NEAR + pool->reconciler->policy->clock_skew;
+    Duration near = ONE_MOMENT + pool->reconciler->policy->clock_skew;
     if (!is_dated(facts->start))
         return is_dated(run->end) ? distance(run->end, facts->end) <= near
-                                  : run->source_kind == FROM_EVENT_LOG || facts->cpus;
-    if (places_differ(run, facts) || is_later_run(run, facts))
+                                  : could_end(pool, run, facts, near);
+    /* One job does not take the same GPUs twice at once, whatever a record says of the slot. */
+    bool is_one_hold = run->gpus && run->gpus == facts->gpus &&
+                       run->place.host == facts->place.host &&
+                       run->start.time / SECOND == facts->start.time / SECOND;
+    if ((places_differ(run, facts) && !is_one_hold) || is_later_run(run, facts))
         return false;
     /* What only the slot or the queue has seen so far may have been moving its files. */
     bool preparing = run->source_kind <= FROM_SLOT_AD && !is_dated(run->end) &&
@@ -100,20 +120,34 @@ static bool supply_start(const CondorJob *job, RunFacts *ending) {
     return true;
 }
 
-static void reconcile_job(Pool *pool, const RunFacts *const *run_facts, size_t count) {
+/* An eviction or a hold may come before the job has begun to execute. */
+static bool shows_a_gpu_run(const RunFacts *ending) {
+    bool executed = ending->outcome == RUN_EXITED || ending->exit.executed_s > 0;
+    return executed && ending->gpu_count != 0;
+}
+
+static void add_attempt(Pool *pool, CondorJob *job, const RunFacts *facts) {
+    Attempt attempt = {*facts, .sharer_came = NO_TIME};
+    if (is_dated(facts->start) || supply_start(job, &attempt.run)) {
+        vec_push(&pool->attempts, attempt);
+        job->run_count++;
+        job->ran_unseen |= !is_dated(facts->start) && attempt.run.start.early == UNKNOWN_SLACK;
+    } else if (shows_a_gpu_run(facts)) {
+        job->ran_unseen = true;
+    } else if (facts->asked_gpus == 0 && job->asked_gpus == UNKNOWN_COUNT) {
+        job->asked_gpus = 0;
+    }
+}
+
+static void reconcile_job(Pool *pool, RunFacts *const *run_facts, size_t count) {
     CondorJob *job = &pool->condor->jobs.items[run_facts[0]->job];
     job->first_run = (uint32_t)pool->attempts.count;
     for (size_t i = 0; i < count; i++) {
         RunFacts *run = find_run(pool, job, run_facts[i]);
-        if (run) {
+        if (run)
             run_facts_merge(run, run_facts[i]);
-            continue;
-        }
-        Attempt attempt = {*run_facts[i], .sharer_came = NO_TIME};
-        if (is_dated(attempt.run.start) || supply_start(job, &attempt.run)) {
-            vec_push(&pool->attempts, attempt);
-            job->run_count++;
-        }
+        else
+            add_attempt(pool, job, run_facts[i]);
     }
     uint32_t number = 0;
     for (size_t i = job->first_run; i < pool->attempts.count; i++)
@@ -141,7 +175,8 @@ static void make_names_unique(Pool *pool) {
 }
 
 void pool_merge_runs(Pool *pool) {
-    VEC(const RunFacts *) order = {0};
+    VEC(RunFacts *) order = {0};
+    pool->unseen_runs = NO_SPAN;
     VEC_EACH (facts, &pool->condor->run_facts)
         vec_push(&order, facts);
     vec_sort(&order, compare_run_facts);
@@ -149,8 +184,9 @@ void pool_merge_runs(Pool *pool) {
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         while (end < order.count && order.items[end]->job == order.items[first]->job)
             end++;
-        hint_zone_from_runs(pool, order.items + first, end - first);
-        reconcile_job(pool, order.items + first, end - first);
+        size_t count = run_facts_drop_copies(order.items + first, end - first);
+        hint_zone_from_runs(pool, order.items + first, count);
+        reconcile_job(pool, order.items + first, count);
     }
     hint_zone_from_submissions(pool);
     make_names_unique(pool);

@@ -16,9 +16,11 @@ typedef struct Record {
     Text text;
     VEC(Field) fields;
     const JsonRecords *json;
-    Ref ref;      /* This is its first line. */
-    Slice banner; /* This is the *** line after it, or empty. */
-    Stamp poll;   /* This is the latest poll stamp, whose time is 0 if there was none. */
+    Ref ref;           /* This is its first line. */
+    Slice banner;      /* This is the *** line after it, or empty. */
+    uint32_t end_line; /* The banner is on this line. */
+    Stamp poll;        /* This is the latest poll stamp, whose time is 0 if there was none. */
+    bool may_be_cut;   /* Nothing shows that it ends where its file does. */
 } Record;
 
 void record_add(Record *record, Slice name, Slice value, uint32_t line);

@@ -11,24 +11,6 @@ static int32_t gpus_asked(const CondorJob *job, const RunFacts *run) {
     return job->asked_gpus == UNKNOWN_COUNT ? run->gpu_count : MIN(job->asked_gpus, run->gpu_count);
 }
 
-/* This asks whether a host that the job might have had was down, draining or no longer heard
- * from. */
-static bool misses_a_host(const Pool *pool, const MatchResult *result, const Attempt *attempt) {
-    const Matchmaker *matchmaker = pool->matchmaker;
-    Time time = attempt->run.start.time;
-    VEC_EACH (downtime, &pool->downtimes) {
-        if (downtime->from > time || downtime->until < time ||
-            downtime->host == attempt->run.place.host)
-            continue;
-        for (size_t i = 0; i < matchmaker->candidates.count; i++)
-            if (matchmaker->candidates.items[i].host == downtime->host &&
-                result->machines[i].requirements != ANSWER_NO &&
-                result->machines[i].start != ANSWER_NO)
-                return true;
-    }
-    return false;
-}
-
 static void apply_to_run(Pool *pool, Request *request, const MatchResult *result,
                          const Attempt *attempt) {
     int own = attempt_candidate(pool, attempt);
@@ -37,10 +19,12 @@ static void apply_to_run(Pool *pool, Request *request, const MatchResult *result
         request->only = NO_NAME;
         request->uncertain = true;
     }
-    if (own >= 0)
-        request->priority = result->machines[own].machine_rank;
-    if (result->ranks || attempt->preempts)
-        request->uncertain |= misses_a_host(pool, result, attempt);
+    if (own < 0)
+        return;
+    request->priority = result->machines[own].machine_rank;
+    int32_t retirement_s = pool->matchmaker->candidates.items[own].retirement_s;
+    request->exempt_s = MAX(retirement_s, 0);
+    request->maybe_exempt = retirement_s == UNKNOWN_COUNT;
 }
 
 Request pool_request(Pool *pool, const CondorJob *job, const Attempt *attempt) {
@@ -84,6 +68,43 @@ bool setting_prefers_best_fit(const Pool *pool, const Setting *setting) {
     return false;
 }
 
+static bool weighs_only_known_things(const Pool *pool, const Setting *setting) {
+    Slice rest = names_slice(&pool->condor->texts, setting->value);
+    for (Slice name; classad_take_name(&rest, &name);)
+        if (!name_is_listed(name, (const char *const[]){"Cpus", "GPUs", "Memory", "My", "None",
+                                                        "Rank", "RemoteOwner", "undefined", NULL}))
+            return false;
+    return true;
+}
+
+void pool_doubt_pre_job_rank(Pool *pool, Event note, const char *check) {
+    const Setting *setting = pool_setting(pool, PRE_JOB_RANK, note.time);
+    note.flags = EVENT_DOUBT;
+    if (!setting) {
+        emit_note(pool->reconciler, note, check, NULL,
+                  "NEGOTIATOR_PRE_JOB_RANK comes before all else, and by default it puts best fit "
+                  "first; the NegotiatorLog shows it only where the negotiator starts%s",
+                  pool_advice(pool, WANT_NEGOTIATOR_LOG, "or"));
+    } else if (!weighs_only_known_things(pool, setting)) {
+        note.ref = setting->ref;
+        emit_note(pool->reconciler, note, check, NULL,
+                  "NEGOTIATOR_PRE_JOB_RANK comes before all else, and this one is not modelled");
+    }
+}
+
+/* A limit that is an expression may be used up for one machine and not for another. */
+static void doubt_concurrency_limits(Pool *pool, const Attempt *attempt) {
+    const RunFacts *run = &attempt->run;
+    Slice ad =
+        names_slice(&pool->condor->texts, run->ad ? run->ad : attempt_job(pool, attempt)->ad);
+    if (!slice_cut(ad, "ConcurrencyLimits = ", NULL, &ad) || slice_starts(ad, "\""))
+        return;
+    Event note = attempt_event(pool, attempt, EVENT_NOTE, run->start, run->start_ref);
+    note.flags = EVENT_DOUBT;
+    emit_note(pool->reconciler, note, FREE_GPU_CHECKS, NULL,
+              "its ConcurrencyLimits depend on the machine, which is not modelled");
+}
+
 static void explain_lower_rank(Pool *pool, const Attempt *attempt) {
     const RunFacts *run = &attempt->run;
     const Setting *setting = pool_setting(pool, PRE_JOB_RANK, run->start.time);
@@ -94,17 +115,16 @@ static void explain_lower_rank(Pool *pool, const Attempt *attempt) {
             pool->reconciler, note, "preference-violation", "claim-reuse",
             "stock policy, not a malfunction: the schedd reused a claim that it held, with no "
             "new match, and that ignores Rank; CLAIM_WORKLIFE = 0 has every job matched");
-    } else if (setting_prefers_best_fit(pool, setting)) {
+        return;
+    }
+    if (setting_prefers_best_fit(pool, setting)) {
         note.ref = setting->ref;
         emit_note(pool->reconciler, note, "preference-violation", "best-fit-first",
                   "policy, not a malfunction: NEGOTIATOR_PRE_JOB_RANK puts best fit ahead of the "
                   "job's Rank, as it does by default; set it to (RemoteOwner =?= UNDEFINED) to let "
                   "Rank decide");
-    } else if (!setting) {
-        emit_note(pool->reconciler, note, "preference-violation", NULL,
-                  "by default NEGOTIATOR_PRE_JOB_RANK puts best fit ahead of the job's Rank; the "
-                  "start of the NegotiatorLog shows whether it does here");
     }
+    pool_doubt_pre_job_rank(pool, note, "preference-violation");
 }
 
 static bool devices_are_wanted(Pool *pool, const MatchResult *result, const RunFacts *run) {
@@ -136,7 +156,10 @@ void pool_explain_placement(Pool *pool, const Attempt *attempt) {
     int own = result ? attempt_candidate(pool, attempt) : -1;
     if (own < 0)
         return;
-    if (result->machines[own].job_rank < result->best_rank && !attempt->preempts)
+    bool has_lower_rank = result->machines[own].job_rank < result->best_rank;
+    if (has_lower_rank && !attempt->preempts)
         explain_lower_rank(pool, attempt);
+    if (has_lower_rank || attempt->preempts)
+        doubt_concurrency_limits(pool, attempt);
     explain_ineligible(pool, attempt, result, &result->machines[own]);
 }

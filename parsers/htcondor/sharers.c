@@ -57,9 +57,13 @@ static void count_sharing(Attempt *attempt, const Attempt *other, Duration span)
     attempt->sharer = other;
 }
 
+static Time surely_there_until(const RunFacts *run) {
+    return is_dated(run->end) ? run->end.time - run->end.early : run->seen;
+}
+
 static void note_overlap(Attempt *newcomer, Attempt *holder) {
     Time start = newcomer->run.start.time,
-         end = MIN(run_last_seen(&holder->run), run_last_seen(&newcomer->run));
+         end = MIN(surely_there_until(&holder->run), surely_there_until(&newcomer->run));
     if (end - start <= 2 * SECOND)
         return;
     count_sharing(newcomer, holder, end - start);

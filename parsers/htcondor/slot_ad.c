@@ -55,6 +55,9 @@ static void read_startd(Condor *condor, const Record *record, const Place *place
         startd->ref = record_ref(record, "TotalMemory");
     }
     startd->cpus = MAX(startd->cpus, record_count(record, "TotalCpus", 0));
+    startd_note_pool(condor, startd,
+                     condor_collector_list(condor, record_string(record, "COLLECTOR_HOST_STRING")),
+                     record_ref(record, "COLLECTOR_HOST_STRING"));
     if (started != NO_TIME && (started < startd->since || started > startd->until))
         add_daemon_event(condor, STARTD_STARTED, place, started,
                          record_ref(record, "DaemonStartTime"));
@@ -67,6 +70,7 @@ static void read_startd(Condor *condor, const Record *record, const Place *place
     }
     if (!written_marks(now)) {
         startd->until = MAX(startd->until, now);
+        startd->last_ad = MAX(startd->last_ad, now);
     } else if (now > startd->last_poll) {
         startd->last_poll = now;
         startd->last_poll_ref = record->ref;
@@ -75,7 +79,7 @@ static void read_startd(Condor *condor, const Record *record, const Place *place
 
 static void read_machine(Condor *condor, const Record *record, const Place *place) {
     Machine *machine = condor_machine(condor, place);
-    bool whole = record_find(record, "Start") && record_find(record, "Arch");
+    bool whole = !record->may_be_cut && record_find(record, "Start") && record_find(record, "Arch");
     Name rank = names_add(&condor->texts, record_text(record, "Rank"));
     machine_note_policy(machine, rank, names_add(&condor->texts, record_text(record, "Start")));
     if (!machine_needs_ad(machine, whole))
@@ -89,6 +93,7 @@ static void read_machine(Condor *condor, const Record *record, const Place *plac
     machine->mem_mb = record_count(record, "TotalSlotMemory", 0);
     machine->disk_kb = record_number(record, "TotalSlotDisk");
     machine->partitionable = slice_is(record_string(record, "SlotType"), "Partitionable");
+    machine->has_consumption_policy = record_is_true(record, "ConsumptionPolicy");
     machine->ref = record_ref(record, "AssignedGPUs");
 }
 
@@ -150,6 +155,12 @@ static Time published_at(const Record *record) {
     return own != NO_TIME || !record->poll.time ? own : record->poll.time;
 }
 
+static bool is_idle_claim(const Record *record) {
+    return field_is_among(record_string(record, "State"), "Claimed|Matched") &&
+           slice_is(record_string(record, "Activity"), "Idle") &&
+           record_string(record, "AssignedGPUs").length;
+}
+
 void condor_take_slot_ad(Condor *condor, const Record *record) {
     Place place = {0};
     Time now = published_at(record);
@@ -164,6 +175,8 @@ void condor_take_slot_ad(Condor *condor, const Record *record) {
     read_startd(condor, record, &place, now);
     read_inventory(condor, record, &place);
     read_run(condor, record, &place, now);
+    if (now != NO_TIME && is_idle_claim(record))
+        add_daemon_event(condor, SLOT_CLAIMED, &place, now, record_ref(record, "State"));
     if (condor_parent_slot(condor, place.slot) != place.slot)
         return;
     read_machine(condor, record, &place);

@@ -55,9 +55,20 @@ static void begin_run(DaemonLog *log, Name slot, Slice id) {
     state->next_claim = CLAIM_REUSED;
 }
 
-static void end_run(DaemonLog *log, SlotState *state) {
-    if (!state->running)
+/* A slot is busy, or was, with a job whose start the log does not show. */
+static void note_lost_line(DaemonLog *log) {
+    StartLog *start_log = own(log);
+    if (!start_log->complete_from || start_log->line_lost_at)
         return;
+    start_log->line_lost_at = log->at.time;
+    start_log->line_lost_ref = log->reading->ref;
+}
+
+static void end_run(DaemonLog *log, SlotState *state) {
+    if (!state->running) {
+        note_lost_line(log);
+        return;
+    }
     RunFacts *run = &log->condor->run_facts.items[state->running - 1];
     assert(run->source_kind == FROM_START_LOG);
     run->end = log->at;
@@ -84,6 +95,13 @@ static void read_slot_line(DaemonLog *log, Slice name, Slice text) {
         read_state_change(log, slot, text);
     } else if (slice_take(&text, "Remote job ID is ")) {
         begin_run(log, slot, text);
+    } else if (slice_starts(text, "Changing activity: Idle -> Busy")) {
+        if (!state_of(log, slot)->running)
+            note_lost_line(log);
+    } else if (slice_ends(text, "no longer needed, deleting")) {
+        /* The next slot of this name may have another size. */
+        SlotState *state = state_of(log, slot);
+        *state = (SlotState){.gpus = UNKNOWN_COUNT, .running = state->running};
     } else if (slice_starts(text, "Cpus: ")) {
         SlotState *state = state_of(log, slot);
         state->cpus = size_after(text, "Cpus: ", 0);
@@ -112,7 +130,8 @@ static void read_properties(DaemonLog *log, Slice text) {
     Name id = start_log->place.host ? condor_describe_device(condor, start_log->place.host,
                                                              text_slice(&ad), log->reading->ref)
                                     : NO_NAME;
-    if (id && names_list(condor->names, start_log->gpus).count < MOST_GPUS_A_HOST)
+    bool is_new = id && !names_list_has(condor->names, start_log->gpus, id);
+    if (is_new && names_list(condor->names, start_log->gpus).count < MOST_GPUS_A_HOST)
         start_log->gpus =
             names_printf(condor->names, "%s%s%s", names_text(condor->names, start_log->gpus),
                          start_log->gpus ? "," : "", names_text(condor->names, id));
@@ -123,6 +142,10 @@ static void start_up(DaemonLog *log) {
     StartLog *start_log = own(log);
     start_log->gpus = NO_NAME;
     start_log->offered = 0;
+    if (!start_log->complete_from) {
+        start_log->complete_from = log->at.time;
+        start_log->complete_ref = log->reading->ref;
+    }
     log->monitor_has_run = false;
     log->saw_start_up = true;
     log->common_properties.count = 0;

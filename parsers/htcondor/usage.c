@@ -140,7 +140,8 @@ static void emit_run_clues(Pool *pool, const UsageFacts *facts) {
         emit_clue(pool, attempt,
                   (SeenClue){CLUE_SHARER, attempt->sharer->run.gpus_ref, attempt->sharer_came,
                              (double)attempt->shared_for,
-                             .doubt = attempt->sharing == MAY_BE_SHARED});
+                             .doubt = attempt->sharing == MAY_BE_SHARED ||
+                                      attempt_job(pool, attempt->sharer)->is_doubted});
     const UsageFigure *previous = facts->previous ? &facts->previous->run.figure : NULL;
     if (previous && previous->presence != UNSEEN)
         emit_clue(pool, attempt,
@@ -236,6 +237,16 @@ static void emit_advice(Pool *pool, UsageCause cause, uint8_t flags, Name text) 
     detail->text = text;
 }
 
+/* This gives NULL where no further file can settle it. */
+static const char *how_to_be_sure(const Pool *pool, UsageCause cause) {
+    if (cause == USAGE_SHORT_RUN)
+        return NULL;
+    if (cause == USAGE_LAST_RUN_ONLY)
+        return pool->given_files & WANT_EPOCH_HISTORY ? NULL : "collect epoch_history";
+    return pool->given_files & WANT_START_LOG ? POLL_THE_SLOT
+                                              : "collect the StartLog, and " POLL_THE_SLOT;
+}
+
 /* The stock intervals and the words for each cause hold for every figure. */
 static void emit_background(Pool *pool) {
     Names *names = pool->names;
@@ -245,11 +256,8 @@ static void emit_background(Pool *pool) {
         emit_advice(
             pool, cause, 0,
             names_printf(names, "%s; to avoid it, %s", CAUSES[cause].why, CAUSES[cause].remedy));
-        const char *collect = cause == USAGE_LAST_RUN_ONLY
-                                  ? "collect epoch_history or startd_history"
-                                  : "collect the StartLog, and " POLL_THE_SLOT;
-        /* No further file can settle a short run. */
-        if (cause != USAGE_SHORT_RUN)
+        const char *collect = how_to_be_sure(pool, cause);
+        if (collect)
             emit_advice(pool, cause, EVENT_DOUBT, names_add_string(names, collect));
     }
 }
@@ -264,9 +272,9 @@ static void emit_limits(const UsageEmitter *emitter) {
     if (emitter->unknown)
         emit_coverage(reconciler, USAGE_CHECKS, emitter->figures ? "partial" : "not-checked", false,
                       "%" PRIu64 " of %" PRIu64
-                      " GPU runs have no record of their usage at the end; "
-                      "collect epoch_history or startd_history",
-                      emitter->unknown, emitter->unknown + emitter->figures);
+                      " GPU runs have no record of their usage at the end%s",
+                      emitter->unknown, emitter->unknown + emitter->figures,
+                      pool_advice(emitter->pool, WANT_EPOCH_HISTORY | WANT_STARTD_HISTORY, "or"));
 }
 
 void pool_emit_usage(Pool *pool) {
@@ -281,8 +289,8 @@ void pool_emit_usage(Pool *pool) {
     if (any_gpus && !monitored)
         emit_coverage(
             pool->reconciler, USAGE_CHECKS, "not-checked", false,
-            "no run has a GPUsAverageUsage, and nothing shows that the GPU monitor is on; "
-            "collect the job ads (`condor_history -long`) and the StartLog");
+            "no run has a GPUsAverageUsage, and nothing shows that the GPU monitor is on%s",
+            pool_advice(pool, WANT_JOB_ADS | WANT_START_LOG, "and"));
     VEC_EACH (job, &pool->condor->jobs)
         if (monitored && job->run_count)
             emit_job(&emitter, job);

@@ -17,7 +17,7 @@ static void hint(Pool *pool, Ref ref, Stamp local, Time utc) {
 }
 
 /* Only a job that ran once leaves no doubt about which starts are the same. */
-void hint_zone_from_runs(Pool *pool, const RunFacts *const *run_facts, size_t count) {
+void hint_zone_from_runs(Pool *pool, RunFacts *const *run_facts, size_t count) {
     const RunFacts *absolute = NULL;
     for (size_t i = 0; i < count; i++) {
         const RunFacts *facts = run_facts[i];
