@@ -106,8 +106,7 @@ def test_a_better_victim_must_be_one_that_could_be_preempted(changes, expected):
 def test_clean_needs_nine_tenths_of_the_gpu_time(unnamed_until, verdict):
     report = answer(
         "check",
-        f"0 assign job=a gpu=a0; 0 assign job=b nodes=n2:1; {unnamed_until} end job=b;"
-        "90 end job=a",
+        f"0 assign job=a gpu=a0; 0 assign job=b nodes=n2:1; {unnamed_until} end job=b;90 end job=a",
     )
     assert report["verdict"] == verdict
     row = coverage(report, "double-allocation")

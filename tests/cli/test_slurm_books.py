@@ -176,10 +176,14 @@ def test_the_row_after_a_resize_has_the_nodes_that_were_kept(site, restart, kept
     assert site.findings() == ([("gpu-overcommit", ["2", "1"], "proven")] if clashes else [])
 
 
-@pytest.mark.parametrize("given, expected", [(2, []), (1, [("ineligible-placement", ["1"], "proven")])])
+@pytest.mark.parametrize(
+    "given, expected", [(2, []), (1, [("ineligible-placement", ["1"], "proven")])]
+)
 def test_too_few_gpus_is_proven_only_where_the_accounting_agrees(site, given, expected):
     first = row(1, 1, 60, gpus=2, AllocTRES=f"cpu=1,gres/gpu={given},node=1")
-    assert site(slurmctld_log=log(FIRST, done(60, 1)), sacct_txt=sacct(first)).findings() == expected
+    assert (
+        site(slurmctld_log=log(FIRST, done(60, 1)), sacct_txt=sacct(first)).findings() == expected
+    )
 
 
 @pytest.mark.parametrize("index, gpus", [("", 2), (" Index=0", 1)])
@@ -191,7 +195,9 @@ def test_equal_lines_are_two_devices_unless_they_are_numbered(site, index, gpus)
 
 @pytest.mark.parametrize("source", ["rows", "log"])
 @pytest.mark.parametrize("kept, clashes", [(8, False), (39, True)])
-def test_a_job_that_gives_memory_back_counts_with_the_least_that_it_had(site, source, kept, clashes):
+def test_a_job_that_gives_memory_back_counts_with_the_least_that_it_had(
+    site, source, kept, clashes
+):
     def with_memory(gigabytes, *what, **more):
         tres = f"cpu=1,gres/gpu=1,mem={gigabytes}G,node=1"
         return row(*what, ReqTRES=tres, AllocTRES=tres, **more)
@@ -210,7 +216,10 @@ def test_a_job_that_gives_memory_back_counts_with_the_least_that_it_had(site, so
     [
         ("40 [1.1] done with step", PROVEN),
         ("10 [1.1] done with step", []),
-        ("10 [1.1] error: Rank 0 failed sending step completion message\n40 [1.1] done with step", SUSPECTED),
+        (
+            "10 [1.1] error: Rank 0 failed sending step completion message\n40 [1.1] done with step",
+            SUSPECTED,
+        ),
         ("10 [1.1] done with step\n40 [1.extern] done with step", SUSPECTED),
     ],
 )

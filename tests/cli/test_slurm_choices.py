@@ -3,7 +3,9 @@
 import pytest
 from slurm import CONF, Site, local, log, poll, show_job, start
 
-STARTED = "0 slurmctld version 24.11.5 started on cluster test\n0 Recovered information about 0 jobs"
+STARTED = (
+    "0 slurmctld version 24.11.5 started on cluster test\n0 Recovered information about 0 jobs"
+)
 FAST_NODE = "NodeName=n3 CPUs=16 RealMemory=65536 Gres=gpu:a100:2 Features=nvlink\n"
 TIERS = {"low": 1, "mid": 5, "high": 9}
 QOS = "Name|Priority|Preempt\nlow|1|\nmid|5|\nhigh|9|low,mid\n"

@@ -128,7 +128,9 @@ def test_it_takes_the_shares_from_the_jobs_own_record(tmp_path, answer, sharing)
     assert sharing_of_job_7(tmp_path) == sharing
 
 
-@pytest.mark.parametrize(("gres", "gpus"), [("gpu:a100:2,gpu:v100:2", "n1/0,n1/1,n1/3"), ("gpu:v100:4", "n1/3")])
+@pytest.mark.parametrize(
+    ("gres", "gpus"), [("gpu:a100:2,gpu:v100:2", "n1/0,n1/1,n1/3"), ("gpu:v100:4", "n1/3")]
+)
 def test_it_names_the_gpus_of_every_type(tmp_path, gres, gpus):
     write(tmp_path / "slurm.conf", f"NodeName=n[1-2] Gres={gres}\n")
     record = (

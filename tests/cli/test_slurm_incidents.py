@@ -21,7 +21,9 @@ def usable_files(name):
 @pytest.mark.parametrize("case", CASES, ids=lambda path: "-".join(path.parts[-4:-1:2]))
 def test_exactly_the_known_faults_are_found_and_a_replay_has_none(case):
     known = yaml.safe_load(case.read_text())
-    expected = known["expect"] + (known.get("allow", []) if case.is_relative_to(CORPUS / "slurm-current") else [])
+    expected = known["expect"] + (
+        known.get("allow", []) if case.is_relative_to(CORPUS / "slurm-current") else []
+    )
     inputs = ("--tz", "UTC", "--strict", case.parent / "logs")
     findings = ask("check", *inputs)["findings"]
     assert len(findings) == len(expected)

@@ -189,7 +189,9 @@ def test_a_list_of_devices_may_lack_a_line(site, conf, confidence):
     device = "0 Gres Name=gpu Type=a100 Count=1 Index=0 File=/dev/nvidia0"
     site(n1_log=log(device, "0 slurmd version 23.02.7 started"))
     if conf:
-        assert site(slurm_conf=conf, sacct_txt=sacct(row(1, 1, 60), row(2, 20, 60))).findings() == []
+        assert (
+            site(slurm_conf=conf, sacct_txt=sacct(row(1, 1, 60), row(2, 20, 60))).findings() == []
+        )
     site(sacct_txt=sacct(row(1, 1, 60), row(2, 20, 60), row(3, 30, 60)))
     assert {found[::2] for found in site.findings()} == {("gpu-overcommit", confidence)}
 

@@ -68,7 +68,9 @@ def test_findings_are_those_of_check(source):
         assert lines == found["evidence"]
         parties = rows(f"SELECT job, run FROM finding_jobs {its} ORDER BY place", source)
         assert parties == list(zip(found["jobs"], found["runs"], strict=True))
-    coverage = [{key: row[key] for key in ("check", "status", "reason")} for row in report["coverage"]]
+    coverage = [
+        {key: row[key] for key in ("check", "status", "reason")} for row in report["coverage"]
+    ]
     assert ask("sql", "SELECT * FROM coverage", source)["rows"] == coverage
 
 

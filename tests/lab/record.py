@@ -168,7 +168,9 @@ class Record:
 
     def polls_that_list(self, node, gpu):
         """The times at which Slurm's own table had that GPU in use."""
-        return [time for time, name, used in read_node_polls(self.day) if name == node and gpu in used]
+        return [
+            time for time, name, used in read_node_polls(self.day) if name == node and gpu in used
+        ]
 
     def holds_on(self, node, start, end):
         """Those that may have been on the node at some time in that span."""

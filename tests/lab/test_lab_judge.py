@@ -215,7 +215,12 @@ def test_a_proof_that_the_record_cannot_show_is_false(day, check, jobs):
 
 
 def without_findings(verdict, path="slurmctld.log", reason=None):
-    return {"verdict": verdict, "findings": [], "sources": [{"path": path}], "coverage": [{"reason": reason}]}
+    return {
+        "verdict": verdict,
+        "findings": [],
+        "sources": [{"path": path}],
+        "coverage": [{"reason": reason}],
+    }
 
 
 @pytest.mark.parametrize(
