@@ -113,7 +113,7 @@ static void doubt_unbalanced_run(Work *work, const SlurmJob *job, const SettledR
         emit_note(
             work->reconciler,
             in_doubt(note_on(job, settled, (Moment){run->start.time, .ref = run->contradiction})),
-            CLASH_CHECKS ",ineligible-placement", NULL, "the record of job %s contradicts itself",
+            CLASH_CHECKS ",ineligible-placement", NULL, "the records of job %s cannot all be right",
             NAME(job->id));
     }
     if (run->was_updated && !run->has_final_request)
@@ -184,6 +184,10 @@ static void explain_forgetting(Work *work, const SlurmJob *job, const SettledRun
 static bool seems_misplaced(Work *work, const SlurmJob *job, const SettledRun *settled) {
     const Request *request = settled->request;
     bool is_final = settled->run->has_final_request || settled->run->has_logged_final_request;
+    bool has_too_few =
+        settled->holding.count != UNKNOWN_COUNT && settled->holding.count < request->gpus;
+    if (has_too_few && !is_final && !settled->run->accounted)
+        return true;
     VEC_EACH (node, &job->nodes)
         if (request->only && !names_list_has(work->names, request->only, host_name(work, *node)))
             return true;

@@ -126,6 +126,13 @@ static Skew *skew_of(Skews *skews, NodeId node, uint32_t source) {
     return &skews->all.items[*slot - 1];
 }
 
+static size_t count_logged_starts(Work *work, Name job) {
+    size_t starts = 0;
+    FACTS_EACH (fact, work, job)
+        starts += fact->kind == FACT_START;
+    return starts;
+}
+
 static void measure_job(Work *work, Skews *skews, Name job, Name script) {
     const JobFact *complete = NULL;
     size_t launches = 0;
@@ -134,7 +141,8 @@ static void measure_job(Work *work, Skews *skews, Name job, Name script) {
         launches += fact->kind == FACT_LAUNCH && fact->other == script;
     }
     Moment start = launches == 1 ? only_start(work, job, false) : (Moment){0};
-    start = launches == 1 && !known(start) ? only_start(work, job, true) : start;
+    if (launches == 1 && !known(start) && count_logged_starts(work, job) < 2)
+        start = only_start(work, job, true);
     FACTS_EACH (fact, work, job) {
         if (!known(start) || !fact_is_of_node(fact) || fact->other != script)
             continue;

@@ -109,7 +109,7 @@ static const Advice IMBALANCES[IMBALANCE_KINDS] = {
     [IMBALANCE_GRANT_WITHOUT_RUN] = {CLASH_CHECKS,
                                      "granted GPUs on nodes that the log does not name", ACCOUNTING,
                                      "the accounting does not cover that time"},
-    [IMBALANCE_CONTRADICTION] = {CLASH_CHECKS, "described by a record that contradicts itself", 0,
+    [IMBALANCE_CONTRADICTION] = {CLASH_CHECKS, "described by records that cannot all be right", 0,
                                  "nothing is proven from it"},
     [IMBALANCE_MISSING_EXIT] = {CLASH_CHECKS, "stopped, with no exit in the node's log", 0,
                                 "its processes may have lived on"},

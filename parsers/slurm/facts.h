@@ -117,20 +117,21 @@ typedef struct JobSnapshot {
 typedef enum JobFactKind {
     FACT_SUBMIT,
     FACT_START,
-    FACT_ALLOCATED,  /* The controller grants GPUs, and no start line follows. */
-    FACT_UPDATED,    /* Its request is changed. */
-    FACT_LAUNCH,     /* A node starts a step. */
-    FACT_GRANT,      /* A node names a step's GPUs. */
-    FACT_SIGNAL,     /* A node sends SIGTERM. */
-    FACT_KILL,       /* This request may be refused, be a mere signal, or find the job pending. */
-    FACT_GRACE,      /* The job was chosen as a victim, and its grace time begins. */
-    FACT_STOP,       /* The controller orders the run to end. */
-    FACT_COMPLETE,   /* The controller hears that the run ended by itself. */
-    FACT_DONE,       /* A step's processes are gone. */
-    FACT_UNHEARD,    /* A step is over, and cannot report that to the controller. */
-    FACT_UNKILLABLE, /* A node gives up on processes that will not die. */
-    FACT_EXITED,     /* The controller hears a failing exit status, so the job had been running. */
-    FACT_STRAY_END,  /* It hears of the end of a job that it does not know. */
+    FACT_ALLOCATED,    /* The controller grants GPUs, and no start line follows. */
+    FACT_UPDATED,      /* Its request is changed. */
+    FACT_LAUNCH,       /* A node starts a step. */
+    FACT_GRANT,        /* A node names a step's GPUs. */
+    FACT_SIGNAL,       /* A node sends SIGTERM. */
+    FACT_KILL,         /* This request may be refused, be a mere signal, or find the job pending. */
+    FACT_GRACE,        /* The job was chosen as a victim, and its grace time begins. */
+    FACT_STOP,         /* The controller orders the run to end. */
+    FACT_COMPLETE,     /* The controller hears that the run ended by itself. */
+    FACT_DONE,         /* A step's processes are gone. */
+    FACT_STEP_STOPPED, /* A step is cancelled because its whole job is. */
+    FACT_UNHEARD,      /* A step is over, and cannot report that. */
+    FACT_UNKILLABLE,   /* A node gives up on processes that will not die. */
+    FACT_EXITED,    /* The controller hears a failing exit status, so the job had been running. */
+    FACT_STRAY_END, /* It hears of the end of a job that it does not know. */
     FACT_REQUEUED,
     FACT_RESUBMITTED, /* A snapshot shows that it was requeued by then. */
     FACT_LINGERING,   /* It is seen on a node after its stop. */
@@ -162,7 +163,8 @@ typedef struct JobFact {
 
 static inline bool fact_is_of_node(const JobFact *fact) {
     return fact->kind == FACT_LAUNCH || fact->kind == FACT_GRANT || fact->kind == FACT_SIGNAL ||
-           fact->kind == FACT_DONE || fact->kind == FACT_UNHEARD || fact->kind == FACT_UNKILLABLE;
+           fact->kind == FACT_DONE || fact->kind == FACT_STEP_STOPPED ||
+           fact->kind == FACT_UNHEARD || fact->kind == FACT_UNKILLABLE;
 }
 
 /* What one source says of a node, or with `index` of one of its GPUs, from some time on. */

@@ -163,6 +163,10 @@ static void learn_nodes(Work *work) {
         learn_node(node, node_record, node->pass != sized);
         node->pass = node_record->gpus != UNKNOWN_COUNT ? sized : node->pass;
     }
+    work->least_node_memory_mb = INT32_MAX;
+    VEC_EACH (node, &work->site->nodes)
+        if (node->mem_mb && !node->no_gpus)
+            work->least_node_memory_mb = MIN(work->least_node_memory_mb, node->mem_mb);
 }
 
 static void learn_gpus(Work *work) {

@@ -2,6 +2,9 @@
 #include "parsers/input/time_layout.h"
 #include "parsers/slurm/daemon_log.h"
 
+/* A step tries for up to this long to tell srun of its exit, and only then logs the failure. */
+#define TRIES_TO_REACH_SRUN (10 * SECOND)
+
 /* Adds a fact on the step whose id, such as 2.batch, is at the front of `text`. */
 static JobFact *add_step_fact(DaemonLog *log, JobFactKind kind, Slice text) {
     Site *site = log->site;
@@ -92,6 +95,13 @@ static void read_step_line(DaemonLog *log, Slice step_id, Slice text) {
         add_step_fact(log, FACT_DONE, step_id);
     } else if (slice_contains(text, "failed sending step completion")) {
         add_step_fact(log, FACT_UNHEARD, step_id);
+    } else if (slice_contains(text, "Failed to send MESSAGE_TASK_EXIT")) {
+        JobFact *fact = add_step_fact(log, FACT_UNHEARD, step_id);
+        if (fact)
+            fact->at.early = TRIES_TO_REACH_SRUN;
+    } else if (slice_starts(text, "error: *** STEP ") && slice_contains(text, " DUE TO ") &&
+               !slice_contains(text, "TIME LIMIT")) {
+        add_step_fact(log, FACT_STEP_STOPPED, step_id);
     } else if (slice_contains(text, "NOT ENDING WITH SIGNALS")) {
         add_step_fact(log, FACT_UNKILLABLE, step_id);
     } else if (slice_take(&text, "error: *** JOB ")) {

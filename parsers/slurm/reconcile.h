@@ -85,7 +85,8 @@ typedef struct Work {
     Names *names;
     JobIndex index;
     Duration kill_wait;
-    VEC(NodeId) node_order; /* These are in order of name. */
+    int32_t least_node_memory_mb; /* This is over the nodes with GPUs, and INT32_MAX if unknown. */
+    VEC(NodeId) node_order;       /* These are in order of name. */
     VEC(NodeInterval) intervals;
     VEC(OpenRun) open_runs;
     Time log_first, log_last; /* The controller's logs span these. */

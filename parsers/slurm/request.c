@@ -104,6 +104,14 @@ static bool is_another_nodes_memory(const Work *work, const SlurmJob *job, int32
     return false;
 }
 
+/* Such a job needs all the memory of whichever node it gets, which one number cannot say. */
+static bool may_need_all_memory(const Work *work, const SlurmRequest *requested, int32_t nodes) {
+    if (!requested->complete || requested->mem_a_node_mb || !requested->mem_mb ||
+        work->site->config.memory_uncounted.source)
+        return false;
+    return requested->mem_mb / nodes >= work->least_node_memory_mb;
+}
+
 /* The split over several nodes is not recorded, unless the job asked for so much on each. */
 static int32_t memory_a_node(Work *work, const SlurmJob *job, const SlurmRun *run, int32_t nodes) {
     const SlurmRequest *requested = &run->requested;
@@ -167,8 +175,9 @@ Request slurm_neutral_request(Work *work, const SlurmJob *job, const SlurmRun *r
     if (run->least_mem_mb)
         request.host_mem_mb = MIN(request.host_mem_mb, run->least_mem_mb);
     /* A lone snapshot does not show what else was running when the job started. */
-    request.uncertain = !requested->complete || (got_more && requested->types) ||
-                        requested->unmodelled || request.gpus == UNKNOWN_COUNT ||
+    request.uncertain = !requested->complete || may_need_all_memory(work, requested, nodes) ||
+                        (got_more && requested->types) || requested->unmodelled ||
+                        request.gpus == UNKNOWN_COUNT ||
                         (holding && !run->logged && !run->accounted && !run->seen_waiting);
     if (holding && (request.gpus == UNKNOWN_COUNT || (request.gpus == 0 && holding->count)))
         request.gpus = holding->count;

@@ -43,7 +43,7 @@ typedef struct SlurmRun {
     const JobFact *kill, *stop, *complete, *requeued, *grace, *signal, *lingering, *aborted,
         *stray_end;
     const JobFact *unknown;  /* This is the first unknown line since a poll saw it running. */
-    Ref contradiction;       /* This record contradicts itself. */
+    Ref contradiction;       /* This record contradicts itself, or the run. */
     const JobRecord *ending; /* This is the earliest record that shows it over. */
     Moment seen;             /* The controller still took it to be running then. */
     Moment forgotten;
@@ -53,6 +53,8 @@ typedef struct SlurmRun {
     bool was_updated;              /* Its request was changed after its submission. */
     bool has_final_request;        /* A poll saw the request after the start. */
     bool has_logged_final_request; /* The Gres lines of its start repeat the request. */
+    bool has_stopped_step;
+    int32_t steps_numbered; /* This is its highest step number, plus 1. */
     bool start_in_doubt;
 } SlurmRun;
 

@@ -145,6 +145,13 @@ static bool is_confirmed(const SlurmRun *run) {
     return run->stop || run->ending || run->signal;
 }
 
+/* A job that is over can still be requeued, and after a crash of the controller cancelled too. The
+ * row then gets that time as its end. Only a log of the whole run rules this out. */
+static bool may_have_ended_before_order(const SlurmRun *run, const Ending *ending) {
+    bool is_by_hand = ending->phase == PHASE_CANCELLED || ending->phase == PHASE_REQUEUED;
+    return is_by_hand && !run->logged && !run->stop;
+}
+
 /* Gives how much longer than that the processes can have lived. */
 static int32_t longest_exit(const Work *work, const SlurmRun *run, const Ending *ending) {
     bool may_have_missed_signal = ending->phase == PHASE_LOST || ending->down;
@@ -166,6 +173,13 @@ static Moment likeliest_exit(const Work *work, const SlurmJob *job, const SlurmR
     }
     if (ending->down) {
         gone.time = exit_from_down_node(work, run, ending, sure.time);
+        return gone;
+    }
+    bool script_ended_first = ending->phase == PHASE_REQUEUED && run->steps_end &&
+                              run->steps_end < sure.time - SAME_MOMENT;
+    if (script_ended_first) {
+        gone.time = run->steps_end;
+        gone.late = slack_of(sure.time - run->steps_end + gone.late);
         return gone;
     }
     /* The signs below come when the last node is clear, and say nothing of the first. */
@@ -192,7 +206,8 @@ static Moment estimate_exit(const Work *work, const SlurmJob *job, const SlurmRu
     /* The controller also stops a job on finding that its node no longer has it. */
     bool may_have_ended =
         !is_confirmed(run) ||
-        (!run->signal && (ending->phase == PHASE_ABORTED || ending->phase == PHASE_LOST));
+        (!run->signal && (ending->phase == PHASE_ABORTED || ending->phase == PHASE_LOST ||
+                          may_have_ended_before_order(run, ending)));
     if (may_have_ended)
         sure = later_of(ending->seen, run->seen.time < sure.time ? run->seen : (Moment){0});
     gone.early = slack_of(MAX(gone.time - sure.time, gone.early));
@@ -340,6 +355,8 @@ Ending slurm_exit_from(Work *work, const SlurmJob *job, const SlurmRun *run, End
     Moment left = on_node && !known(missing) ? left_node(on_node, &ending) : (Moment){0};
     if (known(left) && may_have_given_back(job, run, on_node))
         left = allow_for_resize(on_node, left);
+    if (known(left) && on_node->unheard && !on_node->batch_done)
+        left.early = MAX(left.early, slack_of(left.time - on_node->unheard));
     bool by_itself = known(ending.ordered) && !phase_is_stop(ending.phase);
     ending.down = find_down(work, run, &ending, left);
     ending.exit_seen = !known(missing) && (by_itself || known(left));

@@ -47,10 +47,27 @@ static bool has_left(const SlurmJob *job, const SlurmRun *run) {
     return true;
 }
 
+/* Gives 0 for a step with a name. */
+static int32_t step_number_plus_one(const Work *work, const JobFact *fact) {
+    Slice step = names_slice(work->names, fact->other);
+    return step.length && is_digit(step.data[0]) ? MIN(slurm_count(step), INT32_MAX - 1) + 1 : 0;
+}
+
+/* Where only steps show a run, a pause between them may be a requeue. Their numbers then start
+ * again. */
+static bool follows_requeue(const Work *work, const SlurmJob *job, const SlurmRun *run,
+                            const JobFact *launch) {
+    int32_t number = step_number_plus_one(work, launch);
+    bool starts_again = number && number <= run->steps_numbered;
+    return !run->nodes && has_left(job, run) && (starts_again || run->has_stopped_step);
+}
+
 static bool belongs(Work *work, const SlurmJob *job, const SlurmRun *run, const JobFact *launch) {
     LaunchKind launch_kind = launch_kind_of(work, launch);
     const RunOnNode *here = find_on_node(job, run, launch->node);
     if (run->nodes ? !runs_on(work, job, run, launch->node) : !here && has_left(job, run))
+        return false;
+    if (follows_requeue(work, job, run, launch))
         return false;
     if (launch_kind == LAUNCH_OTHER)
         return true;
@@ -88,6 +105,7 @@ static void add_launch(Work *work, SlurmJob *job, const JobFact *fact) {
     RunOnNode *on_node = need_on_node(job, run, fact->node);
     on_node->launched = known(on_node->launched) ? on_node->launched : fact->at;
     on_node->open_steps++;
+    run->steps_numbered = MAX(run->steps_numbered, step_number_plus_one(work, fact));
     if (fact->requested)
         slurm_merge_request(&run->requested, &work->site->requests.items[fact->requested - 1]);
     if (launch_kind_of(work, fact) != LAUNCH_OTHER)
@@ -110,6 +128,11 @@ void slurm_add_launches(Work *work, SlurmJob *job) {
         const JobFact *fact = *entry;
         if (fact->kind == FACT_LAUNCH)
             add_launch(work, job, fact);
+        SlurmRun *stopped = fact->kind == FACT_STEP_STOPPED
+                                ? run_on_node(work, job, fact->node, fact->at.time)
+                                : NULL;
+        if (stopped)
+            stopped->has_stopped_step = true;
         SlurmRun *run = fact->kind == FACT_DONE && !is_step(work, fact, "extern")
                             ? run_on_node(work, job, fact->node, fact->at.time)
                             : NULL;
@@ -171,7 +194,7 @@ void slurm_add_node_fact(Work *work, SlurmJob *job, const JobFact *fact) {
         add_exit(work, job, run, fact);
     } else if (fact->kind == FACT_UNHEARD) {
         RunOnNode *here = need_on_node(job, run, fact->node);
-        here->unheard = here->unheard ? here->unheard : fact->at.time;
+        here->unheard = here->unheard ? here->unheard : fact->at.time - fact->at.early;
     } else if (fact->kind == FACT_UNKILLABLE) {
         need_on_node(job, run, fact->node)->unkillable = fact->at;
     } else if (fact->kind == FACT_SIGNAL) {

@@ -56,6 +56,8 @@ static void take_request(SlurmRun *run, const JobRecord *record) {
     const SlurmRequest *new = &record->requested;
     bool is_waiting = record->phase == PHASE_PENDING;
     bool is_better = new->complete && !run->has_final_request;
+    /* Without the log, a change shows only in two records that disagree. */
+    run->was_updated |= old.gpus && new->gpus &&old.gpus != new->gpus;
     run->requested = is_better ? *new : old;
     slurm_merge_request(&run->requested, is_better ? &old : new);
     const SlurmRequest *best = is_better ? new : &old;
@@ -156,6 +158,13 @@ static void add_steps(Work *work, SlurmJob *job) {
     run->next_poll = known(run->seen) ? FOREVER : 0;
 }
 
+/* A controller that crashed comes back with an older picture, in which other jobs still run. */
+static bool waits_after_start(const Site *site, const SlurmRun *run, const JobRecord *record) {
+    enum { SLOWEST_POLL = 5 * SECOND };
+    return record->origin == FROM_SNAPSHOT && known(run->start) &&
+           slurm_snapshot_time(site, record->latest_snapshot) > run->start.time + SLOWEST_POLL;
+}
+
 void slurm_add_records(Work *work, SlurmJob *job) {
     RECORDS_EACH (record, work, job->id) {
         job->parent = record->parent ? record->parent : job->parent;
@@ -179,6 +188,8 @@ void slurm_add_records(Work *work, SlurmJob *job) {
         SlurmRun *run = phase_is_over(record->phase) || record->submit.time == NO_TIME
                             ? &job->waiting
                             : slurm_run_after(job, record->submit.time);
+        if (!run->logged && waits_after_start(work->site, run, record))
+            run->contradiction = record->ref;
         take_common(run, record);
         run->seen_waiting = run->seen_waiting || record->origin == FROM_SNAPSHOT;
     }

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import at, coverage, run
-from slurm import CONF, EPOCH, Site, batch, cancel, done, log, row, sacct, start
+from slurm import CONF, EPOCH, Site, batch, cancel, done, log, poll, row, sacct, show_job, start
 
 PROVEN = [("double-allocation", ["2", "1"], "proven")]
 SUSPECTED = [("double-allocation", ["2", "1"], "suspected")]
@@ -224,14 +224,10 @@ def test_a_job_that_gives_memory_back_counts_with_the_least_that_it_had(
     ],
 )
 def test_the_nodes_logs_do_not_show_that_a_job_kept_a_further_node(site, lines, expected):
-    def grant(seconds, step):
-        header = f"gres_job_state gres:gpu(1) type:(null)(0) job:{step[0]} flags:"
-        return f"{seconds} [{step}] {header}\n{seconds} [{step}] gres_bit_alloc[0]:0 of 2\n"
-
     signal = "50 [1.batch] error: *** JOB 1 ON n2 CANCELLED AT 2026-03-01T10:00:50 ***"
-    first = "1 launch task StepId=1.1 request from UID:1000\n" + grant(1, "1.1")
+    first = without(step(1, "1.1", 0), "done with")
     site(
-        n1_log=log(first, lines, batch(2, 20, 60), grant(20, "2.batch")),
+        n1_log=log(first, lines, step(20, "2.0", 60)),
         n2_log=log(batch(1, 1, 50.1), signal),
     )
     assert site.findings() == expected
@@ -243,3 +239,49 @@ def test_a_launch_that_failed_proves_no_clash(site, requeued, expected):
     lines = log(FIRST, SECOND, f"{requeued} Requeuing JobId=2", done(60, 1))
     found = site(slurmctld_log=lines, sacct_txt=sacct(second)).findings()
     assert found == expected
+
+
+@pytest.mark.parametrize(
+    "state, lines, confidence",
+    [
+        ("COMPLETED", "", "proven"),
+        ("CANCELLED by 0", "", "suspected"),
+        ("REQUEUED", "", "suspected"),
+        ("CANCELLED by 0", start(1, 1) + cancel(60, 1), "proven"),
+    ],
+)
+def test_a_row_that_was_closed_by_hand_does_not_show_the_job_alive(site, state, lines, confidence):
+    site(slurm_conf=CONF, sacct_txt=sacct(row(1, 1, 60, gpus=2, state=state), row(2, 20, 40)))
+    if lines:
+        site(slurmctld_log=log(lines))
+    assert site.findings() == [("gpu-overcommit", ["2", "1"], confidence)]
+
+
+def step(seconds, step_id, gone):
+    job = step_id.split(".")[0]
+    return (
+        f"{seconds} launch task StepId={step_id} request from UID:1000\n"
+        f"{seconds} [{step_id}] gres_job_state gres:gpu(1) type:(null)(0) job:{job} flags:\n"
+        f"{seconds} [{step_id}] gres_bit_alloc[0]:0 of 2\n{gone} [{step_id}] done with step\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "first, expected",
+    [
+        (step(1, "1.1", 9) + step(30, "1.2", 50), PROVEN),
+        (step(1, "1.2", 9) + step(30, "1.1", 50), []),
+        (step(1, "1.1", 9) + step(30, "1.2", 50) + "8 [1.1] error: *** STEP 1.1 ON n1 CANCELLED DUE TO PREEMPTION", []),
+        (step(1, "1.0", 23), PROVEN),
+        (step(1, "1.0", 23) + "22.9 [1.0] error: Failed to send MESSAGE_TASK_EXIT: refused", SUSPECTED),
+    ],
+)
+def test_steps_show_a_job_alive_only_within_one_run(site, first, expected):
+    assert site(n1_log=log(first, step(20, "2.0", 28))).findings() == expected
+
+
+@pytest.mark.parametrize("polled, confidence", [(15, "proven"), (30, "suspected")])
+def test_a_job_that_waits_after_its_start_shows_that_state_was_lost(site, polled, confidence):
+    waiting = show_job(2, 900, "", JobState="PENDING", NodeList="(null)")
+    site(slurm_conf=CONF, sacct_txt=sacct(row(1, 1, 60, gpus=2), row(2, 20, 40)))
+    assert site(poll_txt=poll(polled, waiting)).findings() == [("gpu-overcommit", ["2", "1"], confidence)]

@@ -47,6 +47,8 @@ def explanation(site):
         ({"OverSubscribe": "NO", "Exclusive": "NO"}, "proven"),
         ({"OverSubscribe": "NO"}, "suspected"),
         ({"OverSubscribe": "NO", "Exclusive": "NODE"}, "suspected"),
+        ({"ReqTRES": "cpu=1,mem=64G,node=1", "MinMemoryNode": "0"}, "suspected"),
+        ({"ReqTRES": "cpu=1,mem=64G,node=1", "MinMemoryNode": "64G"}, "proven"),
         ({"Reservation": "course"}, "suspected"),
         ({"Prefer": "nvlink|fast"}, None),
         ({"ReqNodeList": "n1"}, None),

@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from dataclasses import dataclass
 
-from objections import objection_to
+from objections import NEVER_RAN, objection_to
 from record import Record
 
 CONTROLLER, NODES = ["slurmctld.log*"], ["slurmd-*"]
@@ -30,7 +30,7 @@ VIEWS = {
 }
 
 FALSE_PROOF, FALSE_CLEAN, NO_ANSWER = "false proof", "false clean", "no answer"
-TRUE_PROOF, WARNED_CLEAN = "true proof", "clean with a warning"
+TRUE_PROOF, WARNED_CLEAN, NOT_JUDGED = "true proof", "clean with a warning", "not judged"
 FAILURES = (FALSE_PROOF, FALSE_CLEAN, NO_ANSWER)
 
 
@@ -56,7 +56,10 @@ def rule_on(record, report):
         place = f"{finding['node']} GPU {finding['gpu']}" if finding["gpu"] else finding["node"]
         text = f"{finding['check']} on {place} at {finding['start']}: {finding['message']}"
         objection = objection_to(record, finding)
-        if objection:
+        # A job that is given no GPU may fail for that very reason, before it can write a line.
+        if objection == NEVER_RAN and finding["check"] == "ineligible-placement":
+            rulings.append(Ruling(NOT_JUDGED, f"{text}; {objection}"))
+        elif objection:
             rulings.append(Ruling(FALSE_PROOF, f"{text}; but {objection}"))
         else:
             rulings.append(Ruling(TRUE_PROOF, text))
@@ -124,6 +127,6 @@ def judge_days(program, folders, shows_all=False):
             raise SystemExit(f"there is no day in {folder}")
         days += [plan.parent for plan in plans]
     counts = sum((judge_day(program, day, shows_all) for day in days), Counter())
-    tally = ", ".join(f"{kind}: {counts[kind]}" for kind in (*FAILURES, WARNED_CLEAN, TRUE_PROOF))
+    tally = ", ".join(f"{kind}: {counts[kind]}" for kind in (*FAILURES, WARNED_CLEAN, NOT_JUDGED, TRUE_PROOF))
     print(f"days: {len(days)}, {tally}")
     return not any(counts[kind] for kind in FAILURES)

@@ -69,7 +69,7 @@ def is_misplaced(hold, node):
 
 
 def ineligible_placement(record, finding):
-    run = record.run_near(finding["jobs"][0], milliseconds(finding["start"]))
+    run = record.run_starting_near(finding["jobs"][0], milliseconds(finding["start"]))
     if not run:
         return NEVER_RAN
     if any(is_misplaced(hold, record.site.node(hold.node)) for hold in run):
@@ -79,7 +79,7 @@ def ineligible_placement(record, finding):
 
 def preference_violation(record, finding):
     time = milliseconds(finding["start"])
-    run = record.run_near(finding["jobs"][0], time)
+    run = record.run_starting_near(finding["jobs"][0], time)
     if not run:
         return NEVER_RAN
     request = run[0].request

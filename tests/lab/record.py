@@ -140,6 +140,7 @@ def indexes_in(gres_used):
 
 def read_node_polls(day):
     """Each node at each poll, as the time, its name and its GPUs in use."""
+    time = node = None
     for path in (day / "logs").glob("scontrol-node.poll*"):
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as polls:
             for line in polls:
@@ -183,6 +184,13 @@ class Record:
             return []
         nearest = min(own, key=lambda hold: max(hold.start - time, time - hold.gone_by, 0))
         return [hold for hold in own if hold.run == nearest.run]
+
+    def run_starting_near(self, job, time):
+        """The same, by its start. After a crash of the controller, two live runs can share an id."""
+        starts = [hold.start for hold in self.holds if hold.is_one_of([job])]
+        nearest = min(starts, key=lambda start: abs(start - time), default=None)
+        runs = {hold.run for hold in self.holds if hold.is_one_of([job]) and hold.start == nearest}
+        return [hold for hold in self.holds if hold.run in runs]
 
     def is_too_many(self, holds):
         """Whether these holds cannot all have one GPU."""
