@@ -227,6 +227,8 @@ void slurm_emit_job(Work *work, SlurmJob *job) {
         emit_run(work, job, &settled, continued);
         emit_suspensions(work, job, &settled);
         slurm_explain_run(work, job, &settled);
+        slurm_doubt_run(work, job, &settled);
+        slurm_doubt_choices(work, job, &settled);
         slurm_record_occupancy(work, job, &settled);
         slurm_withhold_after_run(work, job, &settled);
         before = settled;

@@ -173,8 +173,7 @@ static void doubt_guessed_types(Work *work, const NodeState *state) {
 static void doubt_counted_size(Work *work, const NodeState *state) {
     if (state->firm_size || state->size <= 0)
         return;
-    Event note = event_of(EVENT_NOTE, (Moment){UNDATED, .ref = state->ref});
-    note.flags |= EVENT_DOUBT;
+    Event note = in_doubt(event_of(EVENT_NOTE, (Moment){UNDATED, .ref = state->ref}));
     emit_note(work->reconciler, note, "gpu-overcommit", NULL,
               "only a list of devices gives the node's size, and it may not have them all; Gres= "
               "in slurm.conf would show it")

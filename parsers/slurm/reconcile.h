@@ -14,6 +14,15 @@ static inline bool is_near(Time a, Time b) {
     return llabs(a - b) <= SAME_MOMENT;
 }
 
+static inline Moment later_of(Moment a, Moment b) {
+    return !known(a) || (known(b) && b.time > a.time) ? b : a;
+}
+
+static inline Event in_doubt(Event note) {
+    note.flags |= EVENT_DOUBT;
+    return note;
+}
+
 /* Chains through Site.job_facts and Site.records, by job. Entries are an index plus 1. */
 typedef struct JobIndex {
     VEC(Name) jobs; /* These are in order of id. */

@@ -133,10 +133,17 @@ typedef struct RunGpus {
 /* Also fills the job's `nodes` and `grant_items`. */
 RunGpus slurm_run_gpus(Work *work, SlurmJob *job, const SlurmRun *run);
 
-/* run_end.c */
-/* Gives when and why the controller ended the run, and its last sign of life. */
+/* run_order.c: gives when and why the controller ended the run, and its last sign of life. */
 Ending slurm_run_order(const SlurmJob *job, const SlurmRun *run);
-/* Adds when the run left that node. `on_node` may be NULL. */
+
+/* run_end_estimate.c: gives when the run left a node that does not say. The first is for a run that
+ * the controller stopped, and the second for one whose end no source orders. */
+Moment slurm_estimate_exit(const Work *work, const SlurmJob *job, const SlurmRun *run,
+                           const Ending *ending);
+Moment slurm_exit_without_order(const Work *work, const SlurmJob *job, const SlurmRun *run,
+                                const Ending *ending);
+
+/* run_end.c: adds when the run left that node. `on_node` may be NULL. */
 Ending slurm_exit_from(Work *work, const SlurmJob *job, const SlurmRun *run, Ending order,
                        NodeId node, const RunOnNode *on_node);
 
@@ -168,7 +175,15 @@ typedef struct SettledRun {
     const Request *request;
 } SettledRun;
 
-/* causes.c: these emit the notes that explain findings, or cast doubt on them. */
+static inline Event note_on(const SlurmJob *job, const SettledRun *settled, Moment at) {
+    return run_event(EVENT_NOTE, job->id, settled->number, at);
+}
+
+/* doubts.c */
+void slurm_doubt_run(Work *work, const SlurmJob *job, const SettledRun *settled);
+void slurm_doubt_open_run(Work *work, const OpenRun *open);
+
+/* causes.c: these emit the notes that explain findings. */
 void slurm_explain_run(Work *work, const SlurmJob *job, const SettledRun *settled);
 void slurm_explain_site(Work *work);
 

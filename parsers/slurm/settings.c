@@ -6,9 +6,7 @@
 #define VICTIM_CHECKS "priority-inversion,needless-preemption,wrong-victim"
 
 static Event doubt_at(Ref ref) {
-    Event note = event_of(EVENT_NOTE, (Moment){UNDATED, .ref = ref});
-    note.flags |= EVENT_DOUBT;
-    return note;
+    return in_doubt(event_of(EVENT_NOTE, (Moment){UNDATED, .ref = ref}));
 }
 
 static void doubt_for_missing_sources(Work *work) {
