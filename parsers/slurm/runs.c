@@ -61,6 +61,16 @@ static void add_start(Work *work, SlurmJob *job, const JobFact *fact) {
     take_logged_request(work->site, run, fact);
 }
 
+static bool id_was_reused(const SlurmJob *job, const SlurmRun *run, Time by) {
+    VEC_EACH (entry, &job->job_facts) {
+        const JobFact *fact = *entry;
+        if (fact->kind == FACT_SUBMIT && fact->job == job->id &&
+            fact->at.time > run->start.time + SAME_MOMENT && fact->at.time <= by)
+            return true;
+    }
+    return false;
+}
+
 /* Slurm moves a job's start to the moment when its nodes have booted. */
 static SlurmRun *run_after_boot(SlurmJob *job, const JobFact *fact) {
     SlurmRun *next = slurm_run_after(job, fact->at.time + SAME_MOMENT);
@@ -77,7 +87,8 @@ static SlurmRun *run_of_allocation(Site *site, SlurmJob *job, const JobFact *fac
     if (run && is_near(run->start.time, fact->at.time))
         return run;
     /* A controller that starts repeats the grant of each running job. */
-    bool is_running = run && !slurm_run_over_by(job, run, fact->at.time + SAME_MOMENT);
+    bool is_running = run && !slurm_run_over_by(job, run, fact->at.time + SAME_MOMENT) &&
+                      !id_was_reused(job, run, fact->at.time);
     if (is_running && (!fact->nodes || slurm_nodes_within(site, fact->nodes, run->nodes)))
         return run;
     if ((run = run_after_boot(job, fact)) || !fact->nodes)
@@ -194,6 +205,13 @@ static bool is_about_next_run(const SlurmRun *run, const JobFact *fact) {
            (is_end && is_requeued(run) && fact->at.time > run->requeued->at.time + SAME_MOMENT);
 }
 
+/* A controller on old state gives an id out again, and the new job's start may not be logged. */
+static bool is_about_new_job(const SlurmJob *job, const SlurmRun *run, const JobFact *fact) {
+    bool is_end =
+        fact->kind == FACT_COMPLETE || fact->kind == FACT_EXITED || fact->kind == FACT_KILL;
+    return is_end && id_was_reused(job, run, fact->at.time);
+}
+
 static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
     /* A requeued job's SubmitTime comes before its next run, though perhaps in the same second. */
     SlurmRun *run = slurm_run_at(
@@ -208,7 +226,8 @@ static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
         (run && !slurm_run_over_by(job, run, fact->at.time) ? run
                                                             : slurm_run_after(job, fact->at.time))
             ->was_updated = true;
-    else if (run && run->requeued && is_about_next_run(run, fact))
+    else if (run &&
+             ((run->requeued && is_about_next_run(run, fact)) || is_about_new_job(job, run, fact)))
         add_run_fact(&job->waiting, fact);
     else if (fact->kind != FACT_START)
         add_run_fact(run ? run : &job->waiting, fact);

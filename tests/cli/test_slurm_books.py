@@ -285,3 +285,10 @@ def test_a_job_that_waits_after_its_start_shows_that_state_was_lost(site, polled
     waiting = show_job(2, 900, "", JobState="PENDING", NodeList="(null)")
     site(slurm_conf=CONF, sacct_txt=sacct(row(1, 1, 60, gpus=2), row(2, 20, 40)))
     assert site(poll_txt=poll(polled, waiting)).findings() == [("gpu-overcommit", ["2", "1"], confidence)]
+
+
+@pytest.mark.parametrize("submitted, expected", [(1, SUSPECTED), (3, PROVEN)])
+def test_the_end_of_a_new_job_with_the_same_id_is_not_the_holders(site, submitted, expected):
+    submit = f"30 _slurm_rpc_submit_batch_job: JobId={submitted} InitPrio=1 usec=1"
+    site(slurmctld_log=log(FIRST, SECOND, submit, done(60, 1), done(60, 2)))
+    assert site.findings() == expected
