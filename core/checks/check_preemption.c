@@ -15,6 +15,7 @@ typedef struct Victim {
     uint32_t gpu, node; /* `gpu` is NO_INDEX if it has none by name */
     Ref submit_ref;
     Event stop;
+    bool had_free_placement; /* The choice's was still there when this run was stopped. */
 } Victim;
 
 typedef struct VictimChoice {
@@ -92,6 +93,8 @@ static bool report_inversions(Checker *checker, const VictimChoice *choice, cons
 
 static void report_needless(Checker *checker, const VictimChoice *choice, const Run *started) {
     VEC_EACH (victim, &choice->victims) {
+        if (!victim->had_free_placement)
+            continue;
         Draft *draft = begin(checker, CHECK_NEEDLESS_PREEMPTION, choice, victim, 1, started);
         finding_cause(checker, "free-gpu");
         alternative_cite(checker, &choice->other);
@@ -201,6 +204,15 @@ static bool lost_cleared_gpu(const Cluster *cluster, const VictimChoice *choice)
     return false;
 }
 
+/* The free placement that was found for the first victim says nothing once its node has filled. */
+static bool has_free_placement(const Cluster *cluster, const VictimChoice *choice) {
+    if (!choice->has_free)
+        return false;
+    const NodeAllocation *newest = cluster_node_of_gpu(cluster, choice->other.gpu)->allocations;
+    return !newest || newest->run->serial < choice->runs_before ||
+           newest->run->job->id == choice->preemptor;
+}
+
 /* A job that preempts again after an attempt that came to nothing makes a new choice. */
 static VictimChoice *choice_for(PreemptionCheck *state, Checker *checker, const Job *job,
                                 const Event *decision) {
@@ -238,7 +250,8 @@ static void before_stop(void *context, Checker *checker, const Event *event) {
                                         run->holds ? run->holds->gpu : NO_INDEX,
                                         run->allocations->node,
                                         run->job->submit_ref,
-                                        *event});
+                                        *event,
+                                        has_free_placement(checker->cluster, choice)});
     /* Unlike the other two checks, an inversion stands whatever victims follow. */
     const Victim *victim = &choice->victims.items[choice->victims.count - 1];
     if (checker->announcer && draft_inversion(checker, choice, victim, NULL))

@@ -126,3 +126,16 @@ def test_a_check_with_nothing_to_judge_is_not_called_checked_and_is_no_blind_spo
     assert row["reason"].startswith("nothing to judge")
     row = coverage(answer("check", preemption()), "wrong-victim")
     assert (row["status"], row["runs_covered"], row["runs"]) == ("checked", 1, 1)
+
+
+@pytest.mark.parametrize("meanwhile, needless", [("", ["a", "b"]), ("11 assign job=c gpu=a0;", ["a"])])
+def test_a_later_victim_is_judged_by_what_was_still_free(meanwhile, needless):
+    report = answer(
+        "check",
+        "0 gpu gpu=w0,w1 node=n3; 1 submit job=x; 1 assign job=x gpu=v0;"
+        "1 submit job=a; 1 assign job=a gpu=w0; 1 submit job=b; 1 assign job=b gpu=w1;"
+        f"10 submit job=u priority=9; 10 preempt job=a by=u; {meanwhile}"
+        "12 preempt job=b by=u; 12 assign job=u gpu=w1",
+    )
+    found = [f["jobs"][0] for f in report["findings"] if f["check"] == "needless-preemption"]
+    assert found == needless

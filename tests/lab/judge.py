@@ -29,6 +29,9 @@ VIEWS = {
     "hook": ["leasetrace-*"],
 }
 
+# Rounding and the hosts' clocks hide a shorter overlap, and the manual says so.
+SHORTEST_CLASH_MS = 1000
+
 FALSE_PROOF, FALSE_CLEAN, NO_ANSWER = "false proof", "false clean", "no answer"
 TRUE_PROOF, WARNED_CLEAN, NOT_JUDGED = "true proof", "clean with a warning", "not judged"
 FAILURES = (FALSE_PROOF, FALSE_CLEAN, NO_ANSWER)
@@ -65,6 +68,8 @@ def rule_on(record, report):
             rulings.append(Ruling(TRUE_PROOF, text))
     if report["verdict"] == "clean":
         for clash in record.clashes(certain=True):
+            if clash.end - clash.start < SHORTEST_CLASH_MS:
+                continue
             jobs = " and ".join(hold.job for hold in clash.holds)
             place = f"{clash.node} GPU {clash.gpu}"
             text = f"jobs {jobs} were on {place} together for {clash.end - clash.start} ms"

@@ -40,6 +40,7 @@ class Hold:
     last_seen: int
     gone_by: int
     sigterm: int | None
+    is_left_suspended: bool = False
 
     @property
     def run(self):
@@ -128,6 +129,17 @@ def closures_by_hand(acts):
             yield Closure(act.subject, act.start, min(ends, default=inf), act.action)
 
 
+def left_suspended(steps):
+    """The jobs that were suspended and never resumed, each with the time."""
+    since = {}
+    for row in steps:
+        if row["status"] == "0" and row["command"].endswith(" suspend"):
+            since[row["job"]] = int(row["began_ms"])
+        elif row["status"] == "0" and row["command"].endswith(" resume"):
+            since.pop(row["job"], None)
+    return since
+
+
 def read_epilog(row):
     return Closure(row["node"], int(row["began_ms"]), int(row["ended_ms"]), "an Epilog")
 
@@ -156,10 +168,17 @@ def read_node_polls(day):
 class Record:
     def __init__(self, day):
         plan = Plan.from_json((day / "plan.json").read_text())
-        acts = [read_act(row) for row in read_table(day / "record/steps.tsv")]
+        steps = read_table(day / "record/steps.tsv")
+        acts = [read_act(row) for row in steps]
         updated = [act.subject for act in acts if act.action == "update" and act.accepted]
         requests = plan.requests | {label: plan.updates[label] for label in updated}
         programs = [read_hold(row, requests) for row in read_table(day / "record/holds.tsv")]
+        for job, since in left_suspended(steps).items():
+            for hold in programs:
+                # A suspended program writes nothing, and keeps its GPUs until it is killed.
+                has_exited = hold.gone_by == hold.last_seen
+                if hold.is_one_of([job]) and hold.start <= since <= hold.gone_by and not has_exited:
+                    hold.is_left_suspended = True
         epilogs = [read_epilog(row) for row in read_table(day / "record/epilogs.tsv")]
 
         self.day, self.site = day, plan.site
@@ -203,10 +222,12 @@ class Record:
         """Unless `certain`, a program that was killed is taken to have lived as long as it may."""
 
         def end_of(hold):
-            return hold.last_seen if certain else hold.gone_by
+            if certain:
+                return hold.last_seen
+            return inf if hold.is_left_suspended else hold.gone_by
 
         for newcomer in self.holds:
-            present = self.holds_on(newcomer.node, newcomer.start, newcomer.start)
+            present = self.holds_on(newcomer.node, 0, newcomer.start)
             others = [h for h in present if h is not newcomer and end_of(h) > newcomer.start]
             for gpu in sorted(newcomer.gpus):
                 holders = [hold for hold in others if gpu in hold.gpus]

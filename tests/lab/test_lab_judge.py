@@ -200,6 +200,14 @@ def test_a_leak_that_healed_is_shown_by_slurms_own_table(day, tmp_path, listed, 
     assert rulings(record, "leaked-lease", []) == [ruling]
 
 
+@pytest.mark.parametrize(("resume_status", "ruling"), [(1, TRUE_PROOF), (0, FALSE_PROOF)])
+def test_a_job_that_is_never_resumed_keeps_its_gpu(day, resume_status, ruling):
+    steps = [step(4, "control j1 suspend"), step(6, "control j1 resume", resume_status)]
+    holds = hold(1, "n1", "0", 0, 5, exited=0), hold(2, "n1", "0", 10, 20)
+    record = day(*holds, steps=[row | {"job": 1} for row in steps])
+    assert rulings(record, "double-allocation", [2, 1]) == [ruling]
+
+
 def test_a_job_holds_the_gpus_that_its_step_does_not_see(day):
     script, its_step = hold(1, "n1", "0,1", 0, 0), hold(1, "n1", "0", 0.1, 20)
     record = day(script, its_step, hold(2, "n1", "1", 10, 20))
@@ -225,7 +233,7 @@ def without_findings(verdict, path="slurmctld.log", reason=None):
 
 @pytest.mark.parametrize(
     ("end", "verdict", "expected"),
-    [(15, "clean", [FALSE_CLEAN]), (15, "unknown", []), (9.95, "clean", [])],
+    [(15, "clean", [FALSE_CLEAN]), (15, "unknown", []), (9.95, "clean", []), (10.5, "clean", [])],
 )
 def test_clean_is_false_only_where_an_overlap_is_certain(day, end, verdict, expected):
     record = day(hold(1, "n1", "0", 0, end, exited=0), hold(2, "n1", "0", 10, 20))
