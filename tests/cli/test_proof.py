@@ -128,7 +128,9 @@ def test_a_check_with_nothing_to_judge_is_not_called_checked_and_is_no_blind_spo
     assert (row["status"], row["runs_covered"], row["runs"]) == ("checked", 1, 1)
 
 
-@pytest.mark.parametrize("meanwhile, needless", [("", ["a", "b"]), ("11 assign job=c gpu=a0;", ["a"])])
+@pytest.mark.parametrize(
+    "meanwhile, needless", [("", ["a", "b"]), ("11 assign job=c gpu=a0;", ["a"])]
+)
 def test_a_later_victim_is_judged_by_what_was_still_free(meanwhile, needless):
     report = answer(
         "check",

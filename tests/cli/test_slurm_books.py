@@ -271,9 +271,17 @@ def step(seconds, step_id, gone):
     [
         (step(1, "1.1", 9) + step(30, "1.2", 50), PROVEN),
         (step(1, "1.2", 9) + step(30, "1.1", 50), []),
-        (step(1, "1.1", 9) + step(30, "1.2", 50) + "8 [1.1] error: *** STEP 1.1 ON n1 CANCELLED DUE TO PREEMPTION", []),
+        (
+            step(1, "1.1", 9)
+            + step(30, "1.2", 50)
+            + "8 [1.1] error: *** STEP 1.1 ON n1 CANCELLED DUE TO PREEMPTION",
+            [],
+        ),
         (step(1, "1.0", 23), PROVEN),
-        (step(1, "1.0", 23) + "22.9 [1.0] error: Failed to send MESSAGE_TASK_EXIT: refused", SUSPECTED),
+        (
+            step(1, "1.0", 23) + "22.9 [1.0] error: Failed to send MESSAGE_TASK_EXIT: refused",
+            SUSPECTED,
+        ),
     ],
 )
 def test_steps_show_a_job_alive_only_within_one_run(site, first, expected):
@@ -284,7 +292,9 @@ def test_steps_show_a_job_alive_only_within_one_run(site, first, expected):
 def test_a_job_that_waits_after_its_start_shows_that_state_was_lost(site, polled, confidence):
     waiting = show_job(2, 900, "", JobState="PENDING", NodeList="(null)")
     site(slurm_conf=CONF, sacct_txt=sacct(row(1, 1, 60, gpus=2), row(2, 20, 40)))
-    assert site(poll_txt=poll(polled, waiting)).findings() == [("gpu-overcommit", ["2", "1"], confidence)]
+    assert site(poll_txt=poll(polled, waiting)).findings() == [
+        ("gpu-overcommit", ["2", "1"], confidence)
+    ]
 
 
 @pytest.mark.parametrize("submitted, expected", [(1, SUSPECTED), (3, PROVEN)])

@@ -132,6 +132,8 @@ def judge_days(program, folders, shows_all=False):
             raise SystemExit(f"there is no day in {folder}")
         days += [plan.parent for plan in plans]
     counts = sum((judge_day(program, day, shows_all) for day in days), Counter())
-    tally = ", ".join(f"{kind}: {counts[kind]}" for kind in (*FAILURES, WARNED_CLEAN, NOT_JUDGED, TRUE_PROOF))
+    tally = ", ".join(
+        f"{kind}: {counts[kind]}" for kind in (*FAILURES, WARNED_CLEAN, NOT_JUDGED, TRUE_PROOF)
+    )
     print(f"days: {len(days)}, {tally}")
     return not any(counts[kind] for kind in FAILURES)

@@ -5,7 +5,15 @@ from datetime import datetime
 
 import pytest
 from harness import BINARY, at, native
-from judge import FALSE_CLEAN, FALSE_PROOF, NOT_JUDGED, TRUE_PROOF, WARNED_CLEAN, judge_days, rule_on
+from judge import (
+    FALSE_CLEAN,
+    FALSE_PROOF,
+    NOT_JUDGED,
+    TRUE_PROOF,
+    WARNED_CLEAN,
+    judge_days,
+    rule_on,
+)
 from plan import Node, Plan, Rank, Request, Site
 from record import Record
 
@@ -216,7 +224,12 @@ def test_a_job_holds_the_gpus_that_its_step_does_not_see(day):
 
 
 @pytest.mark.parametrize(
-    ("check", "jobs", "ruling"), [("ledger-mismatch", [1], FALSE_PROOF), ("preference-violation", [9], FALSE_PROOF), ("ineligible-placement", [9], NOT_JUDGED)]
+    ("check", "jobs", "ruling"),
+    [
+        ("ledger-mismatch", [1], FALSE_PROOF),
+        ("preference-violation", [9], FALSE_PROOF),
+        ("ineligible-placement", [9], NOT_JUDGED),
+    ],
 )
 def test_a_proof_that_the_record_cannot_show_is_never_true(day, check, jobs, ruling):
     assert rulings(day(hold(1, "n1", "0", 0, 20)), check, jobs) == [ruling]
