@@ -58,9 +58,9 @@ bool search_gpu_is_free(const Search *search, uint32_t gpu);
 bool search_node_has_room(const Search *search, uint32_t node, int64_t freed_cpus,
                           int64_t freed_mem_mb);
 /* It says whether the node is known not to have been on offer. */
-bool search_node_is_withheld(const Search *search, uint32_t node, bool for_idle_gpus);
+bool search_node_is_withheld(const Search *search, uint32_t index, bool for_idle_gpus);
 /* It adds to the alternative what is not known about this node of it. */
-void search_doubt_node(const Search *search, uint32_t node, bool for_idle_gpus,
+void search_doubt_node(const Search *search, uint32_t index, bool for_idle_gpus,
                        Alternative *alternative);
 /* It fills `nodes` and `tier_limits` from `candidates`. */
 void search_list_nodes(Search *search);
