@@ -43,8 +43,9 @@ typedef struct Site {
     VEC(LogFile) logs; /* Once they are joined, these are by source. */
     Config config;
     bool lists_reservations, lists_outages;
-    bool began_empty;    /* The controller's log opens with a start that found no jobs. */
-    NameTable raw_id_of; /* This resolves ids such as 25_0 and 7+1. */
+    bool polls_omit_memory; /* A poll shows a busy node with no memory allocated. */
+    bool began_empty;       /* The controller's log opens with a start that found no jobs. */
+    NameTable raw_id_of;    /* This resolves ids such as 25_0 and 7+1. */
     /* These caches go from the name of a text to an index plus 1. */
     NameTable node_of, set_of, tres_of;
     Name last_job; /* Lines about one job come together, and comparing beats hashing. */

@@ -101,7 +101,7 @@ typedef struct JobRecord {
     uint8_t origin, phase;
     bool epoch;      /* Its times carry their zone. */
     bool blank_gres; /* `scontrol -d` shows it running with no GRES. */
-    bool was_suspended;
+    bool was_suspended, was_requeued;
     bool may_be_forecast; /* Only the zone can tell; see slurm_settle_forecast. */
 } JobRecord;
 

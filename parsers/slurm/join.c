@@ -160,6 +160,7 @@ static void join_availability(const Join *join) {
     }
     IMPORT_EACH (poll, import, &all->reservation_polls, &part->reservation_polls)
         import_moment(join, poll);
+    all->polls_omit_memory |= part->polls_omit_memory;
     all->lists_outages |= part->lists_outages;
     all->lists_reservations |= part->lists_reservations;
 }

@@ -2,6 +2,7 @@
  * run has it. GresUsed is Slurm's record of allocations, so the stretch is a lease with no job.
  * Whether it proves a leak is for the leaked-lease check to say. */
 #include "parsers/slurm/reconcile.h"
+#include "parsers/slurm/snapshots.h"
 
 /* A shorter stretch on a node that was not seen idle may only be a run whose end is inexact. */
 #define LEAST_UNSEEN_STRETCH (30 * SECOND)
@@ -63,12 +64,30 @@ static Moment jobless_from(const Work *work, const GresUsedSpan *busy) {
     return from;
 }
 
+static bool lists_jobs_during(const Site *site, const GresUsedSpan *busy) {
+    VEC_EACH (record, &site->records)
+        if (record->origin == FROM_SNAPSHOT &&
+            slurm_snapshot_time(site, record->first_snapshot) <= busy->last.time &&
+            slurm_snapshot_time(site, record->latest_snapshot) >= busy->idle.time)
+            return true;
+    return false;
+}
+
+/* A node whose job is suspended looks idle, unless memory is allocated to jobs. */
+static bool may_hide_suspended_job(const Work *work, const GresUsedSpan *busy) {
+    const Site *site = work->site;
+    if (!site->polls_omit_memory && !site->config.memory_uncounted.source)
+        return false;
+    bool would_show_job = is_covered(site, busy) || lists_jobs_during(site, busy);
+    return !would_show_job || last_use(work, busy) >= busy->last.time;
+}
+
 /* Whether the sources could show that no job had the GPU. */
 static bool can_be_jobless(const Work *work, const GresUsedSpan *busy) {
     if (node_at(work, busy->node)->has_alias)
         return false;
     if (idle_span(busy))
-        return true;
+        return !may_hide_suspended_job(work, busy);
     return busy->last.time - busy->first.time >= LEAST_UNSEEN_STRETCH &&
            is_covered(work->site, busy);
 }

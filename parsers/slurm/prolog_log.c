@@ -34,7 +34,24 @@ static Grant read_gpus(Site *site, Slice line, Ref ref) {
     return grant;
 }
 
-static bool read_line(Site *site, Reading *reading, Slice line) {
+/* An Epilog waits for the controller, which may have lost the job. So the hook lists the jobs that
+ * still have a step on the host, and one that is not among them had left its GPU. */
+static void note_departed(Site *site, Map *holder_of_gpu, JobFact launch, Slice line) {
+    bool lists_jobs = slice_contains(line, " live_jobs=");
+    Name live = slurm_name(site, value_of(line, " live_jobs="));
+    GRANT_EACH (granted, site, launch.grant) {
+        Name *holder = map_slot(holder_of_gpu, map_key(launch.node, (uint32_t)granted->index));
+        if (lists_jobs && *holder && *holder != launch.job && !granted->shared &&
+            !names_list_has(site->names, live, *holder)) {
+            JobFact *gone = slurm_add_fact(site, FACT_UNHEARD, *holder, launch.at);
+            gone->at.early = UNKNOWN_SLACK;
+            gone->node = launch.node;
+        }
+        *holder = launch.job;
+    }
+}
+
+static bool read_line(Site *site, Reading *reading, Map *holder_of_gpu, Slice line) {
     Civil civil;
     Name job, parent;
     Slice id = value_of(line, " job="), rest = line;
@@ -60,14 +77,18 @@ static bool read_line(Site *site, Reading *reading, Slice line) {
         node->hostname = slurm_name(site, host);
         node->hostname_ref = reading->ref;
     }
+    note_departed(site, holder_of_gpu, *fact, line);
     return true;
 }
 
 static bool read_log(void *site, Reading *reading) {
+    Map holder_of_gpu = {0};
     for (Slice line; reading_line(reading, &line);)
-        if (slice_trim(line).length && line.data[0] != '#' && !read_line(site, reading, line))
+        if (slice_trim(line).length && line.data[0] != '#' &&
+            !read_line(site, reading, &holder_of_gpu, line))
             reading_malformed(reading, "not an assign or end line with job and slurm_node: %.*s",
                               SLICE_ARG(line));
+    map_free(&holder_of_gpu);
     return true;
 }
 

@@ -194,7 +194,9 @@ void slurm_add_node_fact(Work *work, SlurmJob *job, const JobFact *fact) {
         add_exit(work, job, run, fact);
     } else if (fact->kind == FACT_UNHEARD) {
         RunOnNode *here = need_on_node(job, run, fact->node);
-        here->unheard = here->unheard ? here->unheard : fact->at.time - fact->at.early;
+        bool has_left_since = known(here->epilog);
+        if (!here->unheard && !has_left_since)
+            here->unheard = MAX(fact->at.time - fact->at.early, run->start.time);
     } else if (fact->kind == FACT_UNKILLABLE) {
         need_on_node(job, run, fact->node)->unkillable = fact->at;
     } else if (fact->kind == FACT_SIGNAL) {

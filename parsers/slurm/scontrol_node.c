@@ -137,6 +137,8 @@ static void read_used(Scontrol *scontrol, NodeId node, const Slice *values, Mome
     /* A suspended job gives back its CPUs, and keeps its GPUs and its memory. */
     bool idle = slice_starts(state, "IDLE") && !slice_contains(state, "COMPLETING") &&
                 slurm_count(values[KEY_AllocMem]) <= 0;
+    bool has_jobs = slice_starts(state, "MIXED") || slice_starts(state, "ALLOCATED");
+    scontrol->site->polls_omit_memory |= has_jobs && slice_is(values[KEY_AllocMem], "0");
     for (Gres gres; slurm_take_gres(&used, &gres);) {
         Indexes indexes = {gres.detail};
         if (gres.shared || !slice_take(&indexes.rest, "IDX:"))

@@ -73,18 +73,19 @@ bool slurm_settle_forecast(Site *site, const JobRecord *record) {
     bool is_forecast = record->end.time == NO_TIME || record->end.time > poll + LISTING_LAG;
     if (is_forecast)
         add_fact_at(site, FACT_LINGERING, record, stamp_of_seconds(poll));
-    else
+    else if (record->was_requeued)
         add_fact_at(site, FACT_RESUBMITTED, record, record->submit);
     return is_forecast;
 }
 
-/* A requeued job shows its next run's forecast while the old one is still exiting. Only the stamp
- * of the poll tells that from a real end. */
+/* A job that is requeued, or whose start is undone, shows a forecast while it is still exiting.
+ * Only the stamp of the poll tells that from a real end. */
 static void doubt_forecast(const Snapshots *snapshots, JobRecord *record, const LiveJob *live) {
-    if (record->phase != PHASE_COMPLETING || live->restarts == 0)
+    if (record->phase != PHASE_COMPLETING)
         return;
+    record->was_requeued = live->restarts > 0;
     record->may_be_forecast = known(slurm_snapshot_poll(snapshots));
-    if (!record->may_be_forecast) {
+    if (!record->may_be_forecast && record->was_requeued) {
         record->phase = PHASE_PENDING;
         record->nodes = NO_NAME;
     }

@@ -4,7 +4,21 @@ import json
 
 import pytest
 from harness import at, coverage, run
-from slurm import CONF, EPOCH, Site, batch, cancel, done, log, poll, row, sacct, show_job, start
+from slurm import (
+    CONF,
+    EPOCH,
+    Site,
+    batch,
+    cancel,
+    done,
+    local,
+    log,
+    poll,
+    row,
+    sacct,
+    show_job,
+    start,
+)
 
 PROVEN = [("double-allocation", ["2", "1"], "proven")]
 SUSPECTED = [("double-allocation", ["2", "1"], "suspected")]
@@ -302,3 +316,42 @@ def test_the_end_of_a_new_job_with_the_same_id_is_not_the_holders(site, submitte
     submit = f"30 _slurm_rpc_submit_batch_job: JobId={submitted} InitPrio=1 usec=1"
     site(slurmctld_log=log(FIRST, SECOND, submit, done(60, 1), done(60, 2)))
     assert site.findings() == expected
+
+
+@pytest.mark.parametrize(
+    "listed, expected",
+    [
+        ("", PROVEN),
+        ("live_jobs=1,9 ", PROVEN),
+        ("live_jobs=9 ", SUSPECTED),
+        ("live_jobs=none ", SUSPECTED),
+    ],
+)
+def test_a_late_epilog_does_not_show_a_job_alive(site, listed, expected):
+    lines = [
+        "assign job=1 gpu=n1/0 ",
+        f"assign job=2 gpu=n1/0 {listed}",
+        "end job=1 ",
+        "end job=2 ",
+    ]
+    site(
+        hook_log="".join(
+            f"{at(30 * i)} {line}slurm_node=n1 host=n1\n" for i, line in enumerate(lines)
+        )
+    )
+    assert site.findings() == expected
+
+
+@pytest.mark.parametrize("memory, leaks", [(1024, True), (0, False)])
+def test_an_idle_node_may_have_a_suspended_job_where_memory_is_not_allocated(site, memory, leaks):
+    node = "NodeName=n1 CPUTot=16 Gres=gpu:2 GresUsed=gpu:a100:1(IDX:0) AllocMem={} State={}\n"
+    idle = node.format(0, "IDLE")
+    site(nodes_txt=poll(1, node.format(memory, "MIXED")) + poll(10, idle) + poll(60, idle))
+    assert site.findings() == ([("leaked-lease", [], "proven")] if leaks else [])
+
+
+@pytest.mark.parametrize("end, clashes", [(28, True), (900, False)])
+def test_an_end_in_the_future_is_a_forecast(site, end, clashes):
+    exiting = show_job(1, 1, JobState="COMPLETING", EndTime=local(end))
+    site(poll_txt=poll(30, exiting, show_job(2, 20)))
+    assert bool(site.findings()) == clashes
