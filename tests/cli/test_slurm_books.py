@@ -352,6 +352,7 @@ def test_an_idle_node_may_have_a_suspended_job_where_memory_is_not_allocated(sit
 
 @pytest.mark.parametrize("end, clashes", [(28, True), (900, False)])
 def test_an_end_in_the_future_is_a_forecast(site, end, clashes):
-    exiting = show_job(1, 1, JobState="COMPLETING", EndTime=local(end))
-    site(poll_txt=poll(30, exiting, show_job(2, 20)))
+    both_gpus = "cpu=1,gres/gpu=2,node=1"
+    exiting = show_job(1, 1, "", JobState="COMPLETING", EndTime=local(end), AllocTRES=both_gpus)
+    site(slurm_conf=CONF, poll_txt=poll(30, exiting, show_job(2, 20)))
     assert bool(site.findings()) == clashes

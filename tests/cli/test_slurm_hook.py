@@ -172,8 +172,10 @@ def test_it_says_when_it_cannot_tell(tmp_path, answer, reason):
 
 def two_jobs_on_one_gpu(folder, edit=str):
     """The hook's own lines for two jobs, with stamps that make them overlap for a minute."""
-    for context, job in [("prolog", "7"), ("prolog", "8"), ("epilog", "8"), ("epilog", "7")]:
-        call(folder, context, job, "0")
+    step = ["slurmstepd: [7.batch]"]
+    with subprocess.Popen(step, executable="cat", stdin=subprocess.PIPE):
+        for context, job in [("prolog", "7"), ("prolog", "8"), ("epilog", "8"), ("epilog", "7")]:
+            call(folder, context, job, "0")
     log = folder / "hook.log"
     events = [edit(line.partition(" ")[2]) for line in log.read_text().splitlines()]
     log.write_text("".join(f"{at(60 * n)} {event}\n" for n, event in enumerate(events)))
