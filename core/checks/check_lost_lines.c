@@ -68,7 +68,8 @@ static void after_assign(void *state, Checker *checker, const Event *event) {
 /* A log that begins with a start, before any submission or inventory, has lost its beginning. The
  * lease may have been on the line before. */
 static void run_ending(void *state, Checker *checker, Run *run, const Event *event) {
-    if (run->start.time != checker->result.first_time || run->request != &REQUEST_UNKNOWN)
+    bool opens_log = run->serial == 0 && run->start.time == checker->result.first_time;
+    if (!opens_log || run->request != &REQUEST_UNKNOWN)
         return;
     LIST_EACH (hold, run->holds, next_in_run)
         if (hold->leased_at != hold->start.time &&

@@ -29,11 +29,12 @@ static bool is_confirmed(const SlurmRun *run) {
     return run->stop || run->ending || run->signal;
 }
 
-/* A job that is over can still be requeued, and after a crash of the controller cancelled too. The
- * row then gets that time as its end. Only a log of the whole run rules this out. */
+/* A job that is over can still be requeued, and a controller that crashed can stop one whose end it
+ * forgot. The row then gets that time as its end, which only a log of the whole run rules out. Such
+ * a job is found missing within minutes, so it is taken not to reach its time limit. */
 static bool may_have_ended_before_order(const SlurmRun *run, const Ending *ending) {
-    bool is_by_hand = ending->phase == PHASE_CANCELLED || ending->phase == PHASE_REQUEUED;
-    return is_by_hand && !run->logged && !run->stop;
+    return ending->phase != PHASE_TIMEOUT && ending->phase != PHASE_COMPLETING && !run->logged &&
+           !run->stop;
 }
 
 /* Gives how much longer than that the processes can have lived. */
