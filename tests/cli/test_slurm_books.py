@@ -267,7 +267,9 @@ def test_a_launch_that_failed_proves_no_clash(site, requeued, expected):
         ("CANCELLED by 0", start(1, 1) + cancel(60, 1), "proven"),
     ],
 )
-def test_a_row_that_the_controller_closed_does_not_show_the_job_alive(site, state, lines, confidence):
+def test_a_row_that_the_controller_closed_does_not_show_the_job_alive(
+    site, state, lines, confidence
+):
     site(slurm_conf=CONF, sacct_txt=sacct(row(1, 1, 60, gpus=2, state=state), row(2, 20, 40)))
     if lines:
         site(slurmctld_log=log(lines))
