@@ -84,8 +84,9 @@ static void read_interactive(DaemonLog *log, const Rule *rule, Slice rest) {
 }
 
 static void read_complete(DaemonLog *log, const Rule *rule, Slice rest) {
-    /* The line with the exit status comes first, and also for a job that is already over. */
-    if (slice_ends(rest, " done"))
+    /* The line with the exit status comes first, and also for a job that is already over. A
+     * controller that has forgotten the job's start logs no `done`. */
+    if (slice_ends(rest, " done") || slice_ends(rest, " cancelled by interactive user"))
         read_plain(log, rule, rest);
     else if (slice_contains(rest, " WTERMSIG ")) /* So ends an srun that never started, too. */
         read_plain(log, &(Rule){.kind = FACT_REMARK, .phase = PHASE_FAILED}, rest);

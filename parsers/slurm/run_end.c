@@ -111,6 +111,14 @@ static Moment script_exit(const SlurmJob *job, const SlurmRun *run) {
     return (Moment){0};
 }
 
+/* The controller may stop a job whose script ended long before, if it lost track of that. */
+static Moment allow_for_ended_script(const SlurmJob *job, const SlurmRun *run,
+                                     const RunOnNode *on_node, Moment left) {
+    Moment script = script_exit(job, run);
+    bool ended_sooner = known(script) && script.time < left.time - SAME_MOMENT;
+    return ended_sooner ? later_of(script, on_node->step_done) : left;
+}
+
 /* No source orders the run's end, and this node does not show its own. */
 static Moment exit_by_other_signs(const Work *work, const SlurmJob *job, const SlurmRun *run,
                                   const Ending *ending, const RunOnNode *on_node) {
@@ -151,6 +159,8 @@ Ending slurm_exit_from(Work *work, const SlurmJob *job, const SlurmRun *run, End
     Moment left = on_node && !known(missing) ? left_node(on_node, &ending) : (Moment){0};
     if (known(left) && may_have_given_back(job, run, on_node))
         left = allow_for_resize(on_node, left);
+    if (known(left) && !known(on_node->script_done) && !known(on_node->epilog))
+        left = allow_for_ended_script(job, run, on_node, left);
     if (known(left) && on_node->unheard && !on_node->batch_done)
         left.early = MAX(left.early, slack_of(left.time - on_node->unheard));
     bool by_itself = known(ending.ordered) && !phase_is_stop(ending.phase);

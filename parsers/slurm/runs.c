@@ -31,8 +31,9 @@ bool slurm_run_over_by(const SlurmJob *job, const SlurmRun *run, Time time) {
         const JobFact *fact = *entry;
         if (fact->at.time >= time - SAME_MOMENT)
             break;
-        if (fact->at.time >= run->start.time &&
-            (fact->kind == FACT_COMPLETE || fact->kind == FACT_STOP || fact->kind == FACT_REQUEUED))
+        bool ends_run = fact->kind == FACT_COMPLETE || fact->kind == FACT_STOP ||
+                        fact->kind == FACT_REQUEUED || fact->kind == FACT_ABORTED;
+        if (ends_run && fact->at.time >= run->start.time)
             return true;
     }
     return false;
@@ -205,11 +206,13 @@ static bool is_about_next_run(const SlurmRun *run, const JobFact *fact) {
            (is_end && is_requeued(run) && fact->at.time > run->requeued->at.time + SAME_MOMENT);
 }
 
-/* A controller on old state gives an id out again, and the new job's start may not be logged. */
-static bool is_about_new_job(const SlurmJob *job, const SlurmRun *run, const JobFact *fact) {
+/* A controller on old state gives an id out again, or has the node kill a job and then runs it
+ * anew. The new start may not be logged. */
+static bool follows_lost_run(const SlurmJob *job, const SlurmRun *run, const JobFact *fact) {
     bool is_end =
         fact->kind == FACT_COMPLETE || fact->kind == FACT_EXITED || fact->kind == FACT_KILL;
-    return is_end && id_was_reused(job, run, fact->at.time);
+    bool was_killed = run->aborted && fact->at.time > run->aborted->at.time + SAME_MOMENT;
+    return is_end && (was_killed || id_was_reused(job, run, fact->at.time));
 }
 
 static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
@@ -227,7 +230,7 @@ static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
                                                             : slurm_run_after(job, fact->at.time))
             ->was_updated = true;
     else if (run &&
-             ((run->requeued && is_about_next_run(run, fact)) || is_about_new_job(job, run, fact)))
+             ((run->requeued && is_about_next_run(run, fact)) || follows_lost_run(job, run, fact)))
         add_run_fact(&job->waiting, fact);
     else if (fact->kind != FACT_START)
         add_run_fact(run ? run : &job->waiting, fact);

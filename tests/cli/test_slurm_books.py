@@ -361,3 +361,26 @@ def test_an_end_in_the_future_is_a_forecast(site, end, clashes):
     exiting = show_job(1, 1, "", JobState="COMPLETING", EndTime=local(end), AllocTRES=both_gpus)
     site(slurm_conf=CONF, poll_txt=poll(30, exiting, show_job(2, 20)))
     assert bool(site.findings()) == clashes
+
+
+@pytest.mark.parametrize(
+    "line, expected",
+    [
+        ("10 error: Registered PENDING JobId=1 StepId=1.batch on node n1", []),
+        ("10 _job_complete: JobId=1 cancelled by interactive user", []),
+        ("10 Recovered JobId=1 Assoc=4", PROVEN),
+    ],
+)
+def test_the_end_of_a_run_that_the_controller_forgot_is_not_that_of_its_next(site, line, expected):
+    site(slurmctld_log=log(FIRST, line, SECOND, done(60, 1), done(60, 2)))
+    assert site.findings() == expected
+
+
+@pytest.mark.parametrize("script_gone, expected", [(10, []), (60, PROVEN)])
+def test_a_job_is_over_on_all_its_nodes_with_its_script(site, script_gone, expected):
+    site(
+        slurmctld_log=log(start(1, 1, "n[1-2]", "0", "0"), SECOND, cancel(60, 1), done(70, 2)),
+        n1_log=log(step(1, "1.0", 9), batch(2, 20, 70)),
+        n2_log=log(batch(1, 1, script_gone)),
+    )
+    assert site.findings() == expected
