@@ -7,6 +7,14 @@
 #include <float.h>
 #include <limits.h>
 
+/* A scheduler logs the decisions of one pass within this many milliseconds. */
+enum { SAME_PASS = 100 };
+
+/* Unlike event_latest, this is never FOREVER, so that it can be added to. */
+static Time latest_of(const Event *event) {
+    return event->time + event->late;
+}
+
 typedef struct Victim {
     Party party;
     uint32_t serial; /* of its run */
@@ -32,6 +40,7 @@ typedef struct PreemptionCheck {
     Search search;
     VEC(VictimChoice) open;
     NameTable choice_of_job; /* index + 1 */
+    Time last_free_choice;   /* The latest choice that had a free placement was made by then. */
     RunTally victims;
 } PreemptionCheck;
 
@@ -180,6 +189,8 @@ static VictimChoice *open_choice(PreemptionCheck *state, Checker *checker, const
     if (job->runs || !search_begin(&state->search, checker, job->request, job->id, decision))
         return choice;
     choice->has_free = search_free_placement(&state->search, INT_MAX, &choice->other);
+    if (choice->has_free)
+        state->last_free_choice = MAX(state->last_free_choice, latest_of(decision));
     double highest_victim = job->request->preempts_by_class ? DBL_MAX : job->request->priority;
     choice->has_other =
         !choice->has_free && search_victims(&state->search, highest_victim, &choice->other);
@@ -258,8 +269,24 @@ static void before_stop(void *context, Checker *checker, const Event *event) {
         finding_announce(checker, FAULT_LASTS);
 }
 
-static void after_assign(void *state, Checker *checker, const Event *event) {
+/* A job that starts in the same scheduling pass may have been given the free GPU first. */
+static void allow_for_same_pass(PreemptionCheck *state, const Cluster *cluster,
+                                const Event *start) {
+    VEC_EACH (choice, &state->open) {
+        bool is_same_pass =
+            event_earliest(start) <= latest_of(&choice->victims.items[0].stop) + SAME_PASS;
+        if (!is_same_pass || !choice->has_free || has_free_placement(cluster, choice))
+            continue;
+        VEC_EACH (victim, &choice->victims)
+            victim->had_free_placement = false;
+    }
+}
+
+static void after_assign(void *context, Checker *checker, const Event *event) {
+    PreemptionCheck *state = context;
     const Run *run = checker->cluster->assigned;
+    if (!event_is_exact(event) && event_earliest(event) <= state->last_free_choice + SAME_PASS)
+        allow_for_same_pass(state, checker->cluster, event);
     if (run->gpus >= run->request->gpus)
         close_choice(state, checker, event->job, run);
 }

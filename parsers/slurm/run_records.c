@@ -10,14 +10,14 @@ static bool starts_at_resize(const SlurmJob *job, const JobRecord *record) {
     return false;
 }
 
-static SlurmRun *run_of_record(Work *work, SlurmJob *job, const JobRecord *record) {
+static SlurmRun *run_of_record(SlurmJob *job, const JobRecord *record) {
     Time start = record->start.time;
     SlurmRun *run = slurm_run_at(job, start + record->start.late + SECOND);
     if (!run)
         return slurm_add_run(job, moment_of(record->start, record->ref), record->nodes);
     bool same_start = run->start.time + run->start.late + SECOND >= start;
-    bool has_shrunk =
-        starts_at_resize(job, record) && slurm_nodes_within(work->site, record->nodes, run->nodes);
+    /* Its nodes may be those of a later run, which Slurm can write over them. */
+    bool has_shrunk = starts_at_resize(job, record);
     /* Slurm moves a job's start to the moment when its nodes have booted. */
     bool waited_for_boot = !same_start && run->logged && run->nodes == record->nodes &&
                            record->submit.time <= run->start.time &&
@@ -177,7 +177,7 @@ void slurm_add_records(Work *work, SlurmJob *job) {
         RECORDS_EACH (record, work, job->id)
             if (record->start.time != NO_TIME && record->origin != FROM_STEPS &&
                 starts_at_resize(job, record) == after_resize)
-                take_started(work, run_of_record(work, job, record), record);
+                take_started(work, run_of_record(job, record), record);
     slurm_add_allocations(work, job);
     slurm_add_launches(work, job);
     if (!job->runs.count)

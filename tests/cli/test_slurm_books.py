@@ -384,3 +384,13 @@ def test_a_job_is_over_on_all_its_nodes_with_its_script(site, script_gone, expec
         n2_log=log(batch(1, 1, script_gone)),
     )
     assert site.findings() == expected
+
+
+def test_the_row_after_a_resize_is_no_new_run_whatever_its_nodes(site):
+    rows = [
+        row(1, 1, 10, nodes="n[1-2]", gpus=2, state="RESIZING"),
+        row(1, 10, 60, nodes="n[2-3]", gpus=2),
+    ]
+    site(slurmctld_log=log(start(1, 1, "n[1-2]", "0", "0"), SECOND, done(60, 1), done(60, 2)))
+    assert site(sacct_txt=sacct(*rows)).findings() == []
+    assert site.ask("check")["totals"]["runs"] == 2

@@ -90,8 +90,7 @@ queue_is_empty() {
 no_job_is_alive() { ! pgrep -x hold-gpu; }
 
 let_jobs_finish() {
-    # slurmctld can crash by itself.
-    controller_is_up || start_controller || exit 1
+    revive_controller
     until_ok 20 queue_is_empty 2>/dev/null || scancel --state=PENDING
     until_ok 30 queue_is_empty 2>/dev/null || printf '%s\n' user{1,2,3} | xargs -n 1 scancel --user
     until_ok 90 queue_is_empty

@@ -27,6 +27,9 @@ all_nodes_are_idle() { [ "$(sinfo -h -o %T | sort -u)" = idle ]; }
 # -i lets it start without a state file that it has not yet had the time to write.
 start_controller() { slurmctld -i && until_ok 90 controller_is_up; }
 
+# slurmctld can crash by itself, as it sometimes does when a job shrinks.
+revive_controller() { pgrep -x slurmctld >/dev/null || start_controller || exit 1; }
+
 # Each slurmd gets its node's name for a host name.
 start_slurmd() {
     # shellcheck disable=SC2016  # the inner shell expands $1

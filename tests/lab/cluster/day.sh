@@ -15,6 +15,7 @@ step() {
     local number=$1 due=$((dawn + $2)) began status
     shift 2
     ((SECONDS >= due)) || sleep $((due - SECONDS))
+    revive_controller
     began=$(now_ms)
     target=-
     echo "step $number: $*"
