@@ -148,7 +148,7 @@ def test_a_later_victim_is_judged_by_what_was_still_free(meanwhile, needless):
 )
 def test_a_gpu_that_is_taken_in_the_same_pass_was_not_free(taken_at, expected):
     scene = (
-        "1 submit job=a; 1 assign job=a gpu=v0 leased=true; 9 submit job=u priority=9;"
+        "1 submit job=a; 1 assign job=a gpu=v0 leased=true; 9 submit job=u priority=9; 9 submit job=c;"
         f"10 preempt job=a by=u; {taken_at} assign job=c gpu=a0 leased=true;"
         "12 assign job=u gpu=v0 leased=true"
     )
