@@ -29,8 +29,8 @@ VIEWS = {
     "hook": ["leasetrace-*"],
 }
 
-# Rounding and the hosts' clocks hide a shorter overlap, and the manual says so.
-SHORTEST_CLASH_MS = 1000
+# In whole seconds, a shorter overlap can look like one second, which rounding could explain.
+SHORTEST_CLASH_MS = 2000
 
 FALSE_PROOF, FALSE_CLEAN, NO_ANSWER = "false proof", "false clean", "no answer"
 TRUE_PROOF, WARNED_CLEAN, NOT_JUDGED = "true proof", "clean with a warning", "not judged"
