@@ -47,3 +47,16 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
     *capacity = MAX(MAX(wanted, *capacity * 2), 4);
     return in_huge_pages(or_exit(reallocarray(items, *capacity, item_size)), *capacity * item_size);
 }
+
+size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *)) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare((const char *)items + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -59,6 +59,12 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
     } while (0)
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+/* Gives the index of the first item of a sorted array that is not less than the key. `compare` is
+ * given an item and then the key, which may be of another type. */
+size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *));
+#define vec_lower_bound(vec, key, compare)                                                         \
+    lower_bound(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare)
 #define vec_free(vec)                                                                              \
     (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 /* `item` is a pointer to each item in turn. The body must not grow the array. */

@@ -64,8 +64,7 @@ bool search_node_has_room(const Search *search, uint32_t node, int64_t freed_cpu
 
 bool search_node_is_withheld(const Search *search, uint32_t index, bool for_idle_gpus) {
     const Node *node = &search->checker->cluster->nodes.items[index];
-    const Event *event =
-        node->withheld ? node_withheld_since(node, search->free_by, for_idle_gpus) : NULL;
+    const Event *event = node_withheld_since(node, search->free_by, for_idle_gpus);
     return event && !(event->flags & EVENT_DOUBT);
 }
 
@@ -77,8 +76,7 @@ void search_doubt_node(const Search *search, uint32_t index, bool for_idle_gpus,
     bool memory_is_unknown =
         request->host_mem_mb && (!node->mem_mb || node->allocations_without_memory);
     alternative->doubtful |= request->uncertain || cpus_are_unknown || memory_is_unknown;
-    const Event *event =
-        node->withheld ? node_withheld_since(node, search->free_by, for_idle_gpus) : NULL;
+    const Event *event = node_withheld_since(node, search->free_by, for_idle_gpus);
     if (!event)
         return;
     alternative->may_be_withheld = true;

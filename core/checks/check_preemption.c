@@ -23,7 +23,8 @@ typedef struct Victim {
     uint32_t gpu, node; /* `gpu` is NO_INDEX if it has none by name */
     Ref submit_ref;
     Event stop;
-    bool had_free_placement; /* The choice's was still there when this run was stopped. */
+    /* The preemptor still fitted on free GPUs when this run was stopped. */
+    bool had_free_placement;
 } Victim;
 
 typedef struct VictimChoice {

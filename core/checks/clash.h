@@ -17,5 +17,6 @@ void clash_open(Checker *checker);
 
 /* The checker calls these. */
 void clashes_end_run(Checker *checker, Run *run, const Event *event);
-void clashes_destroy(Clashes *clashes);
+/* A run that gives back some of its GPUs leaves only the clashes on those, or on their node. */
 void clashes_end_part(Checker *checker, const RunPart *leaving, const Event *event);
+void clashes_destroy(Clashes *clashes);

@@ -36,7 +36,7 @@ static const char *blind_spot(Checker *checker, const char *missing) {
 }
 
 /* A check with no run to judge has shown nothing, but nor is it a blind spot. */
-static void own_up_to_idle_checks(Checker *checker) {
+static void mark_checks_with_nothing_to_judge(Checker *checker) {
     for (int check = 0; check < CHECK_COUNT; check++) {
         Coverage *coverage = &checker->result.coverage[check];
         if (coverage->status == COVERAGE_NONE)
@@ -75,7 +75,7 @@ void checker_conclude(Checker *checker, bool has_cut_file) {
     credit_checks_with_findings(result);
     findings_sort_and_key(checker->names, result->findings.items, result->findings.count);
     result->blind_spot = blind_spot(checker, missing);
-    own_up_to_idle_checks(checker);
+    mark_checks_with_nothing_to_judge(checker);
     give_verdict(result);
     result->checks = checker->options.checks;
     result->totals = checker->cluster->totals;

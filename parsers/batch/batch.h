@@ -173,7 +173,7 @@ void batch_tell_servers_apart(Batch *batch, Reconciler *reconciler);
 /* `unstated` is how the scheduler treats a job that does not say whether it shares its GPUs. */
 void batch_emit(Batch *batch, Reconciler *reconciler, Sharing unstated);
 
-/* Reports where the records do not add up. The first coverage of a check gives its reason, so this
+/* Reports where the records do not add up. A check's reasons are printed in order, so this
  * comes after any advice that matters more. */
 void batch_emit_balance(Batch *batch);
 /* Says what the checks that need the nodes' sizes lack. `inventory` is what gives the nodes' sizes,

@@ -36,18 +36,8 @@ static size_t drop_repeats(StoredFact **facts, size_t count) {
     return kept;
 }
 
-/* `restarts` are in order. It gives the last that came before the fact, or NULL. */
-static const JobFact *restart_before(const JobFact *const *restarts, size_t count,
-                                     const JobFact *fact) {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (restarts[middle]->start.time < fact_latest(fact))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? restarts[low - 1] : NULL;
+static int compare_start_to_time(const void *fact, const void *time) {
+    return COMPARE((*(const JobFact *const *)fact)->start.time, *(const Time *)time);
 }
 
 /* After a restart from a checkpoint, some schedulers still give the job's first start. It returns
@@ -61,7 +51,9 @@ static bool move_to_restarts(StoredFact **facts, size_t count) {
         return false;
     for (size_t i = 0; i < count; i++) {
         JobFact *fact = &facts[i]->fact;
-        const JobFact *restart = restart_before(restarts.items, restarts.count, fact);
+        Time latest = fact_latest(fact);
+        size_t earlier_restarts = vec_lower_bound(&restarts, &latest, compare_start_to_time);
+        const JobFact *restart = earlier_restarts ? restarts.items[earlier_restarts - 1] : NULL;
         if (restart && !fact->restarts && is_dated(fact->start) &&
             fact->start.time <= restart->start.time + SAME_START)
             fact->start = restart->start;

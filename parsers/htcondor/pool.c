@@ -12,19 +12,6 @@ Detail *emit_detailed(Pool *pool, Event event) {
     return detail;
 }
 
-size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
-                   int (*compare)(const void *, const void *)) {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare((const char *)items + middle * size, key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 const Setting *pool_setting(const Pool *pool, Knob knob, Time time) {
     const Setting *latest = NULL;
     VEC_EACH (setting, &pool->condor->settings)

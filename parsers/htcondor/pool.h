@@ -131,11 +131,6 @@ Event attempt_event(const Pool *pool, const Attempt *attempt, EventKind kind, St
 /* This emits the event with an empty detail, which the caller then fills in. */
 Detail *emit_detailed(Pool *pool, Event event);
 
-/* This gives the index of the first item of a sorted array that is not less than the key. */
-size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
-                   int (*compare)(const void *, const void *));
-#define vec_lower_bound(vec, key, compare)                                                         \
-    lower_bound(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare)
 /* The order is by startd, then time, then line. */
 int compare_daemon_events(const void *left, const void *right);
 

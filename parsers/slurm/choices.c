@@ -42,16 +42,14 @@ void slurm_choices_prepare(Work *work) {
         }
 }
 
+/* A poll at that very time counts as earlier. */
+static int compare_poll_to_time(const void *poll, const void *time) {
+    return ((const Moment *)poll)->time <= *(const Time *)time ? -1 : 1;
+}
+
 Time slurm_poll_after(const Polls *polls, Time time) {
-    size_t low = 0, high = polls->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (polls->items[middle].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < polls->count ? polls->items[low].time : FOREVER;
+    size_t next = vec_lower_bound(polls, &time, compare_poll_to_time);
+    return next < polls->count ? polls->items[next].time : FOREVER;
 }
 
 static bool is_polled(const Polls *polls, Time time) {

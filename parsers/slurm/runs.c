@@ -199,7 +199,9 @@ static void add_run_fact(SlurmRun *run, const JobFact *fact) {
 }
 
 /* After a requeue, the next run's start may be missing from the log. */
-static bool is_about_next_run(const SlurmRun *run, const JobFact *fact) {
+static bool follows_requeue(const SlurmRun *run, const JobFact *fact) {
+    if (!run->requeued)
+        return false;
     bool is_end =
         fact->kind == FACT_COMPLETE || fact->kind == FACT_EXITED || fact->kind == FACT_STOP;
     return fact->kind == FACT_KILL ||
@@ -215,6 +217,13 @@ static bool follows_lost_run(const SlurmJob *job, const SlurmRun *run, const Job
     return is_end && (was_killed || id_was_reused(job, run, fact->at.time));
 }
 
+/* A change to a job that is not running bears on its next run. */
+static void mark_updated(SlurmJob *job, SlurmRun *latest, Time time) {
+    bool is_running = latest && !slurm_run_over_by(job, latest, time);
+    SlurmRun *updated = is_running ? latest : slurm_run_after(job, time);
+    updated->was_updated = true;
+}
+
 static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
     /* A requeued job's SubmitTime comes before its next run, though perhaps in the same second. */
     SlurmRun *run = slurm_run_at(
@@ -226,11 +235,8 @@ static void add_fact(Work *work, SlurmJob *job, const JobFact *fact) {
     else if (fact->kind == FACT_MEMORY_CUT && run)
         slurm_run_meet_memory(run, work->site->requests.items[fact->requested - 1].mem_a_node_mb);
     else if (fact->kind == FACT_UPDATED)
-        (run && !slurm_run_over_by(job, run, fact->at.time) ? run
-                                                            : slurm_run_after(job, fact->at.time))
-            ->was_updated = true;
-    else if (run &&
-             ((run->requeued && is_about_next_run(run, fact)) || follows_lost_run(job, run, fact)))
+        mark_updated(job, run, fact->at.time);
+    else if (run && (follows_requeue(run, fact) || follows_lost_run(job, run, fact)))
         add_run_fact(&job->waiting, fact);
     else if (fact->kind != FACT_START)
         add_run_fact(run ? run : &job->waiting, fact);

@@ -22,11 +22,10 @@ void slurm_emit_withheld(Work *work, NodeId node, Moment from, Time until, uint8
     if (!work->has_choices || node_at(work, node)->no_gpus || until < from.time)
         return;
     Event event = event_of(EVENT_WITHHOLD, (Moment){from.time, .ref = from.ref});
-    Detail detail = DETAIL_NONE;
-    detail.node = host_name(work, node);
-    detail.cause = names_add_string(work->names, cause);
-    detail.text = flags & EVENT_DOUBT ? names_add_string(work->names, text) : NO_NAME;
-    event.detail = shared_detail(work->reconciler, &detail);
+    Detail *detail = event_new_detail(&event, work->reconciler->arena);
+    detail->node = host_name(work, node);
+    detail->cause = names_add_string(work->names, cause);
+    detail->text = flags & EVENT_DOUBT ? names_add_string(work->names, text) : NO_NAME;
     event.expires = until;
     event.flags = flags;
     emit(work->reconciler, &event);
@@ -51,17 +50,14 @@ static void add_up_queue(Work *work) {
         work->queue.items[i].waiting += work->queue.items[i - 1].waiting;
 }
 
+static int compare_change_to_time(const void *change, const void *time) {
+    return COMPARE(((const QueueChange *)change)->time, *(const Time *)time);
+}
+
 /* Gives the last change before that time, or the first of all. */
 static size_t queue_change_before(const Work *work, Time time) {
-    size_t low = 0, high = work->queue.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (work->queue.items[middle].time < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? low - 1 : 0;
+    size_t next = vec_lower_bound(&work->queue, &time, compare_change_to_time);
+    return next ? next - 1 : 0;
 }
 
 /* A node that is planned for the only waiting job is kept from no one. A short job can still be
