@@ -1,7 +1,9 @@
 """Slurm's choice of a node or a victim is proven wrong only if the other was usable."""
 
+import json
+
 import pytest
-from slurm import CONF, Site, local, log, poll, show_job, start
+from slurm import CONF, EPOCH, Site, local, log, poll, show_job, start
 
 STARTED = (
     "0 slurmctld version 24.11.5 started on cluster test\n0 Recovered information about 0 jobs"
@@ -57,6 +59,37 @@ def explanation(site):
 )
 def test_a_preference_counts_only_where_the_job_could_run(site, asks, expected):
     assert confidence(missed_preference(site, asks)) == expected
+
+
+@pytest.mark.parametrize(
+    "sharing, expected",
+    [
+        ({"shared": []}, "proven"),
+        ({"shared": ["none"]}, "suspected"),
+        ({"oversubscribe": "NO", "exclusive": "NO"}, "proven"),
+        ({"oversubscribe": "NO", "exclusive": "NODE"}, "suspected"),
+    ],
+)
+def test_json_says_whether_the_job_wants_a_node_to_itself(site, sharing, expected):
+    job = {
+        "job_id": 1,
+        "job_state": ["RUNNING"],
+        "partition": "gpu",
+        "nodes": "n1",
+        "prefer": "nvlink",
+        "submit_time": EPOCH,
+        "start_time": EPOCH + 100,
+        "tres_req_str": "cpu=1,mem=1G,node=1",
+        "tres_alloc_str": "cpu=1,mem=1G,node=1",
+        "tres_per_node": "gres/gpu:1",
+        "gres_detail": ["gpu:a100:1(IDX:0)"],
+    }
+    site(
+        slurm_conf=CONF + FAST_NODE,
+        slurmctld_log=log(STARTED, start(100, 1)),
+        poll_txt=poll(102, json.dumps({"jobs": [job | sharing]})),
+    )
+    assert confidence(site) == expected
 
 
 def reserve(node, begin, end):

@@ -207,6 +207,26 @@ def test_squeue_json_with_bare_or_wrapped_numbers(site, wrapped):
     assert {hold[4] for hold in site.holds()} == {None}, "a time limit is not an end"
 
 
+@pytest.mark.parametrize("long_field", ["admin_comment", "comment"])
+def test_squeue_json_whose_first_state_comes_after_a_long_value(site, long_field):
+    def job(job_id):
+        return {
+            "account": "lab",
+            "accrue_time": EPOCH,
+            "admin_comment": "",
+            long_field: "x" * 140_000,
+            "gres_detail": ["gpu:a100:1(IDX:0)"],
+            "job_id": job_id,
+            "job_state": ["RUNNING"],
+            "nodes": "n1",
+            "start_time": EPOCH + job_id,
+            "submit_time": EPOCH,
+        }
+
+    site(jobs_json=json.dumps({"jobs": [job(7), job(20)]}, indent=2))
+    assert site.findings() == [("double-allocation", ["20", "7"], "proven")]
+
+
 def test_epoch_times_reveal_the_zone_and_contradict_a_wrong_one(site):
     site(
         slurmctld_log=log(start(3601, 7, "n1", "0"), done(3609, 7)),
