@@ -13,8 +13,8 @@
 
 /* For each kind of event, the rows of EVENT_KEYS that cover its fields once. */
 typedef struct EventEncoder {
-    uint64_t fields[EVENT_KIND_COUNT][IN_DETAIL + 1];
-    uint64_t of_plain_events; /* the only rows to look at when most of an event is zero */
+    KeySet fields[EVENT_KIND_COUNT][IN_DETAIL + 1];
+    KeySet of_plain_events; /* the only rows to look at when most of an event is zero */
 } EventEncoder;
 
 EventEncoder event_encoder(void);

@@ -3,29 +3,13 @@
 
 #include <endian.h>
 
-/* No event takes more than this: under 64 keys and the extra fields, at 32 bytes each. */
-enum { LONGEST_EVENT = 4096, LONGEST_NUMBER = 24, EIGHT_DIGITS = 100000000 };
+/* No event takes more than this: under 128 keys and the extra fields, at 32 bytes each. */
+enum { LONGEST_EVENT = 8192, LONGEST_NUMBER = 24, EIGHT_DIGITS = 100000000 };
 
 /* Whether the key is one of the two that have a place of their own in the array. */
 static bool key_has_own_place(const EventKey *key) {
     return key->home == IN_EVENT && key->type != KEY_FLAG &&
            (key->place == offsetof(Event, job) || key->place == offsetof(Event, gpu));
-}
-
-static bool same_field(const EventKey *a, const EventKey *b) {
-    return a->home == b->home && a->place == b->place &&
-           (a->type == KEY_FLAG) == (b->type == KEY_FLAG);
-}
-
-/* Of the keys for one field, that which the kind has; failing that, the first. */
-static bool stands_for_field(const EventKey *key, EventKind kind) {
-    if (key->kinds & KIND_BIT(kind))
-        return true;
-    for (const EventKey *other = EVENT_KEYS; other < EVENT_KEYS + EVENT_KEY_COUNT; other++)
-        if (same_field(key, other) && (other < key || other->kinds & KIND_BIT(kind)))
-            return false;
-    /* An expiry shares its place with a request. */
-    return key->type != KEY_TIME && key->home != IN_REQUEST;
 }
 
 /* Whether its expiry is all that it can have beyond the fields with a place of their own. */
@@ -39,11 +23,12 @@ EventEncoder event_encoder(void) {
     EventEncoder encoder = {0};
     for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
         for (size_t i = 0; i < EVENT_KEY_COUNT; i++)
-            if (!key_has_own_place(&EVENT_KEYS[i]) && stands_for_field(&EVENT_KEYS[i], kind))
-                encoder.fields[kind][EVENT_KEYS[i].home] |= (uint64_t)1 << i;
+            if (!key_has_own_place(&EVENT_KEYS[i]) &&
+                event_key_stands_for_field(&EVENT_KEYS[i], kind))
+                encoder.fields[kind][EVENT_KEYS[i].home] |= KEY_BIT(i);
     for (size_t i = 0; i < EVENT_KEY_COUNT; i++)
         if (EVENT_KEYS[i].type == KEY_TIME || EVENT_KEYS[i].required)
-            encoder.of_plain_events |= (uint64_t)1 << i;
+            encoder.of_plain_events |= KEY_BIT(i);
     return encoder;
 }
 
@@ -142,14 +127,15 @@ static inline char *put_key(char *out, size_t field, const Event *event, const v
     }
 }
 
-static char *put_keys(char *out, uint64_t fields, const Event *event, const void *home,
+static char *put_keys(char *out, KeySet fields, const Event *event, const void *home,
                       const void *usual) {
-    for (; fields; fields &= fields - 1)
-        out = put_key(out, (size_t)__builtin_ctzll(fields), event, home, usual);
+    for (size_t first = 0; fields; first += 64, fields >>= 64)
+        for (uint64_t word = (uint64_t)fields; word; word &= word - 1)
+            out = put_key(out, first + (size_t)__builtin_ctzll(word), event, home, usual);
     return out;
 }
 
-static char *put_detail(char *out, uint64_t fields, const Event *event) {
+static char *put_detail(char *out, KeySet fields, const Event *event) {
     const char *start = out;
     out = put_keys(out, fields, event, event->detail, &DETAIL_NONE);
     for (size_t i = 0; i < MAX_ALSO; i++) {
@@ -164,8 +150,8 @@ static char *put_detail(char *out, uint64_t fields, const Event *event) {
 
 static char *put_event(char *out, const EventEncoder *encoder, const Event *event, Time base) {
     static const Event usual = {0};
-    const uint64_t *fields = encoder->fields[event->kind];
-    uint64_t possible = is_plain(event) ? encoder->of_plain_events : UINT64_MAX;
+    const KeySet *fields = encoder->fields[event->kind];
+    KeySet possible = is_plain(event) ? encoder->of_plain_events : ~(KeySet)0;
     *out++ = '[';
     out = put_int(out, event->kind, ',');
     out = put_int(out, difference(event->time, base), ',');

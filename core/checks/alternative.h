@@ -13,8 +13,8 @@ typedef struct Alternative {
     double victim_priority; /* of the highest victim; -INFINITY with none */
     uint32_t victim_count;
     int tier;
-    uint32_t gpu; /* one of its GPUs, to show */
-    Name victim;  /* likewise */
+    uint32_t node, gpu; /* These are the ones to show. `gpu` is NO_INDEX where GPUs are counted. */
+    Name victim;        /* likewise */
     Ref victim_submit, victim_start;
     Name withheld_text; /* This says why one of its nodes may not have been on offer. */
     Ref withheld_ref;
@@ -32,8 +32,9 @@ typedef struct Search {
     Checker *checker;
     const Request *request;
     Name job;
-    const Run *own; /* its GPUs and room count as free */
-    Time free_by;   /* a GPU counts as free only if it was so by then */
+    const Run *own;   /* its GPUs and room count as free */
+    Time free_by;     /* a GPU counts as free only if it was so by then */
+    bool counts_gpus; /* The scheduler only counts the type of GPU that is asked for. */
     Tiers tiers;
     Bitset eligible, candidates, nodes;
     VEC(int) tier_limits;
@@ -64,6 +65,14 @@ void search_doubt_node(const Search *search, uint32_t index, bool for_idle_gpus,
                        Alternative *alternative);
 /* It fills `nodes` and `tier_limits` from `candidates`. */
 void search_list_nodes(Search *search);
+void search_add_node(Search *search, uint32_t index, int tier);
+
+/* These serve a search that `counts_gpus`. */
+void search_list_counted_nodes(Search *search, int tier_to_beat);
+int search_node_tier(const Search *search, uint32_t index);
+/* It returns how many are not booked for other jobs, which is below 0 on an overbooked node. */
+int64_t search_counted_free(const Search *search, uint32_t index);
+int32_t search_counted_held(const Search *search, const NodeAllocation *allocation);
 
 static inline int32_t request_node_count(const Request *request) {
     return MAX(request->nodes, 1);

@@ -10,6 +10,7 @@ bool search_begin(Search *search, Checker *checker, const Request *request, Name
     search->request = request;
     search->job = job;
     search->own = NULL;
+    search->counts_gpus = name_table_get(&checker->cluster->counted_types, request->types);
     search->free_by = event_earliest(decision);
     if (!event_is_exact(decision))
         search->free_by -=
@@ -42,8 +43,9 @@ bool search_gpu_is_free(const Search *search, uint32_t index) {
     /* A lease written ahead of this start is no obstacle; one left from an earlier run is. */
     bool ahead = gpu->lease.job == search->job && gpu->lease.job_stopped_at == NO_TIME;
     bool leased = gpu->lease.present && gpu->lease.expires > search->free_by && !ahead;
-    bool held = gpu->holder_count > 0 && !only_own;
-    Time free_since = MAX(gpu->free_since, cluster->nodes.items[gpu->node].free_since);
+    bool held = (gpu->holder_count > 0 && !only_own) || gpu->booking_count;
+    const Node *node = &cluster->nodes.items[gpu->node];
+    Time free_since = MAX(gpu->free_since, MAX(node->free_since, node->unbooked_at));
     if (held || leased || free_since > search->free_by || awaits_preemptor(search, gpu))
         return false;
     if (search_node_is_withheld(search, gpu->node, true))
@@ -51,15 +53,21 @@ bool search_gpu_is_free(const Search *search, uint32_t index) {
     return !search->request->shares || gpu_has_room(gpu, search->request, 0, 0);
 }
 
-bool search_node_has_room(const Search *search, uint32_t node, int64_t freed_cpus,
+bool search_node_has_room(const Search *search, uint32_t index, int64_t freed_cpus,
                           int64_t freed_mem_mb) {
+    const Cluster *cluster = search->checker->cluster;
+    const Node *node = &cluster->nodes.items[index];
+    if (cluster->has_bookings) { /* The scheduler goes by these, whatever runs. */
+        NodeRoom booked = node_booked_room(node, NO_NAME, search->job);
+        return node_has_room(node, search->request, freed_cpus + node->cpus_taken - booked.cpus,
+                             freed_mem_mb + node->mem_taken_mb - booked.mem_mb);
+    }
     LIST_EACH (allocation, search->own ? search->own->allocations : NULL, next_in_run)
-        if (allocation->node == node) {
+        if (allocation->node == index) {
             freed_cpus += allocation->cpus;
             freed_mem_mb += allocation->mem_mb;
         }
-    return node_has_room(&search->checker->cluster->nodes.items[node], search->request, freed_cpus,
-                         freed_mem_mb);
+    return node_has_room(node, search->request, freed_cpus, freed_mem_mb);
 }
 
 bool search_node_is_withheld(const Search *search, uint32_t index, bool for_idle_gpus) {
@@ -72,9 +80,12 @@ void search_doubt_node(const Search *search, uint32_t index, bool for_idle_gpus,
                        Alternative *alternative) {
     const Request *request = search->request;
     const Node *node = &search->checker->cluster->nodes.items[index];
-    bool cpus_are_unknown = request->cpus && (!node->cpus || node->allocations_without_cpus);
-    bool memory_is_unknown =
-        request->host_mem_mb && (!node->mem_mb || node->allocations_without_memory);
+    /* A booking that names no CPUs or memory takes none. */
+    bool goes_by_runs = !search->checker->cluster->has_bookings;
+    bool cpus_are_unknown =
+        request->cpus && (!node->cpus || (goes_by_runs && node->allocations_without_cpus));
+    bool memory_is_unknown = request->host_mem_mb &&
+                             (!node->mem_mb || (goes_by_runs && node->allocations_without_memory));
     alternative->doubtful |= request->uncertain || cpus_are_unknown || memory_is_unknown;
     const Event *event = node_withheld_since(node, search->free_by, for_idle_gpus);
     if (!event)
@@ -84,26 +95,40 @@ void search_doubt_node(const Search *search, uint32_t index, bool for_idle_gpus,
     alternative->withheld_ref = event->ref;
 }
 
-static int compare_tiers(const void *a, const void *b) {
-    return COMPARE(*(const int *)a, *(const int *)b);
+void search_add_node(Search *search, uint32_t index, int tier) {
+    bitset_put(&search->nodes, index, true);
+    size_t at = 0;
+    while (at < search->tier_limits.count && search->tier_limits.items[at] < tier)
+        at++;
+    if (at < search->tier_limits.count && search->tier_limits.items[at] == tier)
+        return;
+    vec_push(&search->tier_limits, tier);
+    int *limits = search->tier_limits.items;
+    memmove(limits + at + 1, limits + at, (search->tier_limits.count - 1 - at) * sizeof *limits);
+    limits[at] = tier;
 }
 
 void search_list_nodes(Search *search) {
     search->nodes.count = search->tier_limits.count = 0;
-    BITSET_EACH (gpu, &search->candidates) {
-        bitset_put(&search->nodes, search->checker->cluster->gpus.items[gpu].node, true);
-        int tier = tier_of(&search->tiers, gpu);
-        size_t at = 0;
-        while (at < search->tier_limits.count && search->tier_limits.items[at] != tier)
-            at++;
-        if (at == search->tier_limits.count)
-            vec_push(&search->tier_limits, tier);
-    }
-    vec_sort(&search->tier_limits, compare_tiers);
+    BITSET_EACH (gpu, &search->candidates)
+        search_add_node(search, search->checker->cluster->gpus.items[gpu].node,
+                        tier_of(&search->tiers, gpu));
+}
+
+static bool has_enough_counted(const Search *search, uint32_t index, int tier, Alternative *found) {
+    if (search_node_tier(search, index) > tier || search_node_is_withheld(search, index, true) ||
+        search_counted_free(search, index) < request_gpus_a_node(search->request) ||
+        !search_node_has_room(search, index, 0, 0))
+        return false;
+    found->node = index;
+    search_doubt_node(search, index, true, found);
+    return true;
 }
 
 /* It adds the node to `found` if it has enough free GPUs of that tier or better. */
 static bool has_enough_free(const Search *search, uint32_t index, int tier, Alternative *found) {
+    if (search->counts_gpus)
+        return has_enough_counted(search, index, tier, found);
     const Cluster *cluster = search->checker->cluster;
     const Node *node = &cluster->nodes.items[index];
     /* GPUs that are held but not named could be any of the free ones. */
@@ -122,7 +147,10 @@ static bool has_enough_free(const Search *search, uint32_t index, int tier, Alte
     }
     if (free_gpus < wanted || !search_node_has_room(search, index, 0, 0))
         return false;
-    found->gpu = found->gpu == NO_INDEX ? shown : found->gpu;
+    if (found->gpu == NO_INDEX) {
+        found->node = index;
+        found->gpu = shown;
+    }
     found->assumes_silence = found->assumes_silence || seen < wanted;
     search_doubt_node(search, index, true, found);
     return true;
@@ -159,6 +187,7 @@ static bool find_single_gpu(const Search *search, Alternative *best) {
         if (!(is_better || is_surer) || !search_gpu_is_free(search, (uint32_t)gpu))
             continue;
         best->gpu = (uint32_t)gpu;
+        best->node = cluster->gpus.items[gpu].node;
         best->tier = tier;
         best->assumes_silence = !cluster->gpus.items[gpu].seen_in_use;
         if (tier == best_possible && !best->assumes_silence)
@@ -167,8 +196,19 @@ static bool find_single_gpu(const Search *search, Alternative *best) {
     return best->gpu != NO_INDEX;
 }
 
+static bool find_on_listed_nodes(const Search *search, Alternative *best) {
+    VEC_EACH (tier, &search->tier_limits)
+        if (find_at_tier(search, *tier, true, best) || find_at_tier(search, *tier, false, best))
+            return true;
+    return false;
+}
+
 bool search_free_placement(Search *search, int tier_to_beat, Alternative *best) {
     const Cluster *cluster = search->checker->cluster;
+    if (search->counts_gpus) {
+        search_list_counted_nodes(search, tier_to_beat);
+        return find_on_listed_nodes(search, best);
+    }
     /* A run on an unknown node could be anywhere. */
     if (cluster->nodes.items[NAMELESS_NODE].unnamed_max)
         return false;
@@ -183,22 +223,28 @@ bool search_free_placement(Search *search, int tier_to_beat, Alternative *best) 
         if (!search_gpu_is_free(search, (uint32_t)gpu))
             bitset_put(candidates, gpu, false);
     search_list_nodes(search);
-    VEC_EACH (tier, &search->tier_limits)
-        if (find_at_tier(search, *tier, true, best) || find_at_tier(search, *tier, false, best))
-            return true;
-    return false;
+    return find_on_listed_nodes(search, best);
+}
+
+static void cite_place(Checker *checker, const Alternative *alternative) {
+    Draft *draft = &checker->draft;
+    if (alternative->gpu == NO_INDEX) {
+        finding_cite(draft, checker->cluster->nodes.items[alternative->node].declared_ref);
+        return;
+    }
+    const Gpu *gpu = &checker->cluster->gpus.items[alternative->gpu];
+    finding_cite(draft, gpu->declared_ref);
+    if (!alternative->victim)
+        finding_cite(draft, gpu->freed_ref);
+    finding_rest_on_gpu(draft, gpu, gpu->free_since);
 }
 
 void alternative_cite(Checker *checker, const Alternative *alternative) {
     Draft *draft = &checker->draft;
-    const Gpu *gpu = &checker->cluster->gpus.items[alternative->gpu];
     finding_cite(draft, alternative->victim_submit);
     finding_cite(draft, alternative->victim_start);
-    finding_cite(draft, gpu->declared_ref);
-    if (!alternative->victim)
-        finding_cite(draft, gpu->freed_ref);
+    cite_place(checker, alternative);
     draft->finding.assumes_silence = alternative->assumes_silence;
-    finding_rest_on_gpu(draft, gpu, gpu->free_since);
     if (alternative->may_be_withheld) {
         finding_cite(draft, alternative->withheld_ref);
         finding_doubt(draft, alternative->withheld_text

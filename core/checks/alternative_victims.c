@@ -2,6 +2,8 @@
  * holder under a live lease in its own name. */
 #include "core/checks/alternative.h"
 
+#include <limits.h>
+
 /* Evicting one run would free this many GPUs on a node. */
 typedef struct Eviction {
     const NodeAllocation *allocation;
@@ -24,18 +26,22 @@ static bool may_preempt(const Search *search, const Request *victim) {
                                               : fit_may_preempt(fit, search->request, victim);
 }
 
+static bool is_evictable(const Search *search, const Run *run, const Event *start, uint32_t node,
+                         double max_priority) {
+    bool is_past_exemption =
+        event_latest(start) <= search->free_by - run->request->exempt_s * SECOND;
+    return run->request->priority <= max_priority && !run->stopping && is_past_exemption &&
+           may_preempt(search, run->request) && !search_node_is_withheld(search, node, false);
+}
+
 static const Run *evictable_holder(const Search *search, uint32_t index, double max_priority) {
     const Cluster *cluster = search->checker->cluster;
     const Gpu *gpu = &cluster->gpus.items[index];
     if (gpu->holder_count != 1)
         return NULL;
     const Run *run = gpu->holds->run;
-    bool is_past_exemption =
-        event_latest(&gpu->holds->start) <= search->free_by - run->request->exempt_s * SECOND;
-    bool evictable = run->request->priority <= max_priority && !run->stopping &&
-                     is_past_exemption && hold_is_leased(cluster, gpu->holds) &&
-                     may_preempt(search, run->request) &&
-                     !search_node_is_withheld(search, gpu->node, false) &&
+    bool evictable = is_evictable(search, run, &gpu->holds->start, gpu->node, max_priority) &&
+                     hold_is_leased(cluster, gpu->holds) &&
                      (!search->request->shares || gpu_has_room(gpu, search->request, 0, 0));
     return evictable ? run : NULL;
 }
@@ -53,7 +59,7 @@ static void add_victim(Alternative *alternative, const Run *run, uint32_t gpu) {
 }
 
 static Alternative no_victims(const Search *search, uint32_t node, int tier) {
-    Alternative alternative = {.victim_priority = -INFINITY, .tier = tier};
+    Alternative alternative = {.victim_priority = -INFINITY, .tier = tier, .node = node};
     search_doubt_node(search, node, false, &alternative);
     return alternative;
 }
@@ -69,39 +75,61 @@ static int compare_evictions(const void *left, const void *right) {
                               : COMPARE(a->allocation->run->serial, b->allocation->run->serial);
 }
 
+static Eviction eviction_of(const Search *search, const NodeAllocation *allocation, int tier,
+                            double max_priority) {
+    const Run *run = allocation->run;
+    Eviction eviction = {allocation, 0, NO_INDEX};
+    if (search->counts_gpus) {
+        if (is_evictable(search, run, &run->start, allocation->node, max_priority))
+            eviction.gpus = search_counted_held(search, allocation);
+        return eviction;
+    }
+    LIST_EACH (hold, run->holds, next_in_run)
+        if (search->checker->cluster->gpus.items[hold->gpu].node == allocation->node &&
+            bitset_has(&search->candidates, hold->gpu) &&
+            tier_of(&search->tiers, hold->gpu) <= tier)
+            eviction.shown = eviction.gpus++ ? eviction.shown : hold->gpu;
+    return eviction;
+}
+
 static void list_evictions(Search *search, uint32_t node, int tier, double max_priority) {
     const Cluster *cluster = search->checker->cluster;
     search->evictions.count = 0;
     LIST_EACH (allocation, cluster->nodes.items[node].allocations, next_on_node) {
-        Eviction eviction = {allocation, 0, NO_INDEX};
-        for (const Hold *hold = allocation->run->holds;
-             hold && allocation->run->request->priority <= max_priority; hold = hold->next_in_run)
-            if (cluster->gpus.items[hold->gpu].node == node &&
-                bitset_has(&search->candidates, hold->gpu) &&
-                tier_of(&search->tiers, hold->gpu) <= tier) {
-                eviction.shown = eviction.gpus++ ? eviction.shown : hold->gpu;
-            }
+        if (!(allocation->run->request->priority <= max_priority))
+            continue;
+        Eviction eviction = eviction_of(search, allocation, tier, max_priority);
         if (eviction.gpus)
             vec_push(&search->evictions, eviction);
     }
     vec_sort(&search->evictions, compare_evictions);
 }
 
-/* Taking the largest evictions first needs the fewest victims. Where the node is also short of CPUs
- * or memory that no longer holds, so only single victims and all of them together are tried. */
-static void try_limits(Search *search, uint32_t index, int tier, double max_priority,
-                       Alternative *best) {
+/* It returns how many GPUs the victims on the node must free. */
+static int64_t count_lacking(const Search *search, uint32_t index, int tier,
+                             Alternative *alternative) {
     const Cluster *cluster = search->checker->cluster;
     const Node *node = &cluster->nodes.items[index];
-    Alternative alternative = no_victims(search, index, tier);
-    int64_t lacking = request_gpus_a_node(search->request) + node->unnamed_max;
+    int64_t lacking = request_gpus_a_node(search->request);
+    if (search->counts_gpus)
+        return lacking - search_counted_free(search, index);
     VEC_EACH (gpu, &node->gpus)
         if (bitset_has(&search->candidates, *gpu) && !cluster->gpus.items[*gpu].holder_count &&
             tier_of(&search->tiers, *gpu) <= tier) {
             lacking--;
-            alternative.assumes_silence =
-                alternative.assumes_silence || !cluster->gpus.items[*gpu].seen_in_use;
+            alternative->assumes_silence |= !cluster->gpus.items[*gpu].seen_in_use;
         }
+    return lacking + node->unnamed_max;
+}
+
+/* Taking the largest evictions first needs the fewest victims. Where the node is also short of CPUs
+ * or memory that no longer holds, so only single victims and all of them together are tried. */
+static void try_limits(Search *search, uint32_t index, int tier, double max_priority,
+                       Alternative *best) {
+    if (search->counts_gpus && search_node_tier(search, index) > tier)
+        return;
+    Alternative alternative = no_victims(search, index, tier);
+    int64_t lacking = count_lacking(search, index, tier, &alternative);
     list_evictions(search, index, tier, max_priority);
     bool has_room = search_node_has_room(search, index, 0, 0);
     if (has_room && lacking <= 0 && search->request->nodes > 1)
@@ -141,7 +169,7 @@ static Alternative best_on_node(Search *search, uint32_t index, double max_prior
     int32_t candidates = 0;
     VEC_EACH (gpu, &node->gpus)
         candidates += bitset_has(&search->candidates, *gpu);
-    if (candidates < request_gpus_a_node(search->request))
+    if (!search->counts_gpus && candidates < request_gpus_a_node(search->request))
         return best;
     double limit = -INFINITY;
     while (limit <= max_priority && limit < INFINITY && best.victim_priority == INFINITY) {
@@ -232,8 +260,12 @@ static void list_candidates(Search *search, double max_priority) {
 }
 
 static Alternative best_of_nodes(Search *search, double max_priority) {
-    list_candidates(search, max_priority);
-    search_list_nodes(search);
+    if (search->counts_gpus) {
+        search_list_counted_nodes(search, INT_MAX);
+    } else {
+        list_candidates(search, max_priority);
+        search_list_nodes(search);
+    }
     if (search->request->nodes > 1)
         return best_over_nodes(search, max_priority);
     Alternative best = {.victim_priority = INFINITY};
@@ -262,9 +294,9 @@ static Alternative best_single_node(Search *search, double max_priority) {
 }
 
 bool search_victims(Search *search, double max_priority, Alternative *best) {
-    if (request_is_simple(search->request))
+    if (request_is_simple(search->request) && !search->counts_gpus)
         *best = best_single_gpu(search, max_priority);
-    else if (search->request->nodes <= 1)
+    else if (search->request->nodes <= 1 && !search->counts_gpus)
         *best = best_single_node(search, max_priority);
     else
         *best = best_of_nodes(search, max_priority);

@@ -23,11 +23,12 @@ typedef struct Check {
     void (*after)(void *state, Checker *checker, const Event *event);
     /* The time that was given to checker_remind has passed; the next event is not yet applied. */
     void (*remind)(void *state, Checker *checker, Time next);
-    /* `event` is NULL when the history ends with the run or lease still there. If it is a gap,
-     * the true end is unknown. */
+    /* `event` is NULL when the history ends with the run, lease or booking still there. If it is a
+     * gap, the true end is unknown. */
     void (*run_ending)(void *state, Checker *checker, Run *run, const Event *event);
     void (*part_leaving)(void *state, Checker *checker, const RunPart *part, const Event *event);
     void (*lease_changing)(void *state, Checker *checker, const Gpu *gpu, const Event *event);
+    void (*booking_ending)(void *state, Checker *checker, const Event *booking, const Event *event);
     /* With an observer, after each event and each advance: announces what is not yet filed. */
     void (*announce)(void *state, Checker *checker);
     /* It files what is left, states the coverage, and frees what the state points to. */
@@ -138,6 +139,8 @@ static inline const char *checker_text(const Checker *checker, Name name) {
 /* It returns "gpu01 GPU 0", or "gpu-3" where the node is unknown; the text lasts until the next
  * call. */
 const char *checker_gpu_label(Checker *checker, uint32_t index);
+/* It does the same, but gives "a GPU of gpu01" if `gpu` is NO_INDEX. */
+const char *checker_place_label(Checker *checker, uint32_t node, uint32_t gpu);
 
 /* It says whether the event is stamped exactly, by a scheduler whose own lease table is in the log.
  * Only then does the order of lines show what the scheduler knew. */

@@ -59,9 +59,8 @@ static void blame_lease(Checker *checker, const Hold *holder) {
     }
 }
 
-static void describe(Checker *checker, const Gpu *gpu, const Hold *newcomer) {
+static void describe(Checker *checker, const Gpu *gpu, const Hold *newcomer, const Hold *holder) {
     Text *message = &checker->draft.message;
-    const Hold *holder = gpu->holds;
     text_printf(message, "%s%s started on a GPU that %s%s had held since %s",
                 JOB_ARG(checker->names, newcomer->run->job->id),
                 JOB_ARG(checker->names, holder->job), time_of_day(holder->start.time).text);
@@ -93,21 +92,28 @@ static void check_hold(Checker *checker, const Hold *hold) {
     int64_t capacity = gpu->shares ? gpu->shares : UNLIMITED;
     if (gpu->holder_count < 2 || (gpu->whole_holders == 0 && gpu->shares_taken <= capacity))
         return;
+    const Hold *holder = gpu->holds;
+    while (holder && holds_share_booking(holder, hold))
+        holder = holder->next_on_gpu;
+    if (!holder)
+        return;
     clash_begin(checker, CHECK_DOUBLE_ALLOCATION, hold->start.time, capacity);
     bool wanted =
         clash_add(checker, hold->run, hold, hold->shares ? MIN(hold->shares, capacity) : capacity);
-    for (const Hold *other = gpu->holds; other != hold && wanted; other = other->next_on_gpu)
-        wanted = clash_add(checker, other->run, other,
-                           other->shares ? MIN(other->shares, capacity) : capacity);
+    for (const Hold *other = holder; other != hold && wanted; other = other->next_on_gpu)
+        if (!holds_share_booking(other, hold))
+            wanted = clash_add(checker, other->run, other,
+                               other->shares ? MIN(other->shares, capacity) : capacity);
     finding_at_gpu(checker, hold->gpu);
-    describe(checker, gpu, hold);
+    describe(checker, gpu, hold, holder);
     doubt_bare_id(checker, gpu);
     clash_open(checker);
 }
 
 static void after_assign(void *state, Checker *checker, const Event *event) {
     LIST_EACH (hold, checker->cluster->new_holds, next_in_run)
-        check_hold(checker, hold);
+        if (!(event->flags & EVENT_ADMIN_ACCESS))
+            check_hold(checker, hold);
 }
 
 static void before_end(void *context, Checker *checker, const Event *event) {
@@ -137,6 +143,9 @@ static void part_leaving(void *context, Checker *checker, const RunPart *part, c
 
 static void run_ending(void *context, Checker *checker, Run *run, const Event *event) {
     DoubleAllocationCheck *state = context;
+    /* Jobs are meant to meet on a time-sliced GPU, so its name would show no clash. */
+    if (run->start.flags & EVENT_TIME_SLICED && !run->holds)
+        return;
     int64_t unnamed = 0;
     /* Where the number is not known, a node counts for one GPU. */
     LIST_EACH (allocation, run->allocations, next_in_run)

@@ -329,8 +329,10 @@ static void finish(void *context, Checker *checker) {
         const char *reason = state->has_own_leases
                                  ? "this scheduler keeps no lease table"
                                  : "the log has no lease events; log each write to the lease table";
-        for (int check = CHECK_MISSING_LEASE; check <= CHECK_LEAKED_LEASE; check++)
-            checker_limit(checker, check, COVERAGE_NONE, "%s", reason);
+        checker_limit(checker, CHECK_MISSING_LEASE, COVERAGE_NONE, "%s", reason);
+        checker_limit(checker, CHECK_EXPIRED_LEASE, COVERAGE_NONE, "%s", reason);
+        if (!checker->cluster->has_bookings) /* A booking can leak too; see check_bookings.c. */
+            checker_limit(checker, CHECK_LEAKED_LEASE, COVERAGE_NONE, "%s", reason);
     }
     for (int check = CHECK_MISSING_LEASE; check <= CHECK_LEAKED_LEASE; check++)
         checker_cover(checker, check, (RunTally){state->gpu_runs}, NULL, NULL);

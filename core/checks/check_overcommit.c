@@ -20,6 +20,13 @@ static int64_t memory_of_allocation(const Cluster *cluster, const NodeAllocation
     return allocation->mem_mb;
 }
 
+/* Where the scheduler counts each type of GPU apart, only runs of one type compete. */
+static bool competes(const Node *node, CheckId check, const NodeAllocation *a,
+                     const NodeAllocation *b) {
+    return check != CHECK_GPU_OVERCOMMIT || !node->counted ||
+           a->run->request->types == b->run->request->types;
+}
+
 static Draft *begin_node_clash(Checker *checker, CheckId check, const NodeAllocation *newcomer,
                                int64_t capacity,
                                int64_t (*amount)(const Cluster *, const NodeAllocation *)) {
@@ -28,7 +35,8 @@ static Draft *begin_node_clash(Checker *checker, CheckId check, const NodeAlloca
     bool wanted = clash_add(checker, newcomer->run, NULL, amount(checker->cluster, newcomer));
     for (const NodeAllocation *allocation = node->allocations; allocation && wanted;
          allocation = allocation->next_on_node)
-        if (allocation != newcomer && amount(checker->cluster, allocation))
+        if (allocation != newcomer && amount(checker->cluster, allocation) &&
+            competes(node, check, allocation, newcomer))
             wanted =
                 clash_add(checker, allocation->run, NULL, amount(checker->cluster, allocation));
     draft->finding.node = node->name;
@@ -36,21 +44,36 @@ static Draft *begin_node_clash(Checker *checker, CheckId check, const NodeAlloca
     return draft;
 }
 
+static int64_t gpus_held_beside(const Cluster *cluster, const NodeAllocation *newcomer) {
+    const Node *node = &cluster->nodes.items[newcomer->node];
+    int64_t held = 0;
+    if (node->counted) {
+        LIST_EACH (allocation, node->allocations, next_on_node)
+            if (competes(node, CHECK_GPU_OVERCOMMIT, allocation, newcomer))
+                held += gpus_of_allocation(cluster, allocation);
+        return held;
+    }
+    VEC_EACH (gpu, &node->gpus)
+        held += cluster->gpus.items[*gpu].holder_count > 0;
+    return held + node->unnamed_min;
+}
+
 static void check_gpu_count(Checker *checker, const NodeAllocation *allocation) {
     const Cluster *cluster = checker->cluster;
     const Node *node = &cluster->nodes.items[allocation->node];
-    if (!node->unnamed_min || !node->gpu_count || !gpus_of_allocation(cluster, allocation))
+    int32_t capacity = node->counted
+                           ? node_counted_gpus(cluster, node, allocation->run->request->types)
+                           : node->gpu_count;
+    if (!node->unnamed_min || !capacity || !gpus_of_allocation(cluster, allocation))
         return;
-    int64_t held = node->unnamed_min;
-    VEC_EACH (gpu, &node->gpus)
-        held += cluster->gpus.items[*gpu].holder_count > 0;
-    if (held <= node->gpu_count)
+    int64_t held = gpus_held_beside(cluster, allocation);
+    if (held <= capacity)
         return;
-    Draft *draft = begin_node_clash(checker, CHECK_GPU_OVERCOMMIT, allocation, node->gpu_count,
-                                    gpus_of_allocation);
+    Draft *draft =
+        begin_node_clash(checker, CHECK_GPU_OVERCOMMIT, allocation, capacity, gpus_of_allocation);
     text_printf(&draft->message, "with %s%s, the runs on %s held %lld GPUs, and it has %d",
                 JOB_ARG(checker->names, allocation->run->job->id),
-                checker_text(checker, node->name), (long long)held, node->gpu_count);
+                checker_text(checker, node->name), (long long)held, capacity);
     clash_open(checker);
 }
 

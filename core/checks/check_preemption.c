@@ -109,7 +109,7 @@ static void report_needless(Checker *checker, const VictimChoice *choice, const 
         finding_cause(checker, "free-gpu");
         alternative_cite(checker, &choice->other);
         text_printf(&draft->message, " while %s was free",
-                    checker_gpu_label(checker, choice->other.gpu));
+                    checker_place_label(checker, choice->other.node, choice->other.gpu));
         finding_file(checker);
     }
 }
@@ -143,7 +143,8 @@ static void report_wrong_victim(Checker *checker, const VictimChoice *choice, co
     Draft *draft =
         begin(checker, CHECK_WRONG_VICTIM, choice, choice->victims.items, count, started);
     text_printf(&draft->message, ", though %s%s on %s was a better choice",
-                JOB_ARG(checker->names, other->victim), checker_gpu_label(checker, other->gpu));
+                JOB_ARG(checker->names, other->victim),
+                checker_place_label(checker, other->node, other->gpu));
     if (lower)
         finding_explain(checker, "lower-priority",
                         "victims of priority %.15g would have done, in place of %.15g",
@@ -220,7 +221,7 @@ static bool lost_cleared_gpu(const Cluster *cluster, const VictimChoice *choice)
 static bool has_free_placement(const Cluster *cluster, const VictimChoice *choice) {
     if (!choice->has_free)
         return false;
-    const NodeAllocation *newest = cluster_node_of_gpu(cluster, choice->other.gpu)->allocations;
+    const NodeAllocation *newest = cluster->nodes.items[choice->other.node].allocations;
     return !newest || newest->run->serial < choice->runs_before ||
            newest->run->job->id == choice->preemptor;
 }

@@ -1,4 +1,5 @@
-/* preference-violation: a job started without preempting, and a better placement was free.
+/* preference-violation: a job started without preempting, and a better placement was free. Where
+ * the scheduler books a place before the job starts, the booking is what is judged.
  * Where stamps are coarse, the other GPUs must also stay free until the start is surely past, since
  * a job that started in the same moment may have been placed first. */
 #include "core/checks/alternative.h"
@@ -8,7 +9,7 @@ typedef struct PendingStart {
     Request request;
     Event event;
     Ref submit_ref;
-    uint32_t worst_gpu;
+    uint32_t node, worst_gpu; /* The GPU is NO_INDEX where GPUs are counted. */
     Time check_after;
 } PendingStart;
 
@@ -21,15 +22,17 @@ typedef struct PreferenceCheck {
 static void report(Checker *checker, const PendingStart *start, const Alternative *better) {
     Draft *draft = finding_begin(checker, CHECK_PREFERENCE_VIOLATION, start->event.time);
     finding_party(draft, start->party.job, start->party.run);
-    finding_at_gpu(checker, start->worst_gpu);
+    finding_at(checker, start->node, start->worst_gpu);
     finding_cause(checker, start->request.ranks                 ? "higher-rank-free"
                            : better->tier == TIER_PREFERRED_GPU ? "preferred-gpu-free"
                                                                 : "preferred-type-free");
     finding_cite(draft, start->submit_ref);
     alternative_cite(checker, better);
     finding_rest_on(draft, &start->event);
-    text_printf(&draft->message, "%s%s got this GPU while %s, which it preferred, was free",
-                JOB_ARG(checker->names, start->party.job), checker_gpu_label(checker, better->gpu));
+    text_printf(&draft->message, "%s%s got this %s while %s, which it preferred, was free",
+                JOB_ARG(checker->names, start->party.job),
+                start->worst_gpu == NO_INDEX ? "node" : "GPU",
+                checker_place_label(checker, better->node, better->gpu));
     finding_file(checker);
 }
 
@@ -38,9 +41,43 @@ static void check_start(PreferenceCheck *state, Checker *checker, const PendingS
     if (!search_begin(search, checker, &start->request, start->party.job, &start->event))
         return;
     search->own = cluster_run(checker->cluster, start->party.job, start->party.run);
+    int tier = start->worst_gpu == NO_INDEX ? search_node_tier(search, start->node)
+                                            : tier_of(&search->tiers, start->worst_gpu);
     Alternative better;
-    if (search_free_placement(search, tier_of(&search->tiers, start->worst_gpu), &better))
+    if (tier != UNRANKED && search_free_placement(search, tier, &better))
         report(checker, start, &better);
+}
+
+static void check_now_or_later(PreferenceCheck *state, Checker *checker, PendingStart start) {
+    start.check_after = event_latest(&start.event);
+    if (event_is_exact(&start.event)) {
+        check_start(state, checker, &start);
+    } else if (start.check_after != FOREVER) {
+        vec_push(&state->pending, start);
+        checker_remind(checker, start.check_after);
+    }
+}
+
+static void after_booking(PreferenceCheck *state, Checker *checker, const Event *event) {
+    const Cluster *cluster = checker->cluster;
+    const Job *job = cluster_job(cluster, event->job);
+    if (!(event->flags & EVENT_CHOSEN) || !job || job->preempting ||
+        !request_has_preferences(job->request))
+        return;
+    Tiers tiers = fit_tiers(&checker->fit, job->request);
+    uint32_t worst = NO_INDEX;
+    NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
+        uint32_t gpu = cluster_gpu(cluster, *key);
+        if (gpu != NO_INDEX && (worst == NO_INDEX || tier_of(&tiers, gpu) > tier_of(&tiers, worst)))
+            worst = gpu;
+    }
+    check_now_or_later(state, checker,
+                       (PendingStart){{job->id, event->run},
+                                      *job->request,
+                                      *event,
+                                      job->submit_ref,
+                                      cluster_node(cluster, event_detail(event)->node),
+                                      worst});
 }
 
 /* It returns the run's GPU of the worst tier; NO_INDEX if it has the best there is, or one cannot
@@ -62,8 +99,7 @@ static uint32_t worst_gpu(Checker *checker, const Run *run, bool *known) {
     return found;
 }
 
-static void after_assign(void *context, Checker *checker, const Event *event) {
-    PreferenceCheck *state = context;
+static void after_assign(PreferenceCheck *state, Checker *checker, const Event *event) {
     const Run *run = checker->cluster->assigned;
     const Request *request = run->request;
     bool first_line = checker->cluster->new_allocations == run->allocations,
@@ -74,24 +110,31 @@ static void after_assign(void *context, Checker *checker, const Event *event) {
     if (request->gpus == 0 || !completes)
         return;
     uint32_t gpu = NO_INDEX;
-    if (request_has_preferences(request)) {
+    if (event_detail(event)->booking) {
+        known = known && run_was_chosen(checker->cluster, run);
+    } else if (request_has_preferences(request)) {
         known = known && run->holds;
         gpu = worst_gpu(checker, run, &known);
     }
     bool may_have_preferences = request_has_preferences(request) || request->uncertain;
     if (may_have_preferences)
         tally_run(&state->runs, known);
-    bool is_datable = event->time == run->start.time && event->late != UNKNOWN_SLACK;
-    if (gpu == NO_INDEX || run->by_preemption || !is_datable)
+    if (gpu == NO_INDEX || run->by_preemption || event->time != run->start.time)
         return;
-    PendingStart start = {{run->job->id, run->number}, *request, *event,
-                          run->job->submit_ref,        gpu,      event_latest(event)};
-    if (event_is_exact(event)) {
-        check_start(state, checker, &start);
-        return;
-    }
-    vec_push(&state->pending, start);
-    checker_remind(checker, start.check_after);
+    check_now_or_later(state, checker,
+                       (PendingStart){{run->job->id, run->number},
+                                      *request,
+                                      *event,
+                                      run->job->submit_ref,
+                                      checker->cluster->gpus.items[gpu].node,
+                                      gpu});
+}
+
+static void after(void *state, Checker *checker, const Event *event) {
+    if (event->kind == EVENT_BOOK)
+        after_booking(state, checker, event);
+    else
+        after_assign(state, checker, event);
 }
 
 static void remind(void *context, Checker *checker, Time next) {
@@ -117,8 +160,8 @@ static void finish(void *context, Checker *checker) {
 const Check check_preference = {
     .reports = CHECK_BIT(CHECK_PREFERENCE_VIOLATION),
     .state_size = sizeof(PreferenceCheck),
-    .after_kinds = KIND_BIT(EVENT_ASSIGN),
-    .after = after_assign,
+    .after_kinds = KIND_BIT(EVENT_ASSIGN) | KIND_BIT(EVENT_BOOK),
+    .after = after,
     .remind = remind,
     .finish = finish,
 };

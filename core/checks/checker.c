@@ -3,14 +3,15 @@
 #include "core/checks/clash.h"
 #include "core/checks/notes.h"
 
-extern const Check check_double_allocation, check_eligibility, check_leases, check_ledger,
-    check_lost_lines, check_overcommit, check_preemption, check_preference, check_usage;
+extern const Check check_bookings, check_double_allocation, check_eligibility, check_leases,
+    check_ledger, check_lost_lines, check_overcommit, check_preemption, check_preference,
+    check_usage;
 
 /* Their hooks are called in this order. */
 static const Check *const CHECKS[] = {
     &check_double_allocation, &check_eligibility, &check_leases,     &check_ledger,
     &check_overcommit,        &check_preemption,  &check_preference, &check_usage,
-    &check_lost_lines};
+    &check_bookings,          &check_lost_lines};
 
 _Static_assert(COUNT_OF(CHECKS) <= MOST_CHECKS, "Checker.states is too short");
 
@@ -45,13 +46,18 @@ static void lease_changing(void *context, const Gpu *gpu, const Event *event) {
     CALL_HOOKS(checker, lease_changing, checker, gpu, event)
 }
 
+static void booking_ending(void *context, const Event *booking, const Event *event) {
+    Checker *checker = context;
+    CALL_HOOKS(checker, booking_ending, checker, booking, event)
+}
+
 Checker *checker_create(Names *names, const CheckOptions *options) {
     Checker *checker = xcalloc(1, sizeof *checker);
     checker->names = names;
     checker->options = *options;
     checker->fit.cluster = checker->cluster = cluster_create(names);
     checker->cluster->observer =
-        (ClusterObserver){run_ending, lease_changing, checker, part_leaving};
+        (ClusterObserver){run_ending, lease_changing, checker, part_leaving, booking_ending};
     checker->cluster->retires_jobs = true;
     checker->result.first_time = checker->event_time = checker->watermark = NO_TIME;
     checker->remind_after = FOREVER;

@@ -149,3 +149,12 @@ const char *checker_gpu_label(Checker *checker, uint32_t index) {
     text_printf(&checker->gpu_label, "%s%s%s%s", node, *node ? " " : "", gpu_title(id), id);
     return text_string(&checker->gpu_label);
 }
+
+const char *checker_place_label(Checker *checker, uint32_t node, uint32_t gpu) {
+    if (gpu != NO_INDEX)
+        return checker_gpu_label(checker, gpu);
+    checker->gpu_label.count = 0;
+    text_printf(&checker->gpu_label, "a GPU of %s",
+                checker_text(checker, checker->cluster->nodes.items[node].name));
+    return text_string(&checker->gpu_label);
+}

@@ -11,7 +11,7 @@ static bool freed_lately(const Checker *checker, Time free_since, const Event *e
 }
 
 static bool may_be_held(const Checker *checker, const Gpu *gpu, const Event *event) {
-    return gpu->holder_count || lease_is_live(&gpu->lease, event->time) ||
+    return gpu->holder_count || gpu->booking_count || lease_is_live(&gpu->lease, event->time) ||
            freed_lately(checker, gpu->free_since, event);
 }
 

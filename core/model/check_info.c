@@ -95,6 +95,14 @@ const CheckInfo CHECK_INFO[CHECK_COUNT] = {
                                .lasts = true,
                                .not_replayable = true,
                                .needs_no_runs = true},
+    [CHECK_DOUBLE_BOOKING] = {.name = "double-booking",
+                              .headline = "a GPU was promised to two jobs at once",
+                              .remedy = "Let one scheduler own each GPU, and have it count a GPU "
+                                        "as taken from the moment that it chooses it.",
+                              .is_clash = true,
+                              .about_start = true,
+                              .lasts = true,
+                              .needs_no_runs = true},
 };
 
 static bool refuse_check(Slice name, Error *error) {

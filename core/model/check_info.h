@@ -5,7 +5,8 @@
 #include "core/base/error.h"
 #include "core/base/slice.h"
 
-/* Reports list the checks in this order, the gravest first. */
+/* Reports list the checks in this order. A new one goes last, since the library gives their
+ * coverage by index. */
 typedef enum CheckId {
     CHECK_DOUBLE_ALLOCATION,
     CHECK_GPU_OVERCOMMIT,
@@ -21,6 +22,7 @@ typedef enum CheckId {
     CHECK_USAGE_MISSING,
     CHECK_USAGE_WRONG,
     CHECK_LEDGER_MISMATCH,
+    CHECK_DOUBLE_BOOKING,
     CHECK_COUNT
 } CheckId;
 

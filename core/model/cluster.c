@@ -12,8 +12,11 @@ Cluster *cluster_create(Names *names) {
 void cluster_destroy(Cluster *cluster) {
     if (!cluster)
         return;
-    VEC_EACH (node, &cluster->nodes)
+    VEC_EACH (node, &cluster->nodes) {
         vec_free(&node->gpus);
+        vec_free(&node->bookings);
+    }
+    vec_free(&cluster->counted_types);
     vec_free(&cluster->gpus);
     vec_free(&cluster->nodes);
     vec_free(&cluster->jobs);
@@ -149,6 +152,7 @@ static void cross_gap(Cluster *cluster, const Event *event, Time last_record) {
         cluster_end_run(cluster, cluster->live_runs, &lost);
     }
     cluster_forget_leases(cluster, &lost);
+    cluster_forget_bookings(cluster, &lost);
     VEC_EACH (gpu, &cluster->gpus) {
         gpu->seen_in_use = false;
         gpu->free_since = NO_TIME;
@@ -197,6 +201,12 @@ void cluster_apply(Cluster *cluster, const Event *event) {
     case EVENT_RELEASE:
         cluster_release_leases(cluster, event);
         break;
+    case EVENT_BOOK:
+        cluster_book(cluster, event);
+        break;
+    case EVENT_UNBOOK:
+        cluster_unbook(cluster, event);
+        break;
     case EVENT_STOP:
     case EVENT_PREEMPT:
     case EVENT_REQUEUE:
@@ -230,6 +240,10 @@ void cluster_report_unfinished(Cluster *cluster) {
     VEC_EACH (gpu, &cluster->gpus)
         if (gpu->lease.present && observer->lease_changing)
             observer->lease_changing(observer->context, gpu, NULL);
+    VEC_EACH (node, &cluster->nodes)
+        VEC_EACH (booking, &node->bookings)
+            if (observer->booking_ending)
+                observer->booking_ending(observer->context, booking, NULL);
 }
 
 static void accept(void *cluster, const Event *event) {

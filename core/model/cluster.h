@@ -113,7 +113,8 @@ typedef struct Gpu {
     bool seen_in_use; /* assigned since the history began or resumed, so its state is known */
     bool id_repeats;  /* it is named by a bare id that another node declares too */
     Name cleared_for; /* the job for which its last holder was preempted */
-    uint32_t holder_count, whole_holders;
+    uint32_t holder_count, whole_holders; /* A hold with admin access is not among them. */
+    uint32_t booking_count;
     int64_t shares_taken, mem_taken_mb;
     Hold *holds, *last_hold; /* oldest first */
     Lease lease;
@@ -142,8 +143,15 @@ typedef struct Node {
     Time free_since; /* when a run with unnamed GPUs last left, or the node came back */
     Ref declared_ref;
     const Event *health;
-    Withheld *withheld; /* NULL if it never was */
+    Withheld *withheld;  /* NULL if it never was */
+    Name counted;        /* TYPE:COUNT for each kind of GPU that the scheduler only counts */
+    VEC(Event) bookings; /* These are the `book` events that stand, oldest first. */
+    Time unbooked_at;    /* Room was last given back by then, or NO_TIME. */
 } Node;
+
+typedef struct NodeRoom {
+    int64_t gpus, cpus, mem_mb;
+} NodeRoom;
 
 /* This is one item of an assign's `nodes`. */
 typedef struct ListedNode {
@@ -172,6 +180,7 @@ typedef struct ClusterObserver {
     void (*lease_changing)(void *context, const Gpu *gpu, const Event *event);
     void *context;
     void (*part_leaving)(void *context, const RunPart *part, const Event *event);
+    void (*booking_ending)(void *context, const Event *booking, const Event *event);
 } ClusterObserver;
 
 typedef struct Cluster {
@@ -197,7 +206,8 @@ typedef struct Cluster {
     uint32_t submissions;
     int64_t unnamed_max; /* over all nodes */
     Map gpu_of_hash;     /* by slice_hash of its key; index + 1 */
-    bool has_leases, has_withheld_nodes;
+    bool has_leases, has_bookings, has_withheld_nodes;
+    NameTable counted_types; /* It has 1 for each type in a node's `counted`. */
     bool incomplete;      /* it began mid-job or has a gap, so a GPU not seen in use may be held */
     Time resumed_at;      /* the end of the latest gap, or NO_TIME */
     const Event *restart; /* the scheduler's latest, or NULL */
@@ -223,7 +233,8 @@ void cluster_apply(Cluster *cluster, const Event *event);
 EventSink cluster_sink(Cluster *cluster);
 /* It brings what these events will touch into the processor's cache, and changes nothing. */
 void cluster_prefetch(const Cluster *cluster, const Event *events, size_t count);
-/* It shows the observer each run and lease that is left at the end of the history, with no event.
+/* It shows the observer each run, lease and booking that is left at the end of the history, with no
+ * event.
  */
 void cluster_report_unfinished(Cluster *cluster);
 
@@ -268,6 +279,24 @@ static inline const Event *gpu_health_event(const Cluster *cluster, const Gpu *g
 /* It returns an event that withheld the node at some moment since `time`, or NULL. One without
  * doubt comes first. */
 const Event *node_withheld_since(const Node *node, Time time, bool for_idle_gpus);
+
+/* It returns how many GPUs of a type that the scheduler only counts the node has. */
+int32_t node_counted_gpus(const Cluster *cluster, const Node *node, Name type);
+/* It adds up the node's bookings, but for those of one job, and counts the GPUs of that type. */
+NodeRoom node_booked_room(const Node *node, Name type, Name except_job);
+/* It returns the oldest booking that stands on the GPU, or NULL. */
+const Event *gpu_booking(const Cluster *cluster, const Gpu *gpu);
+/* It says whether the scheduler's choice of the run's place was seen, as a booking. */
+bool run_was_chosen(const Cluster *cluster, const Run *run);
+
+static inline Name hold_booking(const Hold *hold) {
+    return event_detail(&hold->start)->booking;
+}
+
+/* Jobs under one booking are meant to share its GPUs. */
+static inline bool holds_share_booking(const Hold *a, const Hold *b) {
+    return hold_booking(a) && hold_booking(a) == hold_booking(b);
+}
 
 static inline bool lease_is_live(const Lease *lease, Time now) {
     return lease->present && lease->expires > now;

@@ -41,6 +41,10 @@ void cluster_write_leases(Cluster *cluster, const Event *event);
 void cluster_release_leases(Cluster *cluster, const Event *event);
 void cluster_forget_leases(Cluster *cluster, const Event *event);
 
+void cluster_book(Cluster *cluster, const Event *event);
+void cluster_unbook(Cluster *cluster, const Event *event);
+void cluster_forget_bookings(Cluster *cluster, const Event *event);
+
 static inline void gpu_mark_freed(Gpu *gpu, const Event *event) {
     gpu->free_since = MAX(gpu->free_since, event_latest(event));
     gpu->freed_ref = event->ref;

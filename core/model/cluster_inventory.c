@@ -6,7 +6,8 @@ uint32_t cluster_need_node(Cluster *cluster, Name name) {
     uint32_t index = cluster_node(cluster, name);
     if (index != NO_INDEX)
         return index;
-    vec_push(&cluster->nodes, (Node){.name = name, .healthy = true, .free_since = NO_TIME});
+    vec_push(&cluster->nodes,
+             (Node){.name = name, .healthy = true, .free_since = NO_TIME, .unbooked_at = NO_TIME});
     name_table_set(&cluster->node_of_name, name, (uint32_t)cluster->nodes.count);
     cluster->inventory_version++;
     return (uint32_t)cluster->nodes.count - 1;
@@ -87,6 +88,25 @@ void cluster_declare_gpus(Cluster *cluster, const Event *event) {
     }
 }
 
+/* It takes the next TYPE:COUNT, and skips an item of any other form. */
+static bool take_counted(Slice *list, Slice *type, int32_t *count) {
+    int64_t number;
+    for (Slice item, digits; slice_take_field(list, ',', &item);)
+        if (slice_cut_last(item, ':', type, &digits) && slice_to_int(digits, &number)) {
+            *count = (int32_t)MIN(MAX(number, 0), INT32_MAX);
+            return true;
+        }
+    return false;
+}
+
+int32_t node_counted_gpus(const Cluster *cluster, const Node *node, Name type) {
+    Slice list = names_slice(cluster->names, node->counted), listed;
+    for (int32_t count; take_counted(&list, &listed, &count);)
+        if (slice_equal(listed, names_slice(cluster->names, type)))
+            return count;
+    return 0;
+}
+
 void cluster_declare_node(Cluster *cluster, const Event *event) {
     const Detail *detail = event_detail(event);
     uint32_t index = cluster_need_node(cluster, detail->node);
@@ -95,7 +115,12 @@ void cluster_declare_node(Cluster *cluster, const Event *event) {
     node->gpu_count = detail->count ? detail->count : node->gpu_count;
     node->cpus = detail->cpus ? detail->cpus : node->cpus;
     node->mem_mb = detail->mem_mb ? detail->mem_mb : node->mem_mb;
+    node->counted = detail->counted ? detail->counted : node->counted;
     node->declared_ref = event->ref;
+    Slice list = names_slice(cluster->names, detail->counted), type;
+    for (int32_t count; take_counted(&list, &type, &count);)
+        if (type.length)
+            name_table_set(&cluster->counted_types, names_add(cluster->names, type), 1);
 }
 
 void cluster_set_health(Cluster *cluster, const Event *event) {

@@ -107,6 +107,18 @@ static void meet_lease(Hold *hold, Lease *lease) {
     lease->job_stopped_at = NO_TIME;
 }
 
+static void join_gpu(Cluster *cluster, Hold *hold) {
+    Gpu *gpu = &cluster->gpus.items[hold->gpu];
+    hold->overlapped = gpu->last_hold != NULL;
+    hold->previous_on_gpu = gpu->last_hold;
+    if (gpu->last_hold)
+        gpu->last_hold->overlapped = true;
+    *(gpu->last_hold ? &gpu->last_hold->next_on_gpu : &gpu->holds) = hold;
+    gpu->last_hold = hold;
+    gpu->seen_in_use = true;
+    count_on_gpu(cluster, hold, 1);
+}
+
 static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *event) {
     Gpu *gpu = &cluster->gpus.items[index];
     Hold *hold = cluster_hold(cluster, gpu, run->job->id);
@@ -128,25 +140,20 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
                    .mem_mb = run->request->mem_mb,
                    .start = *event,
                    .own_lease = run->shares || event->flags & EVENT_LEASED,
-                   .overlapped = gpu->last_hold != NULL,
                    .leased_at = NO_TIME,
-                   .lease_lost_at = NO_TIME,
-                   .previous_on_gpu = gpu->last_hold};
-    if (gpu->last_hold)
-        gpu->last_hold->overlapped = true;
-    *(gpu->last_hold ? &gpu->last_hold->next_on_gpu : &gpu->holds) = hold;
+                   .lease_lost_at = NO_TIME};
+    if (!(event->flags & EVENT_ADMIN_ACCESS))
+        join_gpu(cluster, hold);
     *(run->last_hold ? &run->last_hold->next_in_run : &run->holds) = hold;
-    gpu->last_hold = run->last_hold = hold;
-    gpu->seen_in_use = true;
+    run->last_hold = hold;
     run->gpus++;
-    count_on_gpu(cluster, hold, 1);
     meet_lease(hold, &gpu->lease);
     cluster_need_allocation(cluster, run, gpu->node);
     if (!cluster->new_holds)
         cluster->new_holds = hold;
 }
 
-void cluster_end_hold(Cluster *cluster, Hold *hold, const Event *event) {
+static void leave_gpu(Cluster *cluster, const Hold *hold, const Event *event) {
     Gpu *gpu = &cluster->gpus.items[hold->gpu];
     assert(hold == (hold->previous_on_gpu ? hold->previous_on_gpu->next_on_gpu : gpu->holds));
     assert(hold == (hold->next_on_gpu ? hold->next_on_gpu->previous_on_gpu : gpu->last_hold));
@@ -168,6 +175,11 @@ void cluster_end_hold(Cluster *cluster, Hold *hold, const Event *event) {
         lease->job_stopped_ref = event->ref;
         lease->stopped_run = hold->run->number;
     }
+}
+
+void cluster_end_hold(Cluster *cluster, Hold *hold, const Event *event) {
+    if (!(hold->start.flags & EVENT_ADMIN_ACCESS))
+        leave_gpu(cluster, hold, event);
     hold->next_in_run = cluster->spare_holds;
     cluster->spare_holds = hold;
 }

@@ -27,6 +27,8 @@ typedef enum EventKind {
     EVENT_REQUEUE, /* the run is over and the job waits again; no preemption by itself */
     EVENT_END,
     EVENT_RELEASE,
+    EVENT_UNBOOK,
+    EVENT_BOOK, /* GPUs, or room on a node, are a job's on record, whether or not it runs */
     EVENT_ASSIGN,
     EVENT_LEASE,
     EVENT_SUSPEND, /* the run keeps its GPUs */
@@ -51,6 +53,10 @@ enum EventFlag {
     EVENT_DOUBT = 16,     /* inferred, not recorded: a finding that rests on it is only suspected */
     EVENT_IDLE_ONLY = 32, /* withhold: a job that preempts there is not kept off */
     EVENT_RAN = 64,       /* end: the job had run, though no source shows its start */
+    /* A bit may mean something else on another kind of event. */
+    EVENT_TIME_SLICED = 32,   /* assign: what it counts are slices of GPUs, meant to be shared */
+    EVENT_ADMIN_ACCESS = 128, /* assign: it may reach these GPUs beside any job, and takes none */
+    EVENT_CHOSEN = 128,       /* book: the scheduler chose this place, so it can be judged */
 };
 
 #define UNKNOWN_SLACK INT32_MAX
@@ -97,14 +103,16 @@ typedef struct Detail {
     Name cause; /* a short name, such as controller-restart */
     Name text;  /* a sentence for people */
     union {
-        Name check; /* note, coverage: a list */
-        Name facts; /* usage, clue: a list */
+        Name check;   /* note, coverage: a list */
+        Name facts;   /* usage, clue: a list */
+        Name booking; /* book, unbook: its id; assign: the booking under which it holds them */
+        Name counted; /* node: TYPE:COUNT for each kind of GPU that the scheduler only counts */
     };
     Name metric;
-    Name uid;       /* assign: the scheduler's own id of this run, which it never uses again */
+    Name uid;       /* assign: the scheduler's own id of this run; gpu: its UUID */
     Name cluster;   /* the cluster that the node or job belongs to */
     Name reason;    /* note: why the scheduler says that the job is waiting */
-    int32_t count;  /* node: its GPUs; assign: the run's GPUs in all, named or not */
+    int32_t count;  /* node, book: counted GPUs; assign: the run's GPUs in all, named or not */
     int32_t shares; /* gpu: how many it is split into; assign: taken of each listed GPU */
     int32_t cpus;
     int32_t mem_mb;   /* of the GPU, or the node's host memory */

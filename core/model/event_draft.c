@@ -67,7 +67,7 @@ bool event_draft_set(EventDraft *draft, const EventKey *key, Slice value, Error 
     const char *wanted = store(draft, key, value);
     if (wanted)
         return FAIL(error, "%s=%.*s is not %s", key->name.data, SLICE_ARG(value), wanted);
-    draft->given |= (uint64_t)1 << (key - EVENT_KEYS);
+    draft->given |= KEY_BIT(key - EVENT_KEYS);
     return true;
 }
 

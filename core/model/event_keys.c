@@ -6,6 +6,7 @@
 #define NEED_JOB                                                                                   \
     (ON(SUBMIT) | ON(ASSIGN) | ON(LEAVE) | STOPS | ON(SUSPEND) | ON(RESUME) | ON(USAGE))
 #define READINGS (ON(SAMPLE) | ON(USAGE) | ON(DEVICE))
+#define BOOKINGS (ON(BOOK) | ON(UNBOOK))
 #define ANY (~(uint32_t)0)
 
 #define KEY(name, kinds, required, type, home, place)                                              \
@@ -21,11 +22,11 @@
 /* The keys are in the order in which they are written; the commonest come first, which also finds
  * them fastest. */
 const EventKey EVENT_KEYS[] = {
-    EVENT("job", NEED_JOB | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS | ON(CLUE), NEED_JOB,
-          KEY_NAME, job),
+    EVENT("job", NEED_JOB | ON(LEASE) | ON(RELEASE) | ON(NOTE) | READINGS | ON(CLUE) | BOOKINGS,
+          NEED_JOB, KEY_NAME, job),
     EVENT("gpu",
           ON(GPU) | ON(HEALTH) | ON(ASSIGN) | ON(LEAVE) | ON(LEASE) | ON(RELEASE) | ON(NOTE) |
-              READINGS,
+              READINGS | ON(BOOK),
           ON(GPU) | ON(LEASE) | ON(RELEASE) | ON(DEVICE), KEY_LIST, gpu),
     EVENT("expires", ON(LEASE) | ON(WITHHOLD), 0, KEY_TIME, expires),
     EVENT("status", STOPS | ON(COVERAGE) | READINGS, ON(COVERAGE), KEY_NAME, status),
@@ -52,17 +53,19 @@ const EventKey EVENT_KEYS[] = {
     REQUEST("preempts_by_class", KEY_BOOL, preempts_by_class),
     REQUEST("uncertain", KEY_BOOL, uncertain),
     REQUEST("name", KEY_NAME, name),
-    EVENT("run", (NEED_JOB & ~ON(SUBMIT)) | ON(NOTE) | READINGS | ON(CLUE), 0, KEY_INT, run),
+    EVENT("run", (NEED_JOB & ~ON(SUBMIT)) | ON(NOTE) | READINGS | ON(CLUE) | ON(BOOK), 0, KEY_INT,
+          run),
     DETAIL("node",
-           ON(NODE) | ON(GPU) | ON(HEALTH) | ON(RESTART) | ON(WITHHOLD) | ON(NOTE) | READINGS,
-           ON(NODE) | ON(WITHHOLD), KEY_NAME, node),
-    DETAIL("type", ON(NODE) | ON(GPU), 0, KEY_NAME, type),
-    DETAIL("mem_mb", ON(NODE) | ON(GPU) | ON(DEVICE), 0, KEY_INT, mem_mb),
-    DETAIL("cpus", ON(NODE), 0, KEY_INT, cpus),
-    DETAIL("gpus", ON(NODE), 0, KEY_INT, count),
+           ON(NODE) | ON(GPU) | ON(HEALTH) | ON(RESTART) | ON(WITHHOLD) | ON(NOTE) | READINGS |
+               BOOKINGS,
+           ON(NODE) | ON(WITHHOLD) | BOOKINGS, KEY_NAME, node),
+    DETAIL("type", ON(NODE) | ON(GPU) | ON(BOOK), 0, KEY_NAME, type),
+    DETAIL("mem_mb", ON(NODE) | ON(GPU) | ON(DEVICE) | ON(BOOK), 0, KEY_INT, mem_mb),
+    DETAIL("cpus", ON(NODE) | ON(BOOK), 0, KEY_INT, cpus),
+    DETAIL("gpus", ON(NODE) | ON(BOOK), 0, KEY_INT, count),
     DETAIL("nodes", ON(ASSIGN) | ON(LEAVE), 0, KEY_LIST, nodes),
     DETAIL("count", ON(ASSIGN) | ON(USAGE), 0, KEY_INT, count),
-    DETAIL("shares", ON(GPU) | ON(ASSIGN), 0, KEY_INT, shares),
+    DETAIL("shares", ON(GPU) | ON(ASSIGN) | ON(BOOK), 0, KEY_INT, shares),
     FLAG("healthy", ON(HEALTH), ON(HEALTH), EVENT_HEALTHY),
     FLAG("leased", ON(ASSIGN), 0, EVENT_LEASED),
     FLAG("preempted", ON(STOP), 0, EVENT_PREEMPTED),
@@ -77,9 +80,14 @@ const EventKey EVENT_KEYS[] = {
     DETAIL("length_ms", ON(USAGE) | ON(NOTE), 0, KEY_NUMBER, span_ms),
     DETAIL("at_ms", ON(CLUE), 0, KEY_NUMBER, span_ms),
     DETAIL("idle_ms", ON(LEASE), 0, KEY_NUMBER, span_ms),
-    DETAIL("uid", ON(ASSIGN), 0, KEY_NAME, uid),
+    DETAIL("uid", ON(ASSIGN) | ON(GPU), 0, KEY_NAME, uid),
     DETAIL("cluster", ON(NODE) | ON(SUBMIT) | ON(ASSIGN), 0, KEY_NAME, cluster),
     DETAIL("reason", ON(NOTE), 0, KEY_NAME, reason),
+    DETAIL("booking", ON(ASSIGN) | BOOKINGS, BOOKINGS, KEY_NAME, booking),
+    DETAIL("counted_gpus", ON(NODE), 0, KEY_LIST, counted),
+    FLAG("chosen", ON(BOOK), 0, EVENT_CHOSEN),
+    FLAG("admin_access", ON(ASSIGN), 0, EVENT_ADMIN_ACCESS),
+    FLAG("time_sliced", ON(ASSIGN), 0, EVENT_TIME_SLICED),
     EVENT("early_ms", ANY, 0, KEY_SLACK, early),
     EVENT("late_ms", ANY, 0, KEY_SLACK, late),
     FLAG("other_clock", ANY, 0, EVENT_OTHER_CLOCK),
@@ -89,11 +97,26 @@ const EventKey EVENT_KEYS[] = {
 };
 
 const size_t EVENT_KEY_COUNT = COUNT_OF(EVENT_KEYS);
-_Static_assert(COUNT_OF(EVENT_KEYS) <= 64, "a set of keys is one uint64_t");
+_Static_assert(COUNT_OF(EVENT_KEYS) <= 8 * sizeof(KeySet), "a KeySet has a bit for each key");
 
 const EventKey *event_key_find(EventKind kind, Slice name) {
     for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++)
         if (key->kinds & KIND_BIT(kind) && slice_equal(key->name, name))
             return key;
     return NULL;
+}
+
+static bool same_field(const EventKey *a, const EventKey *b) {
+    return a->home == b->home && a->place == b->place &&
+           (a->type == KEY_FLAG) == (b->type == KEY_FLAG);
+}
+
+bool event_key_stands_for_field(const EventKey *key, EventKind kind) {
+    if (key->kinds & KIND_BIT(kind))
+        return true;
+    for (const EventKey *other = EVENT_KEYS; other < EVENT_KEYS + EVENT_KEY_COUNT; other++)
+        if (same_field(key, other) && (other < key || other->kinds & KIND_BIT(kind)))
+            return false;
+    /* An expiry shares its place with a request. */
+    return key->type != KEY_TIME && key->home != IN_REQUEST;
 }

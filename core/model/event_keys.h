@@ -31,6 +31,13 @@ typedef struct EventKey {
 extern const EventKey EVENT_KEYS[];
 extern const size_t EVENT_KEY_COUNT;
 
+/* Several keys may share a field. The one that the kind has stands for it, or else the first. */
+bool event_key_stands_for_field(const EventKey *key, EventKind kind);
+
+/* A set of keys has a bit for each row of EVENT_KEYS. */
+typedef __uint128_t KeySet;
+#define KEY_BIT(row) ((KeySet)1 << (row))
+
 /* It returns NULL if that kind of event has no such key. */
 const EventKey *event_key_find(EventKind kind, Slice name);
 
@@ -43,7 +50,7 @@ typedef struct EventDraft {
     Request *request;
     Detail *detail;
     Arena *request_arena; /* if set, owns the request instead */
-    uint64_t given;       /* a bit for each row of EVENT_KEYS */
+    KeySet given;
 } EventDraft;
 
 /* This serves a reader that keeps the event itself elsewhere. */
@@ -82,6 +89,6 @@ bool event_draft_end(EventDraft *draft, Error *error);
 /* It appends one line of the text form, without the newline. */
 void event_write_text(Text *text, const Names *names, const Event *event);
 /* It appends " key=value" for each key that is set, apart from those in `skipped` (a bit a row). */
-void event_write_keys(Text *text, const Names *names, const Event *event, uint64_t skipped);
+void event_write_keys(Text *text, const Names *names, const Event *event, KeySet skipped);
 /* It writes the keys of the JSON Lines form into the object that is open. */
 void event_write_json(JsonWriter *json, Names *names, const Event *event);

@@ -54,7 +54,7 @@ static void add_value(Text *text, Slice value) {
     text_add_char(text, '"');
 }
 
-void event_write_keys(Text *text, const Names *names, const Event *event, uint64_t skipped) {
+void event_write_keys(Text *text, const Names *names, const Event *event, KeySet skipped) {
     for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++) {
         if (skipped >> (key - EVENT_KEYS) & 1 || !is_set(event, key))
             continue;

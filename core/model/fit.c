@@ -6,7 +6,7 @@ typedef enum EntryKind { BY_TYPES, BY_MEMORY, BY_PLACES, BY_RANKS } EntryKind;
 typedef struct FitEntry {
     Bitset sure, possible; /* GPUs */
     Bitset nodes;
-    VEC(int) tiers;
+    VEC(int) tiers, node_tiers;
 } FitEntry;
 
 static const Bitset EMPTY = {0};
@@ -17,6 +17,7 @@ static void drop_entries(Fit *fit) {
         vec_free(&(*entry)->possible);
         vec_free(&(*entry)->nodes);
         vec_free(&(*entry)->tiers);
+        vec_free(&(*entry)->node_tiers);
         free(*entry);
     }
     fit->entries.count = fit->memory_sizes.count = 0;
@@ -99,10 +100,15 @@ static void fill_ranks(const Cluster *cluster, FitEntry *entry, Name list) {
     vec_extend(&entry->tiers, cluster->gpus.count + 1);
     VEC_EACH (tier, &entry->tiers)
         *tier = UNRANKED;
+    vec_extend(&entry->node_tiers, cluster->nodes.count);
+    VEC_EACH (tier, &entry->node_tiers)
+        *tier = UNRANKED;
     int tier = 0;
     VEC_EACH (ranked, &places) {
         tier += ranked != places.items && ranked->rank != ranked[-1].rank;
-        uint32_t one;
+        uint32_t one, node = cluster_node(cluster, ranked->place);
+        if (node != NO_INDEX)
+            entry->node_tiers.items[node] = MIN(entry->node_tiers.items[node], tier);
         size_t count;
         const uint32_t *gpus = gpus_of_place(cluster, ranked->place, &one, &count);
         for (size_t i = 0; i < count; i++)
@@ -172,6 +178,14 @@ void fit_keep_smaller(Fit *fit, int64_t mem_mb, Bitset *gpus) {
 
 bool fit_allows_node(Fit *fit, const Request *request, uint32_t node) {
     return !request->only || bitset_has(&entry_for(fit, BY_PLACES, request->only)->nodes, node);
+}
+
+int fit_node_tier(Fit *fit, const Request *request, uint32_t node) {
+    if (request->ranks)
+        return entry_for(fit, BY_RANKS, request->ranks)->node_tiers.items[node];
+    bool is_preferred = request->prefer_nodes &&
+                        bitset_has(&entry_for(fit, BY_PLACES, request->prefer_nodes)->nodes, node);
+    return is_preferred ? TIER_PREFERRED_KIND : TIER_OTHER;
 }
 
 bool fit_class_allows(const Fit *fit, const Request *request, const Request *victim) {

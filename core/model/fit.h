@@ -80,6 +80,8 @@ static inline bool request_has_preferences(const Request *request) {
 }
 
 Tiers fit_tiers(Fit *fit, const Request *request);
+/* It gives the tier of the GPUs that the scheduler only counts on that node. */
+int fit_node_tier(Fit *fit, const Request *request, uint32_t node);
 
 /* Lower is better. A placement has the tier of its worst GPU. */
 static inline int tier_of(const Tiers *tiers, size_t gpu) {

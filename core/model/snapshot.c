@@ -43,7 +43,7 @@ static const Detail *keep_detail(SnapshotBuilder *builder, const Detail **last, 
     const Detail *known = *last;
     if (!known || known->type != detail.type || known->count != detail.count ||
         known->cpus != detail.cpus || known->mem_mb != detail.mem_mb ||
-        known->shares != detail.shares)
+        known->shares != detail.shares || known->counted != detail.counted)
         *last = arena_copy(&builder->snapshots->arena, &detail, sizeof detail);
     return *last;
 }
@@ -66,6 +66,7 @@ static void save_nodes(SnapshotBuilder *builder, Snapshot *snapshot) {
         detail.count = node->gpu_count;
         detail.cpus = node->cpus;
         detail.mem_mb = node->mem_mb;
+        detail.counted = node->counted;
         vec_push(&snapshot->events,
                  (Event){.time = cluster->now,
                          .kind = EVENT_NODE,
@@ -153,6 +154,9 @@ static size_t take(SnapshotBuilder *builder, size_t position) {
     drop_finished(builder, position);
     save_nodes(builder, &snapshot);
     save_gpus(builder, &snapshot);
+    VEC_EACH (node, &cluster->nodes)
+        VEC_EACH (booking, &node->bookings)
+            vec_push(&snapshot.events, *booking);
     if (cluster->restart)
         vec_push(&snapshot.events, *cluster->restart);
     VEC_EACH (job, &builder->jobs)

@@ -23,6 +23,7 @@ static const SavedField CLUSTER_FIELDS[] = {
     FIELD(Cluster, now, 64),
     FIELD(Cluster, submissions, 32),
     FIELD(Cluster, has_leases, BOOL),
+    FIELD(Cluster, has_bookings, BOOL),
     FIELD(Cluster, incomplete, BOOL),
     FIELD(Cluster, resumed_at, 64),
     FIELD(Cluster, totals.jobs, 64),
@@ -37,11 +38,8 @@ static const SavedField CLUSTER_FIELDS[] = {
 };
 
 static const SavedField NODE_FIELDS[] = {
-    FIELD(Node, free_since, 64),
-    FIELD(Node, declared_ref, REF),
-    FIELD(Node, unnamed_min, 64),
-    FIELD(Node, unnamed_max, 64),
-    {0},
+    FIELD(Node, free_since, 64),  FIELD(Node, unbooked_at, 64), FIELD(Node, declared_ref, REF),
+    FIELD(Node, unnamed_min, 64), FIELD(Node, unnamed_max, 64), {0},
 };
 
 static const SavedField GPU_FIELDS[] = {

@@ -4,7 +4,7 @@
 GpuState gpu_state(const Cluster *cluster, const Gpu *gpu) {
     if (gpu->holder_count)
         return GPU_HELD;
-    if (lease_is_live(&gpu->lease, cluster->now))
+    if (lease_is_live(&gpu->lease, cluster->now) || gpu->booking_count)
         return GPU_LEASED;
     if (!bitset_has(&cluster->usable, (size_t)(gpu - cluster->gpus.items)))
         return GPU_DOWN;
@@ -13,14 +13,28 @@ GpuState gpu_state(const Cluster *cluster, const Gpu *gpu) {
     return unplaced || (cluster->incomplete && !gpu->seen_in_use) ? GPU_UNKNOWN : GPU_FREE;
 }
 
+Lease gpu_record(const Cluster *cluster, const Gpu *gpu) {
+    const Event *booking = gpu_booking(cluster, gpu);
+    if (!booking)
+        return gpu->lease;
+    return (Lease){.present = true,
+                   .job = booking->job,
+                   .since = booking->time,
+                   .expires = FOREVER,
+                   .ref = booking->ref,
+                   .job_stopped_at = NO_TIME};
+}
+
 const char *gpu_state_name(GpuState state) {
     static const char *const names[GPU_STATE_COUNT] = {"held", "leased", "down", "unknown", "free"};
     return names[state];
 }
 
 bool gpu_is_overbooked(const Gpu *gpu) {
-    return (gpu->holder_count > 1 && gpu->whole_holders) ||
-           (gpu->shares && gpu->shares_taken > gpu->shares);
+    LIST_EACH (hold, gpu->whole_holders ? gpu->holds->next_on_gpu : NULL, next_on_gpu)
+        if (!holds_share_booking(hold, gpu->holds))
+            return true;
+    return gpu->shares && gpu->shares_taken > gpu->shares;
 }
 
 bool gpu_is_at(const Cluster *cluster, const Gpu *gpu, const char *node, const char *id) {

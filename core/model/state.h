@@ -13,6 +13,8 @@ typedef enum GpuState {
 } GpuState;
 
 GpuState gpu_state(const Cluster *cluster, const Gpu *gpu);
+/* It returns what the scheduler has on record: the GPU's lease, or its booking as one. */
+Lease gpu_record(const Cluster *cluster, const Gpu *gpu);
 const char *gpu_state_name(GpuState state);
 /* It says whether it has more holders than it was split for. */
 bool gpu_is_overbooked(const Gpu *gpu);

@@ -1,4 +1,4 @@
-/* This file observes a cluster, and records a span whenever a hold or a lease ends. */
+/* This file observes a cluster, and records a span whenever a hold, a lease or a booking ends. */
 #include "core/model/timeline.h"
 
 #include "core/base/time_order.h"
@@ -71,10 +71,21 @@ static void lease_changing(void *context, const Gpu *gpu, const Event *event) {
                          lease->since, end, lease->expires, lease->ref});
 }
 
+static void booking_ending(void *context, const Event *booking, const Event *event) {
+    Timeline *timeline = context;
+    const Cluster *cluster = timeline->cluster;
+    NAME_EACH (key, cluster_gpu_keys(cluster, booking)) {
+        const Gpu *gpu = &cluster->gpus.items[cluster_gpu(cluster, *key)];
+        vec_push(&timeline->leases,
+                 (LeaseSpan){booking->job, cluster->nodes.items[gpu->node].name, gpu->id,
+                             booking->time, event ? event->time : NO_TIME, FOREVER, booking->ref});
+    }
+}
+
 EventSink timeline_begin(Timeline *timeline, Names *names) {
     *timeline = (Timeline){.cluster = cluster_create(names)};
     timeline->cluster->observer =
-        (ClusterObserver){run_ending, lease_changing, timeline, part_leaving};
+        (ClusterObserver){run_ending, lease_changing, timeline, part_leaving, booking_ending};
     return cluster_sink(timeline->cluster);
 }
 

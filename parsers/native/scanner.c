@@ -28,7 +28,7 @@ typedef struct KeyPlan {
     Storing storing;
     bool of_request;
     uint16_t place;
-    uint64_t bit; /* as in EventDraft.given */
+    uint64_t bit; /* Each required key of the event has one, and the others have 0. */
     const EventKey *key;
 } KeyPlan;
 
@@ -90,8 +90,8 @@ static void plan_kind(KindPlan *plan, EventKind kind) {
     plan->kind = kind;
     plan->keys_end = plan->keys;
     for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++) {
-        uint64_t bit = (uint64_t)1 << (key - EVENT_KEYS);
-        plan->required |= key->required & KIND_BIT(kind) ? bit : 0;
+        uint64_t bit = key->required & KIND_BIT(kind) ? plan->required + 1 : 0;
+        plan->required |= bit;
         if (key->kinds & KIND_BIT(kind) && key->name.length + 2 <= LANES)
             *plan->keys_end++ = (KeyPlan){.prefix = prefix_of(key->name.data, '='),
                                           .storing = storing_of(key),

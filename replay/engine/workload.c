@@ -128,6 +128,8 @@ static void take_event(void *context, const Event *event) {
         Event exact = *event;
         exact.early = exact.late = 0;
         exact.flags &= EVENT_HEALTHY;
+        if (event_detail(event)->counted) /* A replay names every GPU. */
+            event_new_detail(&exact, &extraction->workload->arena)->counted = NO_NAME;
         vec_push(&extraction->workload->inventory, exact);
     } else if (event->job) {
         take_job_event(extraction, event);

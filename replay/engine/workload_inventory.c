@@ -16,15 +16,32 @@ static void declare_gpu(Workload *workload, Events *events, Time time, Name node
     vec_push(events, event);
 }
 
-static void declare_unnamed(Workload *workload, Events *events, Time time, const Node *node,
-                            size_t total) {
+/* It numbers them from `first`, and returns how many it declared. */
+static size_t declare_unnamed(Workload *workload, Time time, const Node *node, Name type,
+                              size_t first, int64_t wanted) {
     const char *name = names_text(workload->names, node->name);
-    total = MIN(total, (size_t)(*name ? MOST_ON_A_NODE : MOST_UNNAMED_GPUS));
-    for (size_t number = 1; number + node->gpus.count <= total; number++)
+    size_t count = (size_t)MIN(MAX(wanted, 0), *name ? MOST_ON_A_NODE : MOST_UNNAMED_GPUS);
+    for (size_t number = first; number < first + count; number++)
         declare_gpu(
-            workload, events, time, node->name,
+            workload, &workload->inventory, time, node->name,
             &(Gpu){.key = names_printf(workload->names, "%s%s#%zu", name, *name ? "/" : "", number),
-                   .type = node->type});
+                   .type = type});
+    return count;
+}
+
+/* The scheduler counts each type apart, so the GPUs of a type are numbered on from the last. */
+static void declare_counted(Workload *workload, const Cluster *cluster, Time time,
+                            const Node *node) {
+    size_t first = 1;
+    NAME_EACH (item, names_list(workload->names, node->counted)) {
+        Slice type = {0};
+        slice_cut_last(names_slice(workload->names, *item), ':', &type, NULL);
+        Name name = names_add(workload->names, type);
+        int64_t count = node_counted_gpus(cluster, node, name);
+        VEC_EACH (gpu, &node->gpus)
+            count -= cluster->gpus.items[*gpu].type == name;
+        first += declare_unnamed(workload, time, node, name, first, count);
+    }
 }
 
 void workload_complete_inventory(Workload *workload, const Cluster *cluster, const uint32_t *peaks,
@@ -42,9 +59,11 @@ void workload_complete_inventory(Workload *workload, const Cluster *cluster, con
             vec_push(events, event);
         }
         /* Runs on no known node say nothing about an inventory that is known. */
-        if (i != NAMELESS_NODE || !has_gpus)
-            declare_unnamed(workload, events, time, node,
-                            node->gpu_count ? (size_t)node->gpu_count : peaks[i]);
+        int64_t total = node->gpu_count ? node->gpu_count : (int64_t)peaks[i];
+        if (node->counted)
+            declare_counted(workload, cluster, time, node);
+        else if (i != NAMELESS_NODE || !has_gpus)
+            declare_unnamed(workload, time, node, node->type, 1, total - (int64_t)node->gpus.count);
     }
     events_sort(events);
 }

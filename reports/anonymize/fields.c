@@ -5,20 +5,23 @@ static const struct {
     Role role;
     bool weighted;
 } ROLES[] = {
-    {"node", ROLE_HOST},         {"nodes", ROLE_HOST, true},  {"prefer_nodes", ROLE_HOST},
-    {"gpu", ROLE_GPU},           {"prefer_gpus", ROLE_GPU},   {"only", ROLE_PLACE},
-    {"ranks", ROLE_PLACE, true}, {"user", ROLE_USER},         {"name", ROLE_NAME},
-    {"class", ROLE_CLASS},       {"may_preempt", ROLE_CLASS}, {"type", ROLE_TYPE},
-    {"types", ROLE_TYPE},        {"prefer_types", ROLE_TYPE}, {"check", ROLE_TERM},
-    {"cause", ROLE_TERM},        {"status", ROLE_TERM},       {"metric", ROLE_TERM},
-    {"facts", ROLE_TERM},
+    {"node", ROLE_HOST},         {"nodes", ROLE_HOST, true},
+    {"prefer_nodes", ROLE_HOST}, {"gpu", ROLE_GPU},
+    {"prefer_gpus", ROLE_GPU},   {"only", ROLE_PLACE},
+    {"ranks", ROLE_PLACE, true}, {"user", ROLE_USER},
+    {"name", ROLE_NAME},         {"class", ROLE_CLASS},
+    {"may_preempt", ROLE_CLASS}, {"type", ROLE_TYPE},
+    {"types", ROLE_TYPE},        {"prefer_types", ROLE_TYPE},
+    {"check", ROLE_TERM},        {"cause", ROLE_TERM},
+    {"status", ROLE_TERM},       {"metric", ROLE_TERM},
+    {"facts", ROLE_TERM},        {"counted_gpus", ROLE_TYPE, true},
 };
 
 Fields fields_of(EventKind kind) {
     Fields fields = {0};
     for (const EventKey *key = EVENT_KEYS; key < EVENT_KEYS + EVENT_KEY_COUNT; key++) {
         /* A parser may fill in a field that the native log does not write for that event. */
-        if (key->type > KEY_LIST || (key->home == IN_REQUEST && kind != EVENT_SUBMIT))
+        if (key->type > KEY_LIST || !event_key_stands_for_field(key, kind))
             continue;
         Field field = {key, ROLE_TEXT};
         for (size_t i = 0; i < COUNT_OF(ROLES); i++)

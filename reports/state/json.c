@@ -48,7 +48,8 @@ static void write_gpu(const Cluster *cluster, const Gpu *gpu, JsonWriter *json) 
         jw_end_object(json);
     }
     jw_end_array(json);
-    write_lease(cluster, &gpu->lease, json);
+    Lease record = gpu_record(cluster, gpu);
+    write_lease(cluster, &record, json);
     jw_end_object(json);
 }
 

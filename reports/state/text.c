@@ -71,7 +71,9 @@ static void notes_cell(Table *table, Text *notes) {
     notes->count = 0;
 }
 
-static void lease_cell(Table *table, const Cluster *cluster, const Lease *lease) {
+static void lease_cell(Table *table, const Cluster *cluster, const Gpu *gpu) {
+    Lease record = gpu_record(cluster, gpu);
+    const Lease *lease = &record;
     const char *owner = lease->job ? names_text(cluster->names, lease->job) : "unknown job";
     if (!lease->present)
         table_cell(table, "%s", cluster->has_leases ? "-" : "");
@@ -106,7 +108,7 @@ static void gpu_rows(Table *table, const Cluster *cluster, const Gpu *gpu, Text 
     table_cell(table, "%s",
                gpu_is_overbooked(gpu) ? "OVERBOOKED" : gpu_state_name(gpu_state(cluster, gpu)));
     holder_cells(table, cluster, gpu->holds, notes);
-    lease_cell(table, cluster, &gpu->lease);
+    lease_cell(table, cluster, gpu);
     if (!gpu->healthy)
         describe_health(names, gpu->health, "unhealthy", notes);
     else if (!node->healthy)
@@ -133,8 +135,9 @@ static void print_gpus(const StateReport *report, const Terminal *terminal) {
     const Cluster *cluster = report->cluster;
     bool every = shows_all(report) || cluster->gpus.count <= MOST_GPUS;
     Table table = {0};
-    table_head(&table, cluster->has_leases ? "NODE\tGPU\tTYPE\tSTATE\tJOB\tSINCE\tLEASE\tNOTES"
-                                           : "NODE\tGPU\tTYPE\tSTATE\tJOB\tSINCE\t\tNOTES");
+    table_head(&table, cluster->has_leases || cluster->has_bookings
+                           ? "NODE\tGPU\tTYPE\tSTATE\tJOB\tSINCE\tLEASE\tNOTES"
+                           : "NODE\tGPU\tTYPE\tSTATE\tJOB\tSINCE\t\tNOTES");
     Text notes = {0};
     size_t count = 0, shown = 0;
     VEC_EACH (gpu, &cluster->gpus) {

@@ -155,7 +155,7 @@ def test_at_a_terminal(log):
         expect("\n", "[4/16]")  # an empty line repeats a move
         expect("\x1b[A\n", "[6/16]")  # the up arrow recalls it
         expect("stpe\n", "did you mean 'step'")
-        expect("break ch\tdou\t\n", "breakpoint 1, check double-allocation")
+        expect("break ch\tdou\ta\t\n", "breakpoint 1, check double-allocation")
         expect("cont\t\n", "[12/16]")
         os.write(ours, b"quit\n")
         assert debugger.wait(120) == 0
