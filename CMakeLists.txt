@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(leasetrace VERSION 0.1.0 LANGUAGES C
+project(leasetrace VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "A forensic and replay debugger for GPU schedulers")
 
 set(LEASETRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -11,13 +11,15 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17) # Only parsers/input/dom.cpp is C++.
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(CheckIPOSupported)
 check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
 
 add_compile_definitions(_GNU_SOURCE LEASETRACE_VERSION="${PROJECT_VERSION}")
 # Hooks share one signature and tables leave trailing fields zero, hence the two exceptions.
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+add_compile_options(-Wall -Wextra -Wshadow -Wvla
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     -Wformat-security -Wno-unused-parameter -Wno-missing-field-initializers
                     -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. $<$<BOOL:${LEASETRACE_WERROR}>:-Werror>)
 if(LEASETRACE_SANITIZE)
@@ -38,7 +40,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(CORE REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(CASE REQUIRED IMPORTED_TARGET sqlite3)
-pkg_check_modules(PARSERS REQUIRED IMPORTED_TARGET libpcre2-8 zlib jansson expat libarchive libzstd)
+pkg_check_modules(PARSERS REQUIRED IMPORTED_TARGET libpcre2-8 zlib jansson expat libarchive libzstd
+                  simdjson)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 include(packaging/cmake/Layers.cmake)

@@ -4,8 +4,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # shellcheck disable=SC2034  # the scripts that source this use it
-build_packages=(gcc libc6-dev cmake ninja-build pkg-config tzdata libpcre2-dev zlib1g-dev libsqlite3-dev
-    libyaml-dev libjansson-dev libexpat1-dev libarchive-dev libedit-dev libzstd-dev libisal-dev)
+build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config tzdata libpcre2-dev zlib1g-dev libsqlite3-dev
+    libyaml-dev libjansson-dev libexpat1-dev libarchive-dev libedit-dev libzstd-dev libisal-dev libsimdjson-dev)
 # shellcheck disable=SC2034  # the scripts that source this use it
 test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml chromium cmark-gfm dpkg-dev file
     groff-base zsh)

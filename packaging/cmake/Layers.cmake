@@ -1,6 +1,6 @@
-# A static library of every C file below a folder, linked to the libraries that follow.
+# A static library of every source file below a folder, linked to the libraries that follow.
 function(add_layer folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
   add_library(leasetrace_${folder} STATIC ${sources})
   target_link_libraries(leasetrace_${folder} PUBLIC ${ARGN})
 endfunction()
