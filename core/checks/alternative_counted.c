@@ -10,7 +10,9 @@ int64_t search_counted_free(const Search *search, uint32_t index) {
     const Cluster *cluster = search->checker->cluster;
     const Node *node = &cluster->nodes.items[index];
     Name type = search->request->types;
-    return node_counted_gpus(cluster, node, type) - node_booked_room(node, type, search->job).gpus;
+    int64_t unbooked =
+        node_counted_gpus(cluster, node, type) - node_booked_room(node, type, search->job).gpus;
+    return search_node_is_withheld(search, index, true) ? MIN(unbooked, 0) : unbooked;
 }
 
 int32_t search_counted_held(const Search *search, const NodeAllocation *allocation) {

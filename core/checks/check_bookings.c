@@ -97,6 +97,11 @@ static Time lasted_until(const Checker *checker, const Event *end) {
     return end ? event_earliest(end) : checker->cluster->now;
 }
 
+/* A booking that is only no longer seen has no known end. */
+static Time end_of(const Event *end) {
+    return end && end->late != UNKNOWN_SLACK ? end->time : NO_TIME;
+}
+
 static void settle_holds(Conflict *conflict, const Checker *checker, const Event *end) {
     bool is_sure = !end || !(end->flags & EVENT_DOUBT);
     conflict->holds_overlap |= is_sure && lasted_until(checker, end) > conflict->both_held_from;
@@ -139,7 +144,7 @@ static void judge_conflict(Checker *checker, uint32_t gpu, Conflict *conflict, c
     if (conflict->holds_overlap || !(is_sure || is_likely))
         return;
     Draft *draft = finding_begin(checker, CHECK_DOUBLE_BOOKING, later->time);
-    draft->finding.end = end && end->kind != EVENT_GAP ? end->time : NO_TIME;
+    draft->finding.end = end_of(end);
     finding_party(draft, later->job, later->run);
     finding_party(draft, earlier->job, earlier->run);
     finding_at_gpu(checker, gpu);
@@ -172,11 +177,12 @@ static void judge_leak(Checker *checker, uint32_t gpu, const GpuBooking *booking
     if (!has_happened(stop) || checker->cluster->gpus.items[gpu].holder_count > 0 ||
         keeps_node_room(cluster_node_of_gpu(checker->cluster, gpu), booking->owner))
         return;
-    Time until = lasted_until(checker, end), from = event_latest(known);
-    if (from == FOREVER || until == NO_TIME || until - from <= checker->options.policy.grace)
+    Time until = end ? end->time : checker->cluster->now, from = event_latest(known);
+    Duration grace = checker->options.policy.grace;
+    if (from == FOREVER || until <= from + grace)
         return;
     Draft *draft = finding_begin(checker, CHECK_LEAKED_LEASE, stop->time);
-    draft->finding.end = end && end->kind != EVENT_GAP ? end->time : NO_TIME;
+    draft->finding.end = end_of(end);
     finding_party(draft, booking->owner.job, booking->owner.run);
     finding_at_gpu(checker, gpu);
     finding_rest_on(draft, &booking->start);
@@ -188,6 +194,8 @@ static void judge_leak(Checker *checker, uint32_t gpu, const GpuBooking *booking
     text_printf(&draft->message, "the GPU stayed booked for %s%s for %s after it stopped",
                 JOB_ARG(checker->names, booking->owner.job),
                 duration_readable(until - stop->time).text);
+    if (lasted_until(checker, end) <= from + grace)
+        finding_doubt(draft, "the logs do not show it booked for all of that time");
     finding_file(checker);
 }
 

@@ -1,7 +1,5 @@
 #include "parsers/input/json_records.h"
 
-#include "parsers/input/poll_stamp.h"
-
 /* Jansson takes up to 250 bytes for a value. */
 enum { MAX_RECORD = 64 << 20, MAX_VALUES = 3000000 };
 
@@ -15,17 +13,25 @@ static Slice take_string(Slice *line) {
     return content;
 }
 
+static bool read_poll_stamp(JsonRecords *records, Slice line) {
+    if (!poll_stamp_read(records->reading, line, &records->poll))
+        return false;
+    records->depth = 0;
+    poll_listener_call(records->on_poll, records->poll);
+    return true;
+}
+
 static bool next_line(JsonRecords *records) {
     while (reading_line(records->reading, &records->line)) {
         if (records->depth > 0 && !slice_starts(records->line, POLL_MARK))
             return true;
         Slice text = slice_trim(records->line);
-        if (poll_stamp_read(records->reading, records->line, &records->poll))
-            records->depth = 0;
-        else if (slice_starts(text, "{") || slice_starts(text, "["))
+        if (read_poll_stamp(records, records->line))
+            continue;
+        if (slice_starts(text, "{") || slice_starts(text, "["))
             return true;
-        else if (text.length && text.data[0] != '#' && !slice_is(text, "...") &&
-                 !slice_is(text, ",") && records->ref.line)
+        if (text.length && text.data[0] != '#' && !slice_is(text, "...") && !slice_is(text, ",") &&
+            records->ref.line)
             reading_malformed(records->reading, "text between JSON documents: %.*s",
                               SLICE_ARG(text));
     }
@@ -33,8 +39,10 @@ static bool next_line(JsonRecords *records) {
 }
 
 static bool begins_record(const JsonRecords *records) {
-    return records->container ? records->in_container && records->depth == 2
-                              : records->depth == records->record_depth;
+    if (records->container && records->in_container && records->depth == 2)
+        return true;
+    return (!records->container || records->container_is_optional) &&
+           records->depth == records->record_depth;
 }
 
 /* The line is just after a string outside any record. */
@@ -78,11 +86,29 @@ static bool seek_record(JsonRecords *records) {
  * record that has lost its end would take the rest of the file with it. */
 static bool opens_next_record(const JsonRecords *records, Slice line) {
     Slice so_far = text_slice(&records->text);
+    bool is_one_a_line = records->container_is_optional && slice_starts(so_far, "{\"");
+    if (is_one_a_line)
+        return slice_starts(line, "{\"");
     return slice_is(line, "{") && (slice_starts(so_far, "{\n ") || slice_is(so_far, "{\n"));
 }
 
-/* Copies the record into `text`; false if the file ends, or another record begins, first. */
-static bool copy_record(JsonRecords *records) {
+/* The line is just after a string in a document that is being copied whole. */
+static bool enter_container(JsonRecords *records, Slice key) {
+    Slice rest = slice_trim(records->line);
+    if (!slice_is(key, records->container) || !slice_take(&rest, ":") ||
+        !slice_starts(rest = slice_trim(rest), "["))
+        return false;
+    records->line = slice_from(rest, 1);
+    records->in_container = true;
+    records->depth = 2;
+    return true;
+}
+
+typedef enum CopyResult { COPIED, CUT_SHORT, HAS_CONTAINER } CopyResult;
+
+/* Copies the record into `text`, unless the file ends or another record begins first. */
+static CopyResult copy_record(JsonRecords *records) {
+    bool may_have_container = records->container_is_optional && records->depth == 0;
     Slice *line = &records->line;
     records->text.count = records->values = 0;
     for (int64_t depth = 0;;) {
@@ -90,7 +116,9 @@ static bool copy_record(JsonRecords *records) {
         while (line->length) {
             char c = line->data[0];
             if (c == '"') {
-                take_string(line);
+                Slice string = take_string(line);
+                if (may_have_container && depth == 1 && enter_container(records, string))
+                    return HAS_CONTAINER;
                 continue;
             }
             *line = slice_from(*line, 1);
@@ -102,34 +130,26 @@ static bool copy_record(JsonRecords *records) {
         if (records->text.count <= MAX_RECORD)
             text_add(&records->text, slice_first(start, start.length - line->length));
         if (depth == 0)
-            return true;
+            return COPIED;
         text_add_char(&records->text, '\n');
         if (!reading_line(records->reading, line) || opens_next_record(records, *line))
-            return false;
-        if (slice_starts(*line, POLL_MARK) &&
-            poll_stamp_read(records->reading, *line, &records->poll)) {
-            records->depth = 0;
+            return CUT_SHORT;
+        if (slice_starts(*line, POLL_MARK) && read_poll_stamp(records, *line)) {
             line->length = 0;
-            return false;
+            return CUT_SHORT;
         }
     }
 }
 
-static json_t *parse_record(JsonRecords *records, json_error_t *problem) {
-    if (records->mend)
-        records->mend(&records->text);
-    return json_loadb(records->text.items, records->text.count, records->json_flags, problem);
-}
-
-bool json_records_next(JsonRecords *records) {
-    json_decref(records->record);
-    records->record = NULL;
+bool json_records_next_text(JsonRecords *records) {
     records->reading->long_lines = true;
     Series *series = records->reading->series;
-    while (!records->record && seek_record(records)) {
+    while (seek_record(records)) {
         records->ref = records->reading->ref;
-        json_error_t problem;
-        if (!copy_record(records))
+        CopyResult result = copy_record(records);
+        if (result == HAS_CONTAINER)
+            continue;
+        if (result == CUT_SHORT)
             series_malformed(series, records->ref, "this JSON record is cut short");
         else if (records->text.count > MAX_RECORD)
             series_malformed(series, records->ref, "this JSON record is larger than %d MiB",
@@ -137,15 +157,30 @@ bool json_records_next(JsonRecords *records) {
         else if (records->values > MAX_VALUES)
             series_malformed(series, records->ref, "this JSON record has more than %d values",
                              MAX_VALUES);
-        else if (!(records->record = parse_record(records, &problem)))
-            series_malformed(
-                series,
-                (Ref){records->ref.source, records->ref.line + (uint32_t)MAX(problem.line - 1, 0)},
-                "not valid JSON: %s", problem.text);
+        else
+            return true;
     }
-    if (!records->record && records->depth > 0 && !series->failure) {
+    if (records->depth > 0 && !series->failure) {
         reading_malformed(records->reading, "the JSON is cut short");
         records->depth = 0;
+    }
+    return false;
+}
+
+bool json_records_next(JsonRecords *records) {
+    json_decref(records->record);
+    records->record = NULL;
+    while (!records->record && json_records_next_text(records)) {
+        if (records->mend)
+            records->mend(&records->text);
+        json_error_t problem;
+        records->record =
+            json_loadb(records->text.items, records->text.count, records->json_flags, &problem);
+        if (!records->record)
+            series_malformed(
+                records->reading->series,
+                (Ref){records->ref.source, records->ref.line + (uint32_t)MAX(problem.line - 1, 0)},
+                "not valid JSON: %s", problem.text);
     }
     return records->record;
 }

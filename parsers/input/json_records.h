@@ -6,23 +6,25 @@
 #pragma once
 
 #include "core/base/text.h"
-#include "parsers/input/format.h"
+#include "parsers/input/poll_stamp.h"
 
 #include <jansson.h>
 
-/* Set `reading` and perhaps the next three; the rest starts as zero. */
+/* Set `reading` and perhaps the next six; the rest starts as zero. */
 typedef struct JsonRecords {
     Reading *reading;
     const char *container;
-    const char *stamp_key;    /* a key beside the container, whose epoch seconds stamp the poll */
-    void (*mend)(Text *text); /* makes JSON of a record whose writer is known to stray from it */
-    size_t json_flags;        /* for json_loadb */
-    json_t *record;           /* owned here, until the next call */
-    Ref ref;                  /* the line on which it begins */
-    Text key;                 /* its key, where the container is an object */
-    Stamp poll;               /* the latest poll stamp; its time is 0 if there was none */
-    Text text;                /* the record as it was written */
-    size_t values;            /* in it, at most */
+    const char *stamp_key;      /* a key beside the container, whose epoch seconds stamp the poll */
+    void (*mend)(Text *text);   /* makes JSON of a record whose writer is known to stray from it */
+    size_t json_flags;          /* for json_loadb */
+    bool container_is_optional; /* A document without the container is a record itself. */
+    PollListener on_poll;
+    json_t *record; /* owned here, until the next call */
+    Ref ref;        /* the line on which it begins */
+    Text key;       /* its key, where the container is an object */
+    Stamp poll;     /* the latest poll stamp; its time is 0 if there was none */
+    Text text;      /* the record as it was written */
+    size_t values;  /* in it, at most */
     Slice line;
     int depth, record_depth;
     bool in_container;
@@ -30,6 +32,8 @@ typedef struct JsonRecords {
 
 /* A record that is not valid JSON is counted as malformed and skipped. */
 bool json_records_next(JsonRecords *records);
+/* It leaves the parsing of `text` to the caller. `depth` is above 0 for a part of a document. */
+bool json_records_next_text(JsonRecords *records);
 /* The line of the current record on which `needle` first stands, or else the record's first. */
 Ref json_records_find(const JsonRecords *records, const char *needle);
 void json_records_free(JsonRecords *records);

@@ -14,7 +14,7 @@ typedef struct GpuMatcher {
     VEC(Name) nodes;
     NameTable is_node, seen_list;
     Map node_of_short; /* or SEVERAL, as in the maps below */
-    Map key_of_uuid, node_of_key;
+    Map key_of_uuid, key_of_whole_uuid, node_of_key;
     Map node_of_source, node_of_uuid;
     Map index_of_name; /* by node and a UUID or bus id */
 } GpuMatcher;
@@ -65,6 +65,8 @@ static void learn_from(GpuMatcher *matcher, const Events *events) {
         if (event->kind == EVENT_GPU || !name_table_get(&matcher->seen_list, event->gpu))
             for (size_t i = 0; i < keys.count; i++)
                 learn_gpu(matcher, keys.items[i], detail->node);
+        if (event->kind == EVENT_GPU && detail->uid && keys.count == 1)
+            map_if_unique(&matcher->key_of_whole_uuid, detail->uid, keys.items[0]);
         name_table_set(&matcher->seen_list, event->gpu, 1);
         NameList places = names_list(matcher->names, detail->nodes);
         for (size_t i = 0; i < places.count; i++) {
@@ -112,13 +114,20 @@ static Name node_in_path(const GpuMatcher *matcher, Slice path) {
     return longest || !folder.length ? best : node_called(matcher, folder);
 }
 
-static void join_by_uuid(GpuMatcher *matcher, Device *device) {
+static Name key_with_uuid(const GpuMatcher *matcher, const Device *device) {
+    if (unique_value(&matcher->key_of_whole_uuid, device->uuid))
+        return unique_value(&matcher->key_of_whole_uuid, device->uuid);
     Slice uuid = names_slice(matcher->names, device->uuid), id;
     Name key = unique_value(&matcher->key_of_uuid,
                             names_find(matcher->names, slice_first(uuid, SHORT_UUID)));
     id = names_slice(matcher->names, key);
     slice_cut(id, "/", NULL, &id);
-    if (!key || !slice_equal(slice_first(uuid, id.length), id))
+    return slice_equal(slice_first(uuid, id.length), id) ? key : NO_NAME;
+}
+
+static void join_by_uuid(GpuMatcher *matcher, Device *device) {
+    Name key = key_with_uuid(matcher, device);
+    if (!key)
         return;
     device->key = key;
     device->node = unique_value(&matcher->node_of_key, key);
@@ -179,8 +188,9 @@ void nvidia_match_gpus(Devices *devices, Reconciler *reconciler) {
     vec_free(&matcher.nodes);
     vec_free(&matcher.is_node);
     vec_free(&matcher.seen_list);
-    Map *maps[] = {&matcher.node_of_short,  &matcher.key_of_uuid,  &matcher.node_of_key,
-                   &matcher.node_of_source, &matcher.node_of_uuid, &matcher.index_of_name};
+    Map *maps[] = {&matcher.node_of_short,    &matcher.key_of_uuid,  &matcher.node_of_key,
+                   &matcher.node_of_source,   &matcher.node_of_uuid, &matcher.index_of_name,
+                   &matcher.key_of_whole_uuid};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
 }

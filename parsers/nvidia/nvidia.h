@@ -14,5 +14,18 @@ typedef struct Device {
 
 typedef VEC(Device) Devices;
 
+typedef struct Row {
+    Stamp at;
+    Ref ref;
+    uint32_t device;
+    Name process; /* NO_NAME in a row about a whole GPU */
+    double used_kb, total_kb, busy;
+} Row;
+
+typedef VEC(Row) Rows;
+
 /* Reads the events that the other parsers have emitted. */
 void nvidia_match_gpus(Devices *devices, Reconciler *reconciler);
+/* Moves the ends that the scheduler never learned. `rows` are in the order of their files' lines.
+ */
+void nvidia_settle_ends(const Rows *rows, const Devices *devices, Reconciler *reconciler);

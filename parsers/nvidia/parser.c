@@ -18,19 +18,11 @@ static const WantedColumns COLUMNS = {TITLES, COUNT_OF(TITLES)};
     "collect it with: nvidia-smi --query-gpu=timestamp,index,uuid,memory.used,memory.total,"       \
     "utilization.gpu --format=csv"
 
-typedef struct Row {
-    Stamp at;
-    Ref ref;
-    uint32_t device;
-    Name process; /* NO_NAME in a row about a whole GPU */
-    double used_kb, total_kb, busy;
-} Row;
-
 typedef struct Nvidia {
     Devices devices;
     Map device_of_name; /* index + 1, by source and all of its names together */
     Text names;
-    VEC(Row) rows;
+    Rows rows;
 } Nvidia;
 
 typedef struct SmiReader {
@@ -223,6 +215,7 @@ static void reconcile(void *state, Reconciler *reconciler) {
         return;
     nvidia_match_gpus(&nvidia->devices, reconciler);
     qsort_r(nvidia->rows.items, nvidia->rows.count, sizeof(Row), compare_rows, reconciler->history);
+    nvidia_settle_ends(&nvidia->rows, &nvidia->devices, reconciler);
     VEC_EACH (row, &nvidia->rows)
         emit_row(reconciler, row, &nvidia->devices.items[row->device]);
 }

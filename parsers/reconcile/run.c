@@ -26,7 +26,7 @@ static Event *emit_for_run(Reconciler *reconciler, EventKind kind, Name job, uin
     return event;
 }
 
-static void emit_start(Reconciler *reconciler, const RunRecord *run) {
+void run_emit_start(Reconciler *reconciler, const RunRecord *run) {
     Event *event = emit_for_run(reconciler, EVENT_ASSIGN, run->job, run->number, run->start);
     /* These schedulers keep no lease table, so the allocation is its own lease. */
     event->flags = EVENT_LEASED | run->start_flags;
@@ -34,6 +34,7 @@ static void emit_start(Reconciler *reconciler, const RunRecord *run) {
     Detail detail = DETAIL_NONE;
     detail.uid = run->uid;
     detail.cluster = run->cluster;
+    detail.booking = run->booking;
     detail.nodes = run->placement.nodes;
     detail.count = MAX(run->placement.count, 0);
     detail.shares = run->placement.shares;
@@ -82,14 +83,18 @@ static void emit_still_running(Reconciler *reconciler, const RunRecord *run) {
               names_text(reconciler->names, run->job));
 }
 
-void run_emit(Reconciler *reconciler, const RunRecord *run) {
-    emit_start(reconciler, run);
+void run_emit_ending(Reconciler *reconciler, const RunRecord *run) {
     if (known(run->stop.at))
         run_emit_stop(reconciler, run->job, run->number, &run->stop);
     if (known(run->end))
         emit_end(reconciler, run);
     else if (known(run->followed_until))
         emit_still_running(reconciler, run);
+}
+
+void run_emit(Reconciler *reconciler, const RunRecord *run) {
+    run_emit_start(reconciler, run);
+    run_emit_ending(reconciler, run);
 }
 
 void job_emit_submit(Reconciler *reconciler, Name job, Moment at, const Request *request) {

@@ -31,9 +31,10 @@ typedef struct RunRecord {
     Name job;
     uint32_t number;
     Name uid, cluster;
+    Name booking; /* It holds the placement under this booking. */
 
     Moment start;
-    uint8_t start_flags; /* These are EVENT_OTHER_CLOCK and EVENT_DOUBT. */
+    uint8_t start_flags; /* These are any of an assign's but EVENT_LEASED. */
     Placement placement;
     Ref evidence[MAX_ALSO]; /* These lines support the start too. */
 
@@ -63,6 +64,9 @@ Moment run_settle_end(const OpenEnd *open);
 
 /* Emits the start, the stop and then the end, as far as they are known. */
 void run_emit(Reconciler *reconciler, const RunRecord *run);
+/* These are its two halves, for a run that starts on several placements at once. */
+void run_emit_start(Reconciler *reconciler, const RunRecord *run);
+void run_emit_ending(Reconciler *reconciler, const RunRecord *run);
 /* Is for a stop that can only be worked out once all runs are known. */
 void run_emit_stop(Reconciler *reconciler, Name job, uint32_t number, const RunStop *stop);
 /* The run gives back `part` and goes on. A node without a count goes whole. */

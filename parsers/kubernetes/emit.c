@@ -1,0 +1,178 @@
+/* Emits one pod: its request, its room on its node, its run, and why it waited. */
+#include "parsers/kubernetes/reconcile.h"
+
+static Name room_id(Work *work, const Pod *pod) {
+    return pod->uid ? pod->uid
+                    : names_printf(work->names, "%s#%u", text_of(work, pod->job), pod->run);
+}
+
+static int32_t counted_gpus(const Pod *pod) {
+    return pod->spec && !pod->is_backed_by_claim ? pod->spec->gpus : 0;
+}
+
+static void emit_room(Work *work, const Pod *pod, const PodRequest *asked, Moment end) {
+    Event event = run_event(EVENT_BOOK, pod->job, pod->run,
+                            moment_between(pod->chosen_after, pod->bound.time,
+                                           moment_latest(pod->bound), pod->bound.ref));
+    Detail *detail = event_new_detail(&event, work->reconciler->arena);
+    detail->booking = room_id(work, pod);
+    detail->node = pod->node;
+    detail->cpus = asked->request.cpus;
+    detail->mem_mb = asked->request.host_mem_mb;
+    detail->count = counted_gpus(pod);
+    detail->type = detail->count ? pod->spec->resource : NO_NAME;
+    event.flags = asked->is_judged && detail->count && !pod->allocations.count ? EVENT_CHOSEN : 0;
+    emit(work->reconciler, &event);
+    if (!known(end))
+        return;
+    Event unbook = run_event(EVENT_UNBOOK, pod->job, 0, end);
+    unbook.detail = detail;
+    emit(work->reconciler, &unbook);
+}
+
+static bool is_time_sliced(const Work *work, const Pod *pod) {
+    const KnownNode *node = node_find(work, pod->node);
+    const NodeSpan *span = node ? node_span_at(node, pod->started.time) : NULL;
+    return counted_gpus(pod) && (slice_ends(slice_of_name(work, pod->spec->resource), ".shared") ||
+                                 (span && node_slices_time(work, &span->first->state)));
+}
+
+static void emit_claimed_gpus(Work *work, const Pod *pod, RunRecord run) {
+    VEC_EACH (index, &pod->allocations) {
+        const Allocation *allocation = &work->allocations.items[*index];
+        const Name lists[] = {allocation->whole, allocation->shared, allocation->watched};
+        run.booking = allocation->id;
+        run.evidence[0] = allocation->first->version.ref;
+        for (size_t i = 0; i < COUNT_OF(lists); i++) {
+            RunRecord part = run;
+            part.placement = (Placement){lists[i], .shares = &lists[i] == &lists[1]};
+            part.start_flags |= &lists[i] == &lists[2] ? EVENT_ADMIN_ACCESS : 0;
+            if (lists[i])
+                run_emit_start(work->reconciler, &part);
+        }
+    }
+}
+
+static bool has_claimed_gpus(const Work *work, const Pod *pod) {
+    VEC_EACH (index, &pod->allocations)
+        if (work->allocations.items[*index].device_names)
+            return true;
+    return false;
+}
+
+/* These are the GPUs that no claim names. */
+static void emit_other_gpus(Work *work, const Pod *pod, RunRecord run, const Request *request,
+                            Placement named) {
+    int32_t unnamed = has_claimed_gpus(work, pod) ? counted_gpus(pod) : request->gpus;
+    if (has_claimed_gpus(work, pod) && !unnamed)
+        return;
+    bool is_sliced = is_time_sliced(work, pod);
+    run.booking = room_id(work, pod);
+    run.placement = named;
+    run.placement.count = 0;
+    run.placement.nodes = pod->node;
+    if (unnamed != UNKNOWN_COUNT)
+        run.placement.nodes = names_printf(work->names, "%s:%d", text_of(work, pod->node),
+                                           named.shares ? 0 : MAX(unnamed - named.count, 0));
+    run.evidence[0] = named.ref;
+    run.start_flags |= is_sliced ? EVENT_TIME_SLICED : 0;
+    run_emit_start(work->reconciler, &run);
+}
+
+static RunStop stop_of(const Pod *pod, const RunRecord *run) {
+    if (!known(pod->stopped) || (known(run->end) && run->end.time <= pod->stopped.time) ||
+        pod->stopped.time <= run->start.time)
+        return (RunStop){0};
+    RunStop stop = {pod->stopped, pod->is_preempted, pod->is_preemptor_inferred};
+    if (!pod->preemptor)
+        return stop;
+    /* The victims are chosen a moment before the first is stopped. */
+    Time chosen = MAX(pod->preemptor->created.time, moment_earliest(pod->stopped) - 2 * SECOND);
+    stop.at = moment_between(MIN(chosen, moment_earliest(stop.at)),
+                             MAX(stop.at.time, pod->preemptor->created.time),
+                             moment_latest(stop.at), stop.at.ref);
+    stop.preemptor = pod->preemptor->job;
+    POD_REMARKS_EACH (remark, pod)
+        if (remark->kind == REMARK_PREEMPTED)
+            stop.evidence[0] = remark->ref;
+    return stop;
+}
+
+static Name status_of(Work *work, const Pod *pod) {
+    if (pod->is_preempted)
+        return names_add_string(work->names, "Preempted");
+    if (known(pod->stopped) && (!known(pod->finished) || pod->stopped.time < pod->finished.time))
+        return names_add_string(work->names, "Deleted");
+    return pod->phase;
+}
+
+/* A run that stays open proves a clash only with what began while it was seen alive. */
+static void doubt_after(Work *work, const Pod *pod, Moment seen) {
+    Event note =
+        run_event(EVENT_NOTE, pod->job, pod->run,
+                  (Moment){MAX(seen.time - REST_OF_SECOND, pod->started.time), .ref = seen.ref});
+    note.early = SECOND;
+    note.flags = EVENT_DOUBT;
+    emit_note(work->reconciler, note, CLASH_CHECKS, NULL,
+              "nothing from its node shows that %s was alive after %s", text_of(work, pod->job),
+              time_of_day(seen.time).text)
+        ->span_ms = (double)LATEST_TIME;
+}
+
+/* It returns the run's end, which is unknown if it stays open. */
+static Moment emit_run(Work *work, const Pod *pod, const Request *request, Placement named) {
+    RunRecord run = {pod->job, pod->run, pod->uid, .start = pod->started};
+    Moment seen;
+    pod_settle_end(work, pod, &run, &seen);
+    /* A pod may be given other GPUs when its node restarts. */
+    bool may_have_moved = pod->has_restarted && named.ref.source;
+    run.start_flags = pod->is_start_estimated || may_have_moved ? EVENT_DOUBT : 0;
+    run.evidence[1] = known(pod->finished) ? (Ref){0} : seen.ref;
+    run.stop = stop_of(pod, &run);
+    run.status = status_of(work, pod);
+    run.ends_job = !known(pod->successor_created) || pod->successor_created.time > run.end.time;
+    emit_claimed_gpus(work, pod, run);
+    emit_other_gpus(work, pod, run, request, named);
+    run_emit_ending(work->reconciler, &run);
+    if (!known(run.end))
+        doubt_after(work, pod, seen);
+    return run.end;
+}
+
+/* A pod that was bound, and is gone from the next poll, may have run in between. */
+static void emit_end_without_run(Work *work, const Pod *pod) {
+    if (!known(pod->left) ||
+        (known(pod->successor_created) && pod->successor_created.time <= pod->left.time))
+        return;
+    bool is_seen_over = pod->phase || pod->first_number_over != INT64_MAX;
+    Event end = run_event(EVENT_END, pod->job, pod->run, pod->left);
+    end.time = MAX(end.time, pod->created.time + 1);
+    end.status = status_of(work, pod);
+    end.flags = pod->node && !is_seen_over ? EVENT_RAN : 0;
+    emit(work->reconciler, &end);
+}
+
+void pod_emit(Work *work, Pod *pod) {
+    PodRequest asked = pod_request(work, pod);
+    Request *request = &asked.request;
+    Placement named = pod_counted_gpus(work, pod, &request->mem_mb);
+    if (named.gpus && (named.shares || is_time_sliced(work, pod))) {
+        named.shares = request->shares = 1;
+        request->gpus = named.count;
+        asked.is_judged = false;
+    }
+    work->has_preferences |= request->ranks != NO_NAME;
+    job_emit_submit(work->reconciler, pod->job, pod->created,
+                    arena_copy(work->reconciler->arena, request, sizeof *request));
+    pod_emit_waits(work, pod);
+    claims_emit(work, pod, asked.is_judged);
+    Moment end = {0};
+    if (known(pod->started))
+        end = emit_run(work, pod, request, named);
+    else
+        emit_end_without_run(work, pod);
+    if (known(pod->bound))
+        emit_room(work, pod, &asked, known(pod->left) ? pod->left : end);
+    pod_emit_causes(work, pod, &asked);
+    pod->is_emitted = true;
+}
