@@ -23,7 +23,7 @@ typedef enum Relation { BEFORE = -2, START_OF = -1, SAME = 0, GROWN_FROM = 1, AF
 
 static Slice read_head(const Input *input, Arena *arena) {
     Error ignored; /* The loader reports it later. */
-    Reader *reader = reader_open(input, &ignored);
+    Reader *reader = reader_open_redacted(input, &ignored);
     Slice head = SLICE("");
     if (reader && reader_block(reader, &head)) {
         head = slice_first(head, HEAD_SIZE);
@@ -61,7 +61,8 @@ static Relation relate(const GivenInput *a, const GivenInput *b) {
     if (a->head.length != b->head.length || !common)
         return COMPARE(a->head.length, b->head.length);
     Error ignored;
-    Reader *left = reader_open(&a->input, &ignored), *right = reader_open(&b->input, &ignored);
+    Reader *left = reader_open_redacted(&a->input, &ignored),
+           *right = reader_open_redacted(&b->input, &ignored);
     Relation relation = left ? AFTER : BEFORE; /* One that cannot be opened comes first. */
     if (left && right)
         relation = relate_readers(left, right);

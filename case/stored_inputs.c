@@ -176,7 +176,7 @@ static uint64_t pack_text(PackedCase *given, StoredSource *stored, Reader *reade
 static bool keep_text(PackedCase *given, StoredSource *stored, const Input *input, Packer *packer,
                       Error *error) {
     Error cause;
-    Reader *reader = reader_open(input, &cause);
+    Reader *reader = reader_open_redacted(input, &cause);
     if (!reader)
         return FAIL(error, "%s: %s", input->path, cause.message);
     uint64_t lines = pack_text(given, stored, reader, packer);

@@ -1,18 +1,29 @@
 /* Reads the cited lines again, in one pass over each file that has any. */
 #include "parsers/input/reader.h"
+#include "parsers/input/redact.h"
 
 enum { LONGEST_QUOTE = 2000 };
 
 static void fetch_from(Reader *reader, Quote *quote, const Quote *end, Arena *arena) {
     size_t line = 1; /* at the front of `block` */
-    for (Slice block, text; quote < end && reader_block(reader, &block);)
+    bool redacts = false;
+    Text redacted = {0};
+    for (Slice block, text; quote < end && reader_block(reader, &block);) {
+        redacts |= line == 1 && head_may_hold_secrets(block);
         while (quote < end) {
             line += slice_skip_lines(&block, MAX(quote->ref.line, line) - line);
             if (!slice_take_field(&block, '\n', &text))
                 break;
+            if (redacts) {
+                redacted.count = 0;
+                redactor_add(&(Redactor){0}, &redacted, text);
+                text = text_slice(&redacted);
+            }
             (quote++)->text = arena_string(arena, text.data, MIN(text.length, LONGEST_QUOTE));
             line++;
         }
+    }
+    vec_free(&redacted);
 }
 
 void quotes_fetch(Quotes *quotes, const Inputs *inputs) {

@@ -4,6 +4,7 @@
 #include "core/base/ring.h"
 #include "core/base/task.h"
 #include "parsers/input/blocks.h"
+#include "parsers/input/redact.h"
 
 enum { BLOCKS_AHEAD = 8, BLOCKS_BEFORE_THREAD = 4, LARGEST_BLOCK_AHEAD = 4 << 20 };
 
@@ -17,7 +18,9 @@ struct Reader {
     Blocks *blocks;
     Block current;
     size_t given;
-    bool may_read_ahead;
+    bool may_read_ahead, redacts;
+    Redactor redactor;
+    Text redacted;
     Ahead *ahead; /* while it is set, `blocks` belongs to its thread */
 };
 
@@ -74,10 +77,26 @@ static bool take_from_thread(Reader *reader) {
     return true;
 }
 
+Reader *reader_open_redacted(const Input *input, Error *error) {
+    Reader *reader = reader_open(input, error);
+    if (reader)
+        reader->redacts = true;
+    return reader;
+}
+
+static Slice redact(Reader *reader, Slice block) {
+    reader->redacts = reader->given > 0 || head_may_hold_secrets(block);
+    if (!reader->redacts)
+        return block;
+    reader->redacted.count = 0;
+    redactor_add(&reader->redactor, &reader->redacted, block);
+    return text_slice(&reader->redacted);
+}
+
 bool reader_block(Reader *reader, Slice *block) {
     if (!reader->ahead || !take_from_thread(reader))
         blocks_next(reader->blocks, &reader->current);
-    *block = reader->current.text;
+    *block = reader->redacts ? redact(reader, reader->current.text) : reader->current.text;
     if (++reader->given == BLOCKS_BEFORE_THREAD && block->length && reader->may_read_ahead)
         start_reading_ahead(reader);
     return block->length > 0;
@@ -97,5 +116,6 @@ void reader_close(Reader *reader) {
         stop_reading_ahead(reader);
     blocks_close(reader->blocks);
     block_free(&reader->current);
+    vec_free(&reader->redacted);
     free(reader);
 }

@@ -9,6 +9,9 @@ typedef struct Reader Reader;
 
 /* NULL after setting the error to the cause, without the path. */
 Reader *reader_open(const Input *input, Error *error);
+/* This one leaves out what redact.h does. It is for text that is kept, or compared with kept text.
+ */
+Reader *reader_open_redacted(const Input *input, Error *error);
 /* The next block, valid until the next call; false at the end. The first is the whole file or at
  * least 64 KiB of it. A block ends in a newline unless it ends the file. */
 bool reader_block(Reader *reader, Slice *block);

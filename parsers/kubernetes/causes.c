@@ -14,14 +14,15 @@ static void explain_forced_end(Work *work, const Pod *pod) {
     const char *job = text_of(work, pod->job);
     if (span && node_is_cut_off(work, &span->first->state))
         emit_note(work->reconciler, note_on(pod, pod->left), CLASH_CHECKS, "node-unreachable",
-                  "%s was removed while its node was unreachable, which freed its GPUs; power such "
-                  "a node off before declaring it out of service",
+                  "%s was removed while its node was unreachable, which freed its GPUs; to avoid "
+                  "it, power such a node off before declaring it out of service",
                   job);
     else
-        emit_note(work->reconciler, note_on(pod, pod->left), CLASH_CHECKS, "force-delete",
-                  "%s was deleted by force, which frees its GPUs whether or not its processes are "
-                  "gone; check nvidia-smi on the node first, or cordon it",
-                  job);
+        emit_note(
+            work->reconciler, note_on(pod, pod->left), CLASH_CHECKS, "force-delete",
+            "%s was deleted by force, which frees its GPUs whether or not its processes are gone; "
+            "to avoid it, check nvidia-smi on the node before a force delete, or cordon the node",
+            job);
 }
 
 static void explain_preference(Work *work, const Pod *pod, const PodRequest *asked) {
@@ -29,18 +30,20 @@ static void explain_preference(Work *work, const Pod *pod, const PodRequest *ask
     const Profile *profile = pod_profile(work, pod);
     if (asked->ranks_devices) {
         emit_note(work->reconciler, note, "preference-violation", "first-available-per-node",
-                  "up to 1.34, kube-scheduler follows firstAvailable only within a node; add a "
-                  "preferred node affinity for the better GPU's nodes");
+                  "up to 1.34, kube-scheduler follows firstAvailable only within a node; to avoid "
+                  "it, add a preferred node affinity for the better GPU's nodes");
     } else if (profile && profile->scoring) {
-        detail_cite(emit_note(work->reconciler, note, "preference-violation", "affinity-outweighed",
-                              "preferred affinity is one score among several, and in this profile "
-                              "%s; raise NodeAffinity's weight, or make the affinity required",
-                              text_of(work, profile->scoring)),
-                    profile->ref);
+        detail_cite(
+            emit_note(work->reconciler, note, "preference-violation", "affinity-outweighed",
+                      "preferred affinity is one score among several, and in this profile %s; to "
+                      "avoid it, raise NodeAffinity's weight, or make the affinity required",
+                      text_of(work, profile->scoring)),
+            profile->ref);
     } else {
-        emit_note(work->reconciler, note, "preference-violation", "affinity-outweighed",
-                  "preferred affinity is one score among several; raise NodeAffinity's weight in "
-                  "the scheduler's profile, or make the affinity required");
+        emit_note(
+            work->reconciler, note, "preference-violation", "affinity-outweighed",
+            "preferred affinity is one score among several; to avoid it, raise NodeAffinity's "
+            "weight in the scheduler's profile, or make the affinity required");
     }
 }
 
@@ -80,7 +83,8 @@ void pod_emit_causes(Work *work, const Pod *pod, const PodRequest *asked) {
     if (pod->preemptor)
         emit_note(work->reconciler, note_on(pod, pod->stopped), "wrong-victim", NULL,
                   "kube-scheduler spares a node's pods by priority and then age, and does not seek "
-                  "the fewest victims; only priorities and disruption budgets steer it");
+                  "the fewest victims; to avoid it, give the pods different priorities or a "
+                  "disruption budget");
 }
 
 /* One allocation has one GPU to itself. */
@@ -105,8 +109,8 @@ static void explain_race(Work *work, Event note) {
     Name release = work->facts->release;
     emit_note(work->reconciler, note, SAME_GPU_CHECKS, "scheduler-race",
               "one scheduler%s%s allocated the device twice, as kube-scheduler can in a burst of "
-              "pods up to 1.34.3 and in 1.35.0; upgrade to a patch release with pull request "
-              "136269, and check that only one replica leads",
+              "pods up to 1.34.3 and in 1.35.0; to avoid it, upgrade to a patch release with pull "
+              "request 136269, and check that only one replica leads",
               release ? " of release " : "", text_of(work, release));
 }
 
@@ -123,21 +127,29 @@ static void explain_second_claim(Work *work, Name key, const Allocation *earlier
     } else if (earlier->pool != later->pool) {
         emit_note(work->reconciler, note, SAME_GPU_CHECKS, "pool-renamed",
                   "the driver published this GPU in pool %s and then in %s, where it looked free; "
-                  "drain a node before its pool is renamed",
+                  "to avoid it, drain a node before its pool is renamed",
                   text_of(work, earlier->pool), text_of(work, later->pool));
     } else if (earlier->is_renamed != later->is_renamed) {
         emit_note(work->reconciler, note, SAME_GPU_CHECKS, "device-renamed",
                   "the driver published this GPU under a new name, which looked free: the claims "
-                  "have %s and %s; drain a node before its devices are renumbered",
+                  "have %s and %s; to avoid it, drain a node before its devices are renumbered",
                   text_of(work, earlier->device_names), text_of(work, later->device_names));
     } else if (scheduler_of(earlier) && scheduler_of(earlier) == scheduler_of(later)) {
         explain_race(work, note);
     } else if (scheduler_of(earlier) && scheduler_of(later)) {
         emit_note(work->reconciler, note, SAME_GPU_CHECKS, "two-schedulers",
-                  "%s and %s each took the device for free; run them as profiles of one "
-                  "kube-scheduler, or give each its own nodes",
+                  "%s and %s each took the device for free; to avoid it, run the schedulers as "
+                  "profiles of one kube-scheduler, or give each its own nodes",
                   text_of(work, scheduler_of(earlier)), text_of(work, scheduler_of(later)));
     }
+}
+
+/* A claim that is no longer followed stands as long as its pod does. */
+static Time may_last_until(const Allocation *allocation) {
+    const Pod *pod = allocation->last_user;
+    if (allocation->is_freed || !pod)
+        return allocation->end.time;
+    return known(pod->left) ? pod->left.time : FOREVER;
 }
 
 static void explain_second_claims(Work *work) {
@@ -150,9 +162,9 @@ static void explain_second_claims(Work *work) {
     VEC_EACH (use, &uses) {
         bool is_same_gpu = longest && longest->key == use->key;
         if (is_same_gpu && use->allocation->first_user &&
-            longest->allocation->end.time > moment_latest(use->allocation->start))
+            may_last_until(longest->allocation) > moment_latest(use->allocation->start))
             explain_second_claim(work, use->key, longest->allocation, use->allocation);
-        if (!is_same_gpu || use->allocation->end.time > longest->allocation->end.time)
+        if (!is_same_gpu || may_last_until(use->allocation) > may_last_until(longest->allocation))
             longest = use;
     }
     vec_free(&uses);
@@ -179,7 +191,8 @@ static void explain_late_release(Work *work, const Allocation *allocation) {
     bool was_down = controller_was_silent(work, (Period){pod->left.time, allocation->end.time});
     emit_note(work->reconciler, note_on(pod, pod->left), "leaked-lease",
               was_down ? "controller-down" : NULL,
-              "kube-controller-manager frees claims%s; check that it runs and holds its lease",
+              "kube-controller-manager frees claims%s; to avoid it, keep kube-controller-manager "
+              "running, with a second replica",
               was_down ? ", and the audit log has no write from it meanwhile" : "");
 }
 
@@ -196,8 +209,8 @@ void cluster_emit_causes(Work *work) {
             continue;
         Event note = {.time = UNDATED, .kind = EVENT_NOTE};
         emit_note(work->reconciler, note, "gpu-overcommit,memory-overcommit", "two-schedulers",
-                  "both %s and %s bind pods to this node; run them as profiles of one "
-                  "kube-scheduler, or give each its own nodes",
+                  "both %s and %s bind pods to this node; to avoid it, run the schedulers as "
+                  "profiles of one kube-scheduler, or give each its own nodes",
                   text_of(work, node->scheduler), text_of(work, node->other_scheduler))
             ->node = node->name;
     }

@@ -124,6 +124,8 @@ static void hint_at_zone(ObjectReader *reader, const Version *version) {
 
 /* In a watch, a version replaces the last, and a stamp that is new in it dates its write. */
 static void follow_watch(Listing *watch, Version *added, Version *previous) {
+    if (watch->is_watch && added->is_removal)
+        added->last_listing = 0;
     if (added->is_watched) {
         added->is_dated_by_stamp |= added->stamped > previous->stamped;
         previous->last_listing = 0;

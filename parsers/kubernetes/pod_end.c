@@ -75,9 +75,10 @@ static Time suspected_until(const Work *work, const Pod *pod) {
     Time from = pod->left.time;
     const KnownNode *node = node_find(work, pod->node);
     const NodeSpan *span = node ? node_span_at(node, from) : NULL;
-    while (span && node_is_cut_off(work, &span->first->state) &&
-           span + 1 < node->spans.items + node->spans.count)
-        from = MAX(from, (++span)->began.time);
+    for (; span && span + 1 < node->spans.items + node->spans.count &&
+           node_is_cut_off(work, &span->first->state);
+         span++)
+        from = MAX(from, span[1].began.time);
     return from + MAX((pod->spec ? pod->spec->grace_s : 0) * SECOND, SHORTEST_SUSPICION);
 }
 

@@ -181,6 +181,21 @@ static Moment find_leaving(const Work *work, const Pod *pod) {
     return (Moment){0};
 }
 
+/* A pod that vanishes between polls was most likely removed by force, if it was last seen running
+ * past its deadline or on a node that was cut off. */
+static bool vanished_by_force(const Work *work, const Pod *pod) {
+    if (!known(pod->left) || pod->first_number_over != INT64_MAX || !pod->version_count ||
+        !pod->spec)
+        return false;
+    const PodVersion *last = &pod->versions[pod->version_count - 1];
+    const KnownNode *node = node_find(work, pod->node);
+    const NodeSpan *span = node ? node_span_at(node, pod->left.time) : NULL;
+    bool is_overdue =
+        last->deleted && last->version.seen > last->deleted + pod->spec->grace_s * SECOND;
+    return last->is_running && !pod_remark(pod, REMARK_REMOVED) &&
+           (is_overdue || (span && node_is_cut_off(work, &span->first->state)));
+}
+
 /* A stamp in whole seconds is moved, within its second, to after what must have come before it. */
 static void put_after(Moment *moment, Time earlier) {
     if (known(*moment) && moment->time <= earlier && earlier < moment_latest(*moment))
@@ -230,6 +245,7 @@ void pod_read_times(Work *work, Pod *pod) {
     if (!pod->is_preempted)
         pod->stopped = find_order(pod, is_deleted, REMARK_STOPPING);
     pod->left = find_leaving(work, pod);
+    pod->is_forced_out |= vanished_by_force(work, pod);
     pod->nominated_at = find_change(pod, is_nominated, &first);
     pod->nominated = first ? first->nominated : NO_NAME;
     put_in_order(pod);

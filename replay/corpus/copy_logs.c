@@ -1,4 +1,6 @@
-/* Copies the logs of a case into a new corpus case, byte for byte. */
+/* Copies the logs of a case into a new corpus case, byte for byte unless they may hold secrets. */
+#include "parsers/input/reader.h"
+#include "parsers/input/redact.h"
 #include "replay/corpus/corpus.h"
 #include "replay/corpus/folder.h"
 
@@ -46,14 +48,48 @@ static bool copy_bytes(const Input *input, FILE *file, Error *error) {
     return got == 0 || FAIL(error, "%s: %s", input->path, cause.message);
 }
 
-static bool copy(const Input *input, const char *path, Error *error) {
+static bool copy_redacted(const Input *input, FILE *file, Error *error) {
+    Error cause;
+    Reader *reader = reader_open_redacted(input, &cause);
+    if (!reader)
+        return FAIL(error, "%s: %s", input->path, cause.message);
+    for (Slice block; reader_block(reader, &block);)
+        fwrite(block.data, 1, block.length, file);
+    reader_close(reader);
+    return true;
+}
+
+static bool may_hold_secrets(const Input *input) {
+    Error reported_by_the_copy;
+    Reader *reader = reader_open(input, &reported_by_the_copy);
+    Slice head;
+    bool may = reader && reader_block(reader, &head) && head_may_hold_secrets(head);
+    if (reader)
+        reader_close(reader);
+    return may;
+}
+
+/* A redacted copy is no longer compressed. */
+static void drop_compression_suffix(Text *path) {
+    static const char *const SUFFIXES[] = {".gz", ".zst", ".xz", ".bz2"};
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++)
+        if (slice_ends(text_slice(path), SUFFIXES[i]))
+            path->count -= strlen(SUFFIXES[i]);
+}
+
+static bool copy(const Input *input, Text *name, Error *error) {
+    bool redacts = may_hold_secrets(input);
+    if (redacts)
+        drop_compression_suffix(name);
+    const char *path = text_string(name);
     if (access(path, F_OK) == 0)
         return FAIL(error, "%s would get the name of another log in the case\n  rename one of them",
                     input->path);
     OutputFile output;
     if (!folder_make_parents(path, error) || !output_file_open(&output, path, error))
         return false;
-    return output_file_close(&output, copy_bytes(input, output.stream, error), error);
+    bool ok = (redacts ? copy_redacted : copy_bytes)(input, output.stream, error);
+    return output_file_close(&output, ok, error);
 }
 
 bool corpus_copy_logs(const Case *the_case, const char *folder, size_t *count, Error *error) {
@@ -68,7 +104,7 @@ bool corpus_copy_logs(const Case *the_case, const char *folder, size_t *count, E
         path.count = 0;
         text_printf(&path, "%s/logs", folder);
         add_safe_name(&path, source->path + shared);
-        ok = copy(&the_case->inputs.files.items[i], text_string(&path), error);
+        ok = copy(&the_case->inputs.files.items[i], &path, error);
         ++*count;
     }
     vec_free(&path);

@@ -75,6 +75,23 @@ static void teach(Scrubber *scrubber, KnownNames *known) {
             scrubber_name(scrubber, ALIAS_CLASS, slice_of(*job_class));
 }
 
+/* A job whose id is USER/NAME, as a pod's is, goes by both of those pseudonyms. */
+static void teach_job_ids(Scrubber *scrubber, const History *history) {
+    Text alias = {0};
+    VEC_EACH (event, &history->events) {
+        Slice id = names_slice(history->names, event->job), user, name;
+        if (event->kind != EVENT_SUBMIT || !slice_cut(id, "/", &user, &name) ||
+            !slice_equal(user, names_slice(history->names, event->request->user)))
+            continue;
+        alias.count = 0;
+        text_add(&alias, scrubber_name(scrubber, ALIAS_USER, user));
+        text_add_char(&alias, '/');
+        text_add(&alias, scrubber_name(scrubber, ALIAS_NAME, name));
+        scrubber_spelling(scrubber, id, text_slice(&alias));
+    }
+    vec_free(&alias);
+}
+
 void scrubber_learn_names(Scrubber *scrubber, const History *history, const Fields *fields,
                           Names *gpus) {
     KnownNames known = {0};
@@ -82,6 +99,7 @@ void scrubber_learn_names(Scrubber *scrubber, const History *history, const Fiel
         VEC_EACH (field, &fields[event->kind])
             count_field(&known, history->names, field, field_in(field, event));
     teach(scrubber, &known);
+    teach_job_ids(scrubber, history);
     *gpus = known.seen[ROLE_GPU];
     for (int role = 0; role < ROLE_COUNT; role++)
         if (role != ROLE_GPU)
