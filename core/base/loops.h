@@ -7,7 +7,7 @@
 
 /* `item` points to each member in turn. The body must not unlink it. */
 #define LIST_EACH(item, first, next)                                                               \
-    for (__typeof__((first) + 0) item = (first); item; item = item->next)
+    for (__typeof__(*(first)) *item = (first); item; item = item->next)
 
 /* `name` points to each item of a NameList in turn. The list is evaluated once. */
 #define NAME_EACH(name, list)                                                                      \

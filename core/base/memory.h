@@ -69,5 +69,5 @@ size_t lower_bound(const void *key, const void *items, size_t count, size_t size
     (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 /* `item` is a pointer to each item in turn. The body must not grow the array. */
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec)->items + 0) item = (vec)->items;                                         \
+    for (__typeof__(*(vec)->items) *item = (vec)->items;                                           \
          item && item < (vec)->items + (vec)->count; item++)
