@@ -1,10 +1,10 @@
-# `cmake --install` for the program, and the Debian package. library.cmake installs the library.
+# `cmake --install` for the program, and the packages. library.cmake installs the library.
 include(GNUInstallDirs)
 embed_files(manual ${PROJECT_SOURCE_DIR}/packaging/leasetrace.1.in)
 
 install(TARGETS leasetrace RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT program)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT program)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL COMPONENT program)
+install(FILES README.md ${LEASETRACE_THIRD_PARTY_LICENCES} DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL COMPONENT program)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS
         COMPONENT program PATTERN __pycache__ EXCLUDE)
 
@@ -42,6 +42,16 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, python3")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+set(CPACK_RPM_PACKAGE_LICENSE MIT)
+set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+set(CPACK_RPM_PACKAGE_REQUIRES tzdata)
+# An example's interpreter is not needed to run the program.
+set(CPACK_RPM_SPEC_MORE_DEFINE "%global __requires_exclude_from ^/usr/share/doc/
+%global __brp_mangle_shebangs %{nil}")
+# Other packages own these folders.
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/lib64/pkgconfig /usr/share/man /usr/share/man/man1
+    /usr/share/bash-completion /usr/share/bash-completion/completions /usr/share/zsh /usr/share/zsh/site-functions)
 include(CPack)
 
 if(LEASETRACE_TESTS)
