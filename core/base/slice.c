@@ -105,7 +105,7 @@ bool slice_to_double(Slice slice, double *value) {
     memcpy(copy, slice.data, slice.length);
     copy[slice.length] = '\0';
     char *end;
-    double number = strtod(copy, &end);
+    double number = strtod_l(copy, &end, c_locale());
     if (end != copy + slice.length || !isfinite(number))
         return false;
     *value = number;

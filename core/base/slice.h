@@ -2,6 +2,7 @@
  * function moves the cursor only when it returns true. */
 #pragma once
 
+#include "core/base/c_locale.h"
 #include "core/base/memory.h"
 
 #include <strings.h>
@@ -99,7 +100,7 @@ static inline bool slice_take_field(Slice *cursor, char separator, Slice *field)
 bool slice_ends(Slice slice, const char *suffix);
 static inline bool slice_is_nocase(Slice slice, const char *text) {
     return slice.length == strlen(text) &&
-           (slice.length == 0 || strncasecmp(slice.data, text, slice.length) == 0);
+           (slice.length == 0 || strncasecmp_l(slice.data, text, slice.length, c_locale()) == 0);
 }
 bool slice_contains(Slice slice, const char *needle);
 Slice slice_trim(Slice slice);

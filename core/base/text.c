@@ -28,11 +28,13 @@ void text_add_double(Text *text, double value) {
         return;
     }
     char spelled[32];
+    locale_t callers = uselocale(c_locale());
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(spelled, sizeof spelled, "%.*g", digits, value);
         if (strtod(spelled, NULL) == value)
             break;
     }
+    uselocale(callers);
     text_add_string(text, spelled);
 }
 
@@ -59,12 +61,14 @@ void text_vprintf(Text *text, const char *format, va_list arguments) {
     va_copy(again, arguments);
     vec_reserve(text, text->count + 128);
     size_t room = text->capacity - text->count;
+    locale_t callers = uselocale(c_locale());
     int written = vsnprintf(text->items + text->count, room, format, arguments);
     size_t length = written > 0 ? (size_t)written : 0;
     if (length >= room) {
         vec_reserve(text, text->count + length + 1);
         vsnprintf(text->items + text->count, length + 1, format, again);
     }
+    uselocale(callers);
     va_end(again);
     text->count += length;
 }

@@ -1,6 +1,7 @@
 /* Uses nothing but the public header and the shared library. */
 #include <leasetrace.h>
 
+#include <locale.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
@@ -118,12 +119,31 @@ static void mistakes_are_refused_and_change_nothing(void **state) {
     leasetrace_allocator_free(it);
 }
 
+/* ctest compiles this locale, which has a decimal comma, and sets LOCPATH. */
+static void numbers_have_a_point_in_any_locale(void **state) {
+    assert_non_null(setlocale(LC_ALL, "tr_TR"));
+    leasetrace_checker *checker = leasetrace_checker_new();
+    assert_int_equal(leasetrace_checker_set_policy(checker, "usage_tolerance: 0.25"), 0);
+    assert_int_equal(
+        leasetrace_checker_tell(checker, AT(0), "submit", KEYS("job", "c", "priority", "1,5")), -1);
+    leasetrace_checker_tell(checker, AT(0), "submit", KEYS("job", "a", "priority", "2.5"));
+    leasetrace_checker_tell(checker, AT(0), "assign", KEYS("job", "a", "gpu", "g0"));
+    leasetrace_checker_tell(checker, AT(1), "submit", KEYS("job", "b", "priority", "1.5"));
+    leasetrace_checker_tell(checker, AT(1), "preempt", KEYS("job", "a", "by", "b"));
+    assert_key(leasetrace_checker_finding(checker, 0), "message",
+               "job a was preempted for job b, whose priority of 1.5 is not above its 2.5");
+    assert_string_equal(localeconv()->decimal_point, ",");
+    leasetrace_checker_free(checker);
+    setlocale(LC_ALL, "C");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_allocator_preempts_renews_and_is_judged_clean),
         cmocka_unit_test(the_checker_finds_a_double_allocation),
         cmocka_unit_test(no_events_are_no_verdict),
         cmocka_unit_test(mistakes_are_refused_and_change_nothing),
+        cmocka_unit_test(numbers_have_a_point_in_any_locale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

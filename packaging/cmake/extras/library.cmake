@@ -33,6 +33,10 @@ if(LEASETRACE_TESTS)
   add_executable(test_library tests/library/test_library.c)
   target_link_libraries(test_library PRIVATE libleasetrace PkgConfig::CMOCKA)
   add_test(NAME test_library COMMAND test_library)
+  add_test(NAME turkish_locale COMMAND localedef -i tr_TR -f ISO-8859-9 ${PROJECT_BINARY_DIR}/tr_TR)
+  set_tests_properties(turkish_locale PROPERTIES FIXTURES_SETUP locale)
+  set_tests_properties(test_library PROPERTIES FIXTURES_REQUIRED locale
+                       ENVIRONMENT LOCPATH=${PROJECT_BINARY_DIR})
   add_test(NAME library_install
            COMMAND ${PROJECT_SOURCE_DIR}/tests/library/install.sh ${PROJECT_BINARY_DIR}
                    ${CMAKE_C_COMPILER} ${LEASETRACE_SANITIZE})
