@@ -28,24 +28,31 @@ static void note_failure(Database *database) {
     database->failed = true;
 }
 
+/* A file is written only under its CaseLock, and never changed once it is in place. So SQLite's own
+ * locks, which some file systems lack, are left off. "./" keeps a file called :memory: a file. */
+static void add_uri(Text *uri, const char *file, bool writing) {
+    text_add_string(uri, *file == '/' ? "file:" : "file:./");
+    for (; *file; file++)
+        text_printf(uri, "%%%02x", (uint8_t)*file);
+    text_add_string(uri, writing ? "?vfs=unix-none" : "?immutable=1");
+}
+
 void database_open(Database *database, const char *file, const char *shown_path, bool writing) {
     *database = (Database){.path = shown_path, .writing = writing};
     /* It spares a lock on each allocation; once SQLite has started, it is refused harmlessly. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    Text name = {0}; /* "./" keeps SQLite from reading a meaning into file: or :memory: */
+    Text name = {0};
     if (file)
-        text_printf(&name, "%s%s", *file == '/' ? "" : "./", file);
+        add_uri(&name, file, writing);
     else
         text_add_string(&name, ":memory:");
-    int flags = SQLITE_OPEN_NOMUTEX | (writing ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
-    /* A file is written only under its CaseLock, so SQLite's own locks are left off. */
-    if (sqlite3_open_v2(text_string(&name), &database->handle, flags,
-                        writing ? "unix-none" : NULL) != SQLITE_OK)
+    int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX |
+                (writing ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+    if (sqlite3_open_v2(text_string(&name), &database->handle, flags, NULL) != SQLITE_OK)
         note_failure(database);
     vec_free(&name);
     if (database->failed)
         return;
-    sqlite3_busy_timeout(database->handle, 10000);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, !writing, NULL);
 }
 
