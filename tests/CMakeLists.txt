@@ -8,3 +8,6 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE leasetrace_reports PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+# test_no_locks.py compiles this itself. The target only tells clang-tidy how.
+add_library(no_locks MODULE EXCLUDE_FROM_ALL cli/no_locks.c)

@@ -23,14 +23,27 @@ static bool cannot_write(const CaseLock *lock, Error *error) {
     return FAIL(error, "%s: cannot write: %s", lock->shown_path, strerror(errno));
 }
 
-/* The descriptor, or -1 with errno set. */
+/* Lustre without its flock option, and NFS without a lock daemon, answer so. */
+static bool means_no_locks(int cause) {
+    return cause == ENOSYS || cause == ENOLCK || cause == EOPNOTSUPP;
+}
+
+/* The descriptor, or -1 with errno set. Where there are no locks, it must create the file. */
 static int open_locked(const char *path, int operation) {
+    enum { FLAGS = O_RDWR | O_NOFOLLOW | O_CLOEXEC };
     for (;;) {
-        int descriptor = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        int descriptor = open(path, FLAGS | O_CREAT | O_EXCL, 0666);
+        bool is_creator = descriptor >= 0;
+        if (!is_creator && errno == EEXIST) {
+            descriptor = open(path, FLAGS);
+            if (descriptor < 0 && errno == ENOENT)
+                continue;
+        }
         if (descriptor < 0)
             return -1;
         struct stat held, named;
-        bool locked = flock(descriptor, operation) == 0 && fstat(descriptor, &held) == 0;
+        bool locked = flock(descriptor, operation) == 0 || (is_creator && means_no_locks(errno));
+        locked = locked && fstat(descriptor, &held) == 0;
         int cause = errno;
         /* During the wait, the holder may have renamed or removed the file. */
         if (locked && lstat(path, &named) == 0 && same_inode(&held, &named))
@@ -61,6 +74,11 @@ bool case_lock_take(CaseLock *lock, const char *path, void (*on_wait)(const char
         on_wait(path);
         lock->descriptor = open_locked(lock->new_path, LOCK_EX);
     }
+    if (lock->descriptor < 0 && means_no_locks(errno))
+        return FAIL(error,
+                    "%s: another ingest is writing it, or one was killed, and this file system has "
+                    "no locks to tell which\n  if none is running, remove %s",
+                    path, lock->new_path);
     if (lock->descriptor < 0 || ftruncate(lock->descriptor, 0) != 0)
         return cannot_write(lock, error);
     /* Logs name people, so a private file stays so, where the file system has modes. */

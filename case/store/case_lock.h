@@ -1,7 +1,7 @@
 /* The right to replace a case file. The new one is written beside it, as PATH.ingesting, and
  * renamed into place, so the case file is at every moment the old one or the new one, whole. That
  * file is also the lock: a second ingest waits for it, and takes over one that a killed ingest
- * left. */
+ * left. On a file system without locks only the ingest that created it may go on. */
 #pragma once
 
 #include "core/base/error.h"
