@@ -4,12 +4,18 @@
 /* ISA-L 2.30 misreads a gzip header that comes in two parts, so a member starts with this much. */
 enum { HEADER_ROOM = 4096, MOST_AT_ONCE = 1 << 30 };
 
+static const char *const REFUSALS[] = {
+    [CODEC_DAMAGED] = "is damaged",
+    [CODEC_NEEDS_MEMORY] = "needs more memory than this process may have; unpack it elsewhere",
+    [CODEC_NEEDS_DICTIONARY] = "needs the dictionary that it was packed with; unpack it first"};
+
 typedef struct Inflater {
     Stream stream;
     Stream *raw;
     const Codec *codec;
     void *state;
-    bool in_member, drained, failed, damaged;
+    bool in_member, drained, failed;
+    const char *refusal; /* why the codec stopped, or NULL */
     Slice packed;
     Error raw_error; /* with `failed`; what came before it is unpacked first */
     char buffer[1 << 16];
@@ -41,9 +47,9 @@ static bool find_member(Inflater *inflater) {
 static ssize_t stop(const Inflater *inflater, Error *error) {
     if (inflater->failed)
         *error = inflater->raw_error;
-    else if (inflater->damaged || inflater->in_member)
-        error_set(error, "the %s data is %s", inflater->codec->name,
-                  inflater->damaged ? "damaged" : "cut short");
+    else if (inflater->refusal || inflater->in_member)
+        error_set(error, "the %s data %s", inflater->codec->name,
+                  inflater->refusal ? inflater->refusal : "is cut short");
     else
         return 0;
     return -1;
@@ -53,7 +59,7 @@ static ssize_t read_inflated(Stream *stream, char *buffer, size_t size, Error *e
     Inflater *inflater = (Inflater *)stream;
     Room room = {buffer, MIN(size, MOST_AT_ONCE)};
     while (room.data == buffer) {
-        if (inflater->damaged || (!inflater->in_member && !find_member(inflater)))
+        if (inflater->refusal || (!inflater->in_member && !find_member(inflater)))
             return stop(inflater, error);
         refill(inflater, 1);
         size_t before = inflater->packed.length;
@@ -61,7 +67,7 @@ static ssize_t read_inflated(Stream *stream, char *buffer, size_t size, Error *e
         bool stuck =
             status == CODEC_MORE && room.data == buffer && inflater->packed.length == before;
         inflater->in_member = status != CODEC_END;
-        inflater->damaged = status == CODEC_DAMAGED || (stuck && before);
+        inflater->refusal = REFUSALS[stuck && before ? CODEC_DAMAGED : status];
         if (stuck)
             return stop(inflater, error);
     }

@@ -24,7 +24,14 @@ bool head_is_binary(Slice head);
 /* xz or bzip2. */
 Stream *stream_filtered(Stream *raw, const char *name);
 
-typedef enum CodecStatus { CODEC_MORE, CODEC_END, CODEC_DAMAGED } CodecStatus;
+/* Those from CODEC_DAMAGED on are failures. */
+typedef enum CodecStatus {
+    CODEC_MORE,
+    CODEC_END,
+    CODEC_DAMAGED,
+    CODEC_NEEDS_MEMORY,
+    CODEC_NEEDS_DICTIONARY
+} CodecStatus;
 
 typedef struct Room {
     char *data;
