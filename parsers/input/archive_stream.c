@@ -13,6 +13,14 @@ static la_ssize_t feed(struct archive *archive, void *context, const void **data
     return MAX(got, 0);
 }
 
+/* A zip that is written to a pipe has its members' lengths only after them. libarchive finds the
+ * end by itself only for the two usual methods. */
+static bool lacks_length(const ArchiveStream *stream) {
+    const char *method = archive_format_name(stream->archive);
+    return stream->is_streamed && !strstr(method, "(deflation)") &&
+           !strstr(method, "(uncompressed)");
+}
+
 static void fail(ArchiveStream *stream, Error *error) {
     const char *detail = archive_error_string(stream->archive);
     bool cut = detail && strcasestr(detail, "truncated");
@@ -21,6 +29,12 @@ static void fail(ArchiveStream *stream, Error *error) {
         *error = stream->raw_error;
     else if (detail && (strcasestr(detail, "encrypt") || strcasestr(detail, "passphrase")))
         error_set(error, "the %s data is encrypted", stream->name);
+    else if (detail && strcasestr(detail, "compression method"))
+        error_set(error, "%s cannot be unpacked here; unzip it first",
+                  archive_format_name(stream->archive));
+    else if (lacks_length(stream))
+        error_set(error, "%s that was written as a stream cannot be unpacked here; unzip it first",
+                  archive_format_name(stream->archive));
     else
         error_set(error, "the %s data is %s", stream->name, cut ? "cut short" : "damaged");
 }
@@ -44,8 +58,10 @@ struct archive_entry *archive_stream_next(ArchiveStream *stream, Error *error) {
     stream->opened = true;
     struct archive_entry *entry = NULL;
     int status = ready ? archive_read_next_header(stream->archive, &entry) : ARCHIVE_FATAL;
-    if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
+    if (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
+        stream->is_streamed = strcmp(stream->name, "zip") == 0 && !archive_entry_size_is_set(entry);
         return entry;
+    }
     /* The checksum of a compressed archive comes after its last entry. */
     for (const void *rest; status == ARCHIVE_EOF && !stream->drained;)
         feed(stream->archive, stream, &rest);

@@ -11,6 +11,7 @@ typedef struct ArchiveStream {
     const char *name; /* of the format, for messages */
     struct archive *archive;
     bool opened, failed;
+    bool is_streamed;         /* the latest entry is a zip's, and did not give its length */
     bool drained, raw_failed; /* of `raw` */
     Error raw_error;
     char buffer[1 << 16];

@@ -8,6 +8,7 @@ import os
 import struct
 import tarfile
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 from harness import CORPUS, ask, native, run
@@ -32,12 +33,12 @@ def write(path, data):
     return path
 
 
-def zstd(data):
+def zstd(data, header=b"\x00\x50"):
     """A frame of stored blocks, since Python's library has no zstd."""
     blocks = [data[at : at + 1000] for at in range(0, len(data), 1000)]
     headers = [struct.pack("<I", len(block) << 3 | (block is blocks[-1]))[:3] for block in blocks]
-    return b"\x28\xb5\x2f\xfd\x00\x50" + b"".join(
-        a + b for a, b in zip(headers, blocks, strict=True)
+    return (
+        b"\x28\xb5\x2f\xfd" + header + b"".join(a + b for a, b in zip(headers, blocks, strict=True))
     )
 
 
@@ -56,6 +57,17 @@ def zipped(members):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in members.items():
             archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def zipped_to_a_pipe(log, method):
+    """Its lengths follow its members, since a pipe cannot be gone back in."""
+    buffer = io.BytesIO()
+    pipe = SimpleNamespace(write=buffer.write, flush=buffer.flush)
+    with zipfile.ZipFile(pipe, "w", method) as archive:
+        archive.writestr("d/", b"")
+        archive.writestr("d/empty", b"")
+        archive.writestr("d/manager.log", log)
     return buffer.getvalue()
 
 
@@ -87,6 +99,9 @@ VARIANTS = {
     ),
     "gzip-padded": lambda log: gzip.compress(log) + bytes(100_000),
     "zstd": zstd,
+    "zstd-window-of-2-gib": lambda log: zstd(log, b"\x00\xa8"),
+    "zip-streamed": lambda log: zipped_to_a_pipe(log, zipfile.ZIP_DEFLATED),
+    "zip-streamed-stored": lambda log: zipped_to_a_pipe(log, zipfile.ZIP_STORED),
     "xz": lzma.compress,
     "bzip2": bz2.compress,
     "layers": lambda log: gzip.compress(zstd(lzma.compress(log.decode().encode("utf-16")))),
@@ -226,6 +241,31 @@ def test_a_damaged_file_beside_a_clean_log_is_never_clean(tmp_path, pack):
     damaged = write(tmp_path / "other", pack(LOG)[:10] + b"\xff" * 200)
     assert "data is damaged" in run("check", tmp_path, status=3).stderr
     run("check", damaged, status=2)
+
+
+def with_method(archive, method):
+    return archive[:8] + struct.pack("<H", method) + archive[10:]
+
+
+@pytest.mark.parametrize(
+    "packed, reason",
+    [
+        (zstd(LOG, b"\x01\x50\x07"), "needs the dictionary"),
+        (with_method(zipped({"log": LOG}), 9), "(deflation-64-bit) cannot be unpacked here"),
+        (zipped_to_a_pipe(LOG, zipfile.ZIP_BZIP2), "(bzip) that was written as a stream"),
+    ],
+    ids=["dictionary", "deflate64", "streamed-bzip2"],
+)
+def test_what_cannot_be_unpacked_is_refused_for_its_true_reason(tmp_path, packed, reason):
+    done = run("check", write(tmp_path / "log", packed))
+    if done.returncode == 1:  # A later libarchive may read it.
+        assert "78 proven" in done.stdout
+    else:
+        assert (
+            reason in done.stderr
+            and "damaged" not in done.stderr
+            and "cut short" not in done.stderr
+        )
 
 
 def test_a_bomb_is_refused(tmp_path):
