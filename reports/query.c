@@ -46,11 +46,12 @@ static void add_csv_field(Text *line, int column, Slice value, bool is_number) {
 
 /* A file gets the bytes as they are; a terminal must not be driven by them. */
 static void end_csv_line(Text *line, FILE *file, bool is_terminal) {
-    text_add_char(line, '\n');
-    if (is_terminal)
-        terminal_print(&(Terminal){file}, PLAIN, "%s", text_string(line));
-    else
+    if (is_terminal) {
+        terminal_print(&(Terminal){file}, PLAIN, "%s\n", text_string(line));
+    } else {
+        text_add_char(line, '\n');
         fwrite(line->items, 1, line->count, file);
+    }
     line->count = 0;
 }
 

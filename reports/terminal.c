@@ -1,6 +1,6 @@
 #include "reports/terminal.h"
 
-#include "case/wording.h"
+#include "case/printable.h"
 
 #include <unistd.h>
 
@@ -10,15 +10,33 @@ Terminal terminal_on(FILE *file) {
                                 !(term && strcmp(term, "dumb") == 0)};
 }
 
-static void write_safely(FILE *file, Slice text) {
-    Text safe = {0};
-    while (text.length)
-        if (slice_take(&text, "\n"))
-            text_add_char(&safe, '\n');
-        else
-            text = slice_from(text, text_add_printable_character(&safe, text));
-    fputs(text_string(&safe), file);
-    vec_free(&safe);
+/* A CI runner obeys a line such as "::error::text", even indented, and "##[error]" or "##vso[task"
+ * anywhere. The first character of each is therefore shown as \xNN. */
+static const char *find_ci_command(Slice line) {
+    Slice words = slice_trim(line), rest = words;
+    if (slice_take(&rest, "::") && slice_contains(rest, "::"))
+        return words.data;
+    for (Slice before; slice_cut(words, "#", &before, &words);)
+        if (slice_starts(words, "#[") || slice_starts(words, "#vso["))
+            return words.data - 1;
+    return NULL;
+}
+
+static void write_line(FILE *file, Slice line) {
+    for (const char *command; (command = find_ci_command(line));) {
+        size_t before = (size_t)(command - line.data);
+        fprintf(file, "%.*s\\x%02x", (int)before, line.data, *command);
+        line = slice_from(line, before + 1);
+    }
+    fwrite(line.data, 1, line.length, file);
+}
+
+static void write_lines(FILE *file, Slice text) {
+    for (Slice line; slice_cut(text, "\n", &line, &text);) {
+        write_line(file, line);
+        fputc('\n', file);
+    }
+    write_line(file, text);
 }
 
 void terminal_print(const Terminal *terminal, Style style, const char *format, ...) {
@@ -26,19 +44,26 @@ void terminal_print(const Terminal *terminal, Style style, const char *format, .
     Text text = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
+    text_vprintf_printable(&text, format, arguments);
     va_end(arguments);
     Slice words = text_slice(&text);
     bool styled = terminal->colour && style != PLAIN;
     bool ends_line = slice_ends(words, "\n"); /* The style ends before the line does. */
     if (styled)
         fprintf(terminal->file, "\033[%sm", codes[style]);
-    write_safely(terminal->file, slice_first(words, words.length - ends_line));
+    write_lines(terminal->file, slice_first(words, words.length - ends_line));
     if (styled)
         fputs("\033[0m", terminal->file);
     if (ends_line)
         fputc('\n', terminal->file);
     vec_free(&text);
+}
+
+void terminal_print_message(const Terminal *terminal, Style style, const char *message) {
+    Slice rest = slice_of(message), line;
+    while (slice_cut(rest, "\n  ", &line, &rest))
+        terminal_print(terminal, style, "%.*s\n  ", (int)line.length, line.data);
+    terminal_print(terminal, style, "%s\n", rest.data);
 }
 
 Style verdict_style(Verdict verdict) {
@@ -50,7 +75,7 @@ Style verdict_style(Verdict verdict) {
 void table_cell(Table *table, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&table->cells, format, arguments);
+    text_vprintf_printable(&table->cells, format, arguments);
     va_end(arguments);
     text_add_char(&table->cells, '\0');
 }

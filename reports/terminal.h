@@ -1,4 +1,5 @@
-/* Text for people. Everything goes through here, so that log text cannot drive the terminal. */
+/* Text for people. Everything goes through here, so that log text cannot drive the terminal,
+ * forge a line of the result, or give a CI runner a command. */
 #pragma once
 
 #include "case/wording.h"
@@ -14,9 +15,12 @@ typedef struct Terminal {
 
 /* Coloured if the file is a terminal, unless NO_COLOR is set or TERM is dumb. */
 Terminal terminal_on(FILE *file);
-/* Control characters other than newline and tab, and bytes that are not UTF-8, are shown as \xNN.
- */
+/* Only the format can begin a line. In the arguments, newlines and the other control characters but
+ * tab, and bytes that are not UTF-8, are shown as \xNN. */
 PRINTF_LIKE(3) void terminal_print(const Terminal *terminal, Style style, const char *format, ...);
+/* Prints an error or a warning, and ends the line. Its advice follows on lines that are indented by
+ * two blanks; any other newline came from a log. */
+void terminal_print_message(const Terminal *terminal, Style style, const char *message);
 
 Style verdict_style(Verdict verdict);
 

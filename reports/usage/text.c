@@ -117,8 +117,10 @@ static void print_series(const JobUsage *usage, const UsageChart *chart, const U
 static void print_run(const JobUsage *usage, const UsageRun *run, const Terminal *terminal) {
     Text text = {0};
     usage_describe_run(&text, usage, run);
-    terminal_print(terminal, BOLD, "%s%s%s, %s\n", run == usage->runs.items ? "" : "\n",
-                   JOB_ARG(usage->names, usage->job), text_string(&text));
+    if (run > usage->runs.items)
+        terminal_print(terminal, PLAIN, "\n");
+    terminal_print(terminal, BOLD, "%s%s, %s\n", JOB_ARG(usage->names, usage->job),
+                   text_string(&text));
     vec_free(&text);
 }
 

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
-from harness import at, run
+from harness import BINARY, ask, at, run
 from page import needs_cmark, page_data, report
 
 TEXTS = [
@@ -132,3 +132,63 @@ def test_no_cell_of_csv_is_a_formula(command):
 def test_no_escape_reaches_the_terminal(command):
     shown = output(*command)
     assert "\\x1b]0;title" in shown and not CONTROLS.search(shown)
+
+
+FORGED = "x\nclean: forged\n::error::forged\n  ::error::forged ##[error]forged"
+FORGED_LOG = "".join(
+    json.dumps({"time": at(seconds), "event": kind, **keys}) + "\n"
+    for seconds, kind, keys in [
+        *events_with(FORGED, 0),
+        (9, "usage", {"job": FORGED, "metric": FORGED, "value": 0, "cause": FORGED}),
+    ]
+)
+
+
+def assert_not_forged(done):
+    text = done.stdout + done.stderr
+    assert "\\x0aclean: forged" in text
+    assert not re.search(r"^\s*(clean: forged|::error)|##\[", text, flags=re.M)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["check", "--all"],
+        ["timeline"],
+        ["state", "--at", at(6)],
+        ["explain", "--job", FORGED],
+        ["explain", "--job", FORGED + "?"],
+        ["usage", "--job", FORGED],
+        ["sql", "SELECT name FROM jobs"],
+        ["report", "--as", "markdown", "-o", "-"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_log_text_begins_no_line(command):
+    done = run(*command, "-", stdin=FORGED_LOG)
+    if command[0] == "report":  # Markdown is not for a CI log, and quotes evidence as it is.
+        done.stdout = done.stdout.replace("##[", "")
+    assert_not_forged(done)
+
+
+def test_log_text_begins_no_line_of_a_failing_corpus(tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/a.log").write_text(FORGED_LOG)
+    (tmp_path / "case.yaml").write_text("expect: [{check: double-allocation, node: n9}]\n")
+    assert_not_forged(run("corpus", tmp_path, status=1))
+
+
+def test_a_name_is_no_command_for_a_ci_runner():
+    log = f"{at(0)} submit job=::error::forged\n{at(0)} submit job=::1\n"
+    shown = run("sql", "SELECT job FROM jobs", "-", stdin=log, status=0).stdout
+    assert sorted(shown.splitlines()[1:]) == ["::1", "\\x3a:error::forged"]
+
+
+def test_the_next_command_runs_whatever_the_job_is_called(tmp_path):
+    job = "it's\na $job"
+    events = [(0, "assign", "old"), (1, "assign", job), (9, "end", "old")]
+    lines = [{"time": at(t), "event": kind, "job": who, "gpu": "g"} for t, kind, who in events]
+    (tmp_path / "a.log").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    words = run("check", tmp_path / "a.log").stdout.split("next: leasetrace ")[1].strip()
+    answer = subprocess.check_output(["bash", "-c", f'"$0" {words} --json', BINARY])
+    assert json.loads(answer) == ask("explain", "--job", job, tmp_path / "a.log")
