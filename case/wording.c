@@ -24,8 +24,12 @@ void text_add_shell_word(Text *text, const char *word) {
         return;
     }
     text_add_char(text, '\'');
+    /* A control character is printed as \xNN, which a shell reads back only within $'...'. */
     for (; *word; word++)
-        text_add(text, *word == '\'' ? SLICE("'\\''") : (Slice){word, 1});
+        if ((uint8_t)*word < ' ' || *word == 0x7f)
+            text_printf(text, "'$'\\x%02x''", *word);
+        else
+            text_add(text, *word == '\'' ? SLICE("'\\''") : (Slice){word, 1});
     text_add_char(text, '\'');
 }
 

@@ -10,7 +10,7 @@ void print_warning(const char *format, ...) {
     va_end(arguments);
     Terminal terminal = terminal_on(stderr);
     terminal_print(&terminal, YELLOW, "warning: ");
-    terminal_print(&terminal, PLAIN, "%s\n", text_string(&text));
+    terminal_print_message(&terminal, PLAIN, text_string(&text));
     vec_free(&text);
 }
 

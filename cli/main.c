@@ -97,7 +97,7 @@ int main(int argc, char **argv) {
     if (status == EXIT_ERROR && *error.message) {
         Terminal terminal = terminal_on(stderr);
         terminal_print(&terminal, RED, "leasetrace: ");
-        terminal_print(&terminal, PLAIN, "%s\n", error.message);
+        terminal_print_message(&terminal, PLAIN, error.message);
     }
     return status;
 }

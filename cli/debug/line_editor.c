@@ -53,7 +53,7 @@ static void list_words(const Completions *completions) {
     Terminal terminal = terminal_on(stdout);
     size_t count = completions->words.count;
     for (size_t i = 0; i < MIN(count, WORDS_LISTED); i++)
-        terminal_print(&terminal, PLAIN, "%s%s", i % 8 ? "  " : "\n", completions->words.items[i]);
+        terminal_print(&terminal, PLAIN, i % 8 ? "  %s" : "\n%s", completions->words.items[i]);
     terminal_print(&terminal, PLAIN, count > WORDS_LISTED ? "\nand %zu more\n" : "\n",
                    count - WORDS_LISTED);
     fflush(stdout);

@@ -84,7 +84,7 @@ bool debugger_prompt(Debugger *debugger, Error *error) {
         }
         Error mistake;
         if (!debugger_execute(debugger, text_string(&last), &mistake))
-            terminal_print(&errors, YELLOW, "%s\n", mistake.message);
+            terminal_print_message(&errors, YELLOW, mistake.message);
     }
     vec_free(&last);
     line_editor_close(editor);

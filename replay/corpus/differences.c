@@ -1,5 +1,6 @@
 /* Puts into words how a case differs from what its logs give. */
 #include "case/findings.h"
+#include "case/printable.h"
 #include "case/wording.h"
 #include "replay/corpus/case_yaml.h"
 #include "replay/corpus/outcome.h"
@@ -18,7 +19,10 @@ static void add_nearest(Text *text, const Matching *matching, const CaseEntry *e
             continue;
         bool is_list = key == ENTRY_JOBS || key == ENTRY_RUNS;
         text_printf(text, " %s: %s", ENTRY_KEY_NAMES[key], is_list ? "[" : "");
-        bool known = matching_add_value(matching, nearest, key, text);
+        Text value = {0};
+        bool known = matching_add_value(matching, nearest, key, &value);
+        text_add_printable(text, text_slice(&value));
+        vec_free(&value);
         if (is_list)
             text_add_char(text, ']');
         else if (!known)
@@ -32,8 +36,8 @@ static void add_coverage(Text *text, const CheckResult *checked, const CaseEntry
     for (int check = 0; entry->values[ENTRY_CHECK] && check < CHECK_COUNT; check++) {
         const Coverage *coverage = &checked->coverage[check];
         if (coverage->reason && strcmp(check_name(check), entry->values[ENTRY_CHECK]) == 0)
-            text_printf(text, "\n%s is %s: %s", check_name(check), coverage_name(coverage->status),
-                        coverage->reason);
+            text_printf_printable(text, "\n%s is %s: %s", check_name(check),
+                                  coverage_name(coverage->status), coverage->reason);
     }
 }
 
@@ -56,8 +60,7 @@ static void add_quote(Text *text, const CaseYaml *spec, const char *source, Ref 
         slice_take(&path, "/");
     Text excerpt = {0};
     text_add_excerpt(&excerpt, quotes_text(quotes, ref), QUOTE_WIDTH);
-    text_printf(text, "\n  %s:%u  ", path.data, ref.line);
-    text_add_printable(text, text_slice(&excerpt));
+    text_printf_printable(text, "\n  %s:%u  %s", path.data, ref.line, text_string(&excerpt));
     vec_free(&excerpt);
 }
 
@@ -73,7 +76,8 @@ static void add_unexpected(CaseOutcome *outcome, CaseYaml *spec, const Matching 
         const Finding *finding = *each;
         Text *text = outcome_add(outcome, DIFFERENCE_UNEXPECTED, CASE_FAIL, line);
         case_yaml_add_entry(text, matching->names, finding);
-        text_printf(text, "\n#%zu: %s", finding_id(matching->checked, finding), finding->message);
+        text_printf_printable(text, "\n#%zu: %s", finding_id(matching->checked, finding),
+                              finding->message);
         for (size_t i = 0; i < MIN(finding->evidence_count, QUOTED_LINES); i++) {
             Ref ref = finding->evidence[i];
             add_quote(text, spec, the_case->history.sources.items[ref.source - 1].path, ref,
@@ -95,16 +99,17 @@ static void add_defects(CaseOutcome *outcome, CaseYaml *spec, DefectSet diagnose
 
 static void add_verdict(CaseOutcome *outcome, CaseYaml *spec, const CheckResult *checked) {
     if (spec->has_verdict && spec->verdict != checked->verdict)
-        text_printf(
+        text_printf_printable(
             outcome_add(outcome, DIFFERENCE_VERDICT, CASE_FAIL, case_yaml_line_of(spec, "verdict")),
             "expected %s, but check says %s%s%s", verdict_name(spec->verdict),
             verdict_name(checked->verdict), checked->why_unknown ? ": " : "",
             checked->why_unknown ? checked->why_unknown : "");
     else if (!spec->has_verdict && is_inconclusive(checked))
-        text_printf(outcome_add(outcome, DIFFERENCE_VERDICT, CASE_UNKNOWN, 0),
-                    "there is no finding, but %s\nif that is as it should be, add `verdict: "
-                    "unknown` to case.yaml",
-                    checked->why_unknown);
+        text_printf_printable(
+            outcome_add(outcome, DIFFERENCE_VERDICT, CASE_UNKNOWN, 0),
+            "there is no finding, but %s\nif that is as it should be, add `verdict: "
+            "unknown` to case.yaml",
+            checked->why_unknown);
 }
 
 void outcome_add_results(CaseOutcome *outcome, CaseYaml *spec, const Matching *matching,
@@ -124,7 +129,8 @@ static void add_replayed_findings(Text *text, const Names *names, const CheckRes
                     check_name(first->check));
         if (first->cause)
             text_printf(text, " (%s)", names_text(names, first->cause));
-        text_printf(text, ", from %s: %s", time_of_day(first->start).text, first->message);
+        text_printf_printable(text, ", from %s: %s", time_of_day(first->start).text,
+                              first->message);
     }
     finding_groups_free(&groups);
 }
@@ -141,7 +147,8 @@ void outcome_add_replay(CaseOutcome *outcome, const Replay *replay, const Names 
     if (unfinished)
         text_printf(text, "\n%zu unfinished job%s:", unfinished, plural(unfinished));
     for (size_t i = 0; i < MIN(unfinished, LISTED_JOBS); i++)
-        text_printf(text, "%s %s", i ? "," : "", names_text(names, replay->unfinished.items[i]));
+        text_printf_printable(text, "%s %s", i ? "," : "",
+                              names_text(names, replay->unfinished.items[i]));
     text_add_string(text, unfinished > LISTED_JOBS ? ", ..." : "");
     if (!failed)
         text_add_string(text, "\nto do without a replay, add `replay: false` to case.yaml");

@@ -139,7 +139,9 @@ static void annotate(const CorpusReport *report, const CaseOutcome *outcome, FIL
     text_add_string(&line, "::");
     corpus_add_differences(report, outcome, &message);
     add_encoded(&line, slice_trim(text_slice(&message)), false);
-    terminal_print(&(Terminal){file}, PLAIN, "%s\n", text_string(&line));
+    message.count = 0; /* terminal_print would disarm the command. */
+    text_add_printable(&message, text_slice(&line));
+    fprintf(file, "%s\n", text_string(&message));
     vec_free(&line);
     vec_free(&message);
 }

@@ -54,7 +54,7 @@ void corpus_text_summary(const CorpusReport *report, const Terminal *terminal) {
                                                          "could not be run"};
     CaseStatus status = corpus_status(report->corpus);
     size_t count = report->corpus->cases.count;
-    terminal_print(terminal, STYLES[status], "%s%s", count ? "\n" : "", case_status_name(status));
+    terminal_print(terminal, STYLES[status], count ? "\n%s" : "%s", case_status_name(status));
     terminal_print(terminal, PLAIN, ": %zu of %zu case%s passed",
                    corpus_count(report->corpus, CASE_PASS), count, plural(count));
     for (CaseStatus other = CASE_UPDATED; other < CASE_STATUS_COUNT; other++)

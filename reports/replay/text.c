@@ -101,14 +101,15 @@ static void print_details(const ReplayReport *report, const Terminal *terminal) 
     }
     for (size_t i = 0; i < MIN(replay->checked.findings.count, SHOWN_FINDINGS); i++) {
         const Finding *finding = &replay->checked.findings.items[i];
-        terminal_print(
-            terminal, PLAIN, "%s   %s %s: %s\n", i ? "" : "\nthe first findings in the replay:\n",
-            time_of_day(finding->start).text, check_name(finding->check), finding->message);
+        if (i == 0)
+            terminal_print(terminal, PLAIN, "\nthe first findings in the replay:\n");
+        terminal_print(terminal, PLAIN, "   %s %s: %s\n", time_of_day(finding->start).text,
+                       check_name(finding->check), finding->message);
     }
     print_jobs("never finished:", &replay->unfinished, names, terminal);
     print_jobs("would not fit even if the cluster were idle:", &replay->unplaceable, names,
                terminal);
-    terminal_print(terminal, PLAIN, "%s\n", replay->unfinished.count ? "\n" : "");
+    terminal_print(terminal, PLAIN, replay->unfinished.count ? "\n\n" : "\n");
 }
 
 void replay_text(const ReplayReport *report, const Terminal *terminal) {

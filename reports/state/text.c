@@ -36,7 +36,8 @@ static void end_table(const StateReport *report, Table *table, size_t shown, siz
     }
     vec_free(&table->cells);
     if (shown < count)
-        terminal_print(terminal, DIM, "%s%zu %s%s not shown; %s\n", shown ? "" : "\n",
+        terminal_print(terminal, DIM,
+                       shown ? "%zu %s%s not shown; %s\n" : "\n%zu %s%s not shown; %s\n",
                        count - shown, what, plural(count - shown), report->how_to_see_all);
 }
 
