@@ -16,6 +16,7 @@ typedef struct Alternative {
     uint32_t node, gpu; /* These are the ones to show. `gpu` is NO_INDEX where GPUs are counted. */
     Name victim;        /* likewise */
     Ref victim_submit, victim_start;
+    Time victim_since;
     Name withheld_text; /* This says why one of its nodes may not have been on offer. */
     Ref withheld_ref;
     bool may_be_withheld, may_be_exempt;
@@ -31,6 +32,7 @@ static inline bool alternative_is_in_doubt(const Alternative *alternative) {
 typedef struct Search {
     Checker *checker;
     const Request *request;
+    const Run *victim; /* the first that the scheduler preempted, or NULL */
     Name job;
     const Run *own;   /* its GPUs and room count as free */
     Time free_by;     /* a GPU counts as free only if it was so by then */

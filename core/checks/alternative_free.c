@@ -9,6 +9,9 @@ bool search_begin(Search *search, Checker *checker, const Request *request, Name
     search->checker = checker;
     search->request = request;
     search->job = job;
+    search->victim = event_is_preemption(decision)
+                         ? cluster_run(checker->cluster, decision->job, decision->run)
+                         : NULL;
     search->own = NULL;
     search->counts_gpus = name_table_get(&checker->cluster->counted_types, request->types);
     search->free_by = event_earliest(decision);

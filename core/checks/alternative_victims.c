@@ -16,8 +16,12 @@ static bool is_better(const Alternative *a, const Alternative *b) {
         return a->victim_priority < b->victim_priority;
     if (a->victim_count != b->victim_count)
         return a->victim_count < b->victim_count;
-    return a->tier != b->tier ? a->tier < b->tier
-                              : alternative_is_in_doubt(a) < alternative_is_in_doubt(b);
+    if (a->tier != b->tier)
+        return a->tier < b->tier;
+    if (alternative_is_in_doubt(a) != alternative_is_in_doubt(b))
+        return alternative_is_in_doubt(b);
+    /* Of equals it names the one that loses least work, as the corrected allocator would. */
+    return a->victim_since > b->victim_since;
 }
 
 static bool may_preempt(const Search *search, const Request *victim) {
@@ -52,6 +56,7 @@ static void add_victim(Alternative *alternative, const Run *run, uint32_t gpu) {
         alternative->victim = run->job->id;
         alternative->victim_submit = run->job->submit_ref;
         alternative->victim_start = run->start.ref;
+        alternative->victim_since = run->start.time;
     }
     alternative->victim_priority = MAX(alternative->victim_priority, run->request->priority);
     alternative->doubtful = alternative->doubtful || run->start.flags & EVENT_DOUBT;
@@ -203,6 +208,15 @@ static Alternative best_over_nodes(Search *search, double max_priority) {
     return best;
 }
 
+/* Only then will a finding name the alternative, so only then do its equals matter. */
+static bool beats_victim(const Search *search, const Alternative *alternative) {
+    const Run *victim = search->victim;
+    if (!victim || !victim->holds)
+        return false;
+    return alternative->victim_priority < victim->request->priority ||
+           alternative->tier < tier_of(&search->tiers, victim->holds->gpu);
+}
+
 /* `candidates` are of one level, or else all that are eligible. */
 static void scan_holders(Search *search, double max_priority, bool one_level, Alternative *best) {
     const Cluster *cluster = search->checker->cluster;
@@ -214,9 +228,10 @@ static void scan_holders(Search *search, double max_priority, bool one_level, Al
         int tier = tier_of(&search->tiers, gpu);
         bool settled = !alternative_is_in_doubt(best) || search->request->uncertain;
         if (priority == best->victim_priority && tier >= best->tier && settled) {
-            if (one_level && best->tier == best_possible)
+            if (one_level && best->tier == best_possible && !beats_victim(search, best))
                 return;
-            continue;
+            if (tier > best->tier || cluster->holders.bounds.items[gpu].start <= best->victim_since)
+                continue;
         }
         const Run *run = evictable_holder(search, (uint32_t)gpu, max_priority);
         if (!run)
