@@ -50,7 +50,7 @@ static Standing standing_of_eligible(const ClusterView *view, const Gpu *gpu, bo
     return node->unnamed_max || unplaced ? STANDING_UNKNOWN : STANDING_FREE;
 }
 
-static ScoredCandidate rate_gpu(ClusterView *view, uint32_t index) {
+static ScoredCandidate rate_gpu(ClusterView *view, uint32_t index, Name victim) {
     static const Standing ruled_out[] = {[MISFIT_UNHEALTHY] = STANDING_UNHEALTHY,
                                          [MISFIT_TYPE] = STANDING_WRONG_TYPE,
                                          [MISFIT_MEMORY] = STANDING_TOO_SMALL,
@@ -73,8 +73,12 @@ static ScoredCandidate rate_gpu(ClusterView *view, uint32_t index) {
     const Hold *hold = row.standing == STANDING_PREEMPTIBLE
                            ? cluster_hold(cluster, gpu, view->placement.victims.items[0]->job->id)
                            : gpu->holds;
+    if (cluster_hold(cluster, gpu, victim))
+        hold = cluster_hold(cluster, gpu, victim);
     if (hold) {
         describe_holder(&row, hold->run);
+        const Hold *other = hold == gpu->holds ? hold->next_on_gpu : gpu->holds;
+        row.other_holder = other ? other->job : NO_NAME;
         row.holder_unleased = cluster->has_leases && !hold_is_leased(cluster, hold);
     }
     return (ScoredCandidate){row, available ? view->placement.score : (Score){.first_gpu = index}};
@@ -142,11 +146,12 @@ static int compare_rated(const void *left, const void *right, void *policy) {
     return order ? order : COMPARE(a->score.first_gpu, b->score.first_gpu);
 }
 
-static void rate_all(ClusterView *view, OpenDecision *open, const Job *job) {
+/* `victim` is the job that the scheduler preempted first, or NO_NAME. */
+static void rate_all(ClusterView *view, OpenDecision *open, const Job *job, Name victim) {
     const Cluster *cluster = view->cluster;
     chooser_consider(&view->chooser, job);
     for (uint32_t gpu = 0; gpu < cluster->gpus.count; gpu++)
-        vec_push(&open->rated, rate_gpu(view, gpu));
+        vec_push(&open->rated, rate_gpu(view, gpu, victim));
     if (open->rated.count && !job->request->shares)
         rule_out_small_nodes(view, open->rated.items);
     for (uint32_t index = NAMELESS_NODE + 1; index < cluster->nodes.count; index++) {
@@ -203,7 +208,7 @@ Decision *decision_open(ClusterView *view, const Job *job, const Event *event) {
         job->request, .started = NO_TIME, .caveat = caveat_for(view->cluster, job->request, event)};
     open->known_gpus = view->cluster->gpus.count;
     if (job->request->gpus != 0)
-        rate_all(view, open, job);
+        rate_all(view, open, job, event_is_preemption(event) ? event->job : NO_NAME);
     ask_allocator(view, &open->decision, job);
     return &open->decision;
 }

@@ -34,7 +34,8 @@ typedef struct Candidate {
     uint32_t rank; /* from 1, over the free and then the preemptible; otherwise 0 */
     int tier;
     uint32_t holders;
-    Name holder; /* the first victim, or else the oldest holder */
+    Name holder;       /* the first victim, or else the oldest holder */
+    Name other_holder; /* the oldest of the rest, where the GPU is named */
     double holder_priority;
     Time held_since;
     const char *holder_state; /* "stopping", "suspended" or NULL */

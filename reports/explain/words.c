@@ -108,7 +108,12 @@ void describe_holder(Text *text, const Names *names, const Candidate *row) {
         text_printf(text, ", under %s%s's lease", JOB_ARG(names, row->leased_to));
     else if (row->holder_unleased)
         text_add_string(text, ", with no lease");
-    if (row->holders > 1)
+    if (row->other_holder && row->holders > 2)
+        text_printf(text, " (with %s and %u more)", names_text(names, row->other_holder),
+                    row->holders - 2);
+    else if (row->other_holder)
+        text_printf(text, " (with %s)", names_text(names, row->other_holder));
+    else if (row->holders > 1)
         text_printf(text, " (and %u more)", row->holders - 1);
 }
 
