@@ -94,7 +94,23 @@ static RunSummary run_of_figure(const UsageCheck *state, const Checker *checker,
     return (RunSummary){event->run, NO_INDEX, NAMELESS_NODE, gpus, event->time, NO_TIME};
 }
 
-static void describe(Checker *checker, const Event *event, const RunSummary *run) {
+/* It says what a figure is, if it was spoiled in that way. */
+static const char *flaw_of(const char *cause) {
+    static const char *const FLAWS[USAGE_CAUSE_COUNT] = {
+        [USAGE_REUSED_CLAIM] = "only the value that a reused claim starts with, and no measurement",
+        [USAGE_PREVIOUS_RUN] = "left over from an earlier run, and no measurement of this one",
+        [USAGE_REFUSED_CLAIM] = "a value that stopped changing before the run ended",
+        [USAGE_MONITOR_OUTAGE] = "diluted by the time for which the GPU monitor was down",
+        [USAGE_SHORT_RUN] = "mixed with the GPU's use before the run",
+        [USAGE_SHARED_DEVICE] = "mixed with another job's use of the GPU"};
+    for (int known = 0; known < USAGE_CAUSE_COUNT; known++)
+        if (FLAWS[known] && strcmp(cause, USAGE_CAUSE_NAMES[known]) == 0)
+            return FLAWS[known];
+    return "spoiled";
+}
+
+static void describe(Checker *checker, const Event *event, const RunSummary *run,
+                     bool is_contradicted) {
     const Detail *detail = event_detail(event);
     Text *message = &checker->draft.message;
     text_printf(message, "%s%s's %s", JOB_ARG(checker->names, event->job),
@@ -105,6 +121,12 @@ static void describe(Checker *checker, const Event *event, const RunSummary *run
         text_add_string(message, " is missing");
     else
         text_printf(message, " is %.3f", detail->value);
+    /* The other figures then have the same flaw, and would only seem to bear it out. */
+    if (!isnan(detail->value) && !is_contradicted) {
+        text_printf(message, ", but that %s %s", event->flags & EVENT_DOUBT ? "may be" : "is",
+                    flaw_of(checker_text(checker, detail->cause)));
+        return;
+    }
     if (isnan(detail->reference))
         text_add_string(message, "; no value is known for the slot");
     else
@@ -122,7 +144,6 @@ static Draft *begin(Checker *checker, CheckId check, const Event *event, const R
     finding_party(draft, event->job, run->number);
     finding_cite(draft, run->start_ref);
     finding_rest_on(draft, event);
-    describe(checker, event, run);
     text_add_string(&draft->explanation, checker_text(checker, event_detail(event)->text));
     return draft;
 }
@@ -141,6 +162,7 @@ static void check_figure(void *context, const Event *figure, size_t tag) {
     if (run->gpus == 0 || sound)
         return;
     Draft *draft = begin(checker, missing ? CHECK_USAGE_MISSING : CHECK_USAGE_WRONG, figure, run);
+    describe(checker, figure, run, against_slot || against_runs);
     bool is_short = run->end != NO_TIME && run->end - run->start < policy->short_run;
     if (detail->cause) {
         draft->finding.cause = detail->cause;
