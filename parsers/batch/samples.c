@@ -40,10 +40,14 @@ void matched_run_emit_samples(Batch *batch, const MatchedRun *run, Stamp end) {
     }
     vec_sort(&batch->run_samples, compare_samples);
     const Sample *previous = NULL;
+    double peak = 0;
     VEC_EACH (item, &batch->run_samples) {
         const Sample *sample = item->sample;
-        bool repeats = previous && previous->metric == sample->metric &&
-                       (!is_dated(sample->at) || compare_readings(previous, sample) == 0);
+        bool is_first = !previous || previous->metric != sample->metric;
+        /* A closing figure may be the highest of the run, so it counts only as a new peak. */
+        bool repeats = !is_first && (is_dated(sample->at) ? compare_readings(previous, sample) == 0
+                                                          : sample->value <= peak);
+        peak = is_first ? sample->value : MAX(peak, sample->value);
         Stamp at = is_dated(sample->at) ? sample->at : end;
         if (!repeats && is_dated(at))
             emit_sample(batch, sample, at);
