@@ -30,6 +30,8 @@ static void add_hold(Timeline *timeline, const Hold *hold, const Event *end) {
     span.gpu = timeline->cluster->gpus.items[hold->gpu].id;
     span.count = 1;
     span.shares = hold->shares;
+    span.booking = hold_booking(hold);
+    span.admin_access = hold->start.flags & EVENT_ADMIN_ACCESS;
     vec_push(&timeline->holds, span);
 }
 

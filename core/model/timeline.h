@@ -15,6 +15,8 @@ typedef struct HoldSpan {
     const char *start_bound, *end_bound; /* see event_bound */
     const char *ended_by;                /* end, preempt, requeue or gap; NULL while open */
     Name status, preemptor;
+    Name booking;      /* under which it holds a named GPU */
+    bool admin_access; /* it reaches the GPU beside any job, and takes none */
     Ref start_ref, end_ref;
 } HoldSpan;
 
