@@ -24,7 +24,8 @@ typedef struct Parser {
     void (*compare_clocks)(void *all, Reconciler *reconciler);
     void (*reconcile)(void *all, Reconciler *reconciler);
     void (*destroy)(void *facts);
-    bool reconciles_last; /* It reads the events of the others. */
+    bool reconciles_last;  /* It reads the events of the others. */
+    const char *scheduler; /* Reports call it this. It is NULL if the logs may be of any. */
 } Parser;
 
 enum { MAX_PARSERS = 32 };

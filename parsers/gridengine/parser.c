@@ -237,5 +237,5 @@ static const Format JSON = {"gridengine-json", "Open Cluster Scheduler accountin
                             detect_json, read_json};
 static const Format *const FORMATS[] = {&TEXT, &JSON, NULL};
 
-const Parser parser_gridengine = {FORMATS, batch_create, batch_join,
-                                  NULL,    reconcile,    batch_destroy};
+const Parser parser_gridengine = {
+    FORMATS, batch_create, batch_join, NULL, reconcile, batch_destroy, .scheduler = "Grid Engine"};

@@ -76,4 +76,5 @@ static const Format *const FORMATS[] = {
     &FORMAT_CONDOR_EVENTS, &FORMAT_CONDOR_JOB_ADS,    &FORMAT_CONDOR_SLOT_ADS, &FORMAT_CONDOR_JSON,
     &FORMAT_CONDOR_XML,    &FORMAT_CONDOR_DAEMON_LOG, &FORMAT_CONDOR_USERPRIO, NULL};
 
-const Parser parser_htcondor = {FORMATS, create, condor_join, compare_clocks, reconcile, destroy};
+const Parser parser_htcondor = {
+    FORMATS, create, condor_join, compare_clocks, reconcile, destroy, .scheduler = "HTCondor"};

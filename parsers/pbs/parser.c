@@ -58,4 +58,4 @@ static void destroy(void *state) {
 static const Format *const FORMATS[] = {&FORMAT_PBS_ACCOUNTING, &FORMAT_QSTAT,    &FORMAT_QSTAT_XML,
                                         &FORMAT_QSTAT_JSON,     &FORMAT_PBSNODES, NULL};
 
-const Parser parser_pbs = {FORMATS, create, join, NULL, reconcile, destroy};
+const Parser parser_pbs = {FORMATS, create, join, NULL, reconcile, destroy, .scheduler = "PBS"};

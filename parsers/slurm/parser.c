@@ -48,5 +48,5 @@ static const Format *const FORMATS[] = {&SLURM_CONTROLLER_LOG,
                                         &SLURM_CGROUP_CONF,
                                         NULL};
 
-const Parser parser_slurm = {FORMATS,         create, slurm_join, slurm_compare_clocks,
-                             slurm_reconcile, destroy};
+const Parser parser_slurm = {FORMATS,         create,  slurm_join,          slurm_compare_clocks,
+                             slurm_reconcile, destroy, .scheduler = "Slurm"};
