@@ -24,7 +24,7 @@ static void write_usage(const JobUsage *usage, const History *history, Form form
         jw_end_result(&json);
     } else if (form == FORM_SVG) {
         Text svg = {0};
-        usage_svg(usage, true, &svg);
+        usage_svg(usage, SVG_STANDALONE, &svg);
         fwrite(svg.items, 1, svg.count, file);
         vec_free(&svg);
     } else if (form == FORM_CSV) {

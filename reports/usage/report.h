@@ -32,9 +32,10 @@ void usage_describe_series(Text *text, const UsageRun *run, const UsageSeries *s
 void usage_describe_figure(Text *text, const JobUsage *usage, const Event *figure);
 
 void usage_text(const JobUsage *usage, const Terminal *terminal);
-/* Appends one <svg> element, with no ids, classes or scripts. Unless it is `standalone` it has no
- * background, and its text takes the colour of the page around it. */
-void usage_svg(const JobUsage *usage, bool standalone, Text *svg);
+/* In a page it has no background, and its text takes the colour of the text around it. */
+typedef enum SvgForm { SVG_STANDALONE, SVG_IN_PAGE, SVG_IN_NARROW_PAGE } SvgForm;
+/* Appends one <svg> element, with no ids, classes or scripts. */
+void usage_svg(const JobUsage *usage, SvgForm form, Text *svg);
 void usage_csv(const JobUsage *usage, FILE *file);
 /* Writes the keys into the object that is open. */
 void usage_json(const JobUsage *usage, const History *history, JsonWriter *json);

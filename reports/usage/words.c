@@ -1,5 +1,15 @@
 /* The sentences that the terminal and the SVG share. */
+#include "case/printable.h"
 #include "reports/usage/report.h"
+
+/* A size has three digits. One that was rounded keeps its last zero, so 19.0 is not taken for 19.
+ */
+static int decimals_of(double size) {
+    int decimals = 0;
+    for (double scaled = fabs(size); scaled < 99.95 && scaled != trunc(scaled); scaled *= 10)
+        decimals++;
+    return decimals;
+}
 
 Amount usage_amount(UsageUnit unit, double value) {
     static const char *const sizes[] = {"KiB", "MiB", "GiB", "TiB"};
@@ -7,9 +17,11 @@ Amount usage_amount(UsageUnit unit, double value) {
     size_t size = 0;
     for (; unit == UNIT_KB && fabs(value) >= 1024 && size + 1 < COUNT_OF(sizes); size++)
         value /= 1024;
-    if (unit == UNIT_KB)
-        snprintf(amount.text, sizeof amount.text, "%.*g %s", fabs(value) < 999 ? 3 : 4, value,
+    if (unit == UNIT_KB && fabs(value) < 1e4 && fabs(value) >= 0.1)
+        snprintf(amount.text, sizeof amount.text, "%.*f %s", decimals_of(value), value,
                  sizes[size]);
+    else if (unit == UNIT_KB)
+        snprintf(amount.text, sizeof amount.text, "%.3g %s", value, sizes[size]);
     else if (unit == UNIT_GPUS)
         snprintf(amount.text, sizeof amount.text, "%.4g%%", round(value * 100));
     else if (unit == UNIT_SECONDS && value >= 1 && value <= INT32_MAX)
@@ -114,7 +126,8 @@ void usage_describe_figure(Text *text, const JobUsage *usage, const Event *figur
     const Detail *detail = event_detail(figure);
     if (figure->run)
         text_printf(text, "run %u: ", figure->run);
-    text_printf(text, "%s ", detail->metric ? names_text(usage->names, detail->metric) : "GPU use");
+    text_printf_printable(text, "%s ",
+                          detail->metric ? names_text(usage->names, detail->metric) : "GPU use");
     if (isnan(detail->value))
         text_add_string(text, "was not reported");
     else

@@ -7,7 +7,7 @@ from datetime import datetime
 from xml.etree import ElementTree
 
 import pytest
-from harness import SHARED, ask, at, native, needs_shared, run
+from harness import CORPUS, SHARED, ask, at, native, needs_shared, run
 
 GIB = 1 << 20
 SVG = "{http://www.w3.org/2000/svg}"
@@ -274,6 +274,17 @@ def test_the_torque_leak():
     assert [
         (datetime.fromisoformat(s["time"]).timestamp() * 1000, s["value"])
         for s in result["samples"]
-    ] == [(int(time), int(value)) for _, time, value in truth]
+    ][:-1] == [(int(time), int(value)) for _, time, value in truth]
     (bound,) = result["series"][0]["bounds"]
     assert (bound["kind"], bound["value"]) == ("request", 16 * GIB) and bound["passed"]
+
+
+def test_a_closing_figure_counts_if_it_is_a_new_peak():
+    logs = CORPUS / "torque/qstat-poll/logs"
+    leaking = ask("usage", "--job", "702", "--metric", "mem_kb", logs)
+    assert leaking["samples"][-1]["value"] == 19968000
+    assert leaking["samples"][-1]["time"] == leaking["runs"][0]["end"]
+    assert "peak 19.0 GiB at 10:55:00" in run("usage", "--job", "702", logs).stdout
+    lower = (logs / "qstat-f.poll").read_text().replace("mem = 19968000kb", "mem = 19000000kb")
+    level = ask("usage", "--job", "702", "--metric", "mem_kb", "-", stdin=lower)
+    assert len(level["samples"]) == len(leaking["samples"]) - 1
