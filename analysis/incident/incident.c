@@ -65,6 +65,31 @@ const Finding *incident_worst(const Incident *incident) {
     return incident->groups.count ? incident->groups.items[0].findings.items[0] : NULL;
 }
 
+static bool has_replayable_finding(const CheckResult *checked) {
+    VEC_EACH (finding, &checked->findings)
+        if (!CHECK_INFO[finding->check].not_replayable)
+            return true;
+    return false;
+}
+
+ReplayOutcome incident_replay_outcome(const Incident *incident) {
+    const Replay *replay = &incident->replay;
+    const CheckResult *recorded = incident->checked;
+    ReplayOutcome pass = {"pass", "no finding, and every job that finished finishes again"};
+    if (replay->verdict != VERDICT_CLEAN)
+        return (ReplayOutcome){replay_verdict_name(replay->verdict), replay->why};
+    /* The user's allocator is under test itself, whatever the record shows. */
+    if (incident->options.allocator || has_replayable_finding(recorded))
+        return pass;
+    if (recorded->findings.count)
+        return (ReplayOutcome){"not replayed",
+                               "the findings rest on measurements, which a replay does not have"};
+    if (recorded->verdict == VERDICT_UNKNOWN)
+        return (ReplayOutcome){
+            "unknown", "the record could not be checked, so there is no fault to show gone"};
+    return pass;
+}
+
 DefectSet incident_defects(const Incident *incident, const Finding *finding) {
     return incident->diagnosis.causes.items[finding - incident->checked->findings.items];
 }

@@ -98,4 +98,23 @@ const Decision *incident_decision(const Incident *incident, const Finding *findi
 void incident_headline(Text *text, const Incident *incident);
 void incident_story(Text *text, const Incident *incident);
 
-/* What would keep that check's findings from happening again. */
+/* What the replay says about this record. A pass says nothing where the record has only findings
+ * that a replay cannot have, or could not itself be checked. */
+typedef struct ReplayOutcome {
+    const char *word; /* pass, fail, unknown or "not replayed" */
+    const char *why;
+} ReplayOutcome;
+
+/* For an incident that has a replay. */
+ReplayOutcome incident_replay_outcome(const Incident *incident);
+
+/* fixes.c. What would keep a finding from happening again. */
+typedef struct Fix {
+    const char *scheduler; /* whose administrator can act; NULL for a home-grown one's developers */
+    Slice action;          /* It may be log text. */
+} Fix;
+
+Fix incident_fix(const Incident *incident, const Finding *finding);
+/* These append "the Slurm administrator", and whole sentences. */
+void fix_describe_owner(Text *text, const Fix *fix);
+void fix_describe_action(Text *text, const Fix *fix, bool proven);

@@ -206,20 +206,52 @@ static void write_cause(Draft *draft) {
     }
 }
 
+static bool has_same_owner(const Fix *a, const Fix *b) {
+    return strcmp(or_dash(a->scheduler), or_dash(b->scheduler)) == 0;
+}
+
+/* `said` has the tasks so far, since several causes may share a remedy. */
+static void write_task(Draft *draft, const Finding *finding, const Fix *fix, Names *said) {
+    if (names_find(said, fix->action))
+        return;
+    names_add(said, fix->action);
+    text_printf(&draft->out, "- [ ] **%s** (finding %zu): ", check_name(finding->check),
+                finding_id(draft->incident->checked, finding));
+    fix_describe_action(&draft->words, fix, finding->proven);
+    flush_words(draft);
+    markup(draft, "\n");
+}
+
+static void write_tasks(Draft *draft, const Fix *fixes, const Fix *owner) {
+    const FindingGroups *groups = &draft->incident->groups;
+    markup(draft, "For ");
+    fix_describe_owner(&draft->out, owner);
+    markup(draft, ":\n\n");
+    if (!owner->scheduler)
+        write_defects(draft, true);
+    Names said = {0};
+    for (size_t kind = 0; kind < groups->count; kind++)
+        if (has_same_owner(&fixes[kind], owner))
+            write_task(draft, groups->items[kind].findings.items[0], &fixes[kind], &said);
+    names_free(&said);
+    markup(draft, "\n");
+}
+
 static void write_fix(Draft *draft) {
-    CheckSet listed = 0;
+    VEC(Fix) fixes = {0};
+    VEC_EACH (group, &draft->incident->groups)
+        vec_push(&fixes, incident_fix(draft->incident, group->findings.items[0]));
     markup(draft, "\n## Fix\n\n");
-    write_defects(draft, true);
-    VEC_EACH (group, &draft->incident->groups) {
-        CheckId check = group->findings.items[0]->check;
-        if (!(listed & CHECK_BIT(check)))
-            text_printf(&draft->out, "- [ ] **%s**: %s\n", check_name(check),
-                        CHECK_INFO[check].remedy);
-        listed |= CHECK_BIT(check);
+    VEC_EACH (fix, &fixes) {
+        const Fix *first = fixes.items;
+        while (!has_same_owner(first, fix))
+            first++;
+        if (first == fix)
+            write_tasks(draft, fixes.items, fix);
     }
-    markup(draft, listed ? "\n_These are the rules that were broken. Add the change that you made, "
-                           "its owner and its date._\n"
-                         : "These logs call for none.\n");
+    markup(draft,
+           fixes.count ? "_Give each task an owner and a date._\n" : "These logs call for none.\n");
+    vec_free(&fixes);
 }
 
 static void count_row(Draft *draft, const char *title, uint64_t recorded, uint64_t replayed) {
@@ -231,9 +263,10 @@ static void write_replay(Draft *draft) {
     const Replay *replay = &incident->replay;
     say(draft, "The recorded jobs, replayed through %s: ",
         incident->options.allocator ? incident->options.allocator : "the corrected allocator");
-    text_printf(&draft->out, "**%s**%s%s.\n\n| | Recorded | Replayed |\n|---|---:|---:|\n",
-                replay_verdict_name(replay->verdict), replay->why ? ", as " : "",
-                replay->why ? replay->why : "");
+    ReplayOutcome outcome = incident_replay_outcome(incident);
+    text_printf(&draft->out, "**%s**", outcome.word);
+    say(draft, " (%s).", outcome.why);
+    markup(draft, "\n\n| | Recorded | Replayed |\n|---|---:|---:|\n");
     CheckComparison outcomes[CHECK_COUNT];
     replay_compare(replay, incident->checked, outcomes);
     for (int check = 0; check < CHECK_COUNT; check++)
@@ -251,17 +284,36 @@ static void write_replay(Draft *draft) {
     text_printf(&draft->out, "\n%s%s", caveat ? caveat : "", caveat ? "\n\n" : "");
 }
 
+/* `words` has the command and its own options. */
+static void write_command(Draft *draft) {
+    text_printf(&draft->words, " %s", draft->incident->options.inputs);
+    code_line(draft);
+}
+
 static void write_validation(Draft *draft) {
+    const Incident *incident = draft->incident;
+    const Finding *worst = incident_worst(incident);
     markup(draft, "\n## Validation\n\n");
-    if (draft->incident->has_replay)
+    if (incident->has_replay)
         write_replay(draft);
-    markup(draft, "To repeat this, and to keep it as a regression test:\n\n");
-    static const char *const commands[] = {"check", "replay", "corpus add corpus/this-incident"};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        text_printf(&draft->words, "leasetrace %s %s", commands[i],
-                    draft->incident->options.inputs);
-        code_line(draft);
+    markup(draft, "To repeat this, and to keep it as a regression test");
+    markup(draft, incident->options.anonymized ? ", with the original logs in place of LOGS:\n\n"
+                                               : ":\n\n");
+    text_add_string(&draft->words, "leasetrace check");
+    write_command(draft);
+    if (incident->has_replay) {
+        text_add_string(&draft->words, "leasetrace replay");
+        if (incident->options.allocator) {
+            text_add_string(&draft->words, " --allocator ");
+            text_add_shell_word(&draft->words, incident->options.allocator);
+        }
+        write_command(draft);
     }
+    text_add_string(&draft->words, "leasetrace corpus add -o corpus/incident");
+    if (worst)
+        text_printf(&draft->words, "-%.10s-%s", time_readable(worst->start).text,
+                    check_name(worst->check));
+    write_command(draft);
 }
 
 static void write_coverage(Draft *draft) {

@@ -102,6 +102,10 @@ static void write_holds(Trace *trace, const Timeline *timeline) {
                 incident_request(trace->incident, hold->job)->user);
         jw_string(&trace->json, "ended_by", hold->ended_by);
         jw_name(&trace->json, "preempted_by", trace->names, hold->preemptor);
+        if (hold->booking)
+            jw_name(&trace->json, "booking", trace->names, hold->booking);
+        if (hold->admin_access)
+            jw_bool(&trace->json, "admin_access", true);
         end_event(trace);
     }
     free(rows);

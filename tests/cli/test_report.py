@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import os
 import re
+import subprocess
 import sys
 
 import pytest
-from harness import CORPUS, ROOT, ask, at, native, run
+from harness import BINARY, CORPUS, ROOT, SANITIZED, ask, at, native, run
 from page import findings_of, long_log, page_data, report
 
 THREE_BUGS = CORPUS / "manager/three-bugs/logs"
@@ -135,6 +137,87 @@ def test_the_draft_of_a_clean_log_blames_nothing():
     draft = sections(report("markdown", CORPUS / "manager/clean/logs"))
     assert draft["Root cause"].strip() == "No fault was found."
     assert "[ ]" not in draft["Fix"]
+
+
+@pytest.mark.parametrize(
+    "case, owner, words",
+    [
+        ("slurm/double-grestypes", "the Slurm administrator", "Keep gpu in GresTypes"),
+        ("slurm/mem-overcommit", "the Slurm administrator", "CR_Core_Memory"),
+        ("slurm-current/preempt", "the Slurm administrator", "PreemptType"),
+        ("htcondor/two-startds", "the HTCondor administrator", "its own GPUs"),
+        ("htcondor/usage", "the HTCondor administrator", "If it is confirmed: Batch short jobs"),
+        ("torque/qstat-poll", "the PBS administrator", "pbsnodes -o"),
+        ("manager/three-bugs", "the scheduler's developers", "Keep a GPU on record as taken"),
+    ],
+)
+def test_the_fix_is_for_whoever_can_act(case, owner, words):
+    fix = sections(report("markdown", CORPUS / case / "logs"))["Fix"]
+    assert re.findall("^For (.*):$", fix, flags=re.M) == [owner] and words in fix
+    assert bool(re.search("on record as taken|a defect of", fix)) == case.startswith("manager")
+    tasks = re.findall(r"\(finding \d+\): (.*)", fix)
+    assert len(set(tasks)) == len(tasks)
+
+
+def test_a_note_can_give_the_fix():
+    note = '10 note job=new check=all cause=c text="two of them ran; to avoid it, run *one*"\n'
+    draft = sections(of_scene("markdown", OVERLAP.replace("20 end", note + "20 end")))
+    assert "(finding 1): Run \\*one\\*.\n" in draft["Fix"]
+
+
+@pytest.mark.parametrize(
+    "case, options",
+    [
+        ("slurm/double-grestypes", ["--tz", "*=UTC"]),
+        (
+            "manager/every-check",
+            ["--allocator", f"{sys.executable} {ROOT}/examples/allocator/allocator.py"],
+        ),
+        ("manager/clean", []),
+    ],
+)
+def test_every_command_of_the_draft_runs(tmp_path, case, options):
+    (tmp_path / "the logs").symlink_to(CORPUS / case / "logs")
+    draft = report("markdown", *options, "the logs", cwd=tmp_path)
+    commands = re.findall("^    leasetrace (.*)", draft, flags=re.M)
+    assert [words.split()[0] for words in commands] == ["check", "replay", "corpus"]
+    assert ("--allocator" in commands[1]) == ("--allocator" in options)
+    for words in commands:
+        shell = ["sh", "-c", f'"$0" {words}', BINARY]
+        done = subprocess.run(shell, cwd=tmp_path, env=os.environ | SANITIZED, capture_output=True)
+        assert done.returncode in (0, 1), done.stderr
+    run("corpus", tmp_path / "corpus", status=0)
+
+
+@pytest.mark.parametrize(
+    "logs, outcome",
+    [
+        ("htcondor/usage/logs", "not replayed"),
+        ("slurm/double-grestypes/logs/sacct.psv", "unknown"),
+        ("slurm/double-grestypes/logs", "pass"),
+        ("manager/clean/logs", "pass"),
+    ],
+)
+def test_a_replay_passes_only_where_that_says_something(logs, outcome):
+    assert f"allocator: **{outcome}** (" in report("markdown", CORPUS / logs)
+
+
+@pytest.mark.parametrize(
+    "case", ["manager/three-bugs", "manager/unranked-preemption", "htcondor/wrong-victim"]
+)
+def test_sentence_evidence_and_table_name_one_better_victim(case):
+    data = page_data(report("html", CORPUS / case / "logs"))
+    pairs = zip(findings_of(data), data["backgrounds"], strict=True)
+    wrong = [(f, more["decision"]) for f, more in pairs if f["check"] == "wrong-victim"]
+    assert wrong
+    for finding, decision in wrong:
+        better = re.search(r"though (?:job )?(\S+) on", finding["message"])[1]
+        (expected,) = [row for row in decision["rows"] if row["expected"]]
+        (chosen,) = [row for row in decision["rows"] if row["chosen"]]
+        assert expected["holder"].startswith(f"{better},"), finding["id"]
+        assert chosen["holder"].startswith(f"{finding['jobs'][0]},")
+        if case.startswith("manager"):
+            assert any(f"assign job={better} " in line["text"] for line in finding["evidence"])
 
 
 def tracks(trace):
