@@ -17,6 +17,8 @@ function describeHold(hold) {
   return [
     [jobLabel(hold.job), `run ${hold.run}`, hold.user, hold.name].filter(Boolean).join(" · "),
     [placeOf(hold.lane), amount].filter(Boolean).join(", "),
+    hold.adminAccess && "with admin access, so it takes the GPU from no job",
+    hold.booking && `under booking ${hold.booking}, whose jobs may share the GPU`,
     `from ${fineStamp(hold.start)}${BOUNDS[hold.startBound] ?? ""}`,
     hold.open ? "still running when the logs end" : `to ${fineStamp(hold.end)}${BOUNDS[hold.endBound] ?? ""}`,
     !hold.open && `${duration(hold.end - hold.start)}, ${ending}`,
@@ -30,31 +32,35 @@ function describe({ hold, lease, mark, finding }) {
   if (mark) return [`${mark.kind} at ${fineStamp(mark.start)}`, mark.text];
   if (!lease) return ["Summarised", "Holds far from any finding. Darker is busier."];
   return [
-    `lease of ${lease.job ? jobLabel(lease.job) : "an unknown job"}`,
+    `${lease.word} of ${lease.job ? jobLabel(lease.job) : "an unknown job"}`,
     periodOf(lease.start, lease.end),
     lease.expires && `expiry ${fineStamp(lease.expires)}`,
   ];
 }
 
 export class Chart {
-  constructor(onChoose) {
+  // `onMove` is called when the reader has panned or zoomed in the chart itself.
+  constructor(onChoose, onMove) {
     this.frame = byId("chart");
     this.canvas = this.frame.querySelector("canvas");
     this.pen = this.canvas.getContext("2d");
-    this.view = { ...extent, chosen: null, matches: null };
+    this.view = { ...extent, chosen: null, matches: null, spared: [] };
     this.onChoose = onChoose;
+    this.onMove = onMove;
     this.targets = [];
-    this.frame.addEventListener("scroll", () => this.redraw());
+    this.drag = { over: true };
+    this.frame.addEventListener("scroll", () => this.scroll());
     this.frame.addEventListener("keydown", (event) => this.press(event));
     this.frame.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     this.canvas.addEventListener("pointerdown", (event) => this.grab(event));
     this.canvas.addEventListener("pointermove", (event) => this.move(event));
-    this.canvas.addEventListener("pointerup", (event) => this.release(event));
-    this.canvas.addEventListener("pointercancel", () => {
-      this.drag = null;
+    this.canvas.addEventListener("lostpointercapture", () => {
+      this.drag.over = true;
     });
     this.canvas.addEventListener("pointerleave", () => this.showTip(null));
-    this.canvas.addEventListener("dblclick", (event) => this.zoom(0.4, this.fractionAt(event)));
+    this.canvas.addEventListener("click", (event) => this.click(event));
+    this.canvas.addEventListener("dblclick", (event) => this.doubleClick(event));
+    for (const kind of ["pointerdown", "scroll"]) document.addEventListener(kind, () => this.hideTappedTip());
     new ResizeObserver(() => this.redraw()).observe(this.frame);
   }
 
@@ -71,12 +77,24 @@ export class Chart {
     const moved = anchor && bands.find((band) => band.lane === anchor.lane);
     this.bands = bands;
     byId("extent").style.height = `${height}px`;
-    if (moved) this.frame.scrollTop = scrollTop + moved.top - anchor.top;
+    if (moved) this.scrollTo(scrollTop + moved.top - anchor.top);
     this.redraw();
   }
 
+  scrollTo(top) {
+    this.frame.scrollTop = top;
+    this.ownScroll = this.frame.scrollTop;
+  }
+
+  // The event also follows scrollTo, which is no move of the reader's.
+  scroll() {
+    this.redraw();
+    if (this.frame.scrollTop !== this.ownScroll) this.onMove();
+    this.ownScroll = this.frame.scrollTop;
+  }
+
   restyle() {
-    this.palette = readPalette(this.pen);
+    this.palette = readPalette(this.pen, this.frame);
     this.redraw();
   }
 
@@ -106,6 +124,11 @@ export class Chart {
     this.layOut();
   }
 
+  showView({ from, to, top }) {
+    this.setRange(from, to);
+    this.scrollTo(top);
+  }
+
   showAll() {
     this.setRange(extent.from - SECOND - (extent.to - extent.from), extent.to + SECOND);
   }
@@ -125,16 +148,20 @@ export class Chart {
   reveal(start, end, lane) {
     const margin = Math.max((end - start) * 0.2, 2 * SECOND);
     this.setRange(start - margin, end + margin);
+    this.revealLane(lane);
+  }
+
+  revealLane(lane) {
     const band = lane && this.bands.find((each) => each.lane === lane);
     const { scrollTop, clientHeight } = this.frame;
     if (band && (band.top < scrollTop + AXIS_HEIGHT || band.top + band.height > scrollTop + clientHeight)) {
-      this.frame.scrollTop = band.top - (clientHeight + AXIS_HEIGHT - band.height) / 2;
+      this.scrollTo(band.top - (clientHeight + AXIS_HEIGHT - band.height) / 2);
     }
   }
 
   // Shows the whole of its holds, unless the fault itself would then be too small to see.
   choose(finding) {
-    this.view.chosen = finding;
+    Object.assign(this.view, { chosen: finding, spared: finding.holds });
     const end = finding.end ?? finding.start;
     const reach = end > finding.start ? (end - finding.start) * 6 : Number.POSITIVE_INFINITY;
     const from = finding.holds.reduce((time, hold) => Math.min(time, hold.start), finding.start);
@@ -142,8 +169,9 @@ export class Chart {
     this.reveal(Math.max(from, finding.start - reach), Math.min(to, end + reach), finding.lane);
   }
 
+  // The other holds fade, except those of a finding that is chosen afterwards.
   highlight(holds) {
-    this.view.matches = holds && new Set(holds);
+    Object.assign(this.view, { matches: holds && new Set(holds), spared: [] });
     this.redraw();
   }
 
@@ -174,27 +202,45 @@ export class Chart {
     this.showTip(hold && describeHold(hold), right - 300, top + AXIS_HEIGHT);
   }
 
+  // A finger cannot hover, so what it taps is told of until the next touch or scroll.
+  hideTappedTip() {
+    if (this.drag.byFinger) this.showTip(null);
+  }
+
   grab(event) {
-    this.drag = { x: event.clientX, y: event.clientY, travelled: 0 };
+    this.drag = { x: event.clientX, y: event.clientY, travelled: 0, byFinger: event.pointerType === "touch" };
     this.canvas.setPointerCapture(event.pointerId);
   }
 
   move(event) {
-    const target = !this.drag && this.targetAt(event);
+    const target = this.drag.over && this.targetAt(event);
     this.showTip(target && describe(target), event.clientX, event.clientY);
-    if (!this.drag) return;
+    if (this.drag.over) return;
     const across = this.drag.x - event.clientX;
     const down = this.drag.y - event.clientY;
-    this.drag = { x: event.clientX, y: event.clientY, travelled: this.drag.travelled + Math.hypot(across, down) };
+    const travelled = this.drag.travelled + Math.hypot(across, down);
+    Object.assign(this.drag, { x: event.clientX, y: event.clientY, travelled });
     this.pan(across / this.panels[0].width);
-    this.frame.scrollTop += down;
+    this.scrollTo(this.frame.scrollTop + down);
+    this.onMove();
   }
 
-  release(event) {
-    const target = this.drag?.travelled < 4 && this.targetAt(event);
-    this.drag = null;
-    const finding = target && (target.finding ?? target.hold?.findings?.[0]);
+  click(event) {
+    const { travelled, byFinger } = this.drag;
+    if (event.detail > 1) return;
+    this.beforeClick = { ...this.view, top: this.frame.scrollTop };
+    const target = travelled < (byFinger ? 12 : 4) && this.targetAt(event);
+    if (!target) return;
+    if (byFinger) this.showTip(describe(target), event.clientX, event.clientY);
+    const finding = target.finding ?? (!byFinger && target.hold?.findings?.[0]);
     if (finding) this.onChoose(finding);
+  }
+
+  // Its first click may have gone to a finding, so the zoom starts from the view before that.
+  doubleClick(event) {
+    if (this.beforeClick) this.showView(this.beforeClick);
+    this.zoom(0.4, this.fractionAt(event));
+    this.onMove();
   }
 
   wheel(event) {
@@ -207,6 +253,7 @@ export class Chart {
       return;
     }
     event.preventDefault();
+    this.onMove();
   }
 
   press(event) {
@@ -222,5 +269,6 @@ export class Chart {
     event.preventDefault();
     this.showTip(null);
     action();
+    this.onMove();
   }
 }

@@ -1,8 +1,24 @@
 // The list of findings, and the panel that shows one in full.
-import { data, extent } from "./model.js";
-import { badge, button, byId, capital, clock, DAY, duration, element, number, placeOf, stamp, table } from "./words.js";
+import { commandLine, data, extent, findings } from "./model.js";
+import {
+  badge,
+  button,
+  byId,
+  capital,
+  clock,
+  DAY,
+  duration,
+  element,
+  narrowWindow,
+  number,
+  placeOf,
+  stamp,
+  table,
+} from "./words.js";
 
 const OPEN_AT_FIRST = 12;
+const TIER_MEANING =
+  "A tier is how well a GPU suits the job's preferences, and lower is better: 0 is a preferred GPU, 1 a preferred type or feature, and 2 neither. If the job ranks GPUs by a number, it is their place in that order.";
 const paths = data.check.sources.map((source) => source.path);
 
 // The folders that every source has in common are left out.
@@ -51,7 +67,12 @@ export function listFindings(onChoose) {
       ),
       element("div.entries", ...shown.map((finding) => entryOf(finding, onChoose))),
       size > shown.length &&
-        element("p.muted", `The first ${shown.length} are listed. `, element("code", "check --all"), " has the rest."),
+        element(
+          "p.muted",
+          `The first ${shown.length} are listed. `,
+          element("code", commandLine("check --all")),
+          " has the rest.",
+        ),
     );
     listed += shown.length;
     group.open = listed <= OPEN_AT_FIRST;
@@ -61,11 +82,28 @@ export function listFindings(onChoose) {
   byId("workspace").classList.toggle("alone", !listed);
 }
 
-export function plotOf(svg) {
-  const plot = element("div.plot");
-  // usage_svg.c escapes the log text in it.
-  plot.innerHTML = svg;
+// Lists only those findings, or with null all of them.
+export function filterFindings(wanted) {
+  const kept = new Set(wanted ?? findings);
+  for (const finding of findings) finding.entry.hidden = !kept.has(finding);
+  for (const group of byId("findings").querySelectorAll("details")) {
+    group.hidden = !group.querySelector(".finding:not([hidden])");
+    if (wanted && !group.hidden) group.open = true;
+  }
+  byId("filtered").hidden = !wanted;
+  byId("filtered").textContent = `${number(kept.size)} of ${number(findings.length)} fit the search.`;
+}
+
+// reports/usage/svg.c escapes the log text in it.
+function drawPlot(plot) {
+  plot.innerHTML = narrowWindow.matches ? plot.forms.narrow : plot.forms.wide;
   return plot;
+}
+
+export const plotOf = (forms) => drawPlot(Object.assign(element("div.plot"), { forms }));
+
+export function redrawPlots() {
+  for (const plot of document.querySelectorAll(".plot")) drawPlot(plot);
 }
 
 function evidenceOf(finding) {
@@ -97,9 +135,9 @@ function candidatesOf({ rows }) {
   return made;
 }
 
-function decisionOf({ decision, decidedJob }) {
-  if (!decidedJob) return [];
-  const command = element("code", `leasetrace explain --job ${decidedJob}`);
+function decisionOf({ decision, quotedJob }) {
+  if (!quotedJob) return [];
+  const command = element("code", commandLine(`explain --all --job ${quotedJob}`));
   if (!decision)
     return [element("h3", "Decision"), element("p.muted", "Its table is not in this page; see ", command, ".")];
   const { action, request, agreement, caveat, rows, candidates } = decision;
@@ -109,13 +147,7 @@ function decisionOf({ decision, decidedJob }) {
     element("p.muted", "It was ", request),
     rows.length > 0 && candidatesOf(decision),
     candidates > rows.length &&
-      element(
-        "p.muted",
-        `These are ${rows.length} of ${number(candidates)} candidates; `,
-        command,
-        element("code", " --all"),
-        " lists them all.",
-      ),
+      element("p.muted", `These are ${rows.length} of ${number(candidates)} candidates; `, command, " lists them all."),
     caveat && element("p.muted", `${capital(caveat)}.`),
   ];
 }
@@ -138,12 +170,26 @@ function markEntry(entry) {
   list.querySelector("[aria-current]")?.removeAttribute("aria-current");
   if (!entry) return;
   entry.setAttribute("aria-current", "true");
-  entry.closest("details").open = true;
+  entry.hidden = false;
+  Object.assign(entry.closest("details"), { open: true, hidden: false });
   scrollWithin(entry.parentElement, entry);
   scrollWithin(list, entry);
 }
 
-export function showFinding(finding) {
+// Only the developers of a home-grown scheduler can mend a defect in its code.
+function fixOf({ defects = [], fix }) {
+  const describeDefect = (defect) =>
+    element(
+      "p",
+      element("b", `Defect ${defect.name}: `),
+      `${defect.effect}.`,
+      !fix.scheduler && ` Fix: ${defect.fix}.`,
+    );
+  return [...defects.map(describeDefect), fix && element("p", element("b", `For ${fix.owner}: `), fix.action)];
+}
+
+// Unless it is `inFull`, it has only what happened and the lines that show it.
+export function partsOf(finding, inFull) {
   const lasted = finding.end > finding.start && `for ${duration(finding.end - finding.start)}`;
   const where = [
     placeOf(finding),
@@ -151,21 +197,23 @@ export function showFinding(finding) {
     lasted,
     finding.entry ? `key ${finding.key}` : "in the replay",
   ];
-  const cause = finding.explanation ?? finding.cause;
+  // A remedy that the cause ends in is shown once, as the fix.
+  const cause = finding.explanation?.replace(/; to avoid it, [^;]*/, "") ?? finding.cause;
   const parts = [
     element("h2", `#${finding.id} ${finding.check} `, badge(finding.confidence)),
     element("p.muted", where.filter(Boolean).join(" · ")),
     element("p.message", `${capital(finding.message)}.`),
     cause && element("p", element("b", "Cause: "), `${cause}.`),
-    ...(finding.defects ?? []).map(({ name, effect, fix }) =>
-      element("p", element("b", `Defect ${name}: `), `${effect}. Fix: ${fix}.`),
-    ),
-    finding.remedy && element("p", element("b", "Rule: "), finding.remedy),
+    ...(inFull ? fixOf(finding) : []),
     ...evidenceOf(finding),
-    ...decisionOf(finding),
-    ...usageOf(finding),
-  ];
-  byId("detail").replaceChildren(...parts.filter(Boolean));
+    ...(inFull ? [...decisionOf(finding), ...usageOf(finding)] : []),
+  ].filter(Boolean);
+  const speaksOfTiers = parts.some((part) => /Tier|\btier\b/.test(part.textContent));
+  return speaksOfTiers ? [...parts, element("p.muted", TIER_MEANING)] : parts;
+}
+
+export function showFinding(finding) {
+  byId("detail").replaceChildren(...partsOf(finding, true));
   byId("detail").hidden = false;
   markEntry(finding.entry);
 }

@@ -53,12 +53,13 @@ const LONGEST_LABEL = lanes.reduce(
   (most, lane) => Math.max(most, laneLabel(lane).length + Math.min(typeLabel(lane).length, 10)),
   0,
 );
-export const GUTTER = clamp(LONGEST_LABEL * 6.6 + 30, 100, 190);
+const WIDEST_GUTTER = clamp(LONGEST_LABEL * 6.6 + 30, 100, 190);
 
 export function layPanels(shownSides, width) {
   const count = shownSides.length;
-  const each = Math.max((width - GUTTER - PANEL_GAP * (count - 1)) / count, 1);
-  return shownSides.map((side, index) => ({ side, left: GUTTER + index * (each + PANEL_GAP), width: each }));
+  const gutter = Math.min(WIDEST_GUTTER, Math.round(width * 0.3));
+  const each = Math.max((width - gutter - PANEL_GAP * (count - 1)) / count, 1);
+  return shownSides.map((side, index) => ({ side, left: gutter + index * (each + PANEL_GAP), width: each }));
 }
 
 const STEPS = [

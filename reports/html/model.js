@@ -3,6 +3,9 @@ import { byId } from "./words.js";
 
 export const data = JSON.parse(byId("incident").textContent);
 
+// Every command that the page shows can be run as it stands.
+export const commandLine = (words) => `leasetrace ${words} ${data.inputs}`;
+
 const stringAt = (index) => data.strings[index];
 const timeAt = (offset) => (offset === null ? null : data.origin + offset);
 const parseTime = (text) => (text === null ? null : Date.parse(text));
@@ -30,7 +33,7 @@ function groupBy(items, keyOf) {
 const lanesByNode = groupBy(lanes, (lane) => lane.node);
 
 function readHold(fields, last) {
-  const [lane, row, start, end, job, run, user, name, endedBy, status, by, amount, ...bounds] = fields;
+  const [lane, row, start, end, job, run, user, name, endedBy, status, by, amount, booking, admin, ...bounds] = fields;
   return {
     lane: lanes[lane],
     row,
@@ -46,6 +49,8 @@ function readHold(fields, last) {
     endedBy: stringAt(endedBy),
     status: stringAt(status),
     preemptor: stringAt(by),
+    booking: stringAt(booking),
+    adminAccess: admin === 1,
     startBound: stringAt(bounds[0]),
     endBound: stringAt(bounds[1]),
     findings: null,
@@ -74,6 +79,7 @@ function readSide(name, findings) {
       end: timeAt(end) ?? last,
       job: stringAt(job),
       expires: timeAt(expires),
+      word: packed.lease_word,
     });
   }
   const side = { name, last, holds, tracks, findings, holdsByJob: groupBy(holds, (hold) => hold.job) };
@@ -97,6 +103,7 @@ function holdsOf(finding, side) {
 }
 
 function locate(finding, side) {
+  finding.side = side;
   finding.start = parseTime(finding.start);
   finding.end = parseTime(finding.end);
   finding.holds = holdsOf(finding, side);
@@ -107,7 +114,7 @@ function locate(finding, side) {
 }
 
 export const findings = data.groups.flatMap((group) =>
-  group.findings.map((finding) => Object.assign(finding, { remedy: group.remedy })),
+  group.findings.map((finding) => Object.assign(finding, { fix: group.fix })),
 );
 for (const [index, finding] of findings.entries()) Object.assign(finding, data.backgrounds[index]);
 export const sides = { recorded: readSide("recorded", findings) };
@@ -134,13 +141,3 @@ for (const mark of marks) {
   for (const lane of mark.lanes) (mark.kind === "unhealthy" ? lane.unhealthy : lane.marks).push(mark);
 }
 export const clusterMarks = marks.filter((mark) => !mark.lanes.length && !mark.job && !mark.node);
-
-// A hold whose job is spelled exactly so hides those that only contain the words.
-export function searchHolds(side, query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = ({ job, user, name, lane }) => {
-    const text = `job ${job} ${user} ${name} ${lane.node}/${lane.gpu} ${lane.type}`.toLowerCase();
-    return words.every((word) => text.includes(word));
-  };
-  return side.holdsByJob.get(query.replace(/^job /, "")) ?? side.holds.filter(matches);
-}

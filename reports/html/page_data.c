@@ -17,6 +17,19 @@ static void write_words(const Incident *incident, JsonWriter *json) {
     jw_string(json, "version", LEASETRACE_VERSION);
 }
 
+static void write_fix(const Incident *incident, const Finding *finding, JsonWriter *json) {
+    Fix fix = incident_fix(incident, finding);
+    Text words = {0};
+    jw_object(json, "fix");
+    jw_string(json, "scheduler", fix.scheduler);
+    fix_describe_owner(&words, &fix);
+    page_put_words(json, "owner", &words);
+    fix_describe_action(&words, &fix, finding->proven);
+    page_put_words(json, "action", &words);
+    jw_end_object(json);
+    vec_free(&words);
+}
+
 static void write_findings(const Incident *incident, JsonWriter *json) {
     CheckResult without_findings = *incident->checked;
     without_findings.findings.count = 0;
@@ -31,7 +44,7 @@ static void write_findings(const Incident *incident, JsonWriter *json) {
     VEC_EACH (group, &incident->groups) {
         jw_object(json, NULL);
         jw_int(json, "size", (int64_t)incident->group_sizes.items[group - incident->groups.items]);
-        jw_string(json, "remedy", CHECK_INFO[group->findings.items[0]->check].remedy);
+        write_fix(incident, group->findings.items[0], json);
         jw_array(json, "findings");
         VEC_EACH (finding, &group->findings)
             finding_json(&report, *finding, json);
@@ -56,13 +69,18 @@ static void write_defects(JsonWriter *json, DefectSet defects) {
 
 /* What lies behind each finding of "groups", in the same order. */
 static void write_backgrounds(const Incident *incident, JsonWriter *json) {
+    Text word = {0};
     jw_array(json, "backgrounds");
     VEC_EACH (group, &incident->groups)
         VEC_EACH (finding, &group->findings) {
             const Decision *decision = incident_decision(incident, *finding);
             jw_object(json, NULL);
             write_defects(json, incident_defects(incident, *finding));
-            jw_name(json, "decidedJob", incident->names, finding_started_job(*finding));
+            if (finding_started_job(*finding)) {
+                text_add_shell_word(&word,
+                                    names_text(incident->names, finding_started_job(*finding)));
+                page_put_words(json, "quotedJob", &word);
+            }
             if (decision) {
                 jw_object(json, "decision");
                 page_decision_json(incident->names, decision, json);
@@ -71,6 +89,7 @@ static void write_backgrounds(const Incident *incident, JsonWriter *json) {
             jw_end_object(json);
         }
     jw_end_array(json);
+    vec_free(&word);
 }
 
 static void write_replay(const Incident *incident, JsonWriter *json) {
@@ -79,6 +98,9 @@ static void write_replay(const Incident *incident, JsonWriter *json) {
     jw_object(json, "replay");
     ReplayReport comparison = incident_replay_report(incident);
     replay_json(&comparison, json);
+    ReplayOutcome outcome = incident_replay_outcome(incident);
+    jw_string(json, "outcome", outcome.word);
+    jw_string(json, "why", outcome.why);
     jw_array(json, "findings");
     for (size_t i = 0; i < MIN(checked->findings.count, MOST_REPLAY_FINDINGS); i++)
         finding_json(&report, &checked->findings.items[i], json);
@@ -95,8 +117,12 @@ typedef struct Plots {
 
 static void write_svg(JsonWriter *json, const char *key, const JobUsage *usage) {
     Text svg = {0};
-    usage_svg(usage, false, &svg);
-    jw_slice(json, key, text_slice(&svg));
+    jw_object(json, key);
+    usage_svg(usage, SVG_IN_PAGE, &svg);
+    page_put_words(json, "wide", &svg);
+    usage_svg(usage, SVG_IN_NARROW_PAGE, &svg);
+    page_put_words(json, "narrow", &svg);
+    jw_end_object(json);
     vec_free(&svg);
 }
 
@@ -171,6 +197,7 @@ static void write_checks(JsonWriter *json) {
         jw_bool(json, "aboutLease", info->about_lease);
         jw_bool(json, "aboutMemory", info->about_memory);
         jw_bool(json, "aboutUsage", info->about_usage);
+        jw_bool(json, "replayable", !info->not_replayable);
         jw_end_object(json);
     }
     jw_end_object(json);

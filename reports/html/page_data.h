@@ -8,3 +8,9 @@ void page_timeline_json(const Incident *incident, JsonWriter *json);
 /* Writes the whole object. */
 void page_data_json(const Incident *incident, JsonWriter *json);
 void page_decision_json(const Names *names, const Decision *decision, JsonWriter *json);
+
+/* Writes the text, and empties it. */
+static inline void page_put_words(JsonWriter *json, const char *key, Text *words) {
+    jw_slice(json, key, text_slice(words));
+    words->count = 0;
+}

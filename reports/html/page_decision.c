@@ -3,11 +3,6 @@
 #include "reports/explain/report.h"
 #include "reports/html/page_data.h"
 
-static void put_words(JsonWriter *json, const char *key, Text *words) {
-    jw_slice(json, key, text_slice(words));
-    words->count = 0;
-}
-
 static void write_row(JsonWriter *json, const Names *names, const Decision *decision,
                       const Candidate *row) {
     bool tiered = request_has_preferences(decision->request) && row->tier != UNRANKED;
@@ -17,13 +12,13 @@ static void write_row(JsonWriter *json, const Names *names, const Decision *deci
     jw_bool(json, "expected", row->expected);
     jw_int(json, "rank", row->rank);
     text_add_place(&words, names, row->node, row->gpu);
-    put_words(json, "place", &words);
+    page_put_words(json, "place", &words);
     jw_name(json, "type", names, row->type);
     jw_int(json, "mem_mb", row->mem_mb);
     jw_double(json, "tier", tiered ? (double)row->tier : NAN);
     jw_string(json, "standing", STANDING_TERMS[row->standing].words);
     describe_holder(&words, names, row);
-    put_words(json, "holder", &words);
+    page_put_words(json, "holder", &words);
     jw_end_object(json);
     vec_free(&words);
 }
@@ -32,12 +27,12 @@ void page_decision_json(const Names *names, const Decision *decision, JsonWriter
     Text words = {0};
     jw_time(json, "time", decision->time);
     describe_decision(&words, names, decision, NO_NAME);
-    put_words(json, "action", &words);
+    page_put_words(json, "action", &words);
     describe_event(&words, names, &(Event){.kind = EVENT_SUBMIT, .request = decision->request},
                    NO_NAME);
-    put_words(json, "request", &words);
+    page_put_words(json, "request", &words);
     describe_agreement(&words, names, decision);
-    put_words(json, "agreement", &words);
+    page_put_words(json, "agreement", &words);
     jw_string(json, "caveat", decision->agreement == AGREEMENT_SAME ? NULL : decision->caveat);
     int64_t candidates = 0;
     for (int standing = 0; standing < STANDING_COUNT; standing++)

@@ -47,6 +47,8 @@ static void write_hold(Writer *writer, const HoldSpan *hold, uint32_t row) {
     put_name(writer, hold->status);
     put_name(writer, hold->preemptor);
     jw_int(writer->json, NULL, hold->gpu ? hold->shares : hold->count);
+    put_name(writer, hold->booking);
+    jw_int(writer->json, NULL, hold->admin_access);
     put_string(writer, hold->start_bound);
     put_string(writer, hold->end_bound);
     jw_end_array(writer->json);
@@ -54,6 +56,7 @@ static void write_hold(Writer *writer, const HoldSpan *hold, uint32_t row) {
 
 static void write_leases(Writer *writer, const Timeline *timeline) {
     Bitset kept = focus_leases(&writer->focus, timeline, MOST_SPANS);
+    jw_string(writer->json, "lease_word", timeline->cluster->has_bookings ? "booking" : "lease");
     jw_int(writer->json, "lease_count", (int64_t)timeline->leases.count);
     jw_array(writer->json, "leases");
     BITSET_EACH (i, &kept) {

@@ -1,6 +1,6 @@
 // Draws the part of the chart that is in sight, and notes where each thing is for the pointer.
 // Nothing rests on colour alone: faults are hatched and numbered, and their jobs are outlined.
-import { AXIS_HEIGHT, GUTTER, laneLabel, layTicks, typeLabel } from "./layout.js";
+import { AXIS_HEIGHT, laneLabel, layTicks, typeLabel } from "./layout.js";
 import { clusterMarks, data, extent } from "./model.js";
 import { clamp, counted, jobLabel } from "./words.js";
 
@@ -30,8 +30,8 @@ function hatching(pen, colour, rising) {
   return pen.createPattern(tile, "repeat");
 }
 
-export function readPalette(pen) {
-  const style = getComputedStyle(document.body);
+export function readPalette(pen, around) {
+  const style = getComputedStyle(around);
   const palette = Object.fromEntries(COLOURS.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
   return {
     ...palette,
@@ -42,8 +42,26 @@ export function readPalette(pen) {
   };
 }
 
+// The words beside a panel's title, and their colour. Only what was checked and found sound is green.
+function verdictOf(side) {
+  if (side.name === "recorded") {
+    const count = data.proven + data.suspected;
+    if (count) return [counted(count, "finding"), data.proven ? "fault" : "doubt"];
+    return data.check.verdict === "clean" ? ["no finding", "good"] : ["unknown", "doubt"];
+  }
+  const { outcome, replayed } = data.replay;
+  const count = Object.values(replayed.findings).reduce((a, b) => a + b, 0);
+  if (count) return [counted(count, "finding"), "fault"];
+  return {
+    pass: ["no finding", "good"],
+    fail: ["fail", "fault"],
+    unknown: ["unknown", "doubt"],
+    "not replayed": ["findings not replayed", "muted"],
+  }[outcome];
+}
+
 export class Painter {
-  // `view` has from, to, scroll, width, height, chosen and matches.
+  // `view` has from, to, scroll, width and height, and may have chosen, matches and spared.
   constructor(pen, palette, view) {
     Object.assign(this, { pen, palette, view, targets: [] });
   }
@@ -97,6 +115,24 @@ export class Painter {
     return kept;
   }
 
+  // An id is told from others by its number, as 702.server is, or else by its two ends.
+  shortenId(id, room) {
+    const number = id.match(/^[\d[\]]+(?=\.\D)/)?.[0];
+    if (number) return `${number}…`;
+    for (let kept = Math.min(id.length - 2, Math.floor(room / 5)); kept >= 3; kept--) {
+      const head = kept < 9 ? 0 : Math.floor(kept / 3);
+      const tail = id.slice(head - kept);
+      const shortened = `${id.slice(0, head)}…${head ? tail : tail.replace(/^\D+(?=\d+$)/, "")}`;
+      if (this.measure(shortened) < room) return shortened;
+    }
+    return id;
+  }
+
+  isFaded(hold) {
+    const { matches, spared } = this.view;
+    return matches && !matches.has(hold) && !spared.includes(hold);
+  }
+
   within(panel, top, draw) {
     this.panel = panel;
     this.pen.save();
@@ -115,9 +151,11 @@ export class Painter {
     const { palette, view } = this;
     const [left, top, width, height] = box;
     const match = view.matches?.has(hold);
-    this.pen.globalAlpha = view.matches && !match ? 0.25 : 1;
+    this.pen.globalAlpha = this.isFaded(hold) ? 0.25 : 1;
     const colour = hold.findings ? palette.party : hold.shade ? palette.hold : palette["hold-other"];
-    this.fill(colour, [left, top, width > 3 ? width - 1 : width, height]);
+    const drawn = [left, top, width > 3 ? width - 1 : width, height];
+    if (hold.adminAccess) this.outline(palette.muted, drawn, 1);
+    else this.fill(colour, drawn);
     if (hold.findings) this.outline(palette["party-edge"], box, 1);
     if (match) this.outline(palette.accent, box, 2);
     if (hold.endedBy === "preempt" && width > 4) {
@@ -129,16 +167,18 @@ export class Painter {
   }
 
   holdLabel(hold, [left, top, width, height], pins) {
-    if (width < 14 || height < 11 || (this.view.matches && !this.view.matches.has(hold))) return;
+    if (width < 14 || height < 11 || this.isFaded(hold)) return;
     const flags = hold.row === 0 ? pins.map((pin) => pin.box).filter(Boolean) : [];
     const covered = flags.find(([at, , span]) => at <= left + 8 && at + span > left);
     const x = Math.max(covered ? covered[0] + covered[2] : left, this.panel.left) + 5;
     const right = Math.min(left + width - 3, ...flags.map(([at]) => at).filter((at) => at > x));
     const job = jobLabel(hold.job);
     this.font(11, hold.findings);
+    const room = right - x - 2;
+    const fits = (choice) => this.measure(choice) < room;
     const choices = [[job, hold.user].filter(Boolean).join("  ·  "), job, hold.job];
-    const words = choices.find((each) => x + this.measure(each) < right - 2);
-    if (!words) return;
+    const words = choices.find(fits) ?? this.shortenId(hold.job, room);
+    if (!fits(words)) return;
     if (hold.findings) this.fill(this.palette.party, [x - 2, top + 2, this.measure(words) + 4, height - 4]);
     this.write(words, x, top + height / 2 + 0.5, this.palette.ink);
   }
@@ -247,7 +287,7 @@ export class Painter {
     this.pins(pins, top, band.height - 1);
   }
 
-  gutter(band) {
+  gutter(band, width) {
     const { palette, view } = this;
     const top = band.top - view.scroll;
     const middle = top + band.height / 2;
@@ -259,29 +299,22 @@ export class Painter {
     }
     this.fill(palette.band, [0, top + band.height - 1, view.width, 1]);
     if (band.lane === view.chosen?.lane) this.fill(palette.accent, [0, top, 4, band.height - 1]);
-    const label = this.shorten(laneLabel(band.lane), GUTTER - 24);
-    const room = GUTTER - 28 - this.measure(label);
+    const label = this.shorten(laneLabel(band.lane), width - 20);
+    const room = width - 28 - this.measure(label);
     this.write(label, 16, middle, palette.ink);
     this.font(10, false);
-    if (room > 20) this.write(this.shorten(typeLabel(band.lane), room), GUTTER - 6, middle, palette.muted, "right");
+    if (room > 20) this.write(this.shorten(typeLabel(band.lane), room), width - 6, middle, palette.muted, "right");
   }
 
   axis(ticks) {
     const { palette, panel } = this;
-    const recorded = panel.side.name === "recorded";
-    const count = recorded
-      ? data.proven + data.suspected
-      : Object.values(data.replay.replayed.findings).reduce((a, b) => a + b, 0);
+    const [verdict, tone] = verdictOf(panel.side);
     const allocator = data.replay?.allocator === "built-in" ? "a correct allocator" : "the allocator under test";
-    const title = recorded ? "Recorded" : `Replayed through ${allocator}`;
+    const titles = panel.side.name === "recorded" ? ["Recorded"] : [`Replayed through ${allocator}`, "Replayed"];
     this.font(12, true);
-    this.write(title, panel.left + 4, 13, palette.ink);
-    this.write(
-      count ? counted(count, "finding") : "no finding",
-      panel.left + this.measure(title) + 14,
-      13,
-      count ? palette.fault : palette.good,
-    );
+    const title = titles.find((each) => this.measure(each + verdict) + 14 < panel.width);
+    this.write(title ?? titles.at(-1), panel.left + 4, 13, palette[title ? "ink" : tone]);
+    if (title) this.write(verdict, panel.left + this.measure(title) + 14, 13, palette[tone]);
     this.font(11, false);
     for (const { time, label } of ticks) {
       const half = this.measure(label) / 2;
@@ -298,7 +331,7 @@ export class Painter {
     );
     const ticks = layTicks(view.from, view.to, panels[0].width);
     this.fill(palette.card, [0, 0, view.width, view.height]);
-    for (const band of bands) this.gutter(band);
+    for (const band of bands) this.gutter(band, panels[0].left);
     for (const panel of panels) {
       this.within(panel, AXIS_HEIGHT, () => {
         for (const { time } of ticks) this.fill(palette.band, [Math.round(this.x(time)), 0, 1, view.height]);
@@ -310,6 +343,8 @@ export class Painter {
     this.fill(palette.rule, [0, AXIS_HEIGHT - 1, view.width, 1]);
     this.font(11, false);
     this.write("UTC", 8, 32, palette.muted);
+    // The first lane's node is named here when its heading is out of sight.
+    if (bands[0]?.lane) this.write(this.shorten(bands[0].lane.node, panels[0].left - 12), 8, 13, palette.ink);
     for (const panel of panels) {
       if (panel !== panels[0]) this.fill(palette.card, [panel.left - 14, 0, 14, view.height]);
       this.fill(palette.rule, [panel.left - 1, 0, 1, view.height]);

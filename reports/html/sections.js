@@ -1,6 +1,6 @@
 // The heading's figures, and the tables below the timeline.
 import { plotOf, shortPath } from "./finding.js";
-import { data, extent, findings, marks, sides } from "./model.js";
+import { commandLine, data, extent, findings, marks, sides } from "./model.js";
 import {
   badge,
   button,
@@ -39,7 +39,7 @@ export function showHeading() {
   byId("period").textContent = data.origin ? periodOf(extent.from, sides.recorded.last) : "";
   byId("made").replaceChildren(
     `Made by leasetrace ${data.version}. To see it again: `,
-    element("code", `leasetrace check ${data.inputs}`),
+    element("code", commandLine("check")),
   );
   byId("anonymized").hidden = !data.anonymized;
   document.title = `${data.headline} · leasetrace`;
@@ -70,12 +70,15 @@ export function showLegend(all) {
     party: all.some((side) => side.findings.length),
     fault: all.some((side) => side.findings.length),
     lease: all.some((side) => side.tracks.some((track) => track.leases.length)),
+    admin: all.some((side) => side.holds.some((hold) => hold.adminAccess)),
     preemption: all.some((side) => side.holds.some((hold) => hold.endedBy === "preempt")),
     restart: marks.some((mark) => mark.kind === "restart" || mark.kind === "gap"),
     note: marks.some((mark) => /^(note|requeue|suspend|resume)$/.test(mark.kind)),
     unhealthy: marks.some((mark) => mark.kind === "unhealthy"),
     summary: Boolean(data.recorded.summary),
   };
+  const leaseWords = new Set(all.map((side) => data[side.name].lease_word));
+  byId("legend").querySelector(".lease").textContent = [...leaseWords].join(" or ");
   for (const item of byId("legend").children) item.hidden = present[item.className] === false;
 }
 
@@ -87,7 +90,7 @@ function replayRows({ recorded, replayed }) {
     ...checks.map((check) => [
       check,
       number(recorded.findings[check] ?? 0),
-      /^(usage|ledger)/.test(check) ? "not replayed" : number(replayed.findings[check] ?? 0),
+      data.checks[check].replayable ? number(replayed.findings[check] ?? 0) : "not replayed",
     ]),
     row("jobs finished", "jobs_finished", number),
     row("preemptions", "preemptions", number),
@@ -103,16 +106,10 @@ export function showReplay(goTo) {
   const allocator = replay.allocator === "built-in" ? "the corrected allocator" : element("code", replay.allocator);
   const difference = replay.first_divergence;
   const comparison = table(["Measure", "Recorded", "Replayed"], replayRows(replay));
-  comparison.classList.add("narrow");
+  comparison.classList.add("figures");
   fillSection(
     "replay",
-    element(
-      "p",
-      badge(replay.verdict),
-      " The recorded jobs, run through ",
-      allocator,
-      `: ${replay.reason ?? "no finding, and every job that finished finishes again"}.`,
-    ),
+    element("p", badge(replay.outcome), " The recorded jobs, run through ", allocator, `: ${replay.why}.`),
     comparison,
     difference &&
       element(
@@ -133,7 +130,7 @@ export function showUsage() {
   choice.addEventListener("change", () => holder.replaceChildren(plotOf(data.plots[choice.selectedIndex].svg)));
   const more =
     data.plots_left_out > 0 &&
-    element("span.muted", ` For ${counted(data.plots_left_out, "other job")}, run leasetrace usage --job J.`);
+    element("span.muted", ` For ${counted(data.plots_left_out, "other job")}, run ${commandLine("usage --job JOB")}.`);
   fillSection("usage", element("p", choice, more), holder);
 }
 
@@ -150,7 +147,7 @@ export function showEvents(goTo) {
     marks.length < data.mark_count &&
     element(
       "p.muted",
-      `These are ${number(marks.length)} of ${number(data.mark_count)}; leasetrace timeline lists them all.`,
+      `These are ${number(marks.length)} of ${number(data.mark_count)}; ${commandLine("timeline")} lists them all.`,
     );
   fillSection(
     "events",

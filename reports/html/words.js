@@ -5,6 +5,8 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+export const narrowWindow = matchMedia("screen and (max-width: 760px)");
+
 export const byId = (id) => document.getElementById(id);
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const number = (value) => value.toLocaleString("en");
@@ -75,11 +77,16 @@ const TONES = {
 export const toneOf = (word) => TONES[word] ?? "plain";
 export const badge = (word, text = word) => element(`span.badge.${toneOf(word)}`, text);
 
+// In a narrow window a row becomes a list, in which each cell shows its column's title.
 export function table(titles, rows) {
-  const line = (tag, cells) => element("tr", ...cells.map((cell) => element(tag, cell)));
+  const cellOf = (content, column) => {
+    const cell = element("td", content);
+    cell.dataset.title = titles[column];
+    return cell;
+  };
   return element(
     "table",
-    element("thead", line("th", titles)),
-    element("tbody", ...rows.map((cells) => line("td", cells))),
+    element("thead", element("tr", ...titles.map((title) => element("th", title)))),
+    element("tbody", ...rows.map((cells) => element("tr", ...cells.map(cellOf)))),
   );
 }

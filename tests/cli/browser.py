@@ -6,6 +6,7 @@ import os
 import select
 import shutil
 import subprocess
+import time
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -63,15 +64,24 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def open(self, path, width=1440, height=1000, scheme="light"):
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.resize(width, height)
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.call("Emulation.setEmulatedMedia", features=features)
         self.url, self.events = path.as_uri(), []
-        self.call("Page.navigate", url=self.url)
-        while not self.seen("Page.loadEventFired"):
-            self.receive()
+        self.load(self.url)
+
+    def load(self, url):
+        """It goes by way of a blank page, since a change of fragment alone loads nothing."""
+        for each in ("about:blank", url):
+            loads = len(self.seen("Page.loadEventFired"))
+            self.call("Page.navigate", url=each)
+            while len(self.seen("Page.loadEventFired")) == loads:
+                self.receive()
         self.settle()
+
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.call("Emulation.setDeviceMetricsOverride", **size)
 
     def value(self, expression):
         answer = self.call(
@@ -79,6 +89,13 @@ class Browser:
         )
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not self.value(condition):
+            assert time.monotonic() < deadline, condition
+            self.settle()
+        self.settle()
 
     def settle(self):
         self.value("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
@@ -99,9 +116,17 @@ class Browser:
 
     def click(self, selector):
         box = self.box(selector)
-        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-        for kind in ("mousePressed", "mouseReleased"):
-            self.mouse(kind, x, y, button="left", clickCount=1)
+        self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    def click_at(self, x, y, times=1):
+        for count in range(1, times + 1):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.mouse(kind, x, y, button="left", clickCount=count)
+
+    def tap(self, x, y):
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[{"x": x, "y": y}])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        self.settle()
 
     def press(self, *keys):
         for key in keys:
@@ -112,6 +137,11 @@ class Browser:
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])
+
+    def print_a4(self):
+        return base64.b64decode(
+            self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"]
+        )
 
     def complaints(self):
         """Everything on the console, and every request but that for the page itself."""

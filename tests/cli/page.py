@@ -1,10 +1,12 @@
 """What the tests of `report` share."""
 
 import json
+import re
 import shutil
+from datetime import datetime
 
 import pytest
-from browser import CHROMIUM, Browser
+from browser import CHROMIUM
 from harness import run
 
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
@@ -34,8 +36,16 @@ def long_log(jobs, gpus=16):
     return "\n".join(sorted(lines, key=lambda line: int(line.split()[0])))
 
 
-def browsing(tmp_path_factory):
-    """The body of a fixture."""
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
+def in_view(page):
+    """The two ends of the time axis."""
+    day, first, last = re.match(r"(\S+) (\S+) to (\S+) UTC", page.text("#range")).groups()
+    return tuple(datetime.fromisoformat(f"{day}T{time}") for time in (first, last))
+
+
+def span(page):
+    first, last = in_view(page)
+    return (last - first).total_seconds()
+
+
+def picture(page):
+    return page.of("canvas", "toDataURL()")

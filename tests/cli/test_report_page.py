@@ -5,42 +5,11 @@ from datetime import datetime
 
 import pytest
 from harness import CORPUS, ask, native
-from page import browsing, long_log, needs_chromium, report
+from page import in_view, long_log, needs_chromium, picture, span
 from test_hostile_text import HOSTILE_LOG, TEXTS
 
 pytestmark = needs_chromium
 THREE_BUGS = CORPUS / "manager/three-bugs/logs"
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    yield from browsing(tmp_path_factory)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    def opened(*args, scheme="light", **options):
-        (tmp_path / "page.html").write_text(report("html", *args, **options))
-        browser.open(tmp_path / "page.html", scheme=scheme)
-        return browser
-
-    yield opened
-    assert browser.complaints() == []
-
-
-def in_view(page):
-    """The two ends of the time axis."""
-    day, first, last = re.match(r"(\S+) (\S+) to (\S+) UTC", page.text("#range")).groups()
-    return tuple(datetime.fromisoformat(f"{day}T{time}") for time in (first, last))
-
-
-def span(page):
-    first, last = in_view(page)
-    return (last - first).total_seconds()
-
-
-def picture(page):
-    return page.of("canvas", "toDataURL()")
 
 
 def test_clicking_a_finding_goes_to_its_moment_evidence_and_decision(show):
