@@ -115,5 +115,10 @@ static const Format *const FORMATS[] = {&kubernetes_audit_format,
                                         &kubernetes_dcgm_format,
                                         NULL};
 
-const Parser parser_kubernetes = {
-    FORMATS, create, join, kubernetes_compare_clocks, kubernetes_reconcile, destroy};
+const Parser parser_kubernetes = {FORMATS,
+                                  create,
+                                  join,
+                                  kubernetes_compare_clocks,
+                                  kubernetes_reconcile,
+                                  destroy,
+                                  .scheduler = "Kubernetes"};
