@@ -106,7 +106,7 @@ static void note_holder(WaitTracker *tracker, ClusterView *view, const Run *run,
     const Cluster *cluster = view->cluster;
     const Request *request = tracker->job->request;
     WaitHolder holder = {{run->job->id, run->number},
-                         run->request->priority,
+                         request_written_priority(run->request),
                          .overlap = until - MAX(run->start.time, tracker->wait->start)};
     if (holder.overlap <= 0 || run->job == tracker->job || request->gpus == 0)
         return;

@@ -50,7 +50,7 @@ static void write_job(Rows *rows, const Names *names, const Job *job, const JobS
     rows_name(rows, names, request->name);
     rows_name(rows, names, request->user);
     rows_name(rows, names, request->job_class);
-    rows_double(rows, request->priority);
+    rows_double(rows, request_written_priority(request));
     rows_known(rows, request->gpus, UNKNOWN_COUNT);
     rows_name(rows, names, request->types);
     rows_known(rows, request->mem_mb, 0);

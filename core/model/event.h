@@ -54,6 +54,7 @@ enum EventFlag {
     EVENT_IDLE_ONLY = 32, /* withhold: a job that preempts there is not kept off */
     EVENT_RAN = 64,       /* end: the job had run, though no source shows its start */
     /* A bit may mean something else on another kind of event. */
+    EVENT_SHARED = 1,         /* assign: as a request's `shared` */
     EVENT_TIME_SLICED = 32,   /* assign: what it counts are slices of GPUs, meant to be shared */
     EVENT_ADMIN_ACCESS = 128, /* assign: it may reach these GPUs beside any job, and takes none */
     EVENT_CHOSEN = 128,       /* book: the scheduler chose this place, so it can be judged */
@@ -84,11 +85,22 @@ typedef struct Request {
     bool unpreemptable;
     bool maybe_exempt;      /* It may be safe from preemption for a reason that is not on record. */
     bool preempts_by_class; /* `may_preempt` alone says whom; priority only orders the victims. */
+    bool shared;            /* It takes only its `mem_mb` of each GPU, so `shares` is at least 1. */
+    bool lower_wins;        /* The log counts priority the other way, so `priority` is negated. */
     bool uncertain; /* it may have constraints beyond these, or one could not be evaluated */
 } Request;
 
 /* Requests are compared by this many bytes, which leaves out the padding. Keep `uncertain` last. */
 #define REQUEST_BYTES (offsetof(Request, uncertain) + sizeof(bool))
+
+/* It turns a priority into the terms of that request's log, or back. Zero keeps its sign. */
+static inline double priority_as_written(const Request *request, double priority) {
+    return request->lower_wins ? 0 - priority : priority;
+}
+
+static inline double request_written_priority(const Request *request) {
+    return priority_as_written(request, request->priority);
+}
 
 extern const Request REQUEST_DEFAULT; /* priority 0, one GPU */
 extern const Request REQUEST_UNKNOWN; /* of a job whose submission was not seen */

@@ -79,5 +79,6 @@ bool event_draft_end(EventDraft *draft, Error *error) {
             return FAIL(error, "this %s event has no %s", kind, EVENT_KEYS[i].name.data);
     if (!event_is_placed(event))
         return FAIL(error, "this %s event has no gpu", kind);
+    event_draft_settle(draft);
     return true;
 }

@@ -82,6 +82,15 @@ static inline bool event_is_placed(const Event *event) {
            detail->count || event->flags & EVENT_LEASED;
 }
 
+/* It applies the keys of a request that change what others mean, once all are read. */
+static inline void event_draft_settle(EventDraft *draft) {
+    Request *request = draft->request;
+    if (request && request->shared)
+        request->shares = MAX(request->shares, 1);
+    if (request && request->lower_wins)
+        request->priority = request_written_priority(request);
+}
+
 bool event_draft_set(EventDraft *draft, const EventKey *key, Slice value, Error *error);
 /* It fails if a key that the event needs was not given. */
 bool event_draft_end(EventDraft *draft, Error *error);

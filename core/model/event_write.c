@@ -30,6 +30,8 @@ static bool is_set(const Event *event, const EventKey *key) {
 
 /* It returns NAN for "unknown". */
 static double number_of(const Event *event, const EventKey *key) {
+    if (key->home == IN_REQUEST && key->place == offsetof(Request, priority))
+        return request_written_priority(event->request);
     if (key->type == KEY_NUMBER)
         return *(const double *)field_of(event, key);
     int32_t whole = *(const int32_t *)field_of(event, key);

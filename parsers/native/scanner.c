@@ -237,6 +237,7 @@ static inline const char *take_line(Scanner *scanner, EventDraft *draft, Event *
             return NULL;
         given |= key->bit;
     }
+    event_draft_settle(draft);
     at += *at == '\r' && end - at >= 2;
     return *at == '\n' && !(plan->required & ~given) && event_is_placed(event) ? at + 1 : NULL;
 }

@@ -6,7 +6,7 @@ static void write_run(const Names *names, const Run *run, const Event *start, Js
     jw_name(json, "job", names, run->job->id);
     jw_int(json, "run", run->number);
     jw_name(json, "user", names, run->request->user);
-    jw_double(json, "priority", run->request->priority);
+    jw_double(json, "priority", request_written_priority(run->request));
     jw_time(json, "since", start->time);
     jw_string(json, "since_bound", event_bound(start));
     jw_bool(json, "stopping", run->stopping);
@@ -79,7 +79,7 @@ static void write_waiting(Names *names, const Job *job, JsonWriter *json) {
     jw_object(json, NULL);
     jw_name(json, "job", names, job->id);
     jw_name(json, "user", names, request->user);
-    jw_double(json, "priority", request->priority);
+    jw_double(json, "priority", request_written_priority(request));
     jw_known(json, "gpus", request->gpus, UNKNOWN_COUNT);
     jw_known(json, "mem_mb", request->mem_mb, 0);
     NameList types = names_list(names, request->types);

@@ -196,7 +196,7 @@ static void waiting_row(Table *table, const Cluster *cluster, const Job *job) {
     const Request *request = job->request;
     table_cell(table, "%s", names_text(cluster->names, job->id));
     table_cell(table, "%s", or_dash(names_text(cluster->names, request->user)));
-    table_cell(table, isnan(request->priority) ? "-" : "%.10g", request->priority);
+    table_cell(table, isnan(request->priority) ? "-" : "%.10g", request_written_priority(request));
     table_cell(table, request->gpus == UNKNOWN_COUNT ? "-" : "%d", request->gpus);
     table_cell(table, "%s", or_dash(names_text(cluster->names, request->types)));
     table_cell(table, "%s", moment(cluster, job->since).text);
