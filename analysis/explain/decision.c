@@ -30,7 +30,7 @@ static int32_t gpus_a_node(const Request *request) {
 
 static void describe_holder(Candidate *row, const Run *run) {
     row->holder = run->job->id;
-    row->holder_priority = run->request->priority;
+    row->holder_priority = request_written_priority(run->request);
     row->held_since = run->start.time;
     if (run->stopping)
         row->holder_state = "stopping";
@@ -240,17 +240,18 @@ static void compare_gpus(const Policy *policy, Decision *decision, const ScoredC
         decision->because = "nobody had to be preempted";
     } else if (actual->row.standing != expected->row.standing) {
         decision->because = "the job got a GPU that was still held, or ruled out";
-    } else if (decision->recorded.victims.count == decision->corrected.victims.count) {
+    } else {
+        Score got = actual->score, best = expected->score;
+        got.keys[RANK_FEWEST_VICTIMS] = (double)decision->recorded.victims.count;
+        best.keys[RANK_FEWEST_VICTIMS] = (double)decision->corrected.victims.count;
         const Ranking *ranking = ranking_for(policy, expected->row.standing);
         const RankKey *key = ranking->keys, *end = key + ranking->count;
-        while (key < end && expected->score.keys[*key] == actual->score.keys[*key])
+        while (key < end && best.keys[*key] == got.keys[*key])
             key++;
         if (key == end)
             decision->agreement = AGREEMENT_EQUAL;
-        else if (expected->score.keys[*key] < actual->score.keys[*key])
+        else if (best.keys[*key] < got.keys[*key])
             decision->because = reasons[*key];
-    } else if (decision->recorded.victims.count > decision->corrected.victims.count) {
-        decision->because = reasons[RANK_FEWEST_VICTIMS];
     }
 }
 

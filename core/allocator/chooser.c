@@ -43,28 +43,35 @@ void chooser_consider(Chooser *chooser, const Job *job) {
     fit_eligible(&chooser->fit, job->request, true, &chooser->eligible);
 }
 
+/* A lease goes with its job if that is evicted, and a share's is no obstacle while its job runs. */
+static bool is_obstacle(const Chooser *chooser, const Gpu *gpu, const Lease *lease,
+                        const Placement *placement) {
+    const Cluster *cluster = chooser->cluster;
+    bool is_written_ahead = lease->job == chooser->job->id && lease->job_stopped_at == NO_TIME;
+    if (!lease_is_live(lease, cluster->now) || is_written_ahead)
+        return false;
+    const Hold *hold = cluster_hold(cluster, gpu, lease->job);
+    if (!hold || !chooser->steps.sees(cluster, hold))
+        return true;
+    return !placement_evicts(placement, hold->run) && !hold->shares;
+}
+
 bool chooser_can_use(const Chooser *chooser, uint32_t index, const Placement *placement) {
     const Cluster *cluster = chooser->cluster;
     const Gpu *gpu = &cluster->gpus.items[index];
-    const Lease *lease = &gpu->lease;
-    /* A lease written for this job ahead of its start is no obstacle. */
-    bool leased = lease_is_live(lease, cluster->now) &&
-                  (lease->job != chooser->job->id || lease->job_stopped_at != NO_TIME);
     int64_t shares = 0, mem_mb = 0;
     LIST_EACH (hold, gpu->holds, next_on_gpu) {
-        if (!chooser->steps.sees(cluster, hold))
+        if (!chooser->steps.sees(cluster, hold) || placement_evicts(placement, hold->run))
             continue;
-        if (placement_evicts(placement, hold->run)) {
-            leased = leased && lease->job != hold->job;
-            continue;
-        }
         if (!hold->shares || !chooser->request->shares)
             return false;
         shares += hold->shares;
         mem_mb += hold->mem_mb;
     }
-    return !leased &&
-           (!chooser->request->shares || gpu_has_room(gpu, chooser->request, shares, mem_mb));
+    for (size_t i = 0; i < gpu_lease_count(gpu); i++)
+        if (is_obstacle(chooser, gpu, gpu_lease_at(gpu, i), placement))
+            return false;
+    return !chooser->request->shares || gpu_has_room(gpu, chooser->request, shares, mem_mb);
 }
 
 /* It returns the holder that is cheapest to lose, or NULL. */

@@ -1,5 +1,5 @@
 /* This file finds the best placement on one node. Trying every set of victims would be exponential,
- * so for each limit on victim priority and on tier it takes the victims that free the most GPUs
+ * so for each limit on victim priority, tier and start it takes the victims that free the most GPUs
  * first. That is exact when only GPUs are short; when CPUs or memory are too, each single victim is
  * also tried. */
 #include "core/allocator/chooser_internal.h"
@@ -14,6 +14,7 @@ typedef struct NodeSearch {
     int max_tier;
     Placement *trial, *best;
     bool found;
+    Time least_start; /* of a victim */
 } NodeSearch;
 
 static bool suits(const NodeSearch *search, uint32_t gpu) {
@@ -61,8 +62,9 @@ static void keep_if_better(NodeSearch *search) {
         vec_push(&trial->gpus, chooser->ranked.items[i].first_gpu);
     vec_push(&trial->nodes, search->index);
     placement_score(chooser, trial);
-    if (!search->found ||
-        score_compare(&trial->score, &search->best->score, &chooser->policy.victims) < 0)
+    const Ranking *ranking =
+        trial->victims.count ? &chooser->policy.victims : &chooser->policy.placement;
+    if (!search->found || score_compare(&trial->score, &search->best->score, ranking) < 0)
         placement_swap(trial, search->best);
     search->found = true;
 }
@@ -84,7 +86,7 @@ static void list_victims(NodeSearch *search, double max_priority) {
     chooser->victims.count = 0;
     LIST_EACH (allocation, search->node->allocations, next_on_node) {
         const Run *run = allocation->run;
-        if (!(run->request->priority <= max_priority) ||
+        if (!(run->request->priority <= max_priority) || run->start.time < search->least_start ||
             !fit_may_preempt(&chooser->fit, chooser->request, run->request))
             continue;
         Candidate candidate = {allocation, 0};
@@ -132,12 +134,11 @@ static void try_victims(NodeSearch *search) {
     }
 }
 
-static void list_tier_limits(NodeSearch *search) {
+static void list_tier_limits(NodeSearch *search, const Ranking *ranking) {
     Chooser *chooser = search->chooser;
     chooser->tier_limits.count = 0;
     vec_push(&chooser->tier_limits, INT_MAX);
-    if (!request_has_preferences(chooser->request) ||
-        !ranking_has(&chooser->policy.victims, RANK_TIER))
+    if (!request_has_preferences(chooser->request) || !ranking_has(ranking, RANK_TIER))
         return;
     VEC_EACH (gpu, &search->node->gpus) {
         int tier = tier_of(&chooser->tiers, *gpu);
@@ -158,27 +159,58 @@ static double next_priority(const Node *node, double floor) {
     return next;
 }
 
+/* The smallest GPUs may have a worse tier than others that make the placement no larger. */
+static void try_free(NodeSearch *search) {
+    Chooser *chooser = search->chooser;
+    const Ranking *ranking = &chooser->policy.placement;
+    placement_clear(search->trial);
+    if (!fits(search))
+        return;
+    keep_if_better(search);
+    if (search->wanted < 2 || !ranking_puts_before(ranking, RANK_SMALLEST_MEMORY, RANK_TIER))
+        return;
+    list_tier_limits(search, ranking);
+    VEC_EACH (tier, &chooser->tier_limits) {
+        search->max_tier = *tier;
+        placement_clear(search->trial);
+        if (fits(search))
+            keep_if_better(search);
+    }
+}
+
+/* Where latest-start outranks another key, each start on the node is tried as the earliest. */
+static void try_starts(NodeSearch *search, double max_priority) {
+    const Ranking *ranking = &search->chooser->policy.victims;
+    search->least_start = NO_TIME;
+    list_victims(search, max_priority);
+    try_victims(search);
+    if (ranking_place(ranking, RANK_LATEST_START) + 1 >= ranking->count)
+        return;
+    LIST_EACH (allocation, search->node->allocations, next_on_node) {
+        search->least_start = allocation->run->start.time;
+        list_victims(search, max_priority);
+        try_victims(search);
+    }
+}
+
 bool chooser_place_on_node(Chooser *chooser, uint32_t node, int32_t wanted, double ceiling,
                            Placement *best) {
     NodeSearch search = {
         chooser, &chooser->cluster->nodes.items[node], node, wanted, INT_MAX, &chooser->trial, best,
         false};
-    placement_clear(search.trial);
-    if (fits(&search))
-        keep_if_better(&search);
+    try_free(&search);
     if (search.found || ceiling == NO_VICTIMS)
         return search.found;
     const Ranking *ranking = &chooser->policy.victims;
     bool lowest_first = ranking->count && ranking->keys[0] == RANK_VICTIM_PRIORITY;
     double limit = next_priority(search.node, -INFINITY);
     if (limit <= ceiling)
-        list_tier_limits(&search);
+        list_tier_limits(&search, ranking);
     while (limit <= ceiling && limit < chooser->request->priority &&
            !(search.found && lowest_first)) {
         VEC_EACH (tier, &chooser->tier_limits) {
             search.max_tier = *tier;
-            list_victims(&search, limit);
-            try_victims(&search);
+            try_starts(&search, limit);
         }
         limit = next_priority(search.node, limit);
     }

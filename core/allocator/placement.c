@@ -39,6 +39,14 @@ Score chooser_score_gpu(const Chooser *chooser, uint32_t gpu) {
                    gpu};
 }
 
+/* A part of a tier must not then outweigh the victims' priority or number. */
+static bool tier_comes_before_victims(const Chooser *chooser, const Placement *placement) {
+    const Ranking *ranking = &chooser->policy.victims;
+    return placement->victims.count &&
+           (ranking_puts_before(ranking, RANK_TIER, RANK_VICTIM_PRIORITY) ||
+            ranking_puts_before(ranking, RANK_TIER, RANK_FEWEST_VICTIMS));
+}
+
 void placement_score(const Chooser *chooser, Placement *placement) {
     Score score = {{[RANK_VICTIM_PRIORITY] = -INFINITY,
                     [RANK_FEWEST_VICTIMS] = (double)placement->victims.count,
@@ -55,7 +63,9 @@ void placement_score(const Chooser *chooser, Placement *placement) {
     }
     /* The worst GPU decides; GPUs better than it earn a fraction that only settles ties. */
     double most = worst * (double)placement->gpus.count;
-    score.keys[RANK_TIER] = worst - (most - tiers) / (most + 1);
+    score.keys[RANK_TIER] = worst;
+    if (most > tiers && !tier_comes_before_victims(chooser, placement))
+        score.keys[RANK_TIER] -= (most - tiers) / (most + 1);
     VEC_EACH (victim, &placement->victims) {
         score.keys[RANK_VICTIM_PRIORITY] =
             MAX(score.keys[RANK_VICTIM_PRIORITY], (*victim)->request->priority);

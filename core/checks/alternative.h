@@ -27,14 +27,33 @@ static inline bool alternative_is_in_doubt(const Alternative *alternative) {
     return alternative->doubtful || alternative->may_be_withheld || alternative->may_be_exempt;
 }
 
+/* Lower is better. The key is victim-priority, fewest-victims or tier. */
+static inline double alternative_cost(const Alternative *alternative, RankKey key) {
+    if (key == RANK_VICTIM_PRIORITY)
+        return alternative->victim_priority;
+    return key == RANK_FEWEST_VICTIMS ? (double)alternative->victim_count : alternative->tier;
+}
+
+/* It returns the first key of the ranking on which the two differ, or RANK_KEY_COUNT. */
+static inline RankKey alternatives_differ(const Alternative *a, const Alternative *b,
+                                          const Ranking *ranking) {
+    for (const RankKey *key = ranking->keys; key < ranking->keys + ranking->count; key++)
+        if (alternative_cost(a, *key) != alternative_cost(b, *key))
+            return *key;
+    return RANK_KEY_COUNT;
+}
+
 /* A search keeps its scratch space from one use to the next. All zero is ready. */
 typedef struct Search {
     Checker *checker;
     const Request *request;
     Name job;
-    const Run *own;   /* its GPUs and room count as free */
-    Time free_by;     /* a GPU counts as free only if it was so by then */
-    bool counts_gpus; /* The scheduler only counts the type of GPU that is asked for. */
+    const Run *own;    /* its GPUs and room count as free */
+    Time free_by;      /* a GPU counts as free only if it was so by then */
+    bool counts_gpus;  /* The scheduler only counts the type of GPU that is asked for. */
+    bool is_sustained; /* The GPUs must also have been listed, and the node had room, by then. */
+    Ranking ranking;   /* of victims, without latest-start */
+    Time least_start;  /* A run that started before this is no possible victim. */
     Tiers tiers;
     Bitset eligible, candidates, nodes;
     VEC(int) tier_limits;
@@ -47,7 +66,8 @@ bool search_begin(Search *search, Checker *checker, const Request *request, Name
                   const Event *decision);
 /* It finds the free placement of the best tier, if that is below `tier_to_beat`. */
 bool search_free_placement(Search *search, int tier_to_beat, Alternative *best);
-/* It finds the best placement that takes preemptions, of victims up to `max_priority`. */
+/* It finds the best placement by `ranking` that takes preemptions, of victims up to `max_priority`.
+ */
 bool search_victims(Search *search, double max_priority, Alternative *best);
 void search_free(Search *search);
 

@@ -10,6 +10,7 @@ bool search_begin(Search *search, Checker *checker, const Request *request, Name
     search->request = request;
     search->job = job;
     search->own = NULL;
+    search->is_sustained = false;
     search->counts_gpus = name_table_get(&checker->cluster->counted_types, request->types);
     search->free_by = event_earliest(decision);
     if (!event_is_exact(decision))
@@ -36,27 +37,45 @@ static bool awaits_preemptor(const Search *search, const Gpu *gpu) {
     return job && job->preempting && job->state == JOB_WAITING;
 }
 
+/* A lease written ahead of this start is no obstacle; one left from an earlier run is. */
+static bool is_leased(const Search *search, const Gpu *gpu) {
+    for (size_t i = 0; i < gpu_lease_count(gpu); i++) {
+        const Lease *lease = gpu_lease_at(gpu, i);
+        bool is_ahead = lease->job == search->job && lease->job_stopped_at == NO_TIME;
+        if (lease->expires > search->free_by && !is_ahead)
+            return true;
+    }
+    return false;
+}
+
 bool search_gpu_is_free(const Search *search, uint32_t index) {
     const Cluster *cluster = search->checker->cluster;
     const Gpu *gpu = &cluster->gpus.items[index];
     bool only_own = gpu->holder_count == 1 && gpu->holds->run == search->own;
-    /* A lease written ahead of this start is no obstacle; one left from an earlier run is. */
-    bool ahead = gpu->lease.job == search->job && gpu->lease.job_stopped_at == NO_TIME;
-    bool leased = gpu->lease.present && gpu->lease.expires > search->free_by && !ahead;
     bool held = (gpu->holder_count > 0 && !only_own) || gpu->booking_count;
     const Node *node = &cluster->nodes.items[gpu->node];
     Time free_since = MAX(gpu->free_since, MAX(node->free_since, node->unbooked_at));
-    if (held || leased || free_since > search->free_by || awaits_preemptor(search, gpu))
+    if (search->is_sustained)
+        free_since = MAX(free_since, gpu->listed_at);
+    if (held || free_since > search->free_by || is_leased(search, gpu) ||
+        awaits_preemptor(search, gpu))
         return false;
     if (search_node_is_withheld(search, gpu->node, true))
         return false;
     return !search->request->shares || gpu_has_room(gpu, search->request, 0, 0);
 }
 
+static bool has_grown_lately(const Search *search, const Node *node) {
+    bool needs_room = search->counts_gpus || search->request->cpus || search->request->host_mem_mb;
+    return needs_room && node->grown_at > search->free_by;
+}
+
 bool search_node_has_room(const Search *search, uint32_t index, int64_t freed_cpus,
                           int64_t freed_mem_mb) {
     const Cluster *cluster = search->checker->cluster;
     const Node *node = &cluster->nodes.items[index];
+    if (search->is_sustained && has_grown_lately(search, node))
+        return false;
     if (cluster->has_bookings) { /* The scheduler goes by these, whatever runs. */
         NodeRoom booked = node_booked_room(node, NO_NAME, search->job);
         return node_has_room(node, search->request, freed_cpus + node->cpus_taken - booked.cpus,

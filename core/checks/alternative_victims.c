@@ -11,13 +11,28 @@ typedef struct Eviction {
     uint32_t shown;
 } Eviction;
 
-static bool is_better(const Alternative *a, const Alternative *b) {
-    if (a->victim_priority != b->victim_priority)
-        return a->victim_priority < b->victim_priority;
-    if (a->victim_count != b->victim_count)
-        return a->victim_count < b->victim_count;
-    return a->tier != b->tier ? a->tier < b->tier
-                              : alternative_is_in_doubt(a) < alternative_is_in_doubt(b);
+/* A search begins with this in place of the best so far. */
+static bool is_none(const Alternative *alternative) {
+    return alternative->victim_priority == INFINITY;
+}
+
+static inline bool is_better(const Search *search, const Alternative *a, const Alternative *b) {
+    if (is_none(a) || is_none(b))
+        return !is_none(a);
+    RankKey key = alternatives_differ(a, b, &search->ranking);
+    if (key == RANK_KEY_COUNT)
+        return alternative_is_in_doubt(a) < alternative_is_in_doubt(b);
+    return alternative_cost(a, key) < alternative_cost(b, key);
+}
+
+/* Only then can the search stop at the lowest priority that will do. */
+static bool goes_by_priority(const Search *search) {
+    return search->ranking.keys[0] == RANK_VICTIM_PRIORITY;
+}
+
+/* No victim above this priority can make a better choice than `best`. */
+static double priority_limit(const Search *search, double max_priority, const Alternative *best) {
+    return goes_by_priority(search) ? MIN(max_priority, best->victim_priority) : max_priority;
 }
 
 static bool may_preempt(const Search *search, const Request *victim) {
@@ -30,6 +45,8 @@ static bool is_evictable(const Search *search, const Run *run, const Event *star
                          double max_priority) {
     bool is_past_exemption =
         event_latest(start) <= search->free_by - run->request->exempt_s * SECOND;
+    if (search->least_start != NO_TIME && event_earliest(&run->start) < search->least_start)
+        return false;
     return run->request->priority <= max_priority && !run->stopping && is_past_exemption &&
            may_preempt(search, run->request) && !search_node_is_withheld(search, node, false);
 }
@@ -64,8 +81,8 @@ static Alternative no_victims(const Search *search, uint32_t node, int tier) {
     return alternative;
 }
 
-static void consider(const Alternative *alternative, Alternative *best) {
-    if (alternative->victim_count && is_better(alternative, best))
+static void consider(const Search *search, const Alternative *alternative, Alternative *best) {
+    if (alternative->victim_count && is_better(search, alternative, best))
         *best = *alternative;
 }
 
@@ -142,7 +159,7 @@ static void try_limits(Search *search, uint32_t index, int tier, double max_prio
         if (eviction->gpus >= lacking &&
             search_node_has_room(search, index, eviction->allocation->cpus,
                                  eviction->allocation->mem_mb))
-            consider(&alone, best);
+            consider(search, &alone, best);
         if (has_room && gpus >= lacking)
             continue;
         add_victim(&together, eviction->allocation->run, eviction->shown);
@@ -152,7 +169,7 @@ static void try_limits(Search *search, uint32_t index, int tier, double max_prio
     }
     together.victim_count += !has_room && together.victim_count ? UNCOUNTED_VICTIMS : 0;
     if (gpus >= lacking && search_node_has_room(search, index, cpus, mem_mb))
-        consider(&together, best);
+        consider(search, &together, best);
 }
 
 static double next_priority(const Node *node, double above) {
@@ -172,7 +189,7 @@ static Alternative best_on_node(Search *search, uint32_t index, double max_prior
     if (!search->counts_gpus && candidates < request_gpus_a_node(search->request))
         return best;
     double limit = -INFINITY;
-    while (limit <= max_priority && limit < INFINITY && best.victim_priority == INFINITY) {
+    while (limit <= priority_limit(search, max_priority, &best) && limit < INFINITY) {
         VEC_EACH (tier, &search->tier_limits)
             try_limits(search, index, *tier, limit, &best);
         limit = next_priority(node, limit);
@@ -180,8 +197,8 @@ static Alternative best_on_node(Search *search, uint32_t index, double max_prior
     return best;
 }
 
-static int compare_alternatives(const void *a, const void *b) {
-    return is_better(b, a) - is_better(a, b);
+static int compare_alternatives(const void *a, const void *b, void *search) {
+    return is_better(search, b, a) - is_better(search, a, b);
 }
 
 /* Over several nodes only the priority is worked out: victims may span nodes. */
@@ -189,7 +206,8 @@ static Alternative best_over_nodes(Search *search, double max_priority) {
     VEC(Alternative) found = {0};
     BITSET_EACH (node, &search->nodes)
         vec_push(&found, best_on_node(search, (uint32_t)node, max_priority));
-    vec_sort(&found, compare_alternatives);
+    if (found.count)
+        qsort_r(found.items, found.count, sizeof *found.items, compare_alternatives, search);
     size_t wanted = (size_t)search->request->nodes;
     Alternative best = found.items && found.count >= wanted
                            ? found.items[wanted - 1]
@@ -199,6 +217,7 @@ static Alternative best_over_nodes(Search *search, double max_priority) {
         best.assumes_silence = best.assumes_silence || found.items[i].assumes_silence;
     }
     best.victim_count += best.victim_count ? UNCOUNTED_VICTIMS : 0;
+    best.tier = INT_MAX;
     vec_free(&found);
     return best;
 }
@@ -209,7 +228,7 @@ static void scan_holders(Search *search, double max_priority, bool one_level, Al
     int best_possible = tiers_best_bound(&search->tiers, &search->candidates);
     BITSET_EACH (gpu, &search->candidates) {
         double priority = cluster->holders.bounds.items[gpu].priority;
-        if (!(priority <= MIN(max_priority, best->victim_priority)))
+        if (!(priority <= priority_limit(search, max_priority, best)))
             continue;
         int tier = tier_of(&search->tiers, gpu);
         bool settled = !alternative_is_in_doubt(best) || search->request->uncertain;
@@ -223,7 +242,7 @@ static void scan_holders(Search *search, double max_priority, bool one_level, Al
             continue;
         Alternative alternative = no_victims(search, cluster->gpus.items[gpu].node, tier);
         add_victim(&alternative, run, (uint32_t)gpu);
-        consider(&alternative, best);
+        consider(search, &alternative, best);
     }
 }
 
@@ -231,7 +250,7 @@ static void scan_holders(Search *search, double max_priority, bool one_level, Al
 static Alternative best_single_gpu(Search *search, double max_priority) {
     const HolderIndex *holders = &search->checker->cluster->holders;
     Alternative best = {.victim_priority = INFINITY};
-    if (!holders_are_levelled(holders)) {
+    if (!holders_are_levelled(holders) || !goes_by_priority(search)) {
         bitset_copy(&search->candidates, &search->eligible);
         scan_holders(search, max_priority, false, &best);
         return best;
@@ -271,8 +290,8 @@ static Alternative best_of_nodes(Search *search, double max_priority) {
     Alternative best = {.victim_priority = INFINITY};
     BITSET_EACH (node, &search->nodes) {
         Alternative on_node =
-            best_on_node(search, (uint32_t)node, MIN(max_priority, best.victim_priority));
-        consider(&on_node, &best);
+            best_on_node(search, (uint32_t)node, priority_limit(search, max_priority, &best));
+        consider(search, &on_node, &best);
     }
     return best;
 }
@@ -294,9 +313,12 @@ static Alternative best_single_node(Search *search, double max_priority) {
 }
 
 bool search_victims(Search *search, double max_priority, Alternative *best) {
+    const Ranking *stated = &search->checker->options.policy.victims;
+    if (search->request->nodes > 1 && stated->keys[0] != RANK_VICTIM_PRIORITY)
+        return false;
     if (request_is_simple(search->request) && !search->counts_gpus)
         *best = best_single_gpu(search, max_priority);
-    else if (search->request->nodes <= 1 && !search->counts_gpus)
+    else if (search->request->nodes <= 1 && !search->counts_gpus && goes_by_priority(search))
         *best = best_single_node(search, max_priority);
     else
         *best = best_of_nodes(search, max_priority);

@@ -86,6 +86,16 @@ static void doubt_bare_id(Checker *checker, const Gpu *gpu) {
                       "several nodes have a GPU of this id, so write it as NODE/ID");
 }
 
+/* A share clashes with the hold of the whole GPU, if there is one, and not with the other shares.
+ */
+static const Hold *chief_rival(const Hold *newcomer, const Hold *first) {
+    for (const Hold *other = first; newcomer->shares && other != newcomer;
+         other = other->next_on_gpu)
+        if (!other->shares && !holds_share_booking(other, newcomer))
+            return other;
+    return first;
+}
+
 /* `hold` is the newest on its GPU. */
 static void check_hold(Checker *checker, const Hold *hold) {
     const Gpu *gpu = &checker->cluster->gpus.items[hold->gpu];
@@ -105,7 +115,7 @@ static void check_hold(Checker *checker, const Hold *hold) {
             wanted = clash_add(checker, other->run, other,
                                other->shares ? MIN(other->shares, capacity) : capacity);
     finding_at_gpu(checker, hold->gpu);
-    describe(checker, gpu, hold, holder);
+    describe(checker, gpu, hold, gpu->whole_holders ? chief_rival(hold, holder) : holder);
     doubt_bare_id(checker, gpu);
     clash_open(checker);
 }

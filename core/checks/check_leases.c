@@ -55,6 +55,10 @@ static uint32_t index_of(const Checker *checker, const Gpu *gpu) {
     return (uint32_t)(gpu - checker->cluster->gpus.items);
 }
 
+static FaultId leaked_fault(const Checker *checker, const Gpu *gpu, const Lease *lease) {
+    return fault_id(CHECK_LEAKED_LEASE, map_key(index_of(checker, gpu), lease->job));
+}
+
 static bool is_unleased(const Checker *checker, const Hold *hold, const Event *event) {
     return hold->leased_at == NO_TIME &&
            past_grace(checker, event_latest(&hold->start), lasted_until(checker, event));
@@ -110,9 +114,9 @@ static Draft *begin_lapse(Checker *checker, CheckId check, Time start, const Hol
     return draft;
 }
 
-/* Where holds overlap, they take each other's lease, and double-allocation has said so. */
+/* Where whole holds overlap, they take each other's lease, and double-allocation has said so. */
 static bool draft_lost(Checker *checker, const Hold *hold, const Event *event) {
-    if (hold->lease_lost_at == NO_TIME || hold->own_lease || hold->overlapped)
+    if (hold->lease_lost_at == NO_TIME || hold->own_lease || (hold->overlapped && !hold->shares))
         return false;
     if (!past_grace(checker, hold->lease_lost_at, lasted_until(checker, event)))
         return false;
@@ -156,15 +160,14 @@ static bool leak_is_proven(const Checker *checker, const Lease *lease, const Eve
     return past_grace(checker, lease->job_stopped_at + lease->job_stopped_late, until);
 }
 
-static bool draft_leaked(Checker *checker, const Gpu *gpu, const Event *event) {
-    const Lease *lease = &gpu->lease;
+static bool draft_leaked(Checker *checker, const Gpu *gpu, const Lease *lease, const Event *event) {
     if (!lease->present || lease->job_stopped_at == NO_TIME)
         return false;
     Time until = MIN(lasted_until(checker, event), lease->expires);
     if (!past_grace(checker, MAX(lease->job_stopped_at, lease->since), until))
         return false;
     Draft *draft = finding_begin(checker, CHECK_LEAKED_LEASE, lease->job_stopped_at);
-    draft->fault = fault_id(CHECK_LEAKED_LEASE, index_of(checker, gpu));
+    draft->fault = leaked_fault(checker, gpu, lease);
     draft->finding.proven = leak_is_proven(checker, lease, event, until);
     draft->finding.end = until == lease->expires ? until : end_of(event);
     finding_party(draft, lease->job, lease->stopped_run);
@@ -202,9 +205,9 @@ static void settle_hold(LeaseCheck *state, Checker *checker, const Hold *hold, c
 }
 
 /* A lease that is written for the stopped job at any later time would be a twin. */
-static void settle_lease(Checker *checker, const Gpu *gpu, const Event *event) {
-    file_or_withdraw(checker, draft_leaked(checker, gpu, event),
-                     fault_id(CHECK_LEAKED_LEASE, index_of(checker, gpu)), FOREVER);
+static void settle_lease(Checker *checker, const Gpu *gpu, const Lease *lease, const Event *event) {
+    file_or_withdraw(checker, draft_leaked(checker, gpu, lease, event),
+                     leaked_fault(checker, gpu, lease), FOREVER);
 }
 
 /* The timer rechecks the job's hold on that GPU, and the GPU's lease, a grace time after `from`. */
@@ -246,21 +249,22 @@ static void announce(void *context, Checker *checker) {
         const Hold *hold = cluster_hold(cluster, gpu, timer.id);
         if (hold)
             announce_hold(checker, hold);
-        if (gpu->lease.job == timer.id && draft_leaked(checker, gpu, NULL))
-            finding_announce(checker, lease_is_live(&gpu->lease, checker->watermark) ? FAULT_LASTS
-                                                                                     : FAULT_OVER);
+        const Lease *lease = gpu_lease_for(gpu, timer.id);
+        if (lease->job == timer.id && draft_leaked(checker, gpu, lease, NULL))
+            finding_announce(checker,
+                             lease_is_live(lease, checker->watermark) ? FAULT_LASTS : FAULT_OVER);
     }
 }
 
-static bool has_live_lease(const Gpu *gpu, const Event *event) {
-    return gpu->lease.job == event->job && lease_is_live(&gpu->lease, event->time);
+static bool is_own_live_lease(const Lease *lease, const Event *event) {
+    return lease->job == event->job && lease_is_live(lease, event->time);
 }
 
 static void lease_changing(void *state, Checker *checker, const Gpu *gpu, const Event *event) {
-    bool is_renewal = event && event->kind == EVENT_LEASE && has_live_lease(gpu, event);
+    bool is_renewal = event && event->kind == EVENT_LEASE && is_own_live_lease(&gpu->lease, event);
     if (is_renewal)
         return;
-    settle_lease(checker, gpu, event);
+    settle_lease(checker, gpu, &gpu->lease, event);
     set_timer(state, checker, gpu->lease.job, gpu->key, checker->cluster->now);
 }
 
@@ -287,8 +291,8 @@ static void before_grant(void *state, Checker *checker, const Event *event) {
             const Hold *hold = cluster_hold(cluster, gpu, event->job);
             if (hold)
                 settle_hold(state, checker, hold, event, FOREVER);
-        } else if (has_live_lease(gpu, event)) {
-            settle_lease(checker, gpu, event);
+        } else if (is_own_live_lease(gpu_lease_for(gpu, event->job), event)) {
+            settle_lease(checker, gpu, gpu_lease_for(gpu, event->job), event);
         }
     }
 }

@@ -1,5 +1,6 @@
 /* preference-violation: a job started without preempting, and a better placement was free. Where
  * the scheduler books a place before the job starts, the booking is what is judged.
+ * Where the policy puts smallest-memory before tier, a larger GPU than the job got is no better.
  * Where stamps are coarse, the other GPUs must also stay free until the start is surely past, since
  * a job that started in the same moment may have been placed first. */
 #include "core/checks/alternative.h"
@@ -10,6 +11,7 @@ typedef struct PendingStart {
     Event event;
     Ref submit_ref;
     uint32_t node, worst_gpu; /* The GPU is NO_INDEX where GPUs are counted. */
+    int32_t least_mem_mb;     /* of the GPUs that it got */
     Time check_after;
 } PendingStart;
 
@@ -36,10 +38,21 @@ static void report(Checker *checker, const PendingStart *start, const Alternativ
     finding_file(checker);
 }
 
+/* A GPU of unknown size may be larger than any other. */
+static void drop_larger_gpus(Search *search, int32_t mem_mb) {
+    BITSET_EACH (gpu, &search->eligible) {
+        int32_t size = search->checker->cluster->gpus.items[gpu].mem_mb;
+        if (size > mem_mb || (mem_mb && !size))
+            bitset_put(&search->eligible, gpu, false);
+    }
+}
+
 static void check_start(PreferenceCheck *state, Checker *checker, const PendingStart *start) {
     Search *search = &state->search;
     if (!search_begin(search, checker, &start->request, start->party.job, &start->event))
         return;
+    if (ranking_puts_before(&checker->options.policy.placement, RANK_SMALLEST_MEMORY, RANK_TIER))
+        drop_larger_gpus(search, start->least_mem_mb);
     search->own = cluster_run(checker->cluster, start->party.job, start->party.run);
     int tier = start->worst_gpu == NO_INDEX ? search_node_tier(search, start->node)
                                             : tier_of(&search->tiers, start->worst_gpu);
@@ -49,6 +62,8 @@ static void check_start(PreferenceCheck *state, Checker *checker, const PendingS
 }
 
 static void check_now_or_later(PreferenceCheck *state, Checker *checker, PendingStart start) {
+    if (!ranking_has(&checker->options.policy.placement, RANK_TIER))
+        return;
     start.check_after = event_latest(&start.event);
     if (event_is_exact(&start.event)) {
         check_start(state, checker, &start);
@@ -66,10 +81,14 @@ static void after_booking(PreferenceCheck *state, Checker *checker, const Event 
         return;
     Tiers tiers = fit_tiers(&checker->fit, job->request);
     uint32_t worst = NO_INDEX;
+    int32_t least_mem_mb = INT32_MAX;
     NAME_EACH (key, cluster_gpu_keys(cluster, event)) {
         uint32_t gpu = cluster_gpu(cluster, *key);
-        if (gpu != NO_INDEX && (worst == NO_INDEX || tier_of(&tiers, gpu) > tier_of(&tiers, worst)))
+        if (gpu == NO_INDEX)
+            continue;
+        if (worst == NO_INDEX || tier_of(&tiers, gpu) > tier_of(&tiers, worst))
             worst = gpu;
+        least_mem_mb = MIN(least_mem_mb, cluster->gpus.items[gpu].mem_mb);
     }
     check_now_or_later(state, checker,
                        (PendingStart){{job->id, event->run},
@@ -77,7 +96,8 @@ static void after_booking(PreferenceCheck *state, Checker *checker, const Event 
                                       *event,
                                       job->submit_ref,
                                       cluster_node(cluster, event_detail(event)->node),
-                                      worst});
+                                      worst,
+                                      least_mem_mb});
 }
 
 /* It returns the run's GPU of the worst tier; NO_INDEX if it has the best there is, or one cannot
@@ -121,13 +141,17 @@ static void after_assign(PreferenceCheck *state, Checker *checker, const Event *
         tally_run(&state->runs, known);
     if (gpu == NO_INDEX || run->by_preemption || event->time != run->start.time)
         return;
+    int32_t least_mem_mb = INT32_MAX;
+    LIST_EACH (hold, run->holds, next_in_run)
+        least_mem_mb = MIN(least_mem_mb, checker->cluster->gpus.items[hold->gpu].mem_mb);
     check_now_or_later(state, checker,
                        (PendingStart){{run->job->id, run->number},
                                       *request,
                                       *event,
                                       run->job->submit_ref,
                                       checker->cluster->gpus.items[gpu].node,
-                                      gpu});
+                                      gpu,
+                                      least_mem_mb});
 }
 
 static void after(void *state, Checker *checker, const Event *event) {
@@ -149,6 +173,9 @@ static void remind(void *context, Checker *checker, Time next) {
 
 static void finish(void *context, Checker *checker) {
     PreferenceCheck *state = context;
+    if (!ranking_has(&checker->options.policy.placement, RANK_TIER))
+        checker_limit(checker, CHECK_PREFERENCE_VIOLATION, COVERAGE_NONE,
+                      "the policy's placement leaves out tier");
     checker_cover(checker, CHECK_PREFERENCE_VIOLATION, state->runs,
                   "runs lack their full request or the identity of their GPUs; collect "
                   "submissions and the inventory",

@@ -23,6 +23,7 @@ typedef enum CheckId {
     CHECK_USAGE_WRONG,
     CHECK_LEDGER_MISMATCH,
     CHECK_DOUBLE_BOOKING,
+    CHECK_STARVED_JOB,
     CHECK_COUNT
 } CheckId;
 
@@ -30,6 +31,7 @@ typedef struct CheckInfo {
     const char *name;
     const char *headline; /* what a finding means; in lower case, as it may follow "Suspected: " */
     const char *remedy;   /* the rule that was broken, as a fix to suggest */
+    const char *causes;   /* those that the check gives itself, between blanks; may be NULL */
     bool is_clash;        /* the parties are a newcomer, then those who were there first */
     bool is_preemption;   /* the parties are the victims, then the preemptor */
     bool about_start;     /* the decision to start a job explains a finding */
@@ -48,9 +50,21 @@ static inline const char *check_name(CheckId check) {
     return CHECK_INFO[check].name;
 }
 
+/* This is the explanation of each priority-inversion, where nearly every preemption is one. */
+#define REVERSED_SCALE_HINT                                                                        \
+    "nearly every preemption is an inversion, so the scale may be reversed: a format file says "   \
+    "which way it runs with `priority: lower-wins`, and a native log with lower_wins=true"
+
 typedef uint32_t CheckSet;
 #define CHECK_BIT(check) ((CheckSet)1 << (check))
 #define ALL_CHECKS (CHECK_BIT(CHECK_COUNT) - 1)
+#define FIRST_RELEASE_CHECKS (CHECK_BIT(CHECK_LEDGER_MISMATCH + 1) - 1)
+
+/* A set of one check's causes has a bit for each word of its `causes`. */
+typedef uint32_t CauseSet;
+
+/* It returns 0 for a cause that is not the check's own, such as one from a scheduler's parser. */
+CauseSet check_cause_bit(CheckId check, Slice cause);
 
 /* It adds a comma-separated list of names, or "all", to the set. */
 bool check_set_parse(Slice list, CheckSet *set, Error *error);

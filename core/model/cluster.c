@@ -16,6 +16,8 @@ void cluster_destroy(Cluster *cluster) {
         vec_free(&node->gpus);
         vec_free(&node->bookings);
     }
+    VEC_EACH (gpu, &cluster->gpus)
+        vec_free(&gpu->other_leases);
     vec_free(&cluster->counted_types);
     vec_free(&cluster->gpus);
     vec_free(&cluster->nodes);
@@ -151,7 +153,7 @@ static void cross_gap(Cluster *cluster, const Event *event, Time last_record) {
         enter_state(cluster->live_runs->job, JOB_LOST, &lost);
         cluster_end_run(cluster, cluster->live_runs, &lost);
     }
-    cluster_forget_leases(cluster, &lost);
+    cluster_end_leases(cluster, &lost);
     cluster_forget_bookings(cluster, &lost);
     VEC_EACH (gpu, &cluster->gpus) {
         gpu->seen_in_use = false;
@@ -237,9 +239,7 @@ void cluster_report_unfinished(Cluster *cluster) {
     const ClusterObserver *observer = &cluster->observer;
     LIST_EACH (run, observer->run_ending ? cluster->live_runs : NULL, next_live)
         observer->run_ending(observer->context, run, NULL);
-    VEC_EACH (gpu, &cluster->gpus)
-        if (gpu->lease.present && observer->lease_changing)
-            observer->lease_changing(observer->context, gpu, NULL);
+    cluster_end_leases(cluster, NULL);
     VEC_EACH (node, &cluster->nodes)
         VEC_EACH (booking, &node->bookings)
             if (observer->booking_ending)

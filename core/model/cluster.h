@@ -54,7 +54,7 @@ typedef struct Hold {
     struct Hold *next_in_run, *next_on_gpu;
     int32_t shares;         /* 0: the whole GPU */
     int32_t mem_mb;         /* GPU memory asked for */
-    bool own_lease;         /* the hold is its own lease: a share, or no lease table is kept */
+    bool own_lease;         /* the hold is its own lease, as no table is kept for its kind */
     bool released_by_owner; /* the loss was a release in its own job's name */
     bool overlapped;        /* another hold was on the GPU at some time */
     Name foreign_lease;     /* the job whose lease was live on the GPU when the hold began */
@@ -92,6 +92,7 @@ struct Run {
 
 typedef struct Lease {
     bool present;
+    bool is_share;       /* It stands beside other jobs' leases, and overwrites none. */
     Name job;            /* may be unknown */
     Time since, expires; /* `since` is kept by renewals */
     Ref ref;             /* the latest write */
@@ -101,6 +102,9 @@ typedef struct Lease {
     Ref job_stopped_ref;
     uint32_t stopped_run;
 } Lease;
+
+/* A GPU keeps this many leases beside its first. One more overwrites another. */
+enum { MOST_OTHER_LEASES = 256 };
 
 typedef struct Gpu {
     Name key; /* as events name it: gpu01/0 */
@@ -117,7 +121,11 @@ typedef struct Gpu {
     uint32_t booking_count;
     int64_t shares_taken, mem_taken_mb;
     Hold *holds, *last_hold; /* oldest first */
+    /* A shared GPU has a lease for each job. `lease` is then the one that expires last, so it is
+     * live while any is. */
     Lease lease;
+    VEC(Lease) other_leases;
+    Time listed_at;  /* when it was first named, or last declared with a new type or size */
     Time free_since; /* at the latest; NO_TIME if it was never taken or down */
     Ref declared_ref, freed_ref;
     const Event *health; /* the latest health event, or NULL */
@@ -147,6 +155,7 @@ typedef struct Node {
     Name counted;        /* TYPE:COUNT for each kind of GPU that the scheduler only counts */
     VEC(Event) bookings; /* These are the `book` events that stand, oldest first. */
     Time unbooked_at;    /* Room was last given back by then, or NO_TIME. */
+    Time grown_at; /* It last got more CPUs, memory or counted GPUs to give then, or NO_TIME. */
 } Node;
 
 typedef struct NodeRoom {
@@ -177,6 +186,7 @@ typedef struct RunPart {
 /* The hooks are called before the change is made. Any may be NULL. */
 typedef struct ClusterObserver {
     void (*run_ending)(void *context, Run *run, const Event *event);
+    /* During the call, `gpu->lease` is the one that changes. */
     void (*lease_changing)(void *context, const Gpu *gpu, const Event *event);
     void *context;
     void (*part_leaving)(void *context, const RunPart *part, const Event *event);
@@ -207,6 +217,7 @@ typedef struct Cluster {
     int64_t unnamed_max; /* over all nodes */
     Map gpu_of_hash;     /* by slice_hash of its key; index + 1 */
     bool has_leases, has_bookings, has_withheld_nodes;
+    bool has_share_leases;   /* A lease was written for a share, so each share needs one. */
     NameTable counted_types; /* It has 1 for each type in a node's `counted`. */
     bool incomplete;      /* it began mid-job or has a gap, so a GPU not seen in use may be held */
     Time resumed_at;      /* the end of the latest gap, or NO_TIME */
@@ -302,10 +313,28 @@ static inline bool lease_is_live(const Lease *lease, Time now) {
     return lease->present && lease->expires > now;
 }
 
+static inline size_t gpu_lease_count(const Gpu *gpu) {
+    return gpu->lease.present + gpu->other_leases.count;
+}
+
+/* `index` is below gpu_lease_count. */
+static inline const Lease *gpu_lease_at(const Gpu *gpu, size_t index) {
+    return index ? &gpu->other_leases.items[index - 1] : &gpu->lease;
+}
+
+/* It returns the job's own lease on the GPU, or else `gpu->lease`, which may be absent or
+ * another's. */
+static inline const Lease *gpu_lease_for(const Gpu *gpu, Name job) {
+    for (size_t i = 0; i < gpu->other_leases.count; i++)
+        if (gpu->other_leases.items[i].job == job)
+            return &gpu->other_leases.items[i];
+    return &gpu->lease;
+}
+
 /* It says whether the scheduler has this hold on record. Without a lease table, the hold is the
  * record. */
 static inline bool hold_is_leased(const Cluster *cluster, const Hold *hold) {
-    const Lease *lease = &cluster->gpus.items[hold->gpu].lease;
+    const Lease *lease = gpu_lease_for(&cluster->gpus.items[hold->gpu], hold->job);
     if (hold->own_lease || !cluster->has_leases)
         return hold->lease_lost_at == NO_TIME;
     return lease_is_live(lease, cluster->now) && lease->job == hold->job;

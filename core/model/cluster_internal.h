@@ -39,7 +39,12 @@ const ListedNode *cluster_listed_nodes(Cluster *cluster, Name list);
 
 void cluster_write_leases(Cluster *cluster, const Event *event);
 void cluster_release_leases(Cluster *cluster, const Event *event);
-void cluster_forget_leases(Cluster *cluster, const Event *event);
+/* It shows the observer each lease, and clears them all. `event` is NULL at the end of a history,
+ * and they then stay. */
+void cluster_end_leases(Cluster *cluster, const Event *event);
+/* These tell the job's lease on that GPU, if it has one, that a hold has begun or ended. */
+void cluster_lease_hold(Cluster *cluster, Hold *hold);
+void cluster_leave_lease(Cluster *cluster, const Hold *hold, const Event *event);
 
 void cluster_book(Cluster *cluster, const Event *event);
 void cluster_unbook(Cluster *cluster, const Event *event);

@@ -6,8 +6,11 @@ uint32_t cluster_need_node(Cluster *cluster, Name name) {
     uint32_t index = cluster_node(cluster, name);
     if (index != NO_INDEX)
         return index;
-    vec_push(&cluster->nodes,
-             (Node){.name = name, .healthy = true, .free_since = NO_TIME, .unbooked_at = NO_TIME});
+    vec_push(&cluster->nodes, (Node){.name = name,
+                                     .healthy = true,
+                                     .free_since = NO_TIME,
+                                     .unbooked_at = NO_TIME,
+                                     .grown_at = NO_TIME});
     name_table_set(&cluster->node_of_name, name, (uint32_t)cluster->nodes.count);
     cluster->inventory_version++;
     return (uint32_t)cluster->nodes.count - 1;
@@ -28,8 +31,12 @@ static uint32_t add_gpu(Cluster *cluster, Name key, Name node_name) {
         id = names_add(names, after);
     }
     uint32_t index = (uint32_t)cluster->gpus.count, node = cluster_need_node(cluster, node_name);
-    vec_push(&cluster->gpus,
-             (Gpu){.key = key, .id = id, .node = node, .healthy = true, .free_since = NO_TIME});
+    vec_push(&cluster->gpus, (Gpu){.key = key,
+                                   .id = id,
+                                   .node = node,
+                                   .healthy = true,
+                                   .listed_at = cluster->now,
+                                   .free_since = NO_TIME});
     vec_push(&cluster->nodes.items[node].gpus, index);
     name_table_set(&cluster->gpu_of_name, key, index + 1);
     *map_slot(&cluster->gpu_of_hash, slice_hash(names_slice(names, key))) = index + 1;
@@ -84,7 +91,10 @@ void cluster_declare_gpus(Cluster *cluster, const Event *event) {
         gpu->declared = true;
         gpu->declared_ref = event->ref;
         set_gpu_health(cluster, index, true, event);
-        cluster->inventory_version += was.type != gpu->type || was.mem_mb != gpu->mem_mb;
+        bool has_changed = was.type != gpu->type || was.mem_mb != gpu->mem_mb;
+        cluster->inventory_version += has_changed;
+        if (has_changed || !was.declared || was.shares != gpu->shares)
+            gpu->listed_at = event->time;
     }
 }
 
@@ -111,6 +121,9 @@ void cluster_declare_node(Cluster *cluster, const Event *event) {
     const Detail *detail = event_detail(event);
     uint32_t index = cluster_need_node(cluster, detail->node);
     Node *node = &cluster->nodes.items[index];
+    bool has_other_types = detail->counted && detail->counted != node->counted;
+    if (has_other_types || detail->cpus > node->cpus || detail->mem_mb > node->mem_mb)
+        node->grown_at = event->time;
     node->type = detail->type ? detail->type : node->type;
     node->gpu_count = detail->count ? detail->count : node->gpu_count;
     node->cpus = detail->cpus ? detail->cpus : node->cpus;

@@ -53,6 +53,8 @@ void cluster_end_allocation(Cluster *cluster, NodeAllocation *allocation, const 
     node->allocations_without_cpus -= !allocation->cpus;
     node->allocations_without_memory -= !allocation->mem_mb;
     assert(node->allocations || (node->cpus_taken == 0 && node->mem_taken_mb == 0));
+    if (allocation->cpus || allocation->mem_mb)
+        node->grown_at = event->time;
     if (allocation->unnamed_max)
         node->free_since = MAX(node->free_since, event_latest(event));
     allocation->next_in_run = cluster->spare_allocations;
@@ -89,24 +91,6 @@ static void count_on_gpu(Cluster *cluster, const Hold *hold, int sign) {
     cluster_refresh_gpu(cluster, hold->gpu);
 }
 
-static void meet_lease(Hold *hold, Lease *lease) {
-    if (hold->own_lease) {
-        hold->leased_at = hold->start.time;
-        hold->lease_expires = FOREVER;
-    }
-    if (!lease_is_live(lease, hold->start.time))
-        return;
-    if (lease->job != hold->job) {
-        hold->foreign_lease = lease->job;
-        hold->foreign_lease_ref = lease->ref;
-        return;
-    }
-    hold->leased_at = hold->start.time;
-    hold->lease_expires = lease->expires;
-    hold->lease_ref = lease->ref;
-    lease->job_stopped_at = NO_TIME;
-}
-
 static void join_gpu(Cluster *cluster, Hold *hold) {
     Gpu *gpu = &cluster->gpus.items[hold->gpu];
     hold->overlapped = gpu->last_hold != NULL;
@@ -139,7 +123,6 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
                    .shares = run->shares,
                    .mem_mb = run->request->mem_mb,
                    .start = *event,
-                   .own_lease = run->shares || event->flags & EVENT_LEASED,
                    .leased_at = NO_TIME,
                    .lease_lost_at = NO_TIME};
     if (!(event->flags & EVENT_ADMIN_ACCESS))
@@ -147,7 +130,7 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
     *(run->last_hold ? &run->last_hold->next_in_run : &run->holds) = hold;
     run->last_hold = hold;
     run->gpus++;
-    meet_lease(hold, &gpu->lease);
+    cluster_lease_hold(cluster, hold);
     cluster_need_allocation(cluster, run, gpu->node);
     if (!cluster->new_holds)
         cluster->new_holds = hold;
@@ -166,15 +149,7 @@ static void leave_gpu(Cluster *cluster, const Hold *hold, const Event *event) {
     assert(gpu->holds || (gpu->shares_taken == 0 && gpu->mem_taken_mb == 0));
     gpu_mark_freed(gpu, event);
     gpu->cleared_for = hold->run->preemptor;
-    Lease *lease = &gpu->lease;
-    if (lease->present && lease->job == hold->job && event->kind != EVENT_GAP &&
-        !cluster_hold(cluster, gpu, lease->job)) {
-        lease->job_stopped_at = event->time;
-        lease->job_stopped_late = event->late;
-        lease->job_stop_in_doubt = event->flags & EVENT_DOUBT;
-        lease->job_stopped_ref = event->ref;
-        lease->stopped_run = hold->run->number;
-    }
+    cluster_leave_lease(cluster, hold, event);
 }
 
 void cluster_end_hold(Cluster *cluster, Hold *hold, const Event *event) {
@@ -272,6 +247,8 @@ static Run *begin_run(Cluster *cluster, Job *job, const Event *event) {
                  .next_of_job = job->runs,
                  .next_live = cluster->live_runs};
     run->shares = event_detail(event)->shares ? event_detail(event)->shares : job->request->shares;
+    if (!run->shares && event->flags & EVENT_SHARED)
+        run->shares = 1;
     if (cluster->live_runs)
         cluster->live_runs->previous_live = run;
     cluster->live_runs = job->runs = run;

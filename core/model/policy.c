@@ -1,4 +1,5 @@
-/* This file gives the default policy and reads a policy file. An unknown setting is an error. */
+/* This file gives the default policy, and reads and writes its file. An unknown setting is an
+ * error. */
 #include "core/model/policy.h"
 
 #include "core/base/yaml_file.h"
@@ -16,17 +17,38 @@ const Policy POLICY_DEFAULT = {
     .victims = {{RANK_VICTIM_PRIORITY, RANK_FEWEST_VICTIMS, RANK_TIER, RANK_LATEST_START}, 4},
 };
 
-static const char *rank_key_name(RankKey key) {
+typedef struct DurationSetting {
+    const char *key;
+    size_t place;
+} DurationSetting;
+
+static const DurationSetting DURATIONS[] = {
+    {"grace", offsetof(Policy, grace)},         {"clock_skew", offsetof(Policy, clock_skew)},
+    {"settle", offsetof(Policy, settle)},       {"start_within", offsetof(Policy, start_within)},
+    {"lease", offsetof(Policy, lease)},         {"renew_every", offsetof(Policy, renew_every)},
+    {"short_run", offsetof(Policy, short_run)},
+};
+
+const char *rank_key_name(RankKey key) {
     static const char *const names[] = {"tier", "smallest-memory", "victim-priority",
                                         "fewest-victims", "latest-start"};
     return names[key];
 }
 
+size_t ranking_place(const Ranking *ranking, RankKey key) {
+    size_t place = 0;
+    while (place < ranking->count && ranking->keys[place] != key)
+        place++;
+    return place;
+}
+
 bool ranking_has(const Ranking *ranking, RankKey key) {
-    for (size_t i = 0; i < ranking->count; i++)
-        if (ranking->keys[i] == key)
-            return true;
-    return false;
+    return ranking_place(ranking, key) < ranking->count;
+}
+
+bool ranking_puts_before(const Ranking *ranking, RankKey first, RankKey second) {
+    return ranking_has(ranking, second) &&
+           ranking_place(ranking, first) < ranking_place(ranking, second);
 }
 
 void ranking_drop(Ranking *ranking, RankKey key) {
@@ -59,23 +81,45 @@ static bool read_ranking(YamlFile *file, const yaml_node_t *list, const Ranking 
     return true;
 }
 
+/* The name is CAUSE, for every check that has it, or CHECK/CAUSE. */
+static bool skip_cause(Policy *policy, Slice name) {
+    Slice only_check = {0}, cause = name;
+    slice_cut(name, "/", &only_check, &cause);
+    bool is_known = false;
+    for (int check = 0; check < CHECK_COUNT; check++) {
+        if (only_check.length && !slice_is(only_check, check_name(check)))
+            continue;
+        CauseSet bit = check_cause_bit(check, cause);
+        policy->skipped_causes[check] |= bit;
+        is_known |= bit != 0;
+    }
+    return is_known;
+}
+
+static bool read_skipped_causes(Policy *policy, YamlFile *file, const yaml_node_t *list,
+                                Error *error) {
+    if (list->type != YAML_SEQUENCE_NODE)
+        return yaml_fail(file, list, error, "skip_causes is a list, such as [equal-priority]");
+    for (size_t i = 0; i < yaml_length(list); i++) {
+        const yaml_node_t *item = yaml_item(file, list, i);
+        const char *name = yaml_text(item) ? yaml_text(item) : "";
+        if (!skip_cause(policy, slice_of(name)))
+            return yaml_fail(file, item, error,
+                             "no check has the cause '%s'\n  write CAUSE or CHECK/CAUSE, as in "
+                             "wrong-victim/preferred-gpu; `check --json` gives each finding's",
+                             name);
+    }
+    return true;
+}
+
 static bool read_setting(Policy *policy, YamlFile *file, size_t index, Error *error) {
     const yaml_node_t *key_node = yaml_key(file, file->root, index),
                       *value = yaml_item(file, file->root, index);
     const char *key = yaml_text(key_node) ? yaml_text(key_node) : "";
     Slice text = slice_of(yaml_text(value) ? yaml_text(value) : "");
-    const struct {
-        const char *key;
-        Duration *field;
-    } durations[] = {{"grace", &policy->grace},
-                     {"clock_skew", &policy->clock_skew},
-                     {"settle", &policy->settle},
-                     {"lease", &policy->lease},
-                     {"renew_every", &policy->renew_every},
-                     {"short_run", &policy->short_run}};
-    for (size_t i = 0; i < COUNT_OF(durations); i++)
-        if (strcmp(key, durations[i].key) == 0)
-            return duration_parse(text, durations[i].field) ||
+    for (size_t i = 0; i < COUNT_OF(DURATIONS); i++)
+        if (strcmp(key, DURATIONS[i].key) == 0)
+            return duration_parse(text, (Duration *)((char *)policy + DURATIONS[i].place)) ||
                    yaml_fail(file, value, error, "%s takes a duration, such as 5s or 15m", key);
     if (strcmp(key, "usage_tolerance") == 0)
         return (slice_to_double(text, &policy->usage_tolerance) && policy->usage_tolerance >= 0) ||
@@ -89,10 +133,17 @@ static bool read_setting(Policy *policy, YamlFile *file, size_t index, Error *er
         return read_ranking(file, value, &POLICY_DEFAULT.placement, &policy->placement, error);
     if (strcmp(key, "victims") == 0)
         return read_ranking(file, value, &POLICY_DEFAULT.victims, &policy->victims, error);
+    if (strcmp(key, "skip_causes") == 0)
+        return read_skipped_causes(policy, file, value, error);
     return yaml_fail(file, key_node, error,
-                     "unknown setting '%s'\n  the settings are grace, clock_skew, settle, lease, "
-                     "renew_every, short_run, usage_tolerance, preempt, placement and victims",
+                     "unknown setting '%s'\n  the settings are grace, clock_skew, settle, "
+                     "start_within, lease, renew_every, short_run, usage_tolerance, preempt, "
+                     "placement, victims and skip_causes",
                      key);
+}
+
+static Duration default_renewal(Duration lease) {
+    return lease * 2 / 3;
 }
 
 static bool read_settings(Policy *policy, YamlFile *file, Error *error) {
@@ -103,8 +154,11 @@ static bool read_settings(Policy *policy, YamlFile *file, Error *error) {
             return false;
     const yaml_node_t *renew = yaml_get(file, file->root, "renew_every"),
                       *lease = yaml_get(file, file->root, "lease");
+    const yaml_node_t *start_within = yaml_get(file, file->root, "start_within");
+    if (start_within && !policy->start_within)
+        return yaml_fail(file, start_within, error, "start_within is at least 1ms");
     if (lease && !renew)
-        policy->renew_every = policy->lease * 2 / 3;
+        policy->renew_every = default_renewal(policy->lease);
     if (policy->lease < SECOND || policy->renew_every < SECOND / 2)
         return yaml_fail(file, renew ? renew : lease, error,
                          "a lease lasts at least 1s, and is renewed at most every 500ms");
@@ -128,4 +182,53 @@ bool policy_load(Policy *policy, const char *path, Error *error) {
 bool policy_parse(Policy *policy, const char *path, Slice text, Error *error) {
     YamlFile file;
     return yaml_file_parse(&file, path, text, error) && read_and_close(policy, &file, error);
+}
+
+static void write_durations(Text *text, const Policy *policy) {
+    Policy implied = POLICY_DEFAULT;
+    implied.renew_every = default_renewal(policy->lease);
+    for (size_t i = 0; i < COUNT_OF(DURATIONS); i++) {
+        Duration value = *(const Duration *)((const char *)policy + DURATIONS[i].place);
+        if (value == *(const Duration *)((const char *)&implied + DURATIONS[i].place))
+            continue;
+        text_printf(text, "%s: ", DURATIONS[i].key);
+        text_add_double(text, (double)value / SECOND);
+        text_add_string(text, "s\n");
+    }
+}
+
+static void write_skipped_causes(Text *text, const Policy *policy) {
+    size_t count = 0;
+    for (int check = 0; check < CHECK_COUNT; check++) {
+        if (!policy->skipped_causes[check])
+            continue;
+        for (Slice rest = slice_of(CHECK_INFO[check].causes), cause;
+             slice_take_word(&rest, &cause);)
+            if (policy->skipped_causes[check] & check_cause_bit(check, cause))
+                text_printf(text, "%s%s/%.*s", count++ ? ", " : "skip_causes: [", check_name(check),
+                            SLICE_ARG(cause));
+    }
+    if (count)
+        text_add_string(text, "]\n");
+}
+
+static void write_ranking(Text *text, const char *key, const Ranking *ranking) {
+    text_printf(text, "%s: [", key);
+    for (size_t i = 0; i < ranking->count; i++)
+        text_printf(text, "%s%s", i ? ", " : "", rank_key_name(ranking->keys[i]));
+    text_add_string(text, "]\n");
+}
+
+void policy_write(Text *text, const Policy *policy) {
+    write_ranking(text, "placement", &policy->placement);
+    write_ranking(text, "victims", &policy->victims);
+    write_durations(text, policy);
+    if (policy->usage_tolerance != POLICY_DEFAULT.usage_tolerance) {
+        text_add_string(text, "usage_tolerance: ");
+        text_add_double(text, policy->usage_tolerance);
+        text_add_char(text, '\n');
+    }
+    if (!policy->preempt)
+        text_add_string(text, "preempt: false\n");
+    write_skipped_causes(text, policy);
 }

@@ -23,6 +23,7 @@ static const SavedField CLUSTER_FIELDS[] = {
     FIELD(Cluster, now, 64),
     FIELD(Cluster, submissions, 32),
     FIELD(Cluster, has_leases, BOOL),
+    FIELD(Cluster, has_share_leases, BOOL),
     FIELD(Cluster, has_bookings, BOOL),
     FIELD(Cluster, incomplete, BOOL),
     FIELD(Cluster, resumed_at, 64),
@@ -38,8 +39,13 @@ static const SavedField CLUSTER_FIELDS[] = {
 };
 
 static const SavedField NODE_FIELDS[] = {
-    FIELD(Node, free_since, 64),  FIELD(Node, unbooked_at, 64), FIELD(Node, declared_ref, REF),
-    FIELD(Node, unnamed_min, 64), FIELD(Node, unnamed_max, 64), {0},
+    FIELD(Node, free_since, 64),
+    FIELD(Node, unbooked_at, 64),
+    FIELD(Node, declared_ref, REF),
+    FIELD(Node, unnamed_min, 64),
+    FIELD(Node, unnamed_max, 64),
+    FIELD(Node, grown_at, 64),
+    {0},
 };
 
 static const SavedField GPU_FIELDS[] = {
@@ -48,16 +54,22 @@ static const SavedField GPU_FIELDS[] = {
     FIELD(Gpu, free_since, 64),
     FIELD(Gpu, declared_ref, REF),
     FIELD(Gpu, freed_ref, REF),
-    FIELD(Gpu, lease.present, BOOL),
-    FIELD(Gpu, lease.job, NAME),
-    FIELD(Gpu, lease.since, 64),
-    FIELD(Gpu, lease.expires, 64),
-    FIELD(Gpu, lease.ref, REF),
-    FIELD(Gpu, lease.job_stopped_at, 64),
-    FIELD(Gpu, lease.job_stopped_late, 32),
-    FIELD(Gpu, lease.job_stop_in_doubt, BOOL),
-    FIELD(Gpu, lease.job_stopped_ref, REF),
-    FIELD(Gpu, lease.stopped_run, 32),
+    FIELD(Gpu, listed_at, 64),
+    {0},
+};
+
+static const SavedField LEASE_FIELDS[] = {
+    FIELD(Lease, present, BOOL),
+    FIELD(Lease, is_share, BOOL),
+    FIELD(Lease, job, NAME),
+    FIELD(Lease, since, 64),
+    FIELD(Lease, expires, 64),
+    FIELD(Lease, ref, REF),
+    FIELD(Lease, job_stopped_at, 64),
+    FIELD(Lease, job_stopped_late, 32),
+    FIELD(Lease, job_stop_in_doubt, BOOL),
+    FIELD(Lease, job_stopped_ref, REF),
+    FIELD(Lease, stopped_run, 32),
     {0},
 };
 
@@ -75,17 +87,12 @@ static const SavedField RUN_FIELDS[] = {
 };
 
 static const SavedField HOLD_FIELDS[] = {
-    FIELD(Hold, leased_at, 64),
-    FIELD(Hold, renewed_at, 64),
-    FIELD(Hold, lease_expires, 64),
-    FIELD(Hold, lease_ref, REF),
-    FIELD(Hold, lease_lost_at, 64),
-    FIELD(Hold, lease_lost_ref, REF),
-    FIELD(Hold, released_by_owner, BOOL),
-    FIELD(Hold, foreign_lease, NAME),
-    FIELD(Hold, foreign_lease_ref, REF),
-    FIELD(Hold, start.run, 32),
-    {0},
+    FIELD(Hold, own_lease, BOOL),     FIELD(Hold, leased_at, 64),
+    FIELD(Hold, renewed_at, 64),      FIELD(Hold, lease_expires, 64),
+    FIELD(Hold, lease_ref, REF),      FIELD(Hold, lease_lost_at, 64),
+    FIELD(Hold, lease_lost_ref, REF), FIELD(Hold, released_by_owner, BOOL),
+    FIELD(Hold, foreign_lease, NAME), FIELD(Hold, foreign_lease_ref, REF),
+    FIELD(Hold, start.run, 32),       {0},
 };
 
 static const SavedField ALLOCATION_FIELDS[] = {
@@ -98,13 +105,24 @@ static void visit_fields(void *owner, const SavedField *fields, Visit *visit, vo
         visit(context, (char *)owner + field->place, field->type);
 }
 
+/* Restoring the number of the other leases makes room for them. */
+static void visit_gpu(Gpu *gpu, Visit *visit, void *context) {
+    visit_fields(gpu, GPU_FIELDS, visit, context);
+    visit_fields(&gpu->lease, LEASE_FIELDS, visit, context);
+    uint32_t others = (uint32_t)gpu->other_leases.count;
+    visit(context, &others, FIELD_32);
+    vec_extend(&gpu->other_leases, MIN(others, MOST_OTHER_LEASES));
+    VEC_EACH (lease, &gpu->other_leases)
+        visit_fields(lease, LEASE_FIELDS, visit, context);
+}
+
 static void visit_cluster(Cluster *cluster, Job *const *jobs, size_t job_count, Visit *visit,
                           void *context) {
     visit_fields(cluster, CLUSTER_FIELDS, visit, context);
     VEC_EACH (node, &cluster->nodes)
         visit_fields(node, NODE_FIELDS, visit, context);
     VEC_EACH (gpu, &cluster->gpus)
-        visit_fields(gpu, GPU_FIELDS, visit, context);
+        visit_gpu(gpu, visit, context);
     for (size_t i = 0; i < job_count; i++)
         visit_fields(jobs[i], JOB_FIELDS, visit, context);
     LIST_EACH (run, cluster->live_runs, next_live) {
@@ -175,9 +193,9 @@ bool snapshot_restore_fields(const Snapshot *snapshot, Cluster *cluster) {
 }
 
 void snapshot_describe(Text *text) {
-    static const SavedField *const tables[] = {CLUSTER_FIELDS,   NODE_FIELDS, GPU_FIELDS,
-                                               JOB_FIELDS,       RUN_FIELDS,  HOLD_FIELDS,
-                                               ALLOCATION_FIELDS};
+    static const SavedField *const tables[] = {CLUSTER_FIELDS, NODE_FIELDS,      GPU_FIELDS,
+                                               LEASE_FIELDS,   JOB_FIELDS,       RUN_FIELDS,
+                                               HOLD_FIELDS,    ALLOCATION_FIELDS};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const SavedField *field = tables[i]; field->name; field++)
             text_printf(text, " %s", field->name);
