@@ -5,13 +5,13 @@
 
 extern const Check check_bookings, check_double_allocation, check_eligibility, check_leases,
     check_ledger, check_lost_lines, check_overcommit, check_preemption, check_preference,
-    check_usage;
+    check_starvation, check_usage;
 
 /* Their hooks are called in this order. */
 static const Check *const CHECKS[] = {
     &check_double_allocation, &check_eligibility, &check_leases,     &check_ledger,
     &check_overcommit,        &check_preemption,  &check_preference, &check_usage,
-    &check_bookings,          &check_lost_lines};
+    &check_bookings,          &check_starvation,  &check_lost_lines};
 
 _Static_assert(COUNT_OF(CHECKS) <= MOST_CHECKS, "Checker.states is too short");
 
@@ -67,6 +67,8 @@ Checker *checker_create(Names *names, const CheckOptions *options) {
     for (int check = 0; check < CHECK_COUNT; check++)
         if (!(options->checks & CHECK_BIT(check)))
             checker_limit(checker, check, COVERAGE_NONE, "left out by --only or --skip");
+        else if (options->policy.skipped_causes[check])
+            checker_limit(checker, check, COVERAGE_PARTIAL, "the policy skips some of its causes");
     return checker;
 }
 

@@ -89,7 +89,9 @@ Finding draft_finding(Draft *draft) {
 
 static bool is_wanted(const Checker *checker) {
     CheckId check = checker->draft.finding.check;
-    return checker->options.checks & CHECK_BIT(check) && !notes_waive(checker, check);
+    const char *cause = checker_text(checker, checker->draft.finding.cause);
+    return checker->options.checks & CHECK_BIT(check) && !notes_waive(checker, check) &&
+           !policy_skips(&checker->options.policy, check, cause);
 }
 
 void finding_announce(Checker *checker, FaultStage stage) {
