@@ -1,8 +1,40 @@
 #include "reports/shrink.h"
 
+#include "replay/corpus/folder.h"
 #include "reports/diagnose.h"
+#include "reports/native_log.h"
 
 #include <inttypes.h>
+
+#define LOG_NAME "logs/shrunk.log"
+
+/* The caller frees it. */
+static Text path_in(const char *folder, const char *name) {
+    Text path = {0};
+    text_printf(&path, "%s%s%s", folder, slice_ends(slice_of(folder), "/") ? "" : "/", name);
+    text_string(&path);
+    return path;
+}
+
+static bool write_log(const Shrunk *shrunk, const char *path, bool anonymize, Error *error) {
+    OutputFile output;
+    if (!folder_make_parents(path, error) ||
+        !case_open_output(shrunk->original, &output, path, error))
+        return false;
+    NativeLog log;
+    events_play(shrunk->events.items, shrunk->events.count,
+                native_log_begin(&log, output.stream, &shrunk->original->history, anonymize));
+    native_log_end(&log);
+    return output_file_close(&output, true, error);
+}
+
+bool shrunk_save(Shrunk *shrunk, const char *folder, bool anonymize, Error *error) {
+    Text log = path_in(folder, LOG_NAME);
+    bool ok = write_log(shrunk, log.items, anonymize, error) &&
+              shrunk_write_case_yaml(shrunk, folder, log.items, error);
+    vec_free(&log);
+    return ok;
+}
 
 static const char *note_on(const Shrunk *shrunk) {
     if (shrunk->options.external.command && shrunk->method != SHRUNK_BY_ALLOCATOR)
@@ -17,8 +49,13 @@ static const char *note_on(const Shrunk *shrunk) {
                             : NULL;
 }
 
-void shrink_text(const Shrunk *shrunk, const char *folder, const char *log,
-                 const Terminal *terminal) {
+static void add_path(Text *command, const char *folder, const char *name) {
+    Text path = path_in(folder, name);
+    text_add_shell_word(command, path.items);
+    vec_free(&path);
+}
+
+void shrink_text(const Shrunk *shrunk, const char *folder, const Terminal *terminal) {
     const CheckResult *before = &shrunk->original->checked, *after = &shrunk->written.checked;
     Text words = {0};
     shrunk_describe_method(&words, shrunk);
@@ -32,10 +69,16 @@ void shrink_text(const Shrunk *shrunk, const char *folder, const char *log,
         terminal_print(terminal, YELLOW, "%s\n", note_on(shrunk));
     terminal_print(terminal, PLAIN, "\n");
     VEC_EACH (finding, &after->findings)
-        terminal_print(terminal, finding->check == shrunk->finding->check ? PLAIN : DIM,
+        terminal_print(terminal,
+                       shrunk->finding && finding->check == shrunk->finding->check ? PLAIN : DIM,
                        "   %s: %s\n", check_name(finding->check), finding->message);
     words.count = 0;
-    text_add_shell_word(&words, log);
+    if (shrunk->has_policy) {
+        text_add_string(&words, "--policy ");
+        add_path(&words, folder, "policy.yaml");
+        text_add_char(&words, ' ');
+    }
+    add_path(&words, folder, LOG_NAME);
     terminal_print(terminal, PLAIN, "\nwrote the case %s\nnext: leasetrace check %s\n", folder,
                    text_string(&words));
     vec_free(&words);
@@ -49,9 +92,11 @@ static void write_size(JsonWriter *json, const char *key, const CheckResult *che
     jw_end_object(json);
 }
 
-void shrink_json(const Shrunk *shrunk, const char *folder, const char *log, JsonWriter *json) {
+void shrink_json(const Shrunk *shrunk, const char *folder, JsonWriter *json) {
     static const char *const methods[] = {"allocator", "defects", "cut"};
-    jw_string(json, "check", check_name(shrunk->finding->check));
+    jw_string(json, "check", shrunk->finding ? check_name(shrunk->finding->check) : NULL);
+    jw_name(json, "cause", &shrunk->original->names,
+            shrunk->finding ? shrunk->finding->cause : NO_NAME);
     jw_string(json, "method", methods[shrunk->method]);
     jw_defects(json, "defects", shrunk->method == SHRUNK_BY_DEFECTS ? shrunk->defects : 0);
     write_size(json, "before", &shrunk->original->checked);
@@ -59,5 +104,7 @@ void shrink_json(const Shrunk *shrunk, const char *folder, const char *log, Json
     jw_int(json, "attempts", (int64_t)shrunk->attempts);
     jw_string(json, "note", note_on(shrunk));
     jw_string(json, "case", folder);
-    jw_string(json, "log", log);
+    Text log = path_in(folder, LOG_NAME);
+    jw_string(json, "log", log.items);
+    vec_free(&log);
 }

@@ -1,13 +1,49 @@
 /* `replay` runs the recorded jobs through an allocator, and exits with the verdict. */
 #include "cli/progress.h"
 #include "cli/replay_options.h"
+#include "replay/corpus/folder.h"
 #include "reports/native_log.h"
 #include "reports/replay/report.h"
+#include "reports/shrink.h"
+
+/* These are what the replay must meet beyond having no finding and losing no job. */
+typedef struct Gate {
+    IncreaseLimits limits;
+    Variations variations;
+} Gate;
+
+static bool read_count(const Invocation *invocation, const char *name, int64_t least,
+                       uint64_t *count, Error *error) {
+    const char *text = option_value(invocation, name);
+    int64_t number;
+    if (!text)
+        return true;
+    if (!slice_to_int(slice_of(text), &number) || number < least || number > UINT32_MAX)
+        return FAIL(error, "--%s takes a whole number from %d to %u, not '%s'", name, (int)least,
+                    UINT32_MAX, text);
+    *count = (uint64_t)number;
+    return true;
+}
+
+static bool read_gate(const Invocation *invocation, Gate *gate, Error *error) {
+    *gate = (Gate){.variations.first_seed = 1};
+    VEC_EACH (given, &invocation->options)
+        if (setting_is(given, "max-increase") &&
+            !increase_limits_parse(slice_of(given->value), &gate->limits, error))
+            return false;
+    return read_count(invocation, "vary", 1, &gate->variations.wanted, error) &&
+           read_count(invocation, "seed", 0, &gate->variations.first_seed, error);
+}
 
 static bool validate(const Invocation *invocation, Error *error) {
-    if (option_value(invocation, "anonymize") && !option_value(invocation, "emit"))
-        return FAIL(error, "--anonymize changes only the log that --emit writes; add --emit FILE");
-    return true;
+    const char *folder = option_value(invocation, "output");
+    if (option_value(invocation, "anonymize") && !option_value(invocation, "emit") && !folder)
+        return FAIL(error,
+                    "--anonymize changes only the log that --emit or -o writes; add --emit FILE");
+    if (option_value(invocation, "seed") && !option_value(invocation, "vary"))
+        return FAIL(error, "--seed chooses the variations; add --vary N");
+    Gate gate;
+    return read_gate(invocation, &gate, error) && (!folder || folder_is_vacant(folder, error));
 }
 
 static bool load(Case *the_case, const Invocation *invocation, Workload *workload, Error *error) {
@@ -56,26 +92,60 @@ static bool replay_and_emit(Replay *replay, const Case *the_case, const Invocati
     return output_file_close(&output, ok, error);
 }
 
+static bool save_failure(Shrunk *shrunk, const ReplayReport *report, bool anonymize, Error *error) {
+    if (!report->folder || report->replay->verdict != VERDICT_FAULTY)
+        return true;
+    const Trial *worst = report->variations->worst;
+    progress_begin("shrinking");
+    bool ok = worst ? shrink_failed_replay(shrunk, &worst->workload, &worst->replay, error)
+                    : shrink_failed_replay(shrunk, report->workload, report->replay, error);
+    progress_end();
+    return ok && (!shrunk->reproduced || shrunk_save(shrunk, report->folder, anonymize, error));
+}
+
+static void print_report(ReplayReport report, const Invocation *invocation) {
+    Text words = {0};
+    settings_add_words(&words, &invocation->options,
+                       "allocator timeout defect inventory keep-nodes only skip");
+    report.options = text_string(&words);
+    /* With `--emit -` the log has standard output to itself. */
+    FILE *file = option_is_stdout(invocation, "emit") ? stderr : stdout;
+    PRINT_RESULT(invocation, file, replay_json, replay_text, &report);
+    vec_free(&words);
+}
+
 static int run(Case *the_case, const Invocation *invocation, Error *error) {
     ReplayOptions options = {.checker = the_case->checker};
     if (!option_value(invocation, "policy")) /* A case file's policy applies only to the record. */
         options.checker.policy = POLICY_DEFAULT;
+    Gate gate;
     Workload workload = {0};
     Replay replay = {0};
-    bool ok = replay_options_read(invocation, &options, error) &&
+    bool ok = read_gate(invocation, &gate, error) &&
+              replay_options_read(invocation, &options, error) &&
               load(the_case, invocation, &workload, error) &&
               change_inventory(the_case, invocation, &workload, error) &&
               replay_and_emit(&replay, the_case, invocation, &workload, options, error);
+    Shrunk shrunk = {.original = the_case, .options = options};
+    ReplayReport report = {&workload,
+                           &the_case->checked,
+                           &replay,
+                           options.external.command,
+                           options.defects,
+                           invocation->inputs.items,
+                           .variations = &gate.variations,
+                           .shrunk = &shrunk,
+                           .folder = option_value(invocation, "output")};
+    if (ok)
+        report.exceeded = increase_limits_apply(&gate.limits, &the_case->checked.totals, &replay);
+    ok = ok && variations_run(&gate.variations, &workload, &options, &replay, error);
     progress_end();
-    if (ok) {
-        ReplayReport report = {&workload,       &the_case->checked,
-                               &replay,         options.external.command,
-                               options.defects, invocation->inputs.items};
-        /* With `--emit -` the log has standard output to itself. */
-        FILE *file = option_is_stdout(invocation, "emit") ? stderr : stdout;
-        PRINT_RESULT(invocation, file, replay_json, replay_text, &report);
-    }
+    ok = ok && save_failure(&shrunk, &report, option_value(invocation, "anonymize"), error);
+    if (ok)
+        print_report(report, invocation);
     int status = ok ? (int)replay.verdict : EXIT_ERROR;
+    shrunk_free(&shrunk);
+    variations_free(&gate.variations);
     replay_free(&replay);
     workload_free(&workload);
     return status;
@@ -83,21 +153,28 @@ static int run(Case *the_case, const Invocation *invocation, Error *error) {
 
 const Command command_replay = {
     .name = "replay",
-    .synopsis = "[--allocator CMD] [--defect NAME]... [--emit FILE [--anonymize]] INPUT...",
+    .synopsis = "[--allocator CMD] [--defect NAME]... [--vary N] [-o DIR] [--emit FILE] INPUT...",
     .summary = "Run the recorded jobs through the corrected allocator, or yours",
     .examples = "leasetrace replay logs/\n"
                 "leasetrace replay --allocator 'python3 allocator.py' manager.log\n"
+                "leasetrace replay --allocator ./adapter --vary 50 -o case manager.log\n"
+                "leasetrace replay --max-increase mean-wait=10%,preemptions=0 manager.log\n"
                 "leasetrace replay --defect lease-not-written --emit faulty.log manager.log\n"
                 "leasetrace replay --inventory nodes.csv --keep-nodes 0.01 pods.csv",
-    .options = (const Option[]){OPTION_ALLOCATOR,
-                                OPTION_TIMEOUT,
-                                OPTION_DEFECT,
-                                {"emit", "FILE", "write the replayed history as a native log"},
-                                OPTION_ANONYMIZE,
-                                {"inventory", "FILE", "take the nodes and GPUs from this file"},
-                                {"keep-nodes", "FRACTION",
-                                 "keep this part of each kind of node, to force contention"},
-                                {0}},
+    .options =
+        (const Option[]){
+            OPTION_ALLOCATOR,
+            OPTION_TIMEOUT,
+            OPTION_DEFECT,
+            {"max-increase", "MEASURE=AMOUNT", "fail if waits or preemptions grow by more"},
+            {"vary", "N", "also replay N variations of the history"},
+            {"seed", "N", "the seed of the first variation (1)"},
+            {"output", "DIR", "shrink a failure into a corpus case there", 'o'},
+            {"emit", "FILE", "write the replayed history as a native log"},
+            OPTION_ANONYMIZE,
+            {"inventory", "FILE", "take the nodes and GPUs from this file"},
+            {"keep-nodes", "FRACTION", "keep this part of each kind of node, to force contention"},
+            {0}},
     .reads_logs = true,
     .validate = validate,
     .run_on_case = run,

@@ -3,35 +3,9 @@
 #include "cli/progress.h"
 #include "cli/replay_options.h"
 #include "replay/corpus/folder.h"
-#include "reports/native_log.h"
 
 static bool validate(const Invocation *invocation, Error *error) {
     return folder_is_vacant(option_value(invocation, "output"), error);
-}
-
-static bool write_log(const Shrunk *shrunk, const char *path, bool anonymize, Error *error) {
-    OutputFile output;
-    if (!folder_make_parents(path, error) ||
-        !case_open_output(shrunk->original, &output, path, error))
-        return false;
-    NativeLog log;
-    events_play(shrunk->events.items, shrunk->events.count,
-                native_log_begin(&log, output.stream, &shrunk->original->history, anonymize));
-    native_log_end(&log);
-    return output_file_close(&output, true, error);
-}
-
-static bool save_and_print(Shrunk *shrunk, const Invocation *invocation, Error *error) {
-    const char *folder = option_value(invocation, "output");
-    Text path = {0};
-    text_printf(&path, "%s%slogs/shrunk.log", folder, slice_ends(slice_of(folder), "/") ? "" : "/");
-    const char *log = text_string(&path);
-    bool ok = write_log(shrunk, log, option_value(invocation, "anonymize"), error) &&
-              shrunk_write_case_yaml(shrunk, folder, log, error);
-    if (ok)
-        PRINT_RESULT(invocation, stdout, shrink_json, shrink_text, shrunk, folder, log);
-    vec_free(&path);
-    return ok;
 }
 
 static int run(Case *the_case, const Invocation *invocation, Error *error) {
@@ -49,7 +23,10 @@ static int run(Case *the_case, const Invocation *invocation, Error *error) {
     progress_begin("shrinking");
     bool ok = replay_options_read(invocation, &shrunk.options, error) && shrink(&shrunk, error);
     progress_end();
-    ok = ok && save_and_print(&shrunk, invocation, error);
+    const char *folder = option_value(invocation, "output");
+    ok = ok && shrunk_save(&shrunk, folder, option_value(invocation, "anonymize"), error);
+    if (ok)
+        PRINT_RESULT(invocation, stdout, shrink_json, shrink_text, &shrunk, folder);
     shrunk_free(&shrunk);
     return ok ? 0 : EXIT_ERROR;
 }

@@ -101,7 +101,7 @@ static bool describe_copy(Draft *draft, Case *copy, const CaseYaml *spec, Error 
 
 static bool write_results(Draft *draft, Error *error) {
     Text settings = {0};
-    text_printf(&settings, "%sexpect: []\n", text_string(&draft->yaml));
+    text_printf(&settings, "%schecks: all\n", text_string(&draft->yaml));
     CaseYaml spec;
     CaseOptions options = {draft->original->options.notifier};
     Case copy = {0};

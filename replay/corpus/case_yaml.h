@@ -44,6 +44,7 @@ typedef struct CaseYaml {
     Settings in_force; /* the same after the caller's own, once corpus_load_case has merged them */
     VEC(CaseEntry) entries; /* the expected ones first */
     bool has_defects, has_verdict, replayed;
+    CheckSet checks; /* those that it was written for */
     DefectSet defects;
     Verdict verdict;
     Arena arena;
@@ -64,7 +65,7 @@ uint32_t case_yaml_line_of(CaseYaml *spec, const char *key);
 void case_yaml_add_entry(Text *text, const Names *names, const Finding *finding);
 /* The line of the key `defects`. */
 void case_yaml_add_defects(Text *text, DefectSet defects);
-/* `defects` if there are any, and `expect` with every finding. */
+/* `checks`, `defects` if there are any, and `expect` with every finding. */
 void case_yaml_add_results(Text *text, const Names *names, const CheckResult *checked,
                            DefectSet defects);
 /* A part of a case that was read, on one line. */

@@ -10,7 +10,7 @@ const char *const ENTRY_KEY_NAMES[ENTRY_KEY_COUNT] = {"check",      "jobs",  "ru
 static const char ENTRY_KEYS[] =
     "check jobs runs node gpu start end cause confidence id key message";
 static const char CASE_KEYS[] =
-    "tz year format columns policy only skip require defects verdict replay expect allow";
+    "tz year format columns policy only skip require checks defects verdict replay expect allow";
 static const char *const SETTINGS[] = {"tz",     "year", "format", "columns",
                                        "policy", "only", "skip",   "require"};
 
@@ -170,13 +170,47 @@ static bool read_entries(CaseYaml *spec, const char *key, bool expected, Error *
     return true;
 }
 
+/* A check that a case names was known to its author, but "all" says nothing of that. */
+static void add_named_check(CaseYaml *spec, const char *names) {
+    CheckSet named = 0;
+    Error reported_later;
+    if (names && check_set_parse(slice_of(names), &named, &reported_later) && named != ALL_CHECKS)
+        spec->checks |= named;
+}
+
+/* A case without the key is older than any later check, which must not fail it. */
+static void assume_checks(CaseYaml *spec) {
+    spec->checks = FIRST_RELEASE_CHECKS;
+    VEC_EACH (entry, &spec->entries)
+        if (entry->expected)
+            add_named_check(spec, entry->values[ENTRY_CHECK]);
+    VEC_EACH (setting, &spec->settings)
+        if (setting_is(setting, "only require"))
+            add_named_check(spec, setting->value);
+}
+
+static bool read_checks(CaseYaml *spec, Error *error) {
+    const yaml_node_t *node = yaml_get(&spec->yaml, spec->yaml.root, "checks");
+    if (!node)
+        assume_checks(spec);
+    for (size_t i = 0; i < list_length(node); i++) {
+        const char *word = word_at(spec, node, i, "checks", error);
+        Error cause;
+        if (!word)
+            return false;
+        if (!check_set_parse(slice_of(word), &spec->checks, &cause))
+            return yaml_fail(&spec->yaml, node, error, "%s", cause.message);
+    }
+    return spec->checks || yaml_fail(&spec->yaml, node, error, "checks lists at least one check");
+}
+
 static bool read_case(CaseYaml *spec, Error *error) {
     bool ok = yaml_check_keys(&spec->yaml, spec->yaml.root, CASE_KEYS, error);
     for (size_t i = 0; ok && i < COUNT_OF(SETTINGS); i++)
         ok = read_setting(spec, SETTINGS[i], error);
     return ok && read_defects(spec, error) && read_verdict(spec, error) &&
            read_replay(spec, error) && read_entries(spec, "expect", true, error) &&
-           read_entries(spec, "allow", false, error);
+           read_entries(spec, "allow", false, error) && read_checks(spec, error);
 }
 
 /* Returns the path of case.yaml. */

@@ -31,6 +31,10 @@ void case_yaml_add_defects(Text *text, DefectSet defects) {
 
 void case_yaml_add_results(Text *text, const Names *names, const CheckResult *checked,
                            DefectSet defects) {
+    for (int check = 0, listed = 0; check < CHECK_COUNT; check++)
+        if (checked->checks & CHECK_BIT(check))
+            text_printf(text, "%s%s", listed++ ? ", " : "checks: [", check_name(check));
+    text_add_string(text, "]\n");
     if (defects)
         case_yaml_add_defects(text, defects);
     text_add_string(text, checked->findings.count ? "expect:\n" : "expect: []\n");

@@ -13,8 +13,12 @@ bool corpus_load_case(Case *the_case, CaseYaml *spec, const CaseOptions *options
         vec_push(&merged.settings, *setting);
     spec->in_force = merged.settings;
     char *logs = (char *)spec->logs;
-    return case_open(the_case, &merged, &logs, 1, error) &&
-           case_events_and_findings(the_case, error);
+    if (!case_open(the_case, &merged, &logs, 1, error))
+        return false;
+    the_case->checker.checks &= spec->checks;
+    if (!the_case->checker.checks)
+        return FAIL(error, "%s: checks, only and skip leave no check to run", spec->yaml.path);
+    return case_events_and_findings(the_case, error);
 }
 
 bool corpus_replay_case(Case *the_case, const CaseYaml *spec, ReplayOptions options,

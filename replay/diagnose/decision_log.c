@@ -106,11 +106,14 @@ static void compare_lease(const LogBuilder *builder, LoggedDecision *decision,
     const Run *run = pending->run;
     bool kept = false;
     VEC_EACH (gpu, &pending->vacated) { /* the job need not take the GPUs that its victims leave */
-        const Lease *lease = &cluster->gpus.items[*gpu].lease;
-        kept = kept || (lease->present && lease->job_stopped_at != NO_TIME);
+        VEC_EACH (victim, &pending->victims) {
+            const Lease *lease = gpu_lease_for(&cluster->gpus.items[*gpu], victim->job);
+            kept = kept || (lease->present && lease->job == victim->job &&
+                            lease->job_stopped_at != NO_TIME);
+        }
     }
     for (const Hold *hold = run->holds; hold; hold = hold->next_in_run) {
-        const Lease *lease = &cluster->gpus.items[hold->gpu].lease;
+        const Lease *lease = gpu_lease_for(&cluster->gpus.items[hold->gpu], hold->foreign_lease);
         decision->preempted =
             decision->preempted || (hold->gpu < builder->preempted_at.count &&
                                     builder->preempted_at.items[hold->gpu] == run->start.time);
@@ -134,7 +137,8 @@ static void close_pending(LogBuilder *builder, PendingDecision *pending) {
                                  {run->job->id, run->number},
                                  recorded.place,
                                  .comparable = pending->has_choices,
-                                 .preempted = pending->victims.count};
+                                 .preempted = pending->victims.count,
+                                 .takes_share = run->shares};
     uint32_t slot = (uint32_t)log->decisions.count;
     *map_slot(&log->decision_of_run, map_key(run->job->id, run->number)) = slot;
     VEC_EACH (victim, &pending->victims) {

@@ -32,6 +32,7 @@ typedef struct LoggedDecision {
     uint16_t reproduced;         /* a bit for each variant */
     bool comparable;             /* the logs show the request and name the GPUs */
     bool preempted;
+    bool takes_share;
     bool brief;        /* it ended within the grace time, so its lease may only have been late */
     DefectSet shows;   /* it is what this defect would do, whatever the policy */
     DefectSet refutes; /* it is what this defect would not do */

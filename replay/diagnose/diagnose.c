@@ -60,12 +60,20 @@ static const LoggedDecision *decision_behind(const Diagnoser *diagnoser, const F
         finding->parties[finding->check == CHECK_WRONG_VICTIM ? finding->party_count - 1 : 0]);
 }
 
-/* Every holder must have been invisible for the GPU to look free. */
+static bool takes_share(const LoggedDecision *decision) {
+    return decision && decision->takes_share;
+}
+
+/* Every holder must have been invisible for the GPU to look free, but for those that the newcomer
+ * was entitled to share it with. */
 static DefectSet hiding_the_holders(const Diagnoser *diagnoser, const Finding *finding) {
     DefectSet defects = 0;
     for (size_t i = 1; i < finding->party_count; i++) {
-        DefectSet hiding = shown_by(decision_of(diagnoser, finding->parties[i])) & LEASE_DEFECTS;
-        if (!hiding)
+        const LoggedDecision *holder = decision_of(diagnoser, finding->parties[i]);
+        DefectSet hiding = shown_by(holder) & LEASE_DEFECTS;
+        bool may_share =
+            takes_share(holder) && takes_share(decision_of(diagnoser, finding->parties[0]));
+        if (!hiding && !may_share)
             return 0;
         defects |= hiding;
     }

@@ -4,6 +4,7 @@
 #include "core/base/heap.h"
 #include "core/model/event_queue.h"
 #include "replay/engine/built_in.h"
+#include "replay/engine/chances.h"
 #include "replay/external/external.h"
 
 /* An allocator that keeps preempting and restarting would never let the replay end. */
@@ -27,6 +28,7 @@ typedef struct Engine {
     JobProgress *progress;    /* by arrival */
     NameTable arrival_of_job; /* index + 1 */
     Heap ends;                /* id is the arrival; tag is its count of starts, or WITHDRAWAL */
+    Heap exits;               /* of victims that are stopping; tag is the run's number */
     Starts starts;
     bool failed;
     Error *error;
@@ -76,6 +78,24 @@ static void add_to_start(Engine *engine, const Event *event) {
                                   names_text(names, event->gpu));
 }
 
+static void preempt_job(Engine *engine, uint32_t index, const Event *event) {
+    JobProgress *progress = &engine->progress[index];
+    bool was_running = progress->state == RUNNING;
+    if (was_running)
+        progress->state = WAITING;
+    if (!engine->driver.awaits_exits || !*engine->driver.awaits_exits) {
+        record(engine, event);
+        return;
+    }
+    Event stop = *event;
+    stop.kind = EVENT_STOP;
+    stop.flags = EVENT_PREEMPTED;
+    record(engine, &stop);
+    Time exit = engine->now + engine->workload->arrivals.items[index].exit_delay;
+    if (was_running)
+        heap_push(&engine->exits, (HeapItem){(double)exit, index, index, progress->starts});
+}
+
 static void apply_decision(void *context, const Event *event) {
     Engine *engine = context;
     if (event->kind == EVENT_ASSIGN || event->kind == EVENT_PREEMPT) {
@@ -85,13 +105,14 @@ static void apply_decision(void *context, const Event *event) {
             refuse(engine, event, progress ? "which has ended" : "which was never submitted");
             return;
         }
-        if (event->kind == EVENT_ASSIGN && progress->state == WAITING) {
-            start_job(engine, slot - 1, event);
-        } else if (event->kind == EVENT_ASSIGN) {
-            add_to_start(engine, event);
-        } else if (progress->state == RUNNING) {
-            progress->state = WAITING;
+        if (event->kind == EVENT_PREEMPT) {
+            preempt_job(engine, slot - 1, event);
+            return;
         }
+        if (progress->state == WAITING)
+            start_job(engine, slot - 1, event);
+        else
+            add_to_start(engine, event);
     }
     record(engine, event);
 }
@@ -120,6 +141,21 @@ static void end_jobs(Engine *engine) {
     }
 }
 
+static Time next_exit(const Engine *engine) {
+    return engine->exits.count ? (Time)engine->exits.items[0].key : FOREVER;
+}
+
+static void requeue_victims(Engine *engine) {
+    while (next_exit(engine) <= engine->now) {
+        HeapItem exit = heap_pop(&engine->exits);
+        if (engine->progress[exit.id].state != OVER)
+            record_and_send(engine, (Event){.time = engine->now,
+                                            .kind = EVENT_REQUEUE,
+                                            .job = engine->workload->arrivals.items[exit.id].job,
+                                            .run = exit.tag});
+    }
+}
+
 static void deliver(Engine *engine) {
     const Workload *workload = engine->workload;
     while (engine->next_inventory < workload->inventory.count &&
@@ -145,6 +181,7 @@ static void deliver(Engine *engine) {
 static Time next_instant(Engine *engine) {
     const Workload *workload = engine->workload;
     Time next = next_end(engine);
+    next = MIN(next, next_exit(engine));
     if (engine->next_inventory < workload->inventory.count)
         next = MIN(next, workload->inventory.items[engine->next_inventory].time);
     if (engine->next_arrival < workload->arrivals.count)
@@ -154,6 +191,7 @@ static Time next_instant(Engine *engine) {
 
 static void play(Engine *engine) {
     while (!engine->failed && (engine->now = next_instant(engine)) < LATEST_TIME) {
+        requeue_victims(engine);
         end_jobs(engine);
         deliver(engine);
         end_jobs(engine);
@@ -213,20 +251,23 @@ bool replay_with_driver(Replay *replay, const Workload *workload, const ReplayOp
                              (EventSink){apply_decision, &engine}, error))
         return false;
     Checker *checker = checker_create(workload->names, &options->checker);
-    EventQueue *queue = workload->arrivals.count > EVENT_BATCH
-                            ? event_queue_start(workload->names, checker_sink(checker))
-                            : NULL;
-    engine.checker = queue ? event_queue_sink(queue) : checker_sink(checker);
+    ChanceCounter counter;
+    EventSink checks = chances_begin(&counter, checker, replay->chances);
+    EventQueue *queue =
+        workload->arrivals.count > EVENT_BATCH ? event_queue_start(workload->names, checks) : NULL;
+    engine.checker = queue ? event_queue_sink(queue) : checks;
     engine.progress = xcalloc(workload->arrivals.count, sizeof *engine.progress);
     play(&engine);
     if (queue)
         event_queue_finish(queue);
     bool ok = engine.driver.end(engine.driver.self, engine.failed ? NULL : error) && !engine.failed;
     checker_finish(checker, NULL, &replay->checked);
+    chances_end(&counter, &replay->checked);
     conclude(replay, &engine);
     free(engine.progress);
     vec_free(&engine.arrival_of_job);
     vec_free(&engine.ends);
+    vec_free(&engine.exits);
     vec_free(&engine.starts);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* Runs a workload through an allocator, and checks the history that results. A replay has no
- * restarts, lost messages or slow exits, so it cannot show a fault that needs one. */
+ * restarts or lost messages, so it cannot show a fault that needs one. */
 #pragma once
 
 #include "core/checks/checker.h"
@@ -16,6 +16,8 @@ typedef struct AllocatorDriver {
     bool (*decide)(void *self, Time now, Time *wake, Error *error);
     /* Follows every `begin` that succeeded. `error` is NULL when the replay has failed already. */
     bool (*end)(void *self, Error *error);
+    /* This may be NULL. While it is true, a victim keeps its GPUs until a `requeue` is sent. */
+    const bool *awaits_exits;
 } AllocatorDriver;
 
 /* The user's own allocator, which runs as another process. */
@@ -48,7 +50,8 @@ typedef struct Replay {
     JobList unfinished;
     JobList unplaceable; /* those of them that would not fit the cluster even if it were idle */
     Divergence divergence;
-    Arena arena; /* the details of the new events */
+    uint64_t chances[CHECK_COUNT]; /* see chances.h */
+    Arena arena;                   /* the details of the new events */
 } Replay;
 
 /* replay_free must follow, whether or not it succeeds. */
@@ -58,6 +61,11 @@ void replay_free(Replay *replay);
 /* The engine behind replay_run, for any kind of allocator. `replay` is all zero at first. */
 bool replay_with_driver(Replay *replay, const Workload *workload, const ReplayOptions *options,
                         AllocatorDriver driver, Error *error);
+
+/* It says whether a job did not finish that the cluster had room for. */
+static inline bool replay_lost_a_job(const Replay *replay) {
+    return replay->unfinished.count > replay->unplaceable.count;
+}
 
 /* A replayed finding remains if the record has one of the same check on the same job. */
 typedef struct CheckComparison {

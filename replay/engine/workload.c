@@ -1,13 +1,13 @@
 #include "replay/engine/workload.h"
 
-#include "core/model/cluster.h"
-
 typedef struct Extraction {
     Workload *workload;
     Cluster *cluster;
     NameTable arrival_of_job; /* index + 1 */
     Map uses_of_id;
     VEC(uint32_t) peaks; /* by node: the most GPUs that were held there at once */
+    VEC(Time) stops;     /* when a preemption was ordered that took time */
+    Map stop_of_run;     /* by serial: index + 1 */
     Time first_time;
 } Extraction;
 
@@ -62,8 +62,12 @@ static const Request *request_as_run(Workload *workload, const Run *run) {
 static void run_ending(void *context, Run *run, const Event *event) {
     Extraction *extraction = context;
     Arrival *arrival = arrival_of(extraction, run->job->id);
-    /* A run that outlasts the record must not free its GPUs within it. */
-    Time end = event ? event->time : extraction->cluster->now + 1;
+    /* A run that outlasts the record must not free its GPUs within it, and one that was preempted
+     * and never ran again must still be there to be preempted. */
+    Time end = event ? event->time + (event->kind == EVENT_PREEMPT) : extraction->cluster->now + 1;
+    uint32_t stop = map_get(&extraction->stop_of_run, run->serial);
+    if (event && stop)
+        arrival->exit_delay = event->time - extraction->stops.items[stop - 1];
     arrival->runtime = MAX(end - run->start.time, 1);
     arrival->request = request_as_run(extraction->workload, run);
 }
@@ -102,6 +106,14 @@ static void note_start(Extraction *extraction, const Event *event) {
         note_peaks(extraction, extraction->cluster->assigned);
 }
 
+static void note_stop(Extraction *extraction, const Event *event) {
+    const Run *run = cluster_run(extraction->cluster, event->job, event->run);
+    if (!run || run->stopping)
+        return;
+    vec_push(&extraction->stops, event->time);
+    *map_slot(&extraction->stop_of_run, run->serial) = (uint32_t)extraction->stops.count;
+}
+
 static void take_job_event(Extraction *extraction, const Event *event) {
     const Job *job = cluster_job(extraction->cluster, event->job);
     Arrival *arrival = arrival_of(extraction, event->job);
@@ -114,6 +126,8 @@ static void take_job_event(Extraction *extraction, const Event *event) {
         (arrival && !over ? arrival : arrive(extraction, event))->request = event->request;
     } else if (event->kind == EVENT_ASSIGN && !arrival) {
         arrive(extraction, event);
+    } else if (event->kind == EVENT_STOP && event_is_preemption(event)) {
+        note_stop(extraction, event);
     }
 }
 
@@ -150,6 +164,8 @@ static void extraction_free(Extraction *extraction) {
     vec_free(&extraction->arrival_of_job);
     vec_free(&extraction->peaks);
     map_free(&extraction->uses_of_id);
+    vec_free(&extraction->stops);
+    map_free(&extraction->stop_of_run);
 }
 
 static void start_over(void *context) {
@@ -187,6 +203,14 @@ void workload_extract(Workload *workload, const History *history) {
     Listener listener = workload_begin(workload, history->names);
     history_play(history, listener.sink);
     workload_end(&listener);
+}
+
+void workload_copy(Workload *copy, const Workload *original) {
+    *copy = (Workload){.names = original->names, .last_time = original->last_time};
+    VEC_EACH (event, &original->inventory)
+        vec_push(&copy->inventory, *event);
+    VEC_EACH (arrival, &original->arrivals)
+        vec_push(&copy->arrivals, *arrival);
 }
 
 void workload_free(Workload *workload) {

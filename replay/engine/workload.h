@@ -1,6 +1,7 @@
 /* What a history asked of its scheduler: the inventory and the jobs, without the decisions. */
 #pragma once
 
+#include "core/model/cluster.h"
 #include "parsers/input/load.h"
 
 typedef struct Arrival {
@@ -9,8 +10,9 @@ typedef struct Arrival {
     Time time;
     const Request *request; /* with the GPU and node counts filled in from its last run */
     Duration runtime;       /* of its last run; 0 if it never ran */
-    Time withdrawn;         /* when it was ended without having run, or NO_TIME */
-    bool finished;          /* it ran and ended in the record */
+    Duration exit_delay; /* from the order to stop until its processes were gone, when preempted */
+    Time withdrawn;      /* when it was ended without having run, or NO_TIME */
+    bool finished;       /* it ran and ended in the record */
 } Arrival;
 
 /* One start of a job. */
@@ -45,10 +47,13 @@ bool workload_load_inventory(Workload *workload, const char *path, LoadOptions o
                              Error *error);
 /* Keeps that fraction of each kind of node, and at least one, so that every job still fits. */
 void workload_keep_nodes(Workload *workload, double fraction);
+/* The copy has the inventory and the jobs, but no recorded starts. It points into the original. */
+void workload_copy(Workload *copy, const Workload *original);
+/* Returns an idle cluster as the inventory leaves it, for cluster_destroy. */
+Cluster *workload_final_cluster(const Workload *workload);
 void workload_free(Workload *workload);
 
 /* For workload_extract: declares, at `time`, the GPUs that the cluster used without a declaration.
  * `peaks` is, by node, the most GPUs that were held there at once. */
-struct Cluster;
-void workload_complete_inventory(Workload *workload, const struct Cluster *cluster,
-                                 const uint32_t *peaks, Time time);
+void workload_complete_inventory(Workload *workload, const Cluster *cluster, const uint32_t *peaks,
+                                 Time time);

@@ -1,8 +1,6 @@
 /* Completes, replaces or thins a workload's inventory. */
 #include "replay/engine/workload.h"
 
-#include "core/model/cluster.h"
-
 /* A count beyond this is a broken record, not a machine. */
 enum { MOST_UNNAMED_GPUS = 1 << 16, MOST_ON_A_NODE = 4096 };
 
@@ -112,10 +110,15 @@ static uint32_t node_of(const Cluster *cluster, const Event *event) {
     return gpu == NO_INDEX ? NAMELESS_NODE : cluster->gpus.items[gpu].node;
 }
 
-void workload_keep_nodes(Workload *workload, double fraction) {
+Cluster *workload_final_cluster(const Workload *workload) {
     Cluster *cluster = cluster_create(workload->names);
     VEC_EACH (event, &workload->inventory)
         cluster_apply(cluster, event);
+    return cluster;
+}
+
+void workload_keep_nodes(Workload *workload, double fraction) {
+    Cluster *cluster = workload_final_cluster(workload);
     Map seen_of_kind = {0};
     Bitset kept_nodes = {0};
     for (size_t i = 0; i < cluster->nodes.count; i++) {

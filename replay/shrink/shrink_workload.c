@@ -57,11 +57,20 @@ static void assemble(Shrinker *shrinker, const Subset *jobs, const Subset *place
         vec_push(&part->arrivals, shrinker->whole->arrivals.items[*index]);
 }
 
-static bool has_fault(const CheckResult *checked, const Finding *wanted) {
-    VEC_EACH (finding, &checked->findings)
-        if (finding->check == wanted->check && (finding->proven || !wanted->proven))
-            return true;
-    return false;
+static bool ends_healthy(const Workload *workload) {
+    Cluster *cluster = workload_final_cluster(workload);
+    bool is_healthy = true;
+    for (size_t gpu = 0; gpu < cluster->gpus.count; gpu++)
+        is_healthy &= bitset_has(&cluster->usable, gpu);
+    cluster_destroy(cluster);
+    return is_healthy;
+}
+
+/* A cut that drops a GPU's recovery can lose a job through no fault of the allocator. */
+static bool has_fault(const Shrinker *shrinker, const Replay *replay) {
+    if (shrinker->finding)
+        return shows_same_fault(shrinker->part.names, &replay->checked, shrinker->finding);
+    return replay_lost_a_job(replay) && ends_healthy(&shrinker->part);
 }
 
 /* An allocator may break down on a cut workload, such as one without the GPU type it expects. A few
@@ -75,7 +84,7 @@ static bool reproduces(Shrinker *shrinker, const Subset *jobs, const Subset *pla
     shrunk->attempts++;
     bool ran = replay_run(&replay, &shrinker->part, &shrinker->options, shrinker->error);
     shrinker->failed = !ran && (!shrunk->reproduced || ++shrunk->failures > MOST_FAILURES);
-    bool found = ran && has_fault(&replay.checked, shrinker->finding);
+    bool found = ran && has_fault(shrinker, &replay);
     if (shrinker->options.tap.accept)
         arena_adopt(&shrunk->arena, &replay.arena);
     replay_free(&replay);
@@ -96,8 +105,8 @@ static bool holds_with_places(void *context, const Subset *places) {
 static bool find_start(Shrinker *shrinker) {
     const Workload *whole = shrinker->whole;
     size_t earlier = 0;
-    while (earlier < whole->arrivals.count &&
-           whole->arrivals.items[earlier].time <= shrinker->finding->start)
+    Time began = shrinker->finding ? shrinker->finding->start : FOREVER;
+    while (earlier < whole->arrivals.count && whole->arrivals.items[earlier].time <= began)
         earlier++;
     subset_fill(&shrinker->places, shrinker->inventory.count);
     subset_fill(&shrinker->jobs, earlier);
@@ -145,9 +154,16 @@ static void reduce(Shrinker *shrinker) {
     do
         ddmin(&shrinker->jobs, holds_with_jobs, shrinker);
     while (ddmin(&shrinker->places, holds_with_places, shrinker) || cut_pair(shrinker));
+}
+
+/* A later replay requires only the jobs that finished in the record to finish, so the history of a
+ * lost job is written by the corrected allocator. */
+static void keep_history(Shrinker *shrinker) {
     uint64_t failures = shrinker->shrunk->failures;
+    if (!shrinker->finding)
+        shrinker->options = (ReplayOptions){.checker = shrinker->options.checker};
     shrinker->options.tap = (EventSink){keep_event, &shrinker->shrunk->events};
-    if (holds_with_jobs(shrinker, &shrinker->jobs) || shrinker->failed)
+    if (holds_with_jobs(shrinker, &shrinker->jobs) || shrinker->failed || !shrinker->finding)
         return;
     shrinker->failed = true;
     if (failures == shrinker->shrunk->failures)
@@ -159,11 +175,14 @@ bool shrink_workload(Shrunk *shrunk, const ReplayOptions *options, Error *error)
     const Workload *whole = &shrunk->workload;
     Shrinker shrinker = {whole, shrunk->finding, *options, shrunk, error};
     shrinker.part = (Workload){.names = whole->names, .last_time = whole->last_time};
-    shrinker.options.checker.checks = CHECK_BIT(shrunk->finding->check);
+    if (shrunk->finding)
+        shrinker.options.checker.checks = CHECK_BIT(shrunk->finding->check);
     split_inventory(&shrinker);
     shrunk->reproduced = find_start(&shrinker);
-    if (shrunk->reproduced)
+    if (shrunk->reproduced) {
         reduce(&shrinker);
+        keep_history(&shrinker);
+    }
     vec_free(&shrinker.inventory);
     vec_free(&shrinker.jobs);
     vec_free(&shrinker.places);

@@ -1,6 +1,7 @@
 /* The result of `replay` as JSON. */
 #include "reports/diagnose.h"
 #include "reports/replay/report.h"
+#include "reports/shrink.h"
 
 const char *replay_caveat(const ReplayReport *report) {
     if (!report->workload->lacks_lease_table || report->allocator || report->defects)
@@ -41,10 +42,64 @@ static void write_changes(const ReplayReport *report, JsonWriter *json) {
             const CheckComparison *outcome = &outcomes[check];
             const uint64_t counts[] = {outcome->recorded - outcome->remaining, outcome->remaining,
                                        outcome->replayed - outcome->remaining};
-            if (counts[i])
+            if (counts[i] && !replay_left_untried(report->replay, outcome, check))
                 jw_int(json, check_name(check), (int64_t)counts[i]);
         }
         jw_end_object(json);
+    }
+    jw_object(json, "not_exercised");
+    for (int check = 0; check < CHECK_COUNT; check++)
+        if (replay_left_untried(report->replay, &outcomes[check], check))
+            jw_int(json, check_name(check), (int64_t)outcomes[check].recorded);
+    jw_end_object(json);
+}
+
+static void write_chances(const Replay *replay, JsonWriter *json) {
+    jw_object(json, "chances");
+    for (int check = 0; check < CHECK_COUNT; check++)
+        jw_int(json, check_name(check), (int64_t)replay->chances[check]);
+    jw_end_object(json);
+}
+
+static void write_trial(const Trial *trial, JsonWriter *json) {
+    if (!trial) {
+        jw_null(json, "worst");
+        return;
+    }
+    const Replay *replay = &trial->replay;
+    jw_object(json, "worst");
+    jw_int(json, "seed", (int64_t)trial->seed);
+    jw_array(json, "changes");
+    for (int change = 0; change < CHANGE_COUNT; change++)
+        if (trial->changes >> change & 1)
+            jw_string(json, NULL, change_name(change));
+    jw_end_array(json);
+    write_side(json, "replayed", &replay->checked, replay->finished);
+    jw_names(json, "unfinished_jobs", trial->workload.names, replay->unfinished.items,
+             replay->unfinished.count);
+    jw_end_object(json);
+}
+
+static void write_gate(const ReplayReport *report, JsonWriter *json) {
+    jw_array(json, "exceeded");
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        if (report->exceeded >> measure & 1)
+            jw_string(json, NULL, measure_name(measure));
+    jw_end_array(json);
+    if (report->variations && report->variations->wanted) {
+        jw_object(json, "variations");
+        jw_int(json, "replayed", (int64_t)report->variations->replayed);
+        write_trial(report->variations->worst, json);
+        jw_end_object(json);
+    } else {
+        jw_null(json, "variations");
+    }
+    if (replay_wrote_case(report)) {
+        jw_object(json, "shrunk");
+        shrink_json(report->shrunk, report->folder, json);
+        jw_end_object(json);
+    } else {
+        jw_null(json, "shrunk");
     }
 }
 
@@ -83,6 +138,8 @@ void replay_json(const ReplayReport *report, JsonWriter *json) {
     write_side(json, "recorded", report->recorded, replay->finished + replay->unfinished.count);
     write_side(json, "replayed", &replay->checked, replay->finished);
     write_changes(report, json);
+    write_chances(replay, json);
+    write_gate(report, json);
     jw_names(json, "unfinished_jobs", names, replay->unfinished.items, replay->unfinished.count);
     jw_names(json, "unplaceable_jobs", names, replay->unplaceable.items, replay->unplaceable.count);
     write_divergence(json, names, &replay->divergence);
