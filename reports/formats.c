@@ -117,6 +117,12 @@ void format_test_text(const FormatTest *test, const Terminal *terminal) {
         if (lines->count)
             print_example(lines, PLAIN, terminal);
     }
+    if (test->continued.count) {
+        terminal_print(terminal, BOLD, "continuation");
+        terminal_print(terminal, PLAIN, ": %" PRIu64 " line%s\n", test->continued.count,
+                       plural(test->continued.count));
+        print_example(&test->continued, PLAIN, terminal);
+    }
     print_unmatched(test, terminal);
     terminal_print(terminal, test->unmatched || test->broken ? YELLOW : GREEN,
                    "\n%s: %" PRIu64 " line%s: %" PRIu64 " caught, %" PRIu64 " ignored, %" PRIu64
@@ -169,5 +175,6 @@ void format_test_json(const FormatTest *test, JsonWriter *json) {
         write_rule(json, &test->file->rules.items[i], &test->rules.items[i]);
     jw_end_array(json);
     write_counts(json, "ignored", test->ignores.items, test->ignores.count);
+    write_count(json, "continued", &test->continued);
     write_counts(json, "unmatched", test->shapes.items, MIN(test->shapes.count, SHAPES_SHOWN));
 }

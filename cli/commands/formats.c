@@ -1,6 +1,7 @@
-/* `formats` lists the formats, or tries a format file. */
+/* `formats` lists the formats, or drafts or tries a format file. */
 #include "reports/formats.h"
 #include "cli/command.h"
+#include "reports/format_draft.h"
 
 static void list(const Invocation *invocation) {
     Catalog catalog;
@@ -41,6 +42,25 @@ static bool test_format(const Invocation *invocation, Error *error) {
     return ok;
 }
 
+static bool draft_format(const Invocation *invocation, Error *error) {
+    Inputs inputs = {0};
+    bool ok = true;
+    for (size_t i = 1; ok && i < invocation->argument_count; i++)
+        ok = inputs_add(&inputs, invocation->arguments[i], error);
+    ok = ok && (inputs.files.count ||
+                FAIL(error, "%s: there is no file in it", invocation->arguments[1]));
+    Templates templates = {0};
+    VEC_EACH (input, &inputs.files)
+        ok = ok && templates_read(&templates, input, error);
+    if (ok) {
+        templates_end(&templates);
+        PRINT_RESULT(invocation, stdout, format_draft_json, format_draft_text, &templates);
+    }
+    templates_free(&templates);
+    inputs_free(&inputs);
+    return ok;
+}
+
 static int run(const Invocation *invocation, Error *error) {
     if (invocation->argument_count == 0) {
         list(invocation);
@@ -48,18 +68,21 @@ static int run(const Invocation *invocation, Error *error) {
     }
     if (invocation->argument_count >= 2 && strcmp(invocation->arguments[0], "test") == 0)
         return test_format(invocation, error) ? 0 : EXIT_ERROR;
-    error_set(
-        error,
-        "formats takes no argument, or `test` and a format file\n  usage: leasetrace formats %s",
-        invocation->command->synopsis);
+    if (invocation->argument_count >= 2 && strcmp(invocation->arguments[0], "draft") == 0)
+        return draft_format(invocation, error) ? 0 : EXIT_ERROR;
+    error_set(error,
+              "formats takes no argument, `draft` and a log, or `test` and a format file\n  usage: "
+              "leasetrace formats %s",
+              invocation->command->synopsis);
     return EXIT_ERROR;
 }
 
 const Command command_formats = {
     .name = "formats",
-    .synopsis = "[test FILE.yaml [LOG]...]",
-    .summary = "List the formats, or try a format file of your own",
+    .synopsis = "[draft LOG... | test FILE.yaml [LOG]...]",
+    .summary = "List the formats, or draft or try a format file of your own",
     .examples = "leasetrace formats\n"
+                "leasetrace formats draft manager.log > manager.yaml\n"
                 "leasetrace formats test manager.yaml manager.log",
     .options = (const Option[]){{"json", NULL, "print the result as JSON"}, {0}},
     .run = run,

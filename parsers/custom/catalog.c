@@ -175,8 +175,10 @@ FormatFit format_file_fit(FormatFile *file, Slice head) {
         if (!line.length)
             continue;
         LineOutcome outcome = translator_read(translator, line);
+        if (outcome == LINE_CONTINUED)
+            continue;
         bool stamped = outcome == LINE_CAUGHT ||
-                       translator_take_stamp(file, &(Slice){line.data, line.length}, &civil);
+                       translator_take_stamp(translator, &(Slice){line.data, line.length}, &civil);
         bool known = outcome == LINE_CAUGHT ||
                      (stamped && file->detect && pattern_search(file->detect, line) == MATCH_FOUND);
         fit.lines++;

@@ -9,7 +9,9 @@
 
 enum { MAX_BYTES = 1 << 20, MAX_ITEMS = 200 };
 
-#define TOP_KEYS "name summary time time_at zone detect absent units map split rules ignore"
+#define TOP_KEYS                                                                                   \
+    "name summary time time_at time_field zone detect priority continuation absent units map "     \
+    "split rules ignore"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
 static const yaml_node_t *top(FormatFile *file, const char *key) {
@@ -62,12 +64,16 @@ static bool try_sample(FormatFile *file, const yaml_node_t *node, Error *error) 
     LineOutcome outcome = translator_read(translator, slice_trim(slice_of(yaml_text(node))));
     const Rule *rule = &file->rules.items[file->rules.count - 1];
     if (!translator->rule)
-        yaml_fail(&file->yaml, node, error, "the sample does not match the rule's pattern");
+        yaml_fail(&file->yaml, node, error, "the sample does not match the rule's %s",
+                  rule->json ? "pattern or JSON fields" : "pattern");
     else if (translator->rule != rule)
         yaml_fail(&file->yaml, node, error,
                   "the rule on line %zu takes this sample first\n  put the narrower rule before "
                   "the wider one",
                   translator->rule->line);
+    else if (outcome == LINE_CONTINUED)
+        yaml_fail(&file->yaml, node, error,
+                  "the sample has no valid time, so it is a continuation");
     else if (outcome != LINE_CAUGHT)
         yaml_fail(&file->yaml, node, error, "the sample gives no event: %s",
                   translator->cause.message);
@@ -97,7 +103,8 @@ static bool read_identity(FormatFile *file, Error *error) {
 }
 
 static bool read_clock(FormatFile *file, Error *error) {
-    const yaml_node_t *zone = top(file, "zone"), *place = top(file, "time_at");
+    const yaml_node_t *zone = top(file, "zone"), *place = top(file, "time_at"),
+                      *field = top(file, "time_field");
     Error cause;
     if (!yaml_list_length(top(file, "time")))
         return yaml_fail(&file->yaml, NULL, error,
@@ -108,6 +115,9 @@ static bool read_clock(FormatFile *file, Error *error) {
         return false;
     if (zone && !zone_load(&file->zone, yaml_text(zone), &cause))
         return yaml_fail(&file->yaml, zone, error, "%s", cause.message);
+    if (field && !need_text(file, field, error))
+        return false;
+    file->time_field = yaml_text(field);
     if (!place)
         return true;
     file->time_at = yaml_pattern(&file->yaml, place, error);
@@ -118,9 +128,20 @@ static bool read_clock(FormatFile *file, Error *error) {
            yaml_fail(&file->yaml, place, error, "time_at needs a group (?<time>...)");
 }
 
+static bool read_either(FormatFile *file, const char *key, const char *on, const char *off,
+                        bool *is_on, Error *error) {
+    const yaml_node_t *node = top(file, key);
+    Slice word = slice_of(yaml_text(node) ? yaml_text(node) : "");
+    *is_on = slice_is(word, on);
+    return !node || *is_on || slice_is(word, off) ||
+           yaml_fail(&file->yaml, node, error, "%s is %s or %s", key, on, off);
+}
+
 static bool read_file(FormatFile *file, Error *error) {
     if (!yaml_check_keys(&file->yaml, file->yaml.root, TOP_KEYS, error) ||
-        !read_identity(file, error) || !read_clock(file, error))
+        !read_identity(file, error) || !read_clock(file, error) ||
+        !read_either(file, "priority", "lower-wins", "higher-wins", &file->lower_wins, error) ||
+        !read_either(file, "continuation", "true", "false", &file->has_continuations, error))
         return false;
     for (Slice words = SLICE("None none null NULL nil <nil> (null) N/A -"), word;
          !top(file, "absent") && slice_take_word(&words, &word);)
@@ -129,7 +150,8 @@ static bool read_file(FormatFile *file, Error *error) {
         top(file, "detect") ? yaml_pattern(&file->yaml, top(file, "detect"), error) : NULL;
     return (file->detect || !top(file, "detect")) &&
            read_each(file, top(file, "absent"), read_absent, error) &&
-           read_each(file, top(file, "rules"), read_rule, error) &&
+           (yaml_is_null(top(file, "rules")) ||
+            read_each(file, top(file, "rules"), read_rule, error)) &&
            read_each(file, top(file, "ignore"), read_ignore, error);
 }
 

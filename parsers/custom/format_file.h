@@ -5,17 +5,23 @@
 #include "core/base/yaml_file.h"
 #include "core/base/zone.h"
 #include "core/model/event_keys.h"
+#include "parsers/custom/json_line.h"
 #include "parsers/custom/pattern.h"
 #include "parsers/input/format.h"
 #include "parsers/input/quantity.h"
 
 enum { MAX_RULE_EVENTS = 8 };
 
-/* Literal text, then a group's. */
+/* Literal text, then a group's or a JSON field's, or neither. */
 typedef struct TemplatePart {
     Slice literal;
-    int group; /* 0: none */
+    int group;  /* 0: none */
+    Slice path; /* of the field; empty for none */
 } TemplatePart;
+
+static inline bool part_has_value(const TemplatePart *part) {
+    return part->group || part->path.length;
+}
 
 /* How one key gets its value. */
 typedef struct RuleField {
@@ -34,9 +40,10 @@ typedef struct RuleEvent {
 } RuleEvent;
 
 typedef struct Rule {
-    size_t line; /* in the format file */
-    Pattern *pattern;
-    int time_group; /* 0: the time is where the file says */
+    size_t line;             /* in the format file */
+    Pattern *pattern;        /* may be NULL if there is `json` */
+    const yaml_node_t *json; /* the values that fields must have; NULL unless it reads JSON */
+    int time_group;          /* 0: the time is where the file says */
     VEC(RuleEvent) events;
     const yaml_node_t *samples; /* a list for yaml_list_* */
 } Rule;
@@ -55,6 +62,9 @@ typedef struct FormatFile {
     VEC(const char *) layouts;
     Pattern *time_at, *detect; /* may be NULL */
     int time_group;            /* of `time_at` */
+    const char *time_field;    /* of a line's JSON; may be NULL */
+    bool has_continuations;    /* a line with no stamp belongs to the record above */
+    bool lower_wins;           /* of two priorities */
     Zone zone;                 /* its name is empty if the file gives none */
     VEC(Slice) absent;
     VEC(Rule) rules;

@@ -42,9 +42,9 @@ void format_test_begin(FormatTest *test, FormatFile *file) {
 }
 
 /* The start of the line after its time, with a # for each word that has a digit in it. */
-static Slice shape_of(const FormatFile *file, Slice line, char *shape) {
+static Slice shape_of(Translator *translator, Slice line, char *shape) {
     Civil civil;
-    translator_take_stamp(file, &line, &civil);
+    translator_take_stamp(translator, &line, &civil);
     size_t length = 0, word_start = 0;
     bool numeric = false;
     for (size_t i = 0; i < line.length && length + 1 < LONGEST_SHAPE; i++) {
@@ -67,7 +67,7 @@ static Slice shape_of(const FormatFile *file, Slice line, char *shape) {
 /* Past the limit, new shapes count together as one. */
 static LineCount *count_for_shape(FormatTest *test, Slice line) {
     char shape[LONGEST_SHAPE];
-    Slice text = shape_of(test->file, line, shape);
+    Slice text = shape_of(test->translator, line, shape);
     Name name = test->shapes.count < MOST_SHAPES ? names_add(&test->shape_names, text)
                                                  : names_find(&test->shape_names, text);
     vec_extend(&test->shapes, (size_t)name + 1);
@@ -78,7 +78,9 @@ static void try_line(FormatTest *test, const char *path, uint64_t number, Slice 
     Translator *translator = test->translator;
     LineOutcome outcome = translator_read(translator, line);
     LineCount *lines;
-    if (translator->rule) {
+    if (outcome == LINE_CONTINUED) {
+        lines = &test->continued;
+    } else if (translator->rule) {
         RuleCounts *counts = &test->rules.items[translator->rule - test->file->rules.items];
         lines = outcome == LINE_CAUGHT ? &counts->caught : &counts->broken;
     } else if (outcome == LINE_IGNORED) {
@@ -89,7 +91,7 @@ static void try_line(FormatTest *test, const char *path, uint64_t number, Slice 
     count(test, lines, outcome, path, number, line);
     test->lines++;
     test->caught += outcome == LINE_CAUGHT;
-    test->ignored += outcome == LINE_IGNORED;
+    test->ignored += outcome == LINE_IGNORED || outcome == LINE_CONTINUED;
     test->unmatched += outcome == LINE_UNMATCHED;
     test->broken += outcome == LINE_UNREADABLE;
 }

@@ -23,6 +23,7 @@ typedef struct FormatTest {
     bool has_logs;
     uint64_t lines; /* that are not blank */
     uint64_t caught, ignored, unmatched, broken;
+    LineCount continued;
     VEC(RuleCounts) rules;  /* as in the file */
     VEC(LineCount) ignores; /* likewise */
     /* These count the lines that nothing matched, by their look. format_test_end sorts them. */

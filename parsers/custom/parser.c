@@ -50,17 +50,21 @@ static bool take_known_job(CustomFacts *state, const Reading *reading, Slice *cu
 }
 
 /* Any job that the line names may have ended or been leased on it. */
+static void doubt_named_jobs(CustomFacts *state, Reading *reading, Slice line, int most) {
+    Name job;
+    for (int i = 0; i < most && take_known_job(state, reading, &line, &job); i++)
+        native_doubt_job(reading, job);
+}
+
 static void report_unreadable(CustomFacts *state, Translator *translator, Slice line,
                               const char *cause) {
     Reading *reading = translator->reading;
     Civil civil;
     Name job = NO_NAME;
-    translator_take_stamp(translator->file, &line, &civil);
+    translator_take_stamp(translator, &line, &civil);
     bool named = take_known_job(state, reading, &line, &job);
     native_line_lost(reading, names_slice(state->names, named ? job : NO_NAME), cause);
-    for (int i = 1; named && i < MOST_JOBS_DOUBTED && take_known_job(state, reading, &line, &job);
-         i++)
-        native_doubt_job(reading, job);
+    doubt_named_jobs(state, reading, line, MOST_JOBS_DOUBTED - 1);
 }
 
 static void log_events(CustomFacts *state, Translator *translator) {
@@ -96,7 +100,9 @@ bool format_file_read(void *context, Reading *reading) {
         understood = understood || outcome == LINE_CAUGHT || outcome == LINE_IGNORED;
         if (outcome == LINE_CAUGHT)
             log_events(state, translator);
-        else if (outcome != LINE_IGNORED)
+        else if (outcome == LINE_CONTINUED && translator->rule) /* It may have lost its stamp. */
+            doubt_named_jobs(state, reading, line, MOST_JOBS_DOUBTED);
+        else if (outcome == LINE_UNMATCHED || outcome == LINE_UNREADABLE)
             report_unreadable(state, translator, line,
                               outcome == LINE_UNREADABLE ? translator->cause.message
                                                          : unmatched.message);

@@ -1,4 +1,4 @@
-/* Compiles one rule: which group or text gives each key of each of its events. */
+/* Compiles one rule: which group, JSON field or text gives each key of each of its events. */
 #include "parsers/custom/format_file.h"
 
 enum { MAX_TEMPLATE_PARTS = 32, MAX_MAP_ENTRIES = 1000 };
@@ -48,6 +48,42 @@ static const yaml_node_t *setting(RuleCompiler *compiler, const char *section, c
     return own ? own : yaml_get(yaml, yaml_get(yaml, yaml->root, section), key);
 }
 
+static int find_group(const Rule *rule, Slice name) {
+    return rule->pattern ? pattern_find_group(rule->pattern, name) : 0;
+}
+
+/* A mistyped field would otherwise be taken for one that the line leaves out. */
+static bool is_in_a_sample(const RuleCompiler *compiler, Slice path) {
+    const yaml_node_t *samples = compiler->rule->samples;
+    JsonLine json = {0};
+    Text value = {0};
+    for (size_t i = 0; !value.count && i < yaml_list_length(samples); i++) {
+        const char *line = yaml_text(yaml_list_item(compiler->yaml, samples, i));
+        json_line_set(&json, slice_of(line ? line : ""));
+        json_line_field(&json, path, &value);
+    }
+    bool found = value.count;
+    vec_free(&value);
+    json_line_free(&json);
+    return found;
+}
+
+static bool read_part(const RuleCompiler *compiler, const yaml_node_t *node, Slice name,
+                      TemplatePart *part) {
+    part->group = find_group(compiler->rule, name);
+    if (part->group)
+        return true;
+    if (!compiler->rule->json)
+        return yaml_fail(compiler->yaml, node, compiler->error,
+                         "the pattern has no group named '%.*s'", SLICE_ARG(name));
+    part->path = name;
+    return is_in_a_sample(compiler, name) ||
+           yaml_fail(compiler->yaml, node, compiler->error,
+                     "no sample has a value in the JSON field '%.*s'\n  mend its name, or add a "
+                     "sample that has one",
+                     SLICE_ARG(name));
+}
+
 static bool read_template(RuleCompiler *compiler, const yaml_node_t *node, RuleField *field) {
     if (!yaml_text(node))
         return yaml_fail(
@@ -56,16 +92,16 @@ static bool read_template(RuleCompiler *compiler, const yaml_node_t *node, RuleF
             field_name(field));
     Slice rest = slice_of(yaml_text(node)), literal, name;
     while (slice_cut(rest, "{", &literal, &rest)) {
-        bool closed = slice_cut(rest, "}", &name, &rest);
-        int group = closed ? pattern_find_group(compiler->rule->pattern, name) : 0;
-        if (!group)
-            return yaml_fail(compiler->yaml, node, compiler->error,
-                             "the pattern has no group named '%.*s'",
-                             SLICE_ARG(closed ? name : rest));
+        TemplatePart part = {literal};
+        if (!slice_cut(rest, "}", &name, &rest))
+            return yaml_fail(compiler->yaml, node, compiler->error, "'{%.*s' has no closing brace",
+                             SLICE_ARG(rest));
+        if (!read_part(compiler, node, name, &part))
+            return false;
         if (field->parts.count == MAX_TEMPLATE_PARTS)
             return yaml_fail(compiler->yaml, node, compiler->error,
                              "more than %d groups in one value", MAX_TEMPLATE_PARTS);
-        vec_push(&field->parts, (TemplatePart){literal, group});
+        vec_push(&field->parts, part);
     }
     if (rest.length)
         vec_push(&field->parts, (TemplatePart){rest, 0});
@@ -119,7 +155,7 @@ static bool add_field(RuleCompiler *compiler, const yaml_node_t *own, RuleEvent 
     const char *name = field_name(&blank);
     const yaml_node_t *given = yaml_get(yaml, own, name);
     given = given ? given : yaml_get(yaml, yaml_get(yaml, compiler->node, "set"), name);
-    int group = pattern_find_group(compiler->rule->pattern, slice_of(name));
+    int group = find_group(compiler->rule, slice_of(name));
     if (!given && !group)
         return true;
     vec_push(&event->fields, blank);
@@ -169,7 +205,7 @@ static bool uses_group(const Rule *rule, int group) {
 static bool check_groups(RuleCompiler *compiler) {
     const Rule *rule = compiler->rule;
     const char *name;
-    for (size_t i = 0; (name = pattern_group_name(rule->pattern, i)); i++) {
+    for (size_t i = 0; rule->pattern && (name = pattern_group_name(rule->pattern, i)); i++) {
         if (uses_group(rule, pattern_find_group(rule->pattern, slice_of(name))))
             continue;
         Text keys = {0};
@@ -196,28 +232,47 @@ static bool check_sections(RuleCompiler *compiler) {
     return ok;
 }
 
+static bool check_json_fields(const RuleCompiler *compiler) {
+    YamlFile *yaml = compiler->yaml;
+    const yaml_node_t *fields = compiler->rule->json;
+    bool ok = fields->type == YAML_MAPPING_NODE && yaml_length(fields) <= MAX_MAP_ENTRIES;
+    for (size_t i = 0; ok && i < yaml_length(fields); i++) {
+        const yaml_node_t *values = yaml_item(yaml, fields, i);
+        ok = yaml_text(yaml_key(yaml, fields, i)) && yaml_list_length(values) <= MAX_MAP_ENTRIES;
+        for (size_t j = 0; ok && j < yaml_list_length(values); j++)
+            ok = yaml_text(yaml_list_item(yaml, values, j));
+    }
+    return ok || yaml_fail(yaml, fields, compiler->error,
+                           "json takes fields and the values that they may have, as in {action: "
+                           "[submit, resubmit]}");
+}
+
 bool rule_compile(FormatFile *file, const yaml_node_t *node, Rule *rule, Error *error) {
     YamlFile *yaml = &file->yaml;
     RuleCompiler compiler = {yaml, node, rule, error};
-    if (!yaml_check_keys(yaml, node, "event match sample set units map split", error))
+    if (!yaml_check_keys(yaml, node, "event match json sample set units map split", error))
         return false;
     const yaml_node_t *events = yaml_get(yaml, node, "event"),
                       *match = yaml_get(yaml, node, "match");
     rule->line = node->start_mark.line + 1;
     rule->samples = yaml_get(yaml, node, "sample");
-    if (!yaml_list_length(events) || !match || !yaml_list_length(rule->samples))
+    rule->json = yaml_get(yaml, node, "json");
+    bool has_condition = match || rule->json;
+    if (!yaml_list_length(events) || !has_condition || !yaml_list_length(rule->samples))
         return yaml_fail(yaml, node, error,
-                         "this rule has no %s\n  a rule needs an event, a pattern to match, and a "
+                         "this rule has no %s\n  a rule needs an event, a pattern or JSON fields "
+                         "to match, and a "
                          "sample line from the log",
                          !yaml_list_length(events) ? "event"
-                         : !match                  ? "match"
+                         : !has_condition          ? "match"
                                                    : "sample");
     if (yaml_list_length(events) > MAX_RULE_EVENTS)
         return yaml_fail(yaml, events, error, "a rule gives at most %d events", MAX_RULE_EVENTS);
-    rule->pattern = yaml_pattern(yaml, match, error);
-    if (!rule->pattern)
+    if (match)
+        rule->pattern = yaml_pattern(yaml, match, error);
+    if ((match && !rule->pattern) || (rule->json && !check_json_fields(&compiler)))
         return false;
-    rule->time_group = pattern_find_group(rule->pattern, SLICE("time"));
+    rule->time_group = find_group(rule, SLICE("time"));
     for (size_t i = 0; i < yaml_list_length(events); i++)
         if (!add_event(&compiler, yaml_list_item(yaml, events, i)))
             return false;

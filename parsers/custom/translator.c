@@ -15,7 +15,17 @@ static bool parse_stamp(const FormatFile *file, Slice text, Civil *civil) {
     return false;
 }
 
-bool translator_take_stamp(const FormatFile *file, Slice *line, Civil *civil) {
+static Slice json_field(Translator *translator, Slice path, Text *value) {
+    json_line_field(&translator->json, path, value);
+    return text_slice(value);
+}
+
+bool translator_take_stamp(Translator *translator, Slice *line, Civil *civil) {
+    const FormatFile *file = translator->file;
+    if (file->time_field &&
+        parse_stamp(file, json_field(translator, slice_of(file->time_field), &translator->field),
+                    civil))
+        return true;
     if (!file->time_at) {
         VEC_EACH (layout, &file->layouts)
             if (time_layout_take(*layout, line, civil))
@@ -69,10 +79,17 @@ static Slice mapped(Translator *translator, const RuleField *field, Slice text) 
     return text;
 }
 
+/* A JSON field's text is put in `room`. */
+static Slice value_of_part(Translator *translator, const TemplatePart *part, Text *room) {
+    if (part->group)
+        return pattern_group(translator->rule->pattern, part->group);
+    return json_field(translator, part->path, room);
+}
+
 static const TemplatePart *last_group_part(const RuleField *field) {
     const TemplatePart *last = NULL;
     VEC_EACH (part, &field->parts)
-        last = part->group ? part : last;
+        last = part_has_value(part) ? part : last;
     return last;
 }
 
@@ -84,10 +101,10 @@ static Slice fill(Translator *translator, const RuleField *field, Slice item) {
         translator->item.count = 0;
         VEC_EACH (part, &field->parts) {
             text_add(&translator->item, part->literal);
-            if (part->group)
-                text_add(&translator->item,
-                         part == last ? item
-                                      : pattern_group(translator->rule->pattern, part->group));
+            if (part == last)
+                text_add(&translator->item, item);
+            else if (part_has_value(part))
+                text_add(&translator->item, value_of_part(translator, part, &translator->field));
         }
         item = gone ? SLICE("") : text_slice(&translator->item);
     }
@@ -138,31 +155,61 @@ static bool has_unit(const RuleField *field) {
 }
 
 /* A local time may be on the other side of a change of the clocks, so the join adds the span. */
-static Time expiry_after(Time time, double seconds) {
-    Duration span = llround(MIN(seconds * SECOND, (double)LATEST_TIME));
+static Time expiry_after(Time time, Duration span) {
     return written_marks(time) ? written_time(span, WRITTEN_AFTER_LINE)
                                : MIN(time + span, LATEST_TIME);
+}
+
+static Duration since_midnight(const Civil *civil) {
+    return civil->hour * HOUR + civil->minute * MINUTE + civil->second * SECOND +
+           civil->millisecond;
+}
+
+/* It reads HH:MM:SS on the line's own clock, as a time from an hour before the line to 23 hours
+ * after. In the small hours, one that seems past by minutes follows the clocks' being put back. */
+static bool parse_time_of_day(Slice text, const Civil *line, Duration *from_line) {
+    enum { LAST_HOUR_OF_CLOCK_CHANGES = 3 };
+    Civil clock = *line;
+    clock.millisecond = 0;
+    if (!civil_take_clock(&text, &clock) || text.length || !civil_is_valid(&clock))
+        return false;
+    *from_line = (since_midnight(&clock) - since_midnight(line) + DAY + HOUR) % DAY - HOUR;
+    if (*from_line < -MINUTE && !line->has_offset && line->hour <= LAST_HOUR_OF_CLOCK_CHANGES)
+        *from_line += HOUR;
+    return true;
+}
+
+static bool set_expiry(Translator *translator, const EventKey *key, Slice value) {
+    Event *event = &translator->draft.event;
+    Civil civil;
+    Duration from_line;
+    if (parse_stamp(translator->file, value, &civil))
+        event->expires = resolve(translator, civil, false);
+    else if (parse_time_of_day(value, &translator->stamp, &from_line))
+        event->expires = expiry_after(event->time, from_line);
+    else
+        return event_draft_set(&translator->draft, key, value, &translator->cause);
+    return true;
 }
 
 static bool set_value(Translator *translator, const RuleField *field, Slice value) {
     EventDraft *draft = &translator->draft;
     const EventKey *key = field->key;
     bool is_word = !value.length || slice_is(value, key->type == KEY_TIME ? "never" : "unknown");
-    Civil civil;
     double number;
     if (!is_word && has_unit(field)) {
         if (!convert(translator, field, value, &number))
             return false;
         if (field->is_ttl) {
-            draft->event.expires = expiry_after(draft->event.time, number);
+            draft->event.expires =
+                expiry_after(draft->event.time, llround(MIN(number * SECOND, (double)LATEST_TIME)));
             return true;
         }
         translator->value.count = 0;
         text_add_double(&translator->value, key->type == KEY_NUMBER ? number : round(number));
         value = text_slice(&translator->value);
-    } else if (!is_word && key->type == KEY_TIME && parse_stamp(translator->file, value, &civil)) {
-        draft->event.expires = resolve(translator, civil, false);
-        return true;
+    } else if (!is_word && key->type == KEY_TIME) {
+        return set_expiry(translator, key, value);
     }
     return event_draft_set(draft, key, value, &translator->cause);
 }
@@ -170,32 +217,86 @@ static bool set_value(Translator *translator, const RuleField *field, Slice valu
 static bool set_field(Translator *translator, const RuleField *field) {
     const TemplatePart *last = last_group_part(field);
     Slice text =
-        last ? slice_trim(pattern_group(translator->rule->pattern, last->group)) : SLICE("");
+        last ? slice_trim(value_of_part(translator, last, &translator->last_field)) : SLICE("");
     Slice value = field->key->type == KEY_LIST ? fill_list(translator, field, text)
                                                : fill(translator, field, text);
     return set_value(translator, field, value);
 }
 
-static bool build_events(Translator *translator, Slice line) {
-    const Rule *rule = translator->rule;
-    Civil civil;
-    if (rule->time_group
-            ? !parse_stamp(translator->file, pattern_group(rule->pattern, rule->time_group), &civil)
-            : !translator_take_stamp(translator->file, &line, &civil))
-        return FAIL(&translator->cause, "the line has no valid time of the form '%s'%s",
-                    translator->file->layouts.items[0],
-                    rule->time_group || translator->file->time_at ? "" : " at its start");
-    Time time = resolve(translator, civil, true);
-    VEC_EACH (event, &rule->events) {
-        event_draft_begin(&translator->draft, event->kind, time);
+static bool build_events(Translator *translator) {
+    EventDraft *draft = &translator->draft;
+    Time time = resolve(translator, translator->stamp, true);
+    VEC_EACH (event, &translator->rule->events) {
+        event_draft_begin(draft, event->kind, time);
+        if (draft->request)
+            draft->request->lower_wins = translator->file->lower_wins;
         VEC_EACH (field, &event->fields)
             if (!set_field(translator, field))
                 return false;
-        if (!event_draft_end(&translator->draft, &translator->cause))
+        if (!event_draft_end(draft, &translator->cause))
             return false;
-        translator->events[translator->event_count++] = translator->draft.event;
+        translator->events[translator->event_count++] = draft->event;
     }
     return true;
+}
+
+/* Such a line is more likely a record with a damaged stamp than a part of a traceback. */
+static bool begins_like_record(Slice line) {
+    slice_take(&line, "[");
+    return line.length && (is_digit(line.data[0]) || line.data[0] == '{');
+}
+
+static LineOutcome take_unstamped(Translator *translator, Slice line) {
+    const FormatFile *file = translator->file;
+    if (file->has_continuations && !begins_like_record(line))
+        return LINE_CONTINUED;
+    bool is_at_start = !translator->rule->time_group && !file->time_at && !file->time_field;
+    error_set(&translator->cause, "the line has no valid time of the form '%s'%s",
+              file->layouts.items[0], is_at_start ? " at its start" : "");
+    return LINE_UNREADABLE;
+}
+
+static LineOutcome take_by_rule(Translator *translator, Slice line) {
+    const Rule *rule = translator->rule;
+    Slice rest = line;
+    bool is_stamped =
+        rule->time_group
+            ? parse_stamp(translator->file, pattern_group(rule->pattern, rule->time_group),
+                          &translator->stamp)
+            : translator_take_stamp(translator, &rest, &translator->stamp);
+    if (!is_stamped)
+        return take_unstamped(translator, line);
+    if (rule->pattern && line.length > LONGEST_LINE) {
+        error_set(&translator->cause, "the line is longer than %d KiB", LONGEST_LINE >> 10);
+        return LINE_UNREADABLE;
+    }
+    return build_events(translator) ? LINE_CAUGHT : LINE_UNREADABLE;
+}
+
+static bool is_among(YamlFile *yaml, const yaml_node_t *values, Slice value) {
+    for (size_t i = 0; i < yaml_list_length(values); i++)
+        if (slice_is(value, yaml_text(yaml_list_item(yaml, values, i))))
+            return true;
+    return false;
+}
+
+static bool has_json_fields(Translator *translator, const yaml_node_t *fields) {
+    YamlFile *yaml = &translator->file->yaml;
+    bool matches = dom_exists(json_line_object(&translator->json));
+    for (size_t i = 0; matches && i < yaml_length(fields); i++) {
+        Slice path = slice_of(yaml_text(yaml_key(yaml, fields, i)));
+        matches = is_among(yaml, yaml_item(yaml, fields, i),
+                           json_field(translator, path, &translator->field));
+    }
+    return matches;
+}
+
+/* A line of JSON that is cut short has lost its stamp, and must still be reported. */
+static bool is_continuation(Translator *translator, Slice line) {
+    Civil civil;
+    bool is_cut_json = translator->file->time_field && slice_starts(line, "{");
+    return translator->file->has_continuations && !is_cut_json &&
+           !translator_take_stamp(translator, &line, &civil);
 }
 
 static LineOutcome give_up(Translator *translator, size_t pattern_line) {
@@ -210,17 +311,15 @@ LineOutcome translator_read(Translator *translator, Slice line) {
     translator->rule = NULL;
     translator->ignore = NULL;
     translator->event_count = 0;
+    json_line_set(&translator->json, line);
     VEC_EACH (rule, &file->rules) {
-        Match match = pattern_search(rule->pattern, seen);
-        if (match == MATCH_NONE)
+        Match match = rule->pattern ? pattern_search(rule->pattern, seen) : MATCH_FOUND;
+        if (match == MATCH_NONE || (rule->json && !has_json_fields(translator, rule->json)))
             continue;
         translator->rule = rule;
         if (match == MATCH_TOO_COSTLY)
             return give_up(translator, rule->line);
-        if (seen.length == line.length)
-            return build_events(translator, line) ? LINE_CAUGHT : LINE_UNREADABLE;
-        error_set(&translator->cause, "the line is longer than %d KiB", LONGEST_LINE >> 10);
-        return LINE_UNREADABLE;
+        return take_by_rule(translator, line);
     }
     VEC_EACH (ignore, &file->ignores) {
         Match match = pattern_search(ignore->pattern, seen);
@@ -230,7 +329,7 @@ LineOutcome translator_read(Translator *translator, Slice line) {
         return match == MATCH_FOUND ? LINE_IGNORED
                                     : give_up(translator, ignore->node->start_mark.line + 1);
     }
-    return LINE_UNMATCHED;
+    return is_continuation(translator, line) ? LINE_CONTINUED : LINE_UNMATCHED;
 }
 
 Translator *translator_create(FormatFile *file, Reading *reading) {
@@ -244,6 +343,9 @@ Translator *translator_create(FormatFile *file, Reading *reading) {
 void translator_destroy(Translator *translator) {
     vec_free(&translator->value);
     vec_free(&translator->item);
+    vec_free(&translator->field);
+    vec_free(&translator->last_field);
+    json_line_free(&translator->json);
     names_free(&translator->own_names);
     arena_free(&translator->own_arena);
     free(translator);

@@ -1,5 +1,5 @@
-/* Turns one line of a log into events, by a format file. It keeps nothing from line to line, so a
- * record that spans lines cannot be read. */
+/* Turns one line of a log into events, by a format file. It keeps nothing from line to line, so
+ * only the first line of a record that spans several can give events. */
 #pragma once
 
 #include "parsers/custom/format_file.h"
@@ -7,6 +7,8 @@
 typedef enum LineOutcome {
     LINE_CAUGHT,
     LINE_IGNORED,
+    LINE_CONTINUED, /* it has no stamp, and the format says that such lines belong to the one above
+                     */
     LINE_UNMATCHED,
     LINE_UNREADABLE /* a rule's line whose time or values are bad, or a search that was given up */
 } LineOutcome;
@@ -15,7 +17,8 @@ typedef struct Translator {
     FormatFile *file;
     Reading *reading; /* knows the zone and year; if NULL, the format's zone and the year 2000 */
     EventDraft draft;
-    Text value, item;
+    Text value, item, field, last_field;
+    JsonLine json;
     Names own_names; /* These two serve the draft if there is no `reading`. */
     Arena own_arena;
     /* The rest describes the latest line. */
@@ -23,6 +26,7 @@ typedef struct Translator {
     const IgnorePattern *ignore; /* likewise */
     Event events[MAX_RULE_EVENTS];
     size_t event_count;
+    Civil stamp; /* with LINE_CAUGHT */
     Error cause; /* with LINE_UNREADABLE */
 } Translator;
 
@@ -32,5 +36,6 @@ void translator_destroy(Translator *translator);
 
 /* The first rule that matches takes the line; `ignore` is only for the lines that none does. */
 LineOutcome translator_read(Translator *translator, Slice line);
-/* Finds the stamp where the format file says that it is. One at the line's start is taken off. */
-bool translator_take_stamp(const FormatFile *file, Slice *line, Civil *civil);
+/* Finds the stamp of the line that was last read, where the format file says that it is. One at the
+ * line's start is taken off. */
+bool translator_take_stamp(Translator *translator, Slice *line, Civil *civil);
