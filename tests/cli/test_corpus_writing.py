@@ -105,6 +105,7 @@ def test_add_writes_down_a_year_that_was_guessed(tmp_path):
     done = run("corpus", "add", "-o", tmp_path / "new", tmp_path / "kern.log", status=0)
     assert "`replay: false`" in done.stdout
     written = yaml.safe_load((tmp_path / "new/case.yaml").read_text())
+    assert "starved-job" in written.pop("checks")
     assert written == {"year": year, "verdict": "unknown", "replay": False, "expect": []}
     run("corpus", tmp_path / "new", status=0)
 

@@ -107,15 +107,16 @@ static void follow(void *context, const Event *event) {
 }
 
 /* Returns the checks that had findings. */
-static CheckSet play(uint64_t seed, bool rich, DefectSet defects, uint64_t *preemptions) {
+static CheckSet play(uint64_t seed, bool rich, const Policy *policy, DefectSet defects,
+                     uint64_t *preemptions) {
     Text log = generate(seed, rich);
     Scene scene;
     scene_load(&scene, text_slice(&log));
     Workload workload;
     workload_extract(&workload, &scene.history);
     Mirror mirror = {cluster_create(&scene.names)};
-    chooser_init(&mirror.chooser, mirror.cluster, &POLICY_DEFAULT, &CORRECT_STEPS);
-    ReplayOptions options = {.checker = check_defaults(), .defects = defects};
+    chooser_init(&mirror.chooser, mirror.cluster, policy, &CORRECT_STEPS);
+    ReplayOptions options = {.checker = {*policy, ALL_CHECKS}, .defects = defects};
     if (!defects && seed % 8 < 2)
         options.tap = (EventSink){follow, &mirror};
     Replay replay;
@@ -146,8 +147,31 @@ static CheckSet play(uint64_t seed, bool rich, DefectSet defects, uint64_t *pree
 static void correct_allocator_has_no_finding_and_loses_no_job(void **state) {
     uint64_t preemptions = 0;
     for (uint64_t seed = 0; seed < WORKLOADS; seed++)
-        play(seed, seed % 2, 0, &preemptions);
+        play(seed, seed % 2, &POLICY_DEFAULT, 0, &preemptions);
     assert_true(preemptions > WORKLOADS); /* or the workloads are too light to show anything */
+}
+
+static void shuffle_and_cut(Ranking *ranking, uint64_t *random) {
+    for (size_t left = ranking->count; left > 1; left--) {
+        RankKey *picked = &ranking->keys[random_below(random, (int)left)],
+                last = ranking->keys[left - 1];
+        ranking->keys[left - 1] = *picked;
+        *picked = last;
+    }
+    ranking->count -=
+        (size_t)(random_below(random, 2) * random_below(random, (int)ranking->count + 1));
+}
+
+static void correct_allocator_has_no_finding_under_any_policy(void **state) {
+    uint64_t preemptions = 0, random = 1;
+    for (uint64_t seed = 0; seed < WORKLOADS; seed++) {
+        Policy policy = POLICY_DEFAULT;
+        policy.start_within = 1;
+        shuffle_and_cut(&policy.placement, &random);
+        shuffle_and_cut(&policy.victims, &random);
+        play(seed, seed % 3, &policy, 0, &preemptions);
+    }
+    assert_true(preemptions > WORKLOADS);
 }
 
 static void each_defect_is_caught(void **state) {
@@ -166,7 +190,7 @@ static void each_defect_is_caught(void **state) {
         CheckSet found = 0;
         uint64_t preemptions = 0;
         for (uint64_t seed = 0; seed < FAULTY_WORKLOADS; seed++)
-            found |= play(seed, seed % 2, DEFECT_BIT(defect), &preemptions);
+            found |= play(seed, seed % 2, &POLICY_DEFAULT, DEFECT_BIT(defect), &preemptions);
         assert_int_equal(found & shown_by[defect], shown_by[defect]);
     }
 }
@@ -174,6 +198,7 @@ static void each_defect_is_caught(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(correct_allocator_has_no_finding_and_loses_no_job),
+        cmocka_unit_test(correct_allocator_has_no_finding_under_any_policy),
         cmocka_unit_test(each_defect_is_caught),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,6 +12,7 @@ typedef struct Heard {
 
 typedef struct Observer {
     Scene scene;
+    CheckOptions options;
     Checker *checker;
     size_t next_event;
     VEC(Heard) heard;
@@ -49,12 +50,16 @@ static void hear(void *context, FindingChange change, const Finding *finding) {
                 finding->proven ? "proven" : "suspected");
 }
 
-static void observe(Observer *observer, const char *log) {
-    *observer = (Observer){0};
+static void observe_with_limit(Observer *observer, Duration start_within, const char *log) {
+    *observer = (Observer){.options = check_defaults()};
+    observer->options.policy.start_within = start_within;
     scene_load(&observer->scene, slice_of(log));
-    CheckOptions options = check_defaults();
-    observer->checker = checker_create(&observer->scene.names, &options);
+    observer->checker = checker_create(&observer->scene.names, &observer->options);
     checker_observe(observer->checker, (FindingObserver){hear, observer});
+}
+
+static void observe(Observer *observer, const char *log) {
+    observe_with_limit(observer, 0, log);
 }
 
 static void expect_changes(Observer *observer, const char *changes) {
@@ -78,9 +83,8 @@ static void advance(Observer *observer, Duration offset, const char *changes) {
 /* The observer must be left with the result, which must be that of a run without an observer. */
 static void finish(Observer *observer, const char *changes) {
     CheckResult live, batch;
-    CheckOptions options = check_defaults();
     checker_finish(observer->checker, &observer->scene.history, &live);
-    check_history(&observer->scene.history, &options, &batch);
+    check_history(&observer->scene.history, &observer->options, &batch);
     if (changes)
         expect_changes(observer, changes);
     assert_int_equal(live.findings.count, batch.findings.count);
@@ -126,6 +130,22 @@ static void an_end_that_clears_the_overlap_withdraws_it(void **state) {
     feed(&observer, 2, "opened double-allocation suspected;");
     feed(&observer, 1, "withdrawn double-allocation suspected;");
     finish(&observer, "");
+}
+
+static void a_starved_job_opens_when_its_time_runs_out(void **state) {
+    Observer observer;
+    observe_with_limit(&observer, 30 * SECOND,
+                       AT("00:00") "gpu gpu=g\n"
+                       AT("00:00") "submit job=a\n"
+                       AT("00:00") "assign job=a gpu=g\n"
+                       AT("00:01") "submit job=b\n"
+                       AT("01:00") "end job=a\n"
+                       AT("05:00") "assign job=b gpu=g\n");
+    feed(&observer, 5, "");
+    advance(&observer, 90 * SECOND, "");
+    advance(&observer, 90 * SECOND + 1, "opened starved-job proven;");
+    feed(&observer, 1, "changed starved-job proven;");
+    finish(&observer, "closed starved-job proven;");
 }
 
 static void lease_faults_open_when_the_grace_time_runs_out(void **state) {
@@ -224,7 +244,8 @@ static void add_random_event(Text *log, uint64_t *random, Time time) {
         kind = random_below(random, 100), number = random_below(random, 4);
     text_printf(log, "%s ", time_iso(time).text);
     if (kind < 10)
-        text_printf(log, "submit job=j%d priority=%d prefer_gpus=n/%d", job, number, gpu);
+        text_printf(log, "submit job=j%d priority=%d prefer_gpus=n/%d shares=%d", job, number, gpu,
+                    job == 3);
     else if (kind < 32)
         text_printf(log, "assign job=j%d gpu=n/%d run=%d", job, gpu, number == 1);
     else if (kind < 50)
@@ -260,7 +281,7 @@ static void announced_findings_end_as_the_result(void **state) {
         for (int i = 0; i < 120; i++)
             add_random_event(&log, &random, time += steps[random_below(&random, COUNT_OF(steps))]);
         Observer observer;
-        observe(&observer, text_string(&log));
+        observe_with_limit(&observer, 10 * SECOND, text_string(&log));
         VEC_EACH (event, &observer.scene.history.events) {
             if (seed % 2)
                 checker_advance(observer.checker, event->time);
@@ -279,6 +300,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clash_opens_at_the_start_and_is_proven_by_an_end),
         cmocka_unit_test(an_end_that_clears_the_overlap_withdraws_it),
+        cmocka_unit_test(a_starved_job_opens_when_its_time_runs_out),
         cmocka_unit_test(lease_faults_open_when_the_grace_time_runs_out),
         cmocka_unit_test(a_grace_time_that_the_log_cuts_short_is_withdrawn),
         cmocka_unit_test(notes_apply_as_soon_as_they_are_known),

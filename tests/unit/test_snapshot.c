@@ -102,6 +102,9 @@ static Text describe(const Cluster *cluster) {
         text_printf(text, " %ld %u %ld %ld %u %g", gpu->free_since, gpu->freed_ref.line,
                     gpu->shares_taken, gpu->mem_taken_mb, gpu->health ? gpu->health->ref.line : 0,
                     cluster->holders.bounds.items[gpu - cluster->gpus.items].priority);
+    VEC_EACH (gpu, &cluster->gpus)
+        VEC_EACH (lease, &gpu->other_leases)
+            text_printf(text, " %u %ld %ld", lease->job, lease->expires, lease->job_stopped_at);
     VEC_EACH (node, &cluster->nodes)
         text_printf(text, " %ld %ld %ld", node->free_since, node->cpus_taken, node->unnamed_min);
     for (const Run *run = cluster->live_runs; run; run = run->next_live)
