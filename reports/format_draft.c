@@ -107,7 +107,7 @@ static void add_json_fields(Text *file, RuleDraft *rule, JsonLine *json) {
     add_quoted(&kind, slice_of(template->shape));
     text_add_comment(file, "  json: {%s: %s}", template->kind_field, text_string(&kind));
     json_line_set(json, slice_of(template->sample));
-    DOM_EACH(field, json_line_object(json)) {
+    DOM_EACH (field, json_line_object(json)) {
         json_line_field(json, field.key, &value);
         if (slice_is(field.key, template->kind_field))
             continue;

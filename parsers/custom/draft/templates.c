@@ -77,8 +77,8 @@ static const char *add_json_shape(Text *shape, Dom object) {
 
 static size_t count_fields(Dom object) {
     size_t count = 0;
-    DOM_EACH(field, object)
-    count++;
+    DOM_EACH (field, object)
+        count++;
     return count;
 }
 
