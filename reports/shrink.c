@@ -67,7 +67,8 @@ void shrink_text(const Shrunk *shrunk, const char *folder, const Terminal *termi
                    shrunk->attempts, plural(shrunk->attempts));
     if (note_on(shrunk))
         terminal_print(terminal, YELLOW, "%s\n", note_on(shrunk));
-    terminal_print(terminal, PLAIN, "\n");
+    if (after->findings.count)
+        terminal_print(terminal, PLAIN, "\n");
     VEC_EACH (finding, &after->findings)
         terminal_print(terminal,
                        shrunk->finding && finding->check == shrunk->finding->check ? PLAIN : DIM,

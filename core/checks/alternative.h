@@ -66,8 +66,7 @@ bool search_begin(Search *search, Checker *checker, const Request *request, Name
                   const Event *decision);
 /* It finds the free placement of the best tier, if that is below `tier_to_beat`. */
 bool search_free_placement(Search *search, int tier_to_beat, Alternative *best);
-/* It finds the best placement by `ranking` that takes preemptions, of victims up to `max_priority`.
- */
+/* It finds the best placement by `ranking` that preempts victims of up to `max_priority`. */
 bool search_victims(Search *search, double max_priority, Alternative *best);
 void search_free(Search *search);
 

@@ -86,8 +86,7 @@ static void doubt_bare_id(Checker *checker, const Gpu *gpu) {
                       "several nodes have a GPU of this id, so write it as NODE/ID");
 }
 
-/* A share clashes with the hold of the whole GPU, if there is one, and not with the other shares.
- */
+/* A share clashes with a hold of the whole GPU, if there is one, and not with other shares. */
 static const Hold *chief_rival(const Hold *newcomer, const Hold *first) {
     for (const Hold *other = first; newcomer->shares && other != newcomer;
          other = other->next_on_gpu)

@@ -73,9 +73,8 @@ static JobWait pop_recent(StarvationWatch *watch) {
     return wait;
 }
 
-/* While a group has a job that is not starved, nothing is free for it, but what a preemptor
- * cleared.
- */
+/* While an older job of its group waits and is not starved, no place is free for this one either,
+ * unless it has cleared one by preempting. */
 static void take_recent(StarvationWatch *watch, Checker *checker, Time now) {
     JobWait wait = pop_recent(watch);
     const Job *job = waiting_job(checker->cluster, &wait);

@@ -261,8 +261,7 @@ bool rule_compile(FormatFile *file, const yaml_node_t *node, Rule *rule, Error *
     if (!yaml_list_length(events) || !has_condition || !yaml_list_length(rule->samples))
         return yaml_fail(yaml, node, error,
                          "this rule has no %s\n  a rule needs an event, a pattern or JSON fields "
-                         "to match, and a "
-                         "sample line from the log",
+                         "to match, and a sample line from the log",
                          !yaml_list_length(events) ? "event"
                          : !has_condition          ? "match"
                                                    : "sample");

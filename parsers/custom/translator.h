@@ -7,8 +7,7 @@
 typedef enum LineOutcome {
     LINE_CAUGHT,
     LINE_IGNORED,
-    LINE_CONTINUED, /* it has no stamp, and the format says that such lines belong to the one above
-                     */
+    LINE_CONTINUED, /* it has no stamp, so by the format it belongs to the line above */
     LINE_UNMATCHED,
     LINE_UNREADABLE /* a rule's line whose time or values are bad, or a search that was given up */
 } LineOutcome;

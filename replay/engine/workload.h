@@ -49,6 +49,10 @@ bool workload_load_inventory(Workload *workload, const char *path, LoadOptions o
 void workload_keep_nodes(Workload *workload, double fraction);
 /* The copy has the inventory and the jobs, but no recorded starts. It points into the original. */
 void workload_copy(Workload *copy, const Workload *original);
+/* It appends a failure or a recovery of the GPU, which may leave the inventory out of order. */
+void workload_add_health(Workload *workload, Time time, Name gpu, bool healthy);
+/* Every GPU and node that is still unhealthy recovers when the record ends. */
+void workload_repair_at_end(Workload *workload);
 /* Returns an idle cluster as the inventory leaves it, for cluster_destroy. */
 Cluster *workload_final_cluster(const Workload *workload);
 void workload_free(Workload *workload);

@@ -117,6 +117,28 @@ Cluster *workload_final_cluster(const Workload *workload) {
     return cluster;
 }
 
+void workload_add_health(Workload *workload, Time time, Name gpu, bool healthy) {
+    vec_push(&workload->inventory, (Event){.time = time,
+                                           .kind = EVENT_HEALTH,
+                                           .gpu = gpu,
+                                           .flags = healthy ? EVENT_HEALTHY : 0});
+}
+
+void workload_repair_at_end(Workload *workload) {
+    Cluster *cluster = workload_final_cluster(workload);
+    VEC_EACH (gpu, &cluster->gpus)
+        if (!gpu->healthy)
+            workload_add_health(workload, workload->last_time, gpu->key, true);
+    VEC_EACH (node, &cluster->nodes) {
+        if (node->healthy)
+            continue;
+        workload_add_health(workload, workload->last_time, NO_NAME, true);
+        Event *repair = &workload->inventory.items[workload->inventory.count - 1];
+        event_new_detail(repair, &workload->arena)->node = node->name;
+    }
+    cluster_destroy(cluster);
+}
+
 void workload_keep_nodes(Workload *workload, double fraction) {
     Cluster *cluster = workload_final_cluster(workload);
     Map seen_of_kind = {0};

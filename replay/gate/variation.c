@@ -48,8 +48,7 @@ static int compare_arrivals(const void *left, const void *right, void *names) {
     return order ? order : strcmp(names_text(names, a->job), names_text(names, b->job));
 }
 
-/* A busy cluster hides faults of placement and an idle one those of preemption, so both are tried.
- */
+/* A busy cluster hides faults of placement, an idle one those of preemption. Both are tried. */
 static void shift_arrivals(Varier *varier) {
     static const double paces[] = {0.5, 1, 2, 4};
     Workload *varied = varier->varied;
@@ -85,13 +84,6 @@ static void slow_exits(Varier *varier) {
     }
 }
 
-static void add_health(Workload *workload, Time time, Name gpu, bool healthy) {
-    vec_push(&workload->inventory, (Event){.time = time,
-                                           .kind = EVENT_HEALTH,
-                                           .gpu = gpu,
-                                           .flags = healthy ? EVENT_HEALTHY : 0});
-}
-
 /* The GPU that a job got in the record fails as the job would start, soon after, or as it would
  * end. */
 static void fail_gpu(Varier *varier, const Cluster *cluster, const Start *start,
@@ -104,8 +96,9 @@ static void fail_gpu(Varier *varier, const Cluster *cluster, const Start *start,
     const Duration delays[] = {0, some_span(varier, MINUTE), arrival->runtime};
     Time started = MAX(at_pace(varier, start->time), arrival->time);
     Time failure = MAX(started, gpu->listed_at) + delays[below(varier, COUNT_OF(delays))];
-    add_health(varier->varied, failure, gpu->key, false);
-    add_health(varier->varied, failure + some_span(varier, LONGEST_OUTAGE), gpu->key, true);
+    workload_add_health(varier->varied, failure, gpu->key, false);
+    workload_add_health(varier->varied, failure + some_span(varier, LONGEST_OUTAGE), gpu->key,
+                        true);
 }
 
 static void fail_gpus(Varier *varier, const Cluster *cluster) {
@@ -125,20 +118,6 @@ static void fail_gpus(Varier *varier, const Cluster *cluster) {
     vec_free(&arrival_of_job);
 }
 
-/* A job that is now later than it was may need a GPU that failed for good in the record. */
-static void repair_at_end(Workload *workload, const Cluster *cluster) {
-    VEC_EACH (gpu, &cluster->gpus)
-        if (!gpu->healthy)
-            add_health(workload, workload->last_time, gpu->key, true);
-    VEC_EACH (node, &cluster->nodes) {
-        if (node->healthy)
-            continue;
-        add_health(workload, workload->last_time, NO_NAME, true);
-        Event *repair = &workload->inventory.items[workload->inventory.count - 1];
-        event_new_detail(repair, &workload->arena)->node = node->name;
-    }
-}
-
 ChangeSet workload_vary(Workload *varied, const Workload *original, uint64_t seed) {
     workload_copy(varied, original);
     if (!varied->arrivals.count)
@@ -154,10 +133,11 @@ ChangeSet workload_vary(Workload *varied, const Workload *original, uint64_t see
         make_bursts(&varier);
     if (changes & 1U << CHANGE_SLOW_EXITS)
         slow_exits(&varier);
+    /* A job that is now later than it was may need a GPU that failed for good in the record. */
+    workload_repair_at_end(varied);
     Cluster *cluster = workload_final_cluster(varied);
     if (changes & 1U << CHANGE_GPU_FAILURES)
         fail_gpus(&varier, cluster);
-    repair_at_end(varied, cluster);
     cluster_destroy(cluster);
     events_sort(&varied->inventory);
     return changes;

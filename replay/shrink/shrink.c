@@ -48,6 +48,8 @@ bool shrink_failed_replay(Shrunk *shrunk, const Workload *workload, const Replay
     shrunk->method = shrunk->options.external.command ? SHRUNK_BY_ALLOCATOR : SHRUNK_BY_DEFECTS;
     shrunk->defects = shrunk->options.defects;
     workload_copy(&shrunk->workload, workload);
+    if (!shrunk->finding) /* A job counts as lost only if no failed GPU can be to blame. */
+        workload_repair_at_end(&shrunk->workload);
     return shrink_workload(shrunk, &shrunk->options, error);
 }
 

@@ -1,5 +1,4 @@
-/* Cuts an incident down to a small history that still has a finding, and makes a corpus case of it.
- */
+/* Cuts an incident down to a small history that still has the fault, as a corpus case. */
 #pragma once
 
 #include "case/case.h"

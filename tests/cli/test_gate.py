@@ -150,9 +150,10 @@ def test_the_suggested_command_writes_the_case_of_the_variation_that_failed(tmp_
     run("corpus", tmp_path / "case", status=0)
 
 
-def test_a_lost_job_becomes_a_case_that_requires_it_to_finish(tmp_path, allocator):
-    case = tmp_path / "case"
-    result = ask("replay", *allocator("forgets"), "-o", case, "-", stdin=native(PREEMPTION))
+@pytest.mark.parametrize("ending", ["", "95 health gpu=g0 healthy=false"])
+def test_a_lost_job_becomes_a_case_that_requires_it_to_finish(tmp_path, allocator, ending):
+    case, log = tmp_path / "case", native(PREEMPTION + ending)
+    result = ask("replay", *allocator("forgets"), "-o", case, "-", stdin=log)
     assert (result["unfinished_jobs"], result["shrunk"]["check"]) == (["a"], None)
     run("corpus", *allocator("forgets"), case, status=1)
     run("corpus", *allocator(), case, status=0)
