@@ -189,7 +189,7 @@ static bool vanished_by_force(const Work *work, const Pod *pod) {
         return false;
     const PodVersion *last = &pod->versions[pod->version_count - 1];
     const KnownNode *node = node_find(work, pod->node);
-    const NodeSpan *span = node ? node_span_at(node, pod->left.time) : NULL;
+    const NodeSpan *span = node ? node_span_at(node, last->version.seen) : NULL;
     bool is_overdue =
         last->deleted && last->version.seen > last->deleted + pod->spec->grace_s * SECOND;
     return last->is_running && !pod_remark(pod, REMARK_REMOVED) &&
