@@ -6,7 +6,8 @@
 typedef struct GpuBooking {
     Event start;
     Party owner; /* A booking can pass to another job than that of `start`. */
-    /* Each has a line once it has happened: the owner's run ended, and its node was given back. */
+    /* Each has a line once it has happened: a hold under it ended, and the owner's node was given
+     * back. */
     Event stop, left_node;
 } GpuBooking;
 
@@ -121,7 +122,7 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
             if (is_party_to(conflict, hold_booking(hold)))
                 settle_holds(conflict, checker, event);
         VEC_EACH (booking, &gpu->bookings)
-            if (event && booking->owner.job == hold->job && booking->owner.run == run->number)
+            if (event && id_of(&booking->start) == hold_booking(hold))
                 booking->stop = *event;
     }
 }
@@ -177,7 +178,8 @@ static void judge_leak(Checker *checker, uint32_t gpu, const GpuBooking *booking
     if (!has_happened(stop) || checker->cluster->gpus.items[gpu].holder_count > 0 ||
         keeps_node_room(cluster_node_of_gpu(checker->cluster, gpu), booking->owner))
         return;
-    Time until = end ? end->time : checker->cluster->now, from = event_latest(known);
+    Time until = end ? end->time : checker->cluster->now,
+         from = MAX(event_latest(known), stop->time);
     Duration grace = checker->options.policy.grace;
     if (from == FOREVER || until <= from + grace)
         return;

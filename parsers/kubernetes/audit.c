@@ -53,7 +53,10 @@ static void read_pod_write(ObjectReader *reader, const Write *write) {
     bool is_status = slice_is(write->subresource, "status");
     bool creates = slice_is(write->verb, "create") && !write->subresource.length;
     if (slice_is(write->verb, "delete")) {
-        remark(reader, write, node.length ? REMARK_REMOVED : REMARK_STOPPING, node);
+        double grace_s = NAN;
+        dom_number(dom_get(write->request, "gracePeriodSeconds"), &grace_s);
+        RemarkKind by_other = grace_s == 0 ? REMARK_FORCED_OUT : REMARK_STOPPING;
+        remark(reader, write, node.length ? REMARK_REMOVED : by_other, node);
     } else if (dom_exists(write->request) && (creates || is_status)) {
         Version version = version_read(reader, write->request);
         if (version.name)
@@ -70,7 +73,7 @@ static void read_request(ObjectReader *reader, const Write *write) {
     Kubernetes *facts = reader->facts;
     bool is_whole = dom_exists(dom_get(write->request, "spec")) &&
                     (slice_is(write->verb, "create") || slice_is(write->verb, "update"));
-    reader->given.number = 1;
+    reader->given.number = reader->newest_number + 1;
     if (slice_is(write->resource, "pods")) {
         read_pod_write(reader, write);
     } else if (is_whole || slice_is(write->resource, "events")) {

@@ -57,11 +57,10 @@ static bool may_have_had_more_gpus(const Work *work, const Pod *pod) {
            first->number > pod->versions[pod->version_count - 1].version.number;
 }
 
-static void doubt_capacity(Work *work, const Pod *pod) {
-    Event note = note_on(pod, pod->started);
+static void doubt(Work *work, const Pod *pod, const char *checks, const char *why) {
+    Event note = note_on(pod, pod->bound);
     note.flags = EVENT_DOUBT;
-    emit_note(work->reconciler, note, "gpu-overcommit,memory-overcommit", NULL,
-              "its node's size is known only from after %s had ended", text_of(work, pod->job));
+    emit_note(work->reconciler, note, checks, NULL, "%s", why);
 }
 
 void pod_emit_causes(Work *work, const Pod *pod, const PodRequest *asked) {
@@ -71,7 +70,11 @@ void pod_emit_causes(Work *work, const Pod *pod, const PodRequest *asked) {
     if (asked->may_miss_its_best)
         explain_preference(work, pod, asked);
     if (may_have_had_more_gpus(work, pod))
-        doubt_capacity(work, pod);
+        doubt(work, pod, "gpu-overcommit,memory-overcommit",
+              "the node's size is known only from after the pod had ended");
+    if (asked->rests_on_silence)
+        doubt(work, pod, "ineligible-placement",
+              "the node is not seen in that state afterwards, so a change to it may be missing");
     if (refusal)
         emit_note(work->reconciler, note_on(pod, moment_of(refusal->at, refusal->ref)), NULL, NULL,
                   "its node would not start it: %s", text_of(work, refusal->text));

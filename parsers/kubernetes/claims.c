@@ -4,7 +4,7 @@
 
 /* The controller can list a finished pod again, on the claim's next allocation. */
 static bool could_use(const Pod *pod, const Version *version) {
-    bool was_over = (version->number % 2 == 0 && version->number > pod->first_number_over) ||
+    bool was_over = (version_has_own_number(version) && version->number > pod->first_number_over) ||
                     (known(pod->finished) && version->from > moment_latest(pod->finished));
     return !was_over;
 }
@@ -51,6 +51,7 @@ static void add_device(Work *work, Allocation *allocation, Slice line) {
     Name key = device ? device->key : gpu_key(work, allocation->node, name);
     slice_cut(pool, " ", NULL, &pool);
     allocation->pool = names_add(work->names, pool);
+    allocation->lacks_slice |= !device;
     allocation->lacks_uuid |= !device || !device->uuid;
     allocation->is_renamed |= key != gpu_key(work, allocation->node, name);
     allocation->device_names =
@@ -88,6 +89,9 @@ static void find_end(const Work *work, Allocation *allocation, const Version *la
     const Listing *poll = version_next_poll(work, last);
     Time seen = last->seen;
     allocation->is_freed = after || poll;
+    allocation->is_listed_with_pods =
+        last->last_listing &&
+        work->facts->listings.items[last->last_listing - 1].newest_number[OBJECT_POD];
     bool shows_release = after && (!after->results || after->version.is_removal) &&
                          version_follows(work, last, &after->version);
     if (shows_release)
@@ -198,10 +202,31 @@ void claims_emit(Work *work, const Pod *pod, bool is_judged) {
     }
 }
 
+/* The claim is reserved for pods that are gone, which is a lease with no job. */
+static void emit_orphan(Work *work, const Allocation *allocation) {
+    Event lease = event_of(EVENT_LEASE, allocation->start);
+    lease.gpu = allocation->whole;
+    lease.expires = FOREVER;
+    emit(work->reconciler, &lease);
+    Event release = event_of(EVENT_RELEASE, allocation->end);
+    release.gpu = allocation->whole;
+    emit(work->reconciler, &release);
+}
+
+static bool is_orphan(Work *work, const Allocation *allocation) {
+    NAME_EACH (uid, names_list(work->names, allocation->first->reserved))
+        if (pod_of_uid(work, *uid))
+            return false;
+    return allocation->is_listed_with_pods && allocation->first->reserved && allocation->whole &&
+           known(allocation->start);
+}
+
 void claims_emit_unused(Work *work) {
     VEC_EACH (allocation, &work->allocations) {
         if (allocation->first_user)
             continue;
+        if (is_orphan(work, allocation))
+            emit_orphan(work, allocation);
         emit_booking(work, allocation, EVENT_BOOK, allocation->start, NULL, 0);
         emit_booking(work, allocation, EVENT_UNBOOK, allocation->end, NULL, 0);
     }

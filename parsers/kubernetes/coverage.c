@@ -45,7 +45,7 @@ void coverage_emit(Work *work) {
     if (is_only_metrics)
         return;
     cover_identity(work);
-    if (facts->pods.count && !follows_every_pod(work))
+    if (facts->listings.count && facts->pods.count && !follows_every_pod(work))
         emit_coverage(work->reconciler, CLASH_CHECKS, "partial", false,
                       "a listing misses the pods that were deleted before it; collect the audit "
                       "log at level RequestResponse");

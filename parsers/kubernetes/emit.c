@@ -27,6 +27,7 @@ static void emit_room(Work *work, const Pod *pod, const PodRequest *asked, Momen
         return;
     Event unbook = run_event(EVENT_UNBOOK, pod->job, 0, end);
     unbook.detail = detail;
+    unbook.flags = pod->is_leaving_assumed ? EVENT_DOUBT : 0;
     emit(work->reconciler, &unbook);
 }
 

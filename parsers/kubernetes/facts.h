@@ -33,7 +33,7 @@ typedef struct Listing {
 typedef struct Version {
     Name uid, name; /* The name has the namespace before it, if there is one. */
     /* This is twice the resourceVersion, so that a write that is known only from its request can
-     * stand just after the version that it replaced. */
+     * have the odd number after the newest version that came before it. */
     int64_t number;
     Ref ref;
     Time created;
@@ -47,6 +47,10 @@ typedef struct Version {
      * third. */
     Time from, by, seen;
 } Version;
+
+static inline bool version_has_own_number(const Version *version) {
+    return version->number && version->number % 2 == 0;
+}
 
 /* What a pod asks for. It does not change once the pod is bound. */
 typedef struct PodSpec {
@@ -128,7 +132,8 @@ typedef enum RemarkKind {
     REMARK_STARTED,
     REMARK_PREEMPTED, /* `text` is the preemptor's UID or name. */
     REMARK_STOPPING,
-    REMARK_REMOVED, /* Its node removed it, which it does once the processes are gone. */
+    REMARK_FORCED_OUT, /* Someone else removed it at once. */
+    REMARK_REMOVED,    /* Its node removed it, which it does once the processes are gone. */
 } RemarkKind;
 
 /* What an event, the scheduler's log or an audit line without objects says of a pod. */

@@ -140,8 +140,10 @@ static void declare(Work *work, const SliceVersion *slice, const SliceDevice *de
     emit(work->reconciler, &event);
 }
 
-static void withdraw(Work *work, const SliceDevice *device, Moment at) {
+/* Where only the audit log shows it, the line on which the GPU came back may be lost. */
+static void withdraw(Work *work, const Version *version, const SliceDevice *device, Moment at) {
     Event event = event_of(EVENT_HEALTH, at);
+    event.flags = version->is_watched || version->last_listing ? 0 : EVENT_DOUBT;
     event.gpu = device->key;
     event_new_detail(&event, work->reconciler->arena)->text =
         names_add_string(work->names, "its driver no longer publishes it");
@@ -168,7 +170,7 @@ static void emit_change(Work *work, const SliceVersion *slice, NameTable *slices
         uint32_t count = name_table_get(slices_of_key, device->key);
         name_table_set(slices_of_key, device->key, count ? count - 1 : 0);
         if (count == 1)
-            withdraw(work, device, at);
+            withdraw(work, &slice->version, device, at);
     }
 }
 

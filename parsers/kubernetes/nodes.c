@@ -96,10 +96,13 @@ static void list_spans(Work *work, KnownNode *node) {
         bool follows = span && is_unbroken(work, last, each, has_unread_writes);
         if (follows)
             span->known.until = MAX(span->known.until, version->from);
+        if (span && version->is_watched)
+            span->shown_until = span->known.until;
         if (follows && same_state(last, each) && !version->is_removal)
-            span->known.until = MAX(span->known.until, version->seen);
+            span->shown_until = span->known.until = MAX(span->known.until, version->seen);
         else
-            vec_push(&node->spans, (NodeSpan){each, began, {version->by, version->seen}});
+            vec_push(&node->spans,
+                     (NodeSpan){each, began, {version->by, version->seen}, version->seen});
         node->has_gpus |= each->state.capacity || each->state.shared_gpus;
         last = each;
     }

@@ -50,7 +50,10 @@ Version version_read(ObjectReader *reader, Dom object) {
         version.name = object_name(reader, metadata);
     if (slice_to_int(dom_get_text(metadata, "resourceVersion"), &number) && number > 0 &&
         number < INT64_MAX / 4)
-        version.number += 2 * number;
+        version.number = 2 * number;
+    reader->newest_number = MAX(reader->newest_number, version.number & ~1);
+    if (reader->given.number)
+        version.number = reader->newest_number + 1;
     version.ref = object_line(reader, dom_get_text(metadata, "name"));
     version.stamped = version.created = object_time(dom_get(metadata, "creationTimestamp"));
     if (!version.received)
@@ -138,6 +141,8 @@ static void follow_watch(Listing *watch, Version *added, Version *previous) {
 static void read_version(ObjectReader *reader, ObjectKind kind, Dom object) {
     Kubernetes *facts = reader->facts;
     Version version = version_read(reader, object);
+    if (!version.name && kind == OBJECT_SLICE) /* The request to create it has only a prefix. */
+        version.name = object_word(reader, dom_get(dom_get(object, "metadata"), "generateName"));
     if (!version.name)
         return;
     uint32_t latest = version.uid ? map_get(&reader->latest[kind], version.uid) : 0;
@@ -145,7 +150,7 @@ static void read_version(ObjectReader *reader, ObjectKind kind, Dom object) {
     split_listing(reader, &version, previous);
     count_in_listing(reader, kind, &version);
     bool is_listed_again = previous && reader->listing && previous->last_listing &&
-                           version.number && previous->number == version.number &&
+                           version_has_own_number(&version) && previous->number == version.number &&
                            !version.is_removal;
     if (is_listed_again) {
         previous->last_listing = reader->listing;

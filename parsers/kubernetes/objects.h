@@ -17,6 +17,7 @@ typedef struct ObjectReader {
 
     Map latest[OBJECT_KIND_COUNT]; /* This is the index + 1 of each UID's latest version. */
     uint32_t audit;                /* This is the index + 1 of this file's AuditSpan, or 0. */
+    int64_t newest_number;
     Text scratch;
 } ObjectReader;
 

@@ -11,10 +11,8 @@ static void import_several(const Import *import, Name *const *names, size_t coun
 
 static void import_version(const Import *import, Version *version, uint32_t listings_before) {
     IMPORT_NAMES(import, &version->uid, &version->name);
-    if (version->first_listing) {
-        version->first_listing += listings_before;
-        version->last_listing += listings_before;
-    }
+    version->first_listing += version->first_listing ? listings_before : 0;
+    version->last_listing += version->last_listing ? listings_before : 0;
 }
 
 static void join_versions(Kubernetes *all, Kubernetes *part, const Import *import) {

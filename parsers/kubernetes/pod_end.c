@@ -4,8 +4,6 @@
  * So a pod counts as seen alive only as long as its node is seen to report other things. */
 #include "parsers/kubernetes/reconcile.h"
 
-/* A kubelet may report one pod's end this much later than another's news. */
-#define STATUS_LAG (5 * SECOND)
 /* One `kubectl get` may fetch the nodes this much later than the pods. */
 #define LISTING_LENGTH MINUTE
 /* A process that is removed by force is suspected of living on for at least this long. */
@@ -25,7 +23,7 @@ void pods_list_node_reports(Work *work) {
         POD_VERSIONS_EACH (each, pod) {
             Time time = MAX(each->started, each->finished);
             uint32_t line = time == each->started ? each->started_line : each->finished_line;
-            if (time > latest && each->version.number > 1)
+            if (time > latest && version_has_own_number(&each->version))
                 vec_push(&work->node_reports, (NodeReport){pod->node,
                                                            each->version.number,
                                                            time,
@@ -105,8 +103,9 @@ void pod_settle_end(const Work *work, const Pod *pod, RunRecord *run, Moment *se
         followed = MAX(followed, version_followed_until(work, &each->version));
     }
     POD_REMARKS_EACH (remark, pod)
-        if (remark->kind == REMARK_STATUS || remark->kind == REMARK_STOPPING)
-            open.presumed = MAX(open.presumed, pod->version_count ? 0 : remark->at.time);
+        if (!pod->version_count &&
+            (remark->kind == REMARK_STATUS || remark->kind == REMARK_STOPPING))
+            open.presumed = MAX(open.presumed, remark->at.time);
     Time gone = MIN(claims_freed_at(work, pod),
                     known(pod->successor_created) ? pod->successor_created.time : FOREVER);
     if (pod->is_forced_out) {

@@ -65,7 +65,7 @@ static void read_lasting_values(const Work *work, Pod *pod) {
         pod->phase = each->phase ? each->phase : pod->phase;
         pod->has_restarted |= each->has_restarted;
         pod->is_backed_by_claim |= each->is_backed_by_claim;
-        if (is_over(each) && each->version.number > 1)
+        if (is_over(each) && version_has_own_number(&each->version))
             pod->first_number_over = MIN(pod->first_number_over, each->version.number);
     }
     POD_REMARKS_EACH (remark, pod) {
@@ -161,11 +161,12 @@ static Moment find_leaving(const Work *work, const Pod *pod) {
         /* The node reports the end only after it. */
         Time earliest = MAX(moment_earliest(left), pod->finished.time);
         Time latest = moment_latest(left);
-        return moment_between(MIN(earliest, latest),
-                              first->version.is_watched || left.early == 0 ? left.time : earliest,
-                              latest, left.ref);
+        bool is_dated = first->version.is_watched || left.early == 0;
+        return moment_between(MIN(earliest, latest), is_dated ? left.time : earliest, latest,
+                              left.ref);
     }
-    const Remark *removal = pod_remark(pod, REMARK_REMOVED);
+    const Remark *removal = pod_remark(pod, REMARK_FORCED_OUT);
+    removal = removal ? removal : pod_remark(pod, REMARK_REMOVED);
     Time seen = pod->created.time;
     POD_VERSIONS_EACH (each, pod)
         seen = MAX(seen, each->version.seen);
@@ -245,7 +246,12 @@ void pod_read_times(Work *work, Pod *pod) {
     if (!pod->is_preempted)
         pod->stopped = find_order(pod, is_deleted, REMARK_STOPPING);
     pod->left = find_leaving(work, pod);
-    pod->is_forced_out |= vanished_by_force(work, pod);
+    pod->is_leaving_assumed =
+        known(pod->finished) && known(pod->left) && pod->left.late == UNKNOWN_SLACK;
+    if (pod->is_leaving_assumed)
+        pod->left =
+            moment_between(pod->finished.time, 0, pod->finished.time + STATUS_LAG, pod->left.ref);
+    pod->is_forced_out |= pod_remark(pod, REMARK_FORCED_OUT) || vanished_by_force(work, pod);
     pod->nominated_at = find_change(pod, is_nominated, &first);
     pod->nominated = first ? first->nominated : NO_NAME;
     put_in_order(pod);

@@ -14,6 +14,9 @@
 /* A binding can follow the scheduler's choice by this long, while its requests are queued. */
 #define LONGEST_BINDING (30 * SECOND)
 
+/* A kubelet may take this long to report a pod's end. */
+#define STATUS_LAG (5 * SECOND)
+
 typedef struct Period {
     Time from, until;
 } Period;
@@ -24,6 +27,7 @@ typedef struct NodeSpan {
     const NodeVersion *first;
     Moment began;
     Period known;
+    Time shown_until; /* It was seen so then, and not only never seen to change. */
 } NodeSpan;
 
 typedef struct KnownNode {
@@ -48,10 +52,11 @@ typedef struct Allocation {
     Name id, node;
     Name whole, shared, watched;
     Name pool, device_names;
-    bool lacks_uuid;
+    bool lacks_slice, lacks_uuid;
     bool is_renamed; /* It calls a GPU by another name than the first that the GPU had. */
     Moment start, end;
     bool is_freed;
+    bool is_listed_with_pods; /* A listing that has the claim would have had its pods too. */
     const struct Pod *first_user, *last_user; /* The last is the last to leave. */
 } Allocation;
 
@@ -75,6 +80,7 @@ typedef struct Pod {
     int64_t first_number_over; /* This is its first version that is over, or INT64_MAX. */
     bool was_scheduled;        /* It did not name its node itself. */
     bool had_no_choice, is_preempted, is_preemptor_inferred, is_forced_out, is_start_estimated;
+    bool is_leaving_assumed; /* Only its end is dated, not when the scheduler heard of it. */
     bool has_restarted, is_backed_by_claim, is_emitted;
     const struct Pod *preemptor;
     Time last_victim_at;
@@ -207,6 +213,8 @@ void reports_emit(Work *work);
 typedef struct PodRequest {
     Request request;
     bool is_judged;         /* Enough is known to judge the scheduler's choice of its place. */
+    bool rests_on_silence;  /* Its node was unfit for it, unless a change to the node is not on
+                               record. */
     bool may_miss_its_best; /* Some place may rank above its own. */
     bool ranks_devices;     /* Its claim has an order of alternatives. */
     const Selection *budget;

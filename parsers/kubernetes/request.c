@@ -194,29 +194,37 @@ const Profile *pod_profile(const Work *work, const Pod *pod) {
     return NULL;
 }
 
-/* The choice of a node can be judged only if the node is known not to have changed meanwhile. */
-static bool can_judge(Work *work, const Pod *pod, int32_t *weight) {
+static bool lacks_slice(const Work *work, const Pod *pod) {
+    VEC_EACH (index, &pod->allocations)
+        if (work->allocations.items[*index].lacks_slice)
+            return true;
+    return false;
+}
+
+/* The choice of a node can be judged only if the node is known not to have changed meanwhile. It
+ * returns the node's weight. */
+static int32_t weigh_own_node(Work *work, const Pod *pod, PodRequest *asked) {
     const KnownNode *node = node_find(work, pod->node);
     const NodeSpan *span = node ? node_span_at(node, pod->bound.time) : NULL;
-    if (!span || !pod->was_scheduled || has_own_rules(slice_of_name(work, pod->spec->scheduler)))
-        return false;
+    if (!span || !known(pod->bound) || !pod->was_scheduled || lacks_slice(work, pod) ||
+        has_own_rules(slice_of_name(work, pod->spec->scheduler)))
+        return 0;
     Dom rules;
     dom_parse(work->parser, slice_of_name(work, pod->spec->rules), &rules);
     NodeFit fit = fit_node(work, rules, node, span);
-    *weight = fit.weight;
-    bool is_meant_for_outage =
-        fit.tolerates_outage && node_is_out_of_service(work, &span->first->state);
-    bool was_known =
-        span->known.from <= pod->chosen_after && span->known.until >= moment_earliest(pod->bound);
-    bool had_long_been_so =
-        span->known.from <= pod->chosen_after - work->reconciler->policy->settle;
-    return was_known && (fit.is_allowed || had_long_been_so) && !is_meant_for_outage;
+    bool is_out = node_is_out_of_service(work, &span->first->state);
+    bool is_unfit = is_out || !fit.is_allowed;
+    /* The scheduler takes a moment to hear of a change. */
+    Time known_from = pod->chosen_after - (is_unfit ? work->reconciler->policy->settle : 0);
+    asked->is_judged = span->known.from <= known_from && !(is_out && fit.tolerates_outage) &&
+                       span->known.until >= moment_earliest(pod->bound);
+    asked->rests_on_silence = asked->is_judged && is_unfit && span->shown_until < pod->bound.time;
+    return fit.weight;
 }
 
 static void add_places(Work *work, const Pod *pod, Name wanted, PodRequest *asked) {
     Request *request = &asked->request;
-    int32_t own_weight = 0;
-    asked->is_judged = known(pod->bound) && can_judge(work, pod, &own_weight);
+    int32_t own_weight = weigh_own_node(work, pod, asked);
     PlacesKey key = {pod->spec->rules, request->types,
                      wanted,           asked->is_judged ? NO_NAME : pod->node,
                      request->gpus,    pod->had_no_choice};

@@ -13,10 +13,6 @@ Moment moment_between(Time earliest, Time time, Time latest, Ref ref) {
                     latest == FOREVER ? UNKNOWN_SLACK : slack_of(latest - time), ref};
 }
 
-static bool has_own_number(const Version *version) {
-    return version->number && version->number % 2 == 0;
-}
-
 static void each_version(Work *work, void (*visit)(Work *work, Version *version)) {
     VEC_EACH (pod, &work->facts->pods)
         visit(work, &pod->version);
@@ -38,7 +34,7 @@ static Time own_latest(const Work *work, const Version *version) {
 }
 
 static void add_anchors(Work *work, Version *version) {
-    if (!has_own_number(version))
+    if (!version_has_own_number(version))
         return;
     vec_push(&work->not_before, (Anchor){version->number, version->stamped});
     vec_push(&work->not_after, (Anchor){version->number, own_latest(work, version)});
@@ -117,7 +113,7 @@ static void date_listings(Work *work) {
 static void date_version(Work *work, Version *version) {
     version->from = version->stamped;
     version->by = own_latest(work, version);
-    if (has_own_number(version)) {
+    if (version_has_own_number(version)) {
         version->from = written_not_before(work, version->number);
         version->by = written_not_after(work, version->number);
     }
@@ -196,7 +192,7 @@ size_t versions_merge(void *items, size_t count, size_t size, bool by_name) {
     for (char *at = kept + size; at < (char *)items + count * size; at += size) {
         Version *last = (Version *)kept;
         const Version *next = (const Version *)at;
-        if (has_own_number(next) && next->number == last->number &&
+        if (version_has_own_number(next) && next->number == last->number &&
             object_of(next, by_name) == object_of(last, by_name))
             absorb(last, next);
         else

@@ -54,7 +54,7 @@ static Time next_start_on(Reconciler *reconciler, const Event *start, Name gpu) 
     Time next = FOREVER;
     VEC_EACH (event, &reconciler->pending)
         if (event->kind == EVENT_ASSIGN && !is_same_run(event, start) &&
-            event->time >= start->time - CAME_WITH_THE_RUN &&
+
             names_list_has(reconciler->names, event->gpu, gpu) &&
             event_latest(event) >= event_earliest(start))
             next = MIN(next, event_earliest(event));

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import audit_log
 import workloads
 from measure import Command, Cost, in_turn, output
 
@@ -29,6 +30,12 @@ def row(work: str, ours: Cost, peer: str, theirs: Cost, target: float) -> None:
         f"| {target:g}, {'met' if ratio >= target else 'MISSED'} |",
         flush=True,
     )
+
+
+def memory_row(ours: Cost, theirs: Cost) -> None:
+    ratio = theirs.mib / ours.mib
+    verdict = "met" if ratio >= 4 else "MISSED"
+    print(f"| the same, peak memory | | DuckDB | | {ratio:.2f} | 4, {verdict} |")
 
 
 def installed(program: str, work: str) -> bool:
@@ -107,9 +114,7 @@ class Bench:
             work = f"`check --json`, {name}"
             costs = self.versus_duckdb(work, self.ours("check", "--json", log), log, 3)
             if costs:
-                ratio = costs[1].mib / costs[0].mib
-                verdict = "met" if ratio >= 4 else "MISSED"
-                print(f"| the same, peak memory | | DuckDB | | {ratio:.2f} | 4, {verdict} |")
+                memory_row(*costs)
 
     def lnav(self) -> None:
         if not installed("lnav", "`check --json`, three bugs"):
@@ -143,6 +148,19 @@ class Bench:
     def replay(self) -> None:
         log = self.native()
         self.versus_duckdb("`replay`", self.ours("replay", "--json", log), log, 1)
+
+    def audit(self) -> None:
+        work = "`check`, a Kubernetes audit log"
+        if not installed("duckdb", work):
+            return
+        size = self.scaled(2_000_000_000)
+        log = self.written("audit.log", audit_log.lines(self.seed, size))
+        ours = self.ours("check", "--json", log)
+        peer = Command(["duckdb", "-csv"], {"LOG": str(log)}, HERE / "duckdb-audit.sql")
+        agree("pods", self.runs_read(ours), int(output(peer).split()[-1]))
+        costs = in_turn(self.rounds, ours, peer)
+        row(work, costs[0], "DuckDB, counting its pods", costs[1], 1)
+        memory_row(*costs)
 
     def runs_read(self, command: Command) -> int:
         return int(json.loads(output(command))["totals"]["runs"])
@@ -267,6 +285,7 @@ PARTS = [
     "condor",
     "slurmctld",
     "sacct",
+    "audit",
     "case",
     "growth",
     "threads",
@@ -280,7 +299,7 @@ def main() -> None:
     )
     parser.add_argument("--binary", type=Path, default=ROOT / "build/leasetrace")
     parser.add_argument(
-        "--folder", type=Path, default=ROOT / "build-bench", help="for 3 GB of logs"
+        "--folder", type=Path, default=ROOT / "build-bench", help="for 5 GB of logs"
     )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seed", type=int, default=1)
