@@ -202,7 +202,8 @@ void claims_emit(Work *work, const Pod *pod, bool is_judged) {
     }
 }
 
-/* The claim is reserved for pods that are gone, which is a lease with no job. */
+/* The claim is reserved for pods that are gone, which is a lease with no job. The listing may
+ * have left them out, so that proves nothing. */
 static void emit_orphan(Work *work, const Allocation *allocation) {
     Event lease = event_of(EVENT_LEASE, allocation->start);
     lease.gpu = allocation->whole;
@@ -210,6 +211,7 @@ static void emit_orphan(Work *work, const Allocation *allocation) {
     emit(work->reconciler, &lease);
     Event release = event_of(EVENT_RELEASE, allocation->end);
     release.gpu = allocation->whole;
+    release.flags = EVENT_DOUBT;
     emit(work->reconciler, &release);
 }
 

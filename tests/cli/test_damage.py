@@ -20,7 +20,7 @@ TRIALS = int(os.environ.get("LEASETRACE_DAMAGE_TRIALS", "12"))
 SEED = os.environ.get("LEASETRACE_DAMAGE_SEED", "1")
 CASES = sorted(path.parent for path in CORPUS.rglob("case.yaml"))
 
-DAEMON_LOGS = r"(slurm(ctl)?d[^/]*\.log|(Event|Start|Negotiator)Log)$"
+DAEMON_LOGS = r"(slurm(ctl)?d[^/]*\.log|audit\.log|(Event|Start|Negotiator)Log)$"
 # A native log that has lost a lease cannot be told from one whose lease was never written, so
 # these are only ever repeated.
 GROWING_FILES = DAEMON_LOGS + r"|manager\.log$|history$"

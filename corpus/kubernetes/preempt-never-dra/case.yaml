@@ -1,0 +1,3 @@
+tz: UTC
+verdict: clean
+expect: []

@@ -1,0 +1,3 @@
+tz: UTC
+verdict: unknown
+expect: []
