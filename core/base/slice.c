@@ -69,6 +69,17 @@ bool slice_take_word(Slice *cursor, Slice *word) {
     return true;
 }
 
+bool slice_take_quoted(Slice *cursor, Slice *text) {
+    if (!slice_take(cursor, "\""))
+        return false;
+    size_t end = 0;
+    while (end < cursor->length && cursor->data[end] != '"')
+        end += cursor->data[end] == '\\' ? 2 : 1;
+    *text = slice_first(*cursor, end);
+    *cursor = slice_from(*cursor, end + 1);
+    return true;
+}
+
 bool slice_take_int(Slice *cursor, int64_t *value) {
     Slice rest = *cursor;
     bool negative = slice_take(&rest, "-");

@@ -110,6 +110,9 @@ bool slice_cut_last(Slice slice, char separator, Slice *before, Slice *after);
 
 /* It takes the next run of non-blanks. */
 bool slice_take_word(Slice *cursor, Slice *word);
+/* It takes "text", in which a backslash escapes the next character. Without a closing quote it
+ * takes the rest. */
+bool slice_take_quoted(Slice *cursor, Slice *text);
 /* It takes a signed decimal number, and fails if there is none or it overflows. */
 bool slice_take_int(Slice *cursor, int64_t *value);
 /* It takes exactly `count` digits, at most 9. */

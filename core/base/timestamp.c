@@ -193,3 +193,7 @@ TimeText duration_readable(Duration span) {
         snprintf(out.text, sizeof out.text, "%d d %d h", seconds / 86400, seconds / 3600 % 24);
     return out;
 }
+
+int time_compare(const void *left, const void *right) {
+    return COMPARE(*(const Time *)left, *(const Time *)right);
+}

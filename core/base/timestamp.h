@@ -16,6 +16,9 @@ typedef int64_t Duration; /* ms */
  * overflow. */
 #define LATEST_TIME ((Time)253402300799999)
 
+/* This is for sorting and searching an array of times. */
+int time_compare(const void *left, const void *right);
+
 /* A civil time is what a wall clock shows. */
 typedef struct Civil {
     int year; /* 0: the stamp has none */

@@ -9,6 +9,7 @@ typedef struct GpuBooking {
     /* Each has a line once it has happened: a hold under it ended, and the owner's node was given
      * back. */
     Event stop, left_node;
+    Time held_until; /* A hold under it is in doubt after this. */
 } GpuBooking;
 
 /* Two bookings stand on one GPU. */
@@ -48,14 +49,14 @@ static void book_gpu(BookedGpu *gpu, const Event *event) {
     Party owner = {event->job, event->run};
     VEC_EACH (booking, &gpu->bookings)
         if (id_of(&booking->start) == id_of(event)) {
-            *booking = (GpuBooking){booking->start, owner};
+            *booking = (GpuBooking){booking->start, owner, .held_until = FOREVER};
             return;
         }
     for (size_t i = 0; i < MIN(gpu->bookings.count, MOST_RIVALS); i++)
         vec_push(
             &gpu->conflicts,
             (Conflict){*event, gpu->bookings.items[gpu->bookings.count - 1 - i].start, FOREVER});
-    vec_push(&gpu->bookings, (GpuBooking){*event, owner});
+    vec_push(&gpu->bookings, (GpuBooking){*event, owner, .held_until = FOREVER});
 }
 
 static bool is_held_under(const Gpu *gpu, const Event *booking) {
@@ -74,7 +75,22 @@ static void note_start(BookingCheck *state, const Cluster *cluster, const Event 
     }
 }
 
+static void note_doubt(BookingCheck *state, const Cluster *cluster, const Event *note) {
+    bool is_about_period = note->flags & EVENT_DOUBT && !isnan(event_detail(note)->span_ms);
+    const Run *run = is_about_period && cluster->has_bookings
+                         ? cluster_run(cluster, note->job, note->run)
+                         : NULL;
+    LIST_EACH (hold, run ? run->holds : NULL, next_in_run)
+        VEC_EACH (booking, &booked_gpu(state, hold->gpu)->bookings)
+            if (id_of(&booking->start) == hold_booking(hold))
+                booking->held_until = note->time;
+}
+
 static void after(void *state, Checker *checker, const Event *event) {
+    if (event->kind == EVENT_NOTE) {
+        note_doubt(state, checker->cluster, event);
+        return;
+    }
     if (event->kind == EVENT_ASSIGN) {
         if (id_of(event))
             note_start(state, checker->cluster, event);
@@ -103,9 +119,14 @@ static Time end_of(const Event *end) {
     return end && end->late != UNKNOWN_SLACK ? end->time : NO_TIME;
 }
 
-static void settle_holds(Conflict *conflict, const Checker *checker, const Event *end) {
+static void settle_holds(const BookedGpu *gpu, Conflict *conflict, const Checker *checker,
+                         const Event *end) {
     bool is_sure = !end || !(end->flags & EVENT_DOUBT);
-    conflict->holds_overlap |= is_sure && lasted_until(checker, end) > conflict->both_held_from;
+    Time until = lasted_until(checker, end);
+    VEC_EACH (booking, &gpu->bookings)
+        if (is_party_to(conflict, id_of(&booking->start)))
+            until = MIN(until, booking->held_until);
+    conflict->holds_overlap |= is_sure && until > conflict->both_held_from;
     conflict->both_held_from = FOREVER;
 }
 
@@ -120,7 +141,7 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
         BookedGpu *gpu = booked_gpu(state, hold->gpu);
         VEC_EACH (conflict, &gpu->conflicts)
             if (is_party_to(conflict, hold_booking(hold)))
-                settle_holds(conflict, checker, event);
+                settle_holds(gpu, conflict, checker, event);
         VEC_EACH (booking, &gpu->bookings)
             if (event && id_of(&booking->start) == hold_booking(hold))
                 booking->stop = *event;
@@ -136,9 +157,9 @@ static void add_owner(Checker *checker, const Event *booking) {
 }
 
 /* `end` ends the first of the two bookings to go, or is NULL at the end of the history. */
-static void judge_conflict(Checker *checker, uint32_t gpu, Conflict *conflict, const Event *end) {
+static void judge_conflict(Checker *checker, uint32_t gpu, const Conflict *conflict,
+                           const Event *end) {
     const Event *later = &conflict->later, *earlier = &conflict->earlier;
-    settle_holds(conflict, checker, end);
     Time both_stood_from = MAX(event_latest(later), event_latest(earlier));
     bool is_sure = lasted_until(checker, end) > both_stood_from;
     bool is_likely = !end || end->time > later->time + SECOND;
@@ -204,8 +225,10 @@ static void judge_leak(Checker *checker, uint32_t gpu, const GpuBooking *booking
 static void unbook_gpu(BookedGpu *gpu, Checker *checker, uint32_t index, Name id,
                        const Event *end) {
     VEC_EACH (conflict, &gpu->conflicts)
-        if (is_party_to(conflict, id))
+        if (is_party_to(conflict, id)) {
+            settle_holds(gpu, conflict, checker, end);
             judge_conflict(checker, index, conflict, end);
+        }
     vec_keep_if(conflict, &gpu->conflicts, !is_party_to(conflict, id));
     VEC_EACH (booking, &gpu->bookings)
         if (id_of(&booking->start) == id)
@@ -248,7 +271,7 @@ static void finish(void *context, Checker *checker) {
 const Check check_bookings = {
     .reports = CHECK_BIT(CHECK_DOUBLE_BOOKING) | CHECK_BIT(CHECK_LEAKED_LEASE),
     .state_size = sizeof(BookingCheck),
-    .after_kinds = KIND_BIT(EVENT_ASSIGN) | KIND_BIT(EVENT_BOOK),
+    .after_kinds = KIND_BIT(EVENT_ASSIGN) | KIND_BIT(EVENT_BOOK) | KIND_BIT(EVENT_NOTE),
     .after = after,
     .run_ending = run_ending,
     .booking_ending = booking_ending,

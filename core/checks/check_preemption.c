@@ -289,6 +289,19 @@ static bool lost_cleared_gpu(const Cluster *cluster, const VictimChoice *choice)
     return false;
 }
 
+/* A job is booked on one node, so a victim on another belongs to a new choice. So does one after
+ * the cleared node went to another job. */
+static bool lost_cleared_node(const Cluster *cluster, const VictimChoice *choice,
+                              const Run *victim) {
+    const Victim *first = choice->victims.items;
+    if (!cluster->has_bookings)
+        return false;
+    VEC_EACH (booking, &cluster->nodes.items[first->node].bookings)
+        if (booking->time > first->stop.time && booking->job != choice->preemptor)
+            return true;
+    return victim->allocations->node != first->node;
+}
+
 /* The free placement that was found for the first victim says nothing once its node has filled. */
 static bool has_free_placement(const Cluster *cluster, const VictimChoice *choice) {
     if (!choice->has_free)
@@ -306,7 +319,8 @@ static VictimChoice *choice_for(PreemptionCheck *state, Checker *checker, const 
         VictimChoice *choice = &state->open.items[slot - 1];
         const Victim *latest = &choice->victims.items[choice->victims.count - 1];
         bool is_recent = decision->time - latest->stop.time <= checker->options.policy.grace;
-        if (is_recent && !lost_cleared_gpu(checker->cluster, choice))
+        if (is_recent && !lost_cleared_gpu(checker->cluster, choice) &&
+            !lost_cleared_node(checker->cluster, choice, victim))
             return choice;
     }
     close_choice(state, checker, job->id, NULL);

@@ -121,7 +121,8 @@ static void begin_hold(Cluster *cluster, Run *run, uint32_t index, const Event *
                    .job = run->job->id,
                    .gpu = index,
                    .shares = run->shares,
-                   .mem_mb = run->request->mem_mb,
+                   .mem_mb = event_detail(event)->mem_mb ? event_detail(event)->mem_mb
+                                                         : run->request->mem_mb,
                    .start = *event,
                    .leased_at = NO_TIME,
                    .lease_lost_at = NO_TIME};

@@ -3,16 +3,6 @@
 /* Jansson takes up to 250 bytes for a value. */
 enum { MAX_RECORD = 64 << 20, MAX_VALUES = 3000000 };
 
-/* Takes a string, whose opening quote is at the front. JSON strings do not span lines. */
-static Slice take_string(Slice *line) {
-    size_t at = 1;
-    while (at < line->length && line->data[at] != '"')
-        at += line->data[at] == '\\' ? 2 : 1;
-    Slice content = {line->data + 1, MIN(at, line->length) - 1};
-    *line = slice_from(*line, at + 1);
-    return content;
-}
-
 static bool read_poll_stamp(JsonRecords *records, Slice line) {
     if (!poll_stamp_read(records->reading, line, &records->poll))
         return false;
@@ -63,9 +53,10 @@ static bool seek_record(JsonRecords *records) {
     Slice *line = &records->line;
     while (line->length || next_line(records)) {
         char c = line->length ? line->data[0] : ' ';
-        if (c == '"') {
+        Slice string;
+        if (slice_take_quoted(line, &string)) {
             records->key.count = 0;
-            text_add(&records->key, take_string(line));
+            text_add(&records->key, string);
             read_stamp_key(records);
             continue;
         }
@@ -115,8 +106,8 @@ static CopyResult copy_record(JsonRecords *records) {
         Slice start = *line;
         while (line->length) {
             char c = line->data[0];
-            if (c == '"') {
-                Slice string = take_string(line);
+            Slice string;
+            if (c == '"' && slice_take_quoted(line, &string)) {
                 if (may_have_container && depth == 1 && enter_container(records, string))
                     return HAS_CONTAINER;
                 continue;

@@ -16,7 +16,7 @@ static void fetch_from(Reader *reader, Quote *quote, const Quote *end, Arena *ar
                 break;
             if (redacts) {
                 redacted.count = 0;
-                redactor_add(&(Redactor){0}, &redacted, text);
+                redactor_add(&(Redactor){.has_seen_object = true}, &redacted, text);
                 text = text_slice(&redacted);
             }
             (quote++)->text = arena_string(arena, text.data, MIN(text.length, LONGEST_QUOTE));

@@ -11,7 +11,7 @@
 /* All zero is ready for the first line of a file. */
 typedef struct Redactor {
     size_t open_brackets; /* A JSON value is being left out. */
-    bool in_yaml_value;
+    bool in_yaml_value, has_seen_object;
     size_t key_indent;
 } Redactor;
 

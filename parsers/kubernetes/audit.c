@@ -79,7 +79,8 @@ static void read_request(ObjectReader *reader, const Write *write) {
     } else if (is_whole || slice_is(write->resource, "events")) {
         object_read(reader, write->request);
     } else if (slice_is(write->resource, "nodes") && reader->given.name) {
-        NodeVersion node = {reader->given, .is_unread = true};
+        /* The answer to a node's deletion is only a Status, at any level. */
+        NodeVersion node = {reader->given, .is_unread = !reader->given.is_removal};
         node.version.ref = reader->ref;
         vec_push(&facts->nodes, node);
     } else if (slice_is(write->resource, "poddisruptionbudgets")) {

@@ -9,10 +9,9 @@ static Event note_on(const Pod *pod, Moment at) {
 }
 
 static void explain_forced_end(Work *work, const Pod *pod) {
-    const KnownNode *node = node_find(work, pod->node);
-    const NodeSpan *span = node ? node_span_at(node, pod->left.time) : NULL;
+    const NodeState *state = node_state_at(work, pod->node, pod->left.time);
     const char *job = text_of(work, pod->job);
-    if (span && node_is_cut_off(work, &span->first->state))
+    if (state && node_is_cut_off(work, state))
         emit_note(work->reconciler, note_on(pod, pod->left), CLASH_CHECKS, "node-unreachable",
                   "%s was removed while its node was unreachable, which freed its GPUs; to avoid "
                   "it, power such a node off before declaring it out of service",
@@ -50,11 +49,13 @@ static void explain_preference(Work *work, const Pod *pod, const PodRequest *ask
 /* A listing shows a node's capacity only as it is now. */
 static bool may_have_had_more_gpus(const Work *work, const Pod *pod) {
     const KnownNode *node = node_find(work, pod->node);
-    if (!node || !node->spans.count || !pod->spec || !pod->spec->gpus || !known(pod->finished))
+    if (!node || !node->spans.count || !pod->spec || !pod->spec->gpus)
         return false;
     const Version *first = &node->spans.items->first->version;
-    return first->by > pod->started.time &&
-           first->number > pod->versions[pod->version_count - 1].version.number;
+    POD_VERSIONS_EACH (each, pod)
+        if (each->started)
+            return first->by > pod->started.time && first->number > each->version.number;
+    return false;
 }
 
 static void doubt(Work *work, const Pod *pod, const char *checks, const char *why) {
@@ -71,7 +72,11 @@ void pod_emit_causes(Work *work, const Pod *pod, const PodRequest *asked) {
         explain_preference(work, pod, asked);
     if (may_have_had_more_gpus(work, pod))
         doubt(work, pod, "gpu-overcommit,memory-overcommit",
-              "the node's size is known only from after the pod had ended");
+              "the node's size is known only from after the pod had started");
+    if (asked->may_have_time_slices)
+        doubt(work, pod, "double-allocation",
+              "nothing shows that the node does not time-slice its GPUs; collect the nodes and the "
+              "kubelet's checkpoint");
     if (asked->rests_on_silence)
         doubt(work, pod, "ineligible-placement",
               "the node is not seen in that state afterwards, so a change to it may be missing");
@@ -83,7 +88,7 @@ void pod_emit_causes(Work *work, const Pod *pod, const PodRequest *asked) {
                   note_on(pod, (Moment){pod->created.time, .ref = asked->budget->ref}), NULL, NULL,
                   "the disruption budget %s covers it, so other pods are preempted first",
                   text_of(work, asked->budget->name));
-    if (pod->preemptor)
+    if (pod->preemptor && pod->preemptor->victims > 1)
         emit_note(work->reconciler, note_on(pod, pod->stopped), "wrong-victim", NULL,
                   "kube-scheduler spares a node's pods by priority and then age, and does not seek "
                   "the fewest victims; to avoid it, give the pods different priorities or a "
@@ -173,14 +178,10 @@ static void explain_second_claims(Work *work) {
     vec_free(&uses);
 }
 
-static int compare_times(const void *a, const void *b) {
-    return COMPARE(*(const Time *)a, *(const Time *)b);
-}
-
 /* A controller that comes back writes for a few seconds before it gets to the claims. */
 static bool controller_was_silent(const Work *work, Period period) {
     const Kubernetes *facts = work->facts;
-    size_t next = vec_lower_bound(&facts->controller_writes, &period.from, compare_times);
+    size_t next = vec_lower_bound(&facts->controller_writes, &period.from, time_compare);
     return facts->controller_writes.count &&
            (next == facts->controller_writes.count ||
             facts->controller_writes.items[next] >= period.until - work->reconciler->policy->grace);
@@ -201,7 +202,7 @@ static void explain_late_release(Work *work, const Allocation *allocation) {
 
 void claims_emit_causes(Work *work) {
     explain_second_claims(work);
-    vec_sort(&work->facts->controller_writes, compare_times);
+    vec_sort(&work->facts->controller_writes, time_compare);
     VEC_EACH (allocation, &work->allocations)
         explain_late_release(work, allocation);
 }

@@ -46,6 +46,10 @@ static Truth accepts_device(Evaluator *evaluator, Dom request, Dom class, Name d
     return MIN(MIN(by_class, by_request), device->has_conditions ? TRUTH_UNKNOWN : TRUTH_TRUE);
 }
 
+static bool wants_all(Dom request) {
+    return slice_is(dom_get_text(request, "allocationMode"), "All");
+}
+
 /* It returns how many GPUs the alternative asks for, which is 0 if it is for other devices. */
 static int32_t add_alternative(Evaluator *evaluator, Dom request, int8_t choice) {
     Work *work = evaluator->work;
@@ -66,8 +70,7 @@ static int32_t add_alternative(Evaluator *evaluator, Dom request, int8_t choice)
         if (truth != TRUTH_FALSE && wishes->choices.items[i] == NOT_ACCEPTED)
             wishes->choices.items[i] = choice;
     }
-    wishes->is_uncertain |=
-        !is_for_gpus || slice_is(dom_get_text(request, "allocationMode"), "All");
+    wishes->is_uncertain |= !is_for_gpus || wants_all(request);
     if (!is_for_gpus || dom_is_true(dom_get(request, "adminAccess")))
         return 0;
     return MAX(whole_amount(resource_amount(dom_get(request, "count"))), 1);
@@ -85,6 +88,8 @@ static int32_t add_request(Evaluator *evaluator, Dom request) {
             break;
         evaluator->wishes.counts[choice] = add_alternative(evaluator, alternative.value, choice);
         least = MIN(least, evaluator->wishes.counts[choice]);
+        if (wants_all(alternative.value)) /* That may be any number. */
+            evaluator->wishes.counts[choice] = INT32_MAX;
         choice++;
     }
     evaluator->wishes.has_order = choice > 1;

@@ -34,11 +34,6 @@ static void add_users(Work *work, uint32_t index, const ClaimVersion *claim) {
     }
 }
 
-static Name add_to_list(Work *work, Name list, Name item) {
-    return list ? names_printf(work->names, "%s,%s", text_of(work, list), text_of(work, item))
-                : item;
-}
-
 /* Without a slice, a device is known only by its name on its node. */
 static void add_device(Work *work, Allocation *allocation, Slice line) {
     Slice path, use, pool, name;
@@ -55,13 +50,13 @@ static void add_device(Work *work, Allocation *allocation, Slice line) {
     allocation->lacks_uuid |= !device || !device->uuid;
     allocation->is_renamed |= key != gpu_key(work, allocation->node, name);
     allocation->device_names =
-        add_to_list(work, allocation->device_names, names_add(work->names, name));
+        list_with(work, allocation->device_names, names_add(work->names, name));
     Name *list = &allocation->whole;
     if (slice_is(use, "admin"))
         list = &allocation->watched;
     else if (slice_is(use, "share"))
         list = &allocation->shared;
-    *list = add_to_list(work, *list, key);
+    *list = list_with(work, *list, key);
 }
 
 /* Its pod is bound only after the claim is allocated, and usually just after. */
@@ -170,7 +165,7 @@ static void emit_booking(Work *work, const Allocation *allocation, EventKind kin
     for (size_t i = 0; i < COUNT_OF(lists) && known(allocation->start); i++) {
         if (!lists[i])
             continue;
-        Event event = run_event(kind, owner ? owner->job : NO_NAME, 0, at);
+        Event event = run_event(kind, owner ? owner->job : allocation->first->first_user, 0, at);
         Detail *detail = event_new_detail(&event, work->reconciler->arena);
         detail->node = allocation->node;
         detail->booking = i ? names_printf(work->names, "%s+shares", text_of(work, allocation->id))

@@ -45,6 +45,10 @@ void coverage_emit(Work *work) {
     if (is_only_metrics)
         return;
     cover_identity(work);
+    if (work->lacks_share_limits)
+        emit_coverage(work->reconciler, "double-allocation,memory-overcommit", "not-checked", false,
+                      "pods share GPUs whose sizes are not known; collect the nodes, whose "
+                      "annotations give them");
     if (facts->listings.count && facts->pods.count && !follows_every_pod(work))
         emit_coverage(work->reconciler, CLASH_CHECKS, "partial", false,
                       "a listing misses the pods that were deleted before it; collect the audit "

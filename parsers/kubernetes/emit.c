@@ -32,25 +32,43 @@ static void emit_room(Work *work, const Pod *pod, const PodRequest *asked, Momen
 }
 
 static bool is_time_sliced(const Work *work, const Pod *pod) {
-    const KnownNode *node = node_find(work, pod->node);
-    const NodeSpan *span = node ? node_span_at(node, pod->started.time) : NULL;
+    const NodeState *state = node_state_at(work, pod->node, pod->started.time);
     return counted_gpus(pod) && (slice_ends(slice_of_name(work, pod->spec->resource), ".shared") ||
-                                 (span && node_slices_time(work, &span->first->state)));
+                                 (state && node_slices_time(work, state)));
+}
+
+static void emit_hold(Work *work, RunRecord run, Placement placement, uint8_t flags) {
+    run.placement = placement;
+    run.start_flags |= flags;
+    if (placement.gpus)
+        run_emit_start(work->reconciler, &run);
 }
 
 static void emit_claimed_gpus(Work *work, const Pod *pod, RunRecord run) {
     VEC_EACH (index, &pod->allocations) {
         const Allocation *allocation = &work->allocations.items[*index];
-        const Name lists[] = {allocation->whole, allocation->shared, allocation->watched};
         run.booking = allocation->id;
         run.evidence[0] = allocation->first->version.ref;
-        for (size_t i = 0; i < COUNT_OF(lists); i++) {
-            RunRecord part = run;
-            part.placement = (Placement){lists[i], .shares = &lists[i] == &lists[1]};
-            part.start_flags |= &lists[i] == &lists[2] ? EVENT_ADMIN_ACCESS : 0;
-            if (lists[i])
-                run_emit_start(work->reconciler, &part);
-        }
+        emit_hold(work, run, (Placement){allocation->whole}, 0);
+        emit_hold(work, run, (Placement){allocation->shared, .shares = 1}, 0);
+        emit_hold(work, run, (Placement){allocation->watched}, EVENT_ADMIN_ACCESS);
+    }
+}
+
+/* Each GPU is assigned by itself, with the shares and the memory that the pod has of it. */
+static void emit_shares(Work *work, RunRecord run, const NamedGpus *named) {
+    NameList keys = names_list(work->names, named->placement.gpus);
+    for (size_t i = 0; i < keys.count; i++) {
+        Placement placement = {
+            .shares = 1, .mem_mb = whole_amount(map_get(&named->mem_mb_of_key, keys.items[i]))};
+        bool is_repeated = false;
+        for (size_t j = 0; j < keys.count; j++)
+            if (keys.items[j] == keys.items[i]) {
+                is_repeated |= j < i;
+                placement.gpus = list_with(work, placement.gpus, keys.items[i]);
+            }
+        if (!is_repeated)
+            emit_hold(work, run, placement, 0);
     }
 }
 
@@ -63,20 +81,21 @@ static bool has_claimed_gpus(const Work *work, const Pod *pod) {
 
 /* These are the GPUs that no claim names. */
 static void emit_other_gpus(Work *work, const Pod *pod, RunRecord run, const Request *request,
-                            Placement named) {
-    int32_t unnamed = has_claimed_gpus(work, pod) ? counted_gpus(pod) : request->gpus;
-    if (has_claimed_gpus(work, pod) && !unnamed)
+                            const NamedGpus *named) {
+    int32_t count = has_claimed_gpus(work, pod) ? counted_gpus(pod) : request->gpus;
+    if (has_claimed_gpus(work, pod) && !count)
         return;
-    bool is_sliced = is_time_sliced(work, pod);
     run.booking = room_id(work, pod);
-    run.placement = named;
-    run.placement.count = 0;
-    run.placement.nodes = pod->node;
-    if (unnamed != UNKNOWN_COUNT)
+    run.evidence[0] = named->placement.ref;
+    run.start_flags |= is_time_sliced(work, pod) ? EVENT_TIME_SLICED : 0;
+    if (named->placement.gpus && named->placement.shares) {
+        emit_shares(work, run, named);
+        return;
+    }
+    run.placement = (Placement){named->placement.gpus, pod->node};
+    if (count != UNKNOWN_COUNT)
         run.placement.nodes = names_printf(work->names, "%s:%d", text_of(work, pod->node),
-                                           named.shares ? 0 : MAX(unnamed - named.count, 0));
-    run.evidence[0] = named.ref;
-    run.start_flags |= is_sliced ? EVENT_TIME_SLICED : 0;
+                                           MAX(count - named->placement.count, 0));
     run_emit_start(work->reconciler, &run);
 }
 
@@ -107,26 +126,13 @@ static Name status_of(Work *work, const Pod *pod) {
     return pod->phase;
 }
 
-/* A run that stays open proves a clash only with what began while it was seen alive. */
-static void doubt_after(Work *work, const Pod *pod, Moment seen) {
-    Event note =
-        run_event(EVENT_NOTE, pod->job, pod->run,
-                  (Moment){MAX(seen.time - REST_OF_SECOND, pod->started.time), .ref = seen.ref});
-    note.early = SECOND;
-    note.flags = EVENT_DOUBT;
-    emit_note(work->reconciler, note, CLASH_CHECKS, NULL,
-              "nothing from its node shows that %s was alive after %s", text_of(work, pod->job),
-              time_of_day(seen.time).text)
-        ->span_ms = (double)LATEST_TIME;
-}
-
 /* It returns the run's end, which is unknown if it stays open. */
-static Moment emit_run(Work *work, const Pod *pod, const Request *request, Placement named) {
+static Moment emit_run(Work *work, const Pod *pod, const Request *request, const NamedGpus *named) {
     RunRecord run = {pod->job, pod->run, pod->uid, .start = pod->started};
     Moment seen;
     pod_settle_end(work, pod, &run, &seen);
     /* A pod may be given other GPUs when its node restarts. */
-    bool may_have_moved = pod->has_restarted && named.ref.source;
+    bool may_have_moved = pod->has_restarted && named->placement.ref.source;
     run.start_flags = pod->is_start_estimated || may_have_moved ? EVENT_DOUBT : 0;
     run.evidence[1] = known(pod->finished) ? (Ref){0} : seen.ref;
     run.stop = stop_of(pod, &run);
@@ -136,7 +142,7 @@ static Moment emit_run(Work *work, const Pod *pod, const Request *request, Place
     emit_other_gpus(work, pod, run, request, named);
     run_emit_ending(work->reconciler, &run);
     if (!known(run.end))
-        doubt_after(work, pod, seen);
+        run_emit_last_seen(work->reconciler, &run, seen);
     return run.end;
 }
 
@@ -156,12 +162,15 @@ static void emit_end_without_run(Work *work, const Pod *pod) {
 void pod_emit(Work *work, Pod *pod) {
     PodRequest asked = pod_request(work, pod);
     Request *request = &asked.request;
-    Placement named = pod_counted_gpus(work, pod, &request->mem_mb);
-    if (named.gpus && (named.shares || is_time_sliced(work, pod))) {
-        named.shares = request->shares = 1;
-        request->gpus = named.count;
+    NamedGpus named = pod_counted_gpus(work, pod);
+    Placement *placement = &named.placement;
+    request->mem_mb = named.least_mem_mb;
+    if (placement->gpus && (placement->shares || is_time_sliced(work, pod))) {
+        placement->shares = request->shares = 1;
+        request->gpus = placement->count;
         asked.is_judged = false;
     }
+    asked.may_have_time_slices = named.may_be_time_slices && !placement->shares;
     work->has_preferences |= request->ranks != NO_NAME;
     job_emit_submit(work->reconciler, pod->job, pod->created,
                     arena_copy(work->reconciler->arena, request, sizeof *request));
@@ -169,11 +178,12 @@ void pod_emit(Work *work, Pod *pod) {
     claims_emit(work, pod, asked.is_judged);
     Moment end = {0};
     if (known(pod->started))
-        end = emit_run(work, pod, request, named);
+        end = emit_run(work, pod, request, &named);
     else
         emit_end_without_run(work, pod);
     if (known(pod->bound))
         emit_room(work, pod, &asked, known(pod->left) ? pod->left : end);
     pod_emit_causes(work, pod, &asked);
     pod->is_emitted = true;
+    map_free(&named.mem_mb_of_key);
 }

@@ -42,6 +42,8 @@ typedef struct Version {
     uint32_t first_listing, last_listing; /* index + 1 */
     bool is_dated_by_stamp;               /* It was written in the second of `stamped`. */
     bool is_watched;                      /* A watch showed it as a change, so none came between. */
+    bool
+        is_new_write; /* The audit log has the version before it, so the write changed something. */
     bool is_creation, is_removal, is_by_node;
     /* Reconciling works these out: it was written between the first two, and still stood at the
      * third. */
@@ -52,7 +54,7 @@ static inline bool version_has_own_number(const Version *version) {
     return version->number && version->number % 2 == 0;
 }
 
-/* What a pod asks for. It does not change once the pod is bound. */
+/* What a pod asks for. Its rules can change until it is bound, and its labels at any time. */
 typedef struct PodSpec {
     double priority;
     int32_t cpus, mem_mb; /* CPUs are rounded up. */
@@ -60,8 +62,9 @@ typedef struct PodSpec {
     int32_t gpu_memory;   /* as Volcano's older plugin asks for it */
     int32_t containers, grace_s;
     Name resource, scheduler, priority_class;
-    Name rules;  /* Its nodeSelector, nodeAffinity and tolerations are a JSON array. */
-    Name labels; /* These are as in labels_read. */
+    Name rules;         /* Its nodeSelector, nodeAffinity and tolerations are a JSON array. */
+    Name anti_affinity; /* These are its required terms, as JSON. */
+    Name labels;        /* These are as in labels_read. */
     bool has_claims, has_second_resource, never_preempts;
     bool
         has_other_constraints; /* It needs something that is not followed here, such as a volume. */
@@ -84,9 +87,10 @@ typedef struct PodVersion {
 
 typedef struct ClaimVersion {
     Version version;
-    Name wanted;   /* spec.devices, as JSON */
-    Name results;  /* This has DRIVER POOL DEVICE USE on a line for each GPU. */
-    Name reserved; /* This is a list of the pods' UIDs. */
+    Name wanted;     /* spec.devices, as JSON */
+    Name results;    /* This has DRIVER POOL DEVICE USE on a line for each GPU. */
+    Name reserved;   /* This is a list of the pods' UIDs. */
+    Name first_user; /* This is the name of the first of them. */
     Name node;
     Time allocated;
 } ClaimVersion;

@@ -105,8 +105,16 @@ static bool read_yaml(void *facts, Reading *reading) {
     return true;
 }
 
+/* A kubeconfig looks like an object, but has keys in it and must not be kept. */
+static bool is_kubeconfig(Slice head) {
+    return slice_contains(head, "current-context") && !slice_contains(head, "metadata");
+}
+
 static int detect_json(Slice head, const char *path) {
-    return slice_contains(head, "\"apiVersion\":") && slice_contains(head, "\"kind\":") ? 80 : 0;
+    return slice_contains(head, "\"apiVersion\"") && slice_contains(head, "\"kind\"") &&
+                   !is_kubeconfig(head)
+               ? 80
+               : 0;
 }
 
 static bool is_yaml_key(Slice line) {
@@ -116,7 +124,10 @@ static bool is_yaml_key(Slice line) {
 }
 
 static int detect_yaml(Slice head, const char *path) {
-    return head_count(head, 200, is_yaml_key) && slice_contains(head, "kind: ") ? 81 : 0;
+    return head_count(head, 200, is_yaml_key) && slice_contains(head, "kind: ") &&
+                   !is_kubeconfig(head)
+               ? 81
+               : 0;
 }
 
 const Format kubernetes_json_format = {

@@ -24,6 +24,12 @@ const NodeSpan *node_span_at(const KnownNode *node, Time time) {
     return node->spans.count ? &node->spans.items[MAX(after, 1) - 1] : NULL;
 }
 
+const NodeState *node_state_at(const Work *work, Name name, Time time) {
+    const KnownNode *node = node_find(work, name);
+    const NodeSpan *span = node ? node_span_at(node, time) : NULL;
+    return span ? &span->first->state : NULL;
+}
+
 bool node_is_cut_off(const Work *work, const NodeState *state) {
     return slice_contains(slice_of_name(work, state->taints), " node.kubernetes.io/unreachable ");
 }
@@ -106,13 +112,12 @@ static void list_spans(Work *work, KnownNode *node) {
         node->has_gpus |= each->state.capacity || each->state.shared_gpus;
         last = each;
     }
-    if (last && !has_unread_writes && !last->version.is_removal)
-        node->spans.items[node->spans.count - 1].known.until =
-            version_followed_until(work, &last->version);
-}
-
-static int compare_times(const void *a, const void *b) {
-    return COMPARE(*(const Time *)a, *(const Time *)b);
+    if (!last || last->version.is_removal)
+        return;
+    NodeSpan *span = &node->spans.items[node->spans.count - 1];
+    span->is_watched_on = version_ends_watch(work, &last->version);
+    if (!has_unread_writes)
+        span->known.until = version_followed_until(work, &last->version);
 }
 
 static int compare_names(const void *left, const void *right, void *work) {
@@ -138,11 +143,11 @@ void nodes_gather(Work *work) {
             if (!same_state(node->spans.items[i - 1].first, node->spans.items[i].first))
                 vec_push(&work->node_changes, node->spans.items[i].began.time);
     }
-    vec_sort(&work->node_changes, compare_times);
+    vec_sort(&work->node_changes, time_compare);
 }
 
 size_t node_changes_until(const Work *work, Time time) {
-    return vec_lower_bound(&work->node_changes, &(Time){time + 1}, compare_times);
+    return vec_lower_bound(&work->node_changes, &(Time){time + 1}, time_compare);
 }
 
 static void declare_shared_gpus(Work *work, Name node, const NodeState *state, Moment at) {

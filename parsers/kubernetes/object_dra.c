@@ -54,6 +54,12 @@ void claim_object_read(ObjectReader *reader, Dom object, const Version *version)
     DOM_EACH (user, dom_get(status, "reservedFor"))
         text_add_item(&reader->scratch, dom_get_text(user.value, "uid"));
     claim.reserved = names_add(reader->names, text_slice(&reader->scratch));
+    DomCursor user = dom_cursor(dom_get(status, "reservedFor"));
+    if (dom_next(&user) && dom_exists(dom_get(user.value, "name")))
+        claim.first_user = names_printf(
+            reader->names, "%.*s/%s",
+            SLICE_ARG(dom_get_text(dom_get(object, "metadata"), "namespace")),
+            names_text(reader->names, object_word(reader, dom_get(user.value, "name"))));
     vec_push(&reader->facts->claims, claim);
 }
 

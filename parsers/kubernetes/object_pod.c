@@ -101,10 +101,9 @@ static Name read_rules(ObjectReader *reader, Dom pod) {
 }
 
 /* It returns the spec's index + 1. */
-static uint32_t read_spec(ObjectReader *reader, Dom object) {
+static uint32_t read_spec(ObjectReader *reader, Dom pod, Name labels, uint32_t previous) {
     enum { DEFAULT_GRACE_S = 30 };
-    Dom pod = dom_get(object, "spec");
-    PodSpec spec = {.priority = NAN};
+    PodSpec spec = {.priority = NAN, .labels = labels};
     double grace_s = DEFAULT_GRACE_S;
     dom_number(dom_get(pod, "priority"), &spec.priority);
     dom_number(dom_get(pod, "terminationGracePeriodSeconds"), &grace_s);
@@ -116,8 +115,13 @@ static uint32_t read_spec(ObjectReader *reader, Dom object) {
     spec.has_other_constraints = depends_on_other_objects(pod);
     read_resources(reader, pod, &spec);
     spec.rules = read_rules(reader, pod);
-    spec.labels = labels_read(reader->names, &reader->scratch,
-                              dom_get(dom_get(object, "metadata"), "labels"));
+    spec.anti_affinity =
+        object_json(reader, dom_get(dom_get(dom_get(pod, "affinity"), "podAntiAffinity"),
+                                    "requiredDuringSchedulingIgnoredDuringExecution"));
+    const PodSpec *was = previous ? &reader->facts->specs.items[previous - 1] : NULL;
+    if (was && was->rules == spec.rules && was->labels == labels && was->cpus == spec.cpus &&
+        was->mem_mb == spec.mem_mb)
+        return previous;
     vec_push(&reader->facts->specs, spec);
     return (uint32_t)reader->facts->specs.count;
 }
@@ -228,14 +232,12 @@ void pod_object_read(ObjectReader *reader, Dom object, const Version *version,
     Dom metadata = dom_get(object, "metadata"), spec = dom_get(object, "spec"),
         status = dom_get(object, "status");
     PodVersion pod = {*version};
-    /* Scheduling gates let the rules change, until the pod is first tried. */
+    Name labels = labels_read(reader->names, &reader->scratch, dom_get(metadata, "labels"));
+    pod.spec = previous ? previous->spec : 0;
     bool is_settled =
-        previous && previous->spec &&
-        !slice_is(names_slice(reader->names, previous->wait_reason), "SchedulingGated");
-    if (is_settled)
-        pod.spec = previous->spec;
-    else if (dom_exists(dom_get(spec, "containers")))
-        pod.spec = read_spec(reader, object);
+        pod.spec && previous->node && reader->facts->specs.items[pod.spec - 1].labels == labels;
+    if (!is_settled && dom_exists(dom_get(spec, "containers")))
+        pod.spec = read_spec(reader, spec, labels, pod.spec);
     pod.node = object_word(reader, dom_get(spec, "nodeName"));
     pod.nominated = object_word(reader, dom_get(status, "nominatedNodeName"));
     pod.claims = read_claim_names(reader, object);

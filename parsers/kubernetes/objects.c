@@ -34,6 +34,18 @@ Ref object_line(const ObjectReader *reader, Slice text) {
     return ref;
 }
 
+/* The name alone may stand earlier, in an annotation. */
+static Ref line_of_name(ObjectReader *reader, Dom metadata) {
+    if (!reader->text.length)
+        return reader->ref;
+    Slice name = dom_get_text(metadata, "name");
+    reader->scratch.count = 0;
+    text_printf(&reader->scratch,
+                slice_starts(reader->text, "{") ? "\"name\": \"%.*s\"" : " name: %.*s\n",
+                SLICE_ARG(name));
+    return object_line(reader, text_slice(&reader->scratch));
+}
+
 /* An object is gone once its time is up and no finalizer holds it back. */
 static bool is_gone(Dom metadata) {
     double grace_s = 0;
@@ -54,7 +66,7 @@ Version version_read(ObjectReader *reader, Dom object) {
     reader->newest_number = MAX(reader->newest_number, version.number & ~1);
     if (reader->given.number)
         version.number = reader->newest_number + 1;
-    version.ref = object_line(reader, dom_get_text(metadata, "name"));
+    version.ref = line_of_name(reader, metadata);
     version.stamped = version.created = object_time(dom_get(metadata, "creationTimestamp"));
     if (!version.received)
         DOM_EACH (manager, dom_get(metadata, "managedFields"))
@@ -158,6 +170,9 @@ static void read_version(ObjectReader *reader, ObjectKind kind, Dom object) {
     }
     if (kind == OBJECT_POD && !previous)
         hint_at_zone(reader, &version);
+    version.is_new_write =
+        version.received && (version.is_creation ||
+                             (previous && previous->received && previous->number < version.number));
     version.is_watched &= previous && previous->last_listing == reader->listing;
     size_t count = version_count(facts, kind);
     if (kind == OBJECT_POD)
@@ -183,7 +198,7 @@ static void read_version(ObjectReader *reader, ObjectKind kind, Dom object) {
 static Selection read_selection(ObjectReader *reader, Dom object, Dom selectors) {
     Dom metadata = dom_get(object, "metadata");
     return (Selection){object_name(reader, metadata), object_json(reader, selectors),
-                       object_line(reader, dom_get_text(metadata, "name"))};
+                       line_of_name(reader, metadata)};
 }
 
 /* Polls repeat these without end, and few ever change. */

@@ -91,11 +91,20 @@ static void list_followed_periods(const Work *work, const KnownNode *node, bool 
             vec_push(periods, (Period){listing->first_change, listing->at_least});
 }
 
+/* A quiet watch may have stopped, so it makes the rest of the time likely but not known. */
+static Period presume_on(Work *work, Name node, Period known_period, const Version *version) {
+    withhold(work, node, (Period){known_period.until + 1, FOREVER}, EVENT_DOUBT, version->ref,
+             "the watch that shows no change to the other node may have stopped");
+    return (Period){known_period.from, FOREVER};
+}
+
 static void withhold_by_state(Work *work, const KnownNode *node, Periods *periods) {
     VEC_EACH (span, &node->spans) {
         const NodeState *state = &span->first->state;
         if (state->allocatable == state->capacity)
-            vec_push(periods, span->known);
+            vec_push(periods, span->is_watched_on
+                                  ? presume_on(work, node->name, span->known, &span->first->version)
+                                  : span->known);
     }
     withhold_outside(work, node->name, periods, "its state is changing, or not fully known");
 }
@@ -113,6 +122,8 @@ static void withhold_by_slices(Work *work) {
             known_period.until = version_followed_until(work, &slice->version);
         else if (version_follows(work, &slice->version, &next->version))
             known_period.until = next->version.from;
+        if (!has_next && slice->node && version_ends_watch(work, &slice->version))
+            known_period = presume_on(work, slice->node, known_period, &slice->version);
         vec_push(&periods, known_period);
         if (!slice_before(work, slice) && slice->version.created)
             vec_push(&periods, (Period){1, slice->version.created});

@@ -22,7 +22,7 @@ static void join_versions(Kubernetes *all, Kubernetes *part, const Import *impor
         import_stamp(import, &listing->at, listing->ref);
     IMPORT_EACH (spec, import, &all->specs, &part->specs)
         IMPORT_NAMES(import, &spec->resource, &spec->scheduler, &spec->priority_class, &spec->rules,
-                     &spec->labels);
+                     &spec->anti_affinity, &spec->labels);
     IMPORT_EACH (pod, import, &all->pods, &part->pods) {
         import_version(import, &pod->version, listings);
         IMPORT_NAMES(import, &pod->node, &pod->nominated, &pod->claims, &pod->shares, &pod->indexes,
@@ -31,7 +31,8 @@ static void join_versions(Kubernetes *all, Kubernetes *part, const Import *impor
     }
     IMPORT_EACH (claim, import, &all->claims, &part->claims) {
         import_version(import, &claim->version, listings);
-        IMPORT_NAMES(import, &claim->wanted, &claim->results, &claim->reserved, &claim->node);
+        IMPORT_NAMES(import, &claim->wanted, &claim->results, &claim->reserved, &claim->first_user,
+                     &claim->node);
     }
     IMPORT_EACH (node, import, &all->nodes, &part->nodes) {
         NodeState *state = &node->state;

@@ -55,7 +55,7 @@ static Moment find_change(const Pod *pod, bool (*shows)(const PodVersion *),
 static void read_lasting_values(const Work *work, Pod *pod) {
     pod->first_number_over = INT64_MAX;
     POD_VERSIONS_EACH (each, pod) {
-        if (each->spec)
+        if (each->spec && (!pod->spec || !pod->node)) /* The one at its binding counts. */
             pod->spec = &work->facts->specs.items[each->spec - 1];
         pod->was_scheduled |= each->spec && !each->node;
         pod->node = each->node ? each->node : pod->node;
@@ -189,12 +189,11 @@ static bool vanished_by_force(const Work *work, const Pod *pod) {
         !pod->spec)
         return false;
     const PodVersion *last = &pod->versions[pod->version_count - 1];
-    const KnownNode *node = node_find(work, pod->node);
-    const NodeSpan *span = node ? node_span_at(node, last->version.seen) : NULL;
+    const NodeState *state = node_state_at(work, pod->node, last->version.seen);
     bool is_overdue =
         last->deleted && last->version.seen > last->deleted + pod->spec->grace_s * SECOND;
     return last->is_running && !pod_remark(pod, REMARK_REMOVED) &&
-           (is_overdue || (span && node_is_cut_off(work, &span->first->state)));
+           (is_overdue || (state && node_is_cut_off(work, state)));
 }
 
 /* A stamp in whole seconds is moved, within its second, to after what must have come before it. */

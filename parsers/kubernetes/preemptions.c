@@ -55,23 +55,28 @@ void preemptions_match(Work *work) {
             continue;
         victim->preemptor = preemptor;
         preemptor->nominated = victim->node;
+        preemptor->victims++;
         preemptor->last_victim_at = MAX(preemptor->last_victim_at, victim->stopped.time);
     }
     vec_free(&nominees);
 }
 
-static Slice namespace_of(Slice name) {
-    slice_cut(name, "/", &name, NULL);
-    return name;
+/* Its labels can change while it runs. */
+static bool ever_matches(const Work *work, const Pod *pod, Dom selector) {
+    POD_VERSIONS_EACH (each, pod)
+        if (each->spec &&
+            selector_matches(selector,
+                             slice_of_name(work, work->facts->specs.items[each->spec - 1].labels)))
+            return true;
+    return false;
 }
 
 const Selection *pod_budget(Work *work, const Pod *pod) {
     VEC_EACH (budget, &work->facts->budgets) {
         Dom selector;
-        if (slice_equal(namespace_of(slice_of_name(work, budget->name)),
-                        namespace_of(slice_of_name(work, pod->job))) &&
+        if (in_same_namespace(work, budget->name, pod->job) &&
             !dom_parse(work->parser, slice_of_name(work, budget->selectors), &selector) &&
-            selector_matches(selector, slice_of_name(work, pod->spec->labels)))
+            ever_matches(work, pod, selector))
             return budget;
     }
     return NULL;

@@ -45,7 +45,7 @@ static bool matters(const Work *work, const Pod *pod) {
     const KnownNode *node = node_find(work, pod->node ? pod->node : pod->nominated);
     if (pod->spec)
         return may_use_gpus(pod) || (node && node->has_gpus);
-    bool is_known_to_lack_gpus = node && node->version_count && !node->has_gpus;
+    bool is_known_to_lack_gpus = node && node->spans.count && !node->has_gpus;
     return known(pod->started) && !is_known_to_lack_gpus;
 }
 
@@ -63,7 +63,8 @@ static void work_free(Work *work) {
         work->pods.items,         work->pod_of_uid.items,  work->pods_by_name.items,
         work->node_reports.items, work->nodes.items,       work->node_of_name.items,
         work->node_changes.items, work->gpus.items,        work->device_entries.items,
-        work->key_of_uuid.items,  work->allocations.items, work->wanted_of_claim.items};
+        work->key_of_uuid.items,  work->allocations.items, work->wanted_of_claim.items,
+        work->repellers.items,    work->gpus_of_host.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     request_cache_free(work->requests);
@@ -77,6 +78,7 @@ void kubernetes_reconcile(void *facts, Reconciler *reconciler) {
     gpus_gather(&work);
     pods_gather(&work);
     pods_list_node_reports(&work);
+    pods_list_repellers(&work);
     preemptions_match(&work);
     claims_gather(&work);
     reports_gather(&work);

@@ -27,7 +27,8 @@ typedef struct NodeSpan {
     const NodeVersion *first;
     Moment began;
     Period known;
-    Time shown_until; /* It was seen so then, and not only never seen to change. */
+    Time shown_until;   /* It was seen so then, and not only never seen to change. */
+    bool is_watched_on; /* A watch shows no later change, but may have stopped. */
 } NodeSpan;
 
 typedef struct KnownNode {
@@ -84,9 +85,10 @@ typedef struct Pod {
     bool has_restarted, is_backed_by_claim, is_emitted;
     const struct Pod *preemptor;
     Time last_victim_at;
+    uint32_t victims;
 
     VEC(uint32_t) allocations;
-    VEC(const GpuReport *) reports;
+    VEC(const GpuReport *) reports; /* It has one for each GPU. */
 } Pod;
 
 #define POD_VERSIONS_EACH(each, pod)                                                               \
@@ -123,6 +125,7 @@ typedef struct Work {
     VEC(Pod) pods;
     NameTable pod_of_uid; /* index + 1, as in the other tables */
     VEC(uint32_t) pods_by_name;
+    VEC(const Pod *) repellers; /* These have a required anti-affinity. */
     VEC(NodeReport) node_reports;
     VEC(KnownNode) nodes;
     NameTable node_of_name;
@@ -130,9 +133,11 @@ typedef struct Work {
     VEC(DraGpu) gpus;
     VEC(struct DeviceEntry) device_entries;
     NameTable key_of_uuid;
+    NameTable gpus_of_host; /* dcgm-exporter reports this many. */
     VEC(Allocation) allocations;
     NameTable wanted_of_claim;
     struct RequestCache *requests;
+    bool lacks_share_limits; /* A pod has shares of a GPU whose size is not known. */
     bool has_preferences, has_preemptions;
 } Work;
 
@@ -149,6 +154,8 @@ bool version_follows(const Work *work, const Version *before, const Version *aft
 const Listing *version_next_poll(const Work *work, const Version *version);
 /* It gives the time until which a source that showed the version went on. */
 Time version_followed_until(const Work *work, const Version *version);
+/* It says whether the version is the last that a watch showed of its object. */
+bool version_ends_watch(const Work *work, const Version *version);
 Moment moment_between(Time earliest, Time time, Time latest, Ref ref);
 
 static inline Time moment_earliest(Moment moment) {
@@ -176,12 +183,19 @@ void preemptions_match(Work *work);
 const Selection *pod_budget(Work *work, const Pod *pod);
 bool budgets_are_known(const Work *work);
 
+/* anti_affinity.c */
+void pods_list_repellers(Work *work);
+/* It gives, as labels, the nodes and zones that other pods kept this one out of. */
+Name pod_closed_domains(Work *work, const Pod *pod);
+bool node_is_in_domains(const Work *work, const NodeState *state, Name domains);
+
 /* nodes.c */
 void nodes_gather(Work *work);
 KnownNode *node_need(Work *work, Name name);
 const KnownNode *node_find(const Work *work, Name name);
 /* It gives the last state that began by then, or else the first; NULL if there is none. */
 const NodeSpan *node_span_at(const KnownNode *node, Time time);
+const NodeState *node_state_at(const Work *work, Name node, Time time);
 bool node_is_out_of_service(const Work *work, const NodeState *state);
 bool node_is_cut_off(const Work *work, const NodeState *state);
 bool node_slices_time(const Work *work, const NodeState *state);
@@ -205,16 +219,25 @@ void claims_emit_unused(Work *work);
 
 /* device_reports.c: the kubelet's and dcgm-exporter's names for counted GPUs. */
 void reports_gather(Work *work);
-/* It names the pod's counted GPUs if a source does, and gives the memory that it took of each. */
-Placement pod_counted_gpus(Work *work, const Pod *pod, int32_t *mem_mb);
+/* These are a pod's counted GPUs, where a source names them. */
+typedef struct NamedGpus {
+    Placement placement;
+    Map mem_mb_of_key; /* It took this much of each. */
+    int32_t least_mem_mb;
+    bool may_be_time_slices; /* Nothing shows whether the node hands out each GPU only once. */
+} NamedGpus;
+
+/* The caller frees the map. */
+NamedGpus pod_counted_gpus(Work *work, const Pod *pod);
 void reports_emit(Work *work);
 
 /* request.c */
 typedef struct PodRequest {
     Request request;
-    bool is_judged;         /* Enough is known to judge the scheduler's choice of its place. */
-    bool rests_on_silence;  /* Its node was unfit for it, unless a change to the node is not on
-                               record. */
+    bool is_judged;        /* Enough is known to judge the scheduler's choice of its place. */
+    bool rests_on_silence; /* Its node was unfit for it, unless a change to the node is not on
+                              record. */
+    bool may_have_time_slices;
     bool may_miss_its_best; /* Some place may rank above its own. */
     bool ranks_devices;     /* Its claim has an order of alternatives. */
     const Selection *budget;
@@ -241,4 +264,15 @@ static inline const char *text_of(const Work *work, Name name) {
 
 static inline Slice slice_of_name(const Work *work, Name name) {
     return names_slice(work->names, name);
+}
+
+static inline Name list_with(Work *work, Name list, Name item) {
+    return list ? names_printf(work->names, "%s,%s", text_of(work, list), text_of(work, item))
+                : item;
+}
+
+static inline bool in_same_namespace(const Work *work, Name a, Name b) {
+    Slice left = slice_of_name(work, a), right = slice_of_name(work, b);
+    return slice_cut(left, "/", &left, NULL) && slice_cut(right, "/", &right, NULL) &&
+           slice_equal(left, right);
 }

@@ -9,8 +9,9 @@ enum { RANK_OF_A_CHOICE = 1 << 17 };
 /* These settle a pod's places. Many pods have the same. */
 typedef struct PlacesKey {
     Name rules, resource, wanted, own_node;
+    Name closed_domains; /* These are the labels of the nodes that other pods keep it off. */
     int32_t gpus, had_no_choice;
-    uint64_t node_changes;
+    uint32_t node_changes;
 } PlacesKey;
 
 typedef struct Places {
@@ -112,6 +113,8 @@ static Places list_places(Work *work, PlacesKey key, const ClaimWishes *wishes, 
         bool is_own = node->name == key.own_node;
         if (!node->has_gpus || (!is_own && !offers(work, span, key.resource)))
             continue;
+        fit.is_allowed &=
+            !span || !node_is_in_domains(work, &span->first->state, key.closed_domains);
         rules_out_any |= !fit.is_allowed;
         if (is_own || (fit.is_allowed && !wishes))
             add_place(work, &places, node->name, fit, fit.weight);
@@ -129,7 +132,7 @@ static Places list_places(Work *work, PlacesKey key, const ClaimWishes *wishes, 
 static const Places *places_of(Work *work, PlacesKey key, Time time) {
     RequestCache *cache = work->requests;
     const ClaimWishes *wishes = key.wanted && work->gpus.count ? wishes_of(work, key.wanted) : NULL;
-    key.node_changes = node_changes_until(work, time);
+    key.node_changes = (uint32_t)node_changes_until(work, time);
     uint32_t *slot =
         map_slot(&cache->places_of_hash, slice_hash((Slice){(char *)&key, sizeof key}));
     if (!*slot || memcmp(&cache->places.items[*slot - 1].key, &key, sizeof key) != 0) {
@@ -159,8 +162,10 @@ static Name add_claims(Work *work, const Pod *pod, Request *request) {
     NAME_EACH (claim, claims) {
         Name name =
             names_printf(work->names, "%s/%s", text_of(work, request->user), text_of(work, *claim));
-        wanted = name_table_get(&work->wanted_of_claim,
-                                names_find(work->names, slice_of_name(work, name)));
+        wanted = name_table_get(&work->wanted_of_claim, name);
+        VEC_EACH (index, &pod->allocations) /* The name may have gone to another claim since. */
+            if (work->allocations.items[*index].first->version.name == name)
+                wanted = work->allocations.items[*index].first->wanted;
         is_known &= wanted != NO_NAME;
         const ClaimWishes *wishes = wishes_of(work, wanted);
         asked += wishes->gpus;
@@ -217,7 +222,7 @@ static int32_t weigh_own_node(Work *work, const Pod *pod, PodRequest *asked) {
     /* The scheduler takes a moment to hear of a change. */
     Time known_from = pod->chosen_after - (is_unfit ? work->reconciler->policy->settle : 0);
     asked->is_judged = span->known.from <= known_from && !(is_out && fit.tolerates_outage) &&
-                       span->known.until >= moment_earliest(pod->bound);
+                       (span->is_watched_on || span->known.until >= moment_earliest(pod->bound));
     asked->rests_on_silence = asked->is_judged && is_unfit && span->shown_until < pod->bound.time;
     return fit.weight;
 }
@@ -225,9 +230,13 @@ static int32_t weigh_own_node(Work *work, const Pod *pod, PodRequest *asked) {
 static void add_places(Work *work, const Pod *pod, Name wanted, PodRequest *asked) {
     Request *request = &asked->request;
     int32_t own_weight = weigh_own_node(work, pod, asked);
-    PlacesKey key = {pod->spec->rules, request->types,
-                     wanted,           asked->is_judged ? NO_NAME : pod->node,
-                     request->gpus,    pod->had_no_choice};
+    PlacesKey key = {pod->spec->rules,
+                     request->types,
+                     wanted,
+                     asked->is_judged ? NO_NAME : pod->node,
+                     request->gpus > 0 ? pod_closed_domains(work, pod) : NO_NAME,
+                     request->gpus,
+                     pod->had_no_choice};
     Time time = known(pod->bound) ? pod->bound.time : MAX(pod->created.time, work->last_start);
     const Places *places = places_of(work, key, time);
     request->only = places->only;

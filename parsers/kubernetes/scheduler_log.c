@@ -11,21 +11,9 @@ typedef struct Entry {
     Dom json;
 } Entry;
 
-/* It takes "text", in which a backslash escapes the next character. */
-static bool take_quoted(Slice *cursor, Slice *text) {
-    if (!slice_take(cursor, "\""))
-        return false;
-    size_t end = 0;
-    while (end < cursor->length && cursor->data[end] != '"')
-        end += cursor->data[end] == '\\' ? 2 : 1;
-    *text = slice_first(*cursor, end);
-    *cursor = slice_from(*cursor, end + 1);
-    return true;
-}
-
 static Slice pair_value(Slice pairs, const char *wanted) {
     for (Slice key, value; slice_take_field(&pairs, '=', &key);) {
-        if (!take_quoted(&pairs, &value) && !slice_take_word(&pairs, &value))
+        if (!slice_take_quoted(&pairs, &value) && !slice_take_word(&pairs, &value))
             break;
         if (slice_is(slice_trim(key), wanted))
             return value;
@@ -84,7 +72,7 @@ static void read_text_line(ObjectReader *reader, Slice line) {
     if (!take_header(&line, &civil))
         return;
     entry.at = reading_log_time(reader->reading, &civil);
-    if (take_quoted(&line, &entry.message)) {
+    if (slice_take_quoted(&line, &entry.message)) {
         entry.pairs = line;
         read_entry(reader, &entry);
     }

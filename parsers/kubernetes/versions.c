@@ -36,7 +36,9 @@ static Time own_latest(const Work *work, const Version *version) {
 static void add_anchors(Work *work, Version *version) {
     if (!version_has_own_number(version))
         return;
-    vec_push(&work->not_before, (Anchor){version->number, version->stamped});
+    vec_push(&work->not_before,
+             (Anchor){version->number,
+                      MAX(version->stamped, version->is_new_write ? version->received : 0)});
     vec_push(&work->not_after, (Anchor){version->number, own_latest(work, version)});
 }
 
@@ -227,6 +229,10 @@ const Listing *version_next_poll(const Work *work, const Version *version) {
         return NULL;
     const Listing *listing = &work->facts->listings.items[version->last_listing - 1];
     return listing->is_watch ? NULL : next_in_file(work, listing);
+}
+
+bool version_ends_watch(const Work *work, const Version *version) {
+    return version->last_listing && work->facts->listings.items[version->last_listing - 1].is_watch;
 }
 
 Time version_followed_until(const Work *work, const Version *version) {

@@ -1,6 +1,7 @@
 /* A scheduler that frees a booking by force never learns when the run's processes ended. A list of
  * processes shows it: those that came with the run, and before any other, are the run's. */
 #include "parsers/nvidia/nvidia.h"
+#include "parsers/reconcile/run.h"
 
 /* A process that appears this soon after a start, on a GPU that the run has to itself, is its own.
  * A later one probably is. */
@@ -8,7 +9,7 @@
 
 /* This is one process on one GPU, from its first row to its last. */
 typedef struct Process {
-    Name gpu;
+    Name node, gpu;
     const Row *first, *last;
     Time next_poll; /* Its file has a later row at this time, or else it is FOREVER. */
 } Process;
@@ -30,11 +31,11 @@ static Processes list_processes(const Rows *rows, const Devices *devices) {
     Map index_of_process = {0};
     VEC_EACH (row, rows) {
         const Device *device = &devices->items[row->device];
-        if (!row->process || device->assumed)
+        if (!row->process || !device->node)
             continue;
         uint32_t *slot = map_slot(&index_of_process, map_key(row->device, row->process));
         if (!*slot) {
-            vec_push(&processes, (Process){device->key, row});
+            vec_push(&processes, (Process){device->node, device->key, row});
             *slot = (uint32_t)processes.count;
         }
         processes.items[*slot - 1].last = row;
@@ -49,59 +50,84 @@ static bool is_same_run(const Event *a, const Event *b) {
     return a->job == b->job && a->run == b->run;
 }
 
-/* It gives the earliest time at which another run may have begun on the GPU after this one. */
-static Time next_start_on(Reconciler *reconciler, const Event *start, Name gpu) {
-    Time next = FOREVER;
-    VEC_EACH (event, &reconciler->pending)
-        if (event->kind == EVENT_ASSIGN && !is_same_run(event, start) &&
-
-            names_list_has(reconciler->names, event->gpu, gpu) &&
-            event_latest(event) >= event_earliest(start))
-            next = MIN(next, event_earliest(event));
-    return next;
+/* A place is a GPU, or a node where the run's GPUs are only counted. */
+static bool starts_at(Reconciler *reconciler, const Event *start, Name place) {
+    Slice node = names_slice(reconciler->names, event_detail(start)->nodes), count;
+    return names_list_has(reconciler->names, start->gpu, place) ||
+           (!start->gpu && slice_cut_last(node, ':', &node, &count) && !slice_is(count, "0") &&
+            slice_equal(node, names_slice(reconciler->names, place)));
 }
 
-/* It gives the run's process that was seen last, or NULL. */
-static const Process *last_process(Reconciler *reconciler, const Processes *processes,
-                                   const Event *start, const Process *last) {
+/* A run's processes are those that appear at its place before another run may have begun there. */
+typedef struct Attribution {
+    const Process *last; /* This is the one that was seen last, or NULL. */
+    bool is_in_doubt;
+} Attribution;
+
+static bool is_own(Reconciler *reconciler, const Event *start, const Process *process,
+                   bool *is_sure) {
     Duration skew = reconciler->policy->clock_skew;
-    NAME_EACH (gpu, names_list(reconciler->names, start->gpu)) {
-        Time alone_until = next_start_on(reconciler, start, *gpu);
+    Name place = start->gpu ? process->gpu : process->node;
+    Time first = process->first->at.time;
+    if (first < start->time - skew || !starts_at(reconciler, start, place))
+        return false;
+    *is_sure = first <= start->time + CAME_WITH_THE_RUN;
+    VEC_EACH (other, &reconciler->pending) {
+        if (other->kind != EVENT_ASSIGN || is_same_run(other, start) ||
+            event_earliest(other) > first + skew || other->time < start->time - CAME_WITH_THE_RUN ||
+            !starts_at(reconciler, other, place))
+            continue;
+        if (event_latest(other) >= event_earliest(start))
+            return false;
+        /* On a node, a run that began just before may have been slow to use its own GPU. */
+        *is_sure &= start->gpu != NO_NAME;
+    }
+    return true;
+}
+
+static Attribution attribute(Reconciler *reconciler, const Processes *processes,
+                             const Event *of_run) {
+    Attribution found = {0};
+    VEC_EACH (start, &reconciler->pending) {
+        if (start->kind != EVENT_ASSIGN || !is_same_run(start, of_run) ||
+            event_detail(start)->shares || start->flags & (EVENT_ADMIN_ACCESS | EVENT_TIME_SLICED))
+            continue;
         VEC_EACH (process, processes) {
-            Time first = process->first->at.time;
-            if (process->gpu == *gpu && first >= start->time - skew && first + skew < alone_until &&
-                (!last || process->last->at.time > last->last->at.time))
-                last = process;
+            bool is_sure;
+            Time seen = process->last->at.time;
+            if (seen > start->time && (!found.last || seen > found.last->last->at.time) &&
+                is_own(reconciler, start, process, &is_sure))
+                found = (Attribution){process, !is_sure};
         }
     }
-    return last;
+    return found;
 }
 
-static void settle_end(Reconciler *reconciler, const Processes *processes, Event *end) {
-    const Process *last = NULL;
-    Time started = NO_TIME;
-    VEC_EACH (start, &reconciler->pending) {
-        if (start->kind != EVENT_ASSIGN || !is_same_run(start, end) ||
-            !event_detail(start)->booking || event_detail(start)->shares ||
-            start->flags & EVENT_ADMIN_ACCESS)
-            continue;
-        last = last_process(reconciler, processes, start, last);
-        started = start->time;
-    }
-    if (!last || last->last->at.time <= started)
-        return;
+static void move_end(Reconciler *reconciler, Event *end, Attribution found) {
+    const Process *last = found.last;
     Time seen = last->last->at.time;
     bool is_gone = last->next_poll != FOREVER;
     end->time = is_gone ? seen : MAX(end->time, seen);
     end->early = slack_of(end->time - seen);
     end->late = is_gone ? slack_of(last->next_poll - seen) : UNKNOWN_SLACK;
-    end->flags |= EVENT_OTHER_CLOCK;
-    if (last->first->at.time > started + CAME_WITH_THE_RUN)
-        end->flags |= EVENT_DOUBT;
+    end->flags |= EVENT_OTHER_CLOCK | (found.is_in_doubt ? EVENT_DOUBT : 0);
     Detail *detail = event_new_detail(end, reconciler->arena);
     detail_cite(detail, last->first->ref);
     detail_cite(detail, end->ref);
     end->ref = last->last->ref;
+}
+
+static void move_last_seen(const Reconciler *reconciler, Event *note, Attribution found) {
+    Time seen = found.last->last->at.time - reconciler->policy->clock_skew - REST_OF_SECOND;
+    if (found.is_in_doubt || seen <= note->time)
+        return;
+    note->time = seen;
+    note->ref = found.last->last->ref;
+}
+
+static bool is_unlearned_end(const Event *event) {
+    return (event->kind == EVENT_END || event->kind == EVENT_REQUEUE) &&
+           event->late == UNKNOWN_SLACK;
 }
 
 void nvidia_settle_ends(const Rows *rows, const Devices *devices, Reconciler *reconciler) {
@@ -110,10 +136,16 @@ void nvidia_settle_ends(const Rows *rows, const Devices *devices, Reconciler *re
     VEC_EACH (event, &reconciler->pending)
         if (event->kind == EVENT_BOOK && processes.count)
             name_table_set(&is_booked, event->job, 1);
-    VEC_EACH (event, &reconciler->pending)
-        if ((event->kind == EVENT_END || event->kind == EVENT_REQUEUE) &&
-            event->late == UNKNOWN_SLACK && name_table_get(&is_booked, event->job))
-            settle_end(reconciler, &processes, event);
+    VEC_EACH (event, &reconciler->pending) {
+        if (!name_table_get(&is_booked, event->job) ||
+            !(is_unlearned_end(event) || event_is_last_seen(event)))
+            continue;
+        Attribution found = attribute(reconciler, &processes, event);
+        if (found.last && event->kind == EVENT_NOTE)
+            move_last_seen(reconciler, event, found);
+        else if (found.last)
+            move_end(reconciler, event, found);
+    }
     vec_free(&is_booked);
     vec_free(&processes);
 }

@@ -38,6 +38,7 @@ void run_emit_start(Reconciler *reconciler, const RunRecord *run) {
     detail.nodes = run->placement.nodes;
     detail.count = MAX(run->placement.count, 0);
     detail.shares = run->placement.shares;
+    detail.mem_mb = run->placement.mem_mb;
     for (size_t i = 0; i < COUNT_OF(run->evidence); i++)
         detail_cite(&detail, run->evidence[i]);
     /* Most runs of a large table differ in nothing that a detail holds. */
@@ -90,6 +91,19 @@ void run_emit_ending(Reconciler *reconciler, const RunRecord *run) {
         emit_end(reconciler, run);
     else if (known(run->followed_until))
         emit_still_running(reconciler, run);
+}
+
+void run_emit_last_seen(Reconciler *reconciler, const RunRecord *run, Moment seen) {
+    Moment from = {MAX(seen.time - REST_OF_SECOND, run->start.time), SECOND, 0, seen.ref};
+    Event note = run_event(EVENT_NOTE, run->job, run->number, from);
+    note.flags = EVENT_DOUBT;
+    emit_note(reconciler, note, CLASH_CHECKS, NULL, "nothing later from its node shows %s alive",
+              names_text(reconciler->names, run->job))
+        ->span_ms = (double)LATEST_TIME;
+}
+
+bool event_is_last_seen(const Event *event) {
+    return event->kind == EVENT_NOTE && event_detail(event)->span_ms == (double)LATEST_TIME;
 }
 
 void run_emit(Reconciler *reconciler, const RunRecord *run) {

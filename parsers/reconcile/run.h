@@ -15,6 +15,7 @@ typedef struct Placement {
     int32_t count;  /* This counts all of its GPUs, named or not. */
     int32_t shares; /* It takes this many of each GPU; 0 is the whole. */
     Ref ref;
+    int32_t mem_mb; /* It takes this much of each GPU; 0 is what it asked for. */
 } Placement;
 
 /* The scheduler ordered the run to stop, which its processes may have outlived. */
@@ -67,6 +68,10 @@ void run_emit(Reconciler *reconciler, const RunRecord *run);
 /* These are its two halves, for a run that starts on several placements at once. */
 void run_emit_start(Reconciler *reconciler, const RunRecord *run);
 void run_emit_ending(Reconciler *reconciler, const RunRecord *run);
+/* An open run proves a clash only with what began while it was seen alive. This says until when. */
+void run_emit_last_seen(Reconciler *reconciler, const RunRecord *run, Moment seen);
+/* A source that is reconciled later may know better. This tells that note from others. */
+bool event_is_last_seen(const Event *event);
 /* Is for a stop that can only be worked out once all runs are known. */
 void run_emit_stop(Reconciler *reconciler, Name job, uint32_t number, const RunStop *stop);
 /* The run gives back `part` and goes on. A node without a count goes whole. */

@@ -85,7 +85,7 @@ class Cluster:
 
     def pod(self, name, node, start, end=None, *, gpus=(), limits=None, freed=None, **more):
         """A pod that is bound just before `start`. `gpus` are the devices of its claim."""
-        created = more.pop("created", start - 0.5)
+        created = more.pop("created", None) or start - 0.5
         claim_options = more.pop("claim", {})
         resources = {"requests": {"cpu": more.pop("cpu", "1")}, "limits": limits or {}}
         container = {"name": "main", "resources": resources} | more.pop("container", {})

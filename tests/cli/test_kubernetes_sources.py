@@ -116,7 +116,7 @@ def test_a_write_that_failed_or_was_a_dry_run_changes_nothing():
 
 def counted_pods(second_gpu, suffix=""):
     cluster = Cluster()
-    cluster.node("a1", counted={COUNTED: "4"})
+    cluster.node("a1", counted={COUNTED: "4"}, labels={"nvidia.com/gpu.replicas": "1"})
     pods = [cluster.pod("ml/a", "a1", 10, 30, limits=ONE)]
     pods.append(cluster.pod("ml/b", "a1", 20, 40, limits=ONE))
     return cluster, list(zip(pods, ("GPU-1" + suffix, second_gpu + suffix), strict=True))
@@ -181,7 +181,7 @@ def test_the_schedulers_log_takes_its_zone_and_year_from_the_pods(tmp_path):
     (tmp_path / "scheduler.log").write_text(line + 'pod="ml/a" node="a1" feasibleNodes=1\n')
     (tmp_path / "audit.log").write_text(clash().audit())
     done = run("check", "--json", tmp_path)
-    assert [s["tz"] for s in json.loads(done.stdout)["sources"]] == [None, "+01:00"]
+    assert [s["tz"] for s in json.loads(done.stdout)["sources"]] == ["UTC", "+01:00"]
     assert done.stderr == ""
 
 
@@ -220,7 +220,7 @@ def with_secrets():
 
 def stored_text(case, folder):
     """A corpus case that is made from a case file has all the text that it stores."""
-    run("corpus", "add", folder, case, status=0)
+    run("corpus", "add", "-o", folder, case, status=0)
     return "".join(path.read_text() for path in folder.rglob("*") if path.is_file())
 
 
