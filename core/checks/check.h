@@ -56,6 +56,13 @@ typedef struct Draft {
     VEC(Ref) evidence;
 } Draft;
 
+/* impact.c keeps this, to say whom each finding hit and how hard. */
+typedef struct ImpactRecord {
+    NameTable user_of_job;
+    Map gpu_seconds_of_run; /* plus 1, by job and run; only for the runs that a finding may spoil */
+    bool has_misplaced_runs; /* An entry of 1 may be waiting for its run to end. */
+} ImpactRecord;
+
 enum { MOST_CHECKS = 16 };
 
 struct Checker {
@@ -75,6 +82,7 @@ struct Checker {
     void *states[MOST_CHECKS]; /* NULL for a check that is left out */
     Text gpu_label;
     Map cause_of_literal;
+    ImpactRecord impact;
     Clashes *clashes;     /* NULL until there is one */
     Notes *notes;         /* likewise */
     Announcer *announcer; /* NULL without an observer */

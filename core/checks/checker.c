@@ -1,6 +1,8 @@
 /* This file feeds each event to the cluster and to the checks that want it. */
+#include "core/checks/alarms.h"
 #include "core/checks/announcer.h"
 #include "core/checks/clash.h"
+#include "core/checks/impact.h"
 #include "core/checks/notes.h"
 
 extern const Check check_bookings, check_double_allocation, check_eligibility, check_leases,
@@ -33,6 +35,8 @@ static void run_ending(void *context, Run *run, const Event *event) {
     if (run->owner_data)
         clashes_end_run(checker, run, event);
     CALL_HOOKS(checker, run_ending, checker, run, event)
+    if (run->preempted || checker->impact.has_misplaced_runs)
+        impact_end_run(checker, run, event);
 }
 
 static void part_leaving(void *context, const RunPart *part, const Event *event) {
@@ -114,6 +118,10 @@ void checker_event(Checker *checker, const Event *event) {
         checker->gaps++;
     if (kind & (KIND_BIT(EVENT_NOTE) | KIND_BIT(EVENT_COVERAGE)) && event_detail(event)->check)
         keep_note(checker, event);
+    if (kind & ALARM_KINDS && alarms_see(checker, event))
+        return;
+    if (event->kind == EVENT_SUBMIT)
+        impact_see_submit(checker, event);
     CALL_HOOKS_IF(checker, check->before_kinds & kind, before, checker, event)
     cluster_apply(checker->cluster, event);
     CALL_HOOKS_IF(checker, check->after_kinds & kind, after, checker, event)
@@ -140,6 +148,7 @@ static void destroy(Checker *checker) {
     notes_destroy(checker->notes);
     vec_free(&checker->gpu_label);
     map_free(&checker->cause_of_literal);
+    impact_free(&checker->impact);
     vec_free(&checker->draft.message);
     vec_free(&checker->draft.explanation);
     vec_free(&checker->draft.parties);

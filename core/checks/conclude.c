@@ -1,4 +1,5 @@
 /* This file turns what the checks filed into the result: its coverage, order, keys and verdict. */
+#include "core/checks/impact.h"
 #include "core/checks/keys.h"
 #include "core/checks/notes.h"
 
@@ -53,17 +54,6 @@ static void credit_checks_with_findings(CheckResult *result) {
             result->coverage[finding->check].status = COVERAGE_PARTIAL;
 }
 
-static void give_verdict(CheckResult *result) {
-    VEC_EACH (finding, &result->findings)
-        if (finding->proven) {
-            result->verdict = VERDICT_FAULTY;
-            return;
-        }
-    result->why_unknown =
-        result->findings.count ? "the findings are only suspected" : result->blind_spot;
-    result->verdict = result->why_unknown ? VERDICT_UNKNOWN : VERDICT_CLEAN;
-}
-
 void checker_conclude(Checker *checker, bool has_cut_file) {
     CheckResult *result = &checker->result;
     const char *missing = missing_part(checker, has_cut_file);
@@ -76,7 +66,8 @@ void checker_conclude(Checker *checker, bool has_cut_file) {
     findings_sort_and_key(checker->names, result->findings.items, result->findings.count);
     result->blind_spot = blind_spot(checker, missing);
     mark_checks_with_nothing_to_judge(checker);
-    give_verdict(result);
+    check_result_give_verdict(result);
+    impact_conclude(checker);
     result->checks = checker->options.checks;
     result->totals = checker->cluster->totals;
     result->gpus = cluster_gpu_total(checker->cluster);

@@ -1,5 +1,6 @@
 /* This file puts findings and coverage into the checker's result. */
 #include "core/checks/announcer.h"
+#include "core/checks/impact.h"
 #include "core/checks/notes.h"
 
 #include <inttypes.h>
@@ -8,7 +9,8 @@ enum { MAX_EVIDENCE = 24, MAX_PARTIES = 1024 };
 
 Draft *finding_begin(Checker *checker, CheckId check, Time start) {
     Draft *draft = &checker->draft;
-    draft->finding = (Finding){.check = check, .proven = true, .start = start, .end = NO_TIME};
+    draft->finding =
+        (Finding){.check = check, .proven = true, .start = start, .end = NO_TIME, .gpu_hours = NAN};
     draft->fault = NO_FAULT;
     draft->message.count = draft->explanation.count = 0;
     draft->parties.count = draft->evidence.count = 0;
@@ -95,6 +97,7 @@ static bool is_wanted(const Checker *checker) {
 void finding_announce(Checker *checker, FaultStage stage) {
     if (!checker->announcer || !is_wanted(checker))
         return;
+    impact_see_draft(checker);
     Finding finding = draft_finding(&checker->draft);
     announcer_put(checker->announcer, checker->draft.fault, &finding, stage);
 }
@@ -107,6 +110,7 @@ void finding_withdraw(Checker *checker, FaultId fault, Time twins_until) {
 void finding_file(Checker *checker) {
     if (!is_wanted(checker))
         return;
+    impact_see_draft(checker);
     Finding finding = draft_finding(&checker->draft);
     finding_move_parts(&finding, arena_alloc(&checker->result.arena, finding_parts_size(&finding)));
     vec_push(&checker->result.findings, finding);

@@ -22,6 +22,7 @@ static const Slice KIND_NAMES[EVENT_KIND_COUNT] = {
     [EVENT_USAGE] = KIND("usage"),       [EVENT_DEVICE] = KIND("device"),
     [EVENT_LEAVE] = KIND("leave"),       [EVENT_WITHHOLD] = KIND("withhold"),
     [EVENT_BOOK] = KIND("book"),         [EVENT_UNBOOK] = KIND("unbook"),
+    [EVENT_RESERVE] = KIND("reserve"),
 };
 
 Detail *event_new_detail(Event *event, Arena *arena) {

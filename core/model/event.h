@@ -34,6 +34,7 @@ typedef enum EventKind {
     EVENT_SUSPEND, /* the run keeps its GPUs */
     EVENT_RESUME,
     EVENT_WITHHOLD, /* a healthy node is not on offer until `expires`; with doubt, it may not be */
+    EVENT_RESERVE,  /* nodes are kept for a reservation's jobs; only `waits` reads this */
     EVENT_NOTE, /* a remark; with `check`, it explains that check's findings on its job or place */
     EVENT_SAMPLE, /* one reading of a `metric`, for a job or a GPU */
     EVENT_ADVICE, /* the scheduler's own words about one `cause` of bad usage figures */
@@ -81,6 +82,17 @@ typedef struct Request {
     Name job_class;   /* its QOS, queue or partition */
     Name may_preempt; /* the classes that it may preempt */
     int32_t exempt_s; /* Each run is safe from preemption for this long. */
+    /* From here to `unpreemptable`, the fields only explain waits. No check reads them. */
+    Name account, reservation;
+    Name limits; /* REASON:RESOURCE:MOST:WHOSE for each limit that it counts against */
+    int32_t time_limit_s;
+    int32_t queue_priority; /* It orders the queue, higher first. */
+    int32_t other_rank;     /* The site ranks jobs by this too, but does not preempt by it. */
+    int32_t unasked_gpus;   /* It gets these only because it has its nodes to itself. */
+    bool whole_node;        /* It shares its nodes with no job. */
+    bool own_user_only;     /* It shares its nodes only with jobs of its user. */
+    bool mem_unreserved;    /* The scheduler does not count its host memory against the node. */
+    bool unranked;          /* The scheduler preempts by class, and its ranks are not on record. */
     bool unpreemptable;
     bool maybe_exempt;      /* It may be safe from preemption for a reason that is not on record. */
     bool preempts_by_class; /* `may_preempt` alone says whom; priority only orders the victims. */
@@ -103,12 +115,16 @@ typedef struct Detail {
     Name cause; /* a short name, such as controller-restart */
     Name text;  /* a sentence for people */
     union {
-        Name check;   /* note, coverage: a list */
-        Name facts;   /* usage, clue: a list */
-        Name booking; /* book, unbook: its id; assign: the booking under which it holds them */
-        Name counted; /* node: TYPE:COUNT for each kind of GPU that the scheduler only counts */
+        Name check;       /* note, coverage: a list */
+        Name facts;       /* usage, clue: a list */
+        Name booking;     /* book, unbook: its id; assign: the booking under which it holds them */
+        Name reservation; /* reserve: its name */
+        Name counted;     /* node: TYPE:COUNT for each kind of GPU that the scheduler only counts */
     };
-    Name metric;
+    union {
+        Name metric;
+        Name advisory; /* note, advice: the kind of advisory that it gives rise to */
+    };
     Name uid;       /* assign: the scheduler's own id of this run; gpu: its UUID */
     Name cluster;   /* the cluster that the node or job belongs to */
     Name reason;    /* note: why the scheduler says that the job is waiting */
@@ -120,7 +136,8 @@ typedef struct Detail {
     double reference; /* usage: the slot's or device's own figure; sample: its limit */
     double estimate;  /* usage: the best figure over all of the job's runs */
     /* For usage, the run's length. For a clue, how long after the run's start it was. For a lease
-     * with no job, how long it was seen on a node that had no job at all. */
+     * with no job, how long it was seen on a node that had no job at all. For a reservation, how
+     * long after the event it begins. */
     double span_ms;
     Ref also[MAX_ALSO]; /* further lines that the event rests on */
 } Detail;
@@ -133,7 +150,7 @@ extern const Detail DETAIL_NONE;
 typedef struct Event {
     Time time;
     union {
-        Time expires;           /* lease, withhold; FOREVER if it has no expiry */
+        Time expires;           /* lease, withhold, reserve; FOREVER if it has no expiry */
         const Request *request; /* submit */
     };
     const Detail *detail; /* may be NULL: read it through event_detail */
@@ -175,7 +192,7 @@ static inline int32_t slack_of(Duration span) {
 }
 
 static inline bool kind_has_expiry(EventKind kind) {
-    return kind == EVENT_LEASE || kind == EVENT_WITHHOLD;
+    return kind == EVENT_LEASE || kind == EVENT_WITHHOLD || kind == EVENT_RESERVE;
 }
 
 static inline bool event_stops_a_run(const Event *event) {
@@ -185,6 +202,11 @@ static inline bool event_stops_a_run(const Event *event) {
 static inline bool event_is_preemption(const Event *event) {
     return event->kind == EVENT_PREEMPT ||
            (event->kind == EVENT_STOP && (event->by || event->flags & EVENT_PREEMPTED));
+}
+
+/* Such a note gives the scheduler's reason for a wait. `waits` tells it, so lists leave it out. */
+static inline bool event_is_wait_reason(const Event *event) {
+    return event->kind == EVENT_NOTE && event->job && event_detail(event)->reason;
 }
 
 /* It returns "at-least", "at-most" or "estimate" where the time is not known to the second;

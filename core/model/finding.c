@@ -75,6 +75,18 @@ const char *verdict_name(Verdict verdict) {
     return names[verdict];
 }
 
+void check_result_give_verdict(CheckResult *checked) {
+    checked->why_unknown = NULL;
+    VEC_EACH (finding, &checked->findings)
+        if (finding->proven) {
+            checked->verdict = VERDICT_FAULTY;
+            return;
+        }
+    checked->why_unknown =
+        checked->findings.count ? "the findings are only suspected" : checked->blind_spot;
+    checked->verdict = checked->why_unknown ? VERDICT_UNKNOWN : VERDICT_CLEAN;
+}
+
 const Finding *check_result_find(const CheckResult *checked, const char *id_or_key) {
     VEC_EACH (finding, &checked->findings)
         if (strcmp(finding_key(finding).text, id_or_key) == 0)
@@ -88,5 +100,6 @@ const Finding *check_result_find(const CheckResult *checked, const char *id_or_k
 
 void check_result_free(CheckResult *checked) {
     vec_free(&checked->findings);
+    vec_free(&checked->alarms);
     arena_free(&checked->arena);
 }

@@ -7,6 +7,7 @@
 typedef struct Party {
     Name job;
     uint32_t run; /* 0: unknown, or not yet started */
+    Name user;    /* The checker fills this in for a finding. */
 } Party;
 
 typedef struct Finding {
@@ -21,8 +22,18 @@ typedef struct Finding {
     const char *explanation; /* the cause as a sentence, or NULL */
     const Party *parties;    /* the subject first */
     const Ref *evidence;
-    uint64_t key; /* 48 bits made from the content */
+    uint64_t key;     /* 48 bits made from the content */
+    double gpu_hours; /* spoiled; NAN if unknown, as it is until the history ends */
 } Finding;
+
+/* Such a finding spoils one GPU from its start to its end. Any other spoils whole runs, or nothing.
+ */
+static inline bool finding_spoils_its_period(const Finding *finding) {
+    return CHECK_BIT(finding->check) &
+           (CHECK_BIT(CHECK_DOUBLE_ALLOCATION) | CHECK_BIT(CHECK_DOUBLE_BOOKING) |
+            CHECK_BIT(CHECK_GPU_OVERCOMMIT) | CHECK_BIT(CHECK_LEAKED_LEASE) |
+            CHECK_BIT(CHECK_LEDGER_MISMATCH));
+}
 
 /* A finding's parts are its parties, evidence and text. */
 size_t finding_parts_size(const Finding *finding);
@@ -67,6 +78,22 @@ typedef enum Verdict { VERDICT_CLEAN = 0, VERDICT_FAULTY = 1, VERDICT_UNKNOWN = 
 
 const char *verdict_name(Verdict verdict);
 
+/* An alarm is one line in which a scheduler or driver complains, or one setting that invites an
+ * incident. It has no bearing on the verdict. */
+typedef struct Alarm {
+    Name kind, text, node;
+    Time time; /* NO_TIME for a setting */
+    Ref ref;
+    uint32_t party_count;
+    const Party *parties; /* the job that it names, then the others on its node */
+} Alarm;
+
+/* These count the situations that are known to bring faults about. */
+typedef struct Occasions {
+    uint64_t restarts; /* of the scheduler, while jobs ran */
+    uint64_t outages;  /* of a node that had jobs */
+} Occasions;
+
 /* All zero is empty. */
 typedef struct CheckResult {
     Verdict verdict;
@@ -74,6 +101,8 @@ typedef struct CheckResult {
     const char *blind_spot;  /* why it would be unknown even without findings, or NULL */
     VEC(Finding) findings;   /* by start */
     const uint32_t *ids;     /* by finding, where these are only some of a history's; or NULL */
+    VEC(Alarm) alarms;       /* in order of time */
+    Occasions occasions;
     Coverage coverage[CHECK_COUNT];
     CheckSet checks; /* those that were asked for */
     Totals totals;
@@ -88,6 +117,8 @@ static inline size_t finding_id(const CheckResult *checked, const Finding *findi
     return checked->ids ? checked->ids[index] : index + 1;
 }
 
+/* It sets the verdict and `why_unknown` by the findings and the blind spot. */
+void check_result_give_verdict(CheckResult *checked);
 /* It finds a finding by id or by key, and returns NULL if there is none. */
 const Finding *check_result_find(const CheckResult *checked, const char *id_or_key);
 void check_result_free(CheckResult *checked);

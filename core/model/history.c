@@ -19,6 +19,18 @@ void history_warn(History *history, const char *format, ...) {
     vec_push(&history->warnings, kept);
 }
 
+void history_add_phrase(History *history, const char *key, const char *text) {
+    if (!history_phrase(history, key))
+        vec_push(&history->phrases, (Phrase){key, text});
+}
+
+const char *history_phrase(const History *history, const char *key) {
+    VEC_EACH (phrase, &history->phrases)
+        if (strcmp(phrase->key, key) == 0)
+            return phrase->text;
+    return NULL;
+}
+
 void history_play(const History *history, EventSink sink) {
     events_play(history->events.items, history->events.count, sink);
 }
@@ -28,4 +40,5 @@ void history_free(History *history) {
     vec_free(&history->events);
     vec_free(&history->sources);
     vec_free(&history->warnings);
+    vec_free(&history->phrases);
 }

@@ -16,6 +16,14 @@ typedef struct Source {
     const char *format_text; /* the YAML of the user's format file that read it, or NULL */
 } Source;
 
+/* A phrase is a scheduler's own wording for one part of what `waits` says: a setting's name, what
+ * to collect, or a remedy. analysis/waits/reasons.h lists the keys. */
+typedef struct Phrase {
+    const char *key, *text;
+} Phrase;
+
+typedef VEC(Phrase) Phrases;
+
 /* All zero but `names` is empty. Strings, requests and details belong to the arena. */
 typedef struct History {
     Names *names; /* borrowed, so that a replay can share them */
@@ -23,10 +31,15 @@ typedef struct History {
     Events events;
     VEC(Source) sources; /* by Ref.source - 1 */
     VEC(const char *) warnings;
+    Phrases phrases;
 } History;
 
 PRINTF_LIKE(2) void history_warn(History *history, const char *format, ...);
 PRINTF_LIKE(2) const char *history_printf(History *history, const char *format, ...);
+/* Both strings must last as long as the history. The first text for a key stands. */
+void history_add_phrase(History *history, const char *key, const char *text);
+/* It returns NULL if no parser gave one. */
+const char *history_phrase(const History *history, const char *key);
 void history_play(const History *history, EventSink sink);
 void history_free(History *history);
 

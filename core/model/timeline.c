@@ -13,6 +13,7 @@ static HoldSpan span_of(const Run *run, const Event *start, const Event *end) {
                      .end = NO_TIME,
                      .start_bound = event_bound(start),
                      .preemptor = run->preemptor,
+                     .user = run->request->user,
                      .start_ref = start->ref};
     if (end) {
         span.end = end->time;

@@ -14,7 +14,7 @@ typedef struct HoldSpan {
     Time start, end; /* `end` is NO_TIME while it is open */
     const char *start_bound, *end_bound; /* see event_bound */
     const char *ended_by;                /* end, preempt, requeue or gap; NULL while open */
-    Name status, preemptor;
+    Name status, preemptor, user;
     Ref start_ref, end_ref;
 } HoldSpan;
 
