@@ -8,12 +8,12 @@ rules:
   # On a MIG GPU the driver names the GPU instance, and may name the compute instance too.
   - event: note
     match: ' (?<node>[\w-]++)[\w.-]* kernel: .*NVRM: Xid \((?:PCI:)?(?<address>[0-9a-fA-F:.]+) (?<instance>[^)]+)\): (?<code>\d+)'
-    set: {cause: gpu-error, text: 'the driver reported Xid {code} for MIG instance {instance} of the GPU at PCI address {address}', other_clock: true}
+    set: {cause: gpu-error, advisory: xid-error, text: 'the driver reported Xid {code} for MIG instance {instance} of the GPU at PCI address {address}', other_clock: true}
     sample: 'Mar  1 10:02:11 gpu01 kernel: NVRM: Xid (PCI:0000:3b:00 GPU-I:05 GPU-CI:00): 94, pid=4102, name=python3, Contained: SM (0x1)'
 
   - event: note
     match: ' (?<node>[\w-]++)[\w.-]* kernel: .*NVRM: Xid \((?:PCI:)?(?<address>[0-9a-fA-F:.]+)\): (?<code>\d+)'
-    set: {cause: gpu-error, text: 'the driver reported Xid {code} for the GPU at PCI address {address}', other_clock: true}
+    set: {cause: gpu-error, advisory: xid-error, text: 'the driver reported Xid {code} for the GPU at PCI address {address}', other_clock: true}
     sample: 'Mar  1 10:02:11 gpu01 kernel: [8812.104211] NVRM: Xid (PCI:0000:3b:00): 79, pid=4102, GPU has fallen off the bus.'
 
   - event: note

@@ -182,8 +182,33 @@ static void emit_state_change(Pool *pool, const StateChange *change) {
     }
 }
 
+static void emit_wait_reason(Pool *pool, const StateChange *change, Stamp at, bool is_held) {
+    Names *names = pool->reconciler->names;
+    Event note = event_at(EVENT_NOTE, at, change->ref);
+    note.job = pool->condor->jobs.items[change->job].name;
+    Detail *detail = event_new_detail(&note, pool->reconciler->arena);
+    detail->reason = names_add_string(names, is_held ? "Held" : "Idle");
+    if (is_held) {
+        detail->cause = names_add_string(names, "hold");
+        detail->text = names_add_string(names, "it was on hold");
+    }
+    emit(pool->reconciler, &note);
+}
+
+/* A job that is submitted on hold logs only its release. */
+static void emit_hold(Pool *pool, const StateChange *change, bool is_first_of_job) {
+    const CondorJob *job = &pool->condor->jobs.items[change->job];
+    if (change->kind == CHANGE_RELEASED && is_first_of_job && is_dated(job->submitted) &&
+        job->submitted.time < change->at.time)
+        emit_wait_reason(pool, change, job->submitted, true);
+    if (change->kind == CHANGE_HELD || change->kind == CHANGE_RELEASED)
+        emit_wait_reason(pool, change, change->at, change->kind == CHANGE_HELD);
+}
+
 /* Within one second, the same change again is a copy, and so is any from a second log. */
 static void emit_state_changes(Pool *pool) {
+    history_add_phrase(pool->reconciler->history, "collect",
+                       "polls of `condor_status -long` and `condor_q -long`");
     VEC(StateChange) changes = {0};
     VEC_EACH (change, &pool->condor->state_changes)
         if (change->kind != CHANGE_SUBMITTED)
@@ -197,6 +222,7 @@ static void emit_state_changes(Pool *pool) {
         if (is_copy)
             continue;
         emit_state_change(pool, change);
+        emit_hold(pool, change, !emitted || emitted->job != change->job);
         emitted = change;
     }
     vec_free(&changes);

@@ -13,6 +13,10 @@ typedef struct Spelling {
 static const Spelling PLAIN[] = {AS("user", USER),
                                  AS("jobname", NAME),
                                  AS("queue", QUEUE),
+                                 AS("account", ACCOUNT),
+                                 AS("Account_Name", ACCOUNT),
+                                 AS("depend", DEPEND),
+                                 AS("comment", COMMENT),
                                  AS("ctime", CREATED),
                                  AS("start", START),
                                  AS("end", END),
@@ -266,6 +270,7 @@ void pbs_describe(Pbs *pbs, const Record *record, JobFact *fact) {
     request.user = names_add(names, user);
     request.name = names_add(names, record->values[ATTR_NAME]);
     request.job_class = names_add(names, record->values[ATTR_QUEUE]);
+    request.account = names_add(names, record->values[ATTR_ACCOUNT]);
     request.gpus = gpus_asked(record, &spec);
     read_hosts(pbs, record);
     size_request(pbs, record, &spec, &request);

@@ -144,6 +144,7 @@ static void add_job(Listing *listing, const Record *record) {
     pbs_describe(pbs, record, &fact);
     pbs->batch->has_listing = true;
     batch_add_fact(pbs->batch, &fact);
+    listing_add_reason(listing, record, kind == FACT_WAITING);
     Stamp now = listing->poll;
     if (now.time == NO_TIME)
         now = fact.seen != NO_TIME ? stamp_of_seconds(fact.seen) : NO_STAMP;
@@ -176,4 +177,5 @@ void listing_close(Listing *listing) {
     end_poll(listing);
     vec_free(&listing->values);
     vec_free(&listing->poll_of_job);
+    vec_free(&listing->cause_of_job);
 }

@@ -36,6 +36,7 @@ static void reconcile(void *state, Reconciler *reconciler) {
     Pbs *pbs = state;
     batch_tell_servers_apart(pbs->batch, reconciler);
     batch_emit(pbs->batch, reconciler, SHARING_FORBIDDEN);
+    history_add_phrase(reconciler->history, "collect", "polls of `qstat -f` and `pbsnodes -a`");
     pbs_emit_nodes(pbs, reconciler);
     if (pbs->batch->has_jobs)
         batch_emit_coverage(reconciler, "PBS");

@@ -10,6 +10,9 @@ typedef enum Attribute {
     ATTR_NAME,
     ATTR_USER,
     ATTR_QUEUE,
+    ATTR_ACCOUNT,
+    ATTR_DEPEND,
+    ATTR_COMMENT,
     ATTR_CREATED,
     ATTR_MODIFIED,
     ATTR_START,
@@ -98,7 +101,7 @@ typedef struct Listing {
     bool poll_is_absolute; /* its stamp needs no zone, so it can reveal that of the jobs' times */
     Time shown_before;     /* by the previous poll's jobs */
     uint32_t serial;       /* of the poll */
-    NameTable poll_of_job;
+    NameTable poll_of_job, cause_of_job;
 } Listing;
 
 void listing_poll(Listing *listing, Stamp at, bool absolute, Ref ref);
@@ -107,6 +110,8 @@ bool listing_take_stamp(Listing *listing, Slice line);
 void listing_job(Listing *listing, Slice id, Ref ref);
 void listing_set(Listing *listing, Slice name, Slice value, Ref ref);
 void listing_continue(Listing *listing, Slice more);
+/* Adds a note if the reason for the job's wait has changed. */
+void listing_add_reason(Listing *listing, const Record *record, bool is_waiting);
 void listing_end_job(Listing *listing);
 /* Ends the last job and poll, and frees the listing. */
 void listing_close(Listing *listing);

@@ -91,6 +91,41 @@ static bool read_nodes(Conf *conf, Slice list) {
     return nodes.count > 0;
 }
 
+static void add_nodes_with_feature(const Site *site, Slice feature, Text *list) {
+    VEC_EACH (record, &site->node_records)
+        for (Slice rest = names_slice(site->names, record->features), one;
+             slice_take_field(&rest, ',', &one);)
+            if (slice_equal(one, feature))
+                text_add_item(list, names_slice(site->names, site->nodes.items[record->node].name));
+}
+
+static void read_node_set(Conf *conf, Slice name) {
+    Site *site = conf->site;
+    Slice line = text_slice(&conf->line), nodes = setting(line, "Nodes");
+    Text list = {0};
+    if (nodes.length)
+        text_add(&list, nodes);
+    add_nodes_with_feature(site, setting(line, "Feature"), &list);
+    if (name.length && !slice_is_nocase(nodes, "ALL"))
+        name_table_set(&conf->nodes_of_set, names_add(site->names, name),
+                       names_add(site->names, text_slice(&list)));
+    vec_free(&list);
+}
+
+static Name partition_nodes(Conf *conf, Slice nodes) {
+    Names *names = conf->site->names;
+    if (slice_is_nocase(nodes, "ALL"))
+        return NO_NAME;
+    Text list = {0};
+    for (Slice item; slurm_take_item(&nodes, &item);) {
+        Name members = name_table_get(&conf->nodes_of_set, names_find(names, item));
+        text_add_item(&list, members ? names_slice(names, members) : item);
+    }
+    Name result = slurm_name(conf->site, text_slice(&list));
+    vec_free(&list);
+    return result;
+}
+
 static void read_partition(Conf *conf, Slice name) {
     const Text *defaults = &conf->partition_defaults;
     Slice nodes = setting_or_default(conf, defaults, "Nodes"),
@@ -99,12 +134,15 @@ static void read_partition(Conf *conf, Slice name) {
     tier = tier.data ? tier : setting_or_default(conf, defaults, "Priority");
     Partition partition = {
         .name = slurm_name(conf->site, name),
-        .nodes = slice_is_nocase(nodes, "ALL") ? NO_NAME : slurm_name(conf->site, nodes),
+        .nodes = partition_nodes(conf, nodes),
         .qos = slurm_name(conf->site, setting_or_default(conf, defaults, "QOS")),
         .tier = tier.data ? slurm_count(tier) : 1,
         .grace = slurm_count(setting_or_default(conf, defaults, "GraceTime")) * SECOND,
         .keeps_gpus = conf_mode_keeps_gpus(mode),
-        .has_mode = mode.length > 0};
+        .has_mode = mode.length > 0,
+        .whole_nodes =
+            slice_is_nocase(setting_or_default(conf, defaults, "OverSubscribe"), "EXCLUSIVE") ||
+            slice_is_nocase(setting_or_default(conf, defaults, "Exclusive"), "NODE")};
     vec_push(&conf->site->partitions, partition);
 }
 
@@ -118,6 +156,8 @@ static bool read_slurm_line(Conf *conf, Slice key, Slice value) {
         if (is_option)
             conf_read_option(conf, each, its_value);
     }
+    if (slice_is_nocase(key, "NodeSet"))
+        read_node_set(conf, value);
     if (!is_node && !slice_is_nocase(key, "PartitionName"))
         return true;
     if (slice_is_nocase(value, "DEFAULT")) {
@@ -162,6 +202,8 @@ static bool is_remark_of_scontrol(Slice line) {
 
 static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Slice, Slice)) {
     Conf conf = {site};
+    /* `scontrol show partition` indents each line of a partition but its first. */
+    bool is_listing = slice_contains(slice_first(reading->rest, 1 << 14), " TotalCPUs=");
     for (Slice line; reading_line(reading, &line);) {
         conf.ref = conf.line.count ? conf.ref : reading->ref;
         slice_cut(line, "#", &line, NULL);
@@ -171,6 +213,8 @@ static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Sl
         if (continues)
             continue;
         text_add_char(&conf.line, ' ');
+        if (is_listing && slice_starts(reading->rest, "   ") && conf.line.count < MAX_LINE)
+            continue;
         Slice whole = slice_trim(text_slice(&conf.line)), rest = whole, key, value;
         bool is_setting = whole.length && !is_remark_of_scontrol(whole);
         if (slice_is_nocase(slice_first(whole, 7), "include")) {
@@ -183,6 +227,7 @@ static bool read_conf(Site *site, Reading *reading, bool (*read_line)(Conf *, Sl
         conf.line.count = 0;
     }
     vec_free(&conf.line);
+    vec_free(&conf.nodes_of_set);
     vec_free(&conf.node_defaults);
     vec_free(&conf.partition_defaults);
     return true;
@@ -242,6 +287,7 @@ static int detect_cgroup(Slice head, const char *path) {
 static bool read_cgroup(void *facts, Reading *reading) {
     Site *site = facts;
     site->config.constrain_devices = SWITCH_OFF;
+    site->config.cgroup = (Ref){reading->ref.source, 1};
     return read_conf(site, reading, read_slurm_line);
 }
 

@@ -8,6 +8,7 @@ typedef struct Conf {
     Ref ref;
     Text line;
     Text node_defaults, partition_defaults;
+    NameTable nodes_of_set; /* This has the hostlist of each NodeSet. */
 } Conf;
 
 /* conf.c */

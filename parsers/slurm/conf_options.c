@@ -62,6 +62,7 @@ void conf_note_unmodelled(Conf *conf, Slice key, Slice value) {
 }
 
 void conf_note_include(Conf *conf, Slice path) {
+    conf->site->config.has_include = true;
     slice_cut_last(path, '/', NULL, &path);
     vec_push(&conf->site->unmodelled, (UnmodelledSetting){names_add(conf->site->names, path),
                                                           conf->ref, .is_include = true});
@@ -92,6 +93,7 @@ static void read_preemption(Conf *conf, Slice key, Slice value) {
     Config *config = &conf->site->config;
     if (slice_is_nocase(key, "PreemptType")) {
         config->preempt_by = preempt_type(value);
+        config->preempt_type = conf->ref;
     } else if (slice_is_nocase(key, "PreemptMode")) {
         config->keeps_gpus = conf_mode_keeps_gpus(value);
         config->within = conf_mentions(value, "WITHIN");
@@ -106,8 +108,22 @@ static void read_preemption(Conf *conf, Slice key, Slice value) {
     }
 }
 
+static void read_for_advice(Conf *conf, Slice key, Slice value) {
+    Config *config = &conf->site->config;
+    if (slice_is_nocase(key, "AccountingStorageEnforce"))
+        config->enforces_limits |= conf_mentions(value, "limits") || conf_mentions(value, "safe") ||
+                                   conf_mentions(value, "all");
+    else if (slice_is_nocase(key, "AccountingStorageType") && conf_mentions(value, "slurmdbd"))
+        config->accounting = conf->ref;
+    else if (slice_is_nocase(key, "TaskPlugin"))
+        config->task_plugin = conf->ref;
+    else if (slice_is_nocase(key, "ConstrainDevices"))
+        config->cgroup = conf->ref;
+}
+
 void conf_read_option(Conf *conf, Slice key, Slice value) {
     Config *config = &conf->site->config;
+    read_for_advice(conf, key, value);
     if (slice_is_nocase(key, "ClusterName"))
         slurm_name_cluster(conf->site, value, conf->ref);
     if (field_is_among(key, "ClusterName|SlurmctldHost|ControlMachine"))

@@ -9,7 +9,7 @@ typedef struct Partition {
     int32_t tier;
     Duration grace;
     bool keeps_gpus; /* Preempting its jobs frees no GPU. */
-    bool has_mode;
+    bool has_mode, whole_nodes;
 } Partition;
 
 typedef struct Qos {
@@ -50,11 +50,12 @@ typedef struct Config {
     Ref memory_uncounted; /* This SelectTypeParameters leaves memory out. */
     Ref youngest_first;   /* This setting orders victims by age, and not by priority. */
     Ref loses_processes;  /* This ProctrackType cannot follow a process that detaches itself. */
+    Ref preempt_type, task_plugin, accounting, cgroup; /* Advisories cite these settings. */
     Duration kill_wait, exempt;
     bool has_epilog, has_task_cgroup, detects_gpus, within;
     Switch constrain_devices;
     PreemptBy preempt_by;
     bool keeps_gpus; /* The cluster's PreemptMode frees no GPU. */
     bool has_mode;
-    bool tracks_gpus;
+    bool tracks_gpus, enforces_limits, has_include;
 } Config;

@@ -19,6 +19,8 @@ static void read_node_state(DaemonLog *log, Slice rest, bool by_hand) {
     if (slice_take(&rest, " reason set to: ")) {
         log->reason = slurm_name(log->site, rest);
     } else if (slice_cut(rest, " to ", NULL, &state) && slice_starts(rest, " state ")) {
+        if (slice_contains(state, "gpu") && slice_contains(state, "count reported lower"))
+            slurm_log_alarm(log, ALARM_GPUS_MISSING, nodes, (Slice){0});
         NodeChange change = {
             .reason = log->reason, .down = slice_starts(state, "DOWN"), .by_hand = by_hand};
         change.up = !change.down && !slice_contains(state, "DRAIN") &&

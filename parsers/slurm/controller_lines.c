@@ -40,8 +40,12 @@ static void read_inner(DaemonLog *log, const Rule *rule, Slice rest) {
 
 static void read_submit(DaemonLog *log, const Rule *rule, Slice rest) {
     JobFact *fact = slurm_log_job_fact(log, FACT_SUBMIT, &rest);
-    if (fact)
-        slurm_blocks_take(log, fact);
+    if (!fact)
+        return;
+    if (slice_contains(rest, " InitPrio=0 "))
+        vec_push(&log->site->queue_facts,
+                 (QueueFact){fact->at, .job = fact->job, .kind = QUEUE_HELD});
+    slurm_blocks_take(log, fact);
 }
 
 static void start_job(DaemonLog *log, Slice id, Slice nodes, Slice partition) {
@@ -170,12 +174,25 @@ static void read_memory_cut(DaemonLog *log, const Rule *rule, Slice rest) {
     fact->requested = (uint32_t)log->site->requests.count;
 }
 
+/* : job 7 dealloc node gpu01 type a100 gres count underflow (0 1) */
 static void read_underflow(DaemonLog *log, const Rule *rule, Slice rest) {
-    JobFact *fact = slice_cut(rest, ": job ", NULL, &rest) && rest.length && is_digit(rest.data[0])
-                        ? slurm_log_job_fact(log, FACT_REMARK, &rest)
-                        : NULL;
-    if (fact)
-        fact->other = names_add_string(log->site->names, "gres-count-underflow");
+    Slice id = slurm_word_after(rest, ": job ");
+    if (!id.length)
+        id = slurm_word_after(rest, "JobId=");
+    slurm_log_alarm(log, ALARM_UNDERFLOW, slurm_word_after(rest, " node "), id);
+}
+
+static void read_failed_epilog(DaemonLog *log, const Rule *rule, Slice rest) {
+    slurm_log_alarm(log, ALARM_EPILOG, slurm_word_after(rest, "Node="),
+                    slurm_word_after(rest, "JobId="));
+}
+
+static void read_hold(DaemonLog *log, const Rule *rule, Slice rest) {
+    Slice id = slurm_word_after(rest, "JobId=");
+    QueueFact fact = {slurm_log_now(log)};
+    fact.kind = slice_contains(rest, "release hold") ? QUEUE_RELEASED : QUEUE_HELD;
+    if (known(fact.at) && slurm_take_job(log->site, &id, &fact.job, &fact.parent))
+        vec_push(&log->site->queue_facts, fact);
 }
 
 static void read_header(DaemonLog *log, const Rule *rule, Slice rest) {
@@ -249,6 +266,9 @@ static const Rule RULES[] = {
     ON("error: Orphan JobId=", read_plain, FACT_ABORTED),
     ON("error: gres_job_state_unpack: no plugin", read_inner, FACT_FORGOTTEN),
     ON("error: gres/gpu", read_underflow, .needs = "underflow"),
+    ON("error: ", read_failed_epilog, .needs = " epilog error"),
+    ON("sched: _hold_job_rec: ", read_hold, .needs = "hold on JobId="),
+    ON("sched: _release_job_rec: ", read_hold, .needs = "hold on JobId="),
 };
 
 void slurm_controller_line(DaemonLog *log, Slice message) {

@@ -252,3 +252,16 @@ const Format SLURM_CONTROLLER_LOG = {"slurmctld",
                                      detect_controller, read_controller};
 const Format SLURM_NODE_LOG = {"slurmd", "a Slurm node's log: when processes were really gone",
                                detect_node, read_node};
+
+void slurm_log_alarm(DaemonLog *log, AlarmKind kind, Slice node, Slice id) {
+    SlurmAlarm alarm = {slurm_log_now(log), kind};
+    Name parent;
+    if (node.length)
+        alarm.node = slurm_node(log->site, node);
+    else if (kind != ALARM_UNDERFLOW)
+        alarm.node = log->host;
+    if (id.length && is_digit(id.data[0]))
+        slurm_take_job(log->site, &id, &alarm.job, &parent);
+    if (known(alarm.at))
+        vec_push(&log->site->alarms, alarm);
+}

@@ -81,6 +81,8 @@ typedef struct DaemonLog {
 
 /* Gives the current line's time. If it has none, the line is counted as malformed. */
 Moment slurm_log_now(DaemonLog *log);
+/* `node` and `id` may be empty. `id` begins with a job's id. */
+void slurm_log_alarm(DaemonLog *log, AlarmKind kind, Slice node, Slice id);
 void slurm_log_malformed(DaemonLog *log, Slice message);
 
 void slurm_controller_line(DaemonLog *log, Slice message);

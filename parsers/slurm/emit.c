@@ -1,6 +1,6 @@
 /* Makes a run record of each of one job's runs, and emits them with each submission and end once.
  */
-#include "parsers/slurm/run.h"
+#include "parsers/slurm/queue.h"
 
 static Name status_of(Work *work, Phase phase) {
     if (!work->statuses[phase])
@@ -81,11 +81,11 @@ static void emit_run(Work *work, const SlurmJob *job, const SettledRun *settled,
     emit_early_exits(work, job, settled);
 }
 
-/* Suspensions, which several sources may repeat, and the controller's complaints. */
+/* Several sources may repeat a suspension. */
 static void emit_suspensions(Work *work, const SlurmJob *job, const SettledRun *settled) {
     const SlurmRun *run = settled->run;
     Time end = known(settled->ending.gone) ? settled->ending.gone.time : FOREVER;
-    bool suspended = false, any = false, remarked = false;
+    bool suspended = false, any = false;
     VEC_EACH (entry, &job->job_facts) {
         const JobFact *fact = *entry;
         if (slurm_run_at(job, fact->at.time + fact->at.late) != run)
@@ -97,11 +97,6 @@ static void emit_suspensions(Work *work, const SlurmJob *job, const SettledRun *
             emit(work->reconciler, &event);
             suspended = !suspended;
             any = true;
-        } else if (fact->kind == FACT_REMARK && fact->other && !remarked) {
-            emit_note(work->reconciler, run_event(EVENT_NOTE, job->id, 0, fact->at), NULL,
-                      names_text(work->names, fact->other),
-                      "the controller's count of GPUs in use had gone wrong");
-            remarked = true;
         }
     }
     if (run->was_suspended && !any)
@@ -195,6 +190,8 @@ static void emit_waiting(Work *work, const SlurmJob *job, const SettledRun *befo
     Moment at = end.ordered;
     if (known(since))
         record_wait(work, job, wait, since.time, known(at) ? at.time : FOREVER);
+    slurm_emit_reasons(work, job, wait, before ? before->run : NULL, since,
+                       known(at) ? at.time : FOREVER);
     if (!known(at) || (before && at.time + at.late < before->run->start.time))
         return;
     at.time = known(since) ? MAX(at.time, since.time) : at.time;
@@ -222,6 +219,8 @@ void slurm_emit_job(Work *work, SlurmJob *job) {
                                                : NO_TIME;
         record_wait(work, job, run, waits_from, run->start.time);
         settled.request = emit_request(work, job, &settled, continued ? &before : NULL);
+        slurm_emit_reasons(work, job, run, continued ? before.run : NULL,
+                           continued ? before.ending.gone : run->submit, run->start.time);
         continued = known(settled.ending.gone) &&
                     goes_on(&settled, settled.number < job->runs.count ? run + 1 : &job->waiting);
         emit_run(work, job, &settled, continued);

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "parsers/slurm/config_facts.h"
 #include "parsers/slurm/node_facts.h"
+#include "parsers/slurm/queue_facts.h"
 
 /* What is known of one daemon log as a whole. */
 typedef struct LogFile {
@@ -40,6 +41,9 @@ typedef struct Site {
     VEC(Partition) partitions;
     VEC(Qos) qos;
     VEC(GresLine) gres_lines;
+    VEC(QueueFact) queue_facts;
+    VEC(SlurmLimit) limits;
+    VEC(SlurmAlarm) alarms;
     VEC(LogFile) logs; /* Once they are joined, these are by source. */
     Config config;
     bool lists_reservations, lists_outages;
@@ -86,4 +90,5 @@ static inline JobRecord record_blank(Origin origin, Ref ref) {
 
 extern const Format SLURM_CONTROLLER_LOG, SLURM_NODE_LOG, SLURM_PROLOG_LOG, SLURM_SACCT, SLURM_QOS,
     SLURM_EVENTS, SLURM_JOBCOMP, SLURM_SHOW_JOB, SLURM_SHOW_NODE, SLURM_JSON, SLURM_CONF,
-    SLURM_GRES_CONF, SLURM_CGROUP_CONF, SLURM_SHOW_RESERVATION;
+    SLURM_GRES_CONF, SLURM_CGROUP_CONF, SLURM_SHOW_RESERVATION, SLURM_SQUEUE, SLURM_SPRIO,
+    SLURM_ASSOCIATIONS;

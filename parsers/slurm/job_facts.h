@@ -65,6 +65,9 @@ typedef struct Tres {
     Name types; /* This is set only if every GPU has a type. */
 } Tres;
 
+/* Its command line keeps a job from being eligible at once. */
+enum { DEFERRED_BY_THROTTLE = 1, DEFERRED_BY_BEGIN, DEFERRED_BY_DEPENDENCY, DEFERRED_BY_HOLD };
+
 /* A job's request, in Slurm's terms. */
 typedef struct SlurmRequest {
     Name user, name, partition, qos;
@@ -80,6 +83,11 @@ typedef struct SlurmRequest {
     bool knows_exempt;
     bool is_heterogeneous, in_reservation;
     bool excludes_others; /* It keeps other users or labels off its nodes. */
+    /* The rest only explains waits. */
+    bool whole_node, own_user_only;
+    uint8_t deferred_by;
+    Name account, reservation;
+    int32_t priority, accounted_limit_s;
 } SlurmRequest;
 
 /* The most trusted comes first. */
@@ -149,7 +157,7 @@ typedef struct JobFact {
     Moment at;
     Name job, parent;
     Name nodes; /* A start has this hostlist. */
-    /* This is a start's partition, a stop's preemptor, a node's step, or a remark's cause. */
+    /* This is a start's partition, a stop's preemptor, or a node's step. */
     Name other;
     NodeId node;
     uint32_t requested; /* This is an index into Site.requests, plus 1. */

@@ -29,6 +29,13 @@ static bool read_pair(Site *site, Reading *reading, JobRecord *record, Slice key
         *name = slurm_name(site, value);
     else if (slice_is(key, "Tres")) /* This is the request, which may not be what the job got. */
         slurm_request_tres(site, &record->requested, slurm_name(site, value));
+    else if (slice_is(key, "Account"))
+        record->requested.account = slurm_name(site, value);
+    else if (slice_is(key, "ReservationName"))
+        record->requested.reservation = slurm_name(site, value);
+    else if (slice_is(key, "TimeLimit"))
+        record->requested.accounted_limit_s =
+            slurm_limit_seconds(slurm_count(value) * MINUTE, slice_is(value, "UNLIMITED"));
     else if (slice_is(key, "Cluster"))
         slurm_name_cluster(site, value, record->ref);
     else if (slice_is(key, "JobId") && !record->job)
@@ -41,9 +48,14 @@ static bool read_pair(Site *site, Reading *reading, JobRecord *record, Slice key
 static bool read_line(Site *site, Reading *reading, Slice line) {
     JobRecord record = record_blank(FROM_JOBCOMP, reading->ref);
     bool whole = slice_contains(line, " NodeCnt=");
-    for (Slice key, value; slurm_take_pair(&line, &key, &value);)
+    Stamp eligible = NO_STAMP;
+    for (Slice key, value; slurm_take_pair(&line, &key, &value);) {
+        bool epoch = false;
+        if (slice_is(key, "EligibleTime") && !slurm_time(reading, value, &eligible, &epoch))
+            eligible = NO_STAMP;
         if (!read_pair(site, reading, &record, key, value))
             return false;
+    }
     if (!whole || !record.job || record.end.time == NO_TIME ||
         (record.nodes && !slurm_nodes(site, record.nodes).count))
         return false;
@@ -51,6 +63,7 @@ static bool read_line(Site *site, Reading *reading, Slice line) {
         record.phase = record.phase == PHASE_PENDING ? PHASE_REQUEUED : PHASE_COMPLETING;
     if (!record.nodes)
         record.start = NO_STAMP;
+    slurm_add_accounted_reason(site, &record, (Slice){0}, eligible.time);
     vec_push(&site->records, record);
     return true;
 }

@@ -19,9 +19,10 @@ static void import_moment(const Join *join, Moment *moment) {
 }
 
 static void import_slurm_request(const Join *join, SlurmRequest *requested) {
-    Name *names[] = {&requested->user,   &requested->name,     &requested->partition,
-                     &requested->qos,    &requested->features, &requested->prefer,
-                     &requested->pinned, &requested->excluded, &requested->types};
+    Name *names[] = {&requested->user,    &requested->name,       &requested->partition,
+                     &requested->qos,     &requested->features,   &requested->prefer,
+                     &requested->pinned,  &requested->excluded,   &requested->types,
+                     &requested->account, &requested->reservation};
     for (size_t i = 0; join->import->names && i < COUNT_OF(names); i++)
         import_name(join->import, names[i]);
 }
@@ -184,16 +185,50 @@ static void join_logs(const Join *join) {
     join->all->began_empty = join->all->began_empty || join->part->began_empty;
 }
 
+static void join_queue_facts(const Join *join) {
+    const Import *import = join->import;
+    IMPORT_EACH (fact, import, &join->all->queue_facts, &join->part->queue_facts) {
+        import_moment(join, &fact->at);
+        import_moment(join, &fact->last);
+        if (fact->eligible != FOREVER)
+            import_time(import, &fact->eligible, fact->at.ref);
+        Name *names[] = {&fact->job, &fact->parent, &fact->reason, &fact->dependency, &fact->nodes};
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            import_name(import, names[i]);
+        fact->requested += fact->requested ? join->first_request : 0;
+        if (fact->first_snapshot) {
+            fact->first_snapshot += join->first_snapshot;
+            fact->last_snapshot += join->first_snapshot;
+        }
+    }
+    IMPORT_EACH (limit, import, &join->all->limits, &join->part->limits) {
+        Name *names[] = {&limit->qos, &limit->account, &limit->user, &limit->partition,
+                         &limit->type};
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            import_name(import, names[i]);
+    }
+    IMPORT_EACH (alarm, import, &join->all->alarms, &join->part->alarms) {
+        import_moment(join, &alarm->at);
+        import_name(import, &alarm->job);
+        alarm->node = join->nodes[alarm->node];
+    }
+}
+
+static void join_ref(Ref *all, Ref part) {
+    if (part.source)
+        *all = part;
+}
+
 /* A later file overrides only the settings that it has. */
 static void join_settings(Config *all, const Config *part) {
-    if (part->ref.source)
-        all->ref = part->ref;
-    if (part->memory_uncounted.source)
-        all->memory_uncounted = part->memory_uncounted;
-    if (part->youngest_first.source)
-        all->youngest_first = part->youngest_first;
-    if (part->loses_processes.source)
-        all->loses_processes = part->loses_processes;
+    join_ref(&all->ref, part->ref);
+    join_ref(&all->memory_uncounted, part->memory_uncounted);
+    join_ref(&all->youngest_first, part->youngest_first);
+    join_ref(&all->loses_processes, part->loses_processes);
+    join_ref(&all->preempt_type, part->preempt_type);
+    join_ref(&all->task_plugin, part->task_plugin);
+    join_ref(&all->accounting, part->accounting);
+    join_ref(&all->cgroup, part->cgroup);
     if (part->constrain_devices)
         all->constrain_devices = part->constrain_devices;
     if (part->preempt_by)
@@ -203,6 +238,9 @@ static void join_settings(Config *all, const Config *part) {
     all->kill_wait = MAX(all->kill_wait, part->kill_wait);
     all->exempt = MAX(all->exempt, part->exempt);
     all->tracks_gpus |= part->tracks_gpus;
+    all->enforces_limits |= part->enforces_limits;
+    all->has_mode |= part->has_mode;
+    all->has_include |= part->has_include;
     all->has_epilog |= part->has_epilog;
     all->has_task_cgroup |= part->has_task_cgroup;
     all->detects_gpus |= part->detects_gpus;
@@ -246,6 +284,7 @@ void slurm_join(void *all_facts, void *facts, const Import *import) {
     join_records(&join);
     join_node_facts(&join);
     join_availability(&join);
+    join_queue_facts(&join);
     join_logs(&join);
     join_configuration(&join);
     free(join.nodes);

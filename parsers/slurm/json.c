@@ -90,6 +90,10 @@ static void read_accounted(JobReader *reader, const json_t *job, JobRecord *reco
     requested->features = name_at(site, job, "constraints");
     slurm_read_command(site, text_at(job, "submit_line"), count_at(het, "job_offset"), requested);
     requested->mem_a_node_mb = count_at(json_object_get(job, "required"), "memory_per_node");
+    requested->reservation = name_at(site, json_object_get(job, "reservation"), "name");
+    requested->accounted_limit_s = slurm_limit_seconds(count_at(time, "limit") * MINUTE, false);
+    slurm_add_accounted_reason(site, record, text_at(json_object_get(job, "state"), "reason"),
+                               time_at(time, "eligible").time);
     vec_push(&site->records, *record);
 }
 
@@ -141,6 +145,7 @@ static void read_live_request(Site *site, const json_t *job, SlurmRequest *reque
     requested->mem_a_node_mb = count_at(job, "memory_per_node");
     requested->complete = true;
     requested->in_reservation = text_at(job, "resv_name").length > 0;
+    requested->reservation = name_at(site, job, "resv_name");
     requested->is_heterogeneous = number_at(job, "het_job_id") > 0;
     int64_t limit = (int64_t)count_at(job, "time_limit") * 60;
     requested->time_limit_s = limit > 0 ? (int32_t)MIN(limit, INT32_MAX) : INT32_MAX;
@@ -172,6 +177,10 @@ static void read_live(JobReader *reader, const json_t *job, JobRecord *record) {
                     MAX(time_at(job, "last_sched_evaluation").time, 0),
                     0,
                     count_at(job, "restart_cnt")};
+    live.reason = text_at(job, text_at(job, "state_description").length ? "state_description"
+                                                                        : "state_reason");
+    live.dependency = text_at(job, "dependency");
+    live.eligible = time_at(job, "eligible_time");
     slurm_snapshots_add(&reader->snapshots, record, &live);
 }
 
@@ -189,6 +198,8 @@ static void read_job(JobReader *reader, const json_t *job) {
     record.requested.name = name_at(site, job, "name");
     record.requested.partition = name_at(site, job, "partition");
     record.requested.qos = name_at(site, job, "qos");
+    record.requested.account = name_at(site, job, "account");
+    record.requested.priority = count_at(job, "priority");
     slurm_name_cluster(site, text_at(job, "cluster"), record.ref);
     if (!record.job || !record.phase || (record.nodes && !slurm_nodes(site, record.nodes).count))
         series_malformed(site->series, reader->records.ref,

@@ -104,6 +104,7 @@ static void read_step_line(DaemonLog *log, Slice step_id, Slice text) {
         add_step_fact(log, FACT_STEP_STOPPED, step_id);
     } else if (slice_contains(text, "NOT ENDING WITH SIGNALS")) {
         add_step_fact(log, FACT_UNKILLABLE, step_id);
+        slurm_log_alarm(log, ALARM_UNKILLABLE, (Slice){0}, step_id);
     } else if (slice_take(&text, "error: *** JOB ")) {
         read_signal(log, step_id, text);
     }
@@ -200,6 +201,10 @@ void slurm_node_line(DaemonLog *log, Slice message) {
         add_step_fact(log, FACT_LAUNCH, message);
     } else if (slice_take(&message, "epilog for ")) {
         read_epilog(log, message);
+    } else if (slice_starts(message, "error: ") && slice_contains(message, "epilog failed")) {
+        Slice id = slurm_word_after(message, "[job ");
+        slurm_log_alarm(log, ALARM_EPILOG, (Slice){0},
+                        id.length ? id : slurm_word_after(message, "JobId="));
     } else if (slice_contains(message, "reconfig")) {
         log->listed_gpus = 0;
     } else if (slice_starts(message, "Gres Name=")) {

@@ -25,28 +25,23 @@ static void destroy(void *state) {
         site->sets.items,         site->tres.items,         site->snapshots.items,
         site->withheld.items,     site->node_polls.items,   site->reservation_polls.items,
         site->reservations.items, site->failovers.items,    site->clusters.items,
-        site->unmodelled.items};
+        site->unmodelled.items,   site->queue_facts.items,  site->limits.items,
+        site->alarms.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     arena_free(&site->arena);
     free(site);
 }
 
-static const Format *const FORMATS[] = {&SLURM_CONTROLLER_LOG,
-                                        &SLURM_NODE_LOG,
-                                        &SLURM_PROLOG_LOG,
-                                        &SLURM_SACCT,
-                                        &SLURM_JOBCOMP,
-                                        &SLURM_SHOW_JOB,
-                                        &SLURM_SHOW_NODE,
-                                        &SLURM_SHOW_RESERVATION,
-                                        &SLURM_JSON,
-                                        &SLURM_QOS,
-                                        &SLURM_EVENTS,
-                                        &SLURM_CONF,
-                                        &SLURM_GRES_CONF,
-                                        &SLURM_CGROUP_CONF,
-                                        NULL};
+static const Format *const FORMATS[] = {&SLURM_CONTROLLER_LOG, &SLURM_NODE_LOG,
+                                        &SLURM_PROLOG_LOG,     &SLURM_SACCT,
+                                        &SLURM_JOBCOMP,        &SLURM_SHOW_JOB,
+                                        &SLURM_SHOW_NODE,      &SLURM_SHOW_RESERVATION,
+                                        &SLURM_JSON,           &SLURM_SQUEUE,
+                                        &SLURM_SPRIO,          &SLURM_QOS,
+                                        &SLURM_ASSOCIATIONS,   &SLURM_EVENTS,
+                                        &SLURM_CONF,           &SLURM_GRES_CONF,
+                                        &SLURM_CGROUP_CONF,    NULL};
 
 const Parser parser_slurm = {FORMATS,         create, slurm_join, slurm_compare_clocks,
                              slurm_reconcile, destroy};

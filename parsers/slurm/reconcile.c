@@ -1,5 +1,5 @@
 /* The steps from Slurm's facts to events, in order. */
-#include "parsers/slurm/run.h"
+#include "parsers/slurm/queue.h"
 
 #define DEFAULT_KILL_WAIT (30 * SECOND)
 enum { JOBS_A_STEP = 256, JOBS_AHEAD = 8 };
@@ -41,7 +41,7 @@ static bool has_only_accounting(const Site *site) {
     return !has_steps_alone && !site->job_facts.count && !site->snapshots.count &&
            !site->node_records.count && !site->outages.count && !site->restarts.count &&
            !site->gres_lines.count && !site->reservations.count && !site->config.ref.source &&
-           !site->config.memory_uncounted.source;
+           !site->config.memory_uncounted.source && !site->alarms.count;
 }
 
 static Time earliest_record(const Work *work, Name job) {
@@ -109,6 +109,9 @@ static void work_free(Work *work) {
     vec_free(&work->polls);
     vec_free(&work->queue);
     vec_free(&work->eligible);
+    vec_free(&work->holders);
+    vec_free(&work->first_queue_fact);
+    map_free(&work->holder_of_hash);
     vec_free(&work->text);
     map_free(&work->eligible_of_hash);
 }
@@ -124,6 +127,7 @@ void slurm_reconcile(void *facts, Reconciler *reconciler) {
                  .reconciler = reconciler,
                  .names = site->names,
                  .kill_wait = site->config.kill_wait ? site->config.kill_wait : DEFAULT_KILL_WAIT};
+    slurm_records_from_squeue(site);
     slurm_index_jobs(&work);
     slurm_name_node_logs(&work);
     slurm_align_clocks(&work);
@@ -132,6 +136,7 @@ void slurm_reconcile(void *facts, Reconciler *reconciler) {
     slurm_inventory_prepare(&work);
     slurm_outages_prepare(&work);
     slurm_choices_prepare(&work);
+    slurm_queue_prepare(&work);
     emit_jobs(&work);
     vec_sort(&work.intervals, compare_intervals);
     slurm_inventory_emit(&work);
@@ -141,6 +146,9 @@ void slurm_reconcile(void *facts, Reconciler *reconciler) {
     emit_restarts(&work);
     slurm_withheld_emit(&work);
     slurm_settings_emit(&work);
+    slurm_advisories_emit(&work);
     slurm_coverage_emit(&work);
+    if (work.index.jobs.count)
+        slurm_add_phrases(&work);
     work_free(&work);
 }

@@ -87,6 +87,12 @@ typedef struct EligibleNodes {
     bool unsure; /* Some constraint could not be evaluated. */
 } EligibleNodes;
 
+/* The limits that some kind of job counts against. */
+typedef struct LimitHolder {
+    Name user, account, qos, partition, types;
+    Name known_account, limits;
+} LimitHolder;
+
 /* The state of one reconciliation. */
 typedef struct Work {
     Site *site;
@@ -105,6 +111,11 @@ typedef struct Work {
     Imbalance imbalances[IMBALANCE_KINDS];
     VEC(EligibleNodes) eligible;
     Map eligible_of_hash;
+    VEC(LimitHolder) holders;
+    Map holder_of_hash;
+    NameTable first_queue_fact; /* This has an index plus 1, by job. */
+    Time first_wait, last_wait; /* The waits so far span these. */
+    bool shows_availability;    /* The sources would show a drained or reserved node. */
     Name statuses[PHASE_LOST + 1];
     Moment last_seen;      /* Some run that is still open was seen then. */
     uint64_t unseen_exits; /* No source says when these stopped GPU runs were gone. */

@@ -1,5 +1,5 @@
 /* Translates what a job asked of Slurm into a neutral request. */
-#include "parsers/slurm/run.h"
+#include "parsers/slurm/queue.h"
 
 #define FILL(field) (into->field = into->field ? into->field : from->field)
 
@@ -11,6 +11,8 @@ void slurm_merge_request(SlurmRequest *into, const SlurmRequest *from) {
     FILL(time_limit_s), FILL(exempt_s), FILL(knows_exempt);
     FILL(knows_gpus), FILL(complete), FILL(unmodelled);
     FILL(is_heterogeneous), FILL(in_reservation), FILL(excludes_others);
+    FILL(whole_node), FILL(own_user_only), FILL(deferred_by), FILL(account), FILL(reservation);
+    FILL(priority), FILL(accounted_limit_s);
 }
 
 void slurm_replace_constraints(SlurmRequest *into, const SlurmRequest *from) {
@@ -186,6 +188,7 @@ Request slurm_neutral_request(Work *work, const SlurmJob *job, const SlurmRun *r
         holding && (job->resizes.count || (listed && (size_t)requested->nodes > listed));
     if (has_shrunk || (holding && is_outdated))
         request.gpus = holding->count;
+    slurm_request_for_queue(work, job, run, holding, &request);
     set_priority(work->site, requested, &request);
     set_exemption(work->site, requested, &request);
     if (is_outdated) {

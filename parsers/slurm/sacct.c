@@ -9,7 +9,7 @@
 #define COLUMNS(X)                                                                                 \
     X(JobID) X(JobIDRaw) X(JobName) X(User) X(Partition) X(QOS) X(State) X(Submit) X(Start)        \
     X(End) X(Elapsed) X(NodeList) X(ReqTRES) X(AllocTRES) X(ReqMem) X(Constraints) X(Suspended)    \
-    X(Reservation) X(SubmitLine) X(Cluster)
+    X(Reservation) X(SubmitLine) X(Cluster) X(Account) X(Priority) X(Timelimit) X(Eligible) X(Reason)
 /* clang-format on */
 #define AS_ENUM(title) COLUMN_##title,
 #define AS_TEXT(title) #title,
@@ -100,6 +100,26 @@ static void read_request(Sacct *sacct, SlurmRequest *requested) {
         slurm_read_command(site, line, slurm_count(part), requested);
 }
 
+static void read_wait(Sacct *sacct, JobRecord *record) {
+    SlurmRequest *requested = &record->requested;
+    if (has(sacct, COLUMN_Account))
+        requested->account = name_of(sacct, COLUMN_Account);
+    if (has(sacct, COLUMN_Reservation))
+        requested->reservation = name_of(sacct, COLUMN_Reservation);
+    requested->priority = slurm_priority(cell(sacct, COLUMN_Priority));
+    Slice limit = cell(sacct, COLUMN_Timelimit), text = cell(sacct, COLUMN_Eligible);
+    requested->accounted_limit_s =
+        slurm_limit_seconds(slurm_duration(limit), slice_is(limit, "UNLIMITED"));
+    Stamp eligible = record->submit;
+    bool epoch = false;
+    if (slice_is(text, "Unknown") && record->start.time == NO_TIME)
+        eligible.time = FOREVER;
+    else if (!slice_equal_inline(text, cell(sacct, COLUMN_Submit)) &&
+             !slurm_time(sacct->table.reading, text, &eligible, &epoch))
+        eligible = NO_STAMP;
+    slurm_add_accounted_reason(sacct->site, record, cell(sacct, COLUMN_Reason), eligible.time);
+}
+
 static void read_job(Sacct *sacct, JobRecord *record) {
     Site *site = sacct->site;
     if (!read_span(sacct, record) ||
@@ -112,6 +132,7 @@ static void read_job(Sacct *sacct, JobRecord *record) {
     Slice suspended = cell(sacct, COLUMN_Suspended);
     record->was_suspended = !slice_is(suspended, "00:00:00") && slurm_duration(suspended) > 0;
     read_request(sacct, &record->requested);
+    read_wait(sacct, record);
     if (has(sacct, COLUMN_Cluster) &&
         !slurm_table_is_cut(&sacct->table, cell(sacct, COLUMN_Cluster)))
         slurm_name_cluster(site, cell(sacct, COLUMN_Cluster), record->ref);

@@ -1,4 +1,5 @@
-/* `sacctmgr show qos`, for the rules of preemption, and `sacctmgr show event`, for outages. */
+/* `sacctmgr show qos`, for the rules of preemption and its limits; `show assoc`, for limits; and
+ * `show event`, for outages. */
 #include "parsers/slurm/table.h"
 
 enum {
@@ -13,11 +14,23 @@ enum {
     TRES,
     TIME_START,
     TIME_END,
-    REASON
+    REASON,
+    ACCOUNT,
+    USER,
+    PARTITION,
+    GROUP_TRES,
+    GROUP_JOBS,
+    USER_TRES,
+    USER_JOBS,
+    ACCOUNT_TRES,
+    ACCOUNT_JOBS,
+    MOST_JOBS
 };
-static const char *const TITLES[] = {"Name",      "Priority",          "Preempt",  "PreemptMode",
-                                     "GraceTime", "PreemptExemptTime", "NodeName", "State",
-                                     "TRES",      "TimeStart",         "TimeEnd",  "Reason"};
+static const char *const TITLES[] = {
+    "Name",      "Priority",  "Preempt",   "PreemptMode", "GraceTime", "PreemptExemptTime",
+    "NodeName",  "State",     "TRES",      "TimeStart",   "TimeEnd",   "Reason",
+    "Account",   "User",      "Partition", "GrpTRES",     "GrpJobs",   "MaxTRESPU",
+    "MaxJobsPU", "MaxTRESPA", "MaxJobsPA", "MaxJobs"};
 
 static Slice cell(const SlurmTable *table, size_t column) {
     return table_cell(&table->columns, column);
@@ -37,6 +50,55 @@ static bool read_rows(Site *site, Reading *reading, const char *title,
                                         "this table has no header with %s\n  collect it with "
                                         "sacctmgr -P, and without -n",
                                         title);
+}
+
+/* The cell is a count of jobs, or a list such as cpu=8,gres/gpu=2,gres/gpu:a100=1. */
+static void read_limits(Site *site, const SlurmTable *table, size_t column, SlurmLimit limit) {
+    Slice list = cell(table, column), item, kind, count;
+    limit.title = TITLES[column];
+    while (!slurm_table_is_cut(table, list) && slice_take_field(&list, ',', &item)) {
+        limit.type = NO_NAME;
+        count = item;
+        if (!slice_cut(item, "=", &kind, &count)) {
+            limit.resource = "jobs";
+        } else if (slice_is(kind, "cpu")) {
+            limit.resource = "cpus";
+        } else if (slice_is(kind, "gres/gpu")) {
+            limit.resource = "gpus";
+        } else if (slice_take(&kind, "gres/gpu:")) {
+            limit.resource = "gpus";
+            limit.type = slurm_name(site, kind);
+        } else {
+            continue;
+        }
+        limit.most = slurm_count(count);
+        if (limit.most)
+            vec_push(&site->limits, limit);
+    }
+}
+
+static void read_qos_limits(Site *site, const SlurmTable *table, Name qos) {
+    static const LimitScope SCOPES[] = {LIMIT_OF_QOS, LIMIT_OF_QOS_FOR_USER,
+                                        LIMIT_OF_QOS_FOR_ACCOUNT};
+    for (size_t column = GROUP_TRES; column <= ACCOUNT_JOBS; column++)
+        read_limits(site, table, column,
+                    (SlurmLimit){.qos = qos, .scope = SCOPES[(column - GROUP_TRES) / 2]});
+}
+
+static bool read_association_row(Site *site, const SlurmTable *table) {
+    SlurmLimit limit = {.account = slurm_name(site, slice_trim(cell(table, ACCOUNT))),
+                        .user = slurm_name(site, cell(table, USER)),
+                        .partition = slurm_name(site, cell(table, PARTITION)),
+                        .scope = LIMIT_OF_ASSOCIATION};
+    if (!limit.account)
+        return false;
+    vec_push(&site->limits, limit);
+    read_limits(site, table, GROUP_TRES, limit);
+    read_limits(site, table, GROUP_JOBS, limit);
+    /* On an account, MaxJobs is only the default for each of its users, whose rows repeat it. */
+    if (limit.user)
+        read_limits(site, table, MOST_JOBS, limit);
+    return true;
 }
 
 static bool read_qos_row(Site *site, const SlurmTable *table) {
@@ -61,6 +123,7 @@ static bool read_qos_row(Site *site, const SlurmTable *table) {
                  (UnmodelledSetting){names_add_string(site->names, "PreemptMode=PRIORITY"),
                                      table->ref, CHOICE_OF_VICTIM});
     vec_push(&site->qos, qos);
+    read_qos_limits(site, table, qos.name);
     return true;
 }
 
@@ -100,6 +163,15 @@ static int detect_events(Slice head, const char *path) {
     return slurm_table_has(head, WANTED) ? 70 : 0;
 }
 
+static int detect_associations(Slice head, const char *path) {
+    static const char *const WANTED[] = {"Account", "User", "GrpTRES|GrpJobs|MaxJobs", NULL};
+    return slurm_table_has(head, WANTED) ? 72 : 0;
+}
+
+static bool read_associations(void *site, Reading *reading) {
+    return read_rows(site, reading, "Account", read_association_row);
+}
+
 static bool read_qos(void *site, Reading *reading) {
     return read_rows(site, reading, "Priority", read_qos_row);
 }
@@ -115,3 +187,6 @@ const Format SLURM_QOS = {"sacctmgr-qos",
                           read_qos};
 const Format SLURM_EVENTS = {"sacctmgr-events", "`sacctmgr show event`: when nodes were out",
                              detect_events, read_events};
+const Format SLURM_ASSOCIATIONS = {"sacctmgr-assoc",
+                                   "`sacctmgr show assoc`: the limits of users and accounts",
+                                   detect_associations, read_associations};

@@ -9,7 +9,8 @@
     X(AllocTRES) X(Nodes) X(MinMemoryNode) X(Features) X(Prefer) X(Reservation) X(OverSubscribe)   \
     X(TresPerNode) X(TresPerJob) X(TresPerTask) X(TresPerSocket) X(Exclusive) X(ResizeTime)        \
     X(PreemptEligibleTime) X(TimeLimit) X(SchedNodeList) X(Contiguous) X(Licenses) X(Switches)     \
-    X(MinTmpDiskNode) X(CoreSpec) X(GresEnforceBind) X(Reboot)
+    X(MinTmpDiskNode) X(CoreSpec) X(GresEnforceBind) X(Reboot) X(Account) X(Priority) X(Reason) \
+    X(Dependency) X(EligibleTime)
 /* clang-format on */
 #define AS_ENUM(key) KEY_##key,
 #define AS_TEXT(key) #key,
@@ -48,7 +49,10 @@ static void read_request(Site *site, const Slice *values, JobRecord *record) {
     requested->excluded = slurm_name(site, values[KEY_ExcNodeList]);
     requested->mem_a_node_mb = slurm_megabytes(values[KEY_MinMemoryNode]);
     requested->complete = values[KEY_Features].length > 0;
-    requested->in_reservation = slurm_name(site, values[KEY_Reservation]);
+    requested->reservation = slurm_name(site, values[KEY_Reservation]);
+    requested->in_reservation = requested->reservation;
+    requested->account = slurm_name(site, values[KEY_Account]);
+    requested->priority = slurm_priority(values[KEY_Priority]);
     requested->is_heterogeneous = values[KEY_HetJobId].length > 0;
     Duration limit = slurm_duration(values[KEY_TimeLimit]);
     requested->time_limit_s = limit ? (int32_t)MIN(limit / SECOND, INT32_MAX) : INT32_MAX;
@@ -107,7 +111,9 @@ const char *slurm_read_job_entry(Scontrol *scontrol) {
     Slice values[KEY_COUNT];
     slurm_entry_values(scontrol, KEY_NAMES, KEY_COUNT, values);
     JobRecord record = record_blank(FROM_SNAPSHOT, scontrol->ref);
-    LiveJob live = {.restarts = slurm_count(values[KEY_Restarts])};
+    LiveJob live = {.restarts = slurm_count(values[KEY_Restarts]),
+                    .reason = values[KEY_Reason],
+                    .dependency = values[KEY_Dependency]};
     record.phase = (uint8_t)slurm_phase(values[KEY_JobState]);
     record.nodes = slurm_name(site, values[KEY_NodeList]);
     Slice id = values[KEY_JobId];
@@ -120,6 +126,8 @@ const char *slurm_read_job_entry(Scontrol *scontrol) {
         return "this job's NodeList is not a list of nodes";
     record.planned =
         record.phase == PHASE_PENDING ? slurm_name(site, values[KEY_SchedNodeList]) : NO_NAME;
+    if (slice_is(live.reason, "BeginTime"))
+        slurm_time(scontrol->reading, values[KEY_EligibleTime], &live.eligible, &record.epoch);
     read_parent(site, values, &record);
     read_request(site, values, &record);
     bool holds = record.phase == PHASE_RUNNING || record.phase == PHASE_SUSPENDED;

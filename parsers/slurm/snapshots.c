@@ -124,6 +124,29 @@ static void read_exemption(JobRecord *record, const LiveJob *live) {
     record->requested.knows_exempt = true;
 }
 
+static void add_reason(Snapshots *snapshots, const JobRecord *record, const LiveJob *live) {
+    Site *site = snapshots->site;
+    uint32_t *slot = map_slot(&snapshots->record_of_job, map_key(2, record->job));
+    if (record->phase != PHASE_PENDING) {
+        *slot = 0;
+        return;
+    }
+    Name reason = names_add(site->names, live->reason);
+    if (!*slot || site->queue_facts.items[*slot - 1].reason != reason) {
+        bool is_timed = slice_is(live->reason, "BeginTime");
+        vec_push(&site->queue_facts,
+                 (QueueFact){.at.ref = record->ref,
+                             .eligible = is_timed ? MAX(live->eligible.time, 0) : 0,
+                             .job = record->job,
+                             .reason = reason,
+                             .dependency = slurm_name(site, live->dependency),
+                             .first_snapshot = current(snapshots) + 1});
+        *slot = (uint32_t)site->queue_facts.count;
+    }
+    site->queue_facts.items[*slot - 1].last.ref = record->ref;
+    site->queue_facts.items[*slot - 1].last_snapshot = current(snapshots) + 1;
+}
+
 void slurm_snapshots_add(Snapshots *snapshots, JobRecord *record, const LiveJob *live) {
     Site *site = snapshots->site;
     /* A job that is listed twice shows that a new snapshot has begun without a stamp. */
@@ -141,6 +164,7 @@ void slurm_snapshots_add(Snapshots *snapshots, JobRecord *record, const LiveJob 
     note_shown(snapshots, MAX(MAX(record->submit.time, record->start.time), record->end.time), 0,
                record->ref);
     add_suspension(snapshots, record, live);
+    add_reason(snapshots, record, live);
     uint32_t *slot = map_slot(&snapshots->record_of_job, record->job);
     /* The start of a grace time changes nothing else in the record. */
     bool in_grace = live->preempt_time.time != NO_TIME && !phase_is_over(record->phase);

@@ -18,6 +18,8 @@ typedef struct LiveJob {
     Time since; /* The snapshot was taken at least `lasted` after this; 0 if that is unknown. */
     Duration lasted;
     int32_t restarts;
+    Slice reason, dependency;
+    Stamp eligible;
 } LiveJob;
 
 Snapshots slurm_snapshots_open(Site *site);

@@ -51,6 +51,29 @@ static void read_even_split(Slice value, bool is_gres, SlurmRequest *requested) 
         requested->gpus_a_node = (int32_t)each;
 }
 
+static void defer(SlurmRequest *requested, uint8_t by) {
+    requested->deferred_by = MAX(requested->deferred_by, by);
+}
+
+static bool read_queue_option(Slice word, Slice *line, SlurmRequest *requested) {
+    Slice value;
+    if (slice_is(word, "-H") || slice_is(word, "--hold"))
+        defer(requested, DEFERRED_BY_HOLD);
+    else if (slice_is(word, "--exclusive"))
+        requested->whole_node = true;
+    else if (slice_is(word, "--exclusive=user"))
+        requested->own_user_only = true;
+    else if (take_option(word, line, "-d", "--dependency", &value))
+        defer(requested, DEFERRED_BY_DEPENDENCY);
+    else if (take_option(word, line, "-b", "--begin", &value))
+        defer(requested, DEFERRED_BY_BEGIN);
+    else if (take_option(word, line, "-a", "--array", &value))
+        defer(requested, slice_contains(value, "%") ? DEFERRED_BY_THROTTLE : 0);
+    else
+        return skip_value(word, line);
+    return true;
+}
+
 static bool read_option(Site *site, Slice word, Slice *line, SlurmRequest *requested) {
     Slice value;
     if (take_option(word, line, "-w", "--nodelist", &value))
@@ -65,8 +88,12 @@ static bool read_option(Site *site, Slice word, Slice *line, SlurmRequest *reque
         read_even_split(value, true, requested);
     else if (take_option(word, line, NULL, "--gpus-per-node", &value))
         read_even_split(value, false, requested);
+    else if (take_option(word, line, NULL, "--reservation", &value))
+        requested->reservation = slurm_name(site, value);
+    else if (take_option(word, line, "-A", "--account", &value))
+        requested->account = slurm_name(site, value);
     else
-        return skip_value(word, line);
+        return read_queue_option(word, line, requested);
     return true;
 }
 

@@ -212,6 +212,10 @@ void slurm_request_sharing(SlurmRequest *requested, Slice oversubscribe, Slice e
                            ? slice_is_nocase(mode, "NO") || slice_is_nocase(mode, "none")
                            : slice_is(mode, "OK") || slice_is(mode, "YES");
     requested->unmodelled |= !is_ordinary;
+    requested->whole_node = exclusive.length
+                                ? slice_is_nocase(mode, "NODE") || slice_is_nocase(mode, "true")
+                                : slice_is(mode, "NO") || slice_is(mode, "none");
+    requested->own_user_only = slice_is_nocase(mode, "USER");
     requested->excludes_others = slice_is_nocase(mode, "USER") || slice_is_nocase(mode, "MCS") ||
                                  slice_is_nocase(mode, "TOPO");
 }
@@ -225,4 +229,28 @@ bool slurm_nodes_within(Site *site, Name part, Name whole) {
         if (site->nodes.items[*node].pass != pass)
             return false;
     return true;
+}
+
+int32_t slurm_priority(Slice text) {
+    int64_t priority;
+    return slice_to_int(text, &priority) && priority > 0 && priority < INT32_MAX ? (int32_t)priority
+                                                                                 : 0;
+}
+
+int32_t slurm_limit_seconds(Duration limit, bool is_unlimited) {
+    return is_unlimited ? INT32_MAX : (int32_t)MIN(limit / SECOND, INT32_MAX);
+}
+
+void slurm_add_accounted_reason(Site *site, const JobRecord *record, Slice reason, Time eligible) {
+    bool is_late = eligible > record->submit.time + SECOND;
+    bool is_of_note = reason.length && !slice_is(reason, "None") && !slice_is(reason, "Priority") &&
+                      !slice_is(reason, "Resources");
+    if (record->submit.time == NO_TIME || !(is_late || is_of_note))
+        return;
+    vec_push(&site->queue_facts,
+             (QueueFact){.at = moment_of(record->submit, record->ref),
+                         .eligible = MAX(eligible, 0),
+                         .job = record->job,
+                         .reason = is_of_note ? names_add(site->names, reason) : NO_NAME,
+                         .kind = QUEUE_ACCOUNTED});
 }

@@ -41,6 +41,13 @@ void slurm_name_cluster(Site *site, Slice text, Ref ref);
 /* Takes OverSubscribe= and, since 26.05, Exclusive=. */
 void slurm_request_sharing(SlurmRequest *requested, Slice oversubscribe, Slice exclusive);
 
+/* It is 0 if the priority does not fit, as under priority/basic, which keeps the order of arrival.
+ */
+int32_t slurm_priority(Slice text);
+int32_t slurm_limit_seconds(Duration limit, bool is_unlimited);
+/* Keeps what a row says of its wait, if that is anything. `eligible` may be NO_TIME or FOREVER. */
+void slurm_add_accounted_reason(Site *site, const JobRecord *record, Slice reason, Time eligible);
+
 /* submit_line.c */
 
 /* Sets the request's constraints from an sbatch or srun command line. `part` is the component of a

@@ -19,7 +19,12 @@ static const struct {
 
 void slurm_emit_withheld(Work *work, NodeId node, Moment from, Time until, uint8_t flags,
                          const char *cause, const char *text) {
-    if (!work->has_choices || node_at(work, node)->no_gpus || until < from.time)
+    /* Without a choice to judge, only `waits` has a use for these. It needs no doubts, and has
+     * the reservations themselves. */
+    bool is_wanted =
+        work->has_choices ||
+        (!flags && !(work->site->reservations.count && strcmp(cause, "reserved") == 0));
+    if (!is_wanted || node_at(work, node)->no_gpus || until < from.time)
         return;
     Event event = event_of(EVENT_WITHHOLD, (Moment){from.time, .ref = from.ref});
     Detail *detail = event_new_detail(&event, work->reconciler->arena);
@@ -120,6 +125,12 @@ static int compare_reservations(const void *a, const void *b) {
                                      : COMPARE(left->at.time, right->at.time);
 }
 
+static NodeSet reserved_nodes(Work *work, const Reservation *reservation) {
+    if (slice_is(names_slice(work->names, reservation->nodes), "ALL"))
+        return (NodeSet){work->node_order.items, work->node_order.count};
+    return slurm_nodes(work->site, reservation->nodes);
+}
+
 /* A job cannot start on a node if its time limit would reach into a reservation. */
 static void emit_reservation(Work *work, const Reservation *reservation, bool is_announced,
                              Time gone, Duration longest_job) {
@@ -135,9 +146,7 @@ static void emit_reservation(Work *work, const Reservation *reservation, bool is
         work->names,
         names_printf(work->names, "reservation %s may have kept the job off the other node",
                      names_text(work->names, reservation->name)));
-    bool is_all = slice_is(names_slice(work->names, reservation->nodes), "ALL");
-    NODES_EACH (node, is_all ? ((NodeSet){work->node_order.items, work->node_order.count})
-                             : slurm_nodes(work->site, reservation->nodes)) {
+    NODES_EACH (node, reserved_nodes(work, reservation)) {
         slurm_emit_withheld(work, *node, from, end, EVENT_DOUBT, "reserved", text);
         if (!reservation->moves)
             slurm_emit_withheld(work, *node, start, end, 0, "reserved", NULL);
@@ -154,18 +163,44 @@ static void doubt_unknown_reservation(Work *work, const Reservation *reservation
         slurm_emit_withheld(work, *node, reservation->at, gone, EVENT_DOUBT, "reserved", text);
 }
 
+/* It is dated within the waits, since it must not make the history any longer. */
+static void emit_reserve(Work *work, const Reservation *reservation, Time since, Time gone) {
+    Moment at = {MAX(since, work->first_wait), .ref = reservation->at.ref};
+    Time end = MIN(known(reservation->end) ? reservation->end.time : FOREVER, gone);
+    if (at.time > work->last_wait || end <= at.time)
+        return;
+    work->text.count = 0;
+    NODES_EACH (node, reserved_nodes(work, reservation))
+        if (node_at(work, *node)->host)
+            text_add_item(&work->text, names_slice(work->names, host_name(work, *node)));
+    if (!work->text.count)
+        return;
+    Event event = event_of(EVENT_RESERVE, at);
+    Detail *detail = event_new_detail(&event, work->reconciler->arena);
+    detail->reservation = reservation->name;
+    detail->nodes = names_add(work->names, text_slice(&work->text));
+    detail->span_ms = (double)MAX(reservation->start.time - at.time, 0);
+    event.expires = end;
+    emit(work->reconciler, &event);
+}
+
 /* These are all of one name, in time order. */
 static void emit_reservation_history(Work *work, const Reservation *first, const Reservation *end,
                                      Duration longest_job) {
-    bool has_details = false, is_announced = false;
-    for (const Reservation *news = first; news < end; news++)
+    bool has_details = false, is_announced = false, is_logged = false;
+    for (const Reservation *news = first; news < end; news++) {
         has_details |= known(news->start);
+        is_logged |= news->news == RESERVATION_SET;
+    }
     for (const Reservation *news = first; news < end; news++) {
         const Reservation *next = news + 1;
         while (next < end && next->news != RESERVATION_SET && next->news != RESERVATION_DELETED)
             next++;
         Time gone = next < end ? next->at.time : FOREVER;
         is_announced |= news->news == RESERVATION_SET;
+        /* A listing does not show when the reservation was made. */
+        if (known(news->start) && news->name && (news->news == RESERVATION_SET || !is_logged))
+            emit_reserve(work, news, is_logged || news > first ? news->at.time : NO_TIME, gone);
         if (known(news->start))
             emit_reservation(work, news, is_announced, gone, longest_job);
         else if (news->news == RESERVATION_RECOVERED && !has_details && news == first)
@@ -175,8 +210,6 @@ static void emit_reservation_history(Work *work, const Reservation *first, const
 
 void slurm_withheld_emit(Work *work) {
     Site *site = work->site;
-    if (!work->has_choices)
-        return;
     add_up_queue(work);
     VEC_EACH (span, &site->withheld)
         emit_span(work, span);
