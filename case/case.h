@@ -24,10 +24,14 @@ typedef struct Notifier {
     void (*end_work)(void);
 } Notifier;
 
+struct Case;
+
 typedef struct CaseOptions {
     const Notifier *notifier;
     Settings settings;   /* borrowed; names that settings.h does not list are ignored */
     const char *keep_at; /* the case file for case_keep to write, or NULL */
+    /* A later layer works the waits out. If this is NULL, the `waits` view is left empty. */
+    void (*write_waits)(const struct Case *the_case, Database *database);
 } CaseOptions;
 
 /* A case points into itself, so it stays where it was opened. All zero can be closed. */

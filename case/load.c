@@ -162,6 +162,10 @@ bool case_findings(Case *the_case, CaseScope scope, const Listener *also, Error 
         vec_free(&the_case->history.events);
     check_result_free(&the_case->checked);
     checker_finish(stream.checker, &the_case->history, &the_case->checked);
+    if (the_case->first_time == NO_TIME) {
+        the_case->first_time = the_case->checked.first_time;
+        the_case->last_time = the_case->checked.last_time;
+    }
     return true;
 }
 

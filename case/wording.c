@@ -57,3 +57,10 @@ void text_add_excerpt(Text *text, const char *line, size_t width) {
     if (shown < whole.length)
         text_add_string(text, " ...");
 }
+
+HoursText hours_readable(double hours) {
+    HoursText result;
+    int decimals = hours == 0 ? 0 : (hours < 100) + (hours < 10) + (hours < 0.1);
+    snprintf(result.text, sizeof result.text, "%.*f", decimals, hours);
+    return result;
+}

@@ -8,6 +8,18 @@ static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
+typedef struct HoursText {
+    char text[32];
+} HoursText;
+
+/* Few hours get more decimals, so that a minute does not read as nothing. */
+HoursText hours_readable(double hours);
+
+/* This is for JSON, where a millionth of an hour is fine enough. */
+static inline double hours_rounded(double hours) {
+    return round(hours * 1e6) / 1e6;
+}
+
 /* Appends "gpu01 GPU 0". Either name may be NO_NAME. */
 void text_add_place(Text *text, const Names *names, Name node, Name gpu);
 /* Replaces the text with the event as a native log has it, less the uncertainty of its stamp. */

@@ -34,6 +34,8 @@ static bool shows_remark(const TimelineFilter *filter, const Cluster *cluster, c
     if (!(REMARKS & KIND_BIT(event->kind)) || event_detail(event)->check ||
         event->time < filter->since || event->time >= filter->until)
         return false;
+    if (event_is_wait_reason(event) && !filter->job)
+        return false;
     if (event->job && filter->job)
         return lets_through(filter->job, names, event->job) ||
                lets_through(filter->job, names, event->by);
@@ -63,9 +65,11 @@ static void time_cell(Table *table, Time time, const char *bound) {
     table_cell(table, "%.23s%s", time == NO_TIME ? "still running" : text.text, bound_words(bound));
 }
 
-static void hold_row(Table *table, const Names *names, const HoldSpan *hold) {
+static void hold_row(Table *table, const Names *names, const HoldSpan *hold, bool with_user) {
     table_cell(table, "%s", names_text(names, hold->job));
     table_cell(table, "%u", hold->run);
+    if (with_user)
+        table_cell(table, "%s", or_dash(names_text(names, hold->user)));
     table_cell(table, "%s", or_dash(names_text(names, hold->node)));
     if (hold->gpu && hold->shares)
         table_cell(table, "%s (%d share%s)", names_text(names, hold->gpu), hold->shares,
@@ -89,11 +93,15 @@ static void hold_row(Table *table, const Names *names, const HoldSpan *hold) {
 void timeline_text(const History *history, const Timeline *timeline, const TimelineFilter *filter,
                    const Terminal *terminal) {
     Table table = {0};
-    table_head(&table, "JOB\tRUN\tNODE\tGPU\tSTART (UTC)\tEND (UTC)\tFOR\tENDED");
+    bool has_users = false;
+    VEC_EACH (hold, &timeline->holds)
+        has_users |= hold->user && shows_hold(filter, history->names, hold);
+    table_head(&table, has_users ? "JOB\tRUN\tUSER\tNODE\tGPU\tSTART (UTC)\tEND (UTC)\tFOR\tENDED"
+                                 : "JOB\tRUN\tNODE\tGPU\tSTART (UTC)\tEND (UTC)\tFOR\tENDED");
     size_t head = table.cells.count;
     VEC_EACH (hold, &timeline->holds)
         if (shows_hold(filter, history->names, hold))
-            hold_row(&table, history->names, hold);
+            hold_row(&table, history->names, hold, has_users);
     bool empty = table.cells.count == head;
     table_print(&table, terminal, 0);
     if (empty)
@@ -114,6 +122,7 @@ static void hold_json(const Names *names, const HoldSpan *hold, JsonWriter *json
     jw_object(json, NULL);
     jw_name(json, "job", names, hold->job);
     jw_int(json, "run", hold->run);
+    jw_name(json, "user", names, hold->user);
     jw_name(json, "node", names, hold->node);
     jw_name(json, "gpu", names, hold->gpu);
     jw_double(json, "count", hold->gpu || hold->count == UNKNOWN_COUNT ? NAN : (double)hold->count);

@@ -187,7 +187,7 @@ static void add_event_entries(Explainer *explainer, const Event *event) {
                 *cause = explanation_of(explainer, event->by);
     if (!event->job && KIND_BIT(event->kind) & cluster_wide)
         add_to_affected_jobs(explainer, event);
-    if (own && !(KIND_BIT(event->kind) & routine))
+    if (own && !(KIND_BIT(event->kind) & routine) && !event_is_wait_reason(event))
         vec_push(&own->entries,
                  (ExplanationEntry){.event = *event, .replaced = replaced_by(explainer, event)});
     if (cause && cause != own && event->kind == EVENT_SUSPEND)
@@ -314,9 +314,22 @@ const Explanation *explanations_find(const Explanations *explanations, Name job)
     return NULL;
 }
 
+void explanations_add_reasons(Explanations *explanations, const Case *the_case) {
+    VEC_EACH (explanation, &explanations->jobs) {
+        explanation->waits =
+            waits_find(the_case, &(WaitOptions){EVERYTHING, explanation->job, .all_jobs = true});
+        VEC_EACH (entry, &explanation->entries)
+            VEC_EACH (reasons, &explanation->waits.waits)
+                if (entry->wait && entry->wait->start == reasons->start)
+                    entry->wait->reasons = reasons;
+    }
+}
+
 void explanations_free(Explanations *explanations) {
-    VEC_EACH (explanation, &explanations->jobs)
+    VEC_EACH (explanation, &explanations->jobs) {
         vec_free(&explanation->entries);
+        waits_free(&explanation->waits);
+    }
     VEC_EACH (decision, &explanations->decisions)
         decision_free(*decision);
     VEC_EACH (wait, &explanations->waits) {

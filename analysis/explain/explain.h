@@ -1,13 +1,12 @@
 /* Explains a job: each decision about it with its candidates, each wait with what blocked it, and
- * the other events that concern it. It knows nothing of fair share, backfill, limits or
- * dependencies.
+ * the other events that concern it. Its decisions know nothing of fair share, backfill or limits.
  *
  * One pass explains any number of jobs: explainer_create, explainer_want for each, events into
  * explainer_sink, then explainer_finish. A decision costs a sort of the GPUs; an instant of waiting
  * costs the nodes that it touches. */
 #pragma once
 
-#include "case/case.h"
+#include "analysis/waits/waits.h"
 
 /* Where a GPU stood for a job. Those from STANDING_UNKNOWN on have no rank. */
 typedef enum Standing {
@@ -100,12 +99,13 @@ typedef struct Wait {
     Duration blocked[BLOCKER_COUNT];
     VEC(WaitHolder) holders; /* longest first */
     uint64_t holder_count;   /* with those that were left out */
+    const JobWait *reasons;  /* in Explanation.waits; NULL if there are none */
 } Wait;
 
 /* A decision, a wait, or if both are NULL the event. */
 typedef struct ExplanationEntry {
     const Decision *decision;
-    const Wait *wait;
+    Wait *wait;
     Event event;
     const Request *replaced; /* by a submit for a job that was waiting or running; or NULL */
 } ExplanationEntry;
@@ -113,6 +113,7 @@ typedef struct ExplanationEntry {
 typedef struct Explanation {
     Name job;
     VEC(ExplanationEntry) entries; /* in time order; none if the events never name the job */
+    Waits waits;                   /* This is empty until explanations_add_reasons. */
 } Explanation;
 
 /* It points to the events' requests and details, which must outlive it. */
@@ -126,6 +127,8 @@ typedef struct Explanations {
  * long tables keep only the first few rows of each kind. */
 Explanations explain_jobs(const Case *the_case, NameList jobs, bool all_rows);
 
+/* Gives each wait its reasons, as `waits` tells them. That costs a pass for each job. */
+void explanations_add_reasons(Explanations *explanations, const Case *the_case);
 /* NULL if it was not wanted. */
 const Explanation *explanations_find(const Explanations *explanations, Name job);
 void explanations_free(Explanations *explanations);

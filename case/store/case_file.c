@@ -188,5 +188,13 @@ bool case_file_sources(CaseFile *file, History *history) {
         vec_push(&history->warnings, arena_string(&history->arena, text.data, text.length));
     }
     sqlite3_finalize(row);
+    row = database_prepare(&file->database, "SELECT key, text FROM lt_phrase");
+    while (database_step(&file->database, row)) {
+        const char *key = column_string(row, 0, &history->arena),
+                   *text = column_string(row, 1, &history->arena);
+        if (key && text)
+            history_add_phrase(history, key, text);
+    }
+    sqlite3_finalize(row);
     return !file->database.failed;
 }

@@ -1,4 +1,5 @@
 /* Writes the findings. */
+#include "case/impact.h"
 #include "case/store/case_writer.h"
 #include "core/base/json_writer.h"
 
@@ -16,9 +17,12 @@ int64_t finding_checksum(const Names *names, int64_t id, const Finding *finding)
                                finding->end == FOREVER ? NO_TIME : finding->end};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sum = add_number(sum, numbers[i]);
-    for (size_t i = 0; i < finding->party_count; i++)
-        sum =
-            checksum_of(names_slice(names, finding->parties[i].job), sum ^ finding->parties[i].run);
+    sum = add_number(sum, isnan(finding->gpu_hours) ? -1 : llround(finding->gpu_hours * HOUR));
+    for (size_t i = 0; i < finding->party_count; i++) {
+        const Party *party = &finding->parties[i];
+        sum = checksum_of(names_slice(names, party->job), sum ^ party->run);
+        sum = checksum_of(names_slice(names, party->user), sum);
+    }
     for (size_t i = 0; i < finding->evidence_count; i++)
         sum = add_number(add_number(sum, finding->evidence[i].source), finding->evidence[i].line);
     return (int64_t)(sum & INT32_MAX);
@@ -29,7 +33,7 @@ typedef struct FindingWriter {
     Rows rows;
     const Names *names;
     const Quotes *quotes;
-    Text jobs;
+    Text jobs, users;
     JsonWriter parties, evidence;
 } FindingWriter;
 
@@ -40,14 +44,17 @@ static void begin_list(JsonWriter *json) {
 
 static void list_parties(FindingWriter *writer, const Finding *finding) {
     JsonWriter *json = &writer->parties;
-    writer->jobs.count = 0;
+    writer->jobs.count = writer->users.count = 0;
     begin_list(json);
     for (size_t i = 0; i < finding->party_count; i++) {
         text_add_item(&writer->jobs, names_slice(writer->names, finding->parties[i].job));
         jw_array(json, NULL);
         jw_int(json, NULL, finding->parties[i].job);
         jw_int(json, NULL, finding->parties[i].run);
+        jw_int(json, NULL, finding->parties[i].user);
         jw_end_array(json);
+        if (party_brings_user(finding, i))
+            text_add_item(&writer->users, names_slice(writer->names, finding->parties[i].user));
     }
     jw_end_array(json);
 }
@@ -86,6 +93,26 @@ static void write_finding(FindingWriter *writer, int64_t id, const Finding *find
     rows_text(rows, text_slice(&writer->parties.text));
     rows_text(rows, text_slice(&writer->evidence.text));
     rows_int(rows, finding_checksum(names, id, finding));
+    rows_string(rows, writer->users.count ? text_string(&writer->users) : NULL);
+    rows_double(rows, finding->gpu_hours);
+}
+
+static void write_alarms(Database *database, const Names *names, const CheckResult *checked) {
+    Rows rows = rows_begin(database, "lt_advisory", 7, 1);
+    Text jobs = {0};
+    VEC_EACH (alarm, &checked->alarms) {
+        jobs.count = 0;
+        for (size_t i = 0; i < alarm->party_count; i++)
+            text_add_item(&jobs, names_slice(names, alarm->parties[i].job));
+        rows_name(&rows, names, alarm->kind);
+        rows_time(&rows, alarm->time);
+        rows_name(&rows, names, alarm->node);
+        rows_string(&rows, jobs.count ? text_string(&jobs) : NULL);
+        rows_name(&rows, names, alarm->text);
+        rows_ref(&rows, alarm->ref);
+    }
+    rows_end(&rows);
+    vec_free(&jobs);
 }
 
 static void write_coverage(Database *database, const CheckResult *checked) {
@@ -100,12 +127,14 @@ static void write_coverage(Database *database, const CheckResult *checked) {
 
 void case_write_findings(Database *database, const Names *names, const CheckResult *checked,
                          const Quotes *quotes) {
-    FindingWriter writer = {rows_begin(database, "lt_finding", 16, 1), names, quotes};
+    FindingWriter writer = {rows_begin(database, "lt_finding", 18, 1), names, quotes};
     VEC_EACH (finding, &checked->findings)
         write_finding(&writer, (int64_t)finding_id(checked, finding), finding);
     rows_end(&writer.rows);
     vec_free(&writer.jobs);
+    vec_free(&writer.users);
     vec_free(&writer.parties.text);
     vec_free(&writer.evidence.text);
     write_coverage(database, checked);
+    write_alarms(database, names, checked);
 }

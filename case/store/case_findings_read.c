@@ -14,7 +14,8 @@ static void read_parties(const FindingReader *reader, int64_t id, Finding *findi
     VEC(Party) parties = {0};
     for (bool more = database_seek(database, row, id); more; more = database_step(database, row))
         vec_push(&parties, (Party){names_add(reader->names, column_slice(row, 0)),
-                                   (uint32_t)sqlite3_column_int64(row, 1)});
+                                   (uint32_t)sqlite3_column_int64(row, 1),
+                                   names_add(reader->names, column_slice(row, 2))});
     finding->party_count = (uint16_t)parties.count;
     if (parties.count)
         finding->parties = arena_copy(reader->arena, parties.items, parties.count * sizeof(Party));
@@ -57,7 +58,10 @@ static Finding finding_in(const FindingReader *reader, sqlite3_stmt *row) {
                      .end = span == NO_TIME ? NO_TIME : (Time)((uint64_t)start + (uint64_t)span),
                      .cause = names_add(reader->names, column_slice(row, 8)),
                      .message = message ? message : "",
-                     .explanation = column_string(row, 10, reader->arena)};
+                     .explanation = column_string(row, 10, reader->arena),
+                     .gpu_hours = sqlite3_column_type(row, 11) == SQLITE_NULL
+                                      ? NAN
+                                      : sqlite3_column_double(row, 11)};
 }
 
 static Finding read_finding(const FindingReader *reader, int64_t id) {
@@ -80,8 +84,8 @@ bool case_file_findings(CaseFile *file, Slice ids, Names *names, CheckResult *ch
         &checked->arena,
         database_prepare(database,
                          "SELECT checksum, key, check_name, proven, node, gpu, start, span, "
-                         "cause, message, explanation FROM lt_finding WHERE id = ?1"),
-        database_prepare(database, "SELECT job, run FROM finding_jobs WHERE finding = ?1"),
+                         "cause, message, explanation, gpu_hours FROM lt_finding WHERE id = ?1"),
+        database_prepare(database, "SELECT job, run, user FROM finding_jobs WHERE finding = ?1"),
         database_prepare(database,
                          "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') "
                          "FROM json_each((SELECT evidence FROM lt_finding WHERE id = ?1))")};

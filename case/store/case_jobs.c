@@ -6,12 +6,42 @@ typedef struct JobSummary {
     Time submitted, started;
     Time first, last;     /* of the events that name it; NO_TIME if none does */
     Time preemptors_last; /* the last event that names one of its preemptors, or NO_TIME */
+    Time since;           /* Its story needs the events from here on. */
+    const Event *reason;  /* This note holds for it just now, or is NULL. */
     Name status;
     uint32_t findings; /* the index of its list of them; list 0 is empty */
 } JobSummary;
 
-static void note_mention(JobSummary *summary, Time time) {
-    summary->first = summary->first == NO_TIME ? time : summary->first;
+/* A snapshot has neither reservations nor the reasons of waiting jobs. So a job's story begins with
+ * the oldest of those that still stand. */
+typedef struct Standing {
+    VEC(const Event *) events;
+    size_t oldest;
+} Standing;
+
+static Time oldest_standing(Standing *standing, const JobSummaries *summaries, Time now) {
+    for (; standing->oldest < standing->events.count; standing->oldest++) {
+        const Event *event = standing->events.items[standing->oldest];
+        if (event->kind == EVENT_RESERVE ? event->expires > now
+                                         : summaries->items[event->job].reason == event)
+            return event->time;
+    }
+    return now;
+}
+
+static void track_standing(Standing *standing, JobSummary *summary, const Event *event) {
+    bool is_reason = event_is_wait_reason(event);
+    if (is_reason || event->kind == EVENT_ASSIGN || event->kind == EVENT_END)
+        summary->reason = is_reason ? event : NULL;
+    if (event->kind == EVENT_RESERVE || (is_reason && event_detail(event)->cause))
+        vec_push(&standing->events, event);
+}
+
+static void note_mention(JobSummary *summary, Time time, Time since) {
+    if (summary->first == NO_TIME) {
+        summary->first = time;
+        summary->since = since;
+    }
     summary->last = time;
 }
 
@@ -21,9 +51,12 @@ JobSummaries job_summaries(const Events *events, size_t name_count) {
     while (summaries.count <= name_count)
         vec_push(&summaries, (JobSummary){NO_TIME, NO_TIME, NO_TIME, NO_TIME, NO_TIME});
     VEC(const Event *) preemptions = {0};
+    Standing standing = {0};
     VEC_EACH (event, events) {
         JobSummary *summary = &summaries.items[event->job];
-        note_mention(summary, event->time);
+        track_standing(&standing, summary, event);
+        Time since = oldest_standing(&standing, &summaries, event->time);
+        note_mention(summary, event->time, since);
         if (event->kind == EVENT_SUBMIT && summary->submitted == NO_TIME)
             summary->submitted = event->time;
         else if (event->kind == EVENT_ASSIGN && summary->started == NO_TIME)
@@ -31,7 +64,7 @@ JobSummaries job_summaries(const Events *events, size_t name_count) {
         else if (event->kind == EVENT_END)
             summary->status = event->status;
         if (event->by) {
-            note_mention(&summaries.items[event->by], event->time);
+            note_mention(&summaries.items[event->by], event->time, since);
             vec_push(&preemptions, event);
         }
     }
@@ -40,6 +73,7 @@ JobSummaries job_summaries(const Events *events, size_t name_count) {
         victim->preemptors_last = MAX(victim->preemptors_last, summaries.items[(*event)->by].last);
     }
     vec_free(&preemptions);
+    vec_free(&standing.events);
     return summaries;
 }
 
@@ -60,6 +94,7 @@ static void write_job(Rows *rows, const Names *names, const Job *job, const JobS
     rows_int(rows, job ? job->last_run : 0);
     rows_string(rows, job ? states[job->state] : NULL);
     rows_name(rows, names, ended ? summary->status : NO_NAME);
+    rows_name(rows, names, request->account);
 }
 
 typedef VEC(Text) Lists;
@@ -100,14 +135,14 @@ void case_write_jobs(Database *database, const History *history, const Cluster *
                      JobSummaries *summaries, const CheckResult *checked) {
     Lists lists = {0};
     list_findings(checked, summaries->items, summaries->count, &lists);
-    Rows rows = rows_begin(database, "lt_job", 18, ROWS_AT_ONCE);
+    Rows rows = rows_begin(database, "lt_job", 19, ROWS_AT_ONCE);
     for (Name name = 1; name < summaries->count; name++) {
         const JobSummary *summary = &summaries->items[name];
         if (summary->first == NO_TIME)
             continue;
         const Job *job = cluster_job(cluster, name);
         bool lasts = job && (job->runs || job->state != JOB_ENDED);
-        JobEntry entry = {summary->first,
+        JobEntry entry = {summary->since,
                           lasts ? cluster->now : MAX(summary->last, summary->preemptors_last),
                           text_slice(&lists.items[summary->findings])};
         write_entry(&rows, names_slice(history->names, name), &entry);

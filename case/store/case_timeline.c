@@ -1,5 +1,19 @@
-/* Writes the GPUs, holds and leases, for people to query. */
+/* Writes the nodes, GPUs, holds and leases, for people to query. */
 #include "case/store/case_writer.h"
+
+static void write_nodes(Database *database, const Names *names, const Cluster *cluster) {
+    Rows rows = rows_begin(database, "lt_node", 5, ROWS_AT_ONCE);
+    VEC_EACH (node, &cluster->nodes) {
+        if (!node->name)
+            continue;
+        rows_name(&rows, names, node->name);
+        rows_known(&rows, MAX(node->gpu_count, (int64_t)node->gpus.count), 0);
+        rows_known(&rows, node->cpus, 0);
+        rows_known(&rows, node->mem_mb, 0);
+        rows_int(&rows, node->healthy);
+    }
+    rows_end(&rows);
+}
 
 static void write_gpus(Database *database, const Names *names, const Cluster *cluster) {
     Rows rows = rows_begin(database, "lt_gpu", 6, ROWS_AT_ONCE);
@@ -31,6 +45,7 @@ static void write_hold(Rows *rows, const Names *names, const HoldSpan *hold) {
 }
 
 void case_write_timeline(Database *database, const Names *names, const Timeline *timeline) {
+    write_nodes(database, names, timeline->cluster);
     write_gpus(database, names, timeline->cluster);
     Rows rows = rows_begin(database, "lt_hold", 15, ROWS_AT_ONCE);
     VEC_EACH (hold, &timeline->holds)

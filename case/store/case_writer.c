@@ -122,6 +122,12 @@ void case_write_sources(Database *database, const PackedCase *packed, const Hist
     VEC_EACH (warning, &history->warnings)
         rows_string(&rows, *warning);
     rows_end(&rows);
+    rows = rows_begin(database, "lt_phrase", 2, 1);
+    VEC_EACH (phrase, &history->phrases) {
+        rows_string(&rows, phrase->key);
+        rows_string(&rows, phrase->text);
+    }
+    rows_end(&rows);
 }
 
 static bool same_string(const char *a, const char *b) {

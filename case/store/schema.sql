@@ -19,6 +19,7 @@ CREATE UNIQUE INDEX lt_text_by_line ON lt_text (source, first_line);
 -- What was derived. A release with another `layout` in lt_about derives it again from the above.
 
 CREATE TABLE lt_warning (text TEXT NOT NULL);
+CREATE TABLE lt_phrase (key TEXT NOT NULL, text TEXT);
 CREATE TABLE lt_name (id INTEGER PRIMARY KEY, text TEXT NOT NULL, checksum INT);
 CREATE TABLE lt_kind (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE lt_field (id INTEGER PRIMARY KEY, key TEXT NOT NULL, type TEXT);
@@ -33,7 +34,8 @@ CREATE INDEX lt_snapshot_by_time ON lt_snapshot (time);
 CREATE TABLE lt_job (
   job TEXT NOT NULL, since INT, until INT, findings TEXT, checksum INT,
   name TEXT, user TEXT, class TEXT, priority NUMERIC, gpus INT, types TEXT, mem_mb INT,
-  submitted INT, started INT, ended INT, runs INT, state TEXT, status TEXT);
+  submitted INT, started INT, ended INT, runs INT, state TEXT, status TEXT, account TEXT);
+CREATE TABLE lt_node (node TEXT NOT NULL, gpus INT, cpus INT, mem_mb INT, healthy INT);
 
 CREATE TABLE lt_gpu (
   node TEXT, gpu TEXT NOT NULL, type TEXT, mem_mb INT, shares INT, healthy INT);
@@ -46,12 +48,17 @@ CREATE TABLE lt_hold (
 CREATE TABLE lt_lease (
   job TEXT, node TEXT, gpu TEXT, start INT NOT NULL, span INT, expires INT, source INT, line INT);
 
--- `parties` is [[name, run], ...], and `evidence` [[source, line, text], ...].
+-- `parties` is [[name, run, user], ...], and `evidence` [[source, line, text], ...].
 CREATE TABLE lt_finding (
   id INTEGER PRIMARY KEY, key TEXT NOT NULL, check_name TEXT, proven INT, job TEXT, jobs TEXT,
   node TEXT, gpu TEXT, start INT, span INT, cause TEXT, message TEXT, explanation TEXT,
-  parties TEXT, evidence TEXT, checksum INT);
+  parties TEXT, evidence TEXT, checksum INT, users TEXT, gpu_hours REAL);
 
+CREATE TABLE lt_advisory (
+  kind TEXT NOT NULL, time INT, node TEXT, jobs TEXT, message TEXT, source INT, line INT);
+CREATE TABLE lt_wait (
+  job TEXT NOT NULL, run INT, user TEXT, account TEXT, gpus INT, start INT, span INT,
+  reason TEXT, own_reason TEXT, idle_gpus INT, message TEXT);
 CREATE TABLE lt_coverage (check_name TEXT NOT NULL, status TEXT, reason TEXT);
 
 -- ISO(x) below stands for strftime('%Y-%m-%dT%H:%M:%fZ', (x) / 1000.0, 'unixepoch').
@@ -62,10 +69,23 @@ SELECT path, format, zone AS tz, year, lines, malformed, bytes, problem FROM lt_
 CREATE VIEW gpus AS
 SELECT node, gpu, type, mem_mb, shares, healthy FROM lt_gpu;
 
+CREATE VIEW nodes AS
+SELECT node, gpus, cpus, mem_mb, healthy FROM lt_node;
+
+CREATE VIEW waits AS
+SELECT job, run, user, account, gpus, ISO(start) AS start, ISO(start + span) AS "end",
+  span / 1000.0 AS seconds, reason, own_reason AS scheduler_reason, idle_gpus, message
+FROM lt_wait;
+
+CREATE VIEW advisories AS
+SELECT kind, ISO(time) AS time, node, jobs, message,
+  (SELECT path FROM lt_source WHERE id = source) AS path, line
+FROM lt_advisory;
+
 CREATE VIEW jobs AS
 SELECT job, name, user, class, priority, gpus, types, mem_mb,
   ISO(submitted) AS submitted, ISO(started) AS started, ISO(ended) AS ended,
-  (started - submitted) / 1000.0 AS waited_seconds, runs, state, status
+  (started - submitted) / 1000.0 AS waited_seconds, runs, state, status, account
 FROM lt_job WHERE state IS NOT NULL;
 
 CREATE VIEW holds AS
@@ -82,13 +102,14 @@ FROM lt_lease;
 CREATE VIEW findings AS
 SELECT id, key, check_name AS "check", CASE WHEN proven THEN 'proven' ELSE 'suspected' END
   AS confidence, job, jobs, node, gpu, ISO(start) AS start, ISO(start + span) AS "end",
-  span / 1000.0 AS seconds, cause, message, explanation
+  span / 1000.0 AS seconds, cause, message, explanation, users, gpu_hours
 FROM lt_finding;
 
 CREATE VIEW finding_jobs AS
 SELECT found.id AS finding, party.key + 1 AS place,
   (SELECT text FROM lt_name WHERE id = json_extract(party.value, '$[0]')) AS job,
-  nullif(json_extract(party.value, '$[1]'), 0) AS run
+  nullif(json_extract(party.value, '$[1]'), 0) AS run,
+  (SELECT text FROM lt_name WHERE id = json_extract(party.value, '$[2]')) AS user
 FROM lt_finding AS found, json_each(found.parties) AS party;
 
 CREATE VIEW evidence AS

@@ -14,14 +14,16 @@ static bool find(Case *the_case, Error *error) {
 
 /* The JSON has every finding, so that it can be the next baseline; the text has only the new ones.
  */
-static Verdict print(const Case *the_case, const Invocation *invocation, const Baseline *baseline) {
+static Verdict print(Case *the_case, const Invocation *invocation, const Baseline *baseline,
+                     const Selection *selection) {
     Quotes quotes = {0};
     CheckReport report = check_report_of(the_case, invocation, &quotes);
     BaselineDiff diff = {0};
     if (baseline->path) {
-        diff = baseline_compare(baseline, &the_case->checked);
+        diff = baseline_compare(baseline, &the_case->checked, selection);
         report.diff = &diff;
     }
+    selection_apply(selection, &the_case->checked);
     const CheckResult *counted = baseline->path ? &diff.added : &the_case->checked;
     if (invocation->json) {
         quotes_want_findings(&quotes, report.checked);
@@ -33,15 +35,17 @@ static Verdict print(const Case *the_case, const Invocation *invocation, const B
     PRINT_RESULT(invocation, stdout, check_json, check_text, &report);
     Verdict verdict = counted->verdict;
     quotes_free(&quotes);
-    check_result_free(&diff.added);
+    baseline_diff_free(&diff);
     return verdict;
 }
 
 static int run(Case *the_case, const Invocation *invocation, Error *error) {
     const char *path = option_value(invocation, "baseline");
     Baseline baseline = {0};
-    bool ok = (!path || baseline_read(&baseline, path, error)) && find(the_case, error);
-    int status = ok ? (int)print(the_case, invocation, &baseline) : EXIT_ERROR;
+    Selection selection;
+    bool ok = (!path || baseline_read(&baseline, path, error)) && find(the_case, error) &&
+              option_selection(invocation, the_case, &selection, error);
+    int status = ok ? (int)print(the_case, invocation, &baseline, &selection) : EXIT_ERROR;
     baseline_free(&baseline);
     return status;
 }
@@ -56,7 +60,8 @@ const Command command_check = {
                 "leasetrace check --baseline known.json manager.log",
     .options =
         (const Option[]){
-            {"all", NULL, "show every finding in full"},
+            {"all", NULL, "show every finding in full, and every check that could not be made"},
+            OPTIONS_SELECTION,
             {"baseline", "FILE", "fail only on findings that this earlier check --json lacks"},
             {"db", "FILE", "also create or extend this case file, and check all that is in it"},
             {0}},

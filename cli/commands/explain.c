@@ -10,6 +10,7 @@ static int run(Case *the_case, const Invocation *invocation, Error *error) {
     CheckReport report = check_report_of(the_case, invocation, &quotes);
     Name job = names_add_string(&the_case->names, id);
     Explanations explanations = explain_jobs(the_case, (NameList){&job, 1}, report.all);
+    explanations_add_reasons(&explanations, the_case);
     const Explanation *explanation = explanations_find(&explanations, job);
     bool found = explanation && explanation->entries.count;
     if (found) {

@@ -45,6 +45,14 @@ static void print_receipt(const CheckResult *checked, const Invocation *invocati
     }
 }
 
+/* The anonymizer rewrites events in place, so this one will show the user's alias. */
+static const Event *submit_of_user(const History *history, Name user) {
+    VEC_EACH (event, &history->events)
+        if (user && event->kind == EVENT_SUBMIT && event->request->user == user)
+            return event;
+    return NULL;
+}
+
 static bool build(Incident *incident, Case *the_case, const Invocation *invocation, Error *error) {
     IncidentOptions options = {.replay = {.checker = the_case->checker},
                                .with_replay = !option_value(invocation, "no-replay"),
@@ -52,18 +60,24 @@ static bool build(Incident *incident, Case *the_case, const Invocation *invocati
                                .allocator = option_value(invocation, "allocator"),
                                .title = option_value(invocation, "title"),
                                .inputs = invocation->inputs.items};
+    Selection selection;
     if (!case_events(the_case, WHOLE_CASE, error) ||
+        !option_selection(invocation, the_case, &selection, error) ||
         !replay_options_read(invocation, &options.replay, error))
         return false;
     progress_begin("making the report");
     Anonymizer *anonymizer = options.anonymized ? anonymizer_create(&the_case->history) : NULL;
     if (anonymizer) { /* This comes before the checks, so that no finding has a real name in it. */
+        const Event *submit = submit_of_user(&the_case->history, selection.user);
         anonymize_history(anonymizer, &the_case->history);
+        if (submit)
+            selection.user = submit->request->user;
         options.inputs = "LOGS";
         options.allocator = options.allocator ? "ALLOCATOR" : NULL;
     }
-    bool ok = case_findings(the_case, WHOLE_CASE, NULL, error) &&
-              incident_build(incident, the_case, &options, error);
+    bool ok = case_findings(the_case, WHOLE_CASE, NULL, error);
+    selection_apply(&selection, &the_case->checked);
+    ok = ok && incident_build(incident, the_case, &options, error);
     if (ok && anonymizer)
         anonymize_quotes(anonymizer, &incident->quotes);
     anonymizer_destroy(anonymizer);
@@ -99,6 +113,7 @@ const Command command_report = {
                                  "the form; by default .md is markdown and .json is perfetto"},
                                 {"title", "TEXT", "the heading, in place of the gravest finding"},
                                 {"no-replay", NULL, "leave the replay out"},
+                                OPTIONS_SELECTION,
                                 OPTION_ALLOCATOR,
                                 OPTION_TIMEOUT,
                                 OPTION_ANONYMIZE,

@@ -1,6 +1,7 @@
 /* The result of `check` as JSON, with the findings and evidence that other results share. */
 #include "reports/check/report.h"
 
+#include "case/impact.h"
 #include "replay/engine/replay.h"
 
 static void write_sources(const History *history, JsonWriter *json) {
@@ -66,6 +67,12 @@ void finding_json(const CheckReport *report, const Finding *finding, JsonWriter 
     for (size_t i = 0; i < finding->party_count; i++)
         jw_known(json, NULL, finding->parties[i].run, 0);
     jw_end_array(json);
+    jw_array(json, "users");
+    for (size_t i = 0; i < finding->party_count; i++)
+        if (party_brings_user(finding, i))
+            jw_name(json, NULL, names, finding->parties[i].user);
+    jw_end_array(json);
+    jw_double(json, "gpu_hours", hours_rounded(finding->gpu_hours));
     jw_name(json, "node", names, finding->node);
     jw_name(json, "gpu", names, finding->gpu);
     jw_time(json, "start", finding->start);
@@ -85,6 +92,17 @@ static void write_baseline_diff(const BaselineDiff *diff, JsonWriter *json) {
     jw_int(json, "new", (int64_t)diff->added.findings.count);
     jw_int(json, "known", (int64_t)diff->known);
     jw_int(json, "gone", (int64_t)diff->gone);
+    jw_array(json, "gone_by_cause");
+    VEC_EACH (gone, &diff->gone_by_cause) {
+        jw_object(json, NULL);
+        jw_string(json, "check", check_name(gone->check));
+        jw_string(json, "cause", gone->cause);
+        jw_int(json, "gone", (int64_t)gone->count);
+        jw_string(json, "situation", gone->situation);
+        jw_int(json, "occasions", (int64_t)gone->occasions);
+        jw_end_object(json);
+    }
+    jw_end_array(json);
     jw_end_object(json);
 }
 
@@ -106,6 +124,8 @@ void check_json(const CheckReport *report, JsonWriter *json) {
     jw_int(json, "gpus", (int64_t)checked->gpus);
     jw_end_object(json);
     write_coverage(checked, json);
+    impact_json(report, json);
+    advisories_json(report, json);
     jw_array(json, "findings");
     jw_items(json, checked->findings.count, write_finding, report);
     jw_end_array(json);

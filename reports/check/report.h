@@ -24,6 +24,16 @@ void finding_text(const CheckReport *report, const Finding *finding, const Termi
 /* Prints one cited line as "path:line  text", or nothing for a Ref without a source. */
 void evidence_text(const CheckReport *report, Ref ref, int indent, const Terminal *terminal);
 
+/* Asks for the lines that the advisories cite. */
+void advisories_want(const CheckReport *report, Quotes *quotes);
+void advisories_text(const CheckReport *report, const Terminal *terminal);
+/* Each prints one line, or nothing where neither users nor hours are known. */
+void impact_text(const CheckReport *report, const Terminal *terminal);
+void finding_impact_text(const Names *names, const Finding *finding, const Terminal *terminal);
+/* Each writes one key into the object that is open. */
+void advisories_json(const CheckReport *report, JsonWriter *json);
+void impact_json(const CheckReport *report, JsonWriter *json);
+
 /* Writes the keys into the object that is open. */
 void check_json(const CheckReport *report, JsonWriter *json);
 /* Writes one object into the array that is open. */

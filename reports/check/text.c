@@ -5,9 +5,16 @@
 
 #include <inttypes.h>
 
-enum { LISTED_IN_GROUP = 3, QUOTE_WIDTH = 150, NAMED_SOURCES = 8, CHECKS_A_LINE = 4 };
+enum {
+    LISTED_IN_GROUP = 3,
+    QUOTE_WIDTH = 150,
+    NAMED_SOURCES = 8,
+    CHECKS_A_LINE = 4,
+    GAPS_SHOWN = 2
+};
 
 void check_text_want(const CheckReport *report, Quotes *quotes) {
+    advisories_want(report, quotes);
     FindingGroups groups = finding_groups(report->checked);
     VEC_EACH (group, &groups)
         for (size_t i = 0; i < (report->all ? group->findings.count : 1); i++)
@@ -58,6 +65,7 @@ void finding_text(const CheckReport *report, const Finding *finding, const Termi
     terminal_print(terminal, PLAIN, "\n   %s\n", finding->message);
     if (finding->explanation)
         terminal_print(terminal, PLAIN, "   cause: %s\n", finding->explanation);
+    finding_impact_text(names, finding, terminal);
     for (size_t i = 0; i < finding->evidence_count; i++)
         evidence_text(report, finding->evidence[i], 5, terminal);
 }
@@ -115,9 +123,27 @@ static bool same_coverage(const Coverage *a, const Coverage *b) {
            (a->status == COVERAGE_CHECKED || strcmp(a->reason, b->reason) == 0);
 }
 
+/* It returns the checks that ran in full, and those with the first few gaps.
+ * The checks are in order of gravity, so those are the gaps most worth closing. */
+static CheckSet checks_worth_listing(const CheckResult *checked) {
+    CheckSet listed = 0;
+    int gaps = 0;
+    for (int first = 0; first < CHECK_COUNT; first++) {
+        const Coverage *coverage = &checked->coverage[first];
+        if (!(checked->checks & ~listed & CHECK_BIT(first)))
+            continue;
+        if (coverage->status != COVERAGE_CHECKED && gaps++ >= GAPS_SHOWN)
+            continue;
+        for (int check = first; check < CHECK_COUNT; check++)
+            if (same_coverage(coverage, &checked->coverage[check]))
+                listed |= CHECK_BIT(check);
+    }
+    return listed & checked->checks;
+}
+
 /* One entry for all the checks that share a status and a reason. */
-static void print_coverage(const CheckResult *checked, const Terminal *terminal) {
-    CheckSet left = checked->checks;
+static void print_coverage(const CheckResult *checked, CheckSet left, const Terminal *terminal) {
+    int unlisted = __builtin_popcount(checked->checks & ~left);
     terminal_print(terminal, PLAIN, "\n");
     for (int status = COVERAGE_CHECKED; status <= COVERAGE_NONE; status++)
         for (int first = 0; first < CHECK_COUNT; first++) {
@@ -139,6 +165,9 @@ static void print_coverage(const CheckResult *checked, const Terminal *terminal)
             if (coverage->reason)
                 terminal_print(terminal, DIM, "%15s%s\n", "", coverage->reason);
         }
+    if (unlisted)
+        terminal_print(terminal, DIM, "%d more check%s had too little to go on (--all says why)\n",
+                       unlisted, plural((uint64_t)unlisted));
 }
 
 static void print_baseline_diff(const BaselineDiff *diff, size_t proven, const Terminal *terminal) {
@@ -153,6 +182,16 @@ static void print_baseline_diff(const BaselineDiff *diff, size_t proven, const T
     terminal_print(terminal, DIM,
                    "of the findings in %s, %zu still there and not shown, %zu gone\n",
                    diff->baseline->path, diff->known, diff->gone);
+    VEC_EACH (gone, &diff->gone_by_cause) {
+        terminal_print(terminal, PLAIN, "  %zu %s%s%s gone", gone->count, check_name(gone->check),
+                       gone->cause ? " by " : "", gone->cause ? gone->cause : "");
+        if (gone->occasions)
+            terminal_print(terminal, PLAIN, "; %s in these logs: %" PRIu64 "\n", gone->situation,
+                           gone->occasions);
+        else
+            terminal_print(terminal, YELLOW, ", but untested: these logs have no %s\n",
+                           gone->situation);
+    }
 }
 
 static void print_verdict(const CheckReport *report, const Finding *worst,
@@ -171,6 +210,7 @@ static void print_verdict(const CheckReport *report, const Finding *worst,
         terminal_print(terminal, PLAIN, ": no finding%s%s\n",
                        checked->why_unknown ? ", but " : " in what could be checked",
                        checked->why_unknown ? checked->why_unknown : "");
+    impact_text(report, terminal);
     Text next = {0};
     if (worst && worst->party_count) {
         text_add_string(&next, finding_is_about_usage(worst) ? "usage --job " : "explain --job ");
@@ -186,9 +226,17 @@ static void print_verdict(const CheckReport *report, const Finding *worst,
 void check_text(const CheckReport *report, const Terminal *terminal) {
     FindingGroups groups = finding_groups(report->checked);
     print_sources(report, terminal);
+    const CheckResult *checked = report->checked;
+    bool is_thin = checked->blind_spot;
+    if (is_thin)
+        advisories_text(report, terminal);
     VEC_EACH (group, &groups)
         print_group(report, group, terminal);
-    print_coverage(report->checked, terminal);
+    if (!is_thin)
+        advisories_text(report, terminal);
+    print_coverage(checked,
+                   is_thin && !report->all ? checks_worth_listing(checked) : checked->checks,
+                   terminal);
     print_verdict(report, groups.count ? groups.items[0].findings.items[0] : NULL, terminal);
     finding_groups_free(&groups);
 }

@@ -2,6 +2,7 @@
 #include "core/model/event_keys.h"
 #include "core/model/fit.h"
 #include "reports/explain/report.h"
+#include "reports/waits/report.h"
 
 static void write_assignment(JsonWriter *json, const char *key, const Names *names,
                              const Assignment *assignment) {
@@ -58,10 +59,15 @@ static void write_decision(const CheckReport *report, const Decision *decision, 
     jw_end_object(json);
 }
 
-static void write_wait(JsonWriter *json, const Names *names, const Wait *wait) {
+static void write_wait(const CheckReport *report, const Waits *waits, const Wait *wait,
+                       JsonWriter *json) {
+    const Names *names = report->history->names;
     jw_object(json, NULL);
     jw_time(json, "start", wait->start);
     jw_time(json, "end", wait->open ? NO_TIME : wait->end);
+    jw_string(json, "reason", wait->reasons ? reason_name(wait->reasons->reason) : NULL);
+    if (wait->reasons)
+        spans_json(report, waits, wait->reasons, json);
     jw_object(json, "blocked_s");
     for (int blocker = 0; blocker < BLOCKER_COUNT; blocker++)
         if (wait->blocked[blocker])
@@ -101,7 +107,7 @@ void explain_json(const CheckReport *report, const Explanation *explanation, Jso
     jw_array(json, "waits");
     VEC_EACH (entry, &explanation->entries)
         if (entry->wait)
-            write_wait(json, names, entry->wait);
+            write_wait(report, &explanation->waits, entry->wait, json);
     jw_end_array(json);
     jw_array(json, "events");
     VEC_EACH (entry, &explanation->entries)

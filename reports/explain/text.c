@@ -3,6 +3,7 @@
 
 #include "core/model/event_keys.h"
 #include "core/model/fit.h"
+#include "reports/waits/report.h"
 
 #include <inttypes.h>
 
@@ -20,6 +21,8 @@ static const Finding *next_finding(const CheckReport *report, Name job, const Fi
 void explain_want(const CheckReport *report, const Explanation *explanation, Quotes *quotes) {
     VEC_EACH (entry, &explanation->entries)
         quotes_want(quotes, entry->decision ? entry->decision->ref : entry->event.ref);
+    VEC_EACH (wait, &explanation->waits.waits)
+        spans_want(&explanation->waits, wait, quotes);
     for (const Finding *finding = NULL;
          (finding = next_finding(report, explanation->job, finding));)
         for (size_t i = 0; i < finding->evidence_count; i++)
@@ -129,19 +132,22 @@ static void print_holders(const Names *names, const Wait *wait, const Terminal *
                        "", wait->holder_count - wait->holders.count);
 }
 
-static void print_wait(const Names *names, const Wait *wait, const Terminal *terminal) {
+static void print_wait(const CheckReport *report, const Waits *waits, const Wait *wait,
+                       const Terminal *terminal) {
     Text words = {0};
     text_printf(&words, "waited %s%s", duration_readable(wait->end - wait->start).text,
                 wait->open ? ", and is still waiting where the record ends" : "");
     print_head(wait->start, BOLD, &words, terminal);
     vec_free(&words);
-    for (int blocker = 0; blocker < BLOCKER_COUNT; blocker++)
+    if (wait->reasons)
+        spans_text(report, waits, wait->reasons, terminal);
+    for (int blocker = 0; !wait->reasons && blocker < BLOCKER_COUNT; blocker++)
         if (wait->blocked[blocker])
             terminal_print(terminal, PLAIN, "%*sfor %s, %s\n", INDENT, "",
                            duration_readable(wait->blocked[blocker]).text,
                            BLOCKER_TERMS[blocker].words);
     if (wait->blocked[BLOCKER_NONE] < wait->end - wait->start)
-        print_holders(names, wait, terminal);
+        print_holders(report->history->names, wait, terminal);
 }
 
 static void print_findings(const CheckReport *report, Name job, const Terminal *terminal) {
@@ -175,6 +181,8 @@ static bool changes_nothing(const Names *names, const ExplanationEntry *entry) {
         return false;
     Request before = *entry->replaced;
     before.may_preempt = entry->event.request->may_preempt;
+    before.queue_priority = entry->event.request->queue_priority;
+    before.unasked_gpus = entry->event.request->unasked_gpus;
     Text was = {0}, is = {0};
     event_write_keys(&was, names, &(Event){.kind = EVENT_SUBMIT, .request = &before}, 0);
     event_write_keys(&is, names, &(Event){.kind = EVENT_SUBMIT, .request = entry->event.request},
@@ -201,7 +209,7 @@ void explain_text(const CheckReport *report, const Explanation *explanation,
         if (entry->decision) {
             print_decision(report, entry->decision, explanation->job, terminal);
         } else if (entry->wait) {
-            print_wait(names, entry->wait, terminal);
+            print_wait(report, &explanation->waits, entry->wait, terminal);
         } else if (entry->replaced) {
             text_add_string(&words, "its request became:");
             describe_request(&words, names, entry->event.request);

@@ -129,6 +129,10 @@ static void abridge(Text *text, const Names *names, const char *key, Name *list)
 
 void describe_request(Text *text, const Names *names, const Request *whole) {
     Request request = *whole;
+    /* A wait's reasons tell these where they matter. */
+    request.account = request.limits = NO_NAME;
+    request.time_limit_s = request.queue_priority = request.other_rank = request.unasked_gpus = 0;
+    request.mem_unreserved = request.unranked = false;
     Text lists = {0};
     abridge(&lists, names, "only", &request.only);
     abridge(&lists, names, "prefer_gpus", &request.prefer_gpus);

@@ -85,9 +85,18 @@ static void lease_cell(Table *table, const Cluster *cluster, const Gpu *gpu) {
                    moment(cluster, lease->expires).text);
 }
 
+/* `run` may be NULL. */
+static void job_cell(Table *table, const Names *names, const Run *run) {
+    if (run && run->request->user)
+        table_cell(table, "%s (%s)", names_text(names, run->job->id),
+                   names_text(names, run->request->user));
+    else
+        table_cell(table, "%s", run ? names_text(names, run->job->id) : "-");
+}
+
 static void holder_cells(Table *table, const Cluster *cluster, const Hold *hold, Text *notes) {
     const Run *run = hold ? hold->run : NULL;
-    table_cell(table, "%s", run ? names_text(cluster->names, run->job->id) : "-");
+    job_cell(table, cluster->names, run);
     table_cell(table, "%s", run ? moment(cluster, hold->start.time).text : "");
     if (!run)
         return;
@@ -163,8 +172,7 @@ static void node_row(Table *table, const Cluster *cluster, const Node *node,
     text_printf(&notes, count == UNKNOWN_COUNT ? "some" : "%d", count);
     table_cell(table, total ? "%s of %" PRId64 : "%s", text_string(&notes), total);
     notes.count = 0;
-    table_cell(table, "%s",
-               allocation ? names_text(cluster->names, allocation->run->job->id) : "-");
+    job_cell(table, cluster->names, allocation ? allocation->run : NULL);
     table_cell(table, "%s", allocation ? moment(cluster, allocation->run->start.time).text : "");
     if (allocation)
         describe_run(cluster->names, allocation->run, &notes);
