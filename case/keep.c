@@ -83,6 +83,8 @@ static bool write_contents(CaseContents *contents, Database *database, Error *er
                     &contents->the_case->checked);
     flush(contents);
     task_wait(&contents->packing);
+    if (the_case->options.write_waits)
+        the_case->options.write_waits(the_case, database);
     contents->packed.policy = the_case->policy_text;
     case_write_sources(database, &contents->packed, &the_case->history);
     case_write_snapshots(database, &contents->snapshots, &contents->packed);

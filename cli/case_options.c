@@ -1,4 +1,5 @@
 /* Joins the command line and the terminal to the pipeline in case/. */
+#include "analysis/waits/waits.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 
@@ -21,7 +22,20 @@ static void print_waiting(const char *path) {
 CaseOptions case_options_of(const Invocation *invocation) {
     static const Notifier notifier = {print_warning, print_waiting, progress_begin, progress_count,
                                       progress_end};
-    return (CaseOptions){&notifier, invocation->options, option_value(invocation, "db")};
+    return (CaseOptions){&notifier, invocation->options, option_value(invocation, "db"),
+                         waits_write_table};
+}
+
+bool option_selection(const Invocation *invocation, const Case *the_case, Selection *selection,
+                      Error *error) {
+    *selection = (Selection)EVERYTHING;
+    const char *user = option_value(invocation, "user");
+    if (user && !(selection->user = names_find(&the_case->names, slice_of(user))))
+        return FAIL(error, "the logs name no user '%s'", user);
+    if (!option_time(invocation, "since", the_case, &selection->since, error) ||
+        !option_time(invocation, "until", the_case, &selection->until, error))
+        return false;
+    return selection->since <= selection->until || FAIL(error, "--since is later than --until");
 }
 
 CheckReport check_report_of(const Case *the_case, const Invocation *invocation,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "case/case.h"
+#include "case/selection.h"
 #include "core/base/json_writer.h"
 #include "reports/check/report.h"
 
@@ -64,6 +65,16 @@ bool option_duration(const Invocation *invocation, const char *name, Duration *s
 /* Reads a time, if the option was given. The case must have been read. */
 bool option_time(const Invocation *invocation, const char *name, const Case *the_case, Time *time,
                  Error *error);
+
+#define OPTIONS_SELECTION                                                                          \
+    {"user", "USER", "only what concerns this user"}, {"since", "TIME", "only from this time on"}, \
+    {                                                                                              \
+        "until", "TIME", "only up to this time"                                                    \
+    }
+
+/* Reads those three options. The case must have been read. */
+bool option_selection(const Invocation *invocation, const Case *the_case, Selection *selection,
+                      Error *error);
 
 /* The common options, with warnings and progress on standard error. */
 CaseOptions case_options_of(const Invocation *invocation);

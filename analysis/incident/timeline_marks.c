@@ -47,7 +47,8 @@ static bool kind_of(const Event *event, MarkKind *kind) {
     EventKind wanted = event_is_preemption(event) ? EVENT_PREEMPT : event->kind;
     for (*kind = 0; *kind < COUNT_OF(events); ++*kind)
         if (events[*kind] == wanted)
-            return !event_detail(event)->check; /* A note for a check is shown with its finding. */
+            /* A note for a check is shown with its finding, and a reason with its wait. */
+            return !event_detail(event)->check && !event_is_wait_reason(event);
     return false;
 }
 

@@ -73,6 +73,7 @@ bool debug_explain(Debugger *debugger, const char *argument, Error *error) {
     if (!job)
         return false;
     Explanations explanations = explain_jobs(the_case, (NameList){&job, 1}, false);
+    explanations_add_reasons(&explanations, the_case);
     const Explanation *explanation = explanations_find(&explanations, job);
     quotes_free(&debugger->quotes);
     explain_want(&debugger->report, explanation, &debugger->quotes);

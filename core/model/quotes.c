@@ -16,6 +16,8 @@ void quotes_want(Quotes *quotes, Ref ref) {
 }
 
 void quotes_want_findings(Quotes *quotes, const CheckResult *checked) {
+    VEC_EACH (alarm, &checked->alarms)
+        quotes_want(quotes, alarm->ref);
     VEC_EACH (finding, &checked->findings)
         for (size_t i = 0; i < finding->evidence_count; i++)
             quotes_want(quotes, finding->evidence[i]);
