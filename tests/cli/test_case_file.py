@@ -168,7 +168,9 @@ def test_what_people_add_survives_an_ingest(log):
     assert (log.parent / "case.db").stat().st_mode & 0o777 == 0o600
 
 
-def test_any_sqlite_client_reads_it():
+def test_any_sqlite_client_reads_it(log):
+    more = "90 node node=n1\n90 submit job=late\n99 note advisory=xid-error node=n1"
+    log.write_text(CLASH + native(more))
     ingest("case.db", "m.log")
     with closing(sqlite3.connect("case.db")) as case:
         assert case.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

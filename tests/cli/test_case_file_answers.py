@@ -45,6 +45,7 @@ def test_every_command_on_the_corpus(tmp_path, folder):
         ["timeline", "--job", job],
         ["state", "--at", start, "--json"],
         ["explain", "--job", job, "--json"],
+        ["waits", "--json"],
         ["usage", "--job", job, "--json"],
         ["replay", "--json"],
         ["diagnose", "--json"],
@@ -82,6 +83,7 @@ def test_a_part_of_a_long_history(tmp_path, seed):
             assert_same(["explain", "--json", "--job", job], case, log)
             assert_same(["timeline", "--json", "--job", job], case, log)
             assert_same(["state", "--json", "--at", time], case, log)
+        assert_same(["waits", "--since", time], case, log)
         assert_same(["timeline", "--json", "--since", time], case, log)
         assert_same(["explain", "--json", "--job", job, "--skip", "expired-lease"], case, log)
     assert_same(["explain", "--job", "nobody"], case, log)
