@@ -124,8 +124,10 @@ void check_json(const CheckReport *report, JsonWriter *json) {
     jw_int(json, "gpus", (int64_t)checked->gpus);
     jw_end_object(json);
     write_coverage(checked, json);
-    impact_json(report, json);
-    advisories_json(report, json);
+    if (report->quotes) {
+        impact_json(report, json);
+        advisories_json(report, json);
+    }
     jw_array(json, "findings");
     jw_items(json, checked->findings.count, write_finding, report);
     jw_end_array(json);

@@ -34,7 +34,8 @@ void finding_impact_text(const Names *names, const Finding *finding, const Termi
 void advisories_json(const CheckReport *report, JsonWriter *json);
 void impact_json(const CheckReport *report, JsonWriter *json);
 
-/* Writes the keys into the object that is open. */
+/* Writes the keys into the object that is open. A report without quotes is only a summary, and has
+ * neither impact nor advisories. */
 void check_json(const CheckReport *report, JsonWriter *json);
 /* Writes one object into the array that is open. */
 void finding_json(const CheckReport *report, const Finding *finding, JsonWriter *json);
