@@ -15,6 +15,7 @@ typedef struct Teller {
     const ReasonWord *word; /* This is the last one told, or NULL. */
     Name reason;
     Moment told, last_seen;
+    Time seen_until; /* A poll that has been told lasted until then. */
     bool was_guess;
 } Teller;
 
@@ -72,7 +73,14 @@ static const ReasonWord *word_of(const Teller *teller, Name reason) {
 /* Slurm sets no reason until its scheduler has looked at the job, and may be slow to clear one. */
 static bool is_news(const Teller *teller, const QueueFact *fact) {
     Slice reason = names_slice(teller->work->names, fact->reason);
-    if (!fact->reason || (slice_is(reason, "None") && !teller->word))
+    if (!fact->reason)
+        return false;
+    if (slice_is(reason, "None") && (!teller->word || fact->at.time <= teller->seen_until))
+        return false;
+    /* The record of an array shows the reason of its next task, and not of those behind it. */
+    bool is_deferred = teller->word && teller->word->defers && teller->eligible.time != FOREVER &&
+                       fact->at.time < teller->eligible.time;
+    if (is_deferred && !word_of(teller, fact->reason)->defers)
         return false;
     if (slice_is(reason, "BeginTime") && known(teller->eligible) &&
         fact->at.time >= teller->eligible.time)
@@ -82,7 +90,10 @@ static bool is_news(const Teller *teller, const QueueFact *fact) {
 
 static void tell_poll(Teller *teller, const QueueFact *fact) {
     teller->last_seen = later_of(teller->last_seen, fact->last);
-    if (!is_news(teller, fact))
+    bool is_new = is_news(teller, fact);
+    if (is_new || fact->reason == teller->reason)
+        teller->seen_until = MAX(teller->seen_until, fact->last.time);
+    if (!is_new)
         return;
     const ReasonWord *word = word_of(teller, fact->reason);
     if (!teller->word) {

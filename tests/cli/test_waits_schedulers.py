@@ -53,6 +53,12 @@ def test_fewer_logs_give_the_true_reason_or_none(tmp_path, case, files):
     assert not wrong
 
 
+def test_a_real_day_is_mostly_explained():
+    found = ask("waits", CORPUS / "slurm-current/day-gres/logs")["reasons"]
+    hours = {reason: total["waited_hours"] for reason, total in found.items()}
+    assert hours["unexplained"] < sum(hours.values()) / 10
+
+
 @pytest.fixture
 def site(tmp_path):
     return Site(tmp_path)
