@@ -14,7 +14,7 @@ typedef struct HoldSpan {
     Time start, end; /* `end` is NO_TIME while it is open */
     const char *start_bound, *end_bound; /* see event_bound */
     const char *ended_by;                /* end, preempt, requeue or gap; NULL while open */
-    Name status, preemptor;
+    Name status, preemptor, user;
     Name booking;      /* under which it holds a named GPU */
     bool admin_access; /* it reaches the GPU beside any job, and takes none */
     Ref start_ref, end_ref;
