@@ -41,7 +41,7 @@ static Moment find_change(const Pod *pod, bool (*shows)(const PodVersion *),
         bool is_sooner =
             !*first || version->by < (*first)->version.by ||
             (version->by == (*first)->version.by && version->number == (*first)->version.number &&
-             version->from > (*first)->version.from);
+             version->received && !(*first)->version.received);
         if (shows(each) && is_sooner) {
             *first = each;
         } else if (!shows(each) && !*first) {

@@ -108,7 +108,9 @@ static void date_listings(Work *work) {
     VEC_EACH (listing, &work->facts->listings) {
         Time stamp = MAX(listing->newest_stamp, written_not_before(work, newest_in(listing)));
         bool is_last = !listing->is_watch && stamp && newest_in(listing) == newest;
-        listing->at_least = MAX(listing->at_least, is_last ? stamp + SECOND : stamp);
+        if (is_last)
+            stamp = MAX(stamp + SECOND, listing->newest_report - work->reconciler->policy->clock_skew);
+        listing->at_least = MAX(listing->at_least, stamp);
     }
 }
 
