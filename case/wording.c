@@ -54,6 +54,12 @@ void text_add_printable(Text *text, Slice raw) {
 
 void text_add_excerpt(Text *text, const char *line, size_t width) {
     Slice whole = slice_trim(slice_of(line));
+    /* Every entry of an API server's audit log begins alike, up to what was asked of it. */
+    const char *request = whole.length > width ? strstr(line, "\"requestURI\":") : NULL;
+    if (request) {
+        text_add_string(text, "... ");
+        whole = slice_trim(slice_of(request));
+    }
     size_t shown = MIN(whole.length, width);
     while (shown < whole.length && ((uint8_t)whole.data[shown] & 0xc0) == 0x80)
         shown++; /* A character is never cut in two. */

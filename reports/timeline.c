@@ -25,7 +25,8 @@ static bool shows_hold(const TimelineFilter *filter, const Names *names, const H
     return hold->start < filter->until &&
            (hold->end == NO_TIME || hold->end > filter->since || hold->start >= filter->since) &&
            lets_through(filter->job, names, hold->job) &&
-           at_place(filter, names, hold->node, hold->gpu);
+           (at_place(filter, names, hold->node, hold->gpu) ||
+            at_place(filter, names, hold->node, hold->called));
 }
 
 /* Notes that only explain a finding are left to `check`. */
@@ -71,7 +72,10 @@ static void hold_row(Table *table, const Names *names, const HoldSpan *hold, boo
     if (with_user)
         table_cell(table, "%s", or_dash(names_text(names, hold->user)));
     table_cell(table, "%s", or_dash(names_text(names, hold->node)));
-    if (hold->gpu && hold->shares)
+    if (hold->called != hold->gpu)
+        table_cell(table, "%s (was %s)", names_text(names, hold->called),
+                   names_text(names, hold->gpu));
+    else if (hold->gpu && hold->shares)
         table_cell(table, "%s (%d share%s)", names_text(names, hold->gpu), hold->shares,
                    plural((uint64_t)hold->shares));
     else if (hold->gpu || hold->count == UNKNOWN_COUNT)
@@ -124,7 +128,9 @@ static void hold_json(const Names *names, const HoldSpan *hold, JsonWriter *json
     jw_int(json, "run", hold->run);
     jw_name(json, "user", names, hold->user);
     jw_name(json, "node", names, hold->node);
-    jw_name(json, "gpu", names, hold->gpu);
+    jw_name(json, "gpu", names, hold->called);
+    if (hold->called != hold->gpu)
+        jw_name(json, "first_called", names, hold->gpu);
     jw_double(json, "count", hold->gpu || hold->count == UNKNOWN_COUNT ? NAN : (double)hold->count);
     jw_known(json, "shares", hold->shares, 0);
     jw_time(json, "start", hold->start);

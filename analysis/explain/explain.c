@@ -37,7 +37,8 @@ static void note_changed_run(Explainer *explainer, const Run *run) {
 /* Notes where the event changed the cluster. run_ending does so for runs that end. */
 static void note_change(Explainer *explainer, const Event *event) {
     const Cluster *cluster = explainer->view.cluster;
-    if (event->kind <= EVENT_HEALTH || event->kind == EVENT_LEAVE ||
+    bool is_booking = event->kind == EVENT_BOOK || event->kind == EVENT_UNBOOK;
+    if (event->kind <= EVENT_HEALTH || event->kind == EVENT_LEAVE || is_booking ||
         (event->kind == EVENT_SUBMIT && explanation_of(explainer, event->job)))
         explainer->touched_all = true;
     if (event->kind == EVENT_ASSIGN || event->kind == EVENT_SUBMIT)
@@ -181,13 +182,16 @@ static void add_event_entries(Explainer *explainer, const Event *event) {
     const uint32_t cluster_wide = KIND_BIT(EVENT_GAP) | KIND_BIT(EVENT_RESTART) |
                                   KIND_BIT(EVENT_HEALTH) | KIND_BIT(EVENT_NOTE);
     const uint32_t routine = KIND_BIT(EVENT_ASSIGN) | KIND_BIT(EVENT_LEASE) |
-                             KIND_BIT(EVENT_RELEASE) | KIND_BIT(EVENT_SAMPLE) |
-                             KIND_BIT(EVENT_CLUE) | KIND_BIT(EVENT_USAGE) | KIND_BIT(EVENT_DEVICE);
+                             KIND_BIT(EVENT_RELEASE) | KIND_BIT(EVENT_UNBOOK) |
+                             KIND_BIT(EVENT_SAMPLE) | KIND_BIT(EVENT_CLUE) | KIND_BIT(EVENT_USAGE) |
+                             KIND_BIT(EVENT_DEVICE);
     Explanation *own = explanation_of(explainer, event->job),
                 *cause = explanation_of(explainer, event->by);
     if (!event->job && KIND_BIT(event->kind) & cluster_wide)
         add_to_affected_jobs(explainer, event);
-    if (own && !(KIND_BIT(event->kind) & routine) && !event_is_wait_reason(event))
+    bool books_only_room = event->kind == EVENT_BOOK && !event->gpu && !event_detail(event)->count;
+    bool is_routine = KIND_BIT(event->kind) & routine || books_only_room;
+    if (own && !is_routine && !event_is_wait_reason(event))
         vec_push(&own->entries,
                  (ExplanationEntry){.event = *event, .replaced = replaced_by(explainer, event)});
     if (cause && cause != own && event->kind == EVENT_SUSPEND)

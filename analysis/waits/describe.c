@@ -209,7 +209,7 @@ static const Gpu *gpu_out_of_reach(const Description *description, size_t place,
     VEC_EACH (index, &node_at(description, place)->gpus) {
         const Gpu *gpu = &cluster->gpus.items[*index];
         if (bitset_has(&description->group->shape->suitable_gpus, *index) &&
-            (leaked ? gpu_is_leaked(cluster, gpu) : !gpu->healthy))
+            (leaked ? gpu_is_leaked(&description->tracker->places, gpu) : !gpu->healthy))
             return gpu;
     }
     return NULL;
@@ -394,6 +394,7 @@ static void describe_lower_holder(const Description *description) {
     text_printf(description->text, "%s%s held what it needed on %s",
                 JOB_ARG(description->cluster->names, run->job->id), place_name(description, place));
     add_why_spared(description, run);
+    description->span->is_tentative = why_spared(description, run) == SPARED_BY_NOTHING;
     span_cite(description->span, run->start.ref);
     span_cite(description->span, run->job->submit_ref);
 }

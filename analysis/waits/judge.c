@@ -219,17 +219,19 @@ static void record_reason(Tracker *tracker, Group *group, WaitReason reason) {
         group->since = now;
     group->reason = reason;
     WaitReason recorded = group->latest ? group->latest->reason : NO_REASON;
-    if (reason == recorded && !group->has_newcomer)
-        return;
     Time due = group->since + tracker->places.policy->grace;
+    bool is_revised = reason == recorded && group->latest->is_tentative && now < due;
+    bool is_urgent = group->has_newcomer || is_revised;
+    if (reason == recorded && !is_urgent)
+        return;
     bool explained_nothing = recorded == REASON_UNEXPLAINED || recorded == REASON_UNKNOWN;
-    if (now < due && !explained_nothing && !group->has_newcomer) {
+    if (now < due && !explained_nothing && !is_urgent) {
         wake_by(tracker, due);
         return;
     }
     WaitSpan *span = describe_group(tracker, group);
     span->start = group->since;
-    if (reason != recorded)
+    if (reason != recorded || (is_revised && !span->is_tentative))
         vec_push(&group->changes, span);
     group->latest = span;
     group->has_newcomer = false;

@@ -44,17 +44,23 @@ bool run_excludes(const Request *request, const Run *run) {
            request->user != run->request->user;
 }
 
-static bool booking_is_leaked(const Cluster *cluster, const Event *booking) {
-    return booking->job && cluster_job_state(cluster, booking->job) == JOB_ENDED;
+Time booking_leaks_at(const Places *places, const Event *booking) {
+    const Job *job = cluster_job(places->cluster, booking->job);
+    return job && job->state == JOB_ENDED ? job->since + places->policy->grace + 1 : FOREVER;
 }
 
-bool gpu_is_leaked(const Cluster *cluster, const Gpu *gpu) {
+static bool booking_is_leaked(const Places *places, const Event *booking) {
+    return booking_leaks_at(places, booking) <= places->cluster->now;
+}
+
+bool gpu_is_leaked(const Places *places, const Gpu *gpu) {
+    const Cluster *cluster = places->cluster;
     const Event *booking = gpu_booking(cluster, gpu);
     const Lease *lease = &gpu->lease;
     if (gpu->holder_count)
         return false;
     if (booking)
-        return booking_is_leaked(cluster, booking);
+        return booking_is_leaked(places, booking);
     return lease_is_live(lease, cluster->now) &&
            (!lease->job || lease->job_stopped_at != NO_TIME ||
             cluster_job_state(cluster, lease->job) == JOB_ENDED);
@@ -94,7 +100,7 @@ static void add_gpu(Measure *measure, uint32_t index) {
     if (!holders_leave_room(measure, gpu))
         return;
     if (!gpu->holder_count && (gpu->booking_count || lease_is_live(&gpu->lease, cluster->now))) {
-        room->leaked += gpu_is_leaked(cluster, gpu);
+        room->leaked += gpu_is_leaked(measure->places, gpu);
     } else if (!gpu->healthy) {
         room->down++;
     } else {
@@ -178,7 +184,7 @@ static void take_bookings(Measure *measure, bool takes_gpus) {
             continue;
         room->most_idle -= booked->count;
         room->least_idle -= booked->count;
-        room->leaked += booking_is_leaked(cluster, booking) ? booked->count : 0;
+        room->leaked += booking_is_leaked(measure->places, booking) ? booked->count : 0;
     }
 }
 
@@ -218,6 +224,11 @@ static bool has_cause(const Places *places, const Event *event, const char *caus
     return slice_is(names_slice(places->cluster->names, event_detail(event)->cause), cause);
 }
 
+/* Such a node may be on offer: the logs only fail to show its state. */
+static bool is_unsettled(const Places *places, const Event *withheld) {
+    return withheld && !(withheld->flags & EVENT_DOUBT) && has_cause(places, withheld, "unsettled");
+}
+
 /* A node that is withheld for any other cause is taken to be reserved. */
 static PlaceStanding standing_of_closure(const Places *places, const Event *closure) {
     if (has_cause(places, closure, "completing"))
@@ -233,7 +244,7 @@ const Event *place_closure(const Places *places, const Shape *shape, uint32_t no
             event_detail(reservation->event)->reservation != own)
             return reservation->event;
     const Event *withheld = node_withheld_since(&cluster->nodes.items[node], cluster->now, true);
-    if (!withheld || withheld->flags & EVENT_DOUBT)
+    if (!withheld || withheld->flags & EVENT_DOUBT || is_unsettled(places, withheld))
         return NULL;
     return own && standing_of_closure(places, withheld) == PLACE_RESERVED ? NULL : withheld;
 }
@@ -329,7 +340,9 @@ PlaceView place_view(Places *places, const Shape *shape, const Place *place) {
     if (needed && (!view.is_closed || standing > PLACE_BUSY))
         view.idle = idle_of_standing(&room, standing, needed);
     if (standing == PLACE_FITS) {
-        view.surely_fits = !needed || room.least_idle - room.unseen >= needed;
+        bool has_sure_gpus = !needed || room.least_idle - room.unseen >= needed;
+        const Event *withheld = node_withheld_since(node, places->cluster->now, false);
+        view.surely_fits = has_sure_gpus && !is_unsettled(places, withheld);
         view.fits_on_ranks = true;
         view.idle_on_ranks = view.idle;
     } else if (room.has_lower && !view.is_closed && !is_too_small) {

@@ -127,6 +127,8 @@ static void watch_expiries(Places *places, uint32_t index) {
     }
     for (size_t i = 0; place->node != NAMELESS_NODE && i < node->gpus.count; i++)
         watch_lease(places, index, node->gpus.items[i]);
+    VEC_EACH (booking, &node->bookings)
+        expire_at(places, index, booking_leaks_at(places, booking));
     const Event *withheld = node_withheld_since(node, places->cluster->now, true);
     if (withheld && !(withheld->flags & EVENT_DOUBT))
         expire_at(places, index, withheld->expires);

@@ -116,7 +116,9 @@ bool run_ranks_lower(const Places *places, const Request *request, const Run *ru
 /* It says whether either job refuses to share a node with the other. */
 bool run_excludes(const Request *request, const Run *run);
 /* It says whether the GPU is on record as taken for a job that is over. */
-bool gpu_is_leaked(const Cluster *cluster, const Gpu *gpu);
+bool gpu_is_leaked(const Places *places, const Gpu *gpu);
+/* A booking may outlast its job by the grace time. It returns FOREVER while the job is not over. */
+Time booking_leaks_at(const Places *places, const Event *booking);
 
 static inline int64_t request_nodes(const Request *request) {
     return MAX(request->nodes, 1);

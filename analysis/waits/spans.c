@@ -8,9 +8,13 @@ static void cite_note(WaitSpan *span, const Event *note) {
 }
 
 /* A span goes on while its reason does, whatever else changes. */
-static void add_span(WaitSpans *spans, const JobWait *wait, const Segment *segment,
-                     const WaitSpan *described, Time start) {
-    if (spans->count && spans->items[spans->count - 1].start == start)
+static void add_span(const Waits *waits, WaitSpans *spans, const JobWait *wait,
+                     const Segment *segment, const WaitSpan *described, Time start) {
+    const WaitSpan *before = spans->count ? &spans->items[spans->count - 1] : NULL;
+    if (before && before->is_tentative && before->reason == described->reason &&
+        start < before->start + waits->grace)
+        start = before->start;
+    if (before && before->start == start)
         spans->count--;
     WaitSpan *last = spans->count ? &spans->items[spans->count - 1] : NULL;
     if (last && last->reason == described->reason) {
@@ -26,7 +30,8 @@ static void add_span(WaitSpans *spans, const JobWait *wait, const Segment *segme
                        described->reason,
                        described->own_reason,
                        described->idle_gpus,
-                       described->message};
+                       described->message,
+                       .is_tentative = described->is_tentative};
     if (segment->note)
         cite_note(span, segment->note);
     for (uint32_t i = 0; i < described->evidence_count; i++)
@@ -41,11 +46,11 @@ static void gather_spans(const Waits *waits, const JobWait *wait, WaitSpans *spa
         const Segment *segment = &waits->segments.items[slot - 1];
         if (spans->count && segment->start >= wait->until)
             break;
-        add_span(spans, wait, segment, segment->opening, segment->start);
+        add_span(waits, spans, wait, segment, segment->opening, segment->start);
         for (uint32_t i = segment->first_change; i < segment->end_change; i++) {
             const WaitSpan *change = segment->group->changes.items[i];
             if (change->start < wait->until)
-                add_span(spans, wait, segment, change, change->start);
+                add_span(waits, spans, wait, segment, change, change->start);
         }
     }
 }

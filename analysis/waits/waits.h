@@ -37,6 +37,7 @@ typedef struct WaitSpan {
     const char *message;
     uint32_t evidence_count;
     Ref evidence[MOST_SPAN_EVIDENCE];
+    bool is_tentative; /* A preemption within the grace time would change its message. */
 } WaitSpan;
 
 typedef VEC(WaitSpan) WaitSpans;

@@ -12,6 +12,10 @@ typedef struct Ref {
     uint32_t source, line;
 } Ref;
 
+static inline int compare_refs(Ref a, Ref b) {
+    return a.source != b.source ? COMPARE(a.source, b.source) : COMPARE(a.line, b.line);
+}
+
 /* The kinds are in the order in which reconciled events of one instant are applied. */
 typedef enum EventKind {
     EVENT_COVERAGE, /* what these sources cannot show about a check, and what to collect */
@@ -136,6 +140,7 @@ typedef struct Detail {
     union {
         Name metric;
         Name advisory; /* note, advice: the kind of advisory that it gives rise to */
+        Name called;   /* assign: the scheduler's names for `gpu`, where they have changed */
     };
     Name uid;       /* assign: the scheduler's own id of this run; gpu: its UUID */
     Name cluster;   /* the cluster that the node or job belongs to */

@@ -87,6 +87,7 @@ const EventKey EVENT_KEYS[] = {
     DETAIL("cluster", ON(NODE) | ON(SUBMIT) | ON(ASSIGN), 0, KEY_NAME, cluster),
     DETAIL("reason", ON(NOTE), 0, KEY_NAME, reason),
     DETAIL("booking", ON(ASSIGN) | BOOKINGS, BOOKINGS, KEY_NAME, booking),
+    DETAIL("called", ON(ASSIGN), 0, KEY_LIST, called),
     DETAIL("taken_mb", ON(ASSIGN), 0, KEY_INT, mem_mb),
     DETAIL("counted_gpus", ON(NODE), 0, KEY_LIST, counted),
     FLAG("chosen", ON(BOOK), 0, EVENT_CHOSEN),

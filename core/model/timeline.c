@@ -25,10 +25,22 @@ static HoldSpan span_of(const Run *run, const Event *start, const Event *end) {
     return span;
 }
 
+static Name name_during(const Cluster *cluster, const Hold *hold) {
+    NameList called = names_list(cluster->names, event_detail(&hold->start)->called);
+    if (called.count) {
+        NameList keys = names_list(cluster->names, hold->start.gpu);
+        for (size_t i = 0; i < MIN(called.count, keys.count); i++)
+            if (cluster_gpu(cluster, keys.items[i]) == hold->gpu)
+                return called.items[i];
+    }
+    return cluster->gpus.items[hold->gpu].id;
+}
+
 static void add_hold(Timeline *timeline, const Hold *hold, const Event *end) {
     HoldSpan span = span_of(hold->run, &hold->start, end);
     span.node = cluster_node_of_gpu(timeline->cluster, hold->gpu)->name;
     span.gpu = timeline->cluster->gpus.items[hold->gpu].id;
+    span.called = name_during(timeline->cluster, hold);
     span.count = 1;
     span.shares = hold->shares;
     span.booking = hold_booking(hold);

@@ -8,6 +8,7 @@ typedef struct HoldSpan {
     Name job;
     uint32_t run;
     Name node, gpu;  /* `gpu` is its id on that node; NO_NAME where only counted */
+    Name called;     /* the scheduler's name for it during the hold, which is usually `gpu` */
     int32_t count;   /* 1 for a named GPU; UNKNOWN_COUNT where the run's split is unknown */
     int32_t shares;  /* 0: the whole GPU */
     uint32_t serial; /* of the run */

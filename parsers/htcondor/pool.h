@@ -134,10 +134,6 @@ Detail *emit_detailed(Pool *pool, Event event);
 /* The order is by startd, then time, then line. */
 int compare_daemon_events(const void *left, const void *right);
 
-static inline int compare_refs(Ref a, Ref b) {
-    return COMPARE(map_key(a.source, a.line), map_key(b.source, b.line));
-}
-
 static inline CondorJob *attempt_job(const Pool *pool, const Attempt *attempt) {
     return &pool->condor->jobs.items[attempt->run.job];
 }

@@ -71,7 +71,8 @@ void pod_emit_causes(Work *work, const Pod *pod, const PodRequest *asked) {
     if (asked->may_miss_its_best)
         explain_preference(work, pod, asked);
     if (may_have_had_more_gpus(work, pod))
-        doubt(work, pod, known(pod->finished) ? "gpu-overcommit,memory-overcommit" : "gpu-overcommit",
+        doubt(work, pod,
+              known(pod->finished) ? "gpu-overcommit,memory-overcommit" : "gpu-overcommit",
               "the node's size is known only from after the pod had started");
     if (asked->may_have_time_slices)
         doubt(work, pod, "double-allocation",

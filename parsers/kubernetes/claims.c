@@ -49,6 +49,7 @@ static void add_device(Work *work, Allocation *allocation, Slice line) {
     allocation->lacks_slice |= !device;
     allocation->lacks_uuid |= !device || !device->uuid;
     allocation->is_renamed |= key != gpu_key(work, allocation->node, name);
+    allocation->keys = list_with(work, allocation->keys, key);
     allocation->device_names =
         list_with(work, allocation->device_names, names_add(work->names, name));
     Name *list = &allocation->whole;

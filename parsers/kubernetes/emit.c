@@ -44,13 +44,27 @@ static void emit_hold(Work *work, RunRecord run, Placement placement, uint8_t fl
         run_emit_start(work->reconciler, &run);
 }
 
+/* It returns the claim's own names for some of its GPUs, or NO_NAME if they are the first names. */
+static Name names_in_claim(Work *work, const Allocation *allocation, Name gpus) {
+    NameList keys = names_list(work->names, allocation->keys),
+             names = names_list(work->names, allocation->device_names);
+    Name called = NO_NAME;
+    for (size_t i = 0; allocation->is_renamed && i < keys.count; i++)
+        if (names_list_has(work->names, gpus, keys.items[i]))
+            called = list_with(work, called, names.items[i]);
+    return called;
+}
+
 static void emit_claimed_gpus(Work *work, const Pod *pod, RunRecord run) {
     VEC_EACH (index, &pod->allocations) {
         const Allocation *allocation = &work->allocations.items[*index];
         run.booking = allocation->id;
         run.evidence[0] = allocation->first->version.ref;
+        run.called = names_in_claim(work, allocation, allocation->whole);
         emit_hold(work, run, (Placement){allocation->whole}, 0);
+        run.called = names_in_claim(work, allocation, allocation->shared);
         emit_hold(work, run, (Placement){allocation->shared, .shares = 1}, 0);
+        run.called = names_in_claim(work, allocation, allocation->watched);
         emit_hold(work, run, (Placement){allocation->watched}, EVENT_ADMIN_ACCESS);
     }
 }

@@ -22,9 +22,9 @@ typedef struct Listing {
     Name first_namespace;          /* of its pods */
     bool has_several_namespaces;
     int64_t newest_number[OBJECT_KIND_COUNT];
-    Time newest_stamp; /* The control plane put no later time into its objects. It may be 0. */
+    Time newest_stamp;  /* The control plane put no later time into its objects. It may be 0. */
     Time newest_report; /* This is the same by the nodes' clocks. */
-    bool has_changes;  /* A watch has gone past the objects that it opened with. */
+    bool has_changes;   /* A watch has gone past the objects that it opened with. */
     /* Reconciling works these out: it was taken, or for a watch it ended, between them. */
     Time at_least, at_most;
     Time first_change; /* A watch had begun by then; 0 if that is not known. */

@@ -190,9 +190,12 @@ static void read_version(ObjectReader *reader, ObjectKind kind, Dom object) {
         Listing *listing = &facts->listings.items[reader->listing - 1];
         listing->newest_stamp = MAX(listing->newest_stamp, added->stamped);
         if (kind == OBJECT_POD)
-            listing->newest_report = MAX(listing->newest_report, MAX(facts->pods.items[count].started, facts->pods.items[count].finished));
+            listing->newest_report =
+                MAX(listing->newest_report,
+                    MAX(facts->pods.items[count].started, facts->pods.items[count].finished));
         else if (kind == OBJECT_NODE)
-            listing->newest_report = MAX(listing->newest_report, facts->nodes.items[count].heartbeat);
+            listing->newest_report =
+                MAX(listing->newest_report, facts->nodes.items[count].heartbeat);
         follow_watch(listing, added, latest ? version_at(facts, kind, latest - 1) : NULL);
     }
     if (version.uid)

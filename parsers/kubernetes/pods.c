@@ -141,10 +141,6 @@ static void place_facts(Work *work) {
     vec_free(&named);
 }
 
-static int compare_refs(Ref a, Ref b) {
-    return a.source != b.source ? COMPARE(a.source, b.source) : COMPARE(a.line, b.line);
-}
-
 static int compare_versions(const void *left, const void *right) {
     const PodVersion *a = left, *b = right;
     int order = COMPARE(a->pod, b->pod);

@@ -52,7 +52,8 @@ typedef struct Allocation {
     const ClaimVersion *first;
     Name id, node;
     Name whole, shared, watched;
-    Name pool, device_names;
+    Name pool;
+    Name keys, device_names; /* These have all of its GPUs, in one order. */
     bool lacks_slice, lacks_uuid;
     bool is_renamed; /* It calls a GPU by another name than the first that the GPU had. */
     Moment start, end;
@@ -251,6 +252,7 @@ void request_cache_free(struct RequestCache *cache);
 /* emit.c, waits.c, causes.c, offers.c and coverage.c */
 void pod_emit(Work *work, Pod *pod);
 void pod_emit_waits(Work *work, const Pod *pod);
+void waits_add_phrases(Work *work);
 void pod_emit_causes(Work *work, const Pod *pod, const PodRequest *asked);
 void claims_emit_causes(Work *work);
 void cluster_emit_causes(Work *work);

@@ -109,7 +109,8 @@ static void date_listings(Work *work) {
         Time stamp = MAX(listing->newest_stamp, written_not_before(work, newest_in(listing)));
         bool is_last = !listing->is_watch && stamp && newest_in(listing) == newest;
         if (is_last)
-            stamp = MAX(stamp + SECOND, listing->newest_report - work->reconciler->policy->clock_skew);
+            stamp =
+                MAX(stamp + SECOND, listing->newest_report - work->reconciler->policy->clock_skew);
         listing->at_least = MAX(listing->at_least, stamp);
     }
 }

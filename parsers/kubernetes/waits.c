@@ -16,8 +16,26 @@ static const char *cause_of(const Work *work, const WaitReason *wait) {
 static int compare_waits(const void *left, const void *right) {
     const Moment *a = &((const WaitReason *)left)->at, *b = &((const WaitReason *)right)->at;
     int order = COMPARE(a->time, b->time);
-    order = order ? order : COMPARE(a->ref.source, b->ref.source);
-    return order ? order : COMPARE(a->ref.line, b->ref.line);
+    return order ? order : compare_refs(a->ref, b->ref);
+}
+
+static const Phrase PHRASES[] = {
+    {"collect", "the audit log at level RequestResponse, and the nodes, pods and events"},
+    {"class", "PriorityClass"},
+    {"preempt-list", "preemptionPolicy"},
+    {"unpreemptable", "it has a ResourceClaim, which kube-scheduler does not preempt for, or a "
+                      "disruption budget"},
+    {"cpus", "cap the CPUs for each GPU, and taint GPU nodes to keep other pods off"},
+    {"memory", "cap the memory for each GPU, and taint GPU nodes to keep other pods off"},
+    {"fragmentation", "pack pods with the MostAllocated scoring strategy"},
+    {"not-preempted", "evict the lower pod, or change what spares it"},
+    {"drained-node", "mend the node, then `kubectl uncordon` it"},
+    {"hold", "remove the pod's schedulingGates"},
+};
+
+void waits_add_phrases(Work *work) {
+    for (const Phrase *phrase = PHRASES; phrase < PHRASES + COUNT_OF(PHRASES); phrase++)
+        history_add_phrase(work->reconciler->history, phrase->key, phrase->text);
 }
 
 void pod_emit_waits(Work *work, const Pod *pod) {

@@ -35,6 +35,7 @@ void run_emit_start(Reconciler *reconciler, const RunRecord *run) {
     detail.uid = run->uid;
     detail.cluster = run->cluster;
     detail.booking = run->booking;
+    detail.called = run->called;
     detail.nodes = run->placement.nodes;
     detail.count = MAX(run->placement.count, 0);
     detail.shares = run->placement.shares;

@@ -33,6 +33,7 @@ typedef struct RunRecord {
     uint32_t number;
     Name uid, cluster;
     Name booking; /* It holds the placement under this booking. */
+    Name called;  /* The scheduler now has these names for the placement's GPUs. */
 
     Moment start;
     uint8_t start_flags; /* These are any of an assign's but EVENT_LEASED. */

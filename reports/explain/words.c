@@ -161,13 +161,17 @@ static const char *verb_of(const Event *event) {
                                                         [EVENT_SUSPEND] = "suspended",
                                                         [EVENT_RESUME] = "resumed",
                                                         [EVENT_LEAVE] = "gave back",
+                                                        [EVENT_BOOK] = "was booked",
+
                                                         [EVENT_WITHHOLD] = "was not on offer",
                                                         [EVENT_NOTE] = "note"};
     if (event->kind == EVENT_HEALTH)
         return event->flags & EVENT_HEALTHY ? "became healthy" : "became unhealthy";
     if (event->kind == EVENT_RESTART)
         return event_detail(event)->node ? "restarted" : "the scheduler restarted";
-    return event_is_preemption(event) ? verbs[EVENT_PREEMPT] : verbs[event->kind];
+    if (event_is_preemption(event))
+        return verbs[EVENT_PREEMPT];
+    return verbs[event->kind] ? verbs[event->kind] : event_kind_name(event->kind);
 }
 
 void describe_event(Text *text, const Names *names, const Event *event, Name subject) {
@@ -185,6 +189,8 @@ void describe_event(Text *text, const Names *names, const Event *event, Name sub
     if (event->kind == EVENT_LEAVE)
         text_printf(text, " %s%s%s", names_text(names, event->gpu),
                     event->gpu && detail->nodes ? "," : "", names_text(names, detail->nodes));
+    if (event->kind == EVENT_BOOK)
+        text_printf(text, " on %s", names_text(names, event->gpu ? event->gpu : detail->node));
     if (event->by)
         text_printf(text, " for %s%s", JOB_ARG(names, event->by));
     if (event->status)

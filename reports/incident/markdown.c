@@ -133,9 +133,8 @@ static void write_quote(Draft *draft, Ref ref) {
     code_line(draft);
 }
 
-static int compare_refs(const void *left, const void *right) {
-    const Ref *a = left, *b = right;
-    return COMPARE(map_key(a->source, a->line), map_key(b->source, b->line));
+static int compare_lines(const void *left, const void *right) {
+    return compare_refs(*(const Ref *)left, *(const Ref *)right);
 }
 
 /* The lines are easier to follow in the order of the log. */
@@ -143,7 +142,7 @@ static void write_quotes(Draft *draft, const Finding *finding) {
     VEC(Ref) refs = {0};
     for (size_t i = 0; i < finding->evidence_count; i++)
         vec_push(&refs, finding->evidence[i]);
-    vec_sort(&refs, compare_refs);
+    vec_sort(&refs, compare_lines);
     VEC_EACH (ref, &refs)
         write_quote(draft, *ref);
     vec_free(&refs);

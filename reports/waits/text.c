@@ -61,9 +61,10 @@ static void print_job(const WaitsReport *report, const Terminal *terminal) {
         terminal_print(terminal, PLAIN, "the logs show no wait of %s%s\n",
                        JOB_ARG(history->names, report->job));
     VEC_EACH (wait, &report->waits->waits) {
+        if (wait > report->waits->waits.items)
+            terminal_print(terminal, PLAIN, "\n");
         terminal_print(
-            terminal, BOLD, "%s%s%s waited %s from %s%s\n",
-            wait == report->waits->waits.items ? "" : "\n", JOB_ARG(history->names, wait->job),
+            terminal, BOLD, "%s%s waited %s from %s%s\n", JOB_ARG(history->names, wait->job),
             duration_readable(wait->until - wait->start).text, time_readable(wait->start).text,
             wait->end == NO_TIME ? ", and had not started by then" : "");
         spans_text(report->common, report->waits, wait, terminal);

@@ -160,7 +160,9 @@ class Cluster:
         return {"apiVersion": "v1", "items": list(filter(None, latest.values())), "kind": "List"}
 
     def polls(self, *times):
-        return "".join(f"{at(time)}\n{json.dumps(self.listing(time), indent=4)}\n" for time in times)
+        return "".join(
+            f"{at(time)}\n{json.dumps(self.listing(time), indent=4)}\n" for time in times
+        )
 
     def watch(self):
         types = {"create": "ADDED", "delete": "DELETED"}

@@ -114,7 +114,9 @@ def sidecars_add_up_and_init_containers_do_not(faulty):
 def hami(memory_of_second, shares):
     cluster = Cluster()
     register = json.dumps([{"id": "GPU-1", "count": shares, "devmem": 16000}])
-    cluster.node("a1", counted={COUNTED: "9"}, annotations={"hami.io/node-nvidia-register": register})
+    cluster.node(
+        "a1", counted={COUNTED: "9"}, annotations={"hami.io/node-nvidia-register": register}
+    )
     for name, start, memory in ("ml/a", 10, 10000), ("ml/b", 20, memory_of_second):
         given = {"hami.io/vgpu-devices-allocated": f"GPU-1,NVIDIA,{memory},30:;"}
         cluster.pod(name, "a1", start, start + 20, limits=ONE, metadata={"annotations": given})
@@ -269,7 +271,11 @@ EXPRESSIONS = {
 @pytest.mark.parametrize("expression", EXPRESSIONS, ids=range(len(EXPRESSIONS)))
 def test_a_device_is_ineligible_only_if_its_selector_is_known_to_be_false(expression, tmp_path):
     cluster = Cluster()
-    more = {"index": {"int": 1}, "cuda": {"version": "8.0.0"}, "other.example/fast": {"bool": False}}
+    more = {
+        "index": {"int": 1},
+        "cuda": {"version": "8.0.0"},
+        "other.example/fast": {"bool": False},
+    }
     cluster.node("a1", [device("gpu-0", "GPU-a0", **more)])
     wanted = {"exactly": selecting(expression)}
     cluster.pod("ml/a", "a1", 10, 30, gpus=["gpu-0"], claim={"wanted": wanted})
@@ -296,7 +302,9 @@ def test_an_audit_log_that_begins_late_cannot_show_that_a_gpu_was_free(tmp_path)
     cluster.pod("ml/old", "h1", 5, limits=ONE)
     cluster.write(100, "patch", node, subresource="status")
     cluster.pod("ml/a", "a1", 110, 130, limits=ONE, affinity=preferring("h100"))
-    late = [line for line in cluster.audit().splitlines(True) if '"2026-03-01T10:00:0' not in line[-90:]]
+    late = [
+        line for line in cluster.audit().splitlines(True) if '"2026-03-01T10:00:0' not in line[-90:]
+    ]
     report = ask_files(tmp_path, {"audit.log": "".join(late)})
     assert report["findings"] == []
     assert coverage(report, "preference-violation")["status"] == "not-checked"
@@ -323,7 +331,9 @@ def test_running_is_believed_only_while_the_same_node_reports(node, confidence, 
     assert any(f["confidence"] == "proven" for f in findings)
 
 
-@pytest.mark.parametrize(("last_seen", "wanted"), [(21, []), (35, ["proven"]), (None, ["suspected"])])
+@pytest.mark.parametrize(
+    ("last_seen", "wanted"), [(21, []), (35, ["proven"]), (None, ["suspected"])]
+)
 def test_only_the_device_settles_a_force_delete(last_seen, wanted, tmp_path):
     cluster = two_nodes()
     pod = cluster.pod("ml/a", "a1", 10, gpus=["gpu-0"], freed=20.2)

@@ -202,18 +202,22 @@ def test_a_broken_object_is_named_and_the_others_are_read(form, spoil, cause, tm
     done = run("check", "--json", tmp_path / "log")
     assert f"log:{number + 1}: {cause}" in done.stderr
     assert json.loads(done.stdout)["findings"][0]["jobs"] == ["ml/b", "ml/a"]
-    assert f"log:{number + 1}: {cause}" in run("check", "--strict", tmp_path / "log", status=2).stderr
+    assert (
+        f"log:{number + 1}: {cause}" in run("check", "--strict", tmp_path / "log", status=2).stderr
+    )
 
 
 def with_secrets():
     cluster = two_nodes()
-    container = {"env": [{"name": "PASSWORD", "value": "hunter2 ] \" }\nhunter2"}]}
+    container = {"env": [{"name": "PASSWORD", "value": 'hunter2 ] " }\nhunter2'}]}
     applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(container) + "\n"}
     options = {"container": container, "metadata": {"annotations": applied}, "gpus": ["gpu-0"]}
     cluster.pod("ml/a", "a1", 10, 30, **options)
     cluster.pod("ml/b", "a1", 20, 40, **options)
     cluster.pod("ml/later", "a1", 28, 45)
-    secret = cluster.create(1, "Secret", "ml/key", data={"k": "hunter2"}, stringData={"k": "hunter2"})
+    secret = cluster.create(
+        1, "Secret", "ml/key", data={"k": "hunter2"}, stringData={"k": "hunter2"}
+    )
     cluster.write(2, "patch", secret, request=[{"path": "/data/k", "value": "hunter2"}])
     return cluster
 
@@ -237,7 +241,10 @@ def test_no_secret_or_environment_is_kept_or_quoted(form, tmp_path):
         folder = tmp_path / "corpus" / source.stem
         text = stored_text(source, folder)
         assert "startedAt" in text and "hunter2" not in text
-        assert ask("check", "--strict", folder / "logs")["findings"][0]["key"] == report["findings"][0]["key"]
+        assert (
+            ask("check", "--strict", folder / "logs")["findings"][0]["key"]
+            == report["findings"][0]["key"]
+        )
     run("ingest", "--db", case, log, status=0)
     with sqlite3.connect(case) as database:
         assert database.execute("SELECT count(*) FROM sources").fetchone() == (1,)
@@ -267,9 +274,13 @@ def test_every_command_works_on_a_real_incident(case, tmp_path):
     report = ask("check", "--db", tmp_path / "case.db", *inputs)
     finding = report["findings"][0]
     assert ask("check", tmp_path / "case.db")["findings"] == report["findings"]
-    assert finding["jobs"][0] in run("explain", "--job", finding["jobs"][0], *inputs, status=0).stdout
+    assert (
+        finding["jobs"][0] in run("explain", "--job", finding["jobs"][0], *inputs, status=0).stdout
+    )
     assert finding["node"] in run("state", "--at", finding["start"], *inputs, status=0).stdout
-    assert finding["jobs"][0] in run("report", "--as", "markdown", "-o", "-", *inputs, status=0).stdout
+    assert (
+        finding["jobs"][0] in run("report", "--as", "markdown", "-o", "-", *inputs, status=0).stdout
+    )
     run("shrink", "--finding", "1", "-o", tmp_path / "small", *inputs, status=0)
     small = ask("check", tmp_path / "small/logs")
     assert finding["check"] in [f["check"] for f in proven(small)]
