@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import coverage
+from harness import CORPUS, ask, coverage
 from kubernetes import (
     COUNTED,
     DRIVER,
@@ -196,6 +196,18 @@ def better_node_goes_to_a_pod_that_is_bound_later(faulty):
     return cluster
 
 
+@scene("preference-violation", ["ml/a"], "affinity-outweighed")
+def another_pods_anti_affinity(faulty):
+    cluster, _ = counted_nodes()
+    selector = {"matchLabels": {"app": "other" if faulty else "train"}}
+    terms = [{"labelSelector": selector, "topologyKey": "model"}]
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
+    cluster.pod("ml/alone", "h1", 5, 50, affinity=affinity)
+    metadata = {"labels": {"app": "train"}}
+    cluster.pod("ml/a", "a1", 10, 30, limits=ONE, affinity=preferring("h100"), metadata=metadata)
+    return cluster
+
+
 @scene("preference-violation", ["ml/a"], "first-available-per-node")
 def first_available(faulty):
     cluster = two_nodes()
@@ -230,6 +242,28 @@ def disruption_budget(faulty):
     selector = {"matchLabels": {"app": "other" if faulty else "cache"}}
     cluster.create(1, "PodDisruptionBudget", "ml/keep", spec={"selector": selector})
     return preemption(cluster)
+
+
+@scene("wrong-victim", ["ml/victim", "ml/urgent"], "lower-priority")
+def budget_covers_a_pod_that_was_labelled_later(faulty):
+    cluster, _ = counted_nodes()
+    cache = cluster.pod("ml/cache", "h1", 5, limits=ONE)
+    cache["metadata"]["labels"] = {"app": "other" if faulty else "cache"}
+    cluster.write(8, "patch", cache)
+    cluster.finish(50, cache)
+    selector = {"matchLabels": {"app": "cache"}}
+    cluster.create(1, "PodDisruptionBudget", "ml/keep", spec={"selector": selector})
+    return preemption(cluster)
+
+
+@scene("ineligible-placement", ["ml/a"], "not-allowed")
+def toleration_is_added_while_the_pod_waits(faulty):
+    cluster, _ = counted_nodes(taints=[{"key": "team", "effect": "NoSchedule"}])
+    tolerations = [{"key": "other" if faulty else "team", "operator": "Exists"}]
+    cluster.pod("ml/a", "h1", 10, 30, limits=ONE, created=5, tolerations=tolerations)
+    created = next(write[2] for write in cluster.writes if write[2]["kind"] == "Pod")
+    del created["spec"]["tolerations"]
+    return cluster
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -361,4 +395,20 @@ def test_one_listing_raises_the_suspicion_of_a_leak(is_listed, tmp_path):
     findings = ask_files(tmp_path, {"now.json": cluster.listing()})["findings"]
     assert [(f["check"], f["gpu"], f["confidence"]) for f in findings] == [
         ("leaked-lease", "gpu-0", "suspected")
+    ]
+
+
+def test_a_node_that_was_deleted_is_no_better_place(tmp_path):
+    cluster, node = counted_nodes()
+    cluster.write(2, "delete", node)
+    cluster.pod("ml/a", "a1", 20, 30, limits=ONE, affinity=preferring("h100"))
+    assert found(tmp_path, cluster) == []
+
+
+def test_the_timeline_calls_a_renumbered_gpu_as_its_claim_does():
+    logs = CORPUS / "kubernetes/double-devices-renumbered/logs"
+    holds = ask("timeline", "--tz", "UTC", "--gpu", "gpu-a1/gpu-0", logs)["holds"]
+    assert [(h["job"], h["gpu"], h.get("first_called")) for h in holds] == [
+        ("vision/pretrain", "gpu-0", None),
+        ("vision/evaluate", "gpu-1", "gpu-0"),
     ]

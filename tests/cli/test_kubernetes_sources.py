@@ -285,3 +285,36 @@ def test_every_command_works_on_a_real_incident(case, tmp_path):
     small = ask("check", tmp_path / "small/logs")
     assert finding["check"] in [f["check"] for f in proven(small)]
     assert small["totals"]["jobs"] <= 4
+
+
+def test_a_label_called_env_is_kept(tmp_path):
+    cluster = Cluster()
+    cluster.node("a1", counted=ONE, labels={"env": "prod"})
+    cluster.pod("ml/a", "a1", 10, 30, limits=ONE, nodeSelector={"env": "prod"})
+    for name, text in (("json", cluster.audit()), ("yaml", yaml.dump(cluster.listing()))):
+        (tmp_path / name).write_text(text)
+        assert stored_text(tmp_path / name, tmp_path / "corpus" / name).count("prod") >= 2
+
+
+def test_a_listing_that_begins_inside_an_environment_keeps_none_of_it(tmp_path):
+    text = FORMS["polls"](with_secrets())
+    (tmp_path / "log").write_text(text[text.rindex("\n", 0, text.index('"value": "hunter2')) + 1 :])
+    assert "hunter2" not in stored_text(tmp_path / "log", tmp_path / "corpus/case")
+
+
+def test_a_kubeconfig_is_not_kept(tmp_path):
+    config = {"apiVersion": "v1", "kind": "Config", "current-context": "lab"}
+    config["users"] = [{"name": "admin", "user": {"client-key-data": "hunter2"}}]
+    logs = tmp_path / "logs"
+    logs.mkdir()
+    (logs / "config").write_text(yaml.dump(config))
+    (logs / "audit.log").write_text(clash().audit())
+    assert "hunter2" not in stored_text(logs, tmp_path / "corpus/case")
+
+
+def test_metrics_alone_do_not_show_that_a_node_hands_out_each_gpu_once(tmp_path):
+    cluster = Cluster()
+    cluster.node("a1", counted={COUNTED: "4"})
+    given = [(cluster.pod(f"ml/{n}", "a1", n, n + 20, limits=ONE), "GPU-1") for n in (10, 20)]
+    report = ask_files(tmp_path, {"audit.log": cluster.audit(), "node": served_metrics(given)})
+    assert [f["confidence"] for f in report["findings"]] == ["suspected"]
