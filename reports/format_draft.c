@@ -179,7 +179,7 @@ static Text draft_file(Templates *templates) {
 
 void format_draft_text(Templates *templates, const Terminal *terminal) {
     Text file = draft_file(templates);
-    terminal_print(terminal, PLAIN, "%s", file.items);
+    terminal_print_file(terminal, text_slice(&file));
     vec_free(&file);
 }
 

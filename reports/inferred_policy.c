@@ -62,7 +62,7 @@ void inferred_policy_text(const CheckReport *report, const InferredPolicy *infer
     add_fit(&text, "placement", "starts on free GPUs", inferred->placement);
     add_fit(&text, "victims", "choices of victims", inferred->victims);
     add_breaks(&text, report);
-    terminal_print(terminal, PLAIN, "%s", text_string(&text));
+    terminal_print_file(terminal, text_slice(&text));
     vec_free(&text);
 }
 

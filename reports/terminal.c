@@ -59,6 +59,11 @@ void terminal_print(const Terminal *terminal, Style style, const char *format, .
     vec_free(&text);
 }
 
+void terminal_print_file(const Terminal *terminal, Slice text) {
+    for (Slice line; slice_cut(text, "\n", &line, &text);)
+        terminal_print(terminal, PLAIN, "%.*s\n", (int)line.length, line.data);
+}
+
 void terminal_print_message(const Terminal *terminal, Style style, const char *message) {
     Slice rest = slice_of(message), line;
     while (slice_cut(rest, "\n  ", &line, &rest))

@@ -18,6 +18,8 @@ Terminal terminal_on(FILE *file);
 /* Only the format can begin a line. In the arguments, newlines and the other control characters but
  * tab, and bytes that are not UTF-8, are shown as \xNN. */
 PRINTF_LIKE(3) void terminal_print(const Terminal *terminal, Style style, const char *format, ...);
+/* Prints a file that leasetrace wrote, whose newlines are all its own. */
+void terminal_print_file(const Terminal *terminal, Slice text);
 /* Prints an error or a warning, and ends the line. Its advice follows on lines that are indented by
  * two blanks; any other newline came from a log. */
 void terminal_print_message(const Terminal *terminal, Style style, const char *message);

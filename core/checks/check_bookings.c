@@ -9,6 +9,7 @@ typedef struct GpuBooking {
     /* Each has a line once it has happened: a hold under it ended, and the owner's node was given
      * back. */
     Event stop, left_node;
+    bool owner_stopped;
     Time held_until; /* A hold under it is in doubt after this. */
 } GpuBooking;
 
@@ -143,8 +144,10 @@ static void run_ending(void *context, Checker *checker, Run *run, const Event *e
             if (is_party_to(conflict, hold_booking(hold)))
                 settle_holds(gpu, conflict, checker, event);
         VEC_EACH (booking, &gpu->bookings)
-            if (event && id_of(&booking->start) == hold_booking(hold))
+            if (event && id_of(&booking->start) == hold_booking(hold)) {
                 booking->stop = *event;
+                booking->owner_stopped |= !booking->owner.job || booking->owner.job == run->job->id;
+            }
     }
 }
 
@@ -196,7 +199,8 @@ static void judge_leak(Checker *checker, uint32_t gpu, const GpuBooking *booking
                        const Event *end) {
     const Event *stop = has_happened(&booking->stop) ? &booking->stop : &booking->left_node;
     const Event *known = has_happened(&booking->left_node) ? &booking->left_node : stop;
-    if (!has_happened(stop) || checker->cluster->gpus.items[gpu].holder_count > 0 ||
+    bool owner_is_gone = booking->owner_stopped || has_happened(&booking->left_node);
+    if (!owner_is_gone || checker->cluster->gpus.items[gpu].holder_count > 0 ||
         keeps_node_room(cluster_node_of_gpu(checker->cluster, gpu), booking->owner))
         return;
     Time until = end ? end->time : checker->cluster->now,

@@ -162,11 +162,9 @@ bool offers_emit(Work *work) {
             continue;
         list_followed_periods(work, node, trusts_audit, &periods);
         is_any_followed |= periods.count > 0;
-        if (is_needed) {
-            withhold_outside(work, node->name, &periods, "its pods are not all known");
+        withhold_outside(work, node->name, &periods, "its pods are not all known");
+        if (is_needed)
             withhold_by_state(work, node, &periods);
-        }
-        periods.count = 0;
     }
     vec_free(&periods);
     if (!is_needed)

@@ -13,8 +13,7 @@ static int compare_reports(const void *left, const void *right) {
     const NodeReport *a = left, *b = right;
     int order = COMPARE(a->node, b->node);
     order = order ? order : COMPARE(a->number, b->number);
-    order = order ? order : COMPARE(a->ref.source, b->ref.source);
-    return order ? order : COMPARE(a->ref.line, b->ref.line);
+    return order ? order : compare_refs(a->ref, b->ref);
 }
 
 void pods_list_node_reports(Work *work) {

@@ -103,7 +103,8 @@ def is_expected(finding, entry):
     """With less to go on, a true fault may lose its cause, its place or some of its jobs."""
     jobs = set(entry.get("jobs", finding["jobs"]))
     shares_a_job = not jobs or bool(jobs & set(finding["jobs"]))
-    return family(entry["check"]) == family(finding["check"]) and shares_a_job
+    lost_its_holds = (entry["check"], finding["check"]) == ("double-allocation", "double-booking")
+    return (family(entry["check"]) == family(finding["check"]) or lost_its_holds) and shares_a_job
 
 
 def is_allowed(finding, entry):
