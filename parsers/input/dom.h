@@ -37,7 +37,7 @@ void dom_parser_destroy(DomParser *parser);
 const char *dom_parse(DomParser *parser, Slice text, Dom *root);
 
 /* A member whose value is null is absent. */
-Dom dom_member(Dom object, Slice key);
+Dom dom_member(Dom value, Slice key);
 Slice dom_text(Dom value);
 bool dom_number(Dom value, double *number);
 bool dom_is_true(Dom value);

@@ -210,5 +210,5 @@ typedef struct Kubernetes {
 extern const Format kubernetes_audit_format, kubernetes_json_format, kubernetes_yaml_format,
     kubernetes_scheduler_format, kubernetes_checkpoint_format, kubernetes_dcgm_format;
 
-void kubernetes_compare_clocks(void *facts, Reconciler *reconciler);
+void kubernetes_compare_clocks(void *state, Reconciler *reconciler);
 void kubernetes_reconcile(void *facts, Reconciler *reconciler);

@@ -40,9 +40,10 @@ static const char *outage_of(const Work *work, const NodeState *state) {
         return "unreachable";
     if (state->is_cordoned)
         return "cordoned";
-    Slice rest = slice_of_name(work, state->taints), key;
+    Slice rest = slice_of_name(work, state->taints), effect, key;
     for (Slice taint; slice_take_field(&rest, '\n', &taint);)
-        if (slice_take_word(&taint, &key) && slice_take_word(&taint, &key) && taint_is_outage(key))
+        if (slice_take_word(&taint, &effect) && slice_take_word(&taint, &key) &&
+            taint_is_outage(key))
             return slice_ends(key, "unschedulable") ? "cordoned" : "not ready";
     return NULL;
 }

@@ -196,7 +196,7 @@ KnownNode *node_need(Work *work, Name name);
 const KnownNode *node_find(const Work *work, Name name);
 /* It gives the last state that began by then, or else the first; NULL if there is none. */
 const NodeSpan *node_span_at(const KnownNode *node, Time time);
-const NodeState *node_state_at(const Work *work, Name node, Time time);
+const NodeState *node_state_at(const Work *work, Name name, Time time);
 bool node_is_out_of_service(const Work *work, const NodeState *state);
 bool node_is_cut_off(const Work *work, const NodeState *state);
 bool node_slices_time(const Work *work, const NodeState *state);

@@ -12,11 +12,11 @@ double resource_quantity(Slice text) {
     double number, scale = 1;
     const char *unit;
     if (text.length > 2 && slice_ends(text, "i") &&
-        (unit = memchr(BINARY, text.data[text.length - 2], strlen(BINARY)))) {
+        (unit = memchr(BINARY, text.data[text.length - 2], sizeof BINARY - 1))) {
         scale = pow(1024, (double)(unit - BINARY + 1));
         text.length -= 2;
     } else if (text.length > 1 &&
-               (unit = memchr(DECIMAL, text.data[text.length - 1], strlen(DECIMAL)))) {
+               (unit = memchr(DECIMAL, text.data[text.length - 1], sizeof DECIMAL - 1))) {
         scale = pow(1000, (double)(unit - strchr(DECIMAL, ' ')));
         text.length--;
     }

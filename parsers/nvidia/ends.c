@@ -3,6 +3,8 @@
 #include "parsers/nvidia/nvidia.h"
 #include "parsers/reconcile/run.h"
 
+#include <assert.h>
+
 /* A process that appears this soon after a start, on a GPU that the run has to itself, is its own.
  * A later one probably is. */
 #define CAME_WITH_THE_RUN MINUTE
@@ -38,6 +40,7 @@ static Processes list_processes(const Rows *rows, const Devices *devices) {
             vec_push(&processes, (Process){device->node, device->key, row});
             *slot = (uint32_t)processes.count;
         }
+        assert(processes.items);
         processes.items[*slot - 1].last = row;
     }
     VEC_EACH (process, &processes)
