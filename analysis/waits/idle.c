@@ -119,9 +119,9 @@ void idle_finish(Tracker *tracker) {
 }
 
 WaitReason idle_main_reason(const IdleTime *idle) {
-    WaitReason main = 0;
+    WaitReason longest = 0;
     for (WaitReason reason = 1; reason < REASON_COUNT; reason++)
-        if (idle->hours_by_reason[reason] > idle->hours_by_reason[main])
-            main = reason;
-    return main;
+        if (idle->hours_by_reason[reason] > idle->hours_by_reason[longest])
+            longest = reason;
+    return longest;
 }

@@ -143,11 +143,12 @@ static const ClaimVersion *take_allocation(Work *work, const ClaimVersion *first
 
 void claims_gather(Work *work) {
     Kubernetes *facts = work->facts;
+    if (!facts->claims.count)
+        return;
     facts->claims.count =
         versions_merge(facts->claims.items, facts->claims.count, sizeof(ClaimVersion), false);
     const ClaimVersion *all_end = facts->claims.items + facts->claims.count;
-    for (const ClaimVersion *first = facts->claims.items, *end; first && first < all_end;
-         first = end) {
+    for (const ClaimVersion *first = facts->claims.items, *end; first < all_end; first = end) {
         for (end = first; end < all_end && end->version.uid == first->version.uid &&
                           end->version.name == first->version.name;)
             end++;
