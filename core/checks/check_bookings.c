@@ -9,8 +9,8 @@ typedef struct GpuBooking {
     /* Each has a line once it has happened: a hold under it ended, and the owner's node was given
      * back. */
     Event stop, left_node;
-    bool owner_stopped;
-    Time held_until; /* A hold under it is in doubt after this. */
+    bool owner_stopped; /* `stop` may be that of another job under the same booking. */
+    Time held_until;    /* A hold under it is in doubt after this. */
 } GpuBooking;
 
 /* Two bookings stand on one GPU. */

@@ -55,17 +55,21 @@ static Name names_in_claim(Work *work, const Allocation *allocation, Name gpus) 
     return called;
 }
 
+static void emit_claimed_hold(Work *work, RunRecord run, const Allocation *allocation,
+                              Placement placement, uint8_t flags) {
+    run.booking = allocation->id;
+    run.evidence[0] = allocation->first->version.ref;
+    run.called = names_in_claim(work, allocation, placement.gpus);
+    emit_hold(work, run, placement, flags);
+}
+
 static void emit_claimed_gpus(Work *work, const Pod *pod, RunRecord run) {
     VEC_EACH (index, &pod->allocations) {
         const Allocation *allocation = &work->allocations.items[*index];
-        run.booking = allocation->id;
-        run.evidence[0] = allocation->first->version.ref;
-        run.called = names_in_claim(work, allocation, allocation->whole);
-        emit_hold(work, run, (Placement){allocation->whole}, 0);
-        run.called = names_in_claim(work, allocation, allocation->shared);
-        emit_hold(work, run, (Placement){allocation->shared, .shares = 1}, 0);
-        run.called = names_in_claim(work, allocation, allocation->watched);
-        emit_hold(work, run, (Placement){allocation->watched}, EVENT_ADMIN_ACCESS);
+        emit_claimed_hold(work, run, allocation, (Placement){allocation->whole}, 0);
+        emit_claimed_hold(work, run, allocation, (Placement){allocation->shared, .shares = 1}, 0);
+        emit_claimed_hold(work, run, allocation, (Placement){allocation->watched},
+                          EVENT_ADMIN_ACCESS);
     }
 }
 

@@ -150,6 +150,13 @@ static void follow_watch(Listing *watch, Version *added, Version *previous) {
     }
 }
 
+/* It gives the latest time that a node's clock put into the object, or 0 if there is none. */
+static Time newest_node_stamp(const Kubernetes *facts, ObjectKind kind, size_t index) {
+    if (kind == OBJECT_POD)
+        return MAX(facts->pods.items[index].started, facts->pods.items[index].finished);
+    return kind == OBJECT_NODE ? facts->nodes.items[index].heartbeat : 0;
+}
+
 static void read_version(ObjectReader *reader, ObjectKind kind, Dom object) {
     Kubernetes *facts = reader->facts;
     Version version = version_read(reader, object);
@@ -189,13 +196,7 @@ static void read_version(ObjectReader *reader, ObjectKind kind, Dom object) {
     if (reader->listing) {
         Listing *listing = &facts->listings.items[reader->listing - 1];
         listing->newest_stamp = MAX(listing->newest_stamp, added->stamped);
-        if (kind == OBJECT_POD)
-            listing->newest_report =
-                MAX(listing->newest_report,
-                    MAX(facts->pods.items[count].started, facts->pods.items[count].finished));
-        else if (kind == OBJECT_NODE)
-            listing->newest_report =
-                MAX(listing->newest_report, facts->nodes.items[count].heartbeat);
+        listing->newest_report = MAX(listing->newest_report, newest_node_stamp(facts, kind, count));
         follow_watch(listing, added, latest ? version_at(facts, kind, latest - 1) : NULL);
     }
     if (version.uid)

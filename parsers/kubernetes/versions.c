@@ -176,8 +176,7 @@ static int compare_versions(const void *left, const void *right, void *by_name) 
     order = order ? order : COMPARE(a->number, b->number);
     order = order ? order : COMPARE(!a->received, !b->received);
     order = order ? order : COMPARE(a->received, b->received);
-    order = order ? order : COMPARE(a->ref.source, b->ref.source);
-    return order ? order : COMPARE(a->ref.line, b->ref.line);
+    return order ? order : compare_refs(a->ref, b->ref);
 }
 
 static void absorb(Version *kept, const Version *copy) {

@@ -60,8 +60,7 @@ static int compare_alarms(const void *left, const void *right) {
     order = order ? order
                   : COMPARE(a->at.time - !a->is_reason * SAME_MOMENT,
                             b->at.time - !b->is_reason * SAME_MOMENT);
-    order = order ? order : COMPARE(a->at.ref.source, b->at.ref.source);
-    return order ? order : COMPARE(a->at.ref.line, b->at.ref.line);
+    return order ? order : compare_refs(a->at.ref, b->at.ref);
 }
 
 /* The controller and the node may both log an alarm, and a log may have been given twice. */

@@ -215,8 +215,7 @@ static int compare_node_records(const void *a, const void *b, void *context) {
     const NodeRecord *left = a, *right = b;
     int order = COMPARE(node_at(context, left->node)->pass, node_at(context, right->node)->pass);
     order = order ? order : COMPARE(left->at.time, right->at.time);
-    order = order ? order : COMPARE(left->at.ref.source, right->at.ref.source);
-    order = order ? order : COMPARE(left->at.ref.line, right->at.ref.line);
+    order = order ? order : compare_refs(left->at.ref, right->at.ref);
     return order ? order : COMPARE(left->index, right->index);
 }
 

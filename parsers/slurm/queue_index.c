@@ -41,8 +41,7 @@ void slurm_records_from_squeue(Site *site) {
 static int compare_facts(const void *left, const void *right) {
     const QueueFact *a = left, *b = right;
     int order = COMPARE(a->at.time, b->at.time);
-    order = order ? order : COMPARE(a->at.ref.source, b->at.ref.source);
-    return order ? order : COMPARE(a->at.ref.line, b->at.ref.line);
+    return order ? order : compare_refs(a->at.ref, b->at.ref);
 }
 
 /* Without these, a GPU that looks idle may have been drained, reserved or held by an unseen job. */

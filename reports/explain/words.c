@@ -162,7 +162,6 @@ static const char *verb_of(const Event *event) {
                                                         [EVENT_RESUME] = "resumed",
                                                         [EVENT_LEAVE] = "gave back",
                                                         [EVENT_BOOK] = "was booked",
-
                                                         [EVENT_WITHHOLD] = "was not on offer",
                                                         [EVENT_NOTE] = "note"};
     if (event->kind == EVENT_HEALTH)
